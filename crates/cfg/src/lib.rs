@@ -1,0 +1,5 @@
+//! Dominators, loops, frontiers and SSA construction over any control-flow graph.
+
+mod graph;
+
+pub use graph::{Block, Graph};
