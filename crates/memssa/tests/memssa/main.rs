@@ -1,0 +1,10 @@
+//! MemorySSA against slow references on random programs, on named problems, and at scale.
+
+mod named;
+mod program;
+mod properties;
+#[path = "../../../cfg/tests/cfg/random.rs"]
+mod random;
+mod reference;
+mod scale;
+mod translation;
