@@ -15,6 +15,11 @@ use super::ranks::Ranks;
 use super::{Clobber, Query};
 use crate::{Access, Inst, Oracle};
 
+/// Many buckets with long frontiers would take quadratic memory. All are dropped once they have this many entries,
+/// plus [`ENTRIES_PER_ACCESS`] for each access.
+const MIN_ENTRY_BUDGET: usize = 1 << 21;
+const ENTRIES_PER_ACCESS: usize = 16;
+
 #[derive(Debug)]
 pub(super) struct Index<Key> {
     /// The graph that everything below describes. No graph has epoch zero.
@@ -115,7 +120,8 @@ impl<Key: Copy + Eq + Hash> Index<Key> {
             query.steps += (cx.ssa.capacity() + cx.graph.block_count()) as u64;
             self.forget_buckets();
         }
-        if self.stamp == u32::MAX {
+        let budget = MIN_ENTRY_BUDGET + ENTRIES_PER_ACCESS * cx.ssa.capacity();
+        if self.stamp == u32::MAX || self.buckets.entries.len() > budget {
             self.forget_buckets();
         }
         self.stamp += 1;

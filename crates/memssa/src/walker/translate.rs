@@ -1,5 +1,6 @@
 //! Clobber queries that rename the location on passing a phi.
 
+use std::borrow::Cow;
 use std::collections::hash_map::Entry;
 use std::hash::Hash;
 
@@ -23,10 +24,10 @@ impl<Key: Copy + Eq + Hash> Walker<Key> {
         location: &O::Location,
     ) -> Access {
         let mut state = cx.ssa.surviving(start);
-        let mut names = vec![location.clone()];
+        let mut names = Cow::Borrowed(std::slice::from_ref(location));
         loop {
             let mut nearest = (cx.ssa.live_on_entry(), None);
-            for name in &names {
+            for name in &*names {
                 let end = self.clobber_or_floor(cx, state, name, nearest.0);
                 if end != nearest.0 {
                     nearest = (end, self.witness);
@@ -34,7 +35,7 @@ impl<Key: Copy + Eq + Hash> Walker<Key> {
             }
             let (answer, witness) = nearest;
             match self.names_above(cx, answer, &names) {
-                Some(above) => (state, names) = (cx.ssa.defining(answer), above),
+                Some(above) => (state, names) = (cx.ssa.defining(answer), Cow::Owned(above)),
                 None => {
                     self.witness = witness;
                     return answer;
@@ -69,10 +70,11 @@ impl<Key: Copy + Eq + Hash> Walker<Key> {
         }
         let above = ssa.defining(phi);
         let (mut found, mut distinct) = (Vec::new(), FxHashSet::default());
-        for name in names {
-            let mut visited = FxHashMap::from_iter([(phi, name.clone())]);
-            let mut work = vec![(ssa.block(phi), name.clone())];
-            while let Some((block, name)) = work.pop() {
+        for original in names {
+            // The first phi stays out of both collections, so a search that meets no other allocates neither.
+            let (mut visited, mut work) = (FxHashMap::default(), Vec::new());
+            let mut first = Some((ssa.block(phi), original.clone()));
+            while let Some((block, name)) = first.take().or_else(|| work.pop()) {
                 for &from in graph.predecessors(block).iter().filter(|&&from| dominators.is_reachable(from)) {
                     self.steps += 1;
                     let name = cx.oracle.translate(&name, block, from)?;
@@ -83,10 +85,13 @@ impl<Key: Copy + Eq + Hash> Walker<Key> {
                         }
                         continue;
                     }
+                    if end == phi && name == *original {
+                        continue;
+                    }
                     match visited.entry(end) {
                         Entry::Occupied(earlier) if *earlier.get() == name => {}
-                        Entry::Vacant(first) if ssa.kind(end) == AccessKind::Phi => {
-                            work.push((ssa.block(end), first.insert(name).clone()));
+                        Entry::Vacant(new) if end != phi && ssa.kind(end) == AccessKind::Phi => {
+                            work.push((ssa.block(end), new.insert(name).clone()));
                         }
                         _ => return None,
                     }

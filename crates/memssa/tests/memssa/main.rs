@@ -1,5 +1,6 @@
 //! MemorySSA against slow references on random programs, on named problems, and at scale.
 
+mod allocations;
 mod named;
 mod program;
 mod properties;

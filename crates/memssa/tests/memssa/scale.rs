@@ -10,7 +10,8 @@ const N: usize = 20_000;
 /// Each query may spend 100 steps walking before it turns to the index.
 #[track_caller]
 fn assert_near_linear(walker: &Walker<u32>) {
-    assert!(walker.steps() < 250 * N as u64, "{} steps for each of {N} defs", walker.steps() / N as u64);
+    println!("{} steps for each of {N} defs", walker.steps() / N as u64);
+    assert!(walker.steps() < 250 * N as u64);
 }
 
 fn write_a_cell_each(program: &mut Program, block: impl Fn(usize) -> usize) -> Vec<Inst> {
@@ -22,10 +23,10 @@ fn switch_in_a_loop() -> Program {
     Program::new(N + 3, (3..N + 3).flat_map(|arm| [(1, arm), (arm, 1)]).chain([(0, 1), (1, 2)]))
 }
 
-/// Blocks 1 to N are the headers, outermost first. Then come the latches, innermost first, and the exit.
-fn loop_nest() -> Program {
-    let chain = (0..=2 * N).map(|block| (block, block + 1));
-    Program::new(2 * N + 2, chain.chain((1..=N).map(|head| (2 * N + 1 - head, head))))
+/// Blocks 1 to `depth` are the headers, outermost first. Then come the latches, innermost first, and the exit.
+fn loop_nest(depth: usize) -> Program {
+    let chain = (0..=2 * depth).map(|block| (block, block + 1));
+    Program::new(2 * depth + 2, chain.chain((1..=depth).map(|head| (2 * depth + 1 - head, head))))
 }
 
 #[test]
@@ -86,7 +87,7 @@ fn removing_each_witness_in_turn() {
 
 #[test]
 fn a_deep_nest_that_writes_one_cell() {
-    let mut program = loop_nest();
+    let mut program = loop_nest(N);
     let loads: Vec<_> = (1..=N).map(|head| (program.read(head), program.write(head, &[0])).0).collect();
     let (built, mut walker) = (program.build(), Walker::default());
     for (head, load) in (1..).zip(loads) {
@@ -94,6 +95,23 @@ fn a_deep_nest_that_writes_one_cell() {
         assert_eq!(built.clobber(&mut walker, &mut program, load, 1), None);
     }
     assert_near_linear(&walker);
+}
+
+/// Each cell has a phi at every level, so the work is quadratic. Keeping all buckets would take over 300 MB.
+#[test]
+fn a_deep_nest_that_writes_many_cells_takes_bounded_memory() {
+    const DEPTH: usize = 3000;
+    let mut program = loop_nest(DEPTH);
+    let load = program.read(1);
+    let stores: Vec<_> = (0..DEPTH as u32).map(|cell| program.write(DEPTH, &[cell])).collect();
+    let (built, mut walker) = (program.build(), Walker::default());
+    let allocated = allocation_counter::measure(|| {
+        for (cell, store) in (0..).zip(stores) {
+            assert_eq!(built.clobber(&mut walker, &mut program, load, cell), built.ssa.phi(Block::new(1)));
+            assert_eq!(walker.witness(), Some(store));
+        }
+    });
+    assert!(allocated.bytes_max < 200 << 20, "{allocated:?}");
 }
 
 #[test]
