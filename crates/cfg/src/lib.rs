@@ -16,6 +16,8 @@
 //! assert_eq!(counter.at_entry(&dominators, exit), Reaching::Phi(header));
 //! ```
 
+#![warn(missing_docs)]
+
 mod dominators;
 mod edge_list;
 mod frontiers;

@@ -4,7 +4,19 @@ use crate::{Block, Dominators, EdgeList, Graph};
 
 /// The reachable part of a graph with its edges turned around, entered at a virtual exit.
 ///
-/// `Dominators::new(&reversed)` gives post-dominators.
+/// Its dominators are the original's post-dominators:
+///
+/// ```
+/// use memopt_cfg::{Block, Dominators, EdgeList, Reversed};
+///
+/// let [entry, call, join] = [0, 1, 2].map(Block::new);
+/// let graph = EdgeList::new(3, entry, &[(entry, call), (entry, join), (call, join)]);
+/// let dominators = Dominators::new(&graph);
+/// let if_the_call_returns = Dominators::new(&Reversed::new(&graph, &dominators, |_| false));
+/// assert!(if_the_call_returns.dominates(join, entry));
+/// let if_it_may_unwind = Dominators::new(&Reversed::new(&graph, &dominators, |block| block == call));
+/// assert!(!if_it_may_unwind.dominates(join, entry));
+/// ```
 #[derive(Clone, Debug)]
 pub struct Reversed(EdgeList);
 

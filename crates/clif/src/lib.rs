@@ -19,6 +19,8 @@
 //! # Ok::<(), anyhow::Error>(())
 //! ```
 
+#![warn(missing_docs)]
+
 mod address;
 mod loads;
 mod memory;

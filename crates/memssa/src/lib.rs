@@ -37,6 +37,8 @@
 //! assert_eq!(clobber, ssa.access(store_x));
 //! ```
 
+#![warn(missing_docs)]
+
 mod access;
 mod build;
 mod list;

@@ -31,6 +31,26 @@ impl MemorySsa {
     }
 
     /// Moves a use or def. A use is ready at once; a def needs a [`commit`](Self::commit).
+    ///
+    /// Sinking a loop's only store takes the loop's phi away:
+    ///
+    /// ```
+    /// use memopt_cfg::{Block, Dominators, EdgeList, Frontiers};
+    /// use memopt_memssa::{Effect, Inst, MemorySsa, Place};
+    ///
+    /// let [entry, body, exit] = [0, 1, 2].map(Block::new);
+    /// let graph = EdgeList::new(3, entry, &[(entry, body), (body, body), (body, exit)]);
+    /// let dominators = Dominators::new(&graph);
+    /// let mut frontiers = Frontiers::new(&graph, &dominators);
+    /// let code = |block| (block == body).then_some((Inst::new(0), Effect::Def)).into_iter();
+    /// let mut ssa = MemorySsa::build(&graph, &dominators, &mut frontiers, code);
+    /// assert!(ssa.phi(body).is_some());
+    ///
+    /// ssa.move_to(ssa.access(Inst::new(0)).unwrap(), Place::Start(exit));
+    /// ssa.commit(&graph, &dominators, &mut frontiers);
+    /// assert_eq!(ssa.phi(body), None);
+    /// assert_eq!(ssa.verify(&graph, &dominators), Ok(()));
+    /// ```
     pub fn move_to(&mut self, access: Access, place: Place) {
         self.assert_editable(access);
         let (block, previous) = self.locate(place);

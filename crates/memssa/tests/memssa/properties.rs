@@ -35,7 +35,7 @@ impl Case {
     fn new(seed: u64) -> Self {
         println!("seed {seed}");
         let mut rng = Rng::with_seed(seed);
-        let count = rng.usize(1..if seed % 8 == 0 { 80 } else { 16 });
+        let count = rng.usize(1..if seed.is_multiple_of(8) { 80 } else { 16 });
         let mut program = Program { edges: random::edges(&mut rng, count), ..Program::new(count, []) };
         for cell in 0..CELLS {
             let more = (0..rng.usize(..3)).map(|_| rng.u32(..SHARED + 2));

@@ -97,7 +97,7 @@ fn a_deep_nest_that_writes_one_cell() {
     assert_near_linear(&walker);
 }
 
-/// Each cell has a phi at every level, so the work is quadratic. Keeping all buckets would take over 300 MB.
+/// Each cell has a phi at every level, so the work is quadratic. Keeping all buckets would take over 700 MB.
 #[test]
 fn a_deep_nest_that_writes_many_cells_takes_bounded_memory() {
     const DEPTH: usize = 3000;
@@ -120,11 +120,11 @@ fn uses_inserted_at_one_spot_stay_ordered_and_keep_the_index() {
     let stores = write_a_cell_each(&mut program, |_| 0);
     let (mut built, mut walker) = (program.build(), Walker::default());
     let anchor = built.access(stores[N / 2]);
-    for cell in 0..N / 2 {
+    for (cell, &store) in stores[..N / 2].iter().enumerate() {
         for place in [Place::Start(Block::new(0)), Place::Before(anchor), Place::After(anchor)] {
             let load = program.create(&[]);
             built.ssa.insert(load, Effect::Use, place);
-            let expected = (place != Place::Start(Block::new(0))).then(|| built.access(stores[cell]));
+            let expected = (place != Place::Start(Block::new(0))).then(|| built.access(store));
             assert_eq!(built.clobber(&mut walker, &mut program, load, cell as u32), expected);
         }
     }
