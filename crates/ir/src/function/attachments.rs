@@ -1,0 +1,80 @@
+//! Metadata attached to instructions.
+
+use smallvec::SmallVec;
+
+use super::{Function, NONE, Text, Value};
+use crate::span::Span;
+use crate::{Metadata, MetadataKind};
+
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Attachment {
+    pub kind: MetadataKind,
+    /// `NONE` for a node that is written in place.
+    pub node: u32,
+    /// `!kind !node`.
+    pub text: Span,
+}
+
+impl Function<'_> {
+    #[inline]
+    pub(crate) fn attachments(&self, inst: Value) -> &[Attachment] {
+        let details = &self.details[inst.index()];
+        &self.attachments[details.first_attachment as usize..][..details.attachment_count as usize]
+    }
+
+    /// The numbered nodes attached to an instruction.
+    #[inline]
+    pub fn all_metadata(&self, inst: Value) -> impl Iterator<Item = (MetadataKind, Metadata)> + '_ {
+        self.attachments(inst).iter().filter(|found| found.node != NONE).map(|found| (found.kind, Metadata(found.node)))
+    }
+
+    /// The numbered node of this kind, if one is attached.
+    #[inline]
+    pub fn metadata(&self, inst: Value, kind: MetadataKind) -> Option<Metadata> {
+        self.all_metadata(inst).find(|found| found.0 == kind).map(|found| found.1)
+    }
+
+    /// Whether a node of this kind is attached.
+    #[inline]
+    pub fn has_metadata(&self, inst: Value, kind: MetadataKind) -> bool {
+        self.attachments(inst).iter().any(|found| found.kind == kind)
+    }
+
+    /// Drops the attachments that `keep` refuses.
+    pub fn retain_metadata(&mut self, inst: Value, mut keep: impl FnMut(MetadataKind) -> bool) {
+        self.retain_attachments(inst, |_, attachment| keep(attachment.kind));
+    }
+
+    /// Drops attachments, asking `keep` about each with whether `other` has the very same one.
+    pub fn merge_metadata(&mut self, inst: Value, other: Value, mut keep: impl FnMut(MetadataKind, bool) -> bool) {
+        self.retain_attachments(inst, |function, attachment| {
+            let text = |found: &Attachment| found.text.of(function.module.source);
+            keep(attachment.kind, function.attachments(other).iter().any(|found| text(found) == text(attachment)))
+        });
+    }
+
+    fn retain_attachments(&mut self, inst: Value, mut keep: impl FnMut(&Self, &Attachment) -> bool) {
+        let all = self.attachments(inst);
+        let kept: SmallVec<[_; 8]> = all.iter().copied().filter(|attachment| keep(self, attachment)).collect();
+        if kept.len() != all.len() {
+            self.set_attachments(inst, &kept);
+        }
+    }
+
+    /// Attaches to `inst` the chosen attachments of `from`, in place of its own of those kinds.
+    pub fn copy_metadata(&mut self, inst: Value, from: Value, choose: impl Fn(MetadataKind) -> bool) {
+        let own = self.attachments(inst).iter().filter(|found| !choose(found.kind));
+        let all: SmallVec<[_; 8]> =
+            own.chain(self.attachments(from).iter().filter(|found| choose(found.kind))).copied().collect();
+        self.set_attachments(inst, &all);
+    }
+
+    // Copies of an instruction share its run of attachments, so a run is never edited in place.
+    fn set_attachments(&mut self, inst: Value, attachments: &[Attachment]) {
+        let details = &mut self.details[inst.index()];
+        (details.first_attachment, details.attachment_count) =
+            (self.attachments.len() as u32, attachments.len() as u32);
+        self.attachments.extend_from_slice(attachments);
+        self.touch(inst, Text::Outline);
+    }
+}

@@ -1,0 +1,154 @@
+//! Constants, interned so that equal ones are one value.
+
+use super::{Function, Op, Value};
+use crate::span::Span;
+use crate::{GlobalId, Type};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub(crate) enum ConstantKey<'m> {
+    Simple(Op, Type, [u64; 2]),
+    Text(Type, &'m [u8]),
+}
+
+impl<'m> Function<'m> {
+    #[inline]
+    fn intern(&mut self, op: Op, ty: Type, bits: u128, fill: impl FnOnce(&mut Self, Value)) -> Value {
+        let key = ConstantKey::Simple(op, ty, [bits as u64, (bits >> 64) as u64]);
+        if let Some(&known) = self.constants.get(&key) {
+            return known;
+        }
+        let value = self.push_node(op, ty);
+        self.constants.insert(key, value);
+        fill(self, value);
+        value
+    }
+
+    pub(crate) fn set_number(&mut self, value: Value, bits: u128) {
+        self.node_mut(value).extra = self.numbers.len() as u32;
+        self.numbers.push(bits);
+    }
+
+    /// The integer of this type, which has at most 128 bits, with the low bits of `bits`.
+    #[inline]
+    pub fn int(&mut self, ty: Type, bits: u128) -> Value {
+        let width = self.types.int_bits(ty).filter(|&width| width <= 128).expect("an integer of at most 128 bits");
+        let bits = bits & u128::MAX >> (128 - width);
+        self.intern(Op::Int, ty, bits, |function, value| function.set_number(value, bits))
+    }
+
+    /// `true` or `false`.
+    pub fn bool(&mut self, truth: bool) -> Value {
+        self.int(Type::I1, truth.into())
+    }
+
+    /// The constant of this type that has these bits, if memopt can spell it.
+    pub fn with_bits(&mut self, ty: Type, bits: u128) -> Option<Value> {
+        match ty {
+            // A NaN's payload does not survive the way that IR spells floats.
+            Type::FLOAT if f32::from_bits(bits as u32).is_nan() => None,
+            Type::FLOAT | Type::DOUBLE => {
+                let bits = if ty == Type::FLOAT { u128::from(bits as u32) } else { u128::from(bits as u64) };
+                Some(self.intern(Op::Float, ty, bits, |function, value| function.set_number(value, bits)))
+            }
+            _ if self.types.int_bits(ty).is_some_and(|width| width <= 128) => Some(self.int(ty, bits)),
+            _ if bits == 0 && self.types.store_size(ty).is_some() => Some(self.intern(Op::Zero, ty, 0, |_, _| {})),
+            _ => None,
+        }
+    }
+
+    /// The value of this type whose bits are all zero.
+    pub fn zero(&mut self, ty: Type) -> Value {
+        self.with_bits(ty, 0).unwrap_or_else(|| self.intern(Op::Zero, ty, 0, |_, _| {}))
+    }
+
+    /// `undef`.
+    pub fn undef(&mut self, ty: Type) -> Value {
+        self.intern(Op::Undef, ty, 0, |_, _| {})
+    }
+
+    /// `poison`.
+    pub fn poison(&mut self, ty: Type) -> Value {
+        self.intern(Op::Poison, ty, 0, |_, _| {})
+    }
+
+    /// The address of a global, as a pointer of type `ty`.
+    pub fn global_address(&mut self, id: GlobalId, ty: Type) -> Value {
+        self.intern(Op::Global, ty, id.0.into(), |function, value| function.node_mut(value).extra = id.0)
+    }
+
+    /// A global's address, `base`, plus a number of bytes.
+    pub fn global_offset(&mut self, base: Value, offset: i64) -> Value {
+        if offset == 0 {
+            return base;
+        }
+        let key = u128::from(base.0) << 64 | u128::from(offset as u64);
+        self.intern(Op::GlobalOffset, self.ty(base), key, |function, value| function.point(value, base, offset))
+    }
+
+    pub(crate) fn point(&mut self, constant: Value, base: Value, offset: i64) {
+        self.node_mut(constant).op = Op::GlobalOffset;
+        self.set_number(constant, i128::from(offset) as u128);
+        self.append_operands(constant, std::iter::once((base, Span::default())));
+    }
+
+    /// The constant with this text, and whether it is new.
+    pub(crate) fn opaque(&mut self, ty: Type, text: Span) -> (Value, bool) {
+        let key = ConstantKey::Text(ty, text.of(self.module.source));
+        if let Some(&known) = self.constants.get(&key) {
+            return (known, false);
+        }
+        let value = self.push_node(Op::Opaque, ty);
+        self.details[value.index()].body = text;
+        self.constants.insert(key, value);
+        (value, true)
+    }
+
+    /// The source text of an opaque constant.
+    pub fn constant_text(&self, value: Value) -> &'m [u8] {
+        self.details[value.index()].body.of(self.module.source)
+    }
+
+    /// An integer constant, zero-extended.
+    #[inline]
+    pub fn as_unsigned(&self, value: Value) -> Option<u128> {
+        let node = self.node(value);
+        (node.op == Op::Int).then(|| self.numbers[node.extra as usize])
+    }
+
+    /// An integer constant, sign-extended.
+    #[inline]
+    pub fn as_signed(&self, value: Value) -> Option<i128> {
+        let bits = self.as_unsigned(value)?;
+        let spare = 128 - self.types.int_bits(self.ty(value))?;
+        Some((bits << spare) as i128 >> spare)
+    }
+
+    /// The bits of an integer, a float or a zero.
+    #[inline]
+    pub fn as_bits(&self, value: Value) -> Option<u128> {
+        let node = self.node(value);
+        match node.op {
+            Op::Int | Op::Float => Some(self.numbers[node.extra as usize]),
+            Op::Zero => Some(0),
+            _ => None,
+        }
+    }
+
+    /// The global whose address this is.
+    #[inline]
+    pub fn as_global(&self, value: Value) -> Option<GlobalId> {
+        let node = self.node(value);
+        (node.op == Op::Global).then_some(GlobalId(node.extra))
+    }
+
+    /// A constant pointer as a global's address and an offset from it.
+    #[inline]
+    pub fn as_global_offset(&self, value: Value) -> Option<(Value, i64)> {
+        let node = self.node(value);
+        match node.op {
+            Op::Global => Some((value, 0)),
+            Op::GlobalOffset => Some((self.operand(value, 0), self.numbers[node.extra as usize] as i64)),
+            _ => None,
+        }
+    }
+}

@@ -1,0 +1,237 @@
+//! Opcodes, and the small enumerations that instructions carry.
+
+use crate::attributes::flag_set;
+
+macro_rules! opcodes {
+    ($($op:ident $word:literal)*) => {
+        /// What a value is: an argument, a kind of constant, or an instruction.
+        #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+        #[non_exhaustive]
+        pub enum Op {
+            /// An integer constant of at most 128 bits.
+            Int,
+            /// A `float` or `double` constant.
+            Float,
+            /// `null`, or `zeroinitializer` of a type that has no other spelling for it.
+            Zero,
+            Undef,
+            Poison,
+            /// The address of a global.
+            Global,
+            /// A global's address plus a constant. The global is its operand.
+            GlobalOffset,
+            /// Any other constant, known only by its text.
+            Opaque,
+            Argument,
+            /// An instruction that was erased, or a name that is not defined yet.
+            Absent,
+            $($op,)*
+        }
+
+        impl Op {
+            /// The instruction's keyword, or nothing.
+            pub fn keyword(self) -> &'static str {
+                match self {
+                    $(Self::$op => const { as_str($word) },)*
+                    _ => "",
+                }
+            }
+
+            #[inline]
+            pub(crate) fn named(word: &[u8]) -> Option<Self> {
+                match word {
+                    $($word => Some(Self::$op),)*
+                    _ => None,
+                }
+            }
+        }
+    };
+}
+
+const fn as_str(word: &'static [u8]) -> &'static str {
+    match std::str::from_utf8(word) {
+        Ok(word) => word,
+        Err(_) => panic!("keywords are ASCII"),
+    }
+}
+
+// The order matters: classes of opcodes are ranges.
+opcodes! {
+    Add b"add" Sub b"sub" Mul b"mul" UDiv b"udiv" SDiv b"sdiv" URem b"urem" SRem b"srem" Shl b"shl" LShr b"lshr"
+    AShr b"ashr" And b"and" Or b"or" Xor b"xor"
+    FAdd b"fadd" FSub b"fsub" FMul b"fmul" FDiv b"fdiv" FRem b"frem"
+    Trunc b"trunc" ZExt b"zext" SExt b"sext" FpTrunc b"fptrunc" FpExt b"fpext" FpToUi b"fptoui" FpToSi b"fptosi"
+    UiToFp b"uitofp" SiToFp b"sitofp" PtrToInt b"ptrtoint" PtrToAddr b"ptrtoaddr" IntToPtr b"inttoptr"
+    BitCast b"bitcast" AddrSpaceCast b"addrspacecast"
+    FNeg b"fneg" ICmp b"icmp" FCmp b"fcmp" Gep b"getelementptr" Select b"select" Freeze b"freeze"
+    ExtractValue b"extractvalue" InsertValue b"insertvalue" ExtractElement b"extractelement"
+    InsertElement b"insertelement" ShuffleVector b"shufflevector"
+    Phi b"phi" Alloca b"alloca" Load b"load" Store b"store" Fence b"fence" CmpXchg b"cmpxchg" AtomicRmw b"atomicrmw"
+    VaArg b"va_arg" LandingPad b"landingpad" CatchPad b"catchpad" CleanupPad b"cleanuppad"
+    Call b"call" Invoke b"invoke" CallBr b"callbr"
+    Ret b"ret" Br b"br" Switch b"switch" IndirectBr b"indirectbr" Resume b"resume" Unreachable b"unreachable"
+    CatchSwitch b"catchswitch" CatchRet b"catchret" CleanupRet b"cleanupret"
+}
+
+impl Op {
+    /// Whether it is a constant, which includes the address of a global.
+    #[inline]
+    pub fn is_constant(self) -> bool {
+        self <= Self::Opaque
+    }
+
+    /// Whether it is an instruction.
+    #[inline]
+    pub fn is_instruction(self) -> bool {
+        self >= Self::Add
+    }
+
+    /// Whether it is arithmetic on two integers, or on two vectors of them.
+    #[inline]
+    pub fn is_integer_binary(self) -> bool {
+        (Self::Add..=Self::Xor).contains(&self)
+    }
+
+    /// Whether it is arithmetic on two operands of any type.
+    #[inline]
+    pub fn is_binary(self) -> bool {
+        (Self::Add..=Self::FRem).contains(&self)
+    }
+
+    /// Whether it converts one value to another type.
+    #[inline]
+    pub fn is_cast(self) -> bool {
+        (Self::Trunc..=Self::AddrSpaceCast).contains(&self)
+    }
+
+    /// Whether it computes a value from its operands and does nothing else. A division may still trap.
+    #[inline]
+    pub fn is_arithmetic(self) -> bool {
+        (Self::Add..=Self::ShuffleVector).contains(&self)
+    }
+
+    /// Whether it is `call`, `invoke` or `callbr`.
+    #[inline]
+    pub fn is_call(self) -> bool {
+        (Self::Call..=Self::CallBr).contains(&self)
+    }
+
+    /// Whether it ends a block.
+    #[inline]
+    pub fn is_terminator(self) -> bool {
+        self >= Self::Invoke
+    }
+
+    /// Whether it must come first, after the phis, in a block that exceptions enter.
+    #[inline]
+    pub fn is_pad(self) -> bool {
+        matches!(self, Self::LandingPad | Self::CatchPad | Self::CleanupPad | Self::CatchSwitch)
+    }
+
+    /// Whether its two operands may be swapped.
+    #[inline]
+    pub fn is_commutative(self) -> bool {
+        matches!(self, Self::Add | Self::Mul | Self::And | Self::Or | Self::Xor | Self::FAdd | Self::FMul)
+    }
+}
+
+flag_set! {
+    /// An instruction's flags. All but `VOLATILE` and `PINNED` are promises that may be dropped.
+    Flags(u16) {
+        NUW = 1, NSW = 2, EXACT = 4, DISJOINT = 8, NNEG = 16, SAMESIGN = 32,
+        // For `getelementptr`, `NSW` stands for `nusw`, which `inbounds` implies.
+        INBOUNDS = 64,
+        REASSOC = 1 << 7, NNAN = 1 << 8, NINF = 1 << 9, NSZ = 1 << 10, ARCP = 1 << 11, CONTRACT = 1 << 12,
+        AFN = 1 << 13, FAST = 0x7f << 7,
+        VOLATILE = 1 << 14,
+        // An `inalloca` or `swifterror` alloca.
+        PINNED = 1 << 15,
+    }
+}
+
+impl Flags {
+    pub(crate) const WORDS: [(&str, Self); 14] = [
+        ("inbounds", Self::INBOUNDS),
+        ("nuw", Self::NUW),
+        ("nsw", Self::NSW),
+        ("exact", Self::EXACT),
+        ("disjoint", Self::DISJOINT),
+        ("nneg", Self::NNEG),
+        ("samesign", Self::SAMESIGN),
+        ("reassoc", Self::REASSOC),
+        ("nnan", Self::NNAN),
+        ("ninf", Self::NINF),
+        ("nsz", Self::NSZ),
+        ("arcp", Self::ARCP),
+        ("contract", Self::CONTRACT),
+        ("afn", Self::AFN),
+    ];
+
+    #[inline]
+    pub(crate) fn named(word: &[u8]) -> Option<Self> {
+        match word {
+            b"inbounds" => Some(Self::INBOUNDS | Self::NSW),
+            b"nuw" => Some(Self::NUW),
+            b"nsw" | b"nusw" => Some(Self::NSW),
+            b"fast" => Some(Self::FAST),
+            b"volatile" => Some(Self::VOLATILE),
+            b"inalloca" | b"swifterror" => Some(Self::PINNED),
+            [b'i' | b'p', ..] => None,
+            _ => Self::WORDS.iter().find(|(name, _)| name.as_bytes() == word).map(|&(_, flag)| flag),
+        }
+    }
+}
+
+/// How strongly an access is ordered with those of other threads.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+#[non_exhaustive]
+pub enum Ordering {
+    NotAtomic,
+    Unordered,
+    Monotonic,
+    /// Acquire, release, both, or sequentially consistent.
+    Synchronizing,
+}
+
+flag_set! {
+    /// A comparison, as the set of outcomes for which it is true.
+    Predicate(u8) {
+        EQ = 1, GT = 2, GE = 3, LT = 4, LE = 5, NE = 6,
+        // The same bit: `icmp` is signed, or `fcmp` is true if either operand is NaN.
+        SIGNED = 8, UNORDERED = 8,
+    }
+}
+
+impl Predicate {
+    const INTEGER: [&str; 16] =
+        ["", "eq", "ugt", "uge", "ult", "ule", "ne", "", "", "", "sgt", "sge", "slt", "sle", "", ""];
+    const FLOAT: [&str; 16] = [
+        "false", "oeq", "ogt", "oge", "olt", "ole", "one", "ord", "uno", "ueq", "ugt", "uge", "ult", "ule", "une",
+        "true",
+    ];
+
+    fn words(op: Op) -> &'static [&'static str; 16] {
+        if op == Op::ICmp { &Self::INTEGER } else { &Self::FLOAT }
+    }
+
+    pub(crate) fn named(op: Op, word: &[u8]) -> Option<Self> {
+        let index = Self::words(op).iter().position(|name| name.as_bytes() == word && !word.is_empty());
+        index.map(|index| Self(index as u8))
+    }
+
+    pub(crate) fn keyword(self, op: Op) -> &'static str {
+        Self::words(op)[usize::from(self.0)]
+    }
+
+    /// The same test with its operands exchanged.
+    #[inline]
+    pub fn swapped(self) -> Self {
+        Self(self.0 & 9 | (self.0 & 2) << 1 | (self.0 & 4) >> 1)
+    }
+
+    /// The opposite test, for `op`, which is `icmp` or `fcmp`.
+    #[inline]
+    pub fn inverted(self, op: Op) -> Self {
+        Self(self.0 ^ if op == Op::ICmp { 7 } else { 15 })
+    }
+}

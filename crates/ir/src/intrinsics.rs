@@ -1,0 +1,45 @@
+//! Declarations of the intrinsics that passes may add calls to. The writer emits those that are used and missing.
+
+use std::io::Write;
+
+use crate::span::{Name, Span};
+use crate::{GlobalId, GlobalKind, MemoryIntrinsic, Module, Parameter, Type, ValueAttrs};
+
+const INTRINSICS: [(MemoryIntrinsic, Type, &str); 6] = [
+    (MemoryIntrinsic::Copy, Type::I64, "@llvm.memcpy.p0.p0.i64"),
+    (MemoryIntrinsic::Copy, Type::I32, "@llvm.memcpy.p0.p0.i32"),
+    (MemoryIntrinsic::Move, Type::I64, "@llvm.memmove.p0.p0.i64"),
+    (MemoryIntrinsic::Move, Type::I32, "@llvm.memmove.p0.p0.i32"),
+    (MemoryIntrinsic::Set, Type::I64, "@llvm.memset.p0.i64"),
+    (MemoryIntrinsic::Set, Type::I32, "@llvm.memset.p0.i32"),
+];
+
+impl Module<'_> {
+    pub(crate) fn add_memory_intrinsics(&mut self) {
+        for (intrinsic, length, spelling) in INTRINSICS {
+            let name = Name::Text(spelling.as_bytes()[1..].into());
+            if self.by_name.contains_key(&name) {
+                continue;
+            }
+            let source = if intrinsic == MemoryIntrinsic::Set { Type::I8 } else { Type::PTR };
+            let parameter = |ty| Parameter { ty, attrs: ValueAttrs::default(), name: Span::default() };
+            let mut global = crate::read::blank(GlobalKind::Function);
+            (global.name, global.spelling) = (name.clone(), spelling.as_bytes());
+            global.parameters = [Type::PTR, source, length, Type::I1].map(parameter).into();
+            self.by_name.insert(name, GlobalId(self.globals.len() as u32));
+            self.globals.push(global);
+        }
+    }
+
+    pub(crate) fn memory_intrinsic(&self, intrinsic: MemoryIntrinsic, length: Type) -> GlobalId {
+        let entry = INTRINSICS.iter().find(|entry| (entry.0, entry.1) == (intrinsic, length));
+        entry.and_then(|entry| self.find_global(&entry.2.as_bytes()[1..])).expect("every module has these intrinsics")
+    }
+
+    /// LLVM gives an intrinsic its attributes, so the declaration needs none.
+    pub(crate) fn write_declaration(&self, id: GlobalId, out: &mut Vec<u8>) {
+        let types: Vec<_> =
+            self.global(id).parameters.iter().map(|parameter| self.types.spelling(parameter.ty)).collect();
+        drop(writeln!(out, "\ndeclare void {}({})", self.spelling(id).escape_ascii(), types.join(", ")));
+    }
+}

@@ -1,0 +1,139 @@
+//! The target's data layout string.
+
+/// Sizes, alignments and byte order on the target. Sizes and alignments are in bytes.
+#[derive(Clone, Debug)]
+pub struct DataLayout {
+    big_endian: bool,
+    pointers: Vec<PointerLayout>,
+    /// Bit widths with their alignments, sorted.
+    integers: Vec<(u64, u64)>,
+    floats: Vec<(u64, u64)>,
+    vectors: Vec<(u64, u64)>,
+    pub(crate) aggregate_align: u64,
+    non_integral: Vec<u32>,
+    pub(crate) program_space: u32,
+}
+
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct PointerLayout {
+    space: u32,
+    pub bits: u64,
+    pub align: u64,
+    pub index_bits: u32,
+}
+
+impl Default for DataLayout {
+    fn default() -> Self {
+        Self {
+            big_endian: false,
+            pointers: vec![PointerLayout { space: 0, bits: 64, align: 8, index_bits: 64 }],
+            integers: vec![(8, 1), (16, 2), (32, 4), (64, 4)],
+            floats: vec![(16, 2), (32, 4), (64, 8), (128, 16)],
+            vectors: vec![(64, 8), (128, 16)],
+            aggregate_align: 1,
+            non_integral: Vec::new(),
+            program_space: 0,
+        }
+    }
+}
+
+impl DataLayout {
+    /// The error is the part that makes no sense.
+    pub(crate) fn parse(text: &str) -> Result<Self, &str> {
+        let mut layout = Self::default();
+        for part in text.split('-').filter(|part| !part.is_empty()) {
+            layout.apply(part).ok_or(part)?;
+        }
+        Ok(layout)
+    }
+
+    fn apply(&mut self, part: &str) -> Option<()> {
+        let (kind, rest) = part.split_at_checked(1)?;
+        let numbers = |text: &str| text.split(':').map(|field| field.parse::<u32>().ok()).collect::<Option<Vec<_>>>();
+        let align = |bits: u32| Some(u64::from(bits / 8)).filter(|bytes| bytes.is_power_of_two());
+        match kind {
+            "e" | "E" => self.big_endian = kind == "E",
+            "P" => self.program_space = address_space(rest)?,
+            "n" => match rest.strip_prefix("i:") {
+                Some(spaces) => self.non_integral.extend(numbers(spaces)?),
+                None => drop(numbers(rest)?),
+            },
+            "a" => self.aggregate_align = align(numbers(rest.split_once(':')?.1)?[0].max(8))?,
+            "i" | "f" | "v" => {
+                let &[bits, abi, ..] = numbers(rest)?.as_slice() else { return None };
+                let table = match kind {
+                    "i" => &mut self.integers,
+                    "f" => &mut self.floats,
+                    _ => &mut self.vectors,
+                };
+                table.retain(|&(width, _)| width != u64::from(bits));
+                table.push((bits.into(), align(abi)?));
+                table.sort_unstable();
+            }
+            "p" => {
+                let (head, fields) = rest.split_once(':')?;
+                let unflagged = head.trim_start_matches(['u', 'e']);
+                let space = address_space(unflagged)?;
+                let fields = numbers(fields)?;
+                let (bits, abi) = (Some(fields[0]).filter(|&bits| bits > 0)?, align(*fields.get(1)?)?);
+                let index_bits = Some(fields.get(3).copied().unwrap_or(bits)).filter(|&bits| bits > 0)?;
+                if unflagged.len() != head.len() || index_bits != bits {
+                    self.non_integral.push(space);
+                }
+                self.pointers.retain(|pointer| pointer.space != space);
+                self.pointers.push(PointerLayout { space, bits: bits.into(), align: abi, index_bits });
+                self.pointers.sort_unstable_by_key(|pointer| pointer.space);
+            }
+            "A" | "G" | "S" | "F" | "m" | "s" => {}
+            _ => return None,
+        }
+        Some(())
+    }
+
+    /// Whether the most significant byte has the lowest address.
+    pub fn is_big_endian(&self) -> bool {
+        self.big_endian
+    }
+
+    /// Whether pointers into this address space are nothing but their bits.
+    pub fn is_integral(&self, space: u32) -> bool {
+        !self.non_integral.contains(&space)
+    }
+
+    /// The width of offsets from pointers into this address space.
+    #[inline]
+    pub fn index_bits(&self, space: u32) -> u32 {
+        self.pointer(space).index_bits
+    }
+
+    #[inline]
+    pub(crate) fn pointer(&self, space: u32) -> &PointerLayout {
+        self.pointers.iter().find(|pointer| pointer.space == space).unwrap_or(&self.pointers[0])
+    }
+
+    pub(crate) fn integer_align(&self, bits: u64) -> u64 {
+        let wide_enough = self.integers.iter().find(|&&(width, _)| width >= bits);
+        wide_enough.or(self.integers.last()).map_or(1, |&(_, align)| align)
+    }
+
+    pub(crate) fn float_align(&self, bits: u64) -> u64 {
+        exact_or_natural(&self.floats, bits)
+    }
+
+    pub(crate) fn vector_align(&self, bits: u64) -> u64 {
+        exact_or_natural(&self.vectors, bits)
+    }
+}
+
+/// An optional number, then an optional name in parentheses.
+fn address_space(text: &str) -> Option<u32> {
+    match text.split('(').next()? {
+        "" => Some(0),
+        digits => digits.parse().ok(),
+    }
+}
+
+fn exact_or_natural(table: &[(u64, u64)], bits: u64) -> u64 {
+    let listed = table.iter().find(|&&(width, _)| width == bits);
+    listed.map_or_else(|| bits.div_ceil(8).next_power_of_two(), |&(_, align)| align)
+}

@@ -1,0 +1,191 @@
+//! Metadata nodes. They are located while the module is read, and parsed only when someone asks.
+
+use std::borrow::Cow;
+
+use rustc_hash::FxHashMap;
+
+use crate::Module;
+use crate::error::Result;
+use crate::read::Cursor;
+use crate::span::unescape;
+
+/// A numbered metadata node.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct Metadata(pub(crate) u32);
+
+/// The kinds of attachment that mean something to memopt.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[non_exhaustive]
+pub enum MetadataKind {
+    Dbg,
+    AssignId,
+    Tbaa,
+    TbaaStruct,
+    AliasScope,
+    Noalias,
+    Range,
+    Nonnull,
+    Align,
+    Noundef,
+    Dereferenceable,
+    InvariantLoad,
+    Nontemporal,
+    AccessGroup,
+    Fpmath,
+    Prof,
+    Loop,
+    Other,
+}
+
+impl MetadataKind {
+    pub(crate) fn named(name: &[u8]) -> Self {
+        match name {
+            b"dbg" => Self::Dbg,
+            b"DIAssignID" => Self::AssignId,
+            b"tbaa" => Self::Tbaa,
+            b"tbaa.struct" => Self::TbaaStruct,
+            b"alias.scope" => Self::AliasScope,
+            b"noalias" => Self::Noalias,
+            b"range" => Self::Range,
+            b"nonnull" => Self::Nonnull,
+            b"align" => Self::Align,
+            b"noundef" => Self::Noundef,
+            b"dereferenceable" => Self::Dereferenceable,
+            b"invariant.load" => Self::InvariantLoad,
+            b"nontemporal" => Self::Nontemporal,
+            b"llvm.access.group" => Self::AccessGroup,
+            b"fpmath" => Self::Fpmath,
+            b"prof" => Self::Prof,
+            b"llvm.loop" => Self::Loop,
+            _ => Self::Other,
+        }
+    }
+}
+
+/// An element of a tuple, or the value of a field.
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum MetadataOperand<'s> {
+    Node(Metadata),
+    Int(i64),
+    String(Cow<'s, [u8]>),
+    /// Anything else, such as `null`, a keyword or a node written in place.
+    Other(&'s [u8]),
+}
+
+impl MetadataOperand<'_> {
+    /// The node, if it is one.
+    pub fn node(&self) -> Option<Metadata> {
+        if let Self::Node(node) = self { Some(*node) } else { None }
+    }
+
+    /// The integer, if it is one.
+    pub fn int(&self) -> Option<i64> {
+        if let Self::Int(number) = self { Some(*number) } else { None }
+    }
+}
+
+/// Where each node's text starts.
+#[derive(Debug, Default)]
+pub(crate) struct MetadataIndex<'s> {
+    dense: Vec<u32>,
+    sparse: FxHashMap<u32, u32>,
+    pub named: FxHashMap<&'s [u8], u32>,
+}
+
+impl MetadataIndex<'_> {
+    /// False if the node was defined already.
+    pub fn define(&mut self, node: Metadata, start: usize) -> bool {
+        let (index, is_new) = (node.0 as usize, self.start(node).is_none());
+        // A file has fewer nodes than bytes, so a larger number is not worth an array.
+        if index <= start {
+            self.dense.resize(self.dense.len().max(index + 1), 0);
+            self.dense[index] = start as u32;
+        } else {
+            self.sparse.insert(node.0, start as u32);
+        }
+        is_new
+    }
+
+    #[inline]
+    pub fn start(&self, node: Metadata) -> Option<usize> {
+        let dense = self.dense.get(node.0 as usize).filter(|&&start| start != 0);
+        dense.or_else(|| self.sparse.get(&node.0)).map(|&start| start as usize)
+    }
+}
+
+impl<'s> Module<'s> {
+    /// The elements of a tuple, `!{...}`. Empty for any other node.
+    pub fn tuple(&self, node: Metadata) -> Vec<MetadataOperand<'s>> {
+        self.metadata.start(node).and_then(|start| self.tuple_at(start)).unwrap_or_default()
+    }
+
+    /// The elements of named metadata such as `llvm.module.flags`.
+    pub fn named_metadata(&self, name: &str) -> Vec<MetadataOperand<'s>> {
+        self.metadata.named.get(name.as_bytes()).and_then(|&start| self.tuple_at(start as usize)).unwrap_or_default()
+    }
+
+    /// The name of a specialized node, such as `DILocation`. Empty for a tuple.
+    pub fn node_kind(&self, node: Metadata) -> &'s [u8] {
+        self.metadata.start(node).map_or(b"", |start| Cursor::new(self.source, start + 1).peek_word())
+    }
+
+    /// A field of a specialized node, such as the `line` of a `DILocation`.
+    pub fn field(&self, node: Metadata, name: &str) -> Option<MetadataOperand<'s>> {
+        let mut cursor = Cursor::new(self.source, self.metadata.start(node)? + 1);
+        cursor.word();
+        cursor.expect(b'(').ok()?;
+        loop {
+            let label = cursor.word();
+            cursor.expect(b':').ok()?;
+            let value = operand(&mut cursor).ok()?;
+            if label == name.as_bytes() {
+                return Some(value);
+            }
+            cursor.expect(b',').ok()?;
+        }
+    }
+
+    /// Where in the source the node is defined.
+    pub fn node_offset(&self, node: Metadata) -> usize {
+        self.metadata.start(node).unwrap_or(0)
+    }
+
+    fn tuple_at(&self, start: usize) -> Option<Vec<MetadataOperand<'s>>> {
+        let mut cursor = Cursor::new(self.source, start + 1);
+        cursor.expect(b'{').ok()?;
+        let mut operands = Vec::new();
+        let mut more = !cursor.eat(b'}');
+        while more {
+            operands.push(operand(&mut cursor).ok()?);
+            more = cursor.continues_until(b'}').ok()?;
+        }
+        Some(operands)
+    }
+}
+
+fn operand<'s>(cursor: &mut Cursor<'s>) -> Result<MetadataOperand<'s>> {
+    let (start, mut ahead) = (cursor.at, *cursor);
+    let is_metadata = ahead.eat(b'!');
+    if matches!(ahead.peek_word(), [b'i', b'0'..=b'9', ..]) {
+        ahead.word();
+    }
+    let simple = match ahead.peek() {
+        b'"' => Some(MetadataOperand::String(unescape(ahead.string()?))),
+        b'0'..=b'9' if is_metadata => Some(MetadataOperand::Node(Metadata(ahead.small()?))),
+        b'0'..=b'9' | b'-' => ahead.signed().ok().map(MetadataOperand::Int),
+        _ => None,
+    };
+    if let (Some(simple), b',' | b'}' | b')') = (simple, ahead.peek()) {
+        *cursor = ahead;
+        return Ok(simple);
+    }
+    loop {
+        match cursor.peek() {
+            b',' | b'}' | b')' | 0 => return Ok(MetadataOperand::Other(cursor.span_from(start).of(cursor.source))),
+            b'(' | b'[' | b'{' | b'<' => cursor.skip_group()?,
+            b'"' => drop(cursor.string()?),
+            _ => cursor.advance_to(cursor.at + 1),
+        }
+    }
+}

@@ -1,0 +1,390 @@
+//! Reads a function's body: its blocks, local names, attachments and debug records.
+
+use memopt_cfg::Block;
+use rustc_hash::FxHashMap;
+
+use super::global::skip_metadata;
+use super::module::skip_use_order;
+use super::{Cursor, read_type, skip_constant};
+use crate::error::{Error, Result};
+use crate::function::{Attachment, LocalName, NONE, Record, Text};
+use crate::span::{Name, Span};
+use crate::{Function, GlobalId, Metadata, MetadataKind, Module, Op, Position, Type, Types, Value};
+
+/// Real IR has about this many bytes of text for each value.
+const BYTES_PER_VALUE: usize = 48;
+
+#[derive(Clone, Copy, Default)]
+enum Local {
+    #[default]
+    Unseen,
+    Value(Value),
+    Block(Block),
+}
+
+pub(super) struct BodyReader<'m> {
+    pub cursor: Cursor<'m>,
+    pub function: Function<'m>,
+    /// The current instruction's operands and labels.
+    pub operands: Vec<(Value, Span)>,
+    pub labels: Vec<(Block, Span)>,
+    numbered: Vec<Local>,
+    named: FxHashMap<Name<'m>, Local>,
+    next_number: u32,
+    /// Where each block was first named.
+    block_mentions: Vec<u32>,
+    undefined_values: usize,
+    records: Vec<Record>,
+}
+
+impl<'m> Function<'m> {
+    /// Reads the body of one of the module's [definitions](Module::definitions). Names and types are checked here,
+    /// and the rest by [`verify`](Self::verify).
+    pub fn parse(module: &'m Module<'m>, id: GlobalId) -> Result<Self> {
+        let header = module.global(id);
+        let values = header.text_size() / BYTES_PER_VALUE + 8;
+        let function = Function {
+            module,
+            id,
+            types: Types::on(Some(&module.types)),
+            nodes: Vec::with_capacity(values),
+            details: Vec::with_capacity(values),
+            operands: Vec::with_capacity(values * 2),
+            links: Vec::with_capacity(values * 2),
+            operand_spans: Vec::with_capacity(values * 2),
+            blocks: Vec::with_capacity(values / 5),
+            label_spans: Vec::with_capacity(values / 4),
+            phi_blocks: Vec::new(),
+            numbers: Vec::with_capacity(16),
+            constants: FxHashMap::with_capacity_and_hasher(values.min(200) / 4, Default::default()),
+            calls: Vec::new(),
+            argument_attrs: Vec::new(),
+            attachments: Vec::with_capacity(values / 3),
+            records: Vec::new(),
+            record_operands: Vec::new(),
+            hidden_globals: Vec::new(),
+            edits: 0,
+        };
+        let mut reader = BodyReader {
+            cursor: Cursor::new(&module.source[..header.body.end as usize], header.body.start as usize + 1),
+            function,
+            operands: Vec::with_capacity(8),
+            labels: Vec::new(),
+            numbered: Vec::with_capacity(values),
+            named: FxHashMap::default(),
+            next_number: 0,
+            block_mentions: Vec::with_capacity(values / 5),
+            undefined_values: 0,
+            records: Vec::new(),
+        };
+        reader.arguments()?;
+        reader.blocks()?;
+        reader.finish()
+    }
+}
+
+impl<'m> BodyReader<'m> {
+    #[inline]
+    fn slot(&mut self, name: Name<'m>) -> &mut Local {
+        match name {
+            // A function has fewer values than bytes, so a larger number is not worth an array.
+            Name::Number(number) if (number as usize) < self.function.header().text_size() => {
+                if number as usize >= self.numbered.len() {
+                    self.numbered.resize(number as usize + 32, Local::Unseen);
+                }
+                &mut self.numbered[number as usize]
+            }
+            name => self.named.entry(name).or_default(),
+        }
+    }
+
+    /// What the name stood for. If nothing, it now stands for `fresh`.
+    #[inline]
+    fn claim(&mut self, name: Name<'m>, fresh: Local) -> Local {
+        let slot = self.slot(name);
+        if let Local::Unseen = slot { std::mem::replace(slot, fresh) } else { *slot }
+    }
+
+    /// The name that a definition has, or gets by its place.
+    #[inline]
+    fn defined_name(&mut self, given: Option<(Name<'m>, Span)>) -> Result<(Name<'m>, LocalName)> {
+        let number = match given {
+            Some((name @ Name::Text(_), spelling)) => return Ok((name, LocalName::Text(spelling))),
+            Some((Name::Number(number), spelling)) if number < self.next_number => {
+                return Err(Error::new(
+                    spelling.start as usize,
+                    format!("expected a number of {} or more", self.next_number),
+                ));
+            }
+            Some((Name::Number(number), _)) => number,
+            None => self.next_number,
+        };
+        self.next_number = number.saturating_add(1);
+        Ok((Name::Number(number), LocalName::Number(number)))
+    }
+
+    /// The value that a definition fills in: a new one, or the one that earlier uses refer to.
+    #[inline]
+    fn define_value(&mut self, given: Option<(Name<'m>, Span)>, ty: Type, start: usize) -> Result<Value> {
+        let (name, local_name) = self.defined_name(given)?;
+        let fresh = Value::new(self.function.value_count());
+        let value = match self.claim(name, Local::Value(fresh)) {
+            Local::Unseen => self.function.push_node(Op::Absent, ty),
+            Local::Value(value) if self.function.op(value) == Op::Absent => {
+                self.undefined_values -= 1;
+                if self.function.ty(value) != ty {
+                    let first_use = self.function.details[value.index()].whole;
+                    return Err(self.wrong_type(first_use, ty, self.function.ty(value)));
+                }
+                value
+            }
+            _ => return Err(Error::new(start, "this name is defined twice, or is also a label")),
+        };
+        self.function.details[value.index()].name = local_name;
+        Ok(value)
+    }
+
+    #[cold]
+    fn wrong_type(&self, name: Span, actual: Type, expected: Type) -> Error {
+        let [actual, expected] = [actual, expected].map(|ty| self.function.types.spelling(ty));
+        let text = String::from_utf8_lossy(name.of(self.cursor.source));
+        Error::new(name.start as usize, format!("'{text}' has type '{actual}', but '{expected}' is expected here"))
+    }
+
+    fn arguments(&mut self) -> Result<()> {
+        for parameter in &self.function.header().parameters {
+            let start = parameter.name.start as usize;
+            let mut given = None;
+            if !parameter.name.is_empty() {
+                let name = Cursor::new(self.cursor.source, start).name()?;
+                given = Some((name, Span { start: parameter.name.start + 1, ..parameter.name }));
+            }
+            let argument = self.define_value(given, parameter.ty, start)?;
+            self.function.node_mut(argument).op = Op::Argument;
+        }
+        Ok(())
+    }
+
+    #[inline]
+    fn block_named(&mut self, name: Name<'m>, start: usize) -> Result<Block> {
+        let fresh = Block::new(self.function.blocks.len());
+        match self.claim(name, Local::Block(fresh)) {
+            Local::Block(block) => Ok(block),
+            Local::Value(_) => Err(Error::new(start, "this is the name of a value, not of a block")),
+            Local::Unseen => {
+                self.block_mentions.push(start as u32);
+                Ok(self.function.push_block(LocalName::Fresh))
+            }
+        }
+    }
+
+    fn blocks(&mut self) -> Result<()> {
+        let mut previous: Option<Block> = None;
+        while previous.is_none() || self.cursor.peek() != b'}' {
+            if previous.is_some() && (self.cursor.eat_word("uselistorder") || self.cursor.eat_word("uselistorder_bb")) {
+                skip_use_order(&mut self.cursor)?;
+                continue;
+            }
+            let (start, label) = (self.cursor.at, self.cursor.label()?);
+            let (name, local_name) = self.defined_name(label)?;
+            let block = self.block_named(name, start)?;
+            if std::mem::replace(&mut self.function.blocks[block.index()].name, local_name) != LocalName::Fresh {
+                return Err(Error::new(start, "this label is defined twice"));
+            }
+            if let Some(previous) = previous.replace(block) {
+                self.function.blocks[previous.index()].next = Some(block);
+            }
+            while !self.statement(block)? {}
+        }
+        Ok(())
+    }
+
+    /// Reads an instruction or a record. True if it ends the block.
+    fn statement(&mut self, block: Block) -> Result<bool> {
+        let start = self.cursor.at;
+        let mut given = None;
+        match self.cursor.peek() {
+            b'#' => {
+                self.cursor.eat(b'#');
+                let is_declare = self.cursor.word() == b"dbg_declare";
+                return self.record(start, is_declare).map(|()| false);
+            }
+            b'%' => {
+                given = Some((self.cursor.name()?, self.cursor.span_from(start + 1)));
+                self.cursor.expect(b'=')?;
+            }
+            _ => {}
+        }
+        let body_start = self.cursor.at;
+        self.operands.clear();
+        self.labels.clear();
+        let Some(node) = self.instruction()? else { return Ok(false) };
+        let body = self.cursor.span_from(body_start);
+        let first_attachment = self.function.attachments.len() as u32;
+        while self.cursor.eat(b',') {
+            let attachment = self.attachment()?;
+            self.function.attachments.push(attachment);
+        }
+        let is_named = given.is_some();
+        let inst = match node.ty {
+            Type::VOID if is_named => {
+                return Err(Error::new(start, "an instruction with no result cannot have a name"));
+            }
+            Type::VOID => self.function.push_node(Op::Absent, Type::VOID),
+            ty => self.define_value(given, ty, start)?,
+        };
+        let function = &mut self.function;
+        let target = function.node_mut(inst);
+        (target.op, target.flags, target.extra) = (node.op, node.flags, node.extra);
+        (target.predicate, target.align, target.ordering) = (node.predicate, node.align, node.ordering);
+        target.text = if is_named || node.ty == Type::VOID { Text::Whole } else { Text::Outline };
+        let details = &mut function.details[inst.index()];
+        (details.whole, details.body) = (self.cursor.span_from(start), body);
+        details.first_attachment = first_attachment;
+        details.attachment_count = function.attachments.len() as u32 - first_attachment;
+        function.append_operands(inst, self.operands.iter().copied());
+        function.attach(inst, Position::End(block));
+        if node.op != Op::Phi && !node.op.is_pad() {
+            for record in self.records.drain(..) {
+                function.add_record(inst, record);
+            }
+        }
+        if node.op.is_terminator() {
+            function.blocks[block.index()].first_label = function.label_spans.len() as u32;
+            for &(target, span) in &self.labels {
+                function.label_spans.push(span);
+                function.blocks[block.index()].successors.push(target);
+                function.blocks[target.index()].predecessors.push(block);
+            }
+        }
+        Ok(node.op.is_terminator())
+    }
+
+    fn attachment(&mut self) -> Result<Attachment> {
+        let cursor = &mut self.cursor;
+        let start = cursor.at;
+        cursor.expect(b'!')?;
+        let kind = MetadataKind::named(cursor.identifier());
+        let mut node = NONE;
+        if cursor.peek() == b'!' && cursor.byte(cursor.at + 1).is_ascii_digit() {
+            let at = cursor.at;
+            cursor.eat(b'!');
+            node = cursor.small()?;
+            if self.function.module.metadata.start(Metadata(node)).is_none() {
+                return Err(Error::new(at, format!("'!{node}' is not defined")));
+            }
+        } else {
+            skip_metadata(cursor)?;
+        }
+        Ok(Attachment { kind, node, text: cursor.span_from(start) })
+    }
+
+    /// Reads the rest of a debug record or intrinsic call, from its opening parenthesis.
+    pub fn record(&mut self, start: usize, is_declare: bool) -> Result<()> {
+        let first = self.function.record_operands.len() as u32;
+        self.record_operands(true)?;
+        let operands = first..self.function.record_operands.len() as u32;
+        let variable = match self.function.record_operands.get(first as usize) {
+            Some((address, _)) if is_declare => self.cursor.span_from(address.end as usize),
+            _ => Span::default(),
+        };
+        if self.cursor.peek() == b'#' && self.cursor.byte(self.cursor.at + 1).is_ascii_digit() {
+            self.cursor.name()?;
+        }
+        while self.cursor.eat(b',') {
+            self.attachment()?;
+        }
+        self.records.push(Record {
+            text: self.cursor.span_from(start),
+            operands,
+            variable,
+            value: Value::NONE,
+            next: NONE,
+        });
+        Ok(())
+    }
+
+    fn record_operands(&mut self, is_outermost: bool) -> Result<()> {
+        self.cursor.expect(b'(')?;
+        let mut more = !self.cursor.eat(b')');
+        while more {
+            self.cursor.eat_word("metadata");
+            if is_outermost && self.cursor.eat_word("!DIArgList") {
+                self.record_operands(false)?;
+            } else if self.cursor.peek() == b'!' {
+                skip_metadata(&mut self.cursor)?;
+            } else {
+                let ty = read_type(&mut self.cursor, &mut self.function.types)?;
+                if self.cursor.peek() == b'%' {
+                    let (start, value) = (self.cursor.at, self.local(ty)?);
+                    self.function.record_operands.push((self.cursor.span_from(start), value));
+                } else {
+                    skip_constant(&mut self.cursor, |cursor| cursor.name().map(drop))?;
+                }
+            }
+            more = self.cursor.continues_until(b')')?;
+        }
+        Ok(())
+    }
+
+    #[inline]
+    fn local(&mut self, ty: Type) -> Result<Value> {
+        let start = self.cursor.at;
+        let name = self.cursor.name()?;
+        let fresh = Value::new(self.function.value_count());
+        match self.claim(name, Local::Value(fresh)) {
+            Local::Value(value) if self.function.ty(value) == ty => Ok(value),
+            Local::Value(value) => Err(self.wrong_type(self.cursor.span_from(start), self.function.ty(value), ty)),
+            Local::Block(_) => Err(Error::new(start, "this is the name of a block, not of a value")),
+            Local::Unseen => {
+                self.undefined_values += 1;
+                self.function.push_node(Op::Absent, ty);
+                self.function.details[fresh.index()].whole = self.cursor.span_from(start);
+                Ok(fresh)
+            }
+        }
+    }
+
+    /// Reads an operand of a known type.
+    #[inline]
+    pub fn operand(&mut self, ty: Type) -> Result<Value> {
+        let start = self.cursor.at;
+        let value = if self.cursor.peek() == b'%' {
+            self.local(ty)?
+        } else {
+            self.function.read_constant(&mut self.cursor, ty, 0)?
+        };
+        self.operands.push((value, self.cursor.span_from(start)));
+        Ok(value)
+    }
+
+    /// Reads `%name` as a block.
+    #[inline]
+    pub fn block_operand(&mut self) -> Result<(Block, Span)> {
+        let start = self.cursor.at;
+        if self.cursor.peek() != b'%' {
+            return Err(self.cursor.expected("the name of a block"));
+        }
+        let name = self.cursor.name()?;
+        Ok((self.block_named(name, start)?, self.cursor.span_from(start)))
+    }
+
+    fn finish(mut self) -> Result<Function<'m>> {
+        if self.undefined_values > 0 {
+            let undefined = self.function.nodes.iter().position(|node| node.op == Op::Absent).expect("one was counted");
+            let name = self.function.details[undefined].whole;
+            let text = String::from_utf8_lossy(name.of(self.cursor.source));
+            return Err(Error::new(name.start as usize, format!("'{text}' is not defined")));
+        }
+        if let Some(undefined) = self.function.blocks.iter().position(|block| block.name == LocalName::Fresh) {
+            return Err(Error::new(self.block_mentions[undefined] as usize, "this block is not defined"));
+        }
+        let module = self.function.module;
+        for name in module.taken_labels.get(&self.function.id).into_iter().flatten() {
+            if let Local::Block(block) = *self.slot(name.clone()) {
+                self.function.blocks[block.index()].is_address_taken = true;
+            }
+        }
+        Ok(self.function)
+    }
+}

@@ -1,0 +1,353 @@
+//! Reads one instruction, from its opcode up to its attachments.
+
+use super::attributes::alignment;
+use super::body::BodyReader;
+use super::read_type;
+use super::types::address_space;
+use crate::error::{Error, Result};
+use crate::span::Span;
+use crate::{Flags, Op, Ordering, Predicate, Type, TypeKind};
+
+/// An instruction apart from its operands and labels.
+pub(super) struct Parsed {
+    pub op: Op,
+    pub ty: Type,
+    pub flags: Flags,
+    pub predicate: Predicate,
+    pub align: u8,
+    pub ordering: Ordering,
+    pub extra: u32,
+}
+
+impl BodyReader<'_> {
+    /// None if it was a call to a debug intrinsic, which is kept as a record.
+    pub fn instruction(&mut self) -> Result<Option<Parsed>> {
+        let before = self.cursor;
+        let word = self.cursor.word();
+        let op = match Op::named(word) {
+            Some(op) => op,
+            None if matches!(word, b"tail" | b"musttail" | b"notail") => {
+                self.cursor.expect_word("call").map(|()| Op::Call)?
+            }
+            None if word.first().is_some_and(u8::is_ascii_lowercase) && self.cursor.peek() != b':' => {
+                return Err(Error::unsupported(before.at, format!("unknown instruction '{}'", word.escape_ascii())));
+            }
+            None => {
+                return Err(before.expected("an instruction; every block ends with a terminator such as 'br' or 'ret'"));
+            }
+        };
+        let (predicate, ordering) = (Predicate::NONE, Ordering::NotAtomic);
+        let mut inst = Parsed { op, ty: Type::VOID, flags: Flags::NONE, predicate, align: 0, ordering, extra: 0 };
+        match op {
+            Op::Load | Op::Store | Op::CmpXchg | Op::AtomicRmw | Op::Fence => self.access(&mut inst)?,
+            Op::Call | Op::Invoke | Op::CallBr => return Ok(self.call(&mut inst, word, before.at)?.then_some(inst)),
+            _ if op.is_terminator() => self.terminator(&mut inst)?,
+            _ => {
+                inst.flags = self.flags();
+                inst.ty = self.result(&mut inst)?;
+                if inst.ty == Type::VOID {
+                    return Err(Error::new(before.at, "this instruction cannot have type 'void'"));
+                }
+            }
+        }
+        Ok(Some(inst))
+    }
+
+    #[inline]
+    pub fn flags(&mut self) -> Flags {
+        let mut flags = Flags::NONE;
+        loop {
+            let word = self.cursor.peek_word();
+            let Some(flag) = Flags::named(word) else { return flags };
+            self.cursor.skip(word);
+            flags |= flag;
+        }
+    }
+
+    #[inline]
+    pub fn ty(&mut self) -> Result<Type> {
+        read_type(&mut self.cursor, &mut self.function.types)
+    }
+
+    /// Reads a type and an operand, and returns the type.
+    #[inline]
+    pub fn typed(&mut self) -> Result<Type> {
+        let ty = self.ty()?;
+        self.operand(ty).map(|_| ty)
+    }
+
+    #[inline]
+    fn comma_typed(&mut self) -> Result<Type> {
+        self.cursor.expect(b',')?;
+        self.typed()
+    }
+
+    #[inline]
+    pub fn label(&mut self) -> Result<()> {
+        self.cursor.expect_word("label")?;
+        let label = self.block_operand()?;
+        self.labels.push(label);
+        Ok(())
+    }
+
+    pub fn label_list(&mut self) -> Result<()> {
+        self.list(b'[', b']', Self::label)
+    }
+
+    pub fn list(&mut self, open: u8, close: u8, mut item: impl FnMut(&mut Self) -> Result<()>) -> Result<()> {
+        self.cursor.expect(open)?;
+        let mut more = !self.cursor.eat(close);
+        while more {
+            item(self)?;
+            more = self.cursor.continues_until(close)?;
+        }
+        Ok(())
+    }
+
+    /// Reads the operands of an instruction that has a result, and returns the result's type.
+    fn result(&mut self, inst: &mut Parsed) -> Result<Type> {
+        let start = self.cursor.at;
+        Ok(match inst.op {
+            Op::Gep => {
+                inst.extra = self.ty()?.0;
+                let mut ty = self.comma_typed()?;
+                while self.cursor.eat_operand_comma() {
+                    let index = self.typed()?;
+                    if index > Type::TOKEN && self.function.types.is_pointer(ty) {
+                        ty = self.function.types.shaped_like(index, ty);
+                    }
+                }
+                ty
+            }
+            Op::Phi => self.phi(inst)?,
+            Op::ICmp | Op::FCmp => {
+                let before = self.cursor;
+                inst.predicate =
+                    Predicate::named(inst.op, self.cursor.word()).ok_or_else(|| before.expected("a predicate"))?;
+                let ty = self.pair()?;
+                self.function.types.shaped_like(ty, Type::I1)
+            }
+            op if op.is_binary() => self.pair()?,
+            op if op.is_cast() => {
+                self.typed()?;
+                self.cursor.expect_word("to")?;
+                self.ty()?
+            }
+            Op::FNeg | Op::Freeze => self.typed()?,
+            Op::Select => self.typed().and_then(|_| self.comma_typed()).and_then(|_| self.comma_typed())?,
+            Op::ExtractElement => {
+                let vector = self.typed()?;
+                self.comma_typed()?;
+                self.function.types.scalar(vector)
+            }
+            Op::InsertElement => {
+                self.typed().and_then(|vector| self.comma_typed().and(self.comma_typed()).and(Ok(vector)))?
+            }
+            Op::ShuffleVector => {
+                let (vector, _, mask) = (self.typed()?, self.comma_typed()?, self.comma_typed()?);
+                let element = self.function.types.scalar(vector);
+                self.function.types.shaped_like(mask, element)
+            }
+            Op::ExtractValue => self.typed().and_then(|aggregate| self.member_indices(aggregate))?,
+            Op::InsertValue => {
+                let (aggregate, inserted) = (self.typed()?, self.comma_typed()?);
+                if self.member_indices(aggregate)? != inserted {
+                    return Err(Error::new(start, "the inserted value does not have the member's type"));
+                }
+                aggregate
+            }
+            Op::Alloca => self.alloca(inst)?,
+            Op::VaArg => self.typed().and_then(|_| self.cursor.expect(b',')).and_then(|()| self.ty())?,
+            Op::LandingPad => {
+                let ty = self.ty()?;
+                self.cursor.eat_word("cleanup");
+                while self.cursor.eat_word("catch") || self.cursor.eat_word("filter") {
+                    self.typed()?;
+                }
+                ty
+            }
+            _ => {
+                self.cursor.expect_word("within")?;
+                self.operand(Type::TOKEN)?;
+                self.list(b'[', b']', |reader| reader.typed().map(drop))?;
+                Type::TOKEN
+            }
+        })
+    }
+
+    #[inline]
+    fn pair(&mut self) -> Result<Type> {
+        let ty = self.typed()?;
+        self.cursor.expect(b',')?;
+        self.operand(ty).map(|_| ty)
+    }
+
+    fn phi(&mut self, inst: &mut Parsed) -> Result<Type> {
+        let ty = self.ty()?;
+        inst.extra = self.function.phi_blocks.len() as u32;
+        let mut more = self.cursor.peek() == b'[';
+        while more {
+            self.cursor.expect(b'[')?;
+            self.operand(ty)?;
+            self.cursor.expect(b',')?;
+            let (block, _) = self.block_operand()?;
+            self.function.phi_blocks.push(block);
+            self.cursor.expect(b']')?;
+            more = self.cursor.eat_operand_comma();
+        }
+        Ok(ty)
+    }
+
+    /// Reads the indices of `extractvalue` or `insertvalue`, and returns the type they lead to.
+    fn member_indices(&mut self, mut ty: Type) -> Result<Type> {
+        self.cursor.expect(b',')?;
+        loop {
+            let (start, index) = (self.cursor.at, self.cursor.small()?);
+            let member = match *self.function.types.kind(ty) {
+                TypeKind::Array { element, count } => Some(element).filter(|_| u64::from(index) < count),
+                TypeKind::Struct { .. } => self.function.types.member(ty, index.into()),
+                _ => None,
+            };
+            ty = member.ok_or_else(|| Error::new(start, "the type has no such member"))?;
+            self.operands.push((self.function.int(Type::I32, index.into()), self.cursor.span_from(start)));
+            if !self.cursor.eat_operand_comma() {
+                return Ok(ty);
+            }
+        }
+    }
+
+    fn alloca(&mut self, inst: &mut Parsed) -> Result<Type> {
+        let allocated = self.ty()?;
+        let mut space = 0;
+        (inst.extra, inst.align) = (allocated.0, self.natural_align(allocated));
+        while self.cursor.eat_operand_comma() {
+            if self.cursor.eat_word("align") {
+                inst.align = alignment(&mut self.cursor)?;
+            } else if let Some(given) = address_space(&mut self.cursor)? {
+                space = given;
+            } else {
+                self.typed()?;
+            }
+        }
+        Ok(if space == 0 { Type::PTR } else { self.function.types.intern(TypeKind::Ptr(space)) })
+    }
+
+    fn natural_align(&self, ty: Type) -> u8 {
+        self.function.types.align(ty).trailing_zeros() as u8
+    }
+
+    fn access(&mut self, inst: &mut Parsed) -> Result<()> {
+        let start = self.cursor.at;
+        let is_atomic = self.cursor.eat_word("atomic") || !matches!(inst.op, Op::Load | Op::Store);
+        if is_atomic {
+            self.cursor.eat_word("weak");
+        }
+        if self.cursor.eat_word("volatile") {
+            inst.flags = Flags::VOLATILE;
+        }
+        let accessed = match inst.op {
+            Op::Load => self.ty().and_then(|ty| self.comma_typed().and(Ok(ty)))?,
+            Op::Store => self.typed().and_then(|ty| self.comma_typed().and(Ok(ty)))?,
+            Op::CmpXchg => self.typed().and_then(|_| self.comma_typed()).and_then(|_| self.comma_typed())?,
+            Op::AtomicRmw => {
+                self.cursor.eat_word("elementwise");
+                self.cursor.word();
+                self.typed().and_then(|_| self.comma_typed())?
+            }
+            _ => Type::I8,
+        };
+        inst.ty = match inst.op {
+            _ if accessed == Type::VOID => return Err(Error::new(start, "an access cannot have type 'void'")),
+            Op::Load | Op::AtomicRmw => accessed,
+            Op::CmpXchg => self.function.types.intern(TypeKind::Struct {
+                name: b"",
+                fields: [accessed, Type::I1].into(),
+                packed: false,
+            }),
+            _ => Type::VOID,
+        };
+        if is_atomic {
+            if self.cursor.eat_word("syncscope") {
+                self.cursor.skip_group()?;
+            }
+            inst.ordering = self.ordering()?;
+            if inst.op == Op::CmpXchg {
+                inst.ordering = inst.ordering.max(self.ordering()?);
+            }
+        }
+        inst.align = if self.cursor.eat_operand_comma() {
+            self.cursor.expect_word("align")?;
+            alignment(&mut self.cursor)?
+        } else {
+            self.natural_align(accessed)
+        };
+        Ok(())
+    }
+
+    fn ordering(&mut self) -> Result<Ordering> {
+        let before = self.cursor;
+        match self.cursor.word() {
+            b"unordered" => Ok(Ordering::Unordered),
+            b"monotonic" => Ok(Ordering::Monotonic),
+            b"acquire" | b"release" | b"acq_rel" | b"seq_cst" => Ok(Ordering::Synchronizing),
+            _ => Err(before.expected("an atomic ordering")),
+        }
+    }
+
+    fn terminator(&mut self, inst: &mut Parsed) -> Result<()> {
+        match inst.op {
+            Op::Br if self.cursor.peek() == b'l' => self.label()?,
+            Op::Br => {
+                self.typed()?;
+                for _ in 0..2 {
+                    self.cursor.expect(b',')?;
+                    self.label()?;
+                }
+            }
+            Op::Ret if self.cursor.eat_word("void") => {}
+            Op::Ret | Op::Resume => drop(self.typed()?),
+            Op::Switch => {
+                self.case()?;
+                self.cursor.expect(b'[')?;
+                while !self.cursor.eat(b']') {
+                    self.case()?;
+                }
+            }
+            Op::IndirectBr => {
+                self.typed()?;
+                self.cursor.expect(b',')?;
+                self.label_list()?;
+            }
+            Op::Unreachable => {}
+            _ => self.funclet_terminator(inst)?,
+        }
+        Ok(())
+    }
+
+    /// A switch's condition and default, or one of its cases.
+    fn case(&mut self) -> Result<()> {
+        self.typed()?;
+        self.cursor.expect(b',')?;
+        self.label()
+    }
+
+    fn funclet_terminator(&mut self, inst: &mut Parsed) -> Result<()> {
+        self.cursor.expect_word(if inst.op == Op::CatchSwitch { "within" } else { "from" })?;
+        self.operand(Type::TOKEN)?;
+        if inst.op == Op::CatchRet {
+            self.cursor.expect_word("to")?;
+            return self.label();
+        }
+        if inst.op == Op::CatchSwitch {
+            inst.ty = Type::TOKEN;
+            self.label_list()?;
+        }
+        self.cursor.expect_word("unwind")?;
+        if self.cursor.eat_word("to") { self.cursor.expect_word("caller") } else { self.label() }
+    }
+
+    /// Adds an operand that is only text, such as a metadata argument.
+    pub fn opaque_operand(&mut self, ty: Type, text: Span) {
+        self.operands.push((self.function.opaque(ty, text).0, text));
+    }
+}

@@ -1,0 +1,230 @@
+//! Checks what the reader cannot: operand types, phis, edges and dominance.
+
+use memopt_cfg::{Block, Dominators, Graph};
+
+use crate::error::{Error, Result};
+use crate::{Function, Op, Type, TypeKind, Value};
+
+type Check = std::result::Result<(), &'static str>;
+
+fn require(holds: bool, fault: &'static str) -> Check {
+    if holds { Ok(()) } else { Err(fault) }
+}
+
+impl Function<'_> {
+    /// Checks that the function is valid IR, as far as an optimizer depends on it.
+    pub fn verify(&self) -> Result<()> {
+        if let Some(&from) = self.predecessors(self.entry()).first() {
+            return Err(Error::new(self.offset(self.terminator(from)), "nothing may branch to the entry block"));
+        }
+        let dominators = Dominators::new(self);
+        let mut scratch = Vec::new();
+        for block in self.blocks() {
+            let mut previous = Op::Phi;
+            for inst in self.insts(block) {
+                let op = self.op(inst);
+                require(
+                    previous == Op::Phi || (op != Op::Phi && !op.is_pad()),
+                    "this must be at the start of its block",
+                )
+                .and(require(op.is_terminator() == self.next(inst).is_none(), "only a terminator can end a block"))
+                .and_then(|()| self.check_types(inst))
+                .and_then(|()| if op == Op::Phi { self.check_phi(inst, &mut scratch) } else { Ok(()) })
+                .and_then(|()| self.check_dominance(inst, &dominators))
+                .map_err(|fault| Error::new(self.offset(inst), fault))?;
+                previous = op;
+            }
+        }
+        Ok(())
+    }
+
+    fn check_phi(&self, phi: Value, inputs: &mut Vec<(Block, Value)>) -> Check {
+        const MISMATCH: &str = "a phi needs exactly one input for each edge into its block";
+        let (blocks, predecessors) = (self.incoming_blocks(phi), self.predecessors(self.block_of(phi)));
+        if let (&[a, b], &[c, d]) = (blocks, predecessors)
+            && a != b
+        {
+            return require((a, b) == (c, d) || (a, b) == (d, c), MISMATCH);
+        }
+        inputs.clear();
+        inputs.extend(blocks.iter().copied().zip(self.operands(phi).iter().copied()));
+        inputs.sort_unstable();
+        let mut predecessors: smallvec::SmallVec<[Block; 16]> = predecessors.into();
+        predecessors.sort_unstable();
+        require(inputs.iter().map(|input| input.0).eq(predecessors), MISMATCH)?;
+        let agree = inputs.windows(2).all(|pair| pair[0].0 != pair[1].0 || pair[0].1 == pair[1].1);
+        require(agree, "a phi's inputs from one block must be the same")
+    }
+
+    #[inline]
+    fn check_dominance(&self, inst: Value, dominators: &Dominators) -> Check {
+        let is_phi = self.op(inst) == Op::Phi;
+        for (index, &operand) in self.operands(inst).iter().enumerate() {
+            let op = self.op(operand);
+            if !op.is_instruction() {
+                require(op != Op::Absent, "an operand has been erased")?;
+                continue;
+            }
+            let (home, place) =
+                (self.block_of(operand), if is_phi { self.incoming_blocks(inst)[index] } else { self.block_of(inst) });
+            let is_dominated = if op == Op::Invoke {
+                let normal = self.successors(home)[0];
+                let is_only_way = |&from: &Block| {
+                    from == home || !dominators.is_reachable(from) || dominators.dominates(normal, from)
+                };
+                (is_phi && place == home && self.block_of(inst) == normal)
+                    || (dominators.dominates(normal, place) && self.predecessors(normal).iter().all(is_only_way))
+            } else if home == place {
+                is_phi || self.comes_before(operand, inst)
+            } else {
+                dominators.dominates(home, place)
+            };
+            require(
+                is_dominated || !dominators.is_reachable(place),
+                "an operand's definition does not dominate this use",
+            )?;
+        }
+        Ok(())
+    }
+
+    fn lanes(&self, ty: Type) -> Option<(u32, bool)> {
+        if let TypeKind::Vector { count, scalable, .. } = *self.types.kind(ty) { Some((count, scalable)) } else { None }
+    }
+
+    fn is_int(&self, ty: Type) -> bool {
+        ty == Type::I32 || ty == Type::I64 || self.types.int_bits(self.types.scalar(ty)).is_some()
+    }
+
+    fn is_float(&self, ty: Type) -> bool {
+        matches!(self.types.kind(self.types.scalar(ty)), TypeKind::Float(..))
+    }
+
+    fn is_address(&self, ty: Type) -> bool {
+        ty == Type::PTR || self.types.is_pointer(self.types.scalar(ty))
+    }
+
+    fn check_types(&self, inst: Value) -> Check {
+        let (op, ty, operands) = (self.op(inst), self.ty(inst), self.operands(inst));
+        let operand = |index: usize| operands.get(index).map_or(Type::VOID, |&operand| self.ty(operand));
+        let first = operand(0);
+        let address = |index| require(self.types.is_pointer(operand(index)), "the address must be a pointer");
+        let storable = |ty| {
+            let is_value = !matches!(ty, Type::VOID | Type::LABEL | Type::METADATA | Type::TOKEN);
+            require(
+                is_value && !matches!(self.types.kind(ty), TypeKind::Function { .. }),
+                "this type cannot be in memory",
+            )
+        };
+        match op {
+            Op::Load => address(0).and(storable(ty)),
+            Op::Store => address(1).and(storable(first)),
+            Op::Alloca => storable(self.element_type(inst)).and(require(
+                operands.len() < 2 && operands.iter().all(|_| self.types.int_bits(first).is_some()),
+                "the count must be an integer",
+            )),
+            Op::AtomicRmw | Op::VaArg | Op::IndirectBr => address(0),
+            Op::CmpXchg => address(0).and(require(operand(1) == operand(2), "both values must have one type")),
+            Op::Gep => self.check_gep(inst),
+            _ if op.is_binary() || op == Op::FNeg => {
+                let fits = if op.is_integer_binary() { self.is_int(ty) } else { self.is_float(ty) };
+                require(
+                    fits && operands.iter().all(|&value| self.ty(value) == ty),
+                    "the operands' type does not suit the operation",
+                )
+            }
+            _ if op.is_cast() => {
+                require(self.is_valid_cast(op, first, ty), "this cast cannot convert between these types")
+            }
+            Op::ICmp => require(
+                first == operand(1) && (self.is_int(first) || self.is_address(first)),
+                "icmp compares integers or pointers",
+            ),
+            Op::FCmp => require(first == operand(1) && self.is_float(first), "fcmp compares floats"),
+            Op::Select => {
+                let is_condition =
+                    first == Type::I1 || (self.types.scalar(first) == Type::I1 && self.lanes(first) == self.lanes(ty));
+                require(
+                    is_condition && operand(1) == ty && operand(2) == ty,
+                    "select needs a condition and two values of one type",
+                )
+            }
+            Op::ExtractElement | Op::InsertElement | Op::ShuffleVector => {
+                let fits = match op {
+                    Op::ExtractElement => self.types.int_bits(operand(1)).is_some(),
+                    Op::InsertElement => {
+                        operand(1) == self.types.scalar(first) && self.types.int_bits(operand(2)).is_some()
+                    }
+                    _ => operand(1) == first && self.lanes(operand(2)).is_some(),
+                };
+                require(fits && self.lanes(first).is_some(), "the operands do not suit this vector operation")
+            }
+            Op::Phi => require(operands.iter().all(|&value| self.ty(value) == ty), "a phi's inputs must have its type"),
+            Op::Ret => require(first == self.header().ty, "the function does not return this type"),
+            Op::Br => require(operands.is_empty() || first == Type::I1, "a condition must be an i1"),
+            Op::Switch => self.check_switch(operands),
+            Op::Invoke => {
+                let targets = self.successors(self.block_of(inst));
+                require(!self.is_pad(targets[0]) && self.is_pad(targets[1]), "only the unwind edge must lead to a pad")
+            }
+            _ => Ok(()),
+        }
+    }
+
+    fn check_switch(&self, operands: &[Value]) -> Check {
+        let ty = self.ty(operands[0]);
+        let mut cases = operands[1..].to_vec();
+        let are_constants = cases.iter().all(|&case| self.ty(case) == ty && self.op(case).is_constant());
+        require(
+            are_constants && self.types.int_bits(ty).is_some(),
+            "cases must be integer constants of the condition's type",
+        )?;
+        cases.sort_unstable();
+        require(cases.windows(2).all(|pair| pair[0] != pair[1]), "a case is listed twice")
+    }
+
+    fn check_gep(&self, inst: Value) -> Check {
+        let operands = self.operands(inst);
+        require(self.is_address(self.ty(operands[0])), "the base must be a pointer")?;
+        let mut ty = self.element_type(inst);
+        for (position, &index) in operands.iter().enumerate().skip(1) {
+            require(self.is_int(self.ty(index)), "an index must be an integer")?;
+            if position == 1 {
+                continue;
+            }
+            let is_struct = matches!(self.types.kind(ty), TypeKind::Struct { .. });
+            let field = match self.as_unsigned(index) {
+                _ if !is_struct => 0,
+                Some(field) if self.ty(index) == Type::I32 => field as u64,
+                // A splat: which field it picks is not modelled.
+                None if self.op(index).is_constant() && self.lanes(self.ty(index)).is_some() => return Ok(()),
+                _ => return Err("a struct's index must be an i32 constant"),
+            };
+            ty = self.types.member(ty, field).ok_or("the type has no such member")?;
+        }
+        Ok(())
+    }
+
+    fn is_valid_cast(&self, op: Op, from: Type, to: Type) -> bool {
+        let [from_bits, to_bits] = [from, to].map(|ty| self.types.bits(self.types.scalar(ty)));
+        if op == Op::BitCast {
+            let is_modelled = |ty| !matches!(self.types.kind(self.types.scalar(ty)), TypeKind::Other(_));
+            let same_size = self.types.bits(from) == self.types.bits(to)
+                && !self.types.is_aggregate(from)
+                && !self.types.is_aggregate(to);
+            let pointers_agree =
+                self.types.scalar(from) == self.types.scalar(to) || !(self.is_address(from) || self.is_address(to));
+            return !is_modelled(from) || !is_modelled(to) || (same_size && pointers_agree);
+        }
+        self.lanes(from) == self.lanes(to)
+            && match op {
+                Op::Trunc => self.is_int(from) && self.is_int(to) && from_bits > to_bits,
+                Op::ZExt | Op::SExt => self.is_int(from) && self.is_int(to) && from_bits < to_bits,
+                Op::FpTrunc | Op::FpExt => self.is_float(from) && self.is_float(to) && from != to,
+                Op::FpToUi | Op::FpToSi => self.is_float(from) && self.is_int(to),
+                Op::UiToFp | Op::SiToFp => self.is_int(from) && self.is_float(to),
+                Op::PtrToInt | Op::PtrToAddr => self.is_address(from) && self.is_int(to),
+                Op::IntToPtr => self.is_int(from) && self.is_address(to),
+                _ => self.is_address(from) && self.is_address(to) && from != to,
+            }
+    }
+}

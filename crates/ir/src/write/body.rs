@@ -1,0 +1,96 @@
+//! Writes a function's blocks and debug records.
+
+use memopt_cfg::{Block, Graph};
+
+use super::Written;
+use super::names::Writer;
+use crate::function::{LocalName, Record};
+use crate::{Function, Op, Value};
+
+impl Function<'_> {
+    /// The function's text, for [`Module::write`](crate::Module::write). An edited body loses its comments.
+    pub fn write(&self) -> Written {
+        let mut written = Written { id: self.id, body: None, undeclared: Vec::new(), label_prefix: None };
+        let callees = self.calls.iter().filter_map(|call| call.callee);
+        if self.edits > 0 {
+            let mut writer = Writer::new(self, self.header().text_size());
+            writer.body(|_, _, _| {});
+            written.undeclared = callees.filter(|&callee| self.module.offset(callee) == 0).collect();
+            written.label_prefix = writer.renames_numbers.then_some(writer.prefix);
+            written.body = Some(writer.out);
+        }
+        written
+    }
+
+    /// The whole function, for people to read. `annotate` may write lines after a label (no instruction) and before
+    /// an instruction.
+    pub fn annotated(&self, annotate: impl FnMut(&mut Vec<u8>, Block, Option<Value>)) -> Vec<u8> {
+        let (header, source) = (self.header(), self.module.source);
+        let mut writer = Writer::new(self, header.text_size());
+        let start = memchr::memmem::rfind(&source[..header.offset as usize], b"define").unwrap_or(0);
+        writer.out.extend(&source[start..header.body.start as usize]);
+        writer.renames_numbers = false;
+        writer.body(annotate);
+        writer.text("\n");
+        writer.out
+    }
+}
+
+impl Writer<'_, '_> {
+    fn body(&mut self, mut annotate: impl FnMut(&mut Vec<u8>, Block, Option<Value>)) {
+        let function = self.function;
+        self.text("{\n");
+        for block in function.blocks() {
+            let is_entry = block == function.entry();
+            let is_named = matches!(function.blocks[block.index()].name, LocalName::Text(_));
+            let is_named_by_phis = function.successors(block).iter().any(|&next| function.phis(next).next().is_some());
+            if !is_entry || is_named || is_named_by_phis {
+                self.text(if is_entry { "" } else { "\n" });
+                self.block_name(block);
+                self.text(":\n");
+            }
+            annotate(&mut self.out, block, None);
+            for inst in function.insts(block) {
+                if !function.records.is_empty() {
+                    function.records_before(inst).for_each(|record| self.record(record));
+                }
+                annotate(&mut self.out, block, Some(inst));
+                self.text("  ");
+                self.instruction(inst);
+                self.text("\n");
+            }
+        }
+        self.text("}");
+    }
+
+    fn record(&mut self, record: &Record) {
+        let function = self.function;
+        if let Some(value) = record.value.if_some() {
+            self.text("    #dbg_value(");
+            self.ty(function.ty(value));
+            self.text(" ");
+            self.described(value);
+            self.out.extend_from_slice(record.variable.of(self.source));
+            self.text("\n");
+        } else if !record.text.is_empty() {
+            self.text(if self.source[record.text.start as usize] == b'#' { "    " } else { "  " });
+            let mut copied = record.text.start as usize;
+            for &(span, value) in
+                &function.record_operands[record.operands.start as usize..record.operands.end as usize]
+            {
+                self.out.extend_from_slice(&self.source[copied..span.start as usize]);
+                self.described(value);
+                copied = span.end as usize;
+            }
+            self.out.extend_from_slice(&self.source[copied..record.text.end as usize]);
+            self.text("\n");
+        }
+    }
+
+    fn described(&mut self, value: Value) {
+        match self.function.current(value).filter(|&value| self.function.op(value) != Op::Poison) {
+            Some(value) => self.value(value),
+            None => self.text("poison"),
+        }
+    }
+}

@@ -1,0 +1,145 @@
+//! Spells values and blocks.
+//!
+//! Numbered values keep their numbers, since LLVM 18 and later allow gaps. For older versions they all get names.
+
+use std::io::Write;
+
+use memopt_cfg::Block;
+
+use crate::function::LocalName;
+use crate::{Function, Op, Type, Value};
+
+pub(super) struct Writer<'f, 'm> {
+    pub function: &'f Function<'m>,
+    pub source: &'m [u8],
+    pub out: Vec<u8>,
+    /// Starts every made-up name, and none of the function's own.
+    pub prefix: String,
+    pub renames_numbers: bool,
+}
+
+impl<'f, 'm> Writer<'f, 'm> {
+    pub fn new(function: &'f Function<'m>, capacity: usize) -> Self {
+        let source = function.module.source;
+        let names =
+            function.details.iter().map(|details| details.name).chain(function.blocks.iter().map(|block| block.name));
+        let generation = |name| {
+            let LocalName::Text(span) = name else { return None };
+            let text = span.of(source);
+            let digits =
+                text.strip_prefix(b"\"").unwrap_or(text).strip_prefix(b"m")?.split(|&byte| byte == b'.').next()?;
+            std::str::from_utf8(digits).ok()?.parse::<u32>().ok().map(u64::from)
+        };
+        let prefix = format!("m{}.", names.filter_map(generation).max().map_or(0, |used| used + 1));
+        Self {
+            function,
+            source,
+            out: Vec::with_capacity(capacity),
+            prefix,
+            renames_numbers: function.module.needs_dense_numbers,
+        }
+    }
+
+    #[inline]
+    pub fn text(&mut self, text: &str) {
+        self.out.extend_from_slice(text.as_bytes());
+    }
+
+    #[inline]
+    pub fn number(&mut self, number: impl itoa::Integer) {
+        self.text(itoa::Buffer::new().format(number));
+    }
+
+    fn local(&mut self, name: LocalName, kind: &str, index: usize, may_rename: bool) {
+        match name {
+            LocalName::Text(span) => self.out.extend_from_slice(span.of(self.source)),
+            LocalName::Number(number) => {
+                if may_rename && self.renames_numbers {
+                    self.out.extend_from_slice(self.prefix.as_bytes());
+                }
+                self.number(number);
+            }
+            LocalName::Fresh => {
+                self.out.extend_from_slice(self.prefix.as_bytes());
+                self.text(kind);
+                self.number(index);
+            }
+        }
+    }
+
+    pub fn block_name(&mut self, block: Block) {
+        self.local(self.function.blocks[block.index()].name, "b", block.index(), true);
+    }
+
+    pub fn block(&mut self, block: Block) {
+        self.text("%");
+        self.block_name(block);
+    }
+
+    #[inline]
+    pub fn ty(&mut self, ty: Type) {
+        self.function.types.write(ty, &mut self.out);
+    }
+
+    pub fn typed(&mut self, value: Value) {
+        self.ty(self.function.ty(value));
+        self.text(" ");
+        self.value(value);
+    }
+
+    pub fn value(&mut self, value: Value) {
+        let (function, ty) = (self.function, self.function.ty(value));
+        let details = &function.details[value.index()];
+        match function.op(value) {
+            op if !op.is_constant() => {
+                self.text("%");
+                self.local(details.name, "v", value.index(), op != Op::Argument);
+            }
+            _ if !details.body.is_empty() => self.out.extend_from_slice(details.body.of(self.source)),
+            Op::Int if ty == Type::I1 => self.text(if function.as_bits(value) == Some(0) { "false" } else { "true" }),
+            Op::Int => self.number(function.as_signed(value).expect("an integer")),
+            Op::Float => {
+                let bits = function.as_bits(value).expect("a float");
+                let double =
+                    if ty == Type::FLOAT { f64::from(f32::from_bits(bits as u32)).to_bits() } else { bits as u64 };
+                drop(write!(self.out, "0x{double:016X}"));
+            }
+            Op::Zero => self.text(if function.types.is_pointer(ty) { "null" } else { "zeroinitializer" }),
+            Op::Undef => self.text("undef"),
+            Op::Poison => self.text(if ty == Type::TOKEN { "none" } else { "poison" }),
+            Op::Global => {
+                self.out.extend_from_slice(function.module.spelling(function.as_global(value).expect("a global")))
+            }
+            _ => {
+                let (base, offset) = function.as_global_offset(value).expect("other constants have text");
+                self.text("getelementptr (i8, ");
+                self.typed(base);
+                drop(write!(self.out, ", i64 {offset})"));
+            }
+        }
+    }
+}
+
+impl Function<'_> {
+    /// A value as IR spells it in an operand.
+    pub fn spell(&self, value: Value) -> String {
+        self.spelled(|writer| writer.value(value))
+    }
+
+    /// A block's label, without `%`.
+    pub fn spell_block(&self, block: Block) -> String {
+        self.spelled(|writer| writer.block_name(block))
+    }
+
+    /// An instruction as IR spells it.
+    pub fn spell_instruction(&self, inst: Value) -> String {
+        self.spelled(|writer| writer.instruction(inst))
+    }
+
+    fn spelled(&self, write: impl FnOnce(&mut Writer<'_, '_>)) -> String {
+        let (source, prefix) = (self.module.source, "m.".to_owned());
+        let mut writer = Writer { function: self, source, out: Vec::new(), prefix, renames_numbers: false };
+        write(&mut writer);
+        String::from_utf8_lossy(&writer.out).into_owned()
+    }
+}
