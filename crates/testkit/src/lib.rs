@@ -1,5 +1,7 @@
 //! Finds LLVM and fetches programs for memopt's tests and benchmark. Every failure is a panic that says what to do.
 
+pub mod programs;
+
 use std::path::{Path, PathBuf};
 use std::process::Command;
 use std::{env, fs};
@@ -9,12 +11,14 @@ pub fn workspace_root() -> &'static Path {
     Path::new(env!("CARGO_MANIFEST_DIR")).ancestors().nth(2).expect("the crate is two levels below the root")
 }
 
+/// The program of this name on `$PATH`, with links resolved.
+pub fn find_program(name: &str) -> Option<PathBuf> {
+    env::split_paths(&env::var_os("PATH")?).find_map(|dir| dir.join(name).canonicalize().ok())
+}
+
 /// The folder with LLVM 22's tools: `$LLVM_BIN`, or the one that `opt-22` lives in.
 pub fn find_llvm() -> Option<PathBuf> {
-    env::var_os("LLVM_BIN").map(PathBuf::from).or_else(|| {
-        let opt = env::split_paths(&env::var_os("PATH")?).find_map(|dir| dir.join("opt-22").canonicalize().ok())?;
-        Some(opt.parent()?.to_owned())
-    })
+    env::var_os("LLVM_BIN").map(PathBuf::from).or_else(|| Some(find_program("opt-22")?.parent()?.to_owned()))
 }
 
 /// A command that runs one of LLVM 22's tools, such as `opt` or `clang`.

@@ -1,0 +1,204 @@
+//! Runs random programs before and after an optimizer, and shrinks those that differ. See `docs/testing.md`.
+
+mod csmith;
+mod generated;
+mod runner;
+mod trial;
+
+use std::mem::discriminant;
+use std::ops::Range;
+use std::path::PathBuf;
+use std::sync::Mutex;
+use std::{fmt, fs, slice};
+
+pub use csmith::find_headers as find_csmith_headers;
+use rayon::prelude::*;
+use runner::{Batch, Runner, write};
+use trial::Trial;
+pub use trial::{DEFAULT_PIPELINE, NO_PIPELINE, Symptom};
+
+/// The whole pipeline, no pass at all, then each of memopt's passes.
+pub const PIPELINES: [&str; 14] = [
+    DEFAULT_PIPELINE,
+    NO_PIPELINE,
+    "early-cse",
+    "licm",
+    "gvn",
+    "gvn-hoist",
+    "mldst-motion",
+    "dse",
+    "memcpyopt",
+    "sroa",
+    "adce",
+    "simplifycfg",
+    "sink-addr",
+    "separate-const-offset-from-gep",
+];
+
+const GENERATED_PER_BATCH: u64 = 200;
+const CSMITH_PER_BATCH: u64 = 10;
+
+pub struct Options {
+    /// A program that is called like `opt`.
+    pub optimizer: PathBuf,
+    /// More arguments for the optimizer.
+    pub arguments: Vec<String>,
+    pub pipelines: Vec<String>,
+    /// Whether each batch goes through the first pipeline and just one of the others, taken in turn.
+    pub rotate: bool,
+    /// Passes for LLVM to run on the optimizer's output, which exposes wrong flags, attributes and metadata.
+    pub then: Option<String>,
+    pub first_seed: u64,
+    pub generated: u64,
+    pub csmith: u64,
+    /// No new batch starts once this many programs have failed.
+    pub max_failures: usize,
+    /// Where each failure gets a folder.
+    pub failures: PathBuf,
+}
+
+#[derive(Debug, Default)]
+pub struct Report {
+    pub generated: u64,
+    pub csmith: u64,
+    /// How many times a program was optimized and run.
+    pub runs: u64,
+    pub failures: Vec<Failure>,
+}
+
+#[derive(Debug)]
+pub struct Failure {
+    /// The generator and the seed.
+    pub program: String,
+    pub pipeline: String,
+    pub symptom: Symptom,
+    /// Holds `input.ll`, the smallest failing program found, and what the optimizer makes of it.
+    pub folder: PathBuf,
+    pub first_bad_rewrite: Option<u32>,
+}
+
+impl fmt::Display for Failure {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let Failure { program, pipeline, symptom, folder, first_bad_rewrite } = self;
+        let rewrite = first_bad_rewrite.map_or(String::new(), |number| format!(" at rewrite {number}"));
+        write!(f, "{program}, after {pipeline}{rewrite}: {symptom}\n  see {}", folder.display())
+    }
+}
+
+/// Runs the test on all of Rayon's threads, calling `progress` after each batch.
+pub fn run(options: &Options, progress: impl Fn(&Report) + Sync) -> Report {
+    let campaign = Campaign { options, runner: Runner::new(), report: Mutex::default(), progress: &progress };
+    let start = options.first_seed;
+    campaign.in_batches(start..start + options.generated, GENERATED_PER_BATCH, Campaign::test_generated);
+    // Programs that do not end are replaced by those of later seeds.
+    let mut next = start;
+    while let Some(missing) = campaign.unless_stopped(|report| options.csmith - report.csmith).filter(|&n| n > 0) {
+        campaign.in_batches(next..next + missing, CSMITH_PER_BATCH, Campaign::test_csmith);
+        next += missing;
+    }
+    campaign.report.into_inner().expect("no batch has panicked")
+}
+
+struct Campaign<'a> {
+    options: &'a Options,
+    runner: Runner,
+    report: Mutex<Report>,
+    progress: &'a (dyn Fn(&Report) + Sync),
+}
+
+impl Campaign<'_> {
+    fn unless_stopped<T>(&self, read: impl Fn(&Report) -> T) -> Option<T> {
+        let report = self.report.lock().expect("no batch has panicked");
+        (report.failures.len() < self.options.max_failures).then(|| read(&report))
+    }
+
+    fn record(&self, update: impl FnOnce(&mut Report)) {
+        let mut report = self.report.lock().expect("no batch has panicked");
+        update(&mut report);
+        (self.progress)(&report);
+    }
+
+    fn in_batches(&self, seeds: Range<u64>, size: u64, test: fn(&Self, Range<u64>, &[Trial])) {
+        seeds.clone().step_by(size as usize).par_bridge().for_each(|first| {
+            let (runner, options) = (&self.runner, self.options);
+            let turn = 1 + (first / size) as usize % (options.pipelines.len() - 1).max(1);
+            let chosen = options.pipelines.iter().enumerate().filter(|(n, _)| !options.rotate || [0, turn].contains(n));
+            let trials: Vec<_> =
+                chosen.map(|(_, pipeline)| Trial { runner, options, pipeline, rewrite_limit: None }).collect();
+            if self.unless_stopped(|_| ()).is_some() {
+                test(self, first..seeds.end.min(first + size), &trials);
+            }
+        });
+    }
+
+    /// Calls `failed` with one failing program for each trial that has any.
+    fn test<P>(
+        &self,
+        programs: &[P],
+        batch: &impl Fn(&[P]) -> Batch,
+        trials: &[Trial],
+        failed: impl Fn(&Trial, usize, Symptom) -> Failure,
+    ) {
+        let whole = batch(programs);
+        for trial in trials.iter().take_while(|_| !programs.is_empty() && self.unless_stopped(|_| ()).is_some()) {
+            let failure =
+                trial.find_failure_in(&whole, programs, batch).map(|(index, found)| failed(trial, index, found));
+            self.record(|report| {
+                report.runs += programs.len() as u64;
+                report.failures.extend(failure);
+            });
+        }
+    }
+
+    fn test_generated(&self, seeds: Range<u64>, trials: &[Trial]) {
+        let programs: Vec<_> = seeds.clone().map(generated::Program::new).collect();
+        let batch = |programs: &[_]| generated::batch(&self.runner, programs);
+        self.test(&programs, &batch, trials, |trial, index, symptom| {
+            let name = format!("generated-{}", seeds.start + index as u64);
+            let before = Trial { pipeline: NO_PIPELINE, ..*trial };
+            let (trial, symptom) = match before.find_failure(&programs[index..=index], &batch) {
+                Some((_, already)) => (&before, already),
+                None => (trial, symptom),
+            };
+            let small = generated::shrink(programs[index].clone(), |candidates| {
+                let (index, found) = trial.find_failure(candidates, &batch)?;
+                (discriminant(&found) == discriminant(&symptom)).then_some(index)
+            });
+            let alone = trial.find_failure(slice::from_ref(&small), &batch).map(|(_, symptom)| symptom);
+            // A failure that needs its neighbours is saved with them.
+            let saved = if alone.is_some() { batch(&[small]) } else { batch(&programs) };
+            self.save(trial, name, &saved, alone.unwrap_or(symptom))
+        });
+        self.record(|report| report.generated += programs.len() as u64);
+    }
+
+    fn test_csmith(&self, seeds: Range<u64>, trials: &[Trial]) {
+        let programs = csmith::programs(&self.runner, seeds);
+        self.test(&programs, &csmith::batch, trials, |trial, index, symptom| {
+            let (alone, name) = (&programs[index..=index], format!("csmith-{}", programs[index].seed));
+            let saved = if trial.find_failure(alone, &csmith::batch).is_some() { alone } else { &programs };
+            let failure = self.save(trial, name, &csmith::batch(saved), symptom);
+            write(failure.folder.join("program.c"), &programs[index].source);
+            failure
+        });
+        self.record(|report| report.csmith += programs.len() as u64);
+    }
+
+    fn save(&self, trial: &Trial, program: String, batch: &Batch, symptom: Symptom) -> Failure {
+        let pipeline = trial.pipeline.to_owned();
+        let plain_name = pipeline.replace(|c: char| !c.is_alphanumeric(), "-");
+        let folder = self.options.failures.join(format!("{program}-{plain_name:.60}"));
+        fs::create_dir_all(&folder).unwrap_or_else(|error| panic!("cannot create {}: {error}", folder.display()));
+        write(folder.join("input.ll"), &batch.module);
+        let first_bad_rewrite = trial.first_bad_rewrite(batch);
+        let around = first_bad_rewrite
+            .map(|n| [("last-good.ll", trial.limited_to(n - 1)), ("first-bad.ll", trial.limited_to(n))]);
+        for (file, trial) in around.into_iter().flatten().chain([("output.ll", *trial)]) {
+            trial.optimize(&batch.module).into_iter().for_each(|module| write(folder.join(file), &module));
+        }
+        let failure = Failure { program, pipeline, symptom, folder, first_bad_rewrite };
+        let command = format!("{} {} input.ll", self.options.optimizer.display(), trial.arguments().join(" "));
+        write(failure.folder.join("failure.txt"), &format!("{failure}\n{command}\n"));
+        failure
+    }
+}

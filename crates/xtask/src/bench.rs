@@ -1,0 +1,233 @@
+//! Measures memopt beside LLVM on the programs in `bench`. `docs/testing.md` gives the method.
+
+use std::collections::BTreeMap;
+use std::path::{Path, PathBuf};
+use std::process::{Command, Stdio};
+use std::time::Instant;
+
+use anyhow::{Context, Result, ensure};
+use clap::ValueEnum;
+use clap::builder::PossibleValuesParser;
+use memopt_testkit::llvm;
+use memopt_testkit::programs::{self, Program, Stage, read, run_silently};
+use rayon::prelude::*;
+use wait4::Wait4;
+
+use crate::tools;
+
+const EARLY_PASSES: &str = "early-cse<memssa>,loop-mssa(licm)";
+const LATER_PASSES: &str = "mldst-motion,gvn,memcpyopt,dse,loop-mssa(licm),adce";
+const OPTIMIZER_ROUNDS: usize = 5;
+const PROGRAM_ROUNDS: usize = 21;
+
+#[derive(clap::Args)]
+pub struct Arguments {
+    /// What to measure [default: speed, quality and gain]
+    job: Option<Job>,
+    /// The programs to use [default: all]
+    #[arg(value_parser = PossibleValuesParser::new(programs::names()))]
+    programs: Vec<String>,
+    /// Which passes to compare
+    #[arg(long, default_value = "full")]
+    passes: Passes,
+    /// A program that is called like memopt [default: memopt, built from this checkout]
+    #[arg(long, value_name = "PROGRAM")]
+    optimizer: Option<String>,
+}
+
+#[derive(Clone, Copy, Debug, ValueEnum)]
+enum Job {
+    /// Optimize each stage of each program, then verify, compile and run it
+    Check,
+    /// Time and memory against opt
+    Speed,
+    /// Executed accesses and run time against opt's memory passes
+    Quality,
+    /// Executed accesses and run time on top of -O2
+    Gain,
+}
+
+#[derive(Clone, Copy, PartialEq, ValueEnum)]
+enum Passes {
+    /// memopt's default pipeline against LLVM's memory passes
+    Full,
+    /// EarlyCSE and LICM in both
+    Early,
+}
+
+type Row = Vec<(&'static str, f64)>;
+
+pub fn run(arguments: &Arguments) -> Result<()> {
+    tools::install_missing(&[tools::LLVM, tools::VALGRIND])?;
+    let bench =
+        Bench { optimizer: crate::optimizer(arguments.optimizer.as_deref(), "release")?, passes: arguments.passes };
+    let named: Vec<_> = arguments.programs.iter().map(String::as_str).collect();
+    let names = if named.is_empty() { programs::names() } else { named };
+    eprintln!("Preparing the programs, which takes minutes the first time");
+    let programs: Vec<_> = names.into_par_iter().map(Program::prepare).collect();
+    for job in arguments.job.map_or(vec![Job::Speed, Job::Quality, Job::Gain], |job| vec![job]) {
+        let rows = match job {
+            Job::Check => programs.par_iter().map(|program| bench.check(program)).collect(),
+            Job::Speed => programs.iter().map(|program| bench.speed(program)).collect::<Result<_>>()?,
+            Job::Quality => compare(&programs, |program| [bench.optimize(program, Stage::Ready), bench.peer(program)])?,
+            Job::Gain => compare(&programs, |program| [bench.optimize(program, Stage::O2), program.module(Stage::O2)])?,
+        };
+        print_table(job, &programs, &rows);
+    }
+    Ok(())
+}
+
+struct Bench {
+    optimizer: PathBuf,
+    passes: Passes,
+}
+
+fn with_files(mut command: Command, input: &Path, output: &Path) -> Command {
+    command.arg("-S").arg(input).arg("-o").arg(output);
+    command
+}
+
+impl Bench {
+    fn ours(&self) -> Command {
+        let mut command = Command::new(&self.optimizer);
+        command.args((self.passes == Passes::Early).then(|| format!("-passes={EARLY_PASSES}")));
+        command
+    }
+
+    fn theirs(&self) -> Command {
+        let mut command = llvm("opt");
+        command.arg("-disable-verify").arg(match self.passes {
+            Passes::Early => format!("-passes={EARLY_PASSES}"),
+            Passes::Full => format!("-passes={EARLY_PASSES},{LATER_PASSES}"),
+        });
+        command
+    }
+
+    fn optimize(&self, program: &Program, stage: Stage) -> PathBuf {
+        let result = program.file(&format!("{stage}-memopt.ll"));
+        run_silently(&mut with_files(self.ours(), &program.module(stage), &result));
+        result
+    }
+
+    fn peer(&self, program: &Program) -> PathBuf {
+        let result = program.file("ready-opt.ll");
+        run_silently(&mut with_files(self.theirs(), &program.module(Stage::Ready), &result));
+        result
+    }
+
+    fn check(&self, program: &Program) -> Row {
+        let checked = Stage::ALL.map(|stage| program.check(&self.optimize(program, stage), "-O2"));
+        vec![("stages_correct", checked.len() as f64)]
+    }
+
+    fn speed(&self, program: &Program) -> Result<Row> {
+        let timed = |command| with_files(command, &program.module(Stage::Ready), &program.file("timed.ll"));
+        let mut commands = [self.theirs(), self.ours(), self.ours()].map(timed);
+        commands[1].arg("-j1");
+        let rounds = alternate(&mut commands, OPTIMIZER_ROUNDS)?;
+        Ok(vec![
+            ("opt_seconds", median(&rounds, |[opt, _, _]| opt.cpu)),
+            ("speedup_one_thread", median(&rounds, |[opt, one, _]| opt.cpu / one.cpu)),
+            ("speedup_wall", median(&rounds, |[opt, _, many]| opt.wall / many.wall)),
+            ("memory_ratio", median(&rounds, |[opt, _, many]| many.memory / opt.memory)),
+        ])
+    }
+}
+
+/// Ratios of each program's first module to its second. Timing waits until nothing else is running.
+fn compare(programs: &[Program], modules: impl Fn(&Program) -> [PathBuf; 2] + Sync) -> Result<Vec<Row>> {
+    let count = |program| {
+        let [ours, baseline] = modules(program).map(|module| Counts::of(program, &module));
+        Ok([ours?, baseline?])
+    };
+    let counted: Vec<_> = programs.par_iter().map(count).collect::<Result<_>>()?;
+    let row = |[ours, baseline]: &[Counts; 2]| {
+        let rounds = alternate(&mut [&ours.binary, &baseline.binary].map(Command::new), PROGRAM_ROUNDS)?;
+        let ratio = |figure: fn(&Counts) -> f64| figure(ours) / figure(baseline);
+        Ok(vec![
+            ("static_loads", ratio(|counts| counts.static_loads)),
+            ("reads", ratio(|counts| counts.reads)),
+            ("writes", ratio(|counts| counts.writes)),
+            ("accesses", ratio(|counts| counts.reads + counts.writes)),
+            ("instructions", ratio(|counts| counts.instructions)),
+            ("run_time", median(&rounds, |[ours, baseline]| ours.cpu / baseline.cpu)),
+        ])
+    };
+    counted.iter().map(row).collect()
+}
+
+/// The loads in a module, and what its executable does in one run.
+struct Counts {
+    binary: PathBuf,
+    static_loads: f64,
+    reads: f64,
+    writes: f64,
+    instructions: f64,
+}
+
+impl Counts {
+    fn of(program: &Program, module: &Path) -> Result<Self> {
+        let (binary, log) = (program.check(module, "-O2"), module.with_extension("counts"));
+        let options = ["--tool=cachegrind", "--cache-sim=yes", &format!("--cachegrind-out-file={}", log.display())];
+        memopt_testkit::run(Command::new("valgrind").args(options).arg(&binary));
+        let report = read(&log);
+        let fields = |label| report.lines().find_map(|line| line.strip_prefix(label)).unwrap_or("").split_whitespace();
+        let total = |event| -> Result<f64> {
+            let found = fields("events:").zip(fields("summary:")).find(|(name, _)| *name == event);
+            Ok(found.with_context(|| format!("{} has no total for {event}", log.display()))?.1.parse()?)
+        };
+        let static_loads = read(module).matches(" = load ").count() as f64;
+        Ok(Counts { binary, static_loads, reads: total("Dr")?, writes: total("Dw")?, instructions: total("Ir")? })
+    }
+}
+
+/// Seconds, and peak bytes.
+#[derive(Clone, Copy, Default)]
+struct Cost {
+    cpu: f64,
+    wall: f64,
+    memory: f64,
+}
+
+/// Runs the commands in turn, so that a change in the machine's load affects them alike.
+fn alternate<const N: usize>(commands: &mut [Command; N], rounds: usize) -> Result<Vec<[Cost; N]>> {
+    let mut costs = vec![[Cost::default(); N]; rounds];
+    for round in &mut costs {
+        for (command, cost) in commands.iter_mut().zip(round) {
+            let start = Instant::now();
+            let ended =
+                command.stdout(Stdio::null()).spawn().with_context(|| format!("cannot start {command:?}"))?.wait4()?;
+            ensure!(ended.status.success(), "{command:?}: {}", ended.status);
+            let cpu = (ended.rusage.utime + ended.rusage.stime).as_secs_f64();
+            *cost = Cost { cpu, wall: start.elapsed().as_secs_f64(), memory: ended.rusage.maxrss as f64 };
+        }
+    }
+    Ok(costs)
+}
+
+fn median<T>(rounds: &[T], figure: impl Fn(&T) -> f64) -> f64 {
+    let mut figures: Vec<_> = rounds.iter().map(figure).collect();
+    figures.sort_by(f64::total_cmp);
+    figures[figures.len() / 2]
+}
+
+/// Prints Markdown, and then the headline figures as a line of JSON.
+fn print_table(job: Job, programs: &[Program], rows: &[Row]) {
+    let column = |index: usize| rows.iter().map(move |row| row[index].1);
+    let mean = |index| (column(index).map(f64::ln).sum::<f64>() / rows.len() as f64).exp();
+    let means: Row = rows[0].iter().enumerate().map(|(index, (name, _))| (*name, mean(index))).collect();
+    let line = |first: &str, row: &Row, cell: fn(&str, f64) -> String| {
+        let cells = row.iter().map(|(name, value)| format!(" {:>1$} |", cell(name, *value), name.len().max(6)));
+        println!("| {first:14} |{}", cells.collect::<String>());
+    };
+    line(&format!("{job:?}"), &means, |name, _| name.into());
+    line(":---", &means, |_, _| "---:".into());
+    let labels = programs.iter().map(|program| program.name.as_str()).chain(["geometric mean"]);
+    labels.zip(rows.iter().chain([&means])).for_each(|(label, row)| line(label, row, |_, value| format!("{value:.3}")));
+
+    let instructions = means.iter().position(|(name, _)| *name == "instructions");
+    let worst = instructions.map(|index| ("worst_instructions", column(index).fold(0.0, f64::max)));
+    let headline: BTreeMap<_, _> =
+        means.into_iter().chain(worst).map(|(name, x)| (name, (x * 1e4).round() / 1e4)).collect();
+    println!("\n{}\n", serde_json::json!(headline));
+}

@@ -1,0 +1,67 @@
+//! The project's commands, run as `cargo xtask`.
+
+mod bench;
+mod difftest;
+mod tools;
+
+use std::path::PathBuf;
+use std::process::{Command, Stdio};
+
+use anyhow::{Context, Result, ensure};
+use clap::Parser;
+use memopt_testkit::{find_program, workspace_root};
+
+#[derive(Parser)]
+#[command(bin_name = "cargo xtask", about = "memopt's tests and benchmark")]
+enum Task {
+    /// Install the missing tools, then run all tests
+    Test {
+        /// Passed on to `cargo test`
+        #[arg(allow_hyphen_values = true, trailing_var_arg = true)]
+        arguments: Vec<String>,
+    },
+    /// Run random programs through the optimizer, and shrink those that it breaks
+    Difftest(difftest::Arguments),
+    /// Measure memopt beside LLVM on real programs
+    Bench(bench::Arguments),
+}
+
+fn main() -> Result<()> {
+    match Task::parse() {
+        Task::Test { arguments } => {
+            tools::install_missing(&[tools::LLVM, tools::CSMITH, tools::INTEGRATION])?;
+            execute(cargo().args(["test", "--workspace", "--no-fail-fast"]).args(arguments))
+        }
+        Task::Difftest(arguments) => difftest::run(arguments),
+        Task::Bench(arguments) => bench::run(&arguments),
+    }
+}
+
+fn cargo() -> Command {
+    let mut cargo = Command::new(env!("CARGO"));
+    cargo.current_dir(workspace_root());
+    cargo
+}
+
+/// Runs a command whose output the user should see.
+fn execute(command: &mut Command) -> Result<()> {
+    let status = command.status().with_context(|| format!("cannot start {command:?}"))?;
+    ensure!(status.success(), "{command:?}: {status}");
+    Ok(())
+}
+
+/// The optimizer that the user named, or else memopt, built with one of Cargo's profiles.
+fn optimizer(named: Option<&str>, profile: &str) -> Result<PathBuf> {
+    if let Some(name) = named {
+        // Links are kept, because some programs look at the name they are called by.
+        let found = if name.contains('/') { PathBuf::from(name).is_file() } else { find_program(name).is_some() };
+        ensure!(found, "cannot find the optimizer {name}");
+        return Ok(name.into());
+    }
+    let build = ["build", "--bin", "memopt", "--message-format=json-render-diagnostics", "--profile", profile];
+    let output = cargo().args(build).stderr(Stdio::inherit()).output().context("cannot start Cargo")?;
+    ensure!(output.status.success(), "memopt does not build");
+    let messages = serde_json::Deserializer::from_slice(&output.stdout).into_iter::<serde_json::Value>();
+    let mut executables = messages.flatten().filter_map(|message| message["executable"].as_str().map(PathBuf::from));
+    executables.next().context("Cargo names no executable")
+}

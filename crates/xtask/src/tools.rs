@@ -1,0 +1,96 @@
+//! Finds the programs that the tests and the benchmark run, and installs those that are missing.
+
+use std::path::Path;
+use std::process::Command;
+
+use anyhow::{Context, Result, ensure};
+use memopt_testkit::{find_llvm, find_program};
+
+use crate::execute;
+
+pub struct Tool {
+    /// Debian's package.
+    package: &'static str,
+    /// What to look for on other systems.
+    description: &'static str,
+    is_present: fn() -> bool,
+}
+
+const fn tool(package: &'static str, description: &'static str, is_present: fn() -> bool) -> Tool {
+    Tool { package, description, is_present }
+}
+
+pub const LLVM: &[Tool] = &[
+    tool("llvm-22", "LLVM 22's opt, llc and llvm-link", || ["opt", "llc", "llvm-link"].into_iter().all(in_llvm)),
+    tool("llvm-22-tools", "LLVM 22's FileCheck", || in_llvm("FileCheck")),
+    tool("clang-22", "clang 22", || in_llvm("clang") && in_llvm("clang++")),
+    tool("g++", "g++, for the C++ library", || on_path("g++")),
+];
+
+pub const CSMITH: &[Tool] = &[
+    tool("csmith", "Csmith", || on_path("csmith")),
+    tool("libcsmith-dev", "Csmith's headers", || memopt_difftest::find_csmith_headers().is_some()),
+];
+
+pub const VALGRIND: &[Tool] = &[tool("valgrind", "Valgrind", || on_path("valgrind"))];
+
+/// For the tests that run real builds, and programs for a second target.
+pub const INTEGRATION: &[Tool] = &[
+    tool("lld-22", "LLVM 22's ld.lld", || in_llvm("ld.lld")),
+    tool("make", "make", || on_path("make")),
+    tool("cmake", "CMake", || on_path("cmake")),
+    tool("ccache", "ccache", || on_path("ccache")),
+    tool("qemu-user", "QEMU's qemu-aarch64", || on_path("qemu-aarch64")),
+    tool("gcc-aarch64-linux-gnu", "aarch64-linux-gnu-gcc", || on_path("aarch64-linux-gnu-gcc")),
+    tool("libc6-dev-arm64-cross", "glibc for AArch64 in /usr/aarch64-linux-gnu", || {
+        Path::new("/usr/aarch64-linux-gnu/include/stdio.h").exists()
+    }),
+];
+
+fn on_path(name: &str) -> bool {
+    find_program(name).is_some()
+}
+
+fn in_llvm(name: &str) -> bool {
+    find_llvm().is_some_and(|folder| folder.join(name).exists())
+}
+
+pub fn install_missing(groups: &[&[Tool]]) -> Result<()> {
+    let missing = || groups.iter().copied().flatten().filter(|tool| !(tool.is_present)()).collect::<Vec<_>>();
+    let wanted = missing();
+    if !wanted.is_empty() && on_path("apt-get") {
+        eprintln!("Installing {}", packages(&wanted).join(" "));
+        let installed = apt_get(&["update"]).and_then(|()| {
+            apt_get(&[&["install", "--yes", "--no-install-recommends"], &packages(&wanted)[..]].concat())
+        });
+        installed.with_context(|| instructions(&wanted))?;
+    }
+    let still_missing = missing();
+    ensure!(still_missing.is_empty(), instructions(&still_missing));
+    Ok(())
+}
+
+fn apt_get(arguments: &[&str]) -> Result<()> {
+    let mut command = Command::new(if rustix::process::geteuid().is_root() { "env" } else { "sudo" });
+    execute(
+        command
+            .args(["DEBIAN_FRONTEND=noninteractive", "apt-get", "-qq", "-o", "DPkg::Lock::Timeout=300"])
+            .args(arguments),
+    )
+}
+
+fn packages(tools: &[&Tool]) -> Vec<&'static str> {
+    tools.iter().map(|tool| tool.package).collect()
+}
+
+fn instructions(tools: &[&Tool]) -> String {
+    let list: String = tools.iter().map(|tool| format!("  {}\n", tool.description)).collect();
+    let mut text =
+        format!("these tools are missing:\n{list}On Debian: sudo apt-get install {}", packages(tools).join(" "));
+    if tools.iter().any(|tool| tool.package.contains("-22")) {
+        text += "\nLLVM is looked for in $LLVM_BIN if that is set, and otherwise beside opt-22. From conda-forge:\n  \
+                 micromamba create -p ~/llvm-22 -c conda-forge llvm-tools=22 clangxx=22 lld=22\n  \
+                 export LLVM_BIN=~/llvm-22/bin";
+    }
+    text
+}
