@@ -41,7 +41,7 @@ const CSMITH_PER_BATCH: u64 = 10;
 pub struct Options {
     /// A program that is called like `opt`.
     pub optimizer: PathBuf,
-    /// More arguments for the optimizer.
+    /// The optimizer's first arguments.
     pub arguments: Vec<String>,
     pub pipelines: Vec<String>,
     /// Whether each batch goes through the first pipeline and just one of the others, taken in turn.
@@ -55,6 +55,24 @@ pub struct Options {
     pub max_failures: usize,
     /// Where each failure gets a folder.
     pub failures: PathBuf,
+}
+
+impl Options {
+    /// Every pipeline, and no programs yet.
+    pub fn new(optimizer: impl Into<PathBuf>, failures: impl Into<PathBuf>) -> Self {
+        Options {
+            optimizer: optimizer.into(),
+            arguments: Vec::new(),
+            pipelines: PIPELINES.map(String::from).into(),
+            rotate: false,
+            then: None,
+            first_seed: 0,
+            generated: 0,
+            csmith: 0,
+            max_failures: 1,
+            failures: failures.into(),
+        }
+    }
 }
 
 #[derive(Debug, Default)]
@@ -162,7 +180,9 @@ impl Campaign<'_> {
             };
             let small = generated::shrink(programs[index].clone(), |candidates| {
                 let (index, found) = trial.find_failure(candidates, &batch)?;
-                (discriminant(&found) == discriminant(&symptom)).then_some(index)
+                // A broken program may read whatever its neighbours left behind, so it has to fail by itself too.
+                let fails_alone = || trial.find_failure(&candidates[index..=index], &batch).is_some();
+                (discriminant(&found) == discriminant(&symptom) && fails_alone()).then_some(index)
             });
             let alone = trial.find_failure(slice::from_ref(&small), &batch).map(|(_, symptom)| symptom);
             // A failure that needs its neighbours is saved with them.

@@ -8,6 +8,7 @@
 #include <cstdio>
 #include <cstdlib>
 #include <dlfcn.h>
+#include <malloc.h>
 #include <string>
 #include <sys/resource.h>
 #include <sys/time.h>
@@ -25,8 +26,15 @@ Entry find(void *library, int program, const char *name) {
   return reinterpret_cast<Entry>(dlsym(library, ("p" + std::to_string(program) + name).c_str()));
 }
 
+// A program that wrongly reads uninitialized memory then sees the same bytes wherever it is in its batch.
+[[gnu::noinline]] void scribble_on_stack() {
+  volatile uint64_t words[2048];
+  for (auto &word : words) word = 0xa5a5a5a5a5a5a5a5;
+}
+
 void run(Entry entry) {
   if (setjmp(exited)) return;
+  scribble_on_stack();
   try {
     entry(main_argument);
   } catch (...) {
@@ -70,6 +78,7 @@ int print_checksum(const char *format, ...) {
 int main(int, char **argv) {
   const rlimit no_core_file = {0, 0};
   setrlimit(RLIMIT_CORE, &no_core_file);
+  mallopt(M_PERTURB, 0x5a);
   void *library = dlopen(argv[1], RTLD_NOW);
   if (!library) return std::fputs(dlerror(), stderr), 1;
   const int milliseconds = std::atoi(argv[4]);

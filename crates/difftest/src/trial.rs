@@ -47,7 +47,7 @@ impl Trial<'_> {
     pub fn arguments(&self) -> Vec<String> {
         let passes = (self.pipeline != DEFAULT_PIPELINE).then(|| format!("-passes={}", self.pipeline));
         let limit = self.rewrite_limit.map(|limit| format!("-opt-bisect-limit={limit}"));
-        ["-S".into()].into_iter().chain(passes).chain(limit).chain(self.options.arguments.clone()).collect()
+        self.options.arguments.iter().cloned().chain(["-S".into()]).chain(passes).chain(limit).collect()
     }
 
     pub fn optimize(&self, module: &str) -> Result<String, Symptom> {

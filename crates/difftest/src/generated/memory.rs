@@ -284,6 +284,12 @@ impl<'t> Memory<'t> {
                     continue;
                 }
                 let through = pointer.based_on & param_bit(depth, index) != 0;
+                // LLVM takes an `sret` parameter's type for the size of the whole object.
+                let start = call.arguments[index].offset;
+                let is_in_record = pointer.offset >= start && range.end as i64 <= start + RECORD as i64;
+                if through && matches!(param.passing, Passing::Result { sret: true, .. }) && !is_in_record {
+                    return Err(Undefined);
+                }
                 for (kind, promise) in [(READ, Promise::NotRead), (WRITE, Promise::NotWritten)] {
                     if through && effect & kind != 0 {
                         param.promises.withdraw(promise);

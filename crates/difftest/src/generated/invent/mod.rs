@@ -193,6 +193,10 @@ impl Inventor<'_> {
             actions.extend(self.initialize(Address::at(Base::Slot(slot), 0), self.function.slots[slot].size()));
             self.open_slots.push(slot);
         }
+        if self.index != MAIN && self.chance(25) {
+            let entry = self.table_entry();
+            actions.push(self.store_value(&entry, Operand::Var(FIRST_PARAM)));
+        }
         // The first function calls all the others, so that most code runs.
         let mut callees: Vec<_> = match self.index {
             MAIN => (FIRST_CALLEE..self.tree.functions.len()).chain([FIRST_CALLEE]).collect(),
@@ -200,9 +204,9 @@ impl Inventor<'_> {
         };
         for _ in 0..self.rng.u8(1..=if self.index == MAIN { 2 } else { 4 }) {
             actions.extend(self.statement());
-            actions.extend(callees.pop().into_iter().flat_map(|callee| self.call_to(callee, None)));
+            actions.extend(callees.pop().into_iter().flat_map(|callee| self.exercise(callee)));
         }
-        actions.extend(callees.into_iter().flat_map(|callee| self.call_to(callee, None)));
+        actions.extend(callees.into_iter().flat_map(|callee| self.exercise(callee)));
         let returns = self.function.returns;
         match returns {
             Returns::Sum => {}
@@ -213,6 +217,14 @@ impl Inventor<'_> {
             }
         }
         actions
+    }
+
+    /// Calls a function, often with several numbers so that it takes several paths.
+    fn exercise(&mut self, callee: usize) -> Vec<Action> {
+        if self.chance(50) {
+            return self.call_to(callee, None);
+        }
+        vec![self.repeat_times(Amount::fixed(4), |i, _| i.call_to(callee, None))]
     }
 
     fn chance(&mut self, percent: u8) -> bool {

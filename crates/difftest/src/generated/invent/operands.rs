@@ -184,7 +184,8 @@ impl Inventor<'_> {
     }
 
     pub fn table_entry(&mut self) -> Place {
-        let address = Address::at(Base::Global(self.table()), 8 * self.rng.u64(..TABLE_LENGTH) as i64);
+        let entry = if self.chance(60) { 0 } else { self.rng.u64(..TABLE_LENGTH) };
+        let address = Address::at(Base::Global(self.table()), 8 * entry as i64);
         self.place_at(address, Type::Ptr)
     }
 

@@ -21,7 +21,10 @@ const LOOP_SHAPES: [Invent; 7] = [
     |i| i.fill_then_overwrite(),
 ];
 const COPY_SHAPES: [Invent; 4] = [|i| i.temporary(), |i| i.temporary(), |i| i.edit_a_copy(), |i| i.heap_object()];
-const VALUE_SHAPES: [Invent; 7] = [
+const VALUE_SHAPES: [Invent; 10] = [
+    |i| i.overwritten_after_obstacle(),
+    |i| i.overwritten_after_obstacle(),
+    |i| i.changed_through_escape(),
     |i| i.same_in_both_arms(),
     |i| i.address_phi(),
     |i| i.assembled_load(),
@@ -376,6 +379,41 @@ impl Inventor<'_> {
         let steps = [self.observe(&first), vec![self.store_value(&second, value)], self.observe(&first)];
         let guarded = self.noisy(steps);
         self.noisy([setup, vec![when(condition, guarded)]])
+    }
+
+    /// Two stores to a place, and between them something that may see the first.
+    fn overwritten_after_obstacle(&mut self) -> Vec<Action> {
+        let place = self.place();
+        let obstacle = match self.rng.u8(..5) {
+            0 => vec![Action::RaiseIf(self.condition())],
+            1 => vec![Action::ExitIf(self.condition())],
+            2 => self.any_call(),
+            3 => self.any_load(),
+            _ => self.statement(),
+        };
+        let steps = [vec![self.store(&place)], obstacle, vec![self.store(&place)]];
+        self.noisy(steps)
+    }
+
+    /// Hands out a local's address, then accesses it beside a pointer that may have come back from there.
+    fn changed_through_escape(&mut self) -> Vec<Action> {
+        self.with_slot(|i, slot, size| {
+            let (ty, pointer, entry) = (i.word_type(), i.target(Type::Ptr), i.table_entry());
+            let [local, other] = [slot.clone(), Address::at(Base::Var(pointer), 0)].map(|at| i.place_at(at, ty));
+            let escape = match i.chance(75) {
+                true => i.call_with(&slot),
+                false => vec![Action::Point(pointer, slot.clone()), i.store_value(&entry, Operand::Var(pointer))],
+            };
+            let reload = if i.chance(80) { vec![i.load_into(pointer, &entry)] } else { Vec::new() };
+            let access = if i.chance(50) { vec![i.store(&other)] } else { i.observe(&other) };
+            let mut steps = [escape, reload, vec![i.store(&local)], access];
+            if i.chance(30) {
+                steps.swap(0, 2);
+                steps.swap(1, 2);
+            }
+            let steps = [i.initialize(slot, size), i.noisy(steps), i.observe(&local)];
+            i.noisy(steps)
+        })
     }
 
     fn dead_on_one_path(&mut self) -> Vec<Action> {

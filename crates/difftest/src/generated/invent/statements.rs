@@ -176,7 +176,11 @@ impl Inventor<'_> {
         {
             *last = first.shifted(self.pick(&[0, 0, 4, 8]));
         }
-        let number = if self.chance(50) { self.small_amount(0) } else { Amount::fixed(self.rng.u64(..8)) };
+        let number = match self.counters.last() {
+            Some(&counter) => Amount { var: Some(counter), mask: None, add: self.rng.i64(0..4) },
+            None if self.rng.bool() => self.small_amount(0),
+            None => Amount::fixed(self.rng.u64(..8)),
+        };
         let result = match function.returns {
             Returns::Nothing => None,
             Returns::Sum => Some(self.target(Type::I64)),
@@ -184,7 +188,7 @@ impl Inventor<'_> {
         };
         let mix = result.filter(|_| function.returns == Returns::Sum).map(Action::Mix);
         let mut actions: Vec<_> = [Action::Call { callee, pointers, number, result }].into_iter().chain(mix).collect();
-        if self.index == MAIN && self.chance(30) {
+        if self.index == MAIN && self.chance(50) {
             actions = vec![Action::Try { blocks: [block(actions), block(self.any_load())], catches: true }];
         }
         actions

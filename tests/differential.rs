@@ -1,0 +1,21 @@
+//! A short run of `cargo xtask difftest`: the same random programs each time, through the pipeline and every pass.
+
+use memopt_difftest::Options;
+
+fn assert_no_difference(generated: u64, csmith: u64) {
+    let options = Options::new(env!("CARGO_BIN_EXE_memopt"), concat!(env!("CARGO_TARGET_TMPDIR"), "/difftest"));
+    let options = Options { arguments: vec!["-verify-each".into()], generated, csmith, ..options };
+    let report = memopt_difftest::run(&options, |_| {});
+    assert!(report.failures.is_empty(), "{}", report.failures[0]);
+    assert_eq!(report.runs, (generated + csmith) * options.pipelines.len() as u64);
+}
+
+#[test]
+fn generated_programs_behave_the_same() {
+    assert_no_difference(400, 0);
+}
+
+#[test]
+fn csmith_programs_behave_the_same() {
+    assert_no_difference(0, 6);
+}
