@@ -58,10 +58,7 @@ fn a_sound_optimizer_passes() {
 
 #[test]
 fn catches_assuming_that_parameters_never_alias() {
-    assert_miscompile_caught(
-        "/^define/{s/ noalias//g; s/ptr ([%a-z])/ptr noalias \\1/g; s/^(.{0,20}ptr) noalias/\\1/}",
-        "gvn",
-    );
+    assert_miscompile_caught("/^define/{s/ noalias//g; s/[(,] ?ptr/& noalias/g}", "gvn");
 }
 
 #[test]
@@ -92,9 +89,8 @@ fn reports_a_crash() {
 
 #[test]
 fn finds_the_rewrite_that_breaks_a_csmith_program() {
-    let (options, _folder) =
-        broken("/^define internal .*@func_/s/ #[0-9]+ / memory(none) nounwind willreturn noinline /", "adce");
-    let failure = first_failure(&Options { csmith: 10, ..options });
+    let (options, _folder) = broken("s/ = load i32, [^!]*align 4/&, !range !{i32 7, i32 8}/", "sccp");
+    let failure = first_failure(&Options { csmith: 2, ..options });
     assert!(failure.first_bad_rewrite.is_some(), "{failure}");
     assert_ne!(read(&failure.folder.join("last-good.ll")), read(&failure.folder.join("first-bad.ll")));
     assert!(read(&failure.folder.join("program.c")).contains("csmith.h"));
