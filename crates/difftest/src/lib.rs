@@ -39,7 +39,7 @@ const GENERATED_PER_BATCH: u64 = 200;
 const CSMITH_PER_BATCH: u64 = 10;
 
 pub struct Options {
-    /// A program that is called like `opt`.
+    /// A program that is called like `opt`: an absolute path, or a name on `$PATH`.
     pub optimizer: PathBuf,
     /// The optimizer's first arguments.
     pub arguments: Vec<String>,

@@ -55,11 +55,13 @@ impl Trial<'_> {
             return Ok(module.into());
         }
         let folder = scratch();
-        let (input, output) = (folder.path().join("input.ll"), folder.path().join("output.ll"));
-        write(&input, module);
+        write(folder.path().join("input.ll"), module);
         let mut command = Command::new("timeout");
         command.args(["--verbose", OPTIMIZER_SECONDS]).arg(&self.options.optimizer).args(self.arguments());
-        attempt(command.arg(input).arg("-o").arg(&output)).map_err(Symptom::OptimizerFailed)?;
+        // Plain names keep the temporary folder's out of the output.
+        attempt(command.args(["input.ll", "-o", "output.ll"]).current_dir(&folder))
+            .map_err(Symptom::OptimizerFailed)?;
+        let output = folder.path().join("output.ll");
         match &self.options.then {
             Some(passes) => {
                 attempt(llvm("opt").args(["-S", "-passes", passes]).arg(output)).map_err(Symptom::InvalidOutput)

@@ -5,7 +5,7 @@ mod difftest;
 mod tools;
 
 use std::path::PathBuf;
-use std::process::{Command, Stdio};
+use std::process::{Command, ExitCode, Stdio};
 
 use anyhow::{Context, Result, ensure};
 use clap::Parser;
@@ -26,8 +26,14 @@ enum Task {
     Bench(bench::Arguments),
 }
 
-fn main() -> Result<()> {
-    match Task::parse() {
+fn main() -> ExitCode {
+    perform(Task::parse())
+        .inspect_err(|error| eprintln!("error: {error:#}"))
+        .map_or(ExitCode::FAILURE, |()| ExitCode::SUCCESS)
+}
+
+fn perform(task: Task) -> Result<()> {
+    match task {
         Task::Test { arguments } => {
             tools::install_missing(&[tools::LLVM, tools::CSMITH, tools::INTEGRATION])?;
             execute(cargo().args(["test", "--workspace", "--no-fail-fast"]).args(arguments))
@@ -54,9 +60,9 @@ fn execute(command: &mut Command) -> Result<()> {
 fn optimizer(named: Option<&str>, profile: &str) -> Result<PathBuf> {
     if let Some(name) = named {
         // Links are kept, because some programs look at the name they are called by.
-        let found = if name.contains('/') { PathBuf::from(name).is_file() } else { find_program(name).is_some() };
-        ensure!(found, "cannot find the optimizer {name}");
-        return Ok(name.into());
+        let path = if name.contains('/') { std::path::absolute(name)? } else { name.into() };
+        ensure!(find_program(&path.to_string_lossy()).is_some(), "cannot find the optimizer {name}");
+        return Ok(path);
     }
     let build = ["build", "--bin", "memopt", "--message-format=json-render-diagnostics", "--profile", profile];
     let output = cargo().args(build).stderr(Stdio::inherit()).output().context("cannot start Cargo")?;

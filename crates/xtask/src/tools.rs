@@ -3,7 +3,7 @@
 use std::path::Path;
 use std::process::Command;
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Result, anyhow, ensure};
 use memopt_testkit::{find_llvm, find_program};
 
 use crate::execute;
@@ -63,7 +63,7 @@ pub fn install_missing(groups: &[&[Tool]]) -> Result<()> {
         let installed = apt_get(&["update"]).and_then(|()| {
             apt_get(&[&["install", "--yes", "--no-install-recommends"], &packages(&wanted)[..]].concat())
         });
-        installed.with_context(|| instructions(&wanted))?;
+        installed.map_err(|error| anyhow!("{error}\n{}", instructions(&wanted)))?;
     }
     let still_missing = missing();
     ensure!(still_missing.is_empty(), instructions(&still_missing));

@@ -349,7 +349,7 @@ impl<'t> Memory<'t> {
                     let copy = self.objects[argument.object].bytes[range].to_vec();
                     *argument = self.allocate(copy, 8, Storage::Stack(depth));
                 }
-                Passing::Result { .. } => drop(self.touch(*argument, RECORD, WRITE)?),
+                Passing::Result { .. } => _ = self.touch(*argument, RECORD, WRITE)?,
             }
             param.dereferenceable.update(|promised| promised.min(self.extent(*argument)));
             param.align.update(|promised| promised.min(self.alignment(*argument)));
