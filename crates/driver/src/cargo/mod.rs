@@ -1,0 +1,133 @@
+//! Cargo builds on stable Rust.
+//!
+//! The running executable plays three parts: it starts Cargo ([`launch`]), Cargo runs it as the wrapper of rustc, and
+//! rustc runs it as the linker (both [`resume`]). rustc optimizes exactly as the profile says, LTO included, and is
+//! asked to keep the final bitcode of each object. The objects are then made again from the transformed bitcode.
+
+use std::env;
+use std::ffi::{OsStr, OsString};
+use std::os::unix::ffi::OsStrExt;
+use std::path::{self, Path, PathBuf};
+use std::process::{Command, ExitCode, Stdio};
+
+use anyhow::{Context, Error, Result, anyhow};
+use serde::{Deserialize, Serialize};
+
+use crate::{Plugin, process, tools};
+
+mod objects;
+mod unit;
+mod wrapper;
+
+/// Holds [`Settings`]. Every crate is made to depend on it, so Cargo builds again when it changes.
+const SETTINGS_VARIABLE: &str = "__MEMOPT_CARGO";
+
+/// What [`launch`] finds out once for the whole build.
+#[derive(Serialize, Deserialize)]
+struct Settings {
+    fingerprint: String,
+    host: String,
+    llvm_dis: PathBuf,
+    llc: PathBuf,
+    llvm_ar: PathBuf,
+    /// The wrapper that ours displaced.
+    users_wrapper: Option<PathBuf>,
+}
+
+#[derive(Deserialize)]
+struct Metadata {
+    target_directory: PathBuf,
+    build_directory: Option<PathBuf>,
+}
+
+/// Replaces this process by `cargo subcommand args`, building in `folder` under the usual target directory.
+///
+/// The executable must call [`resume`] before it reads its arguments. Returns only if Cargo cannot be started.
+pub fn launch(subcommand: &str, args: &[OsString], folder: &str) -> Error {
+    match cargo_command(subcommand, args, folder) {
+        Ok(mut command) => process::exec(&mut command),
+        Err(error) => error,
+    }
+}
+
+/// Does this process's part of a build that [`launch`] started, or returns `None` if it has none.
+pub fn resume(plugin: Plugin<'_>) -> Option<Result<ExitCode>> {
+    let settings = env::var(SETTINGS_VARIABLE).ok()?;
+    let args: Vec<_> = env::args_os().collect();
+    let [name, args @ ..] = &args[..] else { return None };
+    // The variable also reaches the programs that Cargo runs, and they may start a build of their own.
+    if args.first().is_none_or(|first| first == "memopt") {
+        return None;
+    }
+    let settings = serde_json::from_str(&settings).with_context(|| format!("{SETTINGS_VARIABLE} is damaged"));
+    Some(settings.and_then(|settings| wrapper::run(Path::new(name), args, &settings, plugin)))
+}
+
+fn cargo_command(subcommand: &str, args: &[OsString], folder: &str) -> Result<Command> {
+    let cargo = env::var_os("CARGO").unwrap_or_else(|| "cargo".into());
+    let (own, programs) = args.split_at(args.iter().position(|arg| arg == "--").unwrap_or(args.len()));
+    let mut own = own.to_vec();
+    let target_dir = take_option(&mut own, "--target-dir").pop();
+
+    let mut metadata = Command::new(&cargo);
+    metadata.args(["metadata", "--no-deps", "--format-version=1"]).stdin(Stdio::null());
+    for option in ["--manifest-path", "--config"] {
+        for value in take_option(&mut own.clone(), option) {
+            metadata.arg(option).arg(value);
+        }
+    }
+    if let Some(target_dir) = target_dir {
+        metadata.env("CARGO_TARGET_DIR", target_dir);
+    }
+    let metadata: Metadata = serde_json::from_slice(&process::read(&mut metadata)?)?;
+    let build_dir = metadata.build_directory.as_ref().unwrap_or(&metadata.target_directory).join(folder);
+
+    let mut command = Command::new(cargo);
+    command.arg(subcommand).args(own).arg("--target-dir").arg(metadata.target_directory.join(folder));
+    // Unlike variables, these do not reach a Cargo that a test starts. A JSON string is also a TOML string.
+    for (key, path) in [("build.build-dir", build_dir), ("build.rustc-wrapper", env::current_exe()?)] {
+        command.arg("--config").arg(format!("{key}={}", serde_json::to_string(&path)?));
+    }
+    command.args(programs).env_remove("RUSTC_WRAPPER").env(SETTINGS_VARIABLE, serde_json::to_string(&settings()?)?);
+    Ok(command)
+}
+
+/// Removes every `option value` and `option=value`, and returns the values.
+fn take_option(args: &mut Vec<OsString>, option: &str) -> Vec<OsString> {
+    let mut values = Vec::new();
+    let mut given = std::mem::take(args).into_iter().peekable();
+    while let Some(arg) = given.next() {
+        match arg.as_bytes().strip_prefix(option.as_bytes()) {
+            Some([]) if given.peek().is_some() => values.extend(given.next()),
+            Some([b'=', value @ ..]) => values.push(OsStr::from_bytes(value).into()),
+            _ => args.push(arg),
+        }
+    }
+    values
+}
+
+fn settings() -> Result<Settings> {
+    let config = cargo_config2::Config::load().context("cannot read Cargo's configuration")?;
+    let rustc = config.build.rustc.clone().unwrap_or_else(|| "rustc".into());
+    let ask = |args: &[&str]| anyhow::Ok(String::from_utf8(process::read(Command::new(&rustc).args(args))?)?);
+    let banner = ask(&["-vV"])?;
+    let field = |name: &str| {
+        let value = banner.lines().find_map(|line| line.strip_prefix(name)?.strip_prefix(": "));
+        value.with_context(|| format!("`rustc -vV` does not give its {name}"))
+    };
+    let host = field("host")?.to_owned();
+    let version = tools::leading_number(field("LLVM version")?.as_bytes()).context("rustc has an odd LLVM version")?;
+    let rustup_tools = Path::new(ask(&["--print=sysroot"])?.trim_end()).join("lib/rustlib").join(&host).join("bin");
+    let tool = |name| match tools::find(name, version, Some(&rustup_tools)) {
+        Ok(path) => Ok(path::absolute(path)?),
+        Err(error) => Err(anyhow!("{error}. `rustup component add llvm-tools` also installs it")),
+    };
+    Ok(Settings {
+        fingerprint: crate::fingerprint()?,
+        llvm_dis: tool("llvm-dis")?,
+        llc: tool("llc")?,
+        llvm_ar: tool("llvm-ar")?,
+        users_wrapper: config.build.rustc_wrapper,
+        host,
+    })
+}

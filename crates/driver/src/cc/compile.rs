@@ -1,0 +1,162 @@
+//! Splits one `clang -cc1` job into a front half that emits IR and a back half that finishes from IR.
+
+use std::collections::HashSet;
+use std::ffi::{OsStr, OsString};
+use std::io::{self, Write};
+use std::path::Path;
+use std::process::{ExitStatus, Output, Stdio};
+use std::{fs, iter};
+
+use anyhow::{Context, Result};
+use bstr::ByteSlice;
+
+use super::Place;
+use super::job::{Job, matches};
+use crate::process::{self, Scratch};
+use crate::{Plugin, bitcode};
+
+const IR_ACTIONS: &[&str] = &["-emit-llvm", "-emit-llvm-bc"];
+const ACTIONS: &[&str] = &["-emit-obj", "-S", "-emit-llvm", "-emit-llvm-bc"];
+const LTO: &[&str] = &["-flto", "-flto=*"];
+
+/// Jobs that run no passes, or that link or embed other modules, which both halves would do.
+const UNSPLITTABLE: &[&str] = &[
+    "-disable-llvm-passes",
+    "-disable-llvm-optzns",
+    "-fthinlto-index=*",
+    "-fembed-bitcode=all",
+    "-fembed-bitcode=bitcode",
+    "-fembed-offload-object=*",
+    "-mlink-bitcode-file",
+    "-mlink-builtin-bitcode",
+];
+
+/// With these, LLVM's pipeline adds to the code or is cut short, so it must run exactly once.
+const SINGLE_PIPELINE: &[&str] = &[
+    "-flto*",
+    "-fsanitize*",
+    "-fexperimental-sanitize*",
+    "-fprofile*",
+    "-fmemory-profile*",
+    "-fpseudo-probe*",
+    "-finstrument*",
+    "-fpass-plugin*",
+    "-coverage*",
+    "-ftest-coverage",
+    "-pg",
+];
+
+/// Files that describe the source. Only the front half may write them.
+pub const SOURCE_REPORTS: &[&str] =
+    &["-dependency-file", "-header-include-file", "-serialize-diagnostic-file", "-opt-record-file"];
+
+pub struct Compile<'a> {
+    /// The job without its action, output and input.
+    options: Job,
+    action: &'a OsStr,
+    output: &'a OsStr,
+    language: &'a OsStr,
+    input: &'a OsStr,
+}
+
+impl<'a> Compile<'a> {
+    /// Recognizes a job that turns one source into code.
+    pub fn new(job: &'a Job) -> Option<Self> {
+        let [mode, .., x, language, input] = &job.args[..] else { return None };
+        if mode != "-cc1" || x != "-x" {
+            return None;
+        }
+        let (action, output) = (job.last(ACTIONS)?, job.output()?);
+        let options = Job { program: job.program.clone(), args: job.args[..job.args.len() - 3].to_vec() };
+        Some(Self { options: options.without_flags(ACTIONS).without_options(&["-o"]), action, output, language, input })
+    }
+
+    /// Recognizes a job that the transformation applies to.
+    pub fn optimized(job: &'a Job) -> Option<Self> {
+        Self::new(job).filter(|_| job.last(&["-O*"]).is_some_and(|level| level != "-O0") && !job.has(UNSPLITTABLE))
+    }
+
+    /// The job that writes the module's text to `ir`.
+    pub fn front(&self, place: Place, ir: &Path) -> Job {
+        let job = self.options.clone().without_flags(&["-emit-llvm-uselists"]);
+        // ThinLTO's first pipeline is the usual one, stopped where vectorization would begin.
+        let job = job.with((place == Place::BeforeVectorization).then_some("-flto=thin"));
+        job.with(["-emit-llvm", "-o"]).with([ir]).with(["-x".as_ref(), self.language, self.input])
+    }
+
+    /// The job that finishes from text on its standard input.
+    fn back(&self, place: Place) -> Job {
+        let job = if self.options.has(LTO) && IR_ACTIONS.iter().any(|action| self.action == *action) {
+            self.lto_writer()
+        } else {
+            let flags = ["-v", "-ftime-trace*", "-stats-file=*", "-discard-value-names", "-disable-llvm-verifier"];
+            let job = self.options.clone().without_flags(&flags).without_options(SOURCE_REPORTS);
+            job.with((place == Place::After).then_some("-disable-llvm-passes")).with(["-Wno-unknown-warning-option"])
+        };
+        job.with([self.action, "-o".as_ref(), self.output]).with(["-x", "ir", "-"])
+    }
+
+    /// `-disable-llvm-passes` would also drop ThinLTO's summary. `-O0` keeps it, and without the other options it
+    /// instruments nothing a second time.
+    fn lto_writer(&self) -> Job {
+        let kept = ["-flto*", "-fsplit-lto-unit", "-funified-lto", "-fthin-link-bitcode=*"];
+        let flags = self.options.args.iter().filter(|arg| kept.iter().any(|pattern| matches(arg, pattern)));
+        let triple = self.options.value("-triple").into_iter().flat_map(|triple| ["-triple".as_ref(), triple]);
+        let args = iter::once(OsString::from("-cc1")).chain(flags.cloned()).collect();
+        Job { program: self.options.program.clone(), args }.with(triple).with(["-O0"])
+    }
+
+    pub fn run(&self, place: Place, plugin: Plugin<'_>, scratch: &Scratch) -> Result<ExitStatus> {
+        let place = if self.options.has(SINGLE_PIPELINE) { Place::After } else { place };
+        let file = scratch.path().join("module.ll");
+        let front = process::run(self.front(place, &file).command(scratch)?.stderr(Stdio::piped()))?;
+        // An action given with `-Xclang` can take the place of ours, and then there is no module.
+        if !front.status.success() || !file.exists() {
+            return report(&front);
+        }
+        let transformed = take_module(&file).and_then(plugin.transform).and_then(|text| process::input(&text));
+        let module = transformed
+            .inspect_err(|_| drop(report(&front)))
+            .with_context(|| format!("cannot optimize {}", self.input.display()))?;
+        let back = process::run(self.back(place).command(scratch)?.stdin(module).stderr(Stdio::piped()))?;
+        if back.status.success() && back.stderr.is_empty() {
+            return report(&front);
+        }
+
+        // The back half has no source to point into, so its messages are better told by an ordinary compilation.
+        if self.input != "-" && Path::new(self.input).is_file() {
+            let whole =
+                process::run(self.rehearsal(scratch).command(scratch)?.stdout(Stdio::null()).stderr(Stdio::piped()))?;
+            if !whole.status.success() || (back.status.success() && whole.stderr != front.stderr) {
+                return report(&whole);
+            }
+            if !back.status.success() {
+                eprintln!("memopt: note: {} fails to compile only with memopt", self.input.display());
+            }
+        }
+        report(&front)?;
+        let told: HashSet<_> = front.stderr.lines_with_terminator().collect();
+        let stderr = bstr::concat(back.stderr.lines_with_terminator().filter(|line| !told.contains(line)));
+        report(&Output { stderr, ..back })
+    }
+
+    /// The job as clang planned it, but with its code thrown away.
+    fn rehearsal(&self, scratch: &Scratch) -> Job {
+        let job = self.options.clone().without_options(&["-split-dwarf-output", "-stack-usage-file"]);
+        let job = job.without_flags(&["-fthin-link-bitcode=*"]).with([self.action]).with(["-o"]);
+        job.with([scratch.path().join("rehearsal")]).with(["-x".as_ref(), self.language, self.input])
+    }
+}
+
+/// Reads and removes the file that a front half wrote.
+pub fn take_module(file: &Path) -> Result<Vec<u8>> {
+    let mut text = fs::read(file).context("cannot read the IR that clang wrote")?;
+    fs::remove_file(file)?;
+    bitcode::strip_summary(&mut text);
+    Ok(text)
+}
+
+fn report(output: &Output) -> Result<ExitStatus> {
+    io::stderr().write_all(&output.stderr)?;
+    Ok(output.status)
+}

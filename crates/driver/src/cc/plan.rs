@@ -1,0 +1,89 @@
+//! Asks clang's driver what it would run.
+
+use std::env;
+use std::ffi::{OsStr, OsString};
+use std::io::{self, IsTerminal};
+use std::os::unix::ffi::{OsStrExt, OsStringExt};
+use std::path::Path;
+use std::process::{Command, Stdio};
+
+use anyhow::{Result, ensure};
+use bstr::ByteSlice;
+
+use super::job::Job;
+use crate::process::{self, Scratch};
+use crate::words;
+
+/// A line of the banner that every clang prints, whatever its vendor calls it.
+const CLANG_BANNER: &str = "InstalledDir: ";
+
+pub struct Plan {
+    /// Empty if the driver rejects the command line.
+    pub jobs: Vec<Job>,
+    /// What the driver would have printed.
+    pub messages: Vec<u8>,
+}
+
+impl Plan {
+    /// The plan for running in `directory`, with its temporary files in `scratch`.
+    pub fn ask(compiler: &OsStr, args: &[OsString], directory: &Path, scratch: &Scratch) -> Result<Self> {
+        // The driver sees a pipe, so it cannot tell by itself that colours are wanted. The user's flags come later.
+        let added: &[_] = if wants_colour() { &["-###", "-fcolor-diagnostics"] } else { &["-###"] };
+        let mut driver = Command::new(compiler);
+        driver.args(added).args(args).current_dir(directory).env("TMPDIR", scratch.path());
+        let answer = process::run(driver.stdin(Stdio::null()).stdout(Stdio::null()).stderr(Stdio::piped()))?;
+        ensure!(
+            answer.stderr.contains_str(CLANG_BANNER) || is_clang(compiler),
+            "`{}` is not clang. memopt works on the IR that clang emits: use `memopt cc clang` or `memopt cc clang++`",
+            compiler.display()
+        );
+        let mut plan = Self::parse(&answer.stderr);
+        // Before version 17, `-###` succeeds even after an error.
+        if !answer.status.success() || plan.messages.contains_str("error: ") {
+            plan.jobs.clear();
+        }
+        if plan.jobs.iter().any(|job| job.is_clang() && job.has(&["-v"])) {
+            plan.messages = answer.stderr;
+        }
+        for job in &mut plan.jobs {
+            forget_in_recorded_command_line(job, &format!(" {}", added.join(" ")));
+        }
+        Ok(plan)
+    }
+
+    fn parse(mut text: &[u8]) -> Self {
+        let mut plan = Self { jobs: Vec::new(), messages: Vec::new() };
+        while let Some(line) = text.lines_with_terminator().next() {
+            if line.starts_with(b" \"") {
+                let mut args = words::take_line(&mut text);
+                plan.jobs.push(Job { program: args.remove(0), args });
+                continue;
+            }
+            if ["error: ", "warning: ", "note: ", "remark: "].iter().any(|level| line.contains_str(level)) {
+                plan.messages.extend(line);
+            }
+            text = &text[line.len()..];
+        }
+        plan
+    }
+}
+
+fn wants_colour() -> bool {
+    io::stderr().is_terminal()
+        && env::var_os("NO_COLOR").is_none_or(|value| value.is_empty())
+        && env::var_os("TERM").is_some_and(|name| name != "dumb")
+}
+
+fn is_clang(compiler: &OsStr) -> bool {
+    let banner = process::read(Command::new(compiler).arg("--version").stdin(Stdio::null()));
+    banner.is_ok_and(|banner| banner.contains_str(CLANG_BANNER))
+}
+
+/// `-grecord-command-line` and `-frecord-command-line` must record only what the user wrote.
+fn forget_in_recorded_command_line(job: &mut Job, added: &str) {
+    for index in 1..job.args.len() {
+        if job.args[index - 1] == "-dwarf-debug-flags" || job.args[index - 1] == "-record-command-line" {
+            job.args[index] = OsString::from_vec(job.args[index].as_bytes().replacen(added, "", 1));
+        }
+    }
+}

@@ -1,0 +1,36 @@
+//! Runs a transformation of LLVM IR inside real builds: [`cc`] for clang, [`cargo`] for Rust, and [`bitcode`] for
+//! single files. The transformation is a callback from text to text, so this crate knows nothing of the optimizer.
+
+use std::hash::{DefaultHasher, Hash, Hasher};
+use std::path::PathBuf;
+use std::{env, fs};
+
+use anyhow::{Context, Result};
+
+pub mod bitcode;
+pub mod cargo;
+pub mod cc;
+mod jobserver;
+mod process;
+mod tools;
+mod words;
+
+/// What a build does to the code that passes through it.
+#[derive(Clone, Copy)]
+pub struct Plugin<'a> {
+    /// Takes a module's text and returns the new text. It must keep to one thread: the build decides how many run.
+    pub transform: &'a (dyn Fn(Vec<u8>) -> Result<Vec<u8>> + Sync),
+    /// Objects or archives added to every link.
+    pub link_inputs: &'a [PathBuf],
+}
+
+/// A word that changes with the running executable and with any `MEMOPT_*` variable, for build caches to key on.
+pub fn fingerprint() -> Result<String> {
+    let executable = env::current_exe().and_then(fs::read).context("cannot read memopt's own executable")?;
+    let mut settings: Vec<_> =
+        env::vars_os().filter(|(name, _)| name.as_encoded_bytes().starts_with(b"MEMOPT_")).collect();
+    settings.sort();
+    let mut hasher = DefaultHasher::new();
+    (executable, settings).hash(&mut hasher);
+    Ok(format!("{}-{:016x}", env!("CARGO_PKG_VERSION"), hasher.finish()))
+}

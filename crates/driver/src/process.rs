@@ -1,0 +1,133 @@
+//! Child processes and temporary folders, none of which outlives an interrupt.
+
+use std::fs::{self, File};
+use std::io::{self, Seek, Write};
+use std::os::unix::process::{CommandExt, ExitStatusExt};
+use std::path::{Path, PathBuf};
+use std::process::{Command, ExitCode, ExitStatus, Output, Stdio};
+use std::sync::{Mutex, MutexGuard, PoisonError};
+use std::thread;
+
+use anyhow::{Context, Error, Result, ensure};
+use rustix::process::{Pid, Signal, WaitId, WaitIdOptions, kill_process, waitid};
+use signal_hook::consts::{SIGHUP, SIGINT, SIGQUIT, SIGTERM};
+use signal_hook::iterator::Signals;
+use signal_hook::low_level::emulate_default_handler;
+
+/// What an interrupt has to clear away.
+struct Live {
+    watching: bool,
+    children: Vec<Pid>,
+    folders: Vec<PathBuf>,
+}
+
+fn live() -> MutexGuard<'static, Live> {
+    static LIVE: Mutex<Live> = Mutex::new(Live { watching: false, children: Vec::new(), folders: Vec::new() });
+    LIVE.lock().unwrap_or_else(PoisonError::into_inner)
+}
+
+fn watch_for_interrupts() -> io::Result<()> {
+    let ignored = ignored_signals();
+    let fatal = [SIGHUP, SIGINT, SIGQUIT, SIGTERM].into_iter().filter(|signal| ignored >> (signal - 1) & 1 == 0);
+    let mut signals = Signals::new(fatal)?;
+    thread::Builder::new().spawn(move || {
+        let Some(signal) = signals.forever().next() else { return };
+        // The lock is never released, so the other threads start nothing more. Failures have no one to report to.
+        let live = live();
+        for &child in &live.children {
+            let _ = kill_process(child, Signal::from_named_raw(signal).unwrap_or(Signal::TERM));
+        }
+        for &child in &live.children {
+            let _ = waitid(WaitId::Pid(child), WaitIdOptions::EXITED | WaitIdOptions::NOWAIT);
+        }
+        for folder in &live.folders {
+            let _ = fs::remove_dir_all(folder);
+        }
+        let _ = emulate_default_handler(signal);
+    })?;
+    Ok(())
+}
+
+/// A bit for each signal that must stay ignored, as under `nohup`. Only Linux tells without `unsafe`.
+fn ignored_signals() -> u64 {
+    let status = fs::read_to_string("/proc/self/status").unwrap_or_default();
+    let mask = status.lines().find_map(|line| line.strip_prefix("SigIgn:"));
+    mask.and_then(|mask| u64::from_str_radix(mask.trim(), 16).ok()).unwrap_or(0)
+}
+
+/// A temporary folder that goes away when it is dropped, or when the process is interrupted.
+pub struct Scratch(PathBuf);
+
+impl Scratch {
+    pub fn new() -> Result<Self> {
+        let mut live = live();
+        if !live.watching {
+            watch_for_interrupts().context("cannot watch for interrupts")?;
+            live.watching = true;
+        }
+        let folder = tempfile::Builder::new().prefix("memopt-").tempdir().context("cannot make a temporary folder")?;
+        let path = folder.keep();
+        live.folders.push(path.clone());
+        Ok(Self(path))
+    }
+
+    pub fn path(&self) -> &Path {
+        &self.0
+    }
+}
+
+impl Drop for Scratch {
+    fn drop(&mut self) {
+        let mut live = live();
+        let _ = fs::remove_dir_all(&self.0);
+        live.folders.retain(|folder| *folder != self.0);
+    }
+}
+
+fn cannot_run(command: &Command, error: io::Error) -> Error {
+    Error::new(error).context(format!("cannot run `{}`", command.get_program().display()))
+}
+
+/// Runs a command to its end. Only the streams that it sets to `Stdio::piped` are captured.
+pub fn run(command: &mut Command) -> Result<Output> {
+    let (child, pid) = {
+        let mut live = live();
+        let child = command.spawn().map_err(|error| cannot_run(command, error))?;
+        let pid = Pid::from_child(&child);
+        live.children.push(pid);
+        (child, pid)
+    };
+    let output = child.wait_with_output();
+    live().children.retain(|&other| other != pid);
+    output.map_err(|error| cannot_run(command, error))
+}
+
+/// The standard output of a command that must succeed.
+pub fn read(command: &mut Command) -> Result<Vec<u8>> {
+    let output = run(command.stdout(Stdio::piped()).stderr(Stdio::piped()))?;
+    let complaint = String::from_utf8_lossy(&output.stderr);
+    ensure!(output.status.success(), "`{}` failed: {}", command.get_program().display(), failure(&output, &complaint));
+    Ok(output.stdout)
+}
+
+fn failure(output: &Output, complaint: &str) -> String {
+    if complaint.is_empty() { output.status.to_string() } else { complaint.trim_end().to_owned() }
+}
+
+/// A standard input that holds `bytes`. The file has no name, so no path reaches the output and none is left behind.
+pub fn input(bytes: &[u8]) -> Result<File> {
+    let fill = |mut file: File| file.write_all(bytes).and_then(|()| file.rewind()).map(|()| file);
+    tempfile::tempfile().and_then(fill).context("cannot write a temporary file")
+}
+
+/// Replaces this process by `command`, and returns only if that fails.
+pub fn exec(command: &mut Command) -> Error {
+    let error = command.exec();
+    cannot_run(command, error)
+}
+
+/// A child's status as a shell would report it.
+pub fn exit_code(status: ExitStatus) -> ExitCode {
+    let code = status.code().or(status.signal().map(|signal| 128 + signal));
+    code.and_then(|code| u8::try_from(code).ok()).map_or(ExitCode::FAILURE, ExitCode::from)
+}
