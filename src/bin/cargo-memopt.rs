@@ -1,0 +1,46 @@
+//! `cargo memopt`: Cargo's commands, with memopt applied to every optimized crate.
+
+use std::env;
+use std::ffi::OsString;
+use std::process::ExitCode;
+
+use anyhow::Result;
+use clap::Parser;
+use memopt_driver::{Plugin, cargo};
+
+#[path = "../in_build.rs"]
+mod in_build;
+
+#[derive(Parser)]
+#[command(bin_name = "cargo")]
+enum Cargo {
+    /// Run a Cargo command with memopt applied to every optimized crate, building in target/memopt
+    #[command(version, display_name = "cargo-memopt", arg_required_else_help = true)]
+    Memopt {
+        #[arg(value_parser = ["build", "run", "test", "bench"])]
+        command: String,
+
+        /// The command's usual arguments, such as --release
+        #[arg(trailing_var_arg = true, allow_hyphen_values = true)]
+        args: Vec<OsString>,
+    },
+}
+
+fn main() -> ExitCode {
+    let plugin = Plugin { transform: &in_build::optimize, link_inputs: &[] };
+    cargo::resume(plugin).unwrap_or_else(start).unwrap_or_else(|error| {
+        eprintln!("memopt: error: {error:#}");
+        ExitCode::FAILURE
+    })
+}
+
+fn start() -> Result<ExitCode> {
+    // The rest is Cargo's to read: clap would take `--help` for itself and drop a `--`.
+    let Cargo::Memopt { command, .. } = Cargo::parse_from(env::args_os().take(3));
+    let args: Vec<_> = env::args_os().skip(3).collect();
+    let names_profile = |arg: &str| ["--release", "-r", "--help", "-h"].contains(&arg) || arg.starts_with("--profile");
+    if command != "bench" && !args.iter().filter_map(|arg| arg.to_str()).any(names_profile) {
+        eprintln!("memopt: note: crates built at opt-level 0 are left as they are, so you may want `--release`");
+    }
+    Err(cargo::launch(&command, &args, "memopt"))
+}

@@ -1,0 +1,39 @@
+//! `memopt cc`: the compiler launcher.
+
+use std::env;
+use std::ffi::OsString;
+use std::io::{self, Write};
+use std::process::{Command, ExitCode};
+
+use anyhow::{Context, Result};
+use memopt_driver::Plugin;
+use memopt_driver::cc::{self, Place};
+
+use crate::in_build;
+
+/// Compile C or C++ with clang and memopt, as in CC="memopt cc clang"
+#[derive(clap::Args)]
+pub struct Args {
+    /// Print what identifies this memopt, its settings and the compiler, for a build cache
+    #[arg(long)]
+    fingerprint: bool,
+
+    /// The compiler and its arguments
+    #[arg(required = true, trailing_var_arg = true, value_hint = clap::ValueHint::CommandWithArguments)]
+    command: Vec<OsString>,
+}
+
+pub fn run(args: &Args) -> Result<ExitCode> {
+    let (compiler, flags) = args.command.split_first().context("no compiler is given")?;
+    if args.fingerprint {
+        writeln!(io::stdout(), "memopt {}", memopt_driver::fingerprint()?)?;
+        let status = Command::new(compiler).arg("--version").status();
+        let status = status.with_context(|| format!("cannot run `{}`", compiler.display()))?;
+        return Ok(if status.success() { ExitCode::SUCCESS } else { ExitCode::FAILURE });
+    }
+    let place = match env::var_os("MEMOPT_PLACE") {
+        Some(name) => name.to_string_lossy().parse::<Place>().context("bad MEMOPT_PLACE")?,
+        None => Place::default(),
+    };
+    cc::launch(compiler, flags, place, Plugin { transform: &in_build::optimize, link_inputs: &[] })
+}
