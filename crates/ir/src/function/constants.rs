@@ -2,7 +2,7 @@
 
 use super::{Function, Op, Value};
 use crate::span::Span;
-use crate::{GlobalId, Type};
+use crate::{GlobalId, Metadata, Type};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub(crate) enum ConstantKey<'m> {
@@ -106,6 +106,12 @@ impl<'m> Function<'m> {
     /// The source text of an opaque constant.
     pub fn constant_text(&self, value: Value) -> &'m [u8] {
         self.details[value.index()].body.of(self.module.source)
+    }
+
+    /// The numbered node that an operand of type `metadata` names.
+    pub fn as_metadata(&self, value: Value) -> Option<Metadata> {
+        let digits = self.constant_text(value).strip_prefix(b"!").filter(|_| self.op(value) == Op::Opaque)?;
+        str::from_utf8(digits).ok()?.parse().ok().map(Metadata)
     }
 
     /// An integer constant, zero-extended.

@@ -1,0 +1,136 @@
+//! Files instructions by what they touch, so that a long query meets only those that may alias it.
+
+use memopt_cfg::Dominators;
+use memopt_ir::{Function, ModRef, Value};
+use rustc_hash::FxHashMap;
+
+use super::origin::{ANYTHING, ARGUMENT, AT_RETURN, GLOBAL, UNKNOWN};
+use super::tbaa::TypeTag;
+use super::{Alias, Location, RootId};
+
+const CELL_BYTES: i64 = 8;
+/// Larger locations are not filed by cell.
+const MOST_CELL_BYTES: u64 = 64;
+/// A root with this share of a bucket gets a copy of the bucket without it, which bounds the number of copies.
+const HEAVY_SHARE: usize = 16;
+
+/// A bucket. Where it has a root, that root's members are left out, since its cells tell them apart better.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub(crate) enum Key {
+    Cell(RootId, i64),
+    /// At this root, but too large for cells.
+    Wide(RootId),
+    Root(RootId),
+    Class(u32, Option<RootId>),
+    /// Through a pointer to no particular object.
+    Loose(TypeTag, Option<RootId>),
+    /// In a global or in an object that escapes.
+    Exposed(TypeTag),
+    Unanalyzed,
+}
+
+#[derive(Clone, Copy)]
+struct Member {
+    inst: Value,
+    root: RootId,
+    ty: TypeTag,
+}
+
+#[derive(Default)]
+pub(crate) struct Buckets {
+    /// By key with no type and no root left out.
+    members: FxHashMap<Key, Vec<Member>>,
+}
+
+impl Buckets {
+    /// Files the parts of these instructions that have an effect of `interest`.
+    pub fn new<'m>(
+        alias: &mut Alias<'m>,
+        f: &Function<'m>,
+        dominators: &Dominators,
+        insts: impl Iterator<Item = Value>,
+        interest: ModRef,
+    ) -> Self {
+        let mut members: FxHashMap<Key, Vec<Member>> = FxHashMap::default();
+        for inst in insts {
+            let range = alias.part_range(f, dominators, inst);
+            for part in alias.parts[range].iter().filter(|part| part.effect.any(interest)) {
+                let (location, root) = (&part.location, part.location.pointer.root);
+                let mut file = |key| members.entry(key).or_default().push(Member { inst, root, ty: location.tags.ty });
+                let origin = alias.root(root).origin;
+                if origin.kinds & ANYTHING != 0 {
+                    file(Key::Unanalyzed);
+                    continue;
+                }
+                file(Key::Root(root));
+                match cells(location) {
+                    Some(cells) => cells.for_each(|cell| file(Key::Cell(root, cell))),
+                    None => file(Key::Wide(root)),
+                }
+                if let Some(class) = alias.origins.class(origin) {
+                    file(Key::Class(class, None));
+                }
+                if origin.kinds & (ARGUMENT | UNKNOWN) != 0 {
+                    file(Key::Loose(TypeTag::ANY, None));
+                } else if origin.kinds & GLOBAL != 0 || alias.origins.escape(origin) < AT_RETURN {
+                    file(Key::Exposed(TypeTag::ANY));
+                }
+            }
+        }
+        Self { members }
+    }
+
+    /// Appends buckets that hold every instruction that may touch the location. False if there are no such buckets.
+    pub fn keys(&self, alias: &Alias<'_>, location: &Location, out: &mut Vec<Key>) -> bool {
+        let (root, ty) = (location.pointer.root, location.tags.ty);
+        let origin = alias.root(root).origin;
+        if origin.kinds & ANYTHING != 0 {
+            return false;
+        }
+        let count = |key| self.members.get(&key).map_or(0, Vec::len);
+        let left_out = |key| (count(Key::Root(root)) * HEAVY_SHARE > count(key)).then_some(root);
+        let mut add = |filed: Key, key: Key| {
+            if count(filed) > 0 {
+                out.push(key);
+            }
+        };
+        add(Key::Unanalyzed, Key::Unanalyzed);
+        let is_loose = origin.kinds & (ARGUMENT | UNKNOWN) != 0;
+        if is_loose || origin.kinds & GLOBAL != 0 || alias.origins.escape(origin) < AT_RETURN {
+            let loose = Key::Loose(TypeTag::ANY, None);
+            add(loose, Key::Loose(ty, left_out(loose).filter(|_| is_loose)));
+        }
+        if is_loose {
+            add(Key::Exposed(TypeTag::ANY), Key::Exposed(ty));
+        }
+        if let Some(class) = alias.origins.class(origin) {
+            add(Key::Class(class, None), Key::Class(class, left_out(Key::Class(class, None))));
+        }
+        match cells(location) {
+            Some(cells) => cells.map(|cell| Key::Cell(root, cell)).chain([Key::Wide(root)]).for_each(|key| add(key, key)),
+            None => add(Key::Root(root), Key::Root(root)),
+        }
+        true
+    }
+
+    /// A bucket's instructions, in the order in which they were filed. One may come more than once.
+    pub fn members<'a>(&'a self, alias: &'a Alias<'_>, key: Key) -> impl Iterator<Item = Value> + 'a {
+        let (filed, ty, left_out) = match key {
+            Key::Class(class, left_out) => (Key::Class(class, None), TypeTag::ANY, left_out),
+            Key::Loose(ty, left_out) => (Key::Loose(TypeTag::ANY, None), ty, left_out),
+            Key::Exposed(ty) => (Key::Exposed(TypeTag::ANY), ty, None),
+            _ => (key, TypeTag::ANY, None),
+        };
+        let members = self.members.get(&filed).into_iter().flatten();
+        members
+            .filter(move |member| Some(member.root) != left_out && alias.metadata.types.may_alias(member.ty, ty))
+            .map(|member| member.inst)
+    }
+}
+
+fn cells(location: &Location) -> Option<std::ops::RangeInclusive<i64>> {
+    let size = location.extent.limit().filter(|&size| size <= MOST_CELL_BYTES)?.max(1);
+    // Offsets near the ends of the index range may wrap into each other.
+    let start = Some(location.pointer.offset).filter(|offset| offset.unsigned_abs() < 1 << 30)?;
+    Some(start.div_euclid(CELL_BYTES)..=(start + size as i64 - 1).div_euclid(CELL_BYTES))
+}

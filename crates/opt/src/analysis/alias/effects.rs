@@ -1,0 +1,222 @@
+//! What an instruction may read and write, as a list of locations.
+
+use std::ops::Range;
+
+use memopt_cfg::Dominators;
+use memopt_ir::{
+    Flags, FnFlags, Function, GlobalFlags, Memory, MetadataKind, ModRef, Op, Ordering, Type, Value, ValueFlags,
+};
+use memopt_memssa::Effect;
+
+use super::origin::LOCAL;
+use super::tbaa::TypeTag;
+use super::{Alias, Extent, Location, Pointer, RootId, Tags};
+use crate::program::{Known, Program};
+
+/// One location that an instruction may touch. A load's or store's own location is its first, and a copy's
+/// destination comes before its source.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Part {
+    pub location: Location,
+    pub effect: ModRef,
+    /// Whether it stands for synchronization with other threads, which also orders objects that escape later.
+    pub synchronizes: bool,
+}
+
+/// Whether an instruction is a use or a def in MemorySSA, or neither.
+#[inline]
+pub(crate) fn effect_of(program: &Program<'_>, f: &Function<'_>, inst: Value) -> Option<Effect> {
+    match f.op(inst) {
+        Op::Load if !f.flags(inst).has(Flags::VOLATILE) && f.ordering(inst) <= Ordering::Unordered => Some(Effect::Use),
+        Op::Load | Op::Store | Op::Fence | Op::CmpXchg | Op::AtomicRmw | Op::VaArg => Some(Effect::Def),
+        Op::CatchPad | Op::CleanupPad | Op::CatchRet | Op::CleanupRet => Some(Effect::Def),
+        Op::Call | Op::Invoke | Op::CallBr => {
+            if matches!(program.known(f, inst), Known::Assume | Known::DeclareScope) {
+                return None;
+            }
+            let attrs = program.call_attrs(f, inst);
+            let copies_argument = || f.argument_attrs(inst).iter().any(|attrs| attrs.flags.has(ValueFlags::BYVAL));
+            let is_def = attrs.memory.any(Memory::WRITES)
+                || attrs.flags.has(FnFlags::RETURNS_TWICE)
+                || program.returns_fresh_object(f, inst);
+            if is_def { Some(Effect::Def) } else { (attrs.memory != Memory::NONE || copies_argument()).then_some(Effect::Use) }
+        }
+        _ => None,
+    }
+}
+
+/// The address of a load, a store or an atomic update, and the type that it moves.
+#[inline]
+pub(crate) fn accessed(f: &Function<'_>, inst: Value) -> (Value, Type) {
+    match f.op(inst) {
+        Op::Load => (f.operand(inst, 0), f.ty(inst)),
+        Op::Store => (f.operand(inst, 1), f.ty(f.operand(inst, 0))),
+        _ => (f.operand(inst, 0), f.ty(f.operand(inst, 1))),
+    }
+}
+
+impl<'m> Alias<'m> {
+    /// Where `parts` has the instruction's.
+    #[inline]
+    pub(super) fn part_range(&mut self, f: &Function<'m>, dominators: &Dominators, inst: Value) -> Range<usize> {
+        match self.part_ranges.get(inst.index()) {
+            Some(&(start, end)) if end != 0 => start as usize..end as usize,
+            _ => {
+                let start = self.parts.len();
+                self.add_parts(f, dominators, inst);
+                self.part_ranges.resize(f.value_count(), (0, 0));
+                self.part_ranges[inst.index()] = (start as u32, self.parts.len() as u32);
+                start..self.parts.len()
+            }
+        }
+    }
+
+    fn add_parts(&mut self, f: &Function<'m>, dominators: &Dominators, inst: Value) {
+        let (tags, is_constant) = self.tags_of(f, inst);
+        match f.op(inst) {
+            op @ (Op::Load | Op::Store | Op::CmpXchg | Op::AtomicRmw) => {
+                let (address, ty) = accessed(f, inst);
+                let extent = f.types().store_size(ty).map_or(Extent::Onward, Extent::Exactly);
+                let mut location = self.locate(f, dominators, address, extent, tags);
+                let is_ordered = f.flags(inst).has(Flags::VOLATILE) || f.ordering(inst) > Ordering::Unordered;
+                location.is_constant |= is_constant && op == Op::Load && !is_ordered;
+                let plain = if op == Op::Load { ModRef::READ } else { ModRef::WRITE };
+                self.add_part(location, if is_ordered { ModRef::BOTH } else { plain });
+                if f.flags(inst).has(Flags::VOLATILE) {
+                    self.add_unnamed(f, inst, RootId::INACCESSIBLE, ModRef::BOTH, Tags::default());
+                }
+                if f.ordering(inst) == Ordering::Synchronizing {
+                    self.add_synchronization(f, inst, Tags::default());
+                }
+            }
+            Op::Call | Op::Invoke | Op::CallBr => self.add_call_parts(f, dominators, inst, tags),
+            Op::VaArg => {
+                let list = self.locate(f, dominators, f.operand(inst, 0), Extent::Anywhere, Tags::default());
+                self.add_part(list, ModRef::BOTH);
+                self.add_unnamed(f, inst, RootId::SHARED, ModRef::READ, Tags::default());
+            }
+            Op::Fence | Op::CatchPad | Op::CleanupPad | Op::CatchRet | Op::CleanupRet => {
+                self.add_synchronization(f, inst, Tags::default());
+            }
+            _ => {}
+        }
+    }
+
+    fn add_call_parts(&mut self, f: &Function<'m>, dominators: &Dominators, call: Value, mut tags: Tags) {
+        let (program, arguments) = (self.program, f.call_arguments(call));
+        let known = program.known(f, call);
+        match known {
+            Known::Copy | Known::Move | Known::Fill => return self.add_bulk_parts(f, dominators, call, known, tags),
+            Known::LifetimeStart | Known::LifetimeEnd => {
+                let object = arguments[arguments.len() - 1];
+                let object = self.locate(f, dominators, object, Extent::Anywhere, Tags::default());
+                return self.add_part(object, ModRef::WRITE);
+            }
+            Known::Assume | Known::DeclareScope => return,
+            _ => {}
+        }
+        tags.ty = TypeTag::ANY;
+        let attrs = program.call_attrs(f, call);
+        // LLVM infers `argmem` for a function that takes a lock through its argument.
+        let synchronizes = attrs.memory.any(Memory::WRITES)
+            && !attrs.flags.has(FnFlags::NOSYNC)
+            && (attrs.memory.has(Memory::OTHER) || !program.is_library_call(f, call))
+            || attrs.flags.has(FnFlags::RETURNS_TWICE);
+        let mut shared = if synchronizes { ModRef::BOTH } else { attrs.memory.on(Memory::OTHER) };
+        for (index, &argument) in arguments.iter().enumerate() {
+            let (types, ty) = (f.types(), f.ty(argument));
+            if !types.is_pointer(ty) {
+                if types.is_aggregate(ty) || types.is_pointer(types.scalar(ty)) {
+                    shared |= attrs.memory.on(Memory::ARGUMENTS);
+                }
+                continue;
+            }
+            if shared == ModRef::BOTH && self.origins.of(f, argument).kinds & (LOCAL | super::origin::ANYTHING) == 0 {
+                continue;
+            }
+            let promised = program.argument_attrs(f, call, index);
+            let (extent, effect) = if promised.flags.has(ValueFlags::BYVAL) {
+                (types.alloc_size(promised.pointee).map_or(Extent::Onward, Extent::AtMost), ModRef::READ)
+            } else {
+                (Extent::Anywhere, attrs.memory.on(Memory::ARGUMENTS) & promised.access)
+            };
+            let location = self.locate(f, dominators, argument, extent, tags);
+            self.add_part(location, effect);
+        }
+        if f.types().is_pointer(f.ty(call)) && program.returns_fresh_object(f, call) {
+            let object = self.locate(f, dominators, call, Extent::Anywhere, Tags::default());
+            self.add_part(object, ModRef::WRITE);
+        }
+        if synchronizes {
+            return self.add_synchronization(f, call, tags);
+        }
+        self.add_unnamed(f, call, RootId::SHARED, shared, tags);
+        let errno = Tags { ty: self.metadata.errno, ..tags };
+        self.add_unnamed(f, call, RootId::ERRNO, attrs.memory.on(Memory::ERRNO).without(shared), errno);
+        self.add_unnamed(f, call, RootId::INACCESSIBLE, attrs.memory.on(Memory::INACCESSIBLE), Tags::default());
+    }
+
+    fn add_bulk_parts(&mut self, f: &Function<'m>, dominators: &Dominators, call: Value, known: Known, tags: Tags) {
+        let arguments = f.call_arguments(call);
+        let length = f.as_unsigned(arguments[2]).and_then(|length| u64::try_from(length).ok());
+        let is_volatile = f.as_unsigned(arguments[3]) != Some(0);
+        let pointers = if known == Known::Fill { &arguments[..1] } else { &arguments[..2] };
+        for (&pointer, effect) in pointers.iter().zip([ModRef::WRITE, ModRef::READ]) {
+            let location = self.locate(f, dominators, pointer, length.map_or(Extent::Onward, Extent::Exactly), tags);
+            self.add_part(location, if is_volatile { ModRef::BOTH } else { effect });
+        }
+        if is_volatile {
+            self.add_unnamed(f, call, RootId::INACCESSIBLE, ModRef::BOTH, Tags::default());
+        }
+    }
+
+    #[inline]
+    fn add_part(&mut self, location: Location, effect: ModRef) {
+        if effect != ModRef::NONE {
+            self.parts.push(Part { location, effect, synchronizes: false });
+        }
+    }
+
+    fn add_unnamed(&mut self, f: &Function<'m>, inst: Value, root: RootId, effect: ModRef, tags: Tags) {
+        let (pointer, time) = (Pointer { root, offset: 0 }, self.origins.time(f, inst));
+        self.add_part(Location { pointer, extent: Extent::Anywhere, tags, time, is_constant: false }, effect);
+    }
+
+    fn add_synchronization(&mut self, f: &Function<'m>, inst: Value, tags: Tags) {
+        self.add_unnamed(f, inst, RootId::SHARED, ModRef::BOTH, tags);
+        self.parts.last_mut().expect("a part was just added").synchronizes = true;
+        self.add_unnamed(f, inst, RootId::INACCESSIBLE, ModRef::BOTH, Tags::default());
+    }
+
+    /// An instruction's tags, and whether they say that the memory is constant.
+    #[inline]
+    fn tags_of(&mut self, f: &Function<'m>, inst: Value) -> (Tags, bool) {
+        let (mut tags, mut is_constant, module) = (Tags::default(), false, f.module());
+        for (kind, node) in f.all_metadata(inst) {
+            match kind {
+                MetadataKind::Tbaa => {
+                    let (ty, is_immutable) = self.metadata.types.read(module, node).unwrap_or((TypeTag::ANY, false));
+                    (tags.ty, is_constant) = (ty, is_constant | is_immutable);
+                }
+                MetadataKind::AliasScope => tags.scopes = self.metadata.scopes.read(module, node),
+                MetadataKind::Noalias => tags.noalias = self.metadata.scopes.read(module, node),
+                MetadataKind::InvariantLoad => is_constant = true,
+                _ => {}
+            }
+        }
+        (tags, is_constant)
+    }
+
+    /// Whether nothing may write the object while the function runs.
+    #[inline]
+    pub(super) fn is_read_only(&self, f: &Function<'m>, object: Value) -> bool {
+        match f.op(object) {
+            Op::Global => f.as_global(object).is_some_and(|id| f.module().global(id).flags.has(GlobalFlags::CONSTANT)),
+            Op::Argument => {
+                let attrs = &f.header().parameters[object.index()].attrs;
+                attrs.flags.has(ValueFlags::NOALIAS) && attrs.access == ModRef::READ && !attrs.flags.has(ValueFlags::BYVAL)
+            }
+            _ => false,
+        }
+    }
+}

@@ -1,0 +1,114 @@
+//! Pieces of memory, and whether two at one base can overlap.
+
+use super::origin::Time;
+use super::pointer::{Pointer, Root, RootId, Spread, gcd};
+use super::scopes::ScopeList;
+use super::tbaa::TypeTag;
+
+/// How much memory lies at a pointer.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub(crate) enum Extent {
+    Exactly(u64),
+    AtMost(u64),
+    /// Any bytes from the pointer on.
+    Onward,
+    /// Any bytes of the object, before the pointer too.
+    Anywhere,
+}
+
+impl Extent {
+    /// The most bytes that it may cover.
+    #[inline]
+    pub fn limit(self) -> Option<u64> {
+        match self {
+            Self::Exactly(size) | Self::AtMost(size) => Some(size),
+            Self::Onward | Self::Anywhere => None,
+        }
+    }
+}
+
+/// The alias metadata of an access.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub(crate) struct Tags {
+    pub ty: TypeTag,
+    pub scopes: ScopeList,
+    pub noalias: ScopeList,
+}
+
+impl Default for Tags {
+    fn default() -> Self {
+        Self { ty: TypeTag::ANY, scopes: ScopeList::default(), noalias: ScopeList::default() }
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) struct Location {
+    pub pointer: Pointer,
+    pub extent: Extent,
+    pub tags: Tags,
+    /// When the pointer was made. It cannot point into an object that escapes later.
+    pub time: Time,
+    /// Whether nothing changes it while the function runs.
+    pub is_constant: bool,
+}
+
+impl Location {
+    /// The size, if it is known exactly.
+    #[inline]
+    pub fn size(&self) -> Option<u64> {
+        if let Extent::Exactly(size) = self.extent { Some(size) } else { None }
+    }
+
+    /// The same bytes, whatever type they are accessed at.
+    pub fn untyped(mut self) -> Self {
+        self.tags.ty = TypeTag::ANY;
+        self
+    }
+
+    /// How far into `outer` this starts, if it lies wholly inside. Both must be seen in one iteration.
+    #[inline]
+    pub fn offset_in(&self, outer: &Self) -> Option<u64> {
+        let offset = u64::try_from(self.pointer.offset.checked_sub(outer.pointer.offset)?).ok()?;
+        let fits = offset.checked_add(self.extent.limit()?)? <= outer.size()?;
+        (self.pointer.root == outer.pointer.root && fits).then_some(offset)
+    }
+}
+
+/// Whether two locations that have one base may share a byte.
+#[inline]
+pub(super) fn may_overlap(a: &Location, a_root: &Root, b: &Location, b_root: &Root) -> bool {
+    if a.extent == Extent::Anywhere || b.extent == Extent::Anywhere {
+        return true;
+    }
+    let size = |location: &Location| i128::from(location.extent.limit().unwrap_or(u64::MAX));
+    let (a_size, b_size) = (size(a), size(b));
+    let distance = i128::from(a_root.wrap(b.pointer.offset.wrapping_sub(a.pointer.offset)));
+    if a.pointer.root == b.pointer.root {
+        return distance < a_size && -distance < b_size;
+    }
+    let (a_spread, b_spread) = differing_terms(a.pointer.root, a_root, b.pointer.root, b_root);
+    if let (Some(a_bounds), Some(b_bounds)) = (a_spread.bounds, b_spread.bounds) {
+        let least = distance + i128::from(b_bounds.0) - i128::from(a_bounds.1);
+        let most = distance + i128::from(b_bounds.1) - i128::from(a_bounds.0);
+        let cannot_wrap = least.abs().max(most.abs()) < 1 << (a_root.index_bits - 1);
+        if cannot_wrap && (least >= a_size || -most >= b_size) {
+            return false;
+        }
+    }
+    let stride = gcd(a_spread.stride, b_spread.stride).max(1);
+    let is_near = distance.abs() < 1 << 24;
+    let stride = i128::from(if is_near { stride } else { 1 << stride.trailing_zeros() });
+    let gap = distance.rem_euclid(stride);
+    gap < a_size || stride - gap < b_size
+}
+
+/// What each root adds to a part that both share.
+fn differing_terms(a: RootId, a_root: &Root, b: RootId, b_root: &Root) -> (Spread, Spread) {
+    let parent = |root: &Root| root.step.map(|step| step.0);
+    match (parent(a_root), parent(b_root)) {
+        (Some(parent), _) if parent == b => (a_root.last_spread, Spread::ZERO),
+        (_, Some(parent)) if parent == a => (Spread::ZERO, b_root.last_spread),
+        (a_parent, b_parent) if a_parent == b_parent => (a_root.last_spread, b_root.last_spread),
+        _ => (a_root.spread, b_root.spread),
+    }
+}

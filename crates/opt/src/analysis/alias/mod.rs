@@ -1,0 +1,279 @@
+//! Alias analysis. It has no limit on depth or on uses: each pointer is analyzed once, and a query takes constant time.
+//!
+//! Offsets are compared by SSA value, and around a cycle one name has many values. So a [`Query`] is only put to
+//! instructions that run after the block it is `within` was last entered, and that block is never above its anchor.
+
+mod buckets;
+mod effects;
+mod location;
+mod origin;
+mod pointer;
+mod scopes;
+mod tbaa;
+mod uniform;
+
+use memopt_cfg::{Block, Dominators, Loops};
+use memopt_ir::{Error, Function, Metadata, MetadataKind, ModRef, Module, Op, Value};
+use rustc_hash::FxHashMap;
+use smallvec::SmallVec;
+
+pub(crate) use self::buckets::{Buckets, Key};
+pub(crate) use self::effects::{Part, accessed, effect_of};
+pub(crate) use self::location::{Extent, Location, Tags};
+use self::origin::Origins;
+pub(crate) use self::origin::{AT_RETURN, LATEST, NEVER, Origin, Time};
+pub(crate) use self::pointer::{Pointer, Root, RootId, Term};
+use self::pointer::{Pointers, Scene};
+use self::scopes::ScopeLists;
+use self::tbaa::{TypeTag, TypeTags};
+use crate::program::Program;
+
+/// A location that instructions are compared with.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Query {
+    pub location: Location,
+    /// A block that dominates the access, and that no path between it and the instructions asked about enters.
+    pub within: Block,
+    /// Whether a store to the location would be delayed, which synchronization forbids even before it escapes.
+    pub delays_store: bool,
+}
+
+impl Query {
+    pub fn new(location: Location, within: Block) -> Self {
+        Self { location, within, delays_store: false }
+    }
+}
+
+/// The module's alias metadata, as far as this thread has read it.
+struct AliasMetadata {
+    types: TypeTags,
+    scopes: ScopeLists,
+    errno: TypeTag,
+}
+
+impl AliasMetadata {
+    fn new(module: &Module<'_>) -> Self {
+        let mut types = TypeTags::default();
+        let errno = match &module.named_metadata("llvm.errno.tbaa")[..] {
+            [only] => only.node().and_then(|node| types.read(module, node).ok()).map_or(TypeTag::ANY, |tag| tag.0),
+            _ => TypeTag::ANY,
+        };
+        Self { types, scopes: ScopeLists::default(), errno }
+    }
+}
+
+/// The alias facts of one function at a time.
+pub(crate) struct Alias<'m> {
+    program: &'m Program<'m>,
+    metadata: AliasMetadata,
+    origins: Origins,
+    pointers: Pointers,
+    parts: Vec<Part>,
+    part_ranges: Vec<(u32, u32)>,
+    /// The scopes that are declared in a cycle, each with its declaration if it has only one.
+    repeated_scopes: FxHashMap<Metadata, Option<Value>>,
+}
+
+impl<'m> Alias<'m> {
+    pub fn new(program: &'m Program<'m>) -> Self {
+        let (origins, pointers, parts, part_ranges, repeated_scopes) = Default::default();
+        let metadata = AliasMetadata::new(program.module);
+        Self { program, metadata, origins, pointers, parts, part_ranges, repeated_scopes }
+    }
+
+    /// Refuses a function whose type tags are cyclic.
+    pub fn check_metadata(&mut self, f: &Function<'m>) -> Result<(), Error> {
+        let insts = (0..f.value_count()).map(Value::new).filter(|&value| f.op(value) >= Op::Load);
+        let mut tags = insts.filter_map(|inst| f.metadata(inst, MetadataKind::Tbaa));
+        tags.try_for_each(|tag| self.metadata.types.read(f.module(), tag).map(drop))
+    }
+
+    /// Forgets everything, and analyzes the function as it is now.
+    pub fn analyze(&mut self, f: &Function<'m>, dominators: &Dominators, loops: &Loops) {
+        self.origins.analyze(self.program, f, dominators, loops);
+        self.pointers.reset();
+        self.parts.clear();
+        self.part_ranges.clear();
+        self.repeated_scopes = FxHashMap::default();
+        for &declaration in &self.origins.repeated_declarations {
+            let Some(list) = f.as_metadata(f.operand(declaration, 0)) else { continue };
+            let list = self.metadata.scopes.read(f.module(), list);
+            for scope in self.metadata.scopes.members(list) {
+                self.repeated_scopes.entry(scope).and_modify(|only| *only = None).or_insert(Some(declaration));
+            }
+        }
+    }
+
+    /// Forgets what was derived from the instruction's operands and metadata, which may have changed.
+    #[inline]
+    pub fn refresh(&mut self, inst: Value) {
+        self.pointers.refresh(inst);
+        if let Some(range) = self.part_ranges.get_mut(inst.index()) {
+            *range = (0, 0);
+        }
+    }
+
+    /// Lets a value made since the analysis have the facts of an equal one.
+    pub fn inherit(&mut self, f: &Function<'m>, new: Value, old: Value) {
+        self.origins.inherit(f, new, old);
+    }
+
+    /// Whether some answer depends on the instruction's flags, so that they must stay until the next analysis.
+    #[inline]
+    pub fn trusts_flags(&self, inst: Value) -> bool {
+        self.pointers.trusted.contains(&inst)
+    }
+
+    /// Whether some scope holds for only one trip round a cycle.
+    pub fn has_repeated_scopes(&self) -> bool {
+        !self.repeated_scopes.is_empty()
+    }
+
+    #[inline]
+    pub fn root(&self, id: RootId) -> &Root {
+        self.pointers.root(id)
+    }
+
+    #[inline]
+    pub fn pointer(&mut self, f: &Function<'m>, dominators: &Dominators, value: Value) -> Pointer {
+        self.pointers.of(Scene { f, dominators, origins: &self.origins }, value)
+    }
+
+    /// The memory at an address.
+    #[inline]
+    pub fn locate(&mut self, f: &Function<'m>, dominators: &Dominators, address: Value, extent: Extent, tags: Tags) -> Location {
+        let pointer = self.pointer(f, dominators, address);
+        self.location_at(f, pointer, extent, tags)
+    }
+
+    #[inline]
+    pub fn location_at(&self, f: &Function<'m>, pointer: Pointer, extent: Extent, tags: Tags) -> Location {
+        let root = self.root(pointer.root);
+        let is_constant = root.origin.object().is_some_and(|object| self.is_read_only(f, object));
+        Location { pointer, extent, tags, time: root.time, is_constant }
+    }
+
+    #[inline]
+    pub fn advance(&self, pointer: Pointer, bytes: i64) -> Pointer {
+        self.pointers.advance(pointer, bytes)
+    }
+
+    /// Every location that the instruction may read or write.
+    #[inline]
+    pub fn parts(&mut self, f: &Function<'m>, dominators: &Dominators, inst: Value) -> &[Part] {
+        let range = self.part_range(f, dominators, inst);
+        &self.parts[range]
+    }
+
+    /// The block above which a location's address has no meaning.
+    #[inline]
+    pub fn anchor(&self, location: &Location) -> Block {
+        if location.extent == Extent::Anywhere { Block::new(0) } else { self.root(location.pointer.root).anchor }
+    }
+
+    /// A location that covers this one for every value of its indices, and so has its base's anchor.
+    pub fn without_indices(&self, location: &Location) -> Location {
+        let root = self.root(location.pointer.root);
+        let covering = root.spread.bounds.zip(location.extent.limit()).and_then(|((low, high), size)| {
+            Some((location.pointer.offset.checked_add(low)?, Extent::AtMost(high.abs_diff(low).checked_add(size)?)))
+        });
+        let (offset, extent) = covering.unwrap_or((0, Extent::Anywhere));
+        Location { pointer: Pointer { root: root.bottom, offset }, extent, ..*location }
+    }
+
+    /// The terms of a root, innermost first.
+    pub fn terms(&self, root: RootId) -> SmallVec<[Term; 2]> {
+        let steps = std::iter::successors(self.root(root).step, |step| self.root(step.0).step);
+        let mut terms: SmallVec<_> = steps.map(|step| step.1).collect();
+        terms.reverse();
+        terms
+    }
+
+    /// The pointer with its base and indices replaced as `rename` says.
+    pub fn rename(
+        &mut self,
+        f: &Function<'m>,
+        dominators: &Dominators,
+        pointer: Pointer,
+        rename: impl Fn(Value) -> Option<Value>,
+    ) -> Option<Pointer> {
+        let mut renamed = self.pointer(f, dominators, rename(self.root(pointer.root).base?)?);
+        for mut term in self.terms(pointer.root) {
+            term.index = rename(term.index)?;
+            renamed = self.pointers.add_term(Scene { f, dominators, origins: &self.origins }, renamed, term);
+        }
+        Some(self.advance(renamed, pointer.offset))
+    }
+
+    /// When an object of this origin may first be reached by code that was not handed it.
+    pub fn escape(&self, origin: Origin) -> Time {
+        if origin.kinds & !origin::SEVERAL == origin::LOCAL { self.origins.escape(origin) } else { 0 }
+    }
+
+    /// Whether an object that exists when the function starts may have been freed by the end of the block.
+    pub fn may_be_freed(&self, f: &Function<'m>, origin: Origin, block: Block) -> bool {
+        self.origins.release(origin) <= self.origins.time_after(f, block)
+    }
+
+    /// What the instruction may do to the query's location, among the effects of `interest`.
+    #[inline]
+    pub fn mod_ref(&mut self, f: &Function<'m>, dominators: &Dominators, inst: Value, query: &Query, interest: ModRef) -> ModRef {
+        let range = self.part_range(f, dominators, inst);
+        let mut found = ModRef::NONE;
+        for part in &self.parts[range] {
+            let effect = (part.effect & interest).without(found);
+            if effect != ModRef::NONE && self.touches(f, dominators, inst, part, query) {
+                found |= effect;
+            }
+        }
+        if query.location.is_constant { found.without(ModRef::WRITE) } else { found }
+    }
+
+    /// Whether one part of the instruction may share a byte with the query's location.
+    #[inline]
+    pub fn touches(&self, f: &Function<'m>, dominators: &Dominators, inst: Value, part: &Part, query: &Query) -> bool {
+        let (a, b) = (&part.location, &query.location);
+        let (a_root, b_root) = (self.root(a.pointer.root), self.root(b.pointer.root));
+        if a_root.bottom == b_root.bottom {
+            if !location::may_overlap(a, a_root, b, b_root) {
+                return false;
+            }
+            // Code that puns types at one address is common, and costs nothing to respect.
+            if a.pointer.root == b.pointer.root && a.size().is_some() && b.size().is_some() {
+                return true;
+            }
+        } else {
+            let time = if part.synchronizes && query.delays_store { LATEST } else { a.time };
+            if !self.origins.may_coincide((a_root.origin, time), (b_root.origin, b.time))
+                || self.is_too_small(f, a_root, b)
+                || self.is_too_small(f, b_root, a)
+            {
+                return false;
+            }
+        }
+        self.metadata.types.may_alias(a.tags.ty, b.tags.ty) && !self.scopes_exclude(f, dominators, inst, &a.tags, query)
+    }
+
+    #[inline]
+    fn is_too_small(&self, f: &Function<'m>, root: &Root, access: &Location) -> bool {
+        let object_size = || self.program.object_size(f, root.origin.identified_object()?);
+        access.size().is_some_and(|size| size > 1 && object_size().is_some_and(|object| object < size))
+    }
+
+    #[inline]
+    fn scopes_exclude(&self, f: &Function<'m>, dominators: &Dominators, inst: Value, tags: &Tags, query: &Query) -> bool {
+        let holds = |scope: Metadata| {
+            self.repeated_scopes.get(&scope).is_none_or(|declaration| {
+                declaration.is_some_and(|declaration| {
+                    let block = f.block_of(declaration);
+                    dominators.dominates(block, query.within)
+                        && (block != f.block_of(inst) || f.comes_before(declaration, inst))
+                })
+            })
+        };
+        let excludes = |a: &Tags, b: &Tags| {
+            !a.scopes.is_empty() && !b.noalias.is_empty() && self.metadata.scopes.excludes(a.scopes, b.noalias, holds)
+        };
+        excludes(tags, &query.location.tags) || excludes(&query.location.tags, tags)
+    }
+}

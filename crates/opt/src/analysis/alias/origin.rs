@@ -1,0 +1,429 @@
+//! Which objects each pointer may point into, and when each local object escapes. One sweep finds both.
+//!
+//! Objects that meet in a phi or select join one class, so the cost is near-linear however many there are. Time is
+//! an instruction's place in reverse post-order when the sweep ran. The facts are about run-time values, so they stay
+//! true while a pass replaces values by equal ones and moves them.
+
+use memopt_cfg::{Block, Dominators, Graph, Loops};
+use memopt_ir::{
+    Captures, Flags, FnFlags, Function, GlobalKind, Memory, Op, Type, Value, ValueAttrs, ValueFlags,
+};
+
+use crate::program::{Known, Program};
+
+/// A point in the function. Whatever can run before an instruction has a time no later than its own.
+pub(crate) type Time = u32;
+pub(crate) const NEVER: Time = Time::MAX;
+/// When an object escapes that is only returned.
+pub(crate) const AT_RETURN: Time = NEVER - 1;
+/// After every instruction.
+pub(crate) const LATEST: Time = NEVER - 2;
+
+const NO_OBJECT: u32 = u32::MAX;
+
+/// An alloca, a fresh allocation, or a `noalias` or `byval` argument.
+pub(super) const LOCAL: u8 = 1;
+pub(super) const GLOBAL: u8 = 2;
+/// Anything that existed before the call, other than a local object.
+pub(super) const ARGUMENT: u8 = 4;
+/// Anything that has escaped.
+pub(super) const UNKNOWN: u8 = 8;
+/// Several objects of one class.
+pub(super) const SEVERAL: u8 = 16;
+/// Not analyzed, so not even a private object can be ruled out.
+pub(super) const ANYTHING: u8 = 32;
+
+/// What a pointer may point into.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) struct Origin {
+    object: u32,
+    pub(super) kinds: u8,
+}
+
+impl Origin {
+    const NOTHING: Self = Self::of_kind(0);
+
+    pub(super) const fn of_kind(kinds: u8) -> Self {
+        Self { object: NO_OBJECT, kinds }
+    }
+
+    fn of_object(object: Value, kinds: u8) -> Self {
+        Self { object: object.index() as u32, kinds }
+    }
+
+    /// The one alloca, allocation, global or argument that the pointer is based on.
+    #[inline]
+    pub fn object(self) -> Option<Value> {
+        (self.object != NO_OBJECT && self.kinds & (SEVERAL | UNKNOWN) == 0).then(|| Value::new(self.object as usize))
+    }
+
+    /// The one object that the pointer is based on, if no other argument or global can be that object too.
+    #[inline]
+    pub fn identified_object(self) -> Option<Value> {
+        self.object().filter(|_| self.kinds & ARGUMENT == 0)
+    }
+}
+
+#[derive(Clone, Copy)]
+struct Facts {
+    origin: Origin,
+    time: Time,
+    /// For an object: its parent in the union-find forest, and in the end its class.
+    class: u32,
+    escape: Time,
+    /// For a class, the earliest escape of any member.
+    class_escape: Time,
+    /// For an object, when a call that is given it may free it.
+    release: Time,
+}
+
+const UNSEEN: Facts = Facts {
+    origin: Origin::of_kind(ANYTHING | UNKNOWN),
+    time: LATEST,
+    class: NO_OBJECT,
+    escape: NEVER,
+    class_escape: NEVER,
+    release: NEVER,
+};
+
+#[derive(Default)]
+pub(super) struct Origins {
+    facts: Vec<Facts>,
+    block_times: Vec<Time>,
+    first_release: Time,
+    /// The scope declarations that may run more than once.
+    pub repeated_declarations: Vec<Value>,
+}
+
+struct Sweep<'a, 'm> {
+    program: &'a Program<'m>,
+    f: &'a Function<'m>,
+    origins: &'a mut Origins,
+    locals: Vec<Value>,
+    escapes: Vec<(Value, Time)>,
+    releases: Vec<(Value, Time)>,
+    returns_twice: bool,
+}
+
+impl Origins {
+    pub fn analyze<'m>(&mut self, program: &Program<'m>, f: &Function<'m>, dominators: &Dominators, loops: &Loops) {
+        self.facts.clear();
+        self.facts.resize(f.value_count(), Facts { origin: Origin::NOTHING, ..UNSEEN });
+        self.block_times.clear();
+        self.block_times.resize(f.block_count(), LATEST);
+        self.repeated_declarations.clear();
+        self.first_release = NEVER;
+        let (locals, escapes, releases) = Default::default();
+        Sweep { program, f, origins: self, locals, escapes, releases, returns_twice: false }.run(dominators, loops);
+    }
+
+    #[inline]
+    fn facts(&self, index: u32) -> &Facts {
+        self.facts.get(index as usize).unwrap_or(&UNSEEN)
+    }
+
+    #[inline]
+    pub fn of(&self, f: &Function<'_>, pointer: Value) -> Origin {
+        let origin = self.so_far(f, pointer);
+        if origin.kinds == 0 { UNSEEN.origin } else { origin }
+    }
+
+    #[inline]
+    fn so_far(&self, f: &Function<'_>, pointer: Value) -> Origin {
+        if !f.op(pointer).is_constant() {
+            return self.facts(pointer.index() as u32).origin;
+        }
+        let global = f.as_global_offset(pointer).map(|(global, _)| global);
+        let kind = |global| f.as_global(global).map(|id| f.module().global(id).kind);
+        match global.filter(|&global| kind(global) != Some(GlobalKind::Alias)) {
+            Some(global) => Origin::of_object(global, GLOBAL),
+            None => Origin::of_kind(UNKNOWN),
+        }
+    }
+
+    /// When an instruction runs. Constants and arguments are there from the start.
+    #[inline]
+    pub fn time(&self, f: &Function<'_>, value: Value) -> Time {
+        if f.op(value) <= Op::Argument { 0 } else { self.facts(value.index() as u32).time }
+    }
+
+    /// A time no earlier than the end of the block.
+    pub fn time_after(&self, f: &Function<'_>, block: Block) -> Time {
+        self.time(f, f.terminator(block))
+    }
+
+    /// Gives a new value the facts of the one that it replaces.
+    pub fn inherit(&mut self, f: &Function<'_>, new: Value, old: Value) {
+        if f.op(new).is_instruction() && self.facts(new.index() as u32).time == LATEST {
+            self.facts.resize(self.facts.len().max(new.index() + 1), UNSEEN);
+            let old = *self.facts(old.index() as u32);
+            self.facts[new.index()] = Facts { origin: old.origin, time: old.time, ..UNSEEN };
+        }
+    }
+
+    /// The class of the objects that a pointer may point into, if it may point into any.
+    #[inline]
+    pub fn class(&self, origin: Origin) -> Option<u32> {
+        let class = self.facts(origin.object).class;
+        (origin.object != NO_OBJECT).then_some(if class == NO_OBJECT { origin.object } else { class })
+    }
+
+    /// The earliest time at which a local object of this origin may have escaped.
+    #[inline]
+    pub fn escape(&self, origin: Origin) -> Time {
+        match self.class(origin) {
+            _ if origin.kinds & LOCAL == 0 => NEVER,
+            Some(class) if origin.kinds & SEVERAL != 0 => self.facts(class).class_escape,
+            _ => self.facts(origin.object).escape,
+        }
+    }
+
+    /// The earliest time at which the object may be freed.
+    pub fn release(&self, origin: Origin) -> Time {
+        if origin.kinds != LOCAL {
+            return self.first_release;
+        }
+        self.facts(origin.object).release.min(self.escape(origin).max(self.first_release))
+    }
+
+    /// Whether two pointers, computed at these times, may point into one object.
+    #[inline]
+    pub fn may_coincide(&self, (a, a_time): (Origin, Time), (b, b_time): (Origin, Time)) -> bool {
+        let kinds = a.kinds | b.kinds;
+        let is_loose = |origin: Origin| origin.kinds & (ARGUMENT | UNKNOWN) != 0;
+        let is_outside = |origin: Origin| origin.kinds & (GLOBAL | ARGUMENT | UNKNOWN) != 0;
+        is_loose(a) && is_outside(b)
+            || is_loose(b) && is_outside(a)
+            || kinds & ANYTHING != 0
+            || a.object == b.object && a.object != NO_OBJECT
+            || kinds & SEVERAL != 0 && self.class(a) == self.class(b)
+            || a.kinds & UNKNOWN != 0 && self.escape(b) <= a_time
+            || b.kinds & UNKNOWN != 0 && self.escape(a) <= b_time
+    }
+
+    fn find(&mut self, mut object: u32) -> u32 {
+        loop {
+            let parent = self.facts[object as usize].class;
+            if parent == NO_OBJECT || parent == object {
+                return object;
+            }
+            let grandparent = self.facts[parent as usize].class;
+            self.facts[object as usize].class = grandparent;
+            object = grandparent;
+        }
+    }
+}
+
+impl Sweep<'_, '_> {
+    fn run(&mut self, dominators: &Dominators, loops: &Loops) {
+        let f = self.f;
+        for (argument, parameter) in f.arguments().zip(&f.header().parameters) {
+            let is_local = parameter.attrs.flags.any(ValueFlags::NOALIAS | ValueFlags::BYVAL);
+            let origin = if is_local { self.local(argument) } else { Origin::of_object(argument, ARGUMENT) };
+            self.origins.facts[argument.index()].origin = origin;
+        }
+        let (mut time, mut unsettled, mut joined) = (0, Vec::new(), Vec::new());
+        for &block in dominators.rpo() {
+            self.origins.block_times[block.index()] = time + 1;
+            let earliest = || dominators.rpo()[loops.earliest_reachable(block) as usize];
+            let cycle_start = loops.in_cycle(block).then(|| self.origins.block_times[earliest().index()]);
+            for inst in f.insts(block) {
+                time += 1;
+                self.origins.facts[inst.index()].time = time;
+                if f.types().is_pointer(f.ty(inst)) {
+                    self.origins.facts[inst.index()].origin = self.first_origin(inst, &mut joined);
+                    if cycle_start.is_some() && f.op(inst) == Op::Phi {
+                        unsettled.push(inst);
+                    }
+                }
+                self.note_escapes(inst, cycle_start.unwrap_or(time), cycle_start.is_some());
+            }
+        }
+        unsettled.reverse();
+        while let Some(inst) = unsettled.pop() {
+            let old = self.origins.facts[inst.index()].origin;
+            let new = self.add_inputs(old, inst, &mut joined);
+            if new != old {
+                self.origins.facts[inst.index()].origin = new;
+                unsettled.extend(f.users(inst).filter(|&user| f.types().is_pointer(f.ty(user))));
+            }
+        }
+        for object in joined {
+            self.origins.facts[object as usize].class = self.origins.find(object);
+        }
+        self.settle_escapes();
+    }
+
+    fn local(&mut self, object: Value) -> Origin {
+        self.locals.push(object);
+        Origin::of_object(object, LOCAL)
+    }
+
+    fn first_origin(&mut self, inst: Value, joined: &mut Vec<u32>) -> Origin {
+        let f = self.f;
+        let own = match f.op(inst) {
+            Op::Gep => return self.origins.so_far(f, f.operand(inst, 0)),
+            Op::Alloca => {
+                // `llvm.stackrestore` ends the life of such an object without naming it.
+                if f.block_of(inst) != f.entry() || f.operands(inst).iter().any(|&count| f.op(count) != Op::Int) {
+                    self.escapes.push((inst, 0));
+                }
+                return self.local(inst);
+            }
+            Op::BitCast | Op::AddrSpaceCast | Op::Freeze if f.types().is_pointer(f.ty(f.operand(inst, 0))) => {
+                Origin::NOTHING
+            }
+            Op::Phi | Op::Select => Origin::NOTHING,
+            op if op.is_call() && self.returns_argument(inst) => Origin::NOTHING,
+            op if op.is_call() && self.program.returns_fresh_object(f, inst) => self.local(inst),
+            _ => Origin::of_kind(UNKNOWN),
+        };
+        self.add_inputs(own, inst, joined)
+    }
+
+    fn returns_argument(&self, call: Value) -> bool {
+        self.program.known(self.f, call) == Known::SameObject
+            || self.f.argument_attrs(call).iter().any(|attrs| attrs.flags.has(ValueFlags::RETURNED))
+    }
+
+    /// `origin` together with those of the pointers that the instruction may pass on.
+    fn add_inputs(&mut self, mut origin: Origin, inst: Value, joined: &mut Vec<u32>) -> Origin {
+        let (f, op) = (self.f, self.f.op(inst));
+        let inputs = match op {
+            Op::Gep | Op::BitCast | Op::AddrSpaceCast | Op::Freeze => &f.operands(inst)[..1],
+            Op::Select | Op::Phi => f.operands(inst),
+            _ if op.is_call() => f.call_arguments(inst),
+            _ => &[],
+        };
+        let null_is_nothing = f.ty(inst) == Type::PTR && !f.header().attrs.flags.has(FnFlags::NULL_IS_VALID);
+        for (index, &input) in inputs.iter().enumerate().filter(|&(_, &input)| f.types().is_pointer(f.ty(input))) {
+            let is_nothing = matches!(f.op(input), Op::Undef | Op::Poison) || f.op(input) == Op::Zero && null_is_nothing;
+            let is_passed_on = match op {
+                Op::Phi | Op::Select => !is_nothing,
+                _ => !op.is_call() || is_only_returned(&self.program.argument_attrs(f, inst, index)),
+            };
+            if is_passed_on {
+                origin = self.join(origin, self.origins.so_far(f, input), joined);
+            }
+        }
+        origin
+    }
+
+    fn join(&mut self, a: Origin, b: Origin, joined: &mut Vec<u32>) -> Origin {
+        let kinds = a.kinds | b.kinds;
+        if a.object == NO_OBJECT || b.object == NO_OBJECT || a.object == b.object {
+            return Origin { object: a.object.min(b.object), kinds };
+        }
+        let (kept, absorbed) = (self.origins.find(a.object), self.origins.find(b.object));
+        if kept != absorbed {
+            self.origins.facts[kept as usize].class = kept;
+            self.origins.facts[absorbed as usize].class = kept;
+            joined.push(absorbed);
+        }
+        Origin { object: a.object, kinds: kinds | SEVERAL }
+    }
+
+    #[inline]
+    fn note_escapes(&mut self, inst: Value, time: Time, is_repeated: bool) {
+        let f = self.f;
+        let operands = f.operands(inst);
+        let escaping = match f.op(inst) {
+            // The hardware behind a volatile access sees its address.
+            Op::Load | Op::Store if f.flags(inst).has(Flags::VOLATILE) => operands,
+            Op::Store => &operands[..1],
+            Op::Load | Op::ICmp | Op::PtrToAddr | Op::Br | Op::Phi | Op::Select => return,
+            Op::Gep | Op::BitCast | Op::AddrSpaceCast | Op::Freeze if f.types().is_pointer(f.ty(inst)) => return,
+            Op::Ret => return operands.iter().for_each(|&result| self.escape(result, AT_RETURN)),
+            op if op.is_binary() => return,
+            op if op.is_call() => return self.note_call(inst, time, is_repeated),
+            _ => operands,
+        };
+        escaping.iter().for_each(|&operand| self.escape(operand, time));
+        if f.op(inst) == Op::Fence || f.ordering(inst) == memopt_ir::Ordering::Synchronizing {
+            self.origins.first_release = self.origins.first_release.min(time);
+        }
+    }
+
+    fn note_call(&mut self, call: Value, time: Time, is_repeated: bool) {
+        let (f, attrs) = (self.f, self.program.call_attrs(self.f, call));
+        match self.program.known(f, call) {
+            Known::DeclareScope if is_repeated => return self.origins.repeated_declarations.push(call),
+            Known::DeclareScope | Known::Assume | Known::LifetimeStart | Known::LifetimeEnd => return,
+            _ => {}
+        }
+        self.returns_twice |= attrs.flags.has(FnFlags::RETURNS_TWICE);
+        let may_free = attrs.memory.any(Memory::WRITES) && !attrs.flags.has(FnFlags::NOFREE | FnFlags::NOSYNC);
+        if may_free {
+            self.origins.first_release = self.origins.first_release.min(time);
+        }
+        let (arguments, operands) = (f.call_arguments(call), f.operands(call));
+        for (index, &argument) in arguments.iter().enumerate().filter(|&(_, &argument)| self.may_be_local(argument)) {
+            let promised = self.program.argument_attrs(f, call, index);
+            let is_tracked = is_only_returned(&promised) && f.types().is_pointer(f.ty(call));
+            let is_kept = promised.captures.any(Captures::PROVENANCE | Captures::RETURNED_PROVENANCE)
+                || promised.flags.has(ValueFlags::RETURNED);
+            if is_kept && !promised.flags.has(ValueFlags::BYVAL) && (!is_tracked || promised.captures.has(Captures::PROVENANCE)) {
+                self.escapes.push((argument, time));
+            }
+            if may_free && !promised.flags.any(ValueFlags::NOFREE | ValueFlags::BYVAL) {
+                self.releases.push((argument, time));
+            }
+        }
+        operands[arguments.len()..operands.len() - 1].iter().for_each(|&operand| self.escape(operand, time));
+    }
+
+    #[inline]
+    fn may_be_local(&self, value: Value) -> bool {
+        let op = self.f.op(value);
+        op != Op::Load && !op.is_constant() && self.f.types().is_pointer(self.f.ty(value))
+    }
+
+    #[inline]
+    fn escape(&mut self, value: Value, time: Time) {
+        if self.may_be_local(value) {
+            self.escapes.push((value, time));
+        }
+    }
+
+    fn settle_escapes(&mut self) {
+        let origins = &mut *self.origins;
+        // A second return from `setjmp` comes along an edge that the graph does not show.
+        if self.returns_twice {
+            self.escapes.extend(self.locals.iter().map(|&local| (local, 0)));
+            origins.first_release = 0;
+        }
+        for &(pointer, time) in &self.releases {
+            let origin = origins.facts[pointer.index()].origin;
+            if origin.kinds & SEVERAL != 0 {
+                self.escapes.push((pointer, time));
+            } else if let Some(facts) = origins.facts.get_mut(origin.object as usize) {
+                facts.release = facts.release.min(time);
+            }
+        }
+        for &(pointer, time) in &self.escapes {
+            let origin = origins.facts[pointer.index()].origin;
+            let Some(class) = origins.class(origin).filter(|_| origin.kinds & LOCAL != 0) else { continue };
+            let earliest = if origin.kinds & SEVERAL != 0 {
+                &mut origins.facts[class as usize].class_escape
+            } else {
+                &mut origins.facts[origin.object as usize].escape
+            };
+            *earliest = time.min(*earliest);
+        }
+        let class = |origins: &Origins, local: Value| origins.class(Origin::of_object(local, LOCAL)).unwrap_or(0) as usize;
+        for &local in &self.locals {
+            let together = origins.facts[class(origins, local)].class_escape;
+            origins.facts[local.index()].escape = origins.facts[local.index()].escape.min(together);
+        }
+        for &local in &self.locals {
+            let (class, own) = (class(origins, local), origins.facts[local.index()].escape);
+            origins.facts[class].class_escape = origins.facts[class].class_escape.min(own);
+        }
+    }
+}
+
+/// Whether the result may be based on the argument in a way that escape alone does not account for.
+fn is_only_returned(attrs: &ValueAttrs) -> bool {
+    attrs.flags.has(ValueFlags::RETURNED)
+        || attrs.captures.has(Captures::RETURNED_PROVENANCE) && !attrs.captures.has(Captures::PROVENANCE)
+}

@@ -1,0 +1,316 @@
+//! Splits each pointer, once, into a root and a constant offset. A root is a base plus scaled indices.
+//!
+//! Roots are interned, so two pointers differ by a known constant exactly when their roots are equal.
+
+use memopt_cfg::{Block, Dominators};
+use memopt_ir::{Flags, Function, Op, Value};
+use rustc_hash::{FxHashMap, FxHashSet};
+
+use super::origin::{ARGUMENT, Origin, Origins, Time, UNKNOWN};
+use super::uniform::UniformPhis;
+use crate::analysis::range;
+
+/// Constants and scales below this cannot overflow when multiplied.
+const SMALL: i64 = 1 << 31;
+/// An index found through this many steps is remembered, which keeps long chains of additions linear.
+const LONG_CHAIN: usize = 8;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub(crate) struct RootId(u32);
+
+impl RootId {
+    /// All memory that code outside the function can reach.
+    pub const SHARED: Self = Self(0);
+    /// State that no pointer can reach.
+    pub const INACCESSIBLE: Self = Self(1);
+    pub const ERRNO: Self = Self(2);
+    const UNSET: Self = Self(u32::MAX);
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub(crate) struct Pointer {
+    pub root: RootId,
+    pub offset: i64,
+}
+
+/// An index times a number of bytes.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub(crate) struct Term {
+    pub index: Value,
+    /// Whether the index is zero-extended to the pointer's width. Otherwise it is sign-extended.
+    pub is_unsigned: bool,
+    pub scale: i64,
+    /// What the product is sure to be a multiple of. Only a power of two survives wrapping.
+    stride: u64,
+}
+
+/// The values that a sum of terms can take.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Spread {
+    pub stride: u64,
+    pub bounds: Option<(i64, i64)>,
+}
+
+impl Spread {
+    pub const ZERO: Self = Self { stride: 0, bounds: Some((0, 0)) };
+}
+
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Root {
+    /// The root that has no terms.
+    pub bottom: RootId,
+    /// None for the memory that no pointer names.
+    pub base: Option<Value>,
+    /// The root without its last term, and that term.
+    pub step: Option<(RootId, Term)>,
+    /// The last block that computes the base or an index. Above it, these values may be of an earlier iteration.
+    pub anchor: Block,
+    pub origin: Origin,
+    pub time: Time,
+    pub index_bits: u32,
+    pub spread: Spread,
+    pub last_spread: Spread,
+}
+
+impl Root {
+    /// An offset as the address arithmetic sees it.
+    #[inline]
+    pub fn wrap(&self, offset: i64) -> i64 {
+        let spare = 64 - self.index_bits.clamp(1, 64);
+        offset << spare >> spare
+    }
+}
+
+#[derive(Default)]
+pub(super) struct Pointers {
+    roots: Vec<Root>,
+    by_value: Vec<Pointer>,
+    by_step: FxHashMap<(RootId, Term), RootId>,
+    long_chains: FxHashMap<(Value, bool), (Term, i64)>,
+    /// The instructions whose flags some answer depends on.
+    pub trusted: FxHashSet<Value>,
+    uniform: UniformPhis,
+    pending: Vec<Value>,
+}
+
+/// What decomposing a pointer reads.
+#[derive(Clone, Copy)]
+pub(super) struct Scene<'a, 'm> {
+    pub f: &'a Function<'m>,
+    pub dominators: &'a Dominators,
+    pub origins: &'a Origins,
+}
+
+const UNSET: Pointer = Pointer { root: RootId::UNSET, offset: 0 };
+
+impl Pointers {
+    pub fn reset(&mut self) {
+        let (mut roots, mut by_value) = (std::mem::take(&mut self.roots), std::mem::take(&mut self.by_value));
+        roots.clear();
+        by_value.clear();
+        *self = Self { roots, by_value, ..Self::default() };
+        for kinds in [UNKNOWN, 0, ARGUMENT] {
+            self.add_bottom(None, Block::new(0), Origin::of_kind(kinds), 0, 64);
+        }
+    }
+
+    fn add_bottom(&mut self, base: Option<Value>, anchor: Block, origin: Origin, time: Time, index_bits: u32) -> RootId {
+        let bottom = RootId(self.roots.len() as u32);
+        let (spread, last_spread) = (Spread::ZERO, Spread::ZERO);
+        self.roots.push(Root { bottom, base, step: None, anchor, origin, time, index_bits, spread, last_spread });
+        bottom
+    }
+
+    #[inline]
+    pub fn root(&self, id: RootId) -> &Root {
+        &self.roots[id.0 as usize]
+    }
+
+    /// Forgets what was derived from an instruction's operands, which may have been simplified since.
+    #[inline]
+    pub fn refresh(&mut self, inst: Value) {
+        if let Some(known) = self.by_value.get_mut(inst.index())
+            && self.roots.get(known.root.0 as usize).is_some_and(|root| root.base != Some(inst))
+        {
+            *known = UNSET;
+        }
+    }
+
+    #[inline]
+    pub fn of(&mut self, scene: Scene<'_, '_>, value: Value) -> Pointer {
+        match self.by_value.get(value.index()) {
+            Some(&known) if known.root != RootId::UNSET => known,
+            _ => self.decompose(scene, value),
+        }
+    }
+
+    fn decompose(&mut self, scene: Scene<'_, '_>, value: Value) -> Pointer {
+        let f = scene.f;
+        self.by_value.resize(f.value_count(), UNSET);
+        let mut current = value;
+        while self.by_value[current.index()].root == RootId::UNSET {
+            match self.derived_from(scene, current) {
+                Some(source) => self.pending.push(std::mem::replace(&mut current, source)),
+                None => self.by_value[current.index()] = self.opaque(scene, current),
+            }
+        }
+        let mut pointer = self.by_value[current.index()];
+        while let Some(derived) = self.pending.pop() {
+            pointer = match f.op(derived) {
+                Op::Gep => self.index(scene, pointer, derived).unwrap_or_else(|| self.opaque(scene, derived)),
+                Op::GlobalOffset => self.advance(pointer, f.as_global_offset(derived).map_or(0, |place| place.1)),
+                _ => pointer,
+            };
+            self.by_value[derived.index()] = pointer;
+        }
+        pointer
+    }
+
+    fn derived_from(&mut self, scene: Scene<'_, '_>, value: Value) -> Option<Value> {
+        let f = scene.f;
+        match f.op(value) {
+            Op::GlobalOffset => Some(f.operand(value, 0)),
+            // Unreachable code may define a value by itself.
+            _ if !scene.dominators.is_reachable(f.block_of(value)) => None,
+            Op::Gep | Op::BitCast => Some(f.operand(value, 0)).filter(|&base| f.ty(base) == f.ty(value)),
+            Op::Select => Some(f.operand(value, 1)).filter(|&first| first == f.operand(value, 2)),
+            Op::Phi => self.uniform.value_of(f, scene.dominators, value),
+            _ => None,
+        }
+    }
+
+    fn opaque(&mut self, Scene { f, origins, .. }: Scene<'_, '_>, base: Value) -> Pointer {
+        let index_bits = f.types().layout().index_bits(f.types().address_space(f.ty(base)).unwrap_or(0));
+        let root = self.add_bottom(Some(base), f.block_of(base), origins.of(f, base), origins.time(f, base), index_bits);
+        Pointer { root, offset: 0 }
+    }
+
+    #[inline]
+    pub fn advance(&self, pointer: Pointer, bytes: i64) -> Pointer {
+        Pointer { offset: self.root(pointer.root).wrap(pointer.offset.wrapping_add(bytes)), ..pointer }
+    }
+
+    fn index(&mut self, scene: Scene<'_, '_>, mut pointer: Pointer, gep: Value) -> Option<Pointer> {
+        let (f, types) = (scene.f, scene.f.types());
+        let mut ty = f.element_type(gep);
+        if self.root(pointer.root).index_bits > 64 {
+            return None;
+        }
+        for (position, &index) in f.operands(gep)[1..].iter().enumerate() {
+            if position > 0 {
+                let Some(element) = types.array_element(ty) else {
+                    let field = f.as_unsigned(index)? as u64;
+                    pointer = self.advance(pointer, types.member_offset(ty, field)? as i64);
+                    ty = types.member(ty, field)?;
+                    continue;
+                };
+                ty = element;
+            }
+            let size = types.alloc_size(ty)?;
+            if let Some(count) = f.as_signed(index) {
+                pointer = self.advance(pointer, (count as i64).wrapping_mul(size as i64));
+            } else if size != 0 {
+                let is_exact = !size.is_power_of_two() && size < SMALL as u64 && f.flags(gep).has(Flags::INBOUNDS);
+                if is_exact {
+                    self.trusted.insert(gep);
+                }
+                let stride = if is_exact { size } else { 1 << size.trailing_zeros() };
+                pointer = self.add_term(scene, pointer, Term { index, is_unsigned: false, scale: size as i64, stride });
+            }
+        }
+        Some(pointer)
+    }
+
+    /// The pointer plus a term, whose index is simplified first.
+    pub fn add_term(&mut self, scene: Scene<'_, '_>, pointer: Pointer, given: Term) -> Pointer {
+        let (f, parent) = (scene.f, *self.root(pointer.root));
+        let (unit, addend) = self.linearize(f, given.index, given.is_unsigned, parent.index_bits);
+        let pointer = self.advance(pointer, addend.wrapping_mul(given.scale));
+        let scale = unit.scale.wrapping_mul(given.scale);
+        let constant = if unit.is_unsigned { f.as_unsigned(unit.index).map(|bits| bits as i128) } else { f.as_signed(unit.index) };
+        if let Some(count) = constant.or((scale == 0).then_some(0)) {
+            return self.advance(pointer, (count as i64).wrapping_mul(scale));
+        }
+        let stride = given.stride.checked_mul(1 << unit.scale.trailing_zeros()).unwrap_or(given.stride);
+        let term = Term { scale, stride, ..unit };
+        let root = *self.by_step.entry((pointer.root, term)).or_insert_with(|| {
+            let last_spread = spread_of(f, term, parent.index_bits);
+            let bounds = parent.spread.bounds.zip(last_spread.bounds);
+            let bounds = bounds.and_then(|(a, b)| Some((a.0.checked_add(b.0)?, a.1.checked_add(b.1)?)));
+            let spread = Spread { stride: gcd(parent.spread.stride, stride), bounds };
+            let block = f.block_of(term.index);
+            let anchor = if scene.dominators.dominates(block, parent.anchor) { parent.anchor } else { block };
+            self.roots.push(Root { step: Some((pointer.root, term)), anchor, spread, last_spread, ..parent });
+            RootId(self.roots.len() as u32 - 1)
+        });
+        Pointer { root, ..pointer }
+    }
+
+    /// An index, extended to `width` bits, as a multiple of a simpler one plus a constant.
+    fn linearize(&mut self, f: &Function<'_>, index: Value, is_unsigned: bool, width: u32) -> (Term, i64) {
+        let (mut term, mut addend, mut steps) = (Term { index, is_unsigned, scale: 1, stride: 1 }, 0, 0);
+        while let Some((inner, constant)) = self.peel(f, term.index, term.is_unsigned, width) {
+            let (scale, sum) = (term.scale * inner.scale, addend + term.scale * constant);
+            if scale.abs() >= SMALL || sum.abs() >= SMALL || scale == 0 {
+                break;
+            }
+            (term, addend, steps) = (Term { scale, ..inner }, sum, steps + 1);
+        }
+        if steps >= LONG_CHAIN && width == 64 {
+            self.long_chains.insert((index, is_unsigned), (term, addend));
+        }
+        (term, addend)
+    }
+
+    fn peel(&mut self, f: &Function<'_>, index: Value, is_unsigned: bool, width: u32) -> Option<(Term, i64)> {
+        if let Some(&known) = self.long_chains.get(&(index, is_unsigned)).filter(|_| width == 64) {
+            return Some(known);
+        }
+        let (op, bits) = (f.op(index), f.types().int_bits(f.ty(index)).filter(|&bits| bits <= width)?);
+        let inner = |is_unsigned, scale| Term { index: f.operand(index, 0), is_unsigned, scale, stride: 1 };
+        match op {
+            Op::ZExt => return Some((inner(true, 1), 0)),
+            Op::SExt => return (!is_unsigned).then(|| (inner(false, 1), 0)),
+            Op::Add | Op::Sub | Op::Or | Op::Mul | Op::Shl => {}
+            _ => return None,
+        }
+        let right = f.operand(index, 1);
+        let constant = if is_unsigned { f.as_unsigned(right)? as i128 } else { f.as_signed(right)? };
+        let constant = i64::try_from(constant).ok().filter(|constant| constant.unsigned_abs() < SMALL as u64)?;
+        let needed = match op {
+            Op::Or => Flags::DISJOINT,
+            _ if bits == width => Flags::NONE,
+            _ if is_unsigned => Flags::NUW,
+            _ => Flags::NSW,
+        };
+        let peeled = match op {
+            _ if !f.flags(index).has(needed) => return None,
+            Op::Add | Op::Or => (inner(is_unsigned, 1), constant),
+            Op::Sub => (inner(is_unsigned, 1), -constant),
+            Op::Mul => (inner(is_unsigned, constant), 0),
+            _ if (0..31).contains(&constant) => (inner(is_unsigned, 1 << constant), 0),
+            _ => return None,
+        };
+        if needed != Flags::NONE {
+            self.trusted.insert(index);
+        }
+        Some(peeled)
+    }
+}
+
+fn spread_of(f: &Function<'_>, term: Term, index_bits: u32) -> Spread {
+    // Bounds well inside the address space keep sums of a few of them from wrapping.
+    let limit = 1i128 << index_bits.saturating_sub(4);
+    let bounds = range::bounds(f, term.index, !term.is_unsigned).and_then(|(low, high)| {
+        let (a, b) = (low.checked_mul(term.scale.into())?, high.checked_mul(term.scale.into())?);
+        (a.abs() < limit && b.abs() < limit).then_some((a.min(b) as i64, a.max(b) as i64))
+    });
+    Spread { stride: term.stride, bounds }
+}
+
+pub(super) fn gcd(mut a: u64, mut b: u64) -> u64 {
+    while b != 0 {
+        (a, b) = (b, a % b);
+    }
+    a
+}

@@ -1,0 +1,104 @@
+//! Type-based alias tags. A tag is a type and an offset, and has one parent: the field at that offset, or the more
+//! general scalar type. Two tags may alias if one is an ancestor of the other, or if their roots differ.
+
+use memopt_ir::{Error, Metadata, MetadataOperand, Module};
+use rustc_hash::{FxHashMap, FxHashSet};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub(crate) struct TypeTag(u32);
+
+impl TypeTag {
+    /// Aliases everything.
+    pub const ANY: Self = Self(0);
+}
+
+#[derive(Clone, Copy, Default)]
+struct Node {
+    parent: u32,
+    root: u32,
+    depth: u32,
+}
+
+/// The tags of one module that have been read so far.
+pub(crate) struct TypeTags {
+    nodes: Vec<Node>,
+    by_place: FxHashMap<(Metadata, i64), u32>,
+    /// Each access tag, and whether it says that the memory never changes.
+    by_access: FxHashMap<Metadata, (TypeTag, bool)>,
+}
+
+impl Default for TypeTags {
+    fn default() -> Self {
+        Self { nodes: vec![Node::default()], by_place: FxHashMap::default(), by_access: FxHashMap::default() }
+    }
+}
+
+impl TypeTags {
+    /// The tag of a `!tbaa` node, and whether it marks constant memory.
+    #[inline]
+    pub fn read(&mut self, module: &Module<'_>, access: Metadata) -> Result<(TypeTag, bool), Error> {
+        if let Some(&known) = self.by_access.get(&access) {
+            return Ok(known);
+        }
+        use MetadataOperand::{Int, Node, String};
+        let tag = match module.tuple(access)[..] {
+            [Node(base), Node(_), Int(offset)] => (self.intern(module, base, offset)?, false),
+            [Node(base), Node(_), Int(offset), Int(constant)] => {
+                let tag = self.intern(module, base, offset)?;
+                (tag, constant == 1 && tag != TypeTag::ANY)
+            }
+            [String(_), Node(_)] => (self.intern(module, access, 0)?, false),
+            _ => (TypeTag::ANY, false),
+        };
+        self.by_access.insert(access, tag);
+        Ok(tag)
+    }
+
+    fn intern(&mut self, module: &Module<'_>, ty: Metadata, offset: i64) -> Result<TypeTag, Error> {
+        let (mut path, mut seen, mut place) = (Vec::new(), FxHashSet::default(), Some((ty, offset)));
+        while let Some(current) = place.filter(|place| !self.by_place.contains_key(place)) {
+            if !seen.insert(current.0) {
+                return Err(Error::new(module.node_offset(current.0), "this TBAA type contains itself"));
+            }
+            path.push(current);
+            let Some(next) = parent_of(module, current) else { return Ok(TypeTag::ANY) };
+            place = next;
+        }
+        let mut above = place.map(|place| self.by_place[&place]);
+        for place in path.into_iter().rev() {
+            let index = self.nodes.len() as u32;
+            self.nodes.push(above.map_or(Node { parent: index, root: index, depth: 0 }, |parent| {
+                let node = self.nodes[parent as usize];
+                Node { parent, root: node.root, depth: node.depth + 1 }
+            }));
+            self.by_place.insert(place, index);
+            above = Some(index);
+        }
+        Ok(above.map_or(TypeTag::ANY, TypeTag))
+    }
+
+    #[inline]
+    pub fn may_alias(&self, a: TypeTag, b: TypeTag) -> bool {
+        let node = |index: u32| self.nodes[index as usize];
+        if a == b || node(a.0).root != node(b.0).root {
+            return true;
+        }
+        let (mut lower, upper) = if node(a.0).depth > node(b.0).depth { (a.0, b.0) } else { (b.0, a.0) };
+        while node(lower).depth > node(upper).depth {
+            lower = node(lower).parent;
+        }
+        lower == upper
+    }
+}
+
+/// The parent of a place, which a root lacks. None for what is not understood, such as the format with sizes.
+fn parent_of(module: &Module<'_>, (ty, offset): (Metadata, i64)) -> Option<Option<(Metadata, i64)>> {
+    let operands = module.tuple(ty);
+    let [MetadataOperand::String(_), fields @ ..] = &operands[..] else { return None };
+    if fields.is_empty() {
+        return (offset == 0).then_some(None);
+    }
+    let start = |field: &[MetadataOperand<'_>]| field.get(1).map_or(Some(0), MetadataOperand::int);
+    let field = fields.chunks(2).rfind(|field| start(field).is_some_and(|start| start <= offset))?;
+    Some(Some((field[0].node()?, offset.checked_sub(start(field)?)?)))
+}

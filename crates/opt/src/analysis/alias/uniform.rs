@@ -1,0 +1,82 @@
+//! Finds the phis that only ever carry one value, through any web of other phis, in linear time.
+
+use memopt_cfg::Dominators;
+use memopt_ir::{Function, Op, Value};
+use rustc_hash::FxHashMap;
+use smallvec::{SmallVec, smallvec};
+
+#[derive(Clone, Copy, PartialEq)]
+enum Carried {
+    Nothing,
+    One(Value),
+    Several,
+}
+
+impl Carried {
+    fn join(self, other: Self) -> Self {
+        match (self, other) {
+            (Self::Nothing, either) | (either, Self::Nothing) => either,
+            _ if self == other => self,
+            _ => Self::Several,
+        }
+    }
+}
+
+#[derive(Default)]
+pub(super) struct UniformPhis {
+    carried: FxHashMap<Value, Carried>,
+}
+
+impl UniformPhis {
+    /// The one value that the phi carries.
+    pub fn value_of(&mut self, f: &Function<'_>, dominators: &Dominators, phi: Value) -> Option<Value> {
+        let inputs = f.operands(phi);
+        let mut plain = inputs.iter().filter(|&&input| f.op(input) != Op::Phi);
+        let first = plain.next();
+        let value = if inputs.iter().all(|&input| input == inputs[0]) {
+            *inputs.first()?
+        } else if plain.any(|other| Some(other) != first) {
+            return None;
+        } else {
+            self.solve(f, phi);
+            let Carried::One(value) = self.carried[&phi] else { return None };
+            value
+        };
+        // An answer from earlier in a pass may name a value that has been erased or moved since.
+        let is_above = dominators.strictly_dominates(f.block_of(value), f.block_of(phi));
+        (f.op(value) != Op::Absent && is_above).then_some(value)
+    }
+
+    /// Settles the phi and every unsettled phi that feeds it.
+    fn solve(&mut self, f: &Function<'_>, phi: Value) {
+        if self.carried.contains_key(&phi) {
+            return;
+        }
+        self.carried.insert(phi, Carried::Nothing);
+        let mut web: SmallVec<[Value; 8]> = smallvec![phi];
+        let mut next = 0;
+        while let Some(&member) = web.get(next) {
+            next += 1;
+            let mut carried = Carried::Nothing;
+            for &input in f.operands(member) {
+                carried = carried.join(match f.op(input) {
+                    Op::Phi => *self.carried.entry(input).or_insert_with(|| {
+                        web.push(input);
+                        Carried::Nothing
+                    }),
+                    _ => Carried::One(input),
+                });
+            }
+            self.carried.insert(member, carried);
+        }
+        while let Some(member) = web.pop() {
+            let carried = self.carried[&member];
+            for user in f.users(member) {
+                if let Some(known) = self.carried.get_mut(&user).filter(|known| known.join(carried) != **known) {
+                    *known = known.join(carried);
+                    web.push(user);
+                }
+            }
+        }
+    }
+}

@@ -1,0 +1,74 @@
+//! Which instructions are sure to run once a block is entered, without going round a loop that both are in.
+//!
+//! It is post-dominance on a graph with no back edges. A call that may not return leads to the exit, and so does the
+//! back edge of a loop that may be endless. The back edge of any other loop leads to where the loop is left.
+
+use memopt_cfg::{Block, Dominators, EdgeList, Graph, Loops};
+use memopt_ir::{FnFlags, Function, MetadataKind, MetadataOperand, Value};
+
+use crate::legality::control;
+use crate::program::Program;
+
+pub(crate) struct Certainty {
+    post_dominators: Dominators,
+    /// By block, the first instruction after which the next may not run.
+    barriers: Vec<Option<Value>>,
+}
+
+impl Certainty {
+    pub fn new(program: &Program<'_>, f: &Function<'_>, dominators: &Dominators, loops: &Loops) -> Self {
+        let exit = Block::new(f.block_count());
+        let mut barriers = vec![None; f.block_count()];
+        let mut after_loop = vec![exit; loops.len()];
+        let mut interacts = vec![false; loops.len()];
+        for &block in dominators.rpo() {
+            barriers[block.index()] = f.insts(block).find(|&inst| control::may_stop(program, f, inst));
+            let Some(inner) = loops.innermost(block) else { continue };
+            interacts[inner.index()] |= f.insts(block).any(|inst| control::may_interact(program, f, inst));
+            if let Some(&target) = f.successors(block).iter().find(|&&target| !loops.contains(inner, target)) {
+                // An exit that is a back edge of an outer loop would close a cycle.
+                if dominators.rpo_index(target) > dominators.rpo_index(block) {
+                    after_loop[inner.index()] = target;
+                }
+            }
+        }
+        for (inner, outer) in loops.iter().rev().filter_map(|inner| Some((inner, loops.parent(inner)?))) {
+            interacts[outer.index()] |= interacts[inner.index()];
+        }
+        let mut reversed = Vec::with_capacity(2 * f.block_count());
+        for &block in dominators.rpo() {
+            if barriers[block.index()].is_some() || f.successors(block).is_empty() {
+                reversed.push((exit, block));
+            }
+            for &target in f.successors(block) {
+                let is_forward = dominators.rpo_index(target) > dominators.rpo_index(block);
+                let finite = loops.innermost(target).filter(|&l| {
+                    !is_forward
+                        && loops.header(l) == target
+                        && loops.contains(l, block)
+                        && !loops.in_irreducible_cycle(block)
+                        && !interacts[l.index()]
+                        && must_progress(f, block)
+                });
+                reversed.push((if is_forward { target } else { finite.map_or(exit, |l| after_loop[l.index()]) }, block));
+            }
+        }
+        Self { post_dominators: Dominators::new(&EdgeList::new(f.block_count() + 1, exit, &reversed)), barriers }
+    }
+
+    /// Whether `inst` is sure to be reached from the start of `from`. Every loop around `from` must contain `inst`.
+    pub fn reaches(&self, f: &Function<'_>, from: Block, inst: Value) -> bool {
+        let block = f.block_of(inst);
+        self.post_dominators.dominates(block, from)
+            && self.barriers[block.index()].is_none_or(|barrier| !f.comes_before(barrier, inst))
+    }
+}
+
+fn must_progress(f: &Function<'_>, latch: Block) -> bool {
+    let says_so = |property: &MetadataOperand<'_>| {
+        let name = property.node().and_then(|node| f.module().tuple(node).into_iter().next());
+        matches!(name, Some(MetadataOperand::String(name)) if *name == *b"llvm.loop.mustprogress")
+    };
+    f.header().attrs.flags.any(FnFlags::MUSTPROGRESS | FnFlags::WILLRETURN)
+        || f.metadata(f.terminator(latch), MetadataKind::Loop).is_some_and(|id| f.module().tuple(id).iter().any(says_so))
+}

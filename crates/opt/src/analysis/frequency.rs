@@ -1,0 +1,127 @@
+//! How often each block and edge is expected to run, for one call of the function.
+//!
+//! Branch weights come from `!prof`, or else from cold calls, paths that end in `unreachable`, and loop exits.
+
+use memopt_cfg::{Block, Graph, Loop, Loops};
+use memopt_ir::{FnFlags, Function, MetadataKind, MetadataOperand, Op};
+use smallvec::SmallVec;
+
+const COLD_WEIGHT: f64 = 1.0 / 2000.0;
+const LOOP_EXIT_WEIGHT: f64 = 1.0 / 8.0;
+const MOST_TRIPS: f64 = 1000.0;
+/// Keeps the product over a deep nest of loops finite.
+const HIGHEST: f64 = 1e100;
+
+pub(crate) struct Frequency {
+    blocks: Vec<f64>,
+    /// By block, where its successors' probabilities start.
+    first_edge: Vec<u32>,
+    /// Sorted by target within a block.
+    probabilities: Vec<(Block, f64)>,
+}
+
+impl Frequency {
+    pub fn new(f: &Function<'_>, loops: &Loops) -> Self {
+        let is_cold = cold_blocks(f, loops);
+        let mut frequency = Self { blocks: vec![0.0; f.block_count()], first_edge: vec![0], probabilities: Vec::new() };
+        for block in (0..f.block_count()).map(Block::new) {
+            let weights = weights(f, loops, &is_cold, block);
+            let (total, start) = (weights.iter().sum::<f64>(), frequency.probabilities.len());
+            let shares = weights.iter().map(|weight| weight / total);
+            frequency.probabilities.extend(f.successors(block).iter().copied().zip(shares));
+            frequency.probabilities[start..].sort_by_key(|edge| edge.0);
+            frequency.first_edge.push(frequency.probabilities.len() as u32);
+        }
+        frequency.propagate(loops);
+        frequency
+    }
+
+    /// How often the block runs.
+    pub fn of(&self, block: Block) -> f64 {
+        self.blocks[block.index()]
+    }
+
+    /// How often control passes directly from one block to the other.
+    pub fn of_edge(&self, from: Block, to: Block) -> f64 {
+        let edges = &self.probabilities[self.edges(from)];
+        let rest = &edges[edges.partition_point(|edge| edge.0 < to)..];
+        self.of(from) * rest.iter().take_while(|edge| edge.0 == to).map(|edge| edge.1).sum::<f64>()
+    }
+
+    fn edges(&self, block: Block) -> std::ops::Range<usize> {
+        self.first_edge[block.index()] as usize..self.first_edge[block.index() + 1] as usize
+    }
+
+    /// Finds each block's share of one trip of its loop, and from what leaves each loop, its number of trips.
+    fn propagate(&mut self, loops: &Loops) {
+        // By loop: how often its header runs, for one trip of the loop around it.
+        let mut scales = vec![0.0; loops.len()];
+        let mut open: Vec<(Loop, Vec<(Block, f64)>)> = Vec::new();
+        let mut flows = Vec::new();
+        self.blocks[0] = 1.0;
+        for (position, &block) in loops.order().iter().enumerate() {
+            if let Some(entered) = loops.innermost(block).filter(|&l| loops.header(l) == block) {
+                scales[entered.index()] = std::mem::replace(&mut self.blocks[block.index()], 1.0);
+                open.push((entered, Vec::new()));
+            }
+            let share = self.of(block);
+            flows.extend(self.probabilities[self.edges(block)].iter().map(|&(to, chance)| (to, share * chance)));
+            loop {
+                for (to, flow) in flows.drain(..) {
+                    match open.last_mut() {
+                        Some((current, exits)) if !loops.contains(*current, to) => exits.push((to, flow)),
+                        _ if loops.position(to) as usize > position => self.blocks[to.index()] += flow,
+                        _ => {}
+                    }
+                }
+                let is_finished = |(l, _): &mut (Loop, _)| loops.positions(*l).end as usize == position + 1;
+                let Some((finished, exits)) = open.pop_if(is_finished) else { break };
+                let trips = exits.iter().map(|exit| exit.1).sum::<f64>().max(1.0 / MOST_TRIPS).recip();
+                scales[finished.index()] *= trips;
+                flows.extend(exits.iter().map(|&(to, flow)| (to, flow * scales[finished.index()])));
+            }
+        }
+        for inner in loops.iter() {
+            let outer = loops.parent(inner).map_or(1.0, |outer| scales[outer.index()]);
+            scales[inner.index()] = (scales[inner.index()] * outer).min(HIGHEST);
+        }
+        for &block in loops.order() {
+            let scale = loops.innermost(block).map_or(1.0, |l| scales[l.index()]);
+            self.blocks[block.index()] = (self.of(block) * scale).max(HIGHEST.recip());
+        }
+    }
+}
+
+fn cold_blocks(f: &Function<'_>, loops: &Loops) -> Vec<bool> {
+    let mut is_cold = vec![false; f.block_count()];
+    for &block in loops.order().iter().rev() {
+        let successors = f.successors(block);
+        is_cold[block.index()] = matches!(f.op(f.terminator(block)), Op::Unreachable | Op::Resume)
+            || !successors.is_empty() && successors.iter().all(|next| is_cold[next.index()])
+            || f.insts(block).any(|inst| {
+                f.op(inst).is_pad() || f.op(inst).is_call() && f.call(inst).attrs.flags.has(FnFlags::COLD)
+            });
+    }
+    is_cold
+}
+
+fn weights(f: &Function<'_>, loops: &Loops, is_cold: &[bool], block: Block) -> SmallVec<[f64; 4]> {
+    let successors = f.successors(block);
+    if successors.len() < 2 {
+        return successors.iter().map(|_| 1.0).collect();
+    }
+    if let Some(profile) = f.metadata(f.terminator(block), MetadataKind::Prof) {
+        let counts = f.module().tuple(profile);
+        let given: SmallVec<_> =
+            counts.iter().filter_map(MetadataOperand::int).map(|count| f64::from(count as u32).max(0.5)).collect();
+        if given.len() == successors.len() {
+            return given;
+        }
+    }
+    let weight = |&target: &Block| match loops.innermost(block) {
+        _ if is_cold[target.index()] => COLD_WEIGHT,
+        Some(inner) if !loops.contains(inner, target) => LOOP_EXIT_WEIGHT,
+        _ => 1.0,
+    };
+    successors.iter().map(weight).collect()
+}

@@ -1,0 +1,6 @@
+//! Facts about one function. None of this changes the code.
+
+pub(crate) mod alias;
+pub(crate) mod certainty;
+pub(crate) mod frequency;
+pub(crate) mod range;

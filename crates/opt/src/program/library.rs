@@ -1,0 +1,153 @@
+//! Intrinsics and library functions that are known by name, for modules that declare them without attributes.
+
+use memopt_ir::{
+    Captures, FnAttrs, FnFlags, GlobalFlags, GlobalId, GlobalKind, Memory, ModRef, Module, ValueAttrs, ValueFlags,
+};
+
+/// What a call does, beyond what attributes can say.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Known {
+    Nothing,
+    /// `llvm.memcpy`, with the arguments destination, source, length and volatility.
+    Copy,
+    /// `llvm.memmove`, with the same arguments.
+    Move,
+    /// `llvm.memset`, with the arguments destination, byte, length and volatility.
+    Fill,
+    LifetimeStart,
+    LifetimeEnd,
+    Assume,
+    /// `llvm.experimental.noalias.scope.decl`.
+    DeclareScope,
+    /// Gives a pointer into the object of its first argument.
+    SameObject,
+    /// Gives a new object with undefined contents.
+    Allocate,
+    AllocateZeroed,
+    /// Ends the life of the object of its `allocptr` argument.
+    Free,
+}
+
+impl Known {
+    pub fn is_allocation(self) -> bool {
+        matches!(self, Self::Allocate | Self::AllocateZeroed)
+    }
+}
+
+pub(super) struct Builtin {
+    pub known: Known,
+    pub is_intrinsic: bool,
+    pub attrs: FnAttrs,
+    /// A letter for each parameter. `r` and `w` are read or written and not kept, `b` is both and `n` neither. `R`, `W`
+    /// and `B` may also be what the result points into. `f` is freed, `p` is any pointer, and `-` is no pointer.
+    parameters: &'static [u8],
+}
+
+impl Builtin {
+    #[inline]
+    pub fn describe_argument(&self, index: usize, attrs: &mut ValueAttrs) {
+        let Some(letter) = self.parameters.get(index) else { return };
+        let access = match letter.to_ascii_lowercase() {
+            b'r' => ModRef::READ,
+            b'w' => ModRef::WRITE,
+            b'n' => ModRef::NONE,
+            b'b' | b'f' => ModRef::BOTH,
+            _ => return,
+        };
+        attrs.access = attrs.access & access;
+        attrs.captures = attrs.captures & if letter.is_ascii_uppercase() { Captures::RETURNED } else { Captures::NONE };
+        if *letter == b'f' {
+            attrs.flags |= ValueFlags::ALLOCPTR;
+        }
+    }
+}
+
+pub(super) fn recognize(module: &Module<'_>, id: GlobalId) -> Option<Builtin> {
+    let global = module.global(id);
+    if global.kind != GlobalKind::Function || global.flags.has(GlobalFlags::DEFINED) {
+        return None;
+    }
+    let name = str::from_utf8(global.name()).ok()?;
+    let builtin = match name.strip_prefix("llvm.") {
+        Some(name) => intrinsic(name, global.parameters.len()),
+        None => Builtin { is_intrinsic: false, ..function(name).filter(|_| !global.variadic)? },
+    };
+    let mut parameters = global.parameters.iter().zip(builtin.parameters);
+    let fits = parameters.all(|(parameter, &letter)| module.types().is_pointer(parameter.ty) == (letter != b'-'))
+        && (global.parameters.len() == builtin.parameters.len() || builtin.is_intrinsic && builtin.parameters.is_empty())
+        && (!builtin.known.is_allocation() || module.types().is_pointer(global.ty));
+    fits.then_some(builtin)
+}
+
+fn builtin(known: Known, flags: FnFlags, memory: Memory, parameters: &'static str) -> Builtin {
+    let mut attrs = FnAttrs::default();
+    (attrs.flags, attrs.memory) = (flags, memory);
+    Builtin { known, is_intrinsic: true, attrs, parameters: parameters.as_bytes() }
+}
+
+fn finishes() -> FnFlags {
+    FnFlags::NOUNWIND | FnFlags::WILLRETURN | FnFlags::NOCALLBACK
+}
+
+fn quiet() -> FnFlags {
+    finishes() | FnFlags::NOFREE | FnFlags::NOSYNC
+}
+
+fn intrinsic(name: &str, parameter_count: usize) -> Builtin {
+    // The types that follow the name begin with a pointer's `p0` or with a scalar's or vector's letter and digit.
+    let is_type = |part: &str| part.as_bytes().get(1).is_some_and(u8::is_ascii_digit);
+    let parts: Vec<&str> = name.split('.').take_while(|part| !is_type(part)).collect();
+    let marker = if parameter_count == 2 { "-b" } else { "b" };
+    let pure = quiet() | FnFlags::SPECULATABLE;
+    match parts[..] {
+        ["memcpy"] | ["memcpy", "inline"] => builtin(Known::Copy, quiet(), Memory::ARGUMENTS, "wr--"),
+        ["memmove"] => builtin(Known::Move, quiet(), Memory::ARGUMENTS, "wr--"),
+        ["memset"] | ["memset", "inline"] => builtin(Known::Fill, quiet(), Memory::ARGUMENTS, "w---"),
+        ["lifetime", "start"] => builtin(Known::LifetimeStart, quiet(), Memory::ARGUMENTS, marker),
+        ["lifetime", "end"] => builtin(Known::LifetimeEnd, quiet(), Memory::ARGUMENTS, marker),
+        ["assume"] if parameter_count == 1 => builtin(Known::Assume, quiet(), Memory::INACCESSIBLE, "-"),
+        ["experimental", "noalias", "scope", "decl"] => builtin(Known::DeclareScope, quiet(), Memory::INACCESSIBLE, "-"),
+        ["ptrmask"] => builtin(Known::SameObject, pure, Memory::NONE, "N-"),
+        ["threadlocal", "address"] => builtin(Known::SameObject, pure, Memory::NONE, "N"),
+        ["launder" | "strip", "invariant", "group"] => builtin(Known::SameObject, quiet(), Memory::INACCESSIBLE, "N"),
+        ["smax" | "smin" | "umax" | "umin" | "abs" | "ctpop" | "ctlz" | "cttz" | "bswap" | "fshl" | "fshr"]
+        | ["fabs" | "fmuladd" | "fma" | "sqrt"]
+        | [_, "with", "overflow"]
+        | [_, "sat"] => builtin(Known::Nothing, pure, Memory::NONE, ""),
+        _ => builtin(Known::Nothing, FnFlags::NONE, Memory::ALL, ""),
+    }
+}
+
+fn function(name: &str) -> Option<Builtin> {
+    let reads = |parameters| builtin(Known::Nothing, quiet(), Memory::only(Memory::ARGUMENTS, ModRef::READ), parameters);
+    let writes = |parameters| builtin(Known::Nothing, quiet(), Memory::ARGUMENTS, parameters);
+    let heap = Memory::INACCESSIBLE | Memory::only(Memory::ERRNO, ModRef::WRITE);
+    let sized = |mut builtin: Builtin, arguments| {
+        builtin.attrs.alloc_size = arguments;
+        builtin
+    };
+    let allocates = |known, parameters| builtin(known, finishes() | FnFlags::NOFREE, heap, parameters);
+    Some(match name {
+        "strlen" => reads("r"),
+        "strnlen" => reads("r-"),
+        "strcmp" | "strspn" | "strcspn" => reads("rr"),
+        "strncmp" | "memcmp" | "bcmp" => reads("rr-"),
+        "strchr" | "strrchr" => reads("R-"),
+        "memchr" | "memrchr" => reads("R--"),
+        "strstr" | "strpbrk" => reads("Rr"),
+        "memcpy" | "memmove" | "mempcpy" | "strncpy" | "stpncpy" => writes("Wr-"),
+        "memset" => writes("W--"),
+        "strcpy" | "stpcpy" => writes("Wr"),
+        "strcat" => writes("Br"),
+        "strncat" => writes("Br-"),
+        "malloc" => sized(allocates(Known::Allocate, "-"), [Some(0), None]),
+        "aligned_alloc" => sized(allocates(Known::Allocate, "--"), [Some(1), None]),
+        "calloc" => sized(allocates(Known::AllocateZeroed, "--"), [Some(0), Some(1)]),
+        "free" => builtin(Known::Free, finishes(), heap | Memory::ARGUMENTS, "f"),
+        // A program may replace these, so they may touch anything.
+        "_Znwm" | "_Znam" => sized(builtin(Known::Allocate, FnFlags::NONE, Memory::ALL, "-"), [Some(0), None]),
+        "_ZdlPv" | "_ZdaPv" => builtin(Known::Free, FnFlags::NOUNWIND, Memory::ALL, "f"),
+        "_ZdlPvm" | "_ZdaPvm" => builtin(Known::Free, FnFlags::NOUNWIND, Memory::ALL, "f-"),
+        _ => return None,
+    })
+}

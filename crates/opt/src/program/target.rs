@@ -1,0 +1,22 @@
+//! The machine that a module is for, as far as costs depend on it.
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Target {
+    X86_64,
+    AArch64,
+    RiscV,
+    Nvptx,
+    Generic,
+}
+
+impl Target {
+    pub fn of(triple: &[u8]) -> Self {
+        match triple.split(|&byte| byte == b'-').next().unwrap_or_default() {
+            b"x86_64" | b"x86_64h" | b"amd64" => Self::X86_64,
+            b"aarch64" | b"aarch64_be" | b"arm64" | b"arm64e" => Self::AArch64,
+            b"riscv32" | b"riscv64" => Self::RiscV,
+            b"nvptx" | b"nvptx64" => Self::Nvptx,
+            _ => Self::Generic,
+        }
+    }
+}
