@@ -1,21 +1,56 @@
-use clap::{CommandFactory, Parser};
-use std::process::ExitCode;
+//! The `memopt` command.
+
 mod cc;
 mod completions;
+mod diagnostic;
+mod files;
 mod in_build;
+mod optimize;
+
+use std::env;
+use std::io::{self, Write};
+use std::process::ExitCode;
+
+use anyhow::Result;
+use clap::{CommandFactory, Parser, Subcommand};
+
+/// A memory optimizer for LLVM IR
 #[derive(Parser)]
-#[command(name = "memopt", version)]
-enum Cli {
+#[command(name = "memopt", version, args_conflicts_with_subcommands = true, subcommand_negates_reqs = true)]
+struct Cli {
+    #[command(subcommand)]
+    command: Option<Command>,
+
+    #[command(flatten)]
+    optimize: optimize::Args,
+}
+
+#[derive(Subcommand)]
+enum Command {
     Cc(cc::Args),
     Completions(completions::Args),
 }
+
 fn main() -> ExitCode {
-    match Cli::parse() {
-        Cli::Cc(a) => cc::run(&a),
-        Cli::Completions(a) => completions::run(&a, Cli::command()),
-    }
-    .unwrap_or_else(|e| {
-        eprintln!("memopt: error: {e:#}");
+    run().unwrap_or_else(|error| {
+        let prefix = if error.is::<diagnostic::Located>() { "" } else { "memopt: error: " };
+        // With nowhere to say so, the status is all that is left.
+        let _ = writeln!(io::stderr(), "{prefix}{error:#}");
         ExitCode::FAILURE
     })
+}
+
+fn run() -> Result<ExitCode> {
+    let cli = match Cli::try_parse_from(optimize::respell(env::args_os().collect(), &Cli::command())) {
+        Ok(cli) => cli,
+        Err(message) => {
+            message.print()?;
+            return Ok(if message.use_stderr() { ExitCode::FAILURE } else { ExitCode::SUCCESS });
+        }
+    };
+    match cli.command {
+        None => optimize::run(&cli.optimize).map(|()| ExitCode::SUCCESS),
+        Some(Command::Cc(args)) => cc::run(&args),
+        Some(Command::Completions(args)) => completions::run(&args, Cli::command()),
+    }
 }

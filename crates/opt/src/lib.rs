@@ -1,1 +1,26 @@
+//! The analyses and passes of memopt, a memory optimizer for LLVM IR.
+//!
+//! ```
+//! let source = b"define i32 @f(ptr %p) {\n  store i32 7, ptr %p\n  %v = load i32, ptr %p\n  ret i32 %v\n}\n";
+//! let module = memopt_ir::Module::parse(source)?;
+//! let outcome = memopt_opt::optimize(&module, &memopt_opt::Options::default())?;
+//! let text = String::from_utf8(outcome.text(&module).concat())?;
+//! assert!(text.contains("ret i32 7"));
+//! # Ok::<(), Box<dyn std::error::Error>>(())
+//! ```
 
+mod analysis;
+mod body;
+mod driver;
+mod legality;
+mod options;
+mod outcome;
+mod passes;
+mod pipeline;
+mod program;
+mod rewrite;
+
+pub use driver::optimize;
+pub use options::Options;
+pub use outcome::{Outcome, Remark};
+pub use pipeline::{Pipeline, PipelineError};

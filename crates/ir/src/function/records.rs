@@ -55,8 +55,8 @@ impl Function<'_> {
             .map(|index| &self.records[index as usize])
     }
 
-    /// What a record that names `value` should show now. None if the value is gone.
-    pub(crate) fn current(&self, mut value: Value) -> Option<Value> {
+    /// The value, or what replaced it if it was erased. None if nothing did.
+    pub fn current(&self, mut value: Value) -> Option<Value> {
         while self.op(value) == Op::Absent {
             value = self.details[value.index()].replacement.if_some()?;
         }

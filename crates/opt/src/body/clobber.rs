@@ -1,0 +1,90 @@
+//! Asks what last wrote a location.
+
+use memopt_cfg::{Block, Dominators};
+use memopt_ir::{Function, ModRef, Value};
+use memopt_memssa::{Access, AccessKind, Context, Inst, MemorySsa, Oracle};
+
+use super::{Body, as_inst, as_value};
+use crate::analysis::alias::{Alias, Buckets, Key, Location, Query};
+
+struct Writers<'a, 'm> {
+    f: &'a Function<'m>,
+    dominators: &'a Dominators,
+    ssa: &'a MemorySsa,
+    alias: &'a mut Alias<'m>,
+    buckets: &'a mut Option<Buckets>,
+}
+
+impl Oracle for Writers<'_, '_> {
+    type Location = Query;
+    type Key = Key;
+
+    #[inline]
+    fn clobbers(&mut self, inst: Inst, query: &Query) -> bool {
+        self.alias.mod_ref(self.f, self.dominators, as_value(inst), query, ModRef::WRITE) != ModRef::NONE
+    }
+
+    fn keys(&mut self, query: &Query, out: &mut Vec<Key>) -> bool {
+        let buckets = self.buckets.get_or_insert_with(|| {
+            let accesses = self.dominators.rpo().iter().flat_map(|&block| self.ssa.accesses(block));
+            let defs = accesses.filter(|&access| self.ssa.kind(access) == AccessKind::Def);
+            let insts = defs.filter_map(|def| self.ssa.inst(def)).map(as_value);
+            Buckets::new(self.alias, self.f, self.dominators, insts, ModRef::WRITE)
+        });
+        buckets.keys(self.alias, &query.location, out)
+    }
+
+    fn members(&mut self, key: Key, out: &mut Vec<Inst>) {
+        out.extend(self.buckets.iter().flat_map(|buckets| buckets.members(self.alias, key)).map(as_inst));
+    }
+}
+
+impl Body<'_> {
+    /// The nearest state from `start` up to, but without, `floor` at which the location may have changed.
+    ///
+    /// `floor` must be the state at some point of the query's `within` block, which is not above its anchor.
+    #[inline]
+    pub fn clobber(&mut self, start: Access, query: &Query, floor: Access) -> Option<Access> {
+        if start == floor || query.location.is_constant {
+            return None;
+        }
+        let (f, dominators, ssa) = (&self.f, &self.dominators, self.ssa.as_ref().expect("the pass committed"));
+        let oracle = &mut Writers { f, dominators, ssa, alias: &mut self.alias, buckets: &mut self.buckets };
+        self.walker.clobber(&mut Context { graph: f, dominators, ssa, oracle }, start, query, floor)
+    }
+
+    /// An instruction that caused the last answer of [`clobber`](Self::clobber).
+    pub fn witness(&self) -> Option<Value> {
+        self.walker.witness().map(as_value)
+    }
+
+    /// The state of memory before an instruction that has an access.
+    #[inline]
+    pub fn state_before(&self, inst: Value) -> Access {
+        self.ssa().defining(self.access(inst).expect("the instruction touches memory"))
+    }
+
+    /// The state of memory after an instruction that has an access.
+    #[inline]
+    pub fn state_after(&self, inst: Value) -> Access {
+        let access = self.access(inst).expect("the instruction touches memory");
+        if self.ssa().kind(access) == AccessKind::Def { access } else { self.ssa().defining(access) }
+    }
+
+    /// What may have written the location since `earlier`, which dominates `start` and sees the same address.
+    #[inline]
+    pub fn clobber_since(&mut self, earlier: Value, start: Access, location: Location) -> Option<Access> {
+        self.clobber(start, &Query::new(location, self.block_of(earlier)), self.state_after(earlier))
+    }
+
+    /// What may have written the location since `block`, which dominates `start`, was last entered.
+    #[inline]
+    pub fn clobber_within(&mut self, block: Block, start: Access, location: Location) -> Option<Access> {
+        self.clobber(start, &Query::new(location, block), self.ssa().entry_state(block))
+    }
+
+    /// The work that clobber queries have done on this thread.
+    pub fn walker_steps(&self) -> u64 {
+        self.walker.steps()
+    }
+}

@@ -1,0 +1,101 @@
+//! The edits that MemorySSA or the flow analyses must hear of. They hide the function's own methods of these names.
+
+use memopt_cfg::{Block, Graph};
+use memopt_ir::{Op, Position, Type, Value};
+use memopt_memssa::Place;
+
+use super::{Body, as_inst};
+use crate::analysis::alias::effect_of;
+
+impl Body<'_> {
+    #[inline]
+    pub fn erase(&mut self, inst: Value) {
+        if let Some((access, ssa)) = self.access(inst).zip(self.ssa.as_mut()) {
+            ssa.remove(access);
+        }
+        self.f.erase(inst);
+    }
+
+    #[inline]
+    pub fn replace_and_erase(&mut self, old: Value, new: Value) {
+        self.f.replace_uses(old, new);
+        self.erase(old);
+    }
+
+    pub fn move_to(&mut self, inst: Value, position: Position) {
+        self.f.move_to(inst, position);
+        if let Some(access) = self.access(inst) {
+            let place = self.place_of(inst);
+            self.ssa.as_mut().expect("there is an access").move_to(access, place);
+        }
+    }
+
+    pub fn insert(&mut self, position: Position, op: Op, ty: Type, operands: &[Value]) -> Value {
+        let inst = self.f.insert(position, op, ty, operands);
+        self.adopt(inst)
+    }
+
+    pub fn insert_copy(&mut self, position: Position, original: Value) -> Value {
+        let copy = self.f.insert_copy(position, original);
+        self.adopt(copy)
+    }
+
+    /// Gives a new instruction its access, if it needs one.
+    pub fn adopt(&mut self, inst: Value) -> Value {
+        if let Some(effect) = effect_of(self.program, &self.f, inst).filter(|_| self.ssa.is_some()) {
+            let place = self.place_of(inst);
+            self.ssa.as_mut().expect("it was just checked").insert(as_inst(inst), effect, place);
+        }
+        inst
+    }
+
+    /// Looks both ways, so the cost is the distance to the nearest access or end of the block.
+    fn place_of(&self, inst: Value) -> Place {
+        let (mut above, mut below) = (inst, inst);
+        loop {
+            let Some(next) = self.next(below) else { return Place::End(self.block_of(inst)) };
+            let Some(previous) = self.previous(above) else { return Place::Start(self.block_of(inst)) };
+            if let Some(place) = self.access(next).map(Place::Before).or(self.access(previous).map(Place::After)) {
+                return place;
+            }
+            (above, below) = (previous, next);
+        }
+    }
+
+    /// Notes that edges from the block were changed through the function itself.
+    pub fn edges_changed(&mut self, from: Block) {
+        self.flow_changed = true;
+        if let Some(ssa) = &mut self.ssa {
+            ssa.add_edge(from, from);
+        }
+    }
+
+    fn block_added(&mut self, block: Block) -> Block {
+        self.flow_changed = true;
+        if let Some(ssa) = &mut self.ssa {
+            ssa.add_block(block);
+        }
+        block
+    }
+
+    pub fn fold_branch(&mut self, block: Block, target: Block) {
+        self.f.fold_branch(block, target);
+        self.edges_changed(block);
+    }
+
+    pub fn split_predecessors(&mut self, block: Block, sources: &[Block]) -> Block {
+        let new = self.f.split_predecessors(block, sources);
+        self.block_added(new)
+    }
+
+    /// The block whose end is on this edge alone. The edge is split if there is none.
+    pub fn block_on_edge(&mut self, from: Block, to: Block) -> Block {
+        if self.is_plain_jump(from) { from } else { self.split_predecessors(to, &[from]) }
+    }
+
+    /// Whether the block ends by jumping to one place, and does nothing else there.
+    #[inline]
+    pub fn is_plain_jump(&self, block: Block) -> bool {
+        self.successors(block).len() == 1 && self.op(self.terminator(block)) == Op::Br
+    }
+}

@@ -1,0 +1,65 @@
+//! What the passes did, and what they refused to do.
+
+use memopt_ir::Value;
+use rustc_hash::FxHashMap;
+
+/// Why an access is still there.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Kept {
+    /// The value that `earlier` loaded or stored may have been changed by `writer`.
+    Rewritten { earlier: Value, writer: Value },
+    /// The address is the same on every trip round a loop, but this instruction in the loop may write there.
+    WrittenInLoop(Value),
+    /// The store would be delayed past this instruction, which may read the location.
+    ReadInLoop(Value),
+    /// The access does not run on every path, and its address may not be valid on the others.
+    MayFault,
+    /// Storing after the loop could add a store that the program does not make, or miss one.
+    MayAddStore,
+}
+
+#[derive(Default)]
+pub(crate) struct Journal {
+    /// The pass that is running.
+    pub pass: &'static str,
+    /// By pass and rewrite, if statistics are wanted.
+    pub counts: Option<FxHashMap<(&'static str, &'static str), u64>>,
+    /// How many more rewrites may be made, if there is a limit.
+    pub remaining: Option<u64>,
+    /// With a limit, the last rewrite made: its pass, its description and its place in the source.
+    pub last: Option<(&'static str, &'static str, usize)>,
+    /// Each refusal in order, if they are wanted.
+    pub refusals: Option<Vec<(Value, Kept)>>,
+    /// What printing passes wrote.
+    pub printed: Vec<u8>,
+    /// What `dot-cfg-mssa` wrote.
+    pub graphs: Vec<u8>,
+}
+
+impl Journal {
+    #[inline]
+    pub(super) fn permit(&mut self, rewrite: &'static str, offset: usize) -> bool {
+        if let Some(remaining) = &mut self.remaining {
+            let Some(fewer) = remaining.checked_sub(1) else { return false };
+            (*remaining, self.last) = (fewer, Some((self.pass, rewrite, offset)));
+        }
+        self.count(rewrite, 1);
+        true
+    }
+
+    /// Adds to a statistic.
+    #[inline]
+    pub fn count(&mut self, what: &'static str, times: u64) {
+        if let Some(counts) = self.counts.as_mut().filter(|_| times > 0) {
+            *counts.entry((self.pass, what)).or_default() += times;
+        }
+    }
+
+    /// Records why an access stays.
+    #[inline]
+    pub fn refuse(&mut self, inst: Value, reason: Kept) {
+        if let Some(refusals) = &mut self.refusals {
+            refusals.push((inst, reason));
+        }
+    }
+}

@@ -1,0 +1,238 @@
+//! A function being optimized, with its analyses.
+//!
+//! Passes edit through [`Body`], which keeps MemorySSA in step, so the graph is built once for all of them. After a
+//! change to control flow, or a def added or moved, the analyses describe the old code until [`Body::commit`].
+
+mod clobber;
+mod edit;
+mod journal;
+
+use std::cell::OnceCell;
+use std::ops::{Deref, DerefMut};
+
+use memopt_cfg::{Block, Dominators, Frontiers, Loops};
+use memopt_ir::{Function, Op, Value};
+use memopt_memssa::{Access, Inst, MemorySsa, Walker};
+
+pub(crate) use self::journal::{Journal, Kept};
+use crate::analysis::alias::{Alias, Buckets, Key, Location, Pointer, effect_of};
+use crate::analysis::certainty::Certainty;
+use crate::analysis::frequency::Frequency;
+use crate::program::{Known, Program};
+
+/// What one thread keeps from function to function.
+pub(crate) struct Workspace<'m> {
+    pub alias: Alias<'m>,
+    walker: Walker<Key>,
+}
+
+impl<'m> Workspace<'m> {
+    pub fn new(program: &'m Program<'m>) -> Self {
+        Self { alias: Alias::new(program), walker: Walker::default() }
+    }
+}
+
+pub(crate) struct Body<'m> {
+    pub f: Function<'m>,
+    pub program: &'m Program<'m>,
+    pub dominators: Dominators,
+    pub frontiers: Frontiers,
+    pub loops: Loops,
+    pub alias: Alias<'m>,
+    pub journal: Journal,
+    ssa: Option<MemorySsa>,
+    walker: Walker<Key>,
+    buckets: Option<Buckets>,
+    certainty: OnceCell<Certainty>,
+    frequency: OnceCell<Frequency>,
+    flow_changed: bool,
+    /// The function's edit count when its pointers were last analyzed.
+    analyzed_at: Option<u64>,
+}
+
+impl<'m> Deref for Body<'m> {
+    type Target = Function<'m>;
+
+    #[inline]
+    fn deref(&self) -> &Function<'m> {
+        &self.f
+    }
+}
+
+impl DerefMut for Body<'_> {
+    #[inline]
+    fn deref_mut(&mut self) -> &mut Self::Target {
+        &mut self.f
+    }
+}
+
+/// An instruction as MemorySSA names it.
+#[inline]
+pub(crate) fn as_inst(value: Value) -> Inst {
+    Inst::new(value.index())
+}
+
+#[inline]
+pub(crate) fn as_value(inst: Inst) -> Value {
+    Value::new(inst.index())
+}
+
+impl<'m> Body<'m> {
+    pub fn new(f: Function<'m>, program: &'m Program<'m>, workspace: Workspace<'m>, journal: Journal) -> Self {
+        let dominators = Dominators::new(&f);
+        let (frontiers, loops) = (Frontiers::new(&f, &dominators), Loops::new(&f, &dominators));
+        let (Workspace { alias, walker }, (ssa, buckets, certainty, frequency)) = (workspace, Default::default());
+        let (flow_changed, analyzed_at) = (false, None);
+        Self {
+            f,
+            program,
+            dominators,
+            frontiers,
+            loops,
+            alias,
+            journal,
+            ssa,
+            walker,
+            buckets,
+            certainty,
+            frequency,
+            flow_changed,
+            analyzed_at,
+        }
+    }
+
+    pub fn finish(self) -> (Workspace<'m>, Journal) {
+        (Workspace { alias: self.alias, walker: self.walker }, self.journal)
+    }
+
+    /// Counts a rewrite that is about to be made. False, and it must not be made, once the bisection limit is reached.
+    #[inline]
+    pub fn permit(&mut self, rewrite: &'static str, inst: Value) -> bool {
+        self.journal.permit(rewrite, self.f.offset(inst))
+    }
+
+    /// Brings dominators and loops up to date, and removes the blocks that can no longer be reached.
+    pub fn commit_flow(&mut self) {
+        if std::mem::take(&mut self.flow_changed) {
+            self.dominators = Dominators::new(&self.f);
+            self.remove_unreachable_blocks();
+            self.frontiers = Frontiers::new(&self.f, &self.dominators);
+            self.loops = Loops::new(&self.f, &self.dominators);
+            (self.certainty, self.frequency) = Default::default();
+        }
+    }
+
+    /// Brings every analysis up to date.
+    pub fn commit(&mut self) {
+        self.commit_flow();
+        if self.analyzed_at == Some(self.f.edit_count()) {
+            return;
+        }
+        let (f, program) = (&self.f, self.program);
+        match &mut self.ssa {
+            Some(ssa) if ssa.is_pending() => ssa.commit(f, &self.dominators, &mut self.frontiers),
+            Some(_) => {}
+            None => {
+                let effect = |inst| Some((as_inst(inst), effect_of(program, f, inst)?));
+                let accesses = |block| f.insts(block).filter_map(effect);
+                self.ssa = Some(MemorySsa::build(f, &self.dominators, &mut self.frontiers, accesses));
+            }
+        }
+        self.alias.analyze(f, &self.dominators, &self.loops);
+        self.walker.reset();
+        (self.buckets, self.certainty) = Default::default();
+        self.analyzed_at = Some(f.edit_count());
+    }
+
+    /// Passes assume that every block can be reached, since unreachable code may define a value by itself.
+    pub fn remove_unreachable_blocks(&mut self) {
+        let is_empty = |block| self.first(block).is_some_and(|first| self.op(first) == Op::Unreachable);
+        let is_gone = |block| self.is_address_taken(block) && is_empty(block);
+        let dead: Vec<Block> =
+            self.blocks().filter(|&block| !self.dominators.is_reachable(block) && !is_gone(block)).collect();
+        for block in dead {
+            self.f.remove_block(block);
+            if let Some(ssa) = &mut self.ssa {
+                ssa.remove_block(block);
+            }
+        }
+    }
+
+    /// Checks the code, and that MemorySSA describes it.
+    pub fn verify(&mut self) -> Result<(), String> {
+        self.f.verify().map_err(|error| error.to_string())?;
+        if self.ssa.is_none() {
+            return Ok(());
+        }
+        self.commit();
+        self.ssa().verify(&self.f, &self.dominators)?;
+        for &block in self.dominators.rpo() {
+            let expected = self.insts(block).filter(|&inst| effect_of(self.program, self, inst).is_some());
+            if !expected.eq(self.ssa().accesses(block).filter_map(|access| self.inst_of(access))) {
+                return Err(format!("MemorySSA does not match block %{}", self.spell_block(block)));
+            }
+        }
+        Ok(())
+    }
+
+    #[inline]
+    pub fn ssa(&self) -> &MemorySsa {
+        self.ssa.as_ref().expect("a pass that uses MemorySSA commits first")
+    }
+
+    /// The instruction's use or def.
+    #[inline]
+    pub fn access(&self, inst: Value) -> Option<Access> {
+        self.ssa.as_ref()?.access(as_inst(inst))
+    }
+
+    /// The instruction of a use or def.
+    #[inline]
+    pub fn inst_of(&self, access: Access) -> Option<Value> {
+        self.ssa().inst(access).map(as_value)
+    }
+
+    #[inline]
+    pub fn known(&self, inst: Value) -> Known {
+        self.program.known(&self.f, inst)
+    }
+
+    #[inline]
+    pub fn pointer(&mut self, address: Value) -> Pointer {
+        self.alias.pointer(&self.f, &self.dominators, address)
+    }
+
+    /// What a load, a store, an atomic update, a copy or a fill names first.
+    #[inline]
+    pub fn location(&mut self, inst: Value) -> Location {
+        self.alias.parts(&self.f, &self.dominators, inst)[0].location
+    }
+
+    /// Whether a value can be used just before `user`.
+    #[inline]
+    pub fn is_available(&self, value: Value, user: Value) -> bool {
+        let (home, block) = (self.block_of(value), self.block_of(user));
+        match self.op(value) {
+            Op::Absent => false,
+            op if !op.is_instruction() => true,
+            // Its result exists only on one of its edges.
+            op if op.is_terminator() => self.dominates_by_edge(home, block),
+            _ if home == block => self.comes_before(value, user),
+            _ => self.dominators.dominates(home, block),
+        }
+    }
+
+    fn dominates_by_edge(&self, from: Block, block: Block) -> bool {
+        use memopt_cfg::Graph;
+        let normal = self.successors(from).first();
+        normal.is_some_and(|&normal| self.predecessors(normal).len() == 1 && self.dominators.dominates(normal, block))
+    }
+
+    pub fn certainty(&self) -> &Certainty {
+        self.certainty.get_or_init(|| Certainty::new(self.program, &self.f, &self.dominators, &self.loops))
+    }
+
+    pub fn frequency(&self) -> &Frequency {
+        self.frequency.get_or_init(|| Frequency::new(&self.f, &self.loops))
+    }
+}

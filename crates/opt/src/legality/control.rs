@@ -1,0 +1,106 @@
+//! What an instruction does besides computing its result.
+
+use memopt_ir::{Bundles, Flags, FnFlags, Function, Memory, Op, Ordering, Value, ValueFlags};
+
+use crate::program::{Known, Program};
+
+/// Whether it is a load or store that is neither volatile nor atomic.
+#[inline]
+pub(crate) fn is_plain_access(f: &Function<'_>, inst: Value) -> bool {
+    matches!(f.op(inst), Op::Load | Op::Store)
+        && !f.flags(inst).has(Flags::VOLATILE)
+        && f.ordering(inst) == Ordering::NotAtomic
+}
+
+/// Whether it is a copy or a fill that is not volatile.
+#[inline]
+pub(crate) fn is_plain_bulk(program: &Program<'_>, f: &Function<'_>, inst: Value) -> bool {
+    matches!(program.known(f, inst), Known::Copy | Known::Move | Known::Fill)
+        && f.as_unsigned(f.operand(inst, 3)) == Some(0)
+}
+
+/// Whether an exception may leave the function at this instruction.
+#[inline]
+pub(crate) fn may_unwind(program: &Program<'_>, f: &Function<'_>, inst: Value) -> bool {
+    match f.op(inst) {
+        // A landing pad need not catch every exception.
+        Op::Call | Op::Invoke | Op::CallBr => !program.call_attrs(f, inst).flags.has(FnFlags::NOUNWIND),
+        op => matches!(op, Op::Resume | Op::CleanupRet | Op::CatchSwitch),
+    }
+}
+
+/// Whether execution may go on to neither the next instruction nor a successor.
+#[inline]
+pub(crate) fn may_stop(program: &Program<'_>, f: &Function<'_>, inst: Value) -> bool {
+    match f.op(inst) {
+        Op::Call | Op::Invoke | Op::CallBr => {
+            !program.call_attrs(f, inst).flags.has(FnFlags::NOUNWIND | FnFlags::WILLRETURN)
+                || has_volatile_operand(program, f, inst)
+        }
+        Op::Store | Op::CmpXchg | Op::AtomicRmw => f.flags(inst).has(Flags::VOLATILE),
+        op => matches!(op, Op::CatchPad | Op::CatchSwitch | Op::CleanupRet),
+    }
+}
+
+fn has_volatile_operand(program: &Program<'_>, f: &Function<'_>, call: Value) -> bool {
+    matches!(program.known(f, call), Known::Copy | Known::Move | Known::Fill) && !is_plain_bulk(program, f, call)
+}
+
+/// Whether it may count as progress, so that a loop with it may be endless even under `mustprogress`.
+#[inline]
+pub(crate) fn may_interact(program: &Program<'_>, f: &Function<'_>, inst: Value) -> bool {
+    match f.op(inst) {
+        Op::Load | Op::Store => !is_plain_access(f, inst),
+        Op::Fence | Op::CmpXchg | Op::AtomicRmw => true,
+        Op::Call | Op::Invoke | Op::CallBr => match program.known(f, inst) {
+            Known::Copy | Known::Move | Known::Fill => !is_plain_bulk(program, f, inst),
+            Known::LifetimeStart | Known::LifetimeEnd | Known::Assume | Known::DeclareScope => false,
+            _ => program.call_attrs(f, inst).memory.any(Memory::WRITES),
+        },
+        _ => false,
+    }
+}
+
+/// Whether a `call` writes nothing and is tied to nothing about its place, so that its arguments and the memory that
+/// it reads decide what it does.
+#[inline]
+pub(crate) fn is_function_of_inputs(program: &Program<'_>, f: &Function<'_>, inst: Value) -> bool {
+    if f.op(inst) != Op::Call {
+        return false;
+    }
+    let (call, attrs) = (f.call(inst), program.call_attrs(f, inst));
+    let is_tied = FnFlags::CONVERGENT | FnFlags::NOMERGE | FnFlags::NODUPLICATE | FnFlags::STRICTFP;
+    !attrs.memory.any(Memory::WRITES)
+        && !attrs.flags.any(is_tied | FnFlags::RETURNS_TWICE | FnFlags::UNKNOWN)
+        && !(call.is_assembly || call.is_must_tail || call.bundles != Bundles::None)
+        && f.types().store_size(f.ty(inst)).is_some()
+        && !program.returns_fresh_object(f, inst)
+        && !f.argument_attrs(inst).iter().any(|attrs| attrs.flags.any(ValueFlags::PINNED | ValueFlags::UNKNOWN))
+}
+
+/// Whether the instruction can go if nothing uses its result.
+#[inline]
+pub(crate) fn is_removable(program: &Program<'_>, f: &Function<'_>, inst: Value) -> bool {
+    match f.op(inst) {
+        Op::Load => is_plain_access(f, inst),
+        Op::Phi | Op::Alloca => true,
+        Op::Call => match program.known(f, inst) {
+            Known::Assume => f.as_unsigned(f.operand(inst, 0)) == Some(1) && f.call(inst).bundles == Bundles::None,
+            Known::LifetimeStart | Known::LifetimeEnd => {
+                f.call_arguments(inst).last().is_some_and(|&object| f.op(object) == Op::Poison)
+            }
+            _ => is_function_of_inputs(program, f, inst) && !may_stop(program, f, inst),
+        },
+        op => op.is_arithmetic(),
+    }
+}
+
+/// Whether a value is a `swifterror` or `inalloca` address, whose accesses must stay as they are.
+#[inline]
+pub(crate) fn is_pinned(f: &Function<'_>, value: Value) -> bool {
+    match f.op(value) {
+        Op::Alloca => f.flags(value).has(Flags::PINNED),
+        Op::Argument => f.header().parameters[value.index()].attrs.flags.has(ValueFlags::PINNED),
+        _ => false,
+    }
+}

@@ -1,0 +1,5 @@
+//! The rules that say whether a rewrite is allowed. No pass has its own copy of one.
+
+pub(crate) mod control;
+pub(crate) mod merge;
+pub(crate) mod speculation;

@@ -1,0 +1,105 @@
+//! Whether an instruction may run on a path where it did not.
+
+use memopt_cfg::Block;
+use memopt_ir::{
+    FnFlags, GlobalKind, Linkage, Memory, MetadataKind, MetadataOperand, Op, Value, ValueFlags,
+};
+
+use super::control;
+use crate::analysis::alias::{AT_RETURN, Location};
+use crate::body::Body;
+
+/// Whether arithmetic or a call is harmless for any operands that it may get. False for a load.
+#[inline]
+pub(crate) fn cannot_trap(body: &Body<'_>, inst: Value) -> bool {
+    match body.op(inst) {
+        Op::UDiv | Op::URem => body.as_signed(body.operand(inst, 1)).is_some_and(|divisor| divisor != 0),
+        Op::SDiv | Op::SRem => body.as_signed(body.operand(inst, 1)).is_some_and(|divisor| !matches!(divisor, 0 | -1)),
+        Op::Call => {
+            let attrs = body.program.call_attrs(body, inst);
+            let mut values = body.argument_attrs(inst).iter().chain([&body.call(inst).result]);
+            attrs.flags.has(FnFlags::SPECULATABLE)
+                && attrs.memory == Memory::NONE
+                && control::is_function_of_inputs(body.program, body, inst)
+                && values.all(|attrs| !attrs.flags.has(ValueFlags::NOUNDEF) && attrs.dereferenceable == 0)
+        }
+        op => op.is_arithmetic(),
+    }
+}
+
+/// Whether a sanitizer would report a load that the program does not make.
+pub(crate) fn is_sanitized(body: &Body<'_>) -> bool {
+    body.header().attrs.flags.has(FnFlags::SANITIZED)
+}
+
+/// What is promised of the memory at a base pointer.
+struct Room {
+    bytes: u64,
+    align: u8,
+    may_be_freed: bool,
+}
+
+fn room_at(body: &Body<'_>, base: Value) -> Option<Room> {
+    let natural = |ty| body.types().align(ty).trailing_zeros() as u8;
+    let stated = |kind| body.module().tuple(body.metadata(base, kind)?).first().and_then(MetadataOperand::int);
+    let (bytes, align, may_be_freed) = match body.op(base) {
+        Op::Alloca => (body.program.object_size(body, base)?, body.align(base), body.block_of(base) != body.entry()),
+        Op::Global => {
+            let global = body.module().global(body.as_global(base)?);
+            if global.kind != GlobalKind::Variable || global.linkage == Linkage::Optional {
+                return None;
+            }
+            (body.types().store_size(global.ty)?, global.align.unwrap_or_else(|| natural(global.ty)), false)
+        }
+        Op::Argument => {
+            let attrs = &body.header().parameters[base.index()].attrs;
+            let is_copy = attrs.flags.has(ValueFlags::BYVAL);
+            let copied = body.types().store_size(attrs.pointee).filter(|_| is_copy);
+            let is_kept = is_copy || attrs.flags.has(ValueFlags::NOALIAS) && attrs.access == memopt_ir::ModRef::READ;
+            (copied.unwrap_or(0).max(attrs.dereferenceable.into()), attrs.align, !is_kept)
+        }
+        Op::Call | Op::Invoke => (body.call(base).result.dereferenceable.into(), body.call(base).result.align, true),
+        Op::Load => {
+            let align = stated(MetadataKind::Align).map_or(0, |align| align.trailing_zeros() as u8);
+            (u64::try_from(stated(MetadataKind::Dereferenceable)?).ok()?, align, true)
+        }
+        _ => return None,
+    };
+    Some(Room { bytes, align, may_be_freed })
+}
+
+/// The alignment of a location that is sure to be readable up to the end of `block`. None if it may not be.
+pub(crate) fn readable_alignment(body: &Body<'_>, location: &Location, block: Block) -> Option<u8> {
+    let (root, offset) = (body.alias.root(location.pointer.root), location.pointer.offset);
+    let room = room_at(body, root.base?).filter(|_| root.step.is_none() && !is_sanitized(body))?;
+    let is_inside = u64::try_from(offset).ok()?.checked_add(location.size()?)? <= room.bytes;
+    let is_alive = !room.may_be_freed || !body.alias.may_be_freed(body, root.origin, block);
+    (is_inside && is_alive).then_some(room.align.min(offset.trailing_zeros() as u8))
+}
+
+/// Whether a location that was accessed earlier is still there at the end of `block`.
+pub(crate) fn stays_readable(body: &Body<'_>, location: &Location, block: Block) -> bool {
+    !is_sanitized(body) && !body.alias.may_be_freed(body, body.alias.root(location.pointer.root).origin, block)
+}
+
+/// Whether a readable location may be stored to where the program does not: it is writable, and no other thread can
+/// see it.
+pub(crate) fn may_add_store(body: &Body<'_>, location: &Location) -> bool {
+    let origin = body.alias.root(location.pointer.root).origin;
+    let Some(object) = origin.identified_object() else { return false };
+    let is_writable = match body.op(object) {
+        Op::Alloca | Op::Call | Op::Invoke => body.op(object) == Op::Alloca || body.known(object).is_allocation(),
+        Op::Argument => {
+            let attrs = &body.header().parameters[object.index()].attrs;
+            let end = location.size().and_then(|size| location.pointer.offset.checked_add_unsigned(size));
+            let root = body.alias.root(location.pointer.root);
+            let is_inside = root.base == Some(object)
+                && root.step.is_none()
+                && location.pointer.offset >= 0
+                && end.is_some_and(|end| end <= attrs.dereferenceable.into());
+            attrs.flags.has(ValueFlags::BYVAL) || attrs.flags.has(ValueFlags::WRITABLE) && is_inside
+        }
+        _ => false,
+    };
+    is_writable && body.alias.escape(origin) >= AT_RETURN
+}

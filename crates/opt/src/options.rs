@@ -1,0 +1,27 @@
+//! How to run the optimizer.
+
+use std::num::NonZeroUsize;
+
+use crate::Pipeline;
+
+/// The settings of one run. Start from [`Options::default`].
+#[derive(Clone, Debug, Default)]
+#[non_exhaustive]
+pub struct Options {
+    /// The passes to run.
+    pub pipeline: Pipeline,
+    /// The most threads to use. By default, one for each processor.
+    pub threads: Option<NonZeroUsize>,
+    /// Whether a failure of memopt's own is an error. Otherwise it is a warning, and the function stays as it was.
+    pub strict: bool,
+    /// Whether to check the code and MemorySSA after every pass, not only the code after the last.
+    pub verify_each: bool,
+    /// The passes after which each function is printed.
+    pub print_after: Option<Pipeline>,
+    /// The number of rewrites after which no more are made.
+    pub rewrite_limit: Option<u64>,
+    /// Whether to count each kind of rewrite.
+    pub statistics: bool,
+    /// Whether to time each pass.
+    pub time_passes: bool,
+}

@@ -1,0 +1,93 @@
+//! A list of passes, in the syntax of `opt -passes`.
+
+use std::fmt::{self, Display};
+use std::str::FromStr;
+
+use crate::passes::{self, Pass};
+
+/// The adaptors of `opt`. memopt has only function passes, so they merely group.
+const ADAPTORS: [&str; 6] = ["module", "cgscc", "function", "loop", "loop-mssa", "function<eager-inv>"];
+
+/// The passes to run on each function, in order.
+///
+/// ```
+/// let pipeline: memopt_opt::Pipeline = "function(early-cse<memssa>,loop-mssa(licm))".parse()?;
+/// assert_eq!(pipeline.to_string(), "early-cse,licm");
+/// # Ok::<(), memopt_opt::PipelineError>(())
+/// ```
+#[derive(Clone, Debug)]
+pub struct Pipeline {
+    pub(crate) passes: Vec<&'static Pass>,
+}
+
+/// A fault in a pipeline's text.
+#[derive(Clone, Debug, thiserror::Error)]
+#[error("{0}")]
+pub struct PipelineError(String);
+
+impl Pipeline {
+    /// Appends the passes of another pipeline.
+    pub fn extend(&mut self, other: Self) {
+        self.passes.extend(other.passes);
+    }
+}
+
+impl Default for Pipeline {
+    fn default() -> Self {
+        passes::DEFAULT.parse().expect("the default pipeline names known passes")
+    }
+}
+
+impl Display for Pipeline {
+    fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
+        out.write_str(&self.passes.iter().map(|pass| pass.name).collect::<Vec<_>>().join(","))
+    }
+}
+
+impl FromStr for Pipeline {
+    type Err = PipelineError;
+
+    fn from_str(text: &str) -> Result<Self, PipelineError> {
+        let (mut passes, mut depth, mut rest) = (Vec::new(), 0usize, text.trim());
+        let fault = |rest: &str, cause: &str| {
+            let column = text.trim_end().chars().count() - rest.chars().count() + 1;
+            PipelineError(format!("{cause} at character {column} of the pipeline"))
+        };
+        while !rest.is_empty() {
+            let (name, after) = rest.split_at(rest.find([',', '(', ')']).unwrap_or(rest.len()));
+            let name = name.trim();
+            if let Some(inside) = after.strip_prefix('(') {
+                if !ADAPTORS.contains(&name) {
+                    return Err(fault(rest, &format!("`{}` cannot hold other passes", name.escape_debug())));
+                }
+                (depth, rest) = (depth + 1, inside);
+                continue;
+            }
+            match name {
+                "" => return Err(fault(rest, "expected the name of a pass")),
+                "default" => passes.extend(Self::default().passes),
+                _ => passes.push(find(name)?),
+            }
+            rest = after;
+            while let Some(outside) = rest.strip_prefix(')') {
+                depth = depth.checked_sub(1).ok_or_else(|| fault(rest, "unmatched `)`"))?;
+                rest = outside.trim_start();
+            }
+            if !rest.is_empty() {
+                let next = rest.strip_prefix(',').ok_or_else(|| fault(rest, "expected `,`"))?;
+                rest = Some(next).filter(|next| !next.is_empty()).ok_or_else(|| fault(rest, "trailing `,`"))?;
+            }
+        }
+        if depth > 0 { Err(fault("", "expected `)`")) } else { Ok(Self { passes }) }
+    }
+}
+
+/// The pass of this name. `opt`'s tuning parameters, such as `<memssa>`, are accepted and have no effect.
+pub(crate) fn find(name: &str) -> Result<&'static Pass, PipelineError> {
+    let named = |name: &str| passes::ALL.iter().find(|pass| pass.name == name || pass.aliases.contains(&name));
+    let bare = name.strip_suffix('>').and_then(|name| name.split_once('<')).map(|(bare, _)| bare);
+    named(name).or_else(|| named(bare?)).ok_or_else(|| {
+        let known: Vec<_> = passes::ALL.iter().flat_map(|pass| [pass.name].into_iter().chain(pass.aliases.iter().copied())).collect();
+        PipelineError(format!("unknown pass `{}`. The known passes are: default, {}", name.escape_debug(), known.join(", ")))
+    })
+}
