@@ -5,7 +5,7 @@ use memopt_ir::{Function, ModRef, Value};
 use memopt_memssa::{Access, AccessKind, Context, Inst, MemorySsa, Oracle};
 
 use super::{Body, as_inst, as_value};
-use crate::analysis::alias::{Alias, Buckets, Key, Location, Query};
+use crate::analysis::alias::{Alias, Buckets, Extent, Key, Location, Query};
 
 struct Writers<'a, 'm> {
     f: &'a Function<'m>,
@@ -81,6 +81,26 @@ impl Body<'_> {
     #[inline]
     pub fn clobber_within(&mut self, block: Block, start: Access, location: Location) -> Option<Access> {
         self.clobber(start, &Query::new(location, block), self.ssa().entry_state(block))
+    }
+
+    /// The nearest state, however far up, at which the location may have changed.
+    pub fn clobber_anywhere(&mut self, start: Access, mut location: Location) -> Access {
+        let (mut anchor, mut start) = (self.alias.anchor(&location), start);
+        loop {
+            if let Some(found) = self.clobber_within(anchor, start, location) {
+                return found;
+            }
+            start = self.ssa().entry_state(anchor);
+            if anchor == self.entry() {
+                return start;
+            }
+            // Above the anchor, the address may be any that it takes.
+            location = self.alias.without_indices(&location);
+            if self.alias.anchor(&location) == anchor {
+                location.extent = Extent::Anywhere;
+            }
+            anchor = self.alias.anchor(&location);
+        }
     }
 
     /// The work that clobber queries have done on this thread.

@@ -1,5 +1,6 @@
 //! What an instruction does besides computing its result.
 
+use memopt_cfg::{Block, Graph};
 use memopt_ir::{Bundles, Flags, FnFlags, Function, Memory, Op, Ordering, Value, ValueFlags};
 
 use crate::program::{Known, Program};
@@ -103,4 +104,22 @@ pub(crate) fn is_pinned(f: &Function<'_>, value: Value) -> bool {
         Op::Argument => f.header().parameters[value.index()].attrs.flags.has(ValueFlags::PINNED),
         _ => false,
     }
+}
+
+/// Whether an operand may not be exchanged for an equal constant, as that of a constraint in assembly may not.
+#[inline]
+pub(crate) fn must_keep_operands(f: &Function<'_>, inst: Value) -> bool {
+    f.op(inst).is_call() && (f.call(inst).is_assembly || f.call(inst).bundles != Bundles::None)
+}
+
+/// Where the `br` or `switch` that ends a block goes, if what it tests is the constant `test`.
+#[inline]
+pub(crate) fn taken_target(f: &Function<'_>, block: Block, test: Value) -> Option<Block> {
+    let (number, branch) = (f.as_unsigned(test)?, f.terminator(block));
+    let index = match f.op(branch) {
+        Op::Br => usize::from(number == 0),
+        Op::Switch => f.operands(branch)[1..].iter().position(|&case| case == test).map_or(0, |case| case + 1),
+        _ => return None,
+    };
+    Some(f.successors(block)[index])
 }

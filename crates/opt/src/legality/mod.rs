@@ -2,4 +2,5 @@
 
 pub(crate) mod control;
 pub(crate) mod merge;
+pub(crate) mod profit;
 pub(crate) mod speculation;

@@ -1,0 +1,99 @@
+//! The latest instruction that computes each expression.
+
+use std::hash::{BuildHasher, Hash, Hasher};
+
+use memopt_ir::{Function, Op, Predicate, Value};
+use rustc_hash::{FxBuildHasher, FxHashMap};
+use smallvec::SmallVec;
+
+/// An instruction's operation, on some operands.
+#[derive(Clone, Copy)]
+pub(crate) struct Expression<'a> {
+    model: Value,
+    predicate: Predicate,
+    operands: &'a [Value],
+}
+
+impl<'a> Expression<'a> {
+    #[inline]
+    pub fn of(f: &'a Function<'_>, inst: Value) -> Self {
+        Self::with_operands(f, inst, f.operands(inst))
+    }
+
+    #[inline]
+    pub fn with_operands(f: &Function<'_>, model: Value, operands: &'a [Value]) -> Self {
+        Self { model, predicate: f.predicate(model), operands }
+    }
+
+    /// The opposite of a comparison.
+    pub fn inverted(self, f: &Function<'_>) -> Self {
+        Self { predicate: self.predicate.inverted(f.op(self.model)), ..self }
+    }
+
+    #[inline]
+    fn is_symmetric(op: Op) -> bool {
+        op.is_commutative() || matches!(op, Op::ICmp | Op::FCmp)
+    }
+
+    #[inline]
+    pub fn digest(&self, f: &Function<'_>) -> u64 {
+        let (op, mut hasher) = (f.op(self.model), FxBuildHasher.build_hasher());
+        (op, f.ty(self.model), f.element_type(self.model)).hash(&mut hasher);
+        match *self.operands {
+            [a, b] if Self::is_symmetric(op) && a.index() > b.index() => (b, a, self.predicate.swapped()).hash(&mut hasher),
+            [a, b] if Self::is_symmetric(op) => (a, b, self.predicate).hash(&mut hasher),
+            _ if op == Op::Phi => {
+                let inputs = self.operands.iter().zip(f.incoming_blocks(self.model));
+                let sum = inputs.fold(0, |sum: u64, input| sum.wrapping_add(FxBuildHasher.hash_one(input)));
+                (sum, f.block_of(self.model)).hash(&mut hasher);
+            }
+            _ => self.operands.iter().for_each(|operand| operand.hash(&mut hasher)),
+        }
+        hasher.finish()
+    }
+
+    /// Whether the two compute the same, flags and metadata aside.
+    #[inline]
+    pub fn equals(&self, f: &Function<'_>, other: &Self) -> bool {
+        let (a, b, op) = (self.model, other.model, f.op(self.model));
+        if op != f.op(b) || f.ty(a) != f.ty(b) || f.element_type(a) != f.element_type(b) {
+            return false;
+        }
+        if op == Op::Phi {
+            return f.block_of(a) == f.block_of(b) && self.sorted_inputs(f) == other.sorted_inputs(f);
+        }
+        let is_swapped = || {
+            self.operands.iter().eq(other.operands.iter().rev()) && self.predicate == other.predicate.swapped()
+        };
+        self.operands == other.operands && self.predicate == other.predicate && (op != Op::Call || f.same_outline(a, b))
+            || Self::is_symmetric(op) && is_swapped()
+    }
+
+    fn sorted_inputs(&self, f: &Function<'_>) -> SmallVec<[(usize, usize); 4]> {
+        let inputs = f.incoming_blocks(self.model).iter().zip(self.operands);
+        let mut inputs: SmallVec<[_; 4]> = inputs.map(|(block, value)| (block.index(), value.index())).collect();
+        inputs.sort_unstable();
+        inputs
+    }
+}
+
+/// Blocks are visited in dominator-tree preorder, so if the latest leader does not dominate, no earlier one does.
+#[derive(Default)]
+pub(crate) struct Leaders(FxHashMap<u64, Value>);
+
+impl Leaders {
+    pub fn with_capacity(capacity: usize) -> Self {
+        Self(FxHashMap::with_capacity_and_hasher(capacity, FxBuildHasher))
+    }
+
+    #[inline]
+    pub fn find(&self, f: &Function<'_>, expression: &Expression<'_>) -> Option<Value> {
+        self.0.get(&expression.digest(f)).copied().filter(|&leader| expression.equals(f, &Expression::of(f, leader)))
+    }
+
+    /// The place of the instruction's leader. It may hold the instruction itself, or one with another expression.
+    #[inline]
+    pub fn slot(&mut self, f: &Function<'_>, inst: Value) -> &mut Value {
+        self.0.entry(Expression::of(f, inst).digest(f)).or_insert(inst)
+    }
+}

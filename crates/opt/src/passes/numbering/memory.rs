@@ -1,0 +1,131 @@
+//! Finds loads whose value is at hand, and stores that change nothing.
+
+use memopt_cfg::Block;
+use memopt_ir::{Position, Type, Value};
+use memopt_memssa::Access;
+use rustc_hash::FxHashMap;
+
+use crate::analysis::alias::{Location, Pointer, Query};
+use crate::body::{Body, Kept};
+use crate::legality::profit;
+use crate::rewrite::contents::{Contents, moved_value};
+
+/// How many changes of type to look back through at one address.
+const TYPES_TRIED: usize = 4;
+
+/// A point at which memory was known to hold what `source` moved.
+#[derive(Clone, Copy)]
+struct Sighting {
+    source: Value,
+    block: Block,
+    state: Access,
+    ty: Type,
+    /// The nearest one that dominates it, at the same address.
+    parent: Option<u32>,
+    /// The nearest such one that has another type.
+    other_type: Option<u32>,
+}
+
+/// The accesses that dominate the current point of a sweep in dominator-tree preorder.
+#[derive(Default)]
+pub(super) struct Sightings {
+    all: Vec<Sighting>,
+    latest: FxHashMap<Pointer, Option<u32>>,
+}
+
+impl Sightings {
+    #[inline]
+    fn nearest(&mut self, body: &Body<'_>, pointer: Pointer, block: Block) -> Option<u32> {
+        let latest = self.latest.get_mut(&pointer)?;
+        while let Some(gone) = latest.map(|index| &self.all[index as usize]).filter(|seen| !body.dominators.dominates(seen.block, block)) {
+            *latest = gone.parent;
+        }
+        *latest
+    }
+
+    #[inline]
+    fn record(&mut self, body: &Body<'_>, pointer: Pointer, parent: Option<u32>, source: Value, point: Value) {
+        let (ty, block, state) = (body.ty(moved_value(body, source)), body.block_of(point), body.state_after(point));
+        let same_type = parent.map(|index| &self.all[index as usize]).filter(|parent| parent.ty == ty);
+        let other_type = same_type.map_or(parent, |parent| parent.other_type);
+        self.latest.insert(pointer, Some(self.all.len() as u32));
+        self.all.push(Sighting { source, block, state, ty, parent, other_type });
+    }
+
+    /// The nearest sighting, from `nearest` up, that has a `ty` at `offset`.
+    #[inline]
+    fn covering(&self, body: &mut Body<'_>, nearest: Option<u32>, offset: u64, ty: Type) -> Option<(Sighting, Contents)> {
+        let chain = std::iter::successors(nearest, |&index| self.all[index as usize].other_type);
+        let mut chain = chain.take(TYPES_TRIED).map(|index| self.all[index as usize]);
+        chain.find_map(|seen| Some((seen, Contents::moved_by(body, seen.source, offset, ty)?)))
+    }
+
+    /// A wider access that starts at a rounder offset.
+    fn enclosing(&mut self, body: &mut Body<'_>, location: &Location, load: Value) -> Option<(Sighting, Contents)> {
+        let (Pointer { root, mut offset }, size) = (location.pointer, location.size()?);
+        while offset % 16 != 0 && size < 16 {
+            offset &= offset - 1;
+            let nearest = self.nearest(body, Pointer { root, offset }, body.block_of(load));
+            let found = self.covering(body, nearest, location.pointer.offset.abs_diff(offset), body.ty(load));
+            if found.is_some() {
+                return found;
+            }
+        }
+        None
+    }
+
+    /// The value that replaces a plain load, if there is one.
+    #[inline]
+    pub fn visit_load(&mut self, body: &mut Body<'_>, load: Value, is_thorough: bool) -> Option<Value> {
+        let (location, ty, start) = (body.location(load), body.ty(load), body.state_before(load));
+        let nearest = self.nearest(body, location.pointer, body.block_of(load));
+        let earlier = self.covering(body, nearest, 0, ty);
+        let is_exact = earlier.is_some();
+        let contents = match earlier.or_else(|| is_thorough.then(|| self.enclosing(body, &location, load))?) {
+            Some((seen, contents)) => match body.clobber(start, &Query::new(location, seen.block), seen.state) {
+                None => Some(contents),
+                clobber => {
+                    if let Some(writer) = body.witness() {
+                        body.journal.refuse(load, Kept::Rewritten { earlier: seen.source, writer });
+                    }
+                    Contents::left_by(body, clobber, location, ty)
+                }
+            },
+            None => {
+                let clobber = body.clobber_within(body.alias.anchor(&location), start, location);
+                Contents::left_by(body, clobber, location, ty)
+            }
+        };
+        let contents = contents.filter(|contents| profit::pays_to_reuse(body, contents, load));
+        let Some(contents) = contents.filter(|_| body.permit("loads replaced by known values", load)) else {
+            self.record(body, location.pointer, nearest, load, load);
+            return None;
+        };
+        // The next query at this address need look no further back than here.
+        if let Contents::Moved(source, ref coercion) = contents
+            && is_exact
+            && coercion.is_identity()
+        {
+            self.record(body, location.pointer, nearest, source, load);
+        }
+        Some(contents.materialize(body, Position::Before(load), load))
+    }
+
+    /// Whether a plain store writes what is there already, and so must be erased.
+    #[inline]
+    pub fn visit_store(&mut self, body: &mut Body<'_>, store: Value) -> bool {
+        let location = body.location(store);
+        let nearest = self.nearest(body, location.pointer, body.block_of(store));
+        // Storage may be reused at another type, so a store that changes the tag does change something.
+        let is_written_back = nearest.map(|index| self.all[index as usize]).is_some_and(|seen| {
+            moved_value(body, seen.source) == body.operand(store, 0)
+                && body.location(seen.source).tags.ty == location.tags.ty
+                && body.clobber(body.state_before(store), &Query::new(location.untyped(), seen.block), seen.state).is_none()
+                && body.permit("stores of what is there already", store)
+        });
+        if !is_written_back {
+            self.record(body, location.pointer, nearest, store, store);
+        }
+        is_written_back
+    }
+}

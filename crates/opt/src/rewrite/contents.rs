@@ -1,0 +1,131 @@
+//! What a load would find, given the instruction that last wrote or read its bytes.
+
+use memopt_ir::{GlobalFlags, MetadataKind, Op, Position, Type, Value};
+use memopt_memssa::Access;
+
+use super::coerce::{Coercion, Fidelity};
+use crate::analysis::alias::{Location, Tags};
+use crate::body::Body;
+use crate::legality::{control, merge};
+use crate::program::Known;
+
+/// Where the value of a load can be had without reading memory.
+#[derive(Clone, Debug)]
+pub(crate) enum Contents {
+    Constant(Value),
+    /// Part of what this load or store moved.
+    Moved(Value, Coercion),
+    /// This byte, repeated.
+    Filled(Value),
+}
+
+/// What a load gave, or what a store was given.
+#[inline]
+pub(crate) fn moved_value(body: &Body<'_>, access: Value) -> Value {
+    if body.op(access) == Op::Store { body.operand(access, 0) } else { access }
+}
+
+impl Contents {
+    /// A `ty` at `offset` bytes into what a plain load or store moved.
+    #[inline]
+    pub fn moved_by(body: &mut Body<'_>, access: Value, offset: u64, ty: Type) -> Option<Self> {
+        let from = body.ty(moved_value(body, access));
+        let fidelity = match body.op(access) {
+            Op::Store => Fidelity::Stored,
+            _ if from != ty && body.has_metadata(access, MetadataKind::Noundef) => Fidelity::Defined,
+            _ => Fidelity::Loaded,
+        };
+        Some(Self::Moved(access, Coercion::plan(body.types_mut(), from, fidelity, offset, ty)?))
+    }
+
+    /// The contents of a location whose last writer is `clobber`. None there means that nothing has written it since
+    /// its anchor was entered.
+    pub fn left_by(body: &mut Body<'_>, mut clobber: Option<Access>, mut location: Location, ty: Type) -> Option<Self> {
+        loop {
+            let Some(def) = clobber else { return Self::initial(body, &location, ty) };
+            let writer = body.inst_of(def)?;
+            if body.op(writer) == Op::Store {
+                let offset = location.offset_in(&body.location(writer))?;
+                return control::is_plain_access(body, writer).then(|| Self::moved_by(body, writer, offset, ty))?;
+            }
+            let object = body.alias.root(location.pointer.root).origin.identified_object();
+            match body.known(writer) {
+                Known::LifetimeStart if object.is_some() && body.program.marked_object(body, writer) == object => {
+                    return Some(Self::Constant(body.undef(ty)));
+                }
+                Known::Allocate if object == Some(writer) => return Some(Self::Constant(body.undef(ty))),
+                Known::AllocateZeroed if object == Some(writer) => return Self::repeated(body, 0, ty),
+                _ if !control::is_plain_bulk(body.program, body, writer) => return None,
+                Known::Fill => {
+                    location.offset_in(&body.location(writer))?;
+                    let byte = body.operand(writer, 1);
+                    return match body.as_unsigned(byte) {
+                        Some(byte) => Self::repeated(body, byte as u8, ty),
+                        None => body.types().int_bits(ty).filter(|bits| bits % 8 == 0 && *bits <= 64).map(|_| Self::Filled(byte)),
+                    };
+                }
+                _ => {
+                    let offset = location.offset_in(&body.location(writer))?;
+                    let source = body.pointer(body.operand(writer, 1));
+                    let source = body.alias.advance(source, offset as i64);
+                    location = body.alias.location_at(&body.f, source, location.extent, Tags::default());
+                    clobber = body.clobber_within(body.alias.anchor(&location), body.state_before(writer), location);
+                }
+            }
+        }
+    }
+
+    fn initial(body: &mut Body<'_>, location: &Location, ty: Type) -> Option<Self> {
+        let root = *body.alias.root(location.pointer.root);
+        let base = root.base?;
+        if body.op(base) == Op::Alloca {
+            let is_fresh = body.block_of(base) == root.anchor && !location.is_constant && !control::is_pinned(body, base);
+            return is_fresh.then(|| Self::Constant(body.undef(ty)));
+        }
+        let id = body.as_global(base).filter(|&id| body.module().global(id).flags.has(GlobalFlags::CONSTANT))?;
+        let start = u64::try_from(location.pointer.offset).ok().filter(|_| root.step.is_none())?;
+        body.initial_value(id, start, ty).map(Self::Constant)
+    }
+
+    fn repeated(body: &mut Body<'_>, byte: u8, ty: Type) -> Option<Self> {
+        let types = body.types();
+        let is_whole_bytes = types.bits(ty).is_some_and(|bits| bits % 8 == 0);
+        // Null need not be all zeros in other address spaces.
+        let is_number = byte == 0 && ty == Type::PTR || !types.is_pointer(types.scalar(ty));
+        (is_number && (is_whole_bytes || byte == 0 && ty == Type::I1))
+            .then(|| body.with_bits(ty, u128::from_le_bytes([byte; 16])).map(Self::Constant))?
+    }
+
+    /// Whether the value exists already.
+    pub fn is_free(&self) -> bool {
+        match self {
+            Self::Constant(_) => true,
+            Self::Moved(_, coercion) => coercion.is_identity(),
+            Self::Filled(_) => false,
+        }
+    }
+
+    /// The value, computed at `position` if need be, that can replace `load`.
+    #[inline]
+    pub fn materialize(&self, body: &mut Body<'_>, position: Position, load: Value) -> Value {
+        let ty = body.ty(load);
+        let value = match *self {
+            Self::Constant(constant) => return constant,
+            Self::Filled(byte) if ty == Type::I8 => return byte,
+            Self::Filled(byte) => {
+                let (wide, ones) = (body.insert(position, Op::ZExt, ty, &[byte]), body.int(ty, u128::MAX / 255));
+                body.insert(position, Op::Mul, ty, &[wide, ones])
+            }
+            Self::Moved(access, ref coercion) => {
+                match body.op(access) {
+                    Op::Load if coercion.is_identity() => merge::stand_in(body, access, load),
+                    Op::Load => merge::expose_contents(body, access),
+                    _ => {}
+                }
+                coercion.apply(body, position, moved_value(body, access))
+            }
+        };
+        body.alias.inherit(&body.f, value, load);
+        value
+    }
+}

@@ -1,0 +1,184 @@
+//! Evaluates arithmetic whose operands decide it, without looking at how those operands are computed.
+
+use std::cmp::Ordering;
+
+use memopt_ir::{FnFlags, Function, GlobalKind, Linkage, Op, Predicate, Type, Value};
+
+/// What the arithmetic `inst` gives for these operands, if that is a constant or one of them.
+#[inline]
+pub(crate) fn fold(f: &mut Function<'_>, inst: Value, operands: &[Value]) -> Option<Value> {
+    let (op, ty) = (f.op(inst), f.ty(inst));
+    match (op, operands) {
+        (Op::Gep, [base, indices @ ..]) => address(f, inst, *base, indices),
+        (Op::ICmp, &[left, right]) if ty == Type::I1 => compare(f, f.predicate(inst), left, right).map(|is| f.bool(is)),
+        (Op::FCmp, &[left, right]) => {
+            let order = normal_float(f, left)?.partial_cmp(&normal_float(f, right)?)?;
+            Some(f.bool(holds(f.predicate(inst), order)))
+        }
+        (Op::Select, &[condition, yes, no]) => match f.as_unsigned(condition) {
+            Some(truth) => Some(if truth == 1 { yes } else { no }),
+            None if yes == no || f.op(no) == Op::Poison => Some(yes),
+            None if f.op(yes) == Op::Poison => Some(no),
+            None => (ty == Type::I1 && (f.as_unsigned(yes), f.as_unsigned(no)) == (Some(1), Some(0))).then_some(condition),
+        },
+        (Op::Freeze, &[value]) => matches!(f.op(value), Op::Int | Op::Float | Op::Zero | Op::Global).then_some(value),
+        (_, &[left, right]) if op.is_binary() => binary(f, op, left, right),
+        (_, &[value]) if op.is_cast() => cast(f, op, value, ty),
+        (Op::ExtractValue | Op::ExtractElement, [whole, ..]) => uniform_member(f, *whole, ty),
+        _ => None,
+    }
+}
+
+/// Any member of an aggregate or a vector that is the same throughout.
+pub(crate) fn uniform_member(f: &mut Function<'_>, whole: Value, ty: Type) -> Option<Value> {
+    match f.op(whole) {
+        Op::Zero => Some(f.zero(ty)),
+        Op::Undef => Some(f.undef(ty)),
+        Op::Poison => Some(f.poison(ty)),
+        _ => None,
+    }
+}
+
+#[inline]
+fn address(f: &mut Function<'_>, gep: Value, base: Value, indices: &[Value]) -> Option<Value> {
+    if f.ty(base) != f.ty(gep) {
+        return None;
+    }
+    if indices.iter().rev().all(|&index| f.as_unsigned(index) == Some(0)) {
+        return Some(base);
+    }
+    let (global, offset) = f.as_global_offset(base)?;
+    let offset = offset.checked_add(f.constant_offset(f.element_type(gep), indices)?)?;
+    i32::try_from(offset).is_ok().then(|| f.global_offset(global, offset))
+}
+
+#[inline]
+pub(crate) fn binary(f: &mut Function<'_>, op: Op, left: Value, right: Value) -> Option<Value> {
+    let ty = f.ty(left);
+    if !f.op(left).is_constant() && !f.op(right).is_constant() && left != right {
+        return None;
+    }
+    if f.op(left) == Op::Poison || f.op(right) == Op::Poison {
+        return Some(f.poison(ty));
+    }
+    if !op.is_integer_binary() {
+        return float_binary(f, op, left, right);
+    }
+    let bits = f.types().int_bits(ty).filter(|&bits| bits <= 128)?;
+    let (left, right) = if op.is_commutative() && f.op(left) == Op::Int { (right, left) } else { (left, right) };
+    if let (Some(a), Some(b)) = (f.as_unsigned(left), f.as_unsigned(right)) {
+        let (signed_a, signed_b) = (f.as_signed(left)?, f.as_signed(right)?);
+        let result = match op {
+            Op::Shl | Op::LShr | Op::AShr if b >= bits.into() => return Some(f.poison(ty)),
+            Op::Add => a.wrapping_add(b),
+            Op::Sub => a.wrapping_sub(b),
+            Op::Mul => a.wrapping_mul(b),
+            Op::UDiv => a.checked_div(b)?,
+            Op::URem => a.checked_rem(b)?,
+            Op::SDiv => signed_a.checked_div(signed_b)? as u128,
+            Op::SRem => signed_a.checked_rem(signed_b)? as u128,
+            Op::Shl => a << b,
+            Op::LShr => a >> b,
+            Op::AShr => (signed_a >> b) as u128,
+            Op::And => a & b,
+            Op::Or => a | b,
+            _ => a ^ b,
+        };
+        return Some(f.int(ty, result));
+    }
+    match (op, f.as_signed(right)) {
+        (Op::And | Op::Or, _) if left == right => Some(left),
+        (Op::Sub | Op::Xor, _) if left == right => Some(f.zero(ty)),
+        (Op::Add | Op::Sub | Op::Or | Op::Xor | Op::Shl | Op::LShr | Op::AShr, Some(0)) => Some(left),
+        (Op::Mul | Op::UDiv | Op::SDiv, Some(1)) | (Op::And, Some(-1)) => Some(left),
+        (Op::Mul | Op::And, Some(0)) | (Op::Or, Some(-1)) => Some(right),
+        (Op::URem | Op::SRem, Some(1)) => Some(f.zero(ty)),
+        (Op::Shl | Op::LShr | Op::AShr, _) if f.as_unsigned(left) == Some(0) => Some(left),
+        _ => None,
+    }
+}
+
+/// A float constant that every mode of the processor treats alike, which leaves out subnormals and NaNs.
+fn normal_float(f: &Function<'_>, value: Value) -> Option<f64> {
+    let bits = f.as_bits(value).filter(|_| f.op(value) == Op::Float)?;
+    let (single, double) = (f32::from_bits(bits as u32), f64::from_bits(bits as u64));
+    match f.ty(value) {
+        Type::FLOAT => (single.is_normal() || single == 0.0).then_some(single.into()),
+        _ => (double.is_normal() || double == 0.0).then_some(double),
+    }
+}
+
+fn float(f: &mut Function<'_>, ty: Type, number: f64) -> Option<Value> {
+    let bits = match ty {
+        Type::FLOAT => (number as f32).to_bits().into(),
+        Type::DOUBLE => number.to_bits().into(),
+        _ => return None,
+    };
+    f.with_bits(ty, bits).filter(|&value| normal_float(f, value).is_some())
+}
+
+fn float_binary(f: &mut Function<'_>, op: Op, left: Value, right: Value) -> Option<Value> {
+    let (a, b) = (normal_float(f, left)?, normal_float(f, right)?);
+    // A double has over twice the digits of a float, so rounding twice does no harm.
+    let result = match op {
+        Op::FAdd => a + b,
+        Op::FSub => a - b,
+        Op::FMul => a * b,
+        Op::FDiv => a / b,
+        _ => return None,
+    };
+    float(f, f.ty(left), result)
+}
+
+#[inline]
+pub(crate) fn cast(f: &mut Function<'_>, op: Op, value: Value, ty: Type) -> Option<Value> {
+    if f.ty(value) == ty {
+        return Some(value);
+    }
+    match (op, f.op(value)) {
+        (_, Op::Poison) => Some(f.poison(ty)),
+        (Op::Trunc | Op::BitCast, Op::Undef) => Some(f.undef(ty)),
+        (Op::Trunc | Op::ZExt, Op::Int) => f.with_bits(ty, f.as_unsigned(value)?),
+        (Op::SExt, Op::Int) => f.with_bits(ty, f.as_signed(value)? as u128),
+        (Op::BitCast, Op::Int | Op::Float | Op::Zero) => f.with_bits(ty, f.as_bits(value)?),
+        (Op::PtrToInt, Op::Zero) if f.ty(value) == Type::PTR => Some(f.zero(ty)),
+        (Op::IntToPtr, Op::Int) if ty == Type::PTR && f.as_unsigned(value) == Some(0) => Some(f.zero(ty)),
+        (Op::SiToFp, Op::Int) => float(f, ty, i32::try_from(f.as_signed(value)?).ok()?.into()),
+        (Op::UiToFp, Op::Int) => float(f, ty, u32::try_from(f.as_unsigned(value)?).ok()?.into()),
+        (Op::FpExt | Op::FpTrunc, Op::Float) => float(f, ty, normal_float(f, value)?),
+        _ => None,
+    }
+}
+
+#[inline]
+pub(crate) fn holds(predicate: Predicate, order: Ordering) -> bool {
+    predicate.has(match order {
+        Ordering::Less => Predicate::LT,
+        Ordering::Equal => Predicate::EQ,
+        Ordering::Greater => Predicate::GT,
+    })
+}
+
+#[inline]
+fn compare(f: &Function<'_>, predicate: Predicate, left: Value, right: Value) -> Option<bool> {
+    let order = match (f.op(left), f.op(right)) {
+        _ if left == right => Ordering::Equal,
+        (Op::Int, Op::Int) if predicate.has(Predicate::SIGNED) => f.as_signed(left).cmp(&f.as_signed(right)),
+        (Op::Int, Op::Int) => f.as_unsigned(left).cmp(&f.as_unsigned(right)),
+        _ if predicate.has(Predicate::SIGNED) => return None,
+        (Op::Global | Op::Alloca, Op::Zero) if is_never_null(f, left) => Ordering::Greater,
+        (Op::Zero, Op::Global | Op::Alloca) if is_never_null(f, right) => Ordering::Less,
+        _ => return None,
+    };
+    Some(holds(predicate, order))
+}
+
+fn is_never_null(f: &Function<'_>, object: Value) -> bool {
+    let is_placed = |id| {
+        let global = f.module().global(id);
+        matches!(global.kind, GlobalKind::Variable | GlobalKind::Function) && global.linkage != Linkage::Optional
+    };
+    f.ty(object) == Type::PTR
+        && !f.header().attrs.flags.has(FnFlags::NULL_IS_VALID)
+        && f.as_global(object).is_none_or(is_placed)
+}

@@ -1,0 +1,9 @@
+//! The rewrites that several passes are made of.
+
+pub(crate) mod address;
+pub(crate) mod coerce;
+pub(crate) mod contents;
+pub(crate) mod dead;
+pub(crate) mod fold;
+pub(crate) mod register;
+pub(crate) mod simplify;

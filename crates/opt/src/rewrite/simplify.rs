@@ -1,0 +1,117 @@
+//! Finds an existing value that an instruction always equals.
+
+use std::cmp::Ordering;
+
+use memopt_cfg::Dominators;
+use memopt_ir::{Function, Op, Predicate, Type, Value};
+use smallvec::SmallVec;
+
+use super::fold::{fold, holds};
+use crate::analysis::range;
+
+/// A constant, or a value computed earlier, that can replace the arithmetic `inst`.
+#[inline]
+pub(crate) fn simplify(f: &mut Function<'_>, inst: Value) -> Option<Value> {
+    let operands: SmallVec<[Value; 4]> = SmallVec::from_slice(f.operands(inst));
+    fold(f, inst, &operands).or_else(|| match (f.op(inst), &operands[..]) {
+        (Op::Gep, _) => None,
+        (Op::ICmp, &[left, right]) => comparison(f, inst, left, right),
+        (Op::ExtractValue | Op::ExtractElement, [whole, indices @ ..]) => inserted_member(f, *whole, indices),
+        (Op::Freeze, &[value]) => (f.op(value) == Op::Freeze).then_some(value),
+        (op, &[value]) if op.is_cast() => undone_cast(f, inst, value),
+        (op, &[left, right]) if op.is_integer_binary() => {
+            undone_operation(f, op, left, right).or_else(|| undone_operation(f, op, right, left).filter(|_| op.is_commutative()))
+        }
+        _ => None,
+    })
+}
+
+/// The one value that a phi's inputs bring.
+#[inline]
+pub(crate) fn uniform_input(f: &Function<'_>, dominators: &Dominators, phi: Value) -> Option<Value> {
+    let (mut only, mut poison) = (None, None);
+    for &input in f.operands(phi).iter().filter(|&&input| input != phi) {
+        if f.op(input) == Op::Poison {
+            poison = Some(input);
+        } else if *only.get_or_insert(input) != input {
+            return None;
+        }
+    }
+    let Some(only) = only else { return poison };
+    let is_above = || !f.op(only).is_terminator() && dominators.strictly_dominates(f.block_of(only), f.block_of(phi));
+    (poison.is_none() || !f.op(only).is_instruction() || is_above()).then_some(only)
+}
+
+#[inline]
+fn undone_operation(f: &Function<'_>, op: Op, left: Value, right: Value) -> Option<Value> {
+    let inner = f.op(left);
+    if op == Op::And && f.op(right) == Op::Int {
+        let covers = |mask: u128, most: i128| (u128::MAX.checked_shr(most.leading_zeros()).unwrap_or(0) & !mask) == 0;
+        if f.as_unsigned(right).zip(range::bounds(f, left, false)).is_some_and(|(mask, (_, most))| covers(mask, most)) {
+            return Some(left);
+        }
+    }
+    if !inner.is_integer_binary() {
+        return None;
+    }
+    let (a, b) = (f.operand(left, 0), f.operand(left, 1));
+    match (op, inner) {
+        (Op::Sub, Op::Add) | (Op::Xor, Op::Xor) | (Op::Add, Op::Sub) if b == right => Some(a),
+        (Op::Sub, Op::Add) | (Op::Xor, Op::Xor) if a == right => Some(b),
+        (Op::And, Op::And) | (Op::Or, Op::Or) if a == right || b == right => Some(left),
+        (Op::And, Op::Or) | (Op::Or, Op::And) if a == right || b == right => Some(right),
+        _ => None,
+    }
+}
+
+#[inline]
+fn undone_cast(f: &Function<'_>, inst: Value, value: Value) -> Option<Value> {
+    let is_undone = match (f.op(inst), f.op(value)) {
+        (Op::Trunc, Op::ZExt | Op::SExt) | (Op::BitCast, Op::BitCast) => true,
+        // The other way round would change what the pointer may access.
+        (Op::PtrToInt, Op::IntToPtr) => {
+            let (types, pointer) = (f.types(), f.ty(value));
+            pointer == Type::PTR && types.bits(pointer) == types.bits(f.ty(inst))
+        }
+        _ => false,
+    };
+    is_undone.then(|| f.operand(value, 0)).filter(|&original| f.ty(original) == f.ty(inst))
+}
+
+fn inserted_member(f: &Function<'_>, mut whole: Value, indices: &[Value]) -> Option<Value> {
+    // Long chains build arrays that are seldom taken apart again, and would take quadratic time.
+    for _ in 0..16 {
+        let (Op::InsertValue | Op::InsertElement, [rest, member, place @ ..]) = (f.op(whole), f.operands(whole)) else {
+            return None;
+        };
+        if place == indices && indices.iter().all(|&index| f.op(index) == Op::Int) {
+            return Some(*member);
+        }
+        let differ = |(&a, &b)| f.as_unsigned(a).zip(f.as_unsigned(b)).is_some_and(|(a, b)| a != b);
+        if !place.iter().zip(indices).any(differ) {
+            return None;
+        }
+        whole = *rest;
+    }
+    None
+}
+
+#[inline]
+fn comparison(f: &mut Function<'_>, inst: Value, left: Value, right: Value) -> Option<Value> {
+    let predicate = f.predicate(inst);
+    let is_signed = predicate.has(Predicate::SIGNED);
+    let constant = if is_signed { f.as_signed(right)? } else { i128::try_from(f.as_unsigned(right)?).ok()? };
+    let bit = if f.op(left) == Op::ZExt { f.operand(left, 0) } else { left };
+    if f.ty(bit) == Type::I1 && matches!((predicate, constant), (Predicate::NE, 0) | (Predicate::EQ, 1)) {
+        return Some(bit);
+    }
+    let (least, most) = range::bounds(f, left, is_signed)?;
+    let possible = [
+        (least < constant, Ordering::Less),
+        ((least..=most).contains(&constant), Ordering::Equal),
+        (most > constant, Ordering::Greater),
+    ];
+    let mut outcomes = possible.into_iter().filter(|outcome| outcome.0).map(|outcome| holds(predicate, outcome.1));
+    let first = outcomes.next()?;
+    outcomes.all(|other| other == first).then(|| f.bool(first))
+}
