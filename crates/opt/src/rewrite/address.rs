@@ -27,8 +27,9 @@ pub(crate) fn materialize(body: &mut Body<'_>, position: Position, pointer: Poin
             body.types_mut().intern(TypeKind::Array { element: Type::I8, count: term.scale as u64 })
         } else {
             if term.scale != 1 {
-                let scale = body.int(body.ty(index), term.scale as u128);
-                index = body.insert(position, Op::Mul, body.ty(index), &[index, scale]);
+                let wide = body.ty(index);
+                let scale = body.int(wide, term.scale as u128);
+                index = body.insert(position, Op::Mul, wide, &[index, scale]);
             }
             Type::I8
         };

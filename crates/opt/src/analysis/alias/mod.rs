@@ -21,7 +21,7 @@ pub(crate) use self::buckets::{Buckets, Key};
 pub(crate) use self::effects::{Part, accessed, effect_of};
 pub(crate) use self::location::{Extent, Location, Tags};
 use self::origin::Origins;
-pub(crate) use self::origin::{AT_RETURN, LATEST, NEVER, Origin, Time};
+pub(crate) use self::origin::{AT_RETURN, LATEST, Origin, Time};
 pub(crate) use self::pointer::{Pointer, Root, RootId, Term};
 use self::pointer::{Pointers, Scene};
 use self::scopes::ScopeLists;

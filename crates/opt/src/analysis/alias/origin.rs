@@ -357,7 +357,10 @@ impl Sweep<'_, '_> {
             self.origins.first_release = self.origins.first_release.min(time);
         }
         let (arguments, operands) = (f.call_arguments(call), f.operands(call));
-        for (index, &argument) in arguments.iter().enumerate().filter(|&(_, &argument)| self.may_be_local(argument)) {
+        for (index, &argument) in arguments.iter().enumerate() {
+            if !self.may_be_local(argument) {
+                continue;
+            }
             let promised = self.program.argument_attrs(f, call, index);
             let is_tracked = is_only_returned(&promised) && f.types().is_pointer(f.ty(call));
             let is_kept = promised.captures.any(Captures::PROVENANCE | Captures::RETURNED_PROVENANCE)
