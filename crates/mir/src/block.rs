@@ -35,7 +35,7 @@ pub enum Exit {
     /// It has none.
     Stops,
     FallsThrough,
-    /// This inverse of its only branch goes there, and it falls through to the branch's old target.
+    /// This inverse of its last branch goes there, and it falls through to the branch's old target.
     Inverts(String, BlockId),
     Jumps(BlockId),
 }
@@ -93,9 +93,8 @@ impl<'a> Block<'a> {
         match (self.otherwise, &self.branches[..]) {
             (None, _) => Exit::Stops,
             (otherwise, _) if otherwise == next => Exit::FallsThrough,
-            (Some(otherwise), [only]) if Some(only.target) == next => {
-                (target.invert)(&only.instruction.operation).map_or(Exit::Jumps(otherwise), |it| Exit::Inverts(it, otherwise))
-            }
+            (Some(otherwise), [.., last]) if Some(last.target) == next => (target.invert)(&last.instruction.operation)
+                .map_or(Exit::Jumps(otherwise), |it| Exit::Inverts(it, otherwise)),
             (Some(otherwise), _) => Exit::Jumps(otherwise),
         }
     }

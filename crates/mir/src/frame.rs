@@ -67,7 +67,8 @@ impl<T: Eq + std::hash::Hash + Clone> Interner<T> {
 
 /// The last block in the layout that holds part of the prologue. llc describes the frame correctly only after it.
 pub fn prologue_block(function: &Function<'_>) -> Option<BlockId> {
-    let in_prologue = |instruction: &Instruction<'_>| instruction.role != Role::Movable && instruction.has_flag("frame-setup");
+    let in_prologue =
+        |instruction: &Instruction<'_>| instruction.role != Role::Movable && instruction.has_flag("frame-setup");
     function.layout().filter(|&block| function[block].code().any(in_prologue)).last()
 }
 
@@ -84,7 +85,8 @@ pub fn identify_instructions(function: &mut Function<'_>) -> Option<()> {
         let block = &mut function.blocks[id.0];
         meaning.frame = frames.number(&frame);
         meaning.precedes_prologue = prologue.is_some_and(|prologue| id < prologue);
-        let is_epilogue_directive = |it: &Instruction<'_>| it.opcode == "CFI_INSTRUCTION" && it.has_flag("frame-destroy");
+        let is_epilogue_directive =
+            |it: &Instruction<'_>| it.opcode == "CFI_INSTRUCTION" && it.has_flag("frame-destroy");
         let mut directives_ahead = block.code().filter(|it| is_epilogue_directive(it)).count();
         let (mut after_unknown, mut in_epilogue) = (false, false);
         for instruction in block.instructions.iter_mut().filter(|it| !it.is_annotation()) {
@@ -95,7 +97,8 @@ pub fn identify_instructions(function: &mut Function<'_>) -> Option<()> {
             after_unknown = matches!(instruction.role, Role::Unknown | Role::BundleEnd);
 
             if instruction.opcode == "CFI_INSTRUCTION" {
-                let directive: Vec<_> = meaning.words.split(' ').skip_while(|&word| word != instruction.opcode).collect();
+                let directive: Vec<_> =
+                    meaning.words.split(' ').skip_while(|&word| word != instruction.opcode).collect();
                 let directive = directive.get(1..directive.len() - 1)?;
                 Rc::make_mut(&mut frame).apply(directive)?;
                 let ends_frame = is_epilogue_directive(instruction);

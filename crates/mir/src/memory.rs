@@ -173,7 +173,9 @@ impl<'a> Access<'a> {
                 format!("{value_type} {direction} {pointer} {sign} {}", self.offset.unsigned_abs())
             }
             (Precision::Bytes, Some((direction, pointer))) => format!("{value_type} {direction} {pointer}"),
-            (Precision::Object, Some((direction, pointer))) => format!("unknown-size {direction} {}", pointers.root(pointer)),
+            (Precision::Object, Some((direction, pointer))) => {
+                format!("unknown-size {direction} {}", pointers.root(pointer))
+            }
             _ => value_type.to_owned(),
         };
         let address_space = self.address_space.map(|space| format!(", addrspace {space}")).unwrap_or_default();
@@ -188,7 +190,8 @@ impl<'a> Access<'a> {
 
     fn print(&self, description: &str, precision: Precision) -> String {
         let same_bytes = matches!(precision, Precision::Bytes);
-        let promises: String = self.promises.iter().filter(|_| same_bytes).flat_map(|&promise| [promise, " "]).collect();
+        let promises: String =
+            self.promises.iter().filter(|_| same_bytes).flat_map(|&promise| [promise, " "]).collect();
         // Scopes speak of the access, while a type or range speaks of the bytes that are no longer named.
         let holds = |name: &str| same_bytes || matches!(name, "!alias.scope" | "!noalias");
         let metadata = self.metadata.iter().filter(|(name, _)| holds(name));

@@ -94,7 +94,8 @@ impl Printer<'_, '_> {
     fn edges_and_live_ins(&self, block: &Block<'_>, output: &mut String) {
         let start = output.len();
         if !block.successors.is_empty() || block.last_flow() != Flow::Return {
-            let edges = block.successors.iter().map(|it| format!(" %bb.{}({:#010x})", self.number(it.target), it.probability));
+            let edges =
+                block.successors.iter().map(|it| format!(" %bb.{}({:#010x})", self.number(it.target), it.probability));
             _ = writeln!(output, "    successors:{}", edges.collect::<Vec<_>>().join(","));
         }
         if let Some(lines) = &block.live_in_lines {
@@ -134,9 +135,9 @@ impl Printer<'_, '_> {
             output.push('\n');
         };
         let exit = block.exit(self.function.target, block.next);
-        for conditional in &block.branches {
+        for (conditional, count) in block.branches.iter().zip(1..) {
             let (operation, target) = match &exit {
-                Exit::Inverts(inverse, target) => (inverse.as_str(), *target),
+                Exit::Inverts(inverse, target) if count == block.branches.len() => (inverse.as_str(), *target),
                 _ => (&*conditional.instruction.operation, conditional.target),
             };
             branch(operation, Some(&conditional.instruction), target);

@@ -47,7 +47,7 @@ fn exit_key(block: &Block<'_>) -> ExitKey {
         successors: block.successors.iter().map(|edge| edge.target).collect(),
     };
     key.successors.sort_unstable();
-    if let ([(_, negated @ true, target)], Some(otherwise)) = (&mut key.branches[..], &mut key.otherwise) {
+    if let ([.., (_, negated @ true, target)], Some(otherwise)) = (&mut key.branches[..], &mut key.otherwise) {
         *negated = false;
         std::mem::swap(target, otherwise);
     }
@@ -65,7 +65,8 @@ pub fn by_exit(function: &Function<'_>, blocks: &[BlockId]) -> Vec<Vec<BlockId>>
 pub fn shared_tails(function: &Function<'_>, group: &[BlockId], work: &mut usize) -> Vec<SharedTail> {
     let block = |member: usize| &function[group[member]];
     let mut tails = Vec::new();
-    let splits_at_branch = |&member: &usize| block(member).branches.first().is_some_and(|it| it.instruction.may_start_block);
+    let splits_at_branch =
+        |&member: &usize| block(member).branches.first().is_some_and(|it| it.instruction.may_start_block);
     tails.push(SharedTail { length: 0, size: 0, members: (0..group.len()).filter(splits_at_branch).collect() });
 
     // Each member walks backwards through its block, as long as it has company.

@@ -1,10 +1,9 @@
-//! Removes the empty blocks, pointless branches and avoidable jumps that merging leaves.
+//! Removes the empty blocks and pointless branches that merging leaves.
 
 use rustc_hash::FxHashMap;
 
 use super::{Merger, debug};
-use crate::block::{BlockId, Edge, Exit};
-use crate::frame;
+use crate::block::{BlockId, Edge};
 
 impl Merger<'_, '_> {
     /// Sends the predecessors of each block that only passes control on straight to where it leads.
@@ -57,50 +56,5 @@ impl Merger<'_, '_> {
             }
         }
         self.function[id] = block;
-    }
-
-    /// A chain is a run of blocks that fall into each other. Where one ends by jumping to the start of another, this
-    /// moves them together.
-    pub(super) fn join_chains(&mut self) {
-        let function = &*self.function;
-        let exit = |block: BlockId| function[block].exit(function.target, function[block].next);
-        // Up to the prologue, the layout decides how llc describes the frame.
-        let prologue = frame::prologue_block(function);
-        let layout: Vec<_> = function.layout().collect();
-        let chains: Vec<_> = layout.chunk_by(|&block, _| matches!(exit(block), Exit::FallsThrough | Exit::Inverts(..))).collect();
-        let last_fixed = chains.iter().position(|chain| prologue.is_some_and(|it| chain.contains(&it))).unwrap_or(0);
-        let starting_at: FxHashMap<_, _> = chains.iter().zip(0..).map(|(chain, index)| (chain[0], index)).collect();
-
-        let mut jumps = Vec::new();
-        for (from, chain) in chains.iter().enumerate().skip(last_fixed) {
-            let last = chain[chain.len() - 1];
-            let block = &function[last];
-            let by_inverting = block.branches.first().map(|branch| branch.target);
-            let by_inverting = by_inverting.filter(|_| matches!(block.exit(function.target, by_inverting), Exit::Inverts(..)));
-            for target in block.otherwise.into_iter().chain(by_inverting) {
-                // Falling into an aligned block would execute its padding.
-                let to = starting_at.get(&target).filter(|&&to| to > last_fixed && !function[target].aligned);
-                jumps.extend(to.map(|&to| (self.facts[last.0].frequency * block.chance_of(target), from, to)));
-            }
-        }
-        jumps.sort_by(|a, b| b.0.total_cmp(&a.0));
-
-        // For the first and last chain of each joined run, the chain at its other end.
-        let mut other_end: Vec<_> = (0..chains.len()).collect();
-        let (mut follower, mut has_leader) = (vec![None; chains.len()], vec![false; chains.len()]);
-        for (_, from, to) in jumps {
-            let (first, last) = (other_end[from], other_end[to]);
-            if follower[from].is_none() && !has_leader[to] && first != to {
-                (follower[from], has_leader[to]) = (Some(to), true);
-                (other_end[first], other_end[last]) = (last, first);
-            }
-        }
-        let leaders = (0..chains.len()).filter(|&chain| !has_leader[chain]);
-        let mut previous = None;
-        for chain in leaders.flat_map(|leader| std::iter::successors(Some(leader), |&chain| follower[chain])) {
-            self.function.link(previous, chains[chain].first().copied());
-            previous = chains[chain].last().copied();
-        }
-        self.function.link(previous, None);
     }
 }

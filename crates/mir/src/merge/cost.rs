@@ -6,7 +6,11 @@ use crate::block::{Block, BlockId, Exit};
 use crate::target::Flow;
 
 /// A path is hot if it runs at least this often per call of its function.
-static HOT: std::sync::LazyLock<f64> = std::sync::LazyLock::new(|| std::env::var("HOT").map_or(0.05, |s| s.parse().unwrap()));
+const HOT: f64 = 0.3;
+
+/// Removing a whole block gives its predecessors a common successor, so that they may merge in turn. That is worth a
+/// few bytes of longer branches.
+const BLOCK_CREDIT: i64 = 8;
 
 /// Every copy of a tail is a candidate to be replaced, but only this many are tried as the one that stays.
 const HOSTS_TRIED: usize = 8;
@@ -93,8 +97,9 @@ impl Merger<'_, '_> {
             let (mut total, mut guests) = (0, Vec::new());
             for guest in (0..copies.len()).filter(|&guest| guest != host) {
                 let change = self.change(copies[guest], tail, destination);
-                if self.is_worthwhile(change, self.is_all_tail(copies[guest], tail)) {
-                    total += change.bytes;
+                let credit = if self.is_all_tail(copies[guest], tail) { BLOCK_CREDIT } else { 0 };
+                if change.bytes - credit < 0 && !self.is_hot(change.jumps) {
+                    total += change.bytes - credit;
                     guests.push(guest);
                 }
             }
@@ -105,10 +110,9 @@ impl Merger<'_, '_> {
         best.map(|(_, plan)| plan)
     }
 
-    fn is_worthwhile(&self, change: Cost, removes_block: bool) -> bool {
-        let slows_hot_path = change.jumps >= *HOT && !self.function.optimize_for_size && !self.function.cold;
-        // Removing a block gives its predecessors a common successor, which may pay for a merge that saves nothing.
-        !slows_hot_path && change.bytes < i64::from(removes_block)
+    /// Whether something that happens this often per call must not be slowed down.
+    pub(super) fn is_hot(&self, frequency: f64) -> bool {
+        frequency >= HOT && !self.function.optimize_for_size && !self.function.cold
     }
 
     /// What it adds to the function to send a guest to the destination: bytes, and jumps per call.
@@ -158,7 +162,10 @@ impl Merger<'_, '_> {
         let branches = block.branches.iter().map(|branch| size(Flow::Branch, branch.target)).sum();
         match block.exit(self.function.target, next) {
             Exit::Stops | Exit::FallsThrough => Cost { bytes: branches, jumps: 0.0 },
-            Exit::Inverts(_, target) => Cost { bytes: size(Flow::Branch, target), jumps: 0.0 },
+            Exit::Inverts(_, target) => {
+                let replaced = next.map_or(0, |next| size(Flow::Branch, next));
+                Cost { bytes: branches - replaced + size(Flow::Branch, target), jumps: 0.0 }
+            }
             Exit::Jumps(target) => Cost { bytes: branches + size(Flow::Jump, target), jumps: block.chance_of(target) },
         }
     }

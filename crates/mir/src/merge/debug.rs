@@ -6,7 +6,8 @@ use crate::text::words;
 /// Merges the annotations that two copies have between the same two instructions. A variable that they do not
 /// describe alike becomes unavailable, since neither description holds on every path.
 pub fn merge_annotations<'a>(mut ours: Vec<Instruction<'a>>, theirs: Vec<Instruction<'a>>) -> Vec<Instruction<'a>> {
-    let statement = |it: &Instruction<'a>| (it.role == Role::Debug).then(|| (it.operation.clone(), it.location.clone()));
+    let statement =
+        |it: &Instruction<'a>| (it.role == Role::Debug).then(|| (it.operation.clone(), it.location.clone()));
     if ours.iter().filter_map(statement).eq(theirs.iter().filter_map(statement)) {
         return ours;
     }

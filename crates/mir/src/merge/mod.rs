@@ -9,6 +9,7 @@ mod cleanup;
 mod cost;
 mod debug;
 mod frequency;
+mod layout;
 mod liveness;
 mod rewrite;
 

@@ -96,7 +96,8 @@ impl<'a> Merger<'_, 'a> {
     fn blend_probabilities(&mut self, shared: BlockId, guest: BlockId) {
         let [our_weight, their_weight] = [shared, guest].map(|block| self.facts[block.0].frequency.max(1e-9));
         let share = their_weight / (our_weight + their_weight);
-        let theirs: FxHashMap<_, _> = self.function[guest].successors.iter().map(|it| (it.target, it.probability)).collect();
+        let theirs: FxHashMap<_, _> =
+            self.function[guest].successors.iter().map(|it| (it.target, it.probability)).collect();
         for edge in &mut self.function[shared].successors {
             let (ours, theirs) = (f64::from(edge.probability), f64::from(theirs[&edge.target]));
             edge.probability = (ours + (theirs - ours) * share).round() as u32;

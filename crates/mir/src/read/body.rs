@@ -109,7 +109,8 @@ pub fn connect<'a>(
     function: &mut Function<'a>,
 ) -> Result<(), Fault<'a>> {
     let mut mentioned = Vec::new();
-    for line in function[id].instructions.iter().filter(|line| line.role != Role::Comment).filter_map(|line| line.line) {
+    for line in function[id].instructions.iter().filter(|line| line.role != Role::Comment).filter_map(|line| line.line)
+    {
         if line.contains("%bb.") {
             for operand in words(line).filter(|word| word.starts_with("%bb.")) {
                 mentioned.push(numbering.find(operand)?);
@@ -151,7 +152,8 @@ pub fn connect<'a>(
     function.editable &= successors.len() == block.successors.len()
         && (explained == successors || is_indirect && explained.is_empty())
         && (block.branches.is_empty() || block.otherwise.is_some())
-        && (mentioned.is_empty() || block.code().all(|it| it.flow == Flow::SideExit || it.block_operands().count() == 0))
+        && (mentioned.is_empty()
+            || block.code().all(|it| it.flow == Flow::SideExit || it.block_operands().count() == 0))
         && ends_only_at_its_end(block);
     for target in mentioned {
         function[target].pinned = true;
@@ -180,7 +182,8 @@ fn successor<'a>(word: &'a str, numbering: &Numbering) -> Result<(BlockId, Optio
 
 /// Scales weights to probabilities, as llc does. With no weights, all edges are equally likely.
 fn edges(weighted: impl Iterator<Item = (BlockId, Option<u32>)>) -> Vec<Edge> {
-    let mut edges: Vec<_> = weighted.map(|(target, weight)| Edge { target, probability: weight.unwrap_or(0) }).collect();
+    let mut edges: Vec<_> =
+        weighted.map(|(target, weight)| Edge { target, probability: weight.unwrap_or(0) }).collect();
     let (count, total) = (edges.len() as u64, edges.iter().map(|edge| u64::from(edge.probability)).sum::<u64>());
     // What llc prints is off by its rounding only, and is kept as it is.
     if total.abs_diff(CERTAIN.into()) > count {

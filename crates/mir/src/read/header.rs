@@ -60,7 +60,10 @@ impl<'a> Header<'a> {
     pub fn restored_registers(&self) -> impl Iterator<Item = &'a str> {
         let slots = self.items("fixedStack").iter().chain(self.items("stack"));
         let restored = slots.filter(|slot| slot.get("callee-saved-restored").is_none_or(|flag| flag.text != "false"));
-        restored.filter_map(|slot| slot.get("callee-saved-register")).map(Node::unquoted).filter(|name| !name.is_empty())
+        restored
+            .filter_map(|slot| slot.get("callee-saved-register"))
+            .map(Node::unquoted)
+            .filter(|name| !name.is_empty())
     }
 
     pub fn block_references(&self) -> Vec<BlockReference<'a>> {
@@ -115,7 +118,8 @@ impl<'a> Header<'a> {
         if self.items("fixedStack").iter().any(|slot| is_shared(&slot)) {
             return Err(refusal("a fixed slot cannot be repeated: compile without -g"));
         }
-        if self.get("frameInfo").and_then(|frame| frame.get("isCalleeSavedInfoValid")).is_none_or(|v| v.text != "true") {
+        if self.get("frameInfo").and_then(|frame| frame.get("isCalleeSavedInfoValid")).is_none_or(|v| v.text != "true")
+        {
             return Err(refusal("the frame is not laid out yet: stop llc after block-placement"));
         }
         let id = |slot: &Node<'_>| slot.get("id").and_then(|id| id.unquoted().parse::<u32>().ok());

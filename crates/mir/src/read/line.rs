@@ -80,7 +80,9 @@ fn is_known_word<'a>(word: &'a str, instruction: &Instruction<'_>, target: &Targ
             is_promise(word)
                 || matches!(word, "implicit" | "implicit-def" | "def" | "undef" | "early-clobber")
                 || matches!(word, "frame-setup" | "frame-destroy" | "nomerge")
-                || ["csr_", "target-flags(", "CustomRegMask(", "blockaddress("].iter().any(|kind| word.starts_with(kind))
+                || ["csr_", "target-flags(", "CustomRegMask(", "blockaddress("]
+                    .iter()
+                    .any(|kind| word.starts_with(kind))
         }
     })
 }

@@ -61,7 +61,11 @@ pub fn function<'a>(text: &'a str, module: &Module<'a>) -> Result<(Document<'a>,
     Ok((Document { header, numbering, references, stack_repair }, function))
 }
 
-fn attach_call_sites<'a>(header: &Header<'a>, numbering: &Numbering, function: &mut Function<'a>) -> Result<(), Fault<'a>> {
+fn attach_call_sites<'a>(
+    header: &Header<'a>,
+    numbering: &Numbering,
+    function: &mut Function<'a>,
+) -> Result<(), Fault<'a>> {
     let mut sites: Vec<_> = header.call_sites.iter().collect();
     sites.sort_by_key(|site| (site.block, site.offset));
     for sites in sites.chunk_by(|a, b| a.block == b.block) {
@@ -69,7 +73,8 @@ fn attach_call_sites<'a>(header: &Header<'a>, numbering: &Numbering, function: &
         let mut counted = instructions.into_iter().flatten().filter(|instruction| instruction.has_offset()).zip(0..);
         for site in sites {
             let found = counted.find(|&(_, offset)| offset == site.offset);
-            let (call, _) = found.ok_or_else(|| Fault::new(site.place, "this call site names no instruction of its own"))?;
+            let (call, _) =
+                found.ok_or_else(|| Fault::new(site.place, "this call site names no instruction of its own"))?;
             call.call_site = Some(site.fields);
         }
     }

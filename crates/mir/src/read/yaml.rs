@@ -106,7 +106,9 @@ impl<'a> Node<'a> {
     pub fn to_flow(&self) -> String {
         match self.shape {
             Shape::Scalar => self.text.to_owned(),
-            Shape::Sequence => format!("[ {} ]", self.children.iter().map(Self::to_flow).collect::<Vec<_>>().join(", ")),
+            Shape::Sequence => {
+                format!("[ {} ]", self.children.iter().map(Self::to_flow).collect::<Vec<_>>().join(", "))
+            }
             Shape::Mapping => format!("{{ {} }}", self.flow_entries(&[]).join(", ")),
         }
     }
@@ -123,8 +125,12 @@ fn up_to_closing_quote(span: &str, style: ScalarStyle) -> &str {
     let mut end = 1;
     loop {
         match (style, span.as_bytes().get(end..)) {
-            (ScalarStyle::SingleQuoted, Some([b'\'', b'\'', ..])) | (ScalarStyle::DoubleQuoted, Some([b'\\', ..])) => end += 2,
-            (ScalarStyle::SingleQuoted, Some([b'\'', ..])) | (ScalarStyle::DoubleQuoted, Some([b'"', ..])) => return &span[..=end],
+            (ScalarStyle::SingleQuoted, Some([b'\'', b'\'', ..])) | (ScalarStyle::DoubleQuoted, Some([b'\\', ..])) => {
+                end += 2
+            }
+            (ScalarStyle::SingleQuoted, Some([b'\'', ..])) | (ScalarStyle::DoubleQuoted, Some([b'"', ..])) => {
+                return &span[..=end];
+            }
             (ScalarStyle::SingleQuoted | ScalarStyle::DoubleQuoted, Some([_, ..])) => end += 1,
             _ => return span,
         }
