@@ -122,6 +122,8 @@ pub struct Function<'a> {
     pub has_frame_pointer: bool,
     /// The `!N` of the function's debug information.
     pub subprogram: Option<&'a str>,
+    /// The highest number that debug information has given to a value, including values that are gone.
+    pub last_debug_number: u32,
     /// The function's IR, in which memory operands name their pointers.
     pub ir: &'a str,
 }

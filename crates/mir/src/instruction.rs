@@ -90,6 +90,16 @@ impl<'a> Instruction<'a> {
         words(&self.operation).filter(|word| !is_promise(word))
     }
 
+    /// The numbers that this line gives to a value or refers to one by.
+    pub fn debug_numbers(&self) -> impl Iterator<Item = u32> {
+        let operands = words(if self.role == Role::Debug { &self.operation } else { "" });
+        let mentioned = operands.filter_map(|word| match self.opcode {
+            "DBG_PHI" => word.parse().ok(),
+            _ => Some(text::leading_number(word.strip_prefix("dbg-instr-ref(")?)?.0),
+        });
+        mentioned.chain(self.debug_number)
+    }
+
     /// The `%bb.N` operands.
     pub fn block_operands(&self) -> impl Iterator<Item = &str> {
         words(&self.operation).filter(|word| word.starts_with("%bb."))

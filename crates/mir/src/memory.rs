@@ -32,6 +32,13 @@ impl<'a> MemoryOperands<'a> {
         }
     }
 
+    pub fn has_several(&self) -> bool {
+        match self {
+            Self::Read(list) => words(list).nth(1).is_some(),
+            Self::Merged(set) => set.len() > 1,
+        }
+    }
+
     pub fn merge(&mut self, other: Self) {
         if matches!((&*self, &other), (Self::Read(ours), Self::Read(theirs)) if ours == theirs) {
             return;

@@ -6,12 +6,12 @@ use std::borrow::Cow;
 
 const BYTE_ORDER_MARK: &[u8] = b"\xEF\xBB\xBF";
 
-/// The file without its byte-order mark, with LF line ends and a final one.
+/// The file without its byte-order mark or tabs in blank lines, with LF line ends and a final one.
 pub fn decode(source: &[u8]) -> Cow<'_, str> {
     if let Ok(text) = str::from_utf8(source)
         && text.is_ascii()
         && text.ends_with('\n')
-        && !text.contains('\r')
+        && memchr::memchr2(b'\r', b'\t', source).is_none()
     {
         return text.into();
     }
@@ -34,7 +34,14 @@ pub fn source_offset(source: &[u8], prefix: &str) -> usize {
 
 fn kept_offsets(source: &[u8]) -> impl Iterator<Item = usize> {
     let start = if source.starts_with(BYTE_ORDER_MARK) { BYTE_ORDER_MARK.len() } else { 0 };
-    (start..source.len()).filter(|&offset| !matches!(source[offset..], [b'\r', b'\n', ..] | [b'\r']))
+    source[start..].split_inclusive(|&byte| byte == b'\n').flat_map(move |line| {
+        let (first, is_blank) = (line.as_ptr().addr() - source.as_ptr().addr(), line.trim_ascii().is_empty());
+        (first..first + line.len()).filter(move |&offset| match source[offset..] {
+            [b'\r', b'\n', ..] | [b'\r'] => false,
+            [b'\t', ..] => !is_blank,
+            _ => true,
+        })
+    })
 }
 
 /// Where `part`, which is a slice of `whole`, starts.

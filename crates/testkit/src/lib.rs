@@ -1,5 +1,6 @@
 //! Finds LLVM and fetches programs for memopt's tests and benchmark. Every failure is a panic that says what to do.
 
+pub mod machine;
 pub mod programs;
 
 use std::path::{Path, PathBuf};

@@ -98,13 +98,31 @@ impl Program {
         let cache = workspace_root().join("target/programs");
         let program =
             Program { name: name.into(), recipe, folder: cache.join(format!("{name}-{:x}", recipe.fingerprint())) };
-        fs::create_dir_all(&program.folder).expect("a writable target folder");
-        let lock = File::create(program.file("lock")).expect("a writable target folder");
-        lock.lock().expect("a file system with locks");
+        let _lock = program.lock();
         if !program.file("expected.txt").exists() {
             program.build();
         }
         program
+    }
+
+    /// A C program built for a target at a level such as `Os`. It has only `Stage::O2`, which is at that level.
+    pub fn variant(&self, triple: &str, level: &str) -> Self {
+        let variant = Program { name: self.name.clone(), recipe: self.recipe, folder: self.file(&format!("{triple}-{level}")) };
+        let _lock = variant.lock();
+        if !variant.file("expected.txt").exists() {
+            variant.compile_c(&[&format!("--target={triple}"), &format!("-{level}")]);
+            let [raw, optimized] = [Stage::Raw, Stage::O2].map(|stage| variant.module(stage));
+            run(llvm("opt").args(["-S", &format!("-passes=default<{level}>")]).arg(raw).arg("-o").arg(optimized));
+            fs::copy(self.file("expected.txt"), variant.file("expected.txt")).expect("a writable target folder");
+        }
+        variant
+    }
+
+    fn lock(&self) -> File {
+        fs::create_dir_all(&self.folder).expect("a writable target folder");
+        let lock = File::create(self.file("lock")).expect("a writable target folder");
+        lock.lock().expect("a file system with locks");
+        lock
     }
 
     /// A path in the program's own folder.
@@ -124,7 +142,7 @@ impl Program {
             self.compile_rust(project, "-Cno-prepopulate-passes", Stage::Raw);
             self.compile_rust(project, "", Stage::O2);
         } else {
-            self.compile_c();
+            self.compile_c(&[]);
             opt("default<O2>", &optimized);
         }
         opt(READY_PIPELINE, &ready);
@@ -134,14 +152,14 @@ impl Program {
         fs::write(self.file("expected.txt"), expected).expect("a writable target folder");
     }
 
-    fn compile_c(&self) {
+    fn compile_c(&self, flags: &[&str]) {
         let root = self.recipe.package.as_ref().map_or_else(home, |package| {
             let (name, version) = package.split_once('@').expect("`crate` has the form name@version");
             crate_source(name, version)
         });
         let clang = |source: &Path, output: &Path| {
             let mut clang = llvm("clang");
-            clang.args(["-O2", "-w", "-c"]).args(&self.recipe.flags).arg(source).arg("-o").arg(output);
+            clang.args(["-O2", "-w", "-c"]).args(&self.recipe.flags).args(flags).arg(source).arg("-o").arg(output);
             clang.args(self.recipe.include.iter().map(|folder| format!("-I{}", root.join(folder).display())));
             clang
         };

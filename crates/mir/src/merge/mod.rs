@@ -40,7 +40,6 @@ struct Merger<'f, 'a> {
     /// Blocks whose predecessors may share a tail.
     queue: VecDeque<BlockId>,
     last_block_number: u64,
-    last_debug_number: u32,
 }
 
 pub fn run(function: &mut Function<'_>, statistics: &mut Statistics) {
@@ -64,9 +63,7 @@ impl<'f, 'a> Merger<'f, 'a> {
         for block in function.layout() {
             function[block].direct_targets().for_each(|target| facts[target.0].predecessors.push(block));
         }
-        let instructions = function.blocks.iter().flat_map(|block| &block.instructions);
         Self {
-            last_debug_number: instructions.filter_map(|instruction| instruction.debug_number).max().unwrap_or(0),
             last_block_number: function.blocks.iter().map(|block| block.number).max().unwrap_or(0),
             queue: VecDeque::new(),
             function,

@@ -86,9 +86,11 @@ impl<'a> Merger<'_, 'a> {
 
     /// Makes an instruction stand for its twin too.
     fn absorb(&mut self, instruction: &mut Instruction<'a>, twin: Instruction<'a>) {
-        instruction.line = instruction.line.filter(|_| instruction.line == twin.line && twin.debug_number.is_none());
+        if instruction.line != twin.line || twin.debug_number.is_some() || twin.memory.has_several() {
+            instruction.line = None;
+        }
         instruction.keep_common_promises(&twin);
-        debug::merge_attachments(instruction, &twin, self.function.subprogram, &mut self.last_debug_number);
+        debug::merge_attachments(instruction, &twin, self.function.subprogram, &mut self.function.last_debug_number);
         instruction.memory.merge(twin.memory);
     }
 

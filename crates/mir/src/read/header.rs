@@ -66,6 +66,12 @@ impl<'a> Header<'a> {
             .filter(|name| !name.is_empty())
     }
 
+    /// The instruction numbers on both sides of `debugValueSubstitutions`.
+    pub fn substituted_numbers(&self) -> impl Iterator<Item = u32> {
+        let sides = self.items("debugValueSubstitutions").iter().flat_map(|it| [it.get("srcinst"), it.get("dstinst")]);
+        sides.filter_map(|number| number?.unquoted().parse().ok())
+    }
+
     pub fn block_references(&self) -> Vec<BlockReference<'a>> {
         let mut references = Vec::new();
         for (key, value) in self.entries().filter(|&(key, _)| matches!(key, "jumpTable" | "frameInfo")) {

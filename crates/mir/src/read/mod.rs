@@ -10,6 +10,7 @@ pub use module::Module;
 
 use crate::block::{BlockId, Function};
 use crate::error::Fault;
+use crate::instruction::Instruction;
 use crate::target::RegisterSet;
 use crate::text::Patch;
 use body::Numbering;
@@ -40,12 +41,17 @@ pub fn function<'a>(text: &'a str, module: &Module<'a>) -> Result<(Document<'a>,
         restored: RegisterSet::default(),
         has_frame_pointer: false,
         subprogram: definition.subprogram,
+        last_debug_number: 0,
         ir: definition.text,
     };
     let registers = &module.target.registers;
     function.editable &= header.restored_registers().all(|name| registers.insert(name, &mut function.restored));
 
     let (numbering, successor_lines) = body::blocks(header.body, &mut function)?;
+    let instructions = || function.blocks.iter().flat_map(|block| &block.instructions);
+    check_jump_tables(instructions())?;
+    let debug_numbers = instructions().flat_map(Instruction::debug_numbers).chain(header.substituted_numbers());
+    function.last_debug_number = debug_numbers.max().unwrap_or(0);
     attach_call_sites(&header, &numbering, &mut function)?;
     for (index, lines) in successor_lines.iter().enumerate() {
         body::connect(BlockId(index), lines, &numbering, &mut function)?;
@@ -59,6 +65,22 @@ pub fn function<'a>(text: &'a str, module: &Module<'a>) -> Result<(Document<'a>,
     }
     let stack_repair = header.separate_shared_slots()?;
     Ok((Document { header, numbering, references, stack_repair }, function))
+}
+
+/// MIR does not record the entry size of an AArch64 jump table. llc works it out again only while it shortens the
+/// entries to 16 bits or fewer, which needs the size of every instruction.
+fn check_jump_tables<'f, 'a: 'f>(instructions: impl Iterator<Item = &'f Instruction<'a>>) -> Result<(), Fault<'a>> {
+    /// What 16 bits can span, less room for padding and for the code that llc has yet to add.
+    const MAX_BYTES: u64 = 240 << 10;
+    let (mut table, mut has_assembly, mut bytes) = (None, false, 0);
+    for instruction in instructions {
+        table = table.or(Some(instruction.opcode).filter(|&opcode| opcode == "JumpTableDest32"));
+        has_assembly |= instruction.opcode.starts_with("INLINEASM");
+        bytes += u64::from(instruction.size);
+    }
+    let Some(table) = table.filter(|_| has_assembly || bytes > MAX_BYTES) else { return Ok(()) };
+    let cause = if has_assembly { "with inline assembly" } else { "of this size" };
+    Err(Fault::new(table, format!("llc cannot read back a jump table in a function {cause}: use -fno-jump-tables")))
 }
 
 fn attach_call_sites<'a>(

@@ -28,7 +28,9 @@ impl<'a> Node<'a> {
     /// Parses one document. Returns `None` if it is empty.
     pub fn parse(text: &'a str) -> Result<Option<Self>, Fault<'a>> {
         // The parser counts characters and takes NUL for the end. In this copy each byte is one harmless character.
-        let masked: String = text.bytes().map(|byte| if matches!(byte, 1..128) { byte.into() } else { '?' }).collect();
+        let mut masked: Vec<_> = text.bytes().map(|byte| if matches!(byte, 1..128) { byte } else { b'?' }).collect();
+        bracket_argument_lists(&mut masked);
+        let masked = String::from_utf8_lossy(&masked);
         let slice = |start: usize, end: usize| {
             let start = text.floor_char_boundary(start);
             &text[start..text.floor_char_boundary(end).max(start)]
@@ -117,6 +119,29 @@ impl<'a> Node<'a> {
     pub fn flow_entries(&self, except: &[&str]) -> Vec<String> {
         let kept = self.entries().filter(|(key, _)| !except.contains(key));
         kept.map(|(key, value)| format!("{key}: {}", value.to_flow())).collect()
+    }
+}
+
+/// llc writes a call's `fwdArgRegs` as a block sequence inside a flow mapping, which YAML does not allow. This makes
+/// them flow sequences without moving a byte.
+fn bracket_argument_lists(text: &mut [u8]) {
+    let mut separator = None;
+    for line in text.split_mut(|&byte| byte == b'\n') {
+        let indent = line.len() - line.trim_ascii_start().len();
+        let item = line[indent..].starts_with(b"- {");
+        match separator.take().zip(line.iter().position(|&byte| byte == b'}')).filter(|_| item) {
+            Some((mark, end)) => {
+                line[indent] = mark;
+                match &mut line[end + 1..] {
+                    rest if rest.trim_ascii().is_empty() => separator = Some(b','),
+                    [space @ b' ', ..] => *space = b']',
+                    [comma @ b',', space @ b' ', ..] => (*comma, *space) = (b']', b','),
+                    _ => {}
+                }
+            }
+            None if item && line.trim_ascii_end().ends_with(b"fwdArgRegs:") => separator = Some(b'['),
+            None => {}
+        }
     }
 }
 
