@@ -11,7 +11,7 @@ use crate::text::{self, Patch, words};
 pub enum Role {
     /// Understood, and free to become part of a shared tail.
     Movable,
-    /// Understood, but stays where it is: a prologue, or a call marked `nomerge`.
+    /// Understood, but stays where it is: part of a prologue.
     Fixed,
     /// Not understood. It stays, and so does the instruction after it, which it may be a prefix of.
     Unknown,

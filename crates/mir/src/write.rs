@@ -11,7 +11,7 @@ use crate::text::{self, Patch, words};
 
 pub fn function<'a>(document: &Document<'a>, function: &Function<'a>, changed: bool, patches: &mut Vec<Patch<'a>>) {
     let header = &document.header;
-    patches.extend(document.stack_repair.clone());
+    patches.extend(document.repairs.iter().cloned());
 
     // llc prints a call site with its block's number but reads that as a position, so the two are made to agree.
     let mut numbers: Vec<_> = function.blocks.iter().map(|block| block.number).collect();

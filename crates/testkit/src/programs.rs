@@ -107,7 +107,8 @@ impl Program {
 
     /// A C program built for a target at a level such as `Os`. It has only `Stage::O2`, which is at that level.
     pub fn variant(&self, triple: &str, level: &str) -> Self {
-        let variant = Program { name: self.name.clone(), recipe: self.recipe, folder: self.file(&format!("{triple}-{level}")) };
+        let variant =
+            Program { name: self.name.clone(), recipe: self.recipe, folder: self.file(&format!("{triple}-{level}")) };
         let _lock = variant.lock();
         if !variant.file("expected.txt").exists() {
             variant.compile_c(&[&format!("--target={triple}"), &format!("-{level}")]);

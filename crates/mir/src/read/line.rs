@@ -24,13 +24,21 @@ pub fn instruction<'a>(line: &'a str, target: &Target) -> Result<Instruction<'a>
                     return Err(Fault::new(stray, "expected a memory operand in parentheses"));
                 }
             }
+            "nomerge" => return Err(unreadable(word, "a call marked `nomerge`")),
+            "<unserializable" => return Err(unreadable(word, "this unwind directive")),
+            "<mcsymbol"
+                if text::after(line, word).starts_with(" >")
+                    && !matches!(instruction.opcode, "CFI_INSTRUCTION" | "EH_LABEL") =>
+            {
+                return Err(unreadable(word, "an unnamed symbol"));
+            }
             _ if attached => understood = false,
             _ => {
                 operation = &line[..text::offset_in(line, word) + word.len()];
                 if instruction.opcode.is_empty() && word.starts_with(|first: char| first.is_ascii_uppercase()) {
                     instruction.opcode = word;
                 } else {
-                    fixed |= matches!(word, "frame-setup" | "nomerge");
+                    fixed |= word == "frame-setup";
                     understood &= is_known_word(word, &instruction, target)?;
                 }
                 continue;
@@ -48,6 +56,12 @@ pub fn instruction<'a>(line: &'a str, target: &Target) -> Result<Instruction<'a>
         return Err(landing_pad(instruction.opcode));
     }
     instruction.operation = operation.into();
+    if instruction.opcode == "CFI_INSTRUCTION"
+        && let Some(label) = directive_label(operation)
+    {
+        instruction.operation = text::apply(operation, vec![(label, String::new())]).into();
+        instruction.line = None;
+    }
     if instruction.opcode.starts_with("DBG_") {
         instruction.role = Role::Debug;
         return Ok(instruction);
@@ -61,6 +75,17 @@ pub fn instruction<'a>(line: &'a str, target: &Target) -> Result<Instruction<'a>
         instruction.role = Role::Fixed;
     }
     Ok(instruction)
+}
+
+/// The label that llc prints in some unwind directives. It neither uses it nor can read it, so it is removed.
+pub fn directive_label(line: &str) -> Option<&str> {
+    let (_, operands) = line.split_once("CFI_INSTRUCTION")?;
+    let label = &operands[operands.find("<mcsymbol ")?..];
+    Some(&label[..=label.find('>')?])
+}
+
+pub fn unreadable<'a>(place: &'a str, what: &str) -> Fault<'a> {
+    Fault::new(place, format!("llc cannot read back {what}"))
 }
 
 pub fn landing_pad(place: &str) -> Fault<'_> {
@@ -79,7 +104,7 @@ fn is_known_word<'a>(word: &'a str, instruction: &Instruction<'_>, target: &Targ
         _ => {
             is_promise(word)
                 || matches!(word, "implicit" | "implicit-def" | "def" | "undef" | "early-clobber")
-                || matches!(word, "frame-setup" | "frame-destroy" | "nomerge")
+                || matches!(word, "frame-setup" | "frame-destroy")
                 || ["csr_", "target-flags(", "CustomRegMask(", "blockaddress("]
                     .iter()
                     .any(|kind| word.starts_with(kind))

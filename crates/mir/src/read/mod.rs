@@ -22,8 +22,8 @@ pub struct Document<'a> {
     pub numbering: Numbering,
     /// Each `%bb.N` outside the body.
     pub references: Vec<&'a str>,
-    /// Makes the stack slots readable, if llc printed them so that they are not.
-    pub stack_repair: Option<Patch<'a>>,
+    /// Changes to what llc printed but could not read.
+    pub repairs: Vec<Patch<'a>>,
 }
 
 pub fn function<'a>(text: &'a str, module: &Module<'a>) -> Result<(Document<'a>, Function<'a>), Fault<'a>> {
@@ -63,8 +63,11 @@ pub fn function<'a>(text: &'a str, module: &Module<'a>) -> Result<(Document<'a>,
         // Any other names a point of shrink wrapping, whose prologue and epilogue are yet to be inserted.
         function.editable &= reference.in_jump_table;
     }
-    let stack_repair = header.separate_shared_slots()?;
-    Ok((Document { header, numbering, references, stack_repair }, function))
+    let mut repairs = Vec::from_iter(header.separate_shared_slots()?);
+    if header.body.contains("<mcsymbol ") {
+        repairs.extend(header.body.lines().filter_map(line::directive_label).map(|label| (label, String::new())));
+    }
+    Ok((Document { header, numbering, references, repairs }, function))
 }
 
 /// MIR does not record the entry size of an AArch64 jump table. llc works it out again only while it shortens the
@@ -80,7 +83,7 @@ fn check_jump_tables<'f, 'a: 'f>(instructions: impl Iterator<Item = &'f Instruct
     }
     let Some(table) = table.filter(|_| has_assembly || bytes > MAX_BYTES) else { return Ok(()) };
     let cause = if has_assembly { "with inline assembly" } else { "of this size" };
-    Err(Fault::new(table, format!("llc cannot read back a jump table in a function {cause}: use -fno-jump-tables")))
+    Err(line::unreadable(table, &format!("a jump table in a function {cause}: compile with -fno-jump-tables")))
 }
 
 fn attach_call_sites<'a>(
