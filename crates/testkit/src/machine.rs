@@ -29,6 +29,10 @@ impl Target {
         format!("{self}-unknown-linux-gnu")
     }
 
+    pub fn is_host(self) -> bool {
+        self.to_string() == env::consts::ARCH
+    }
+
     pub fn clang(self) -> Command {
         let mut clang = llvm("clang");
         clang.arg(format!("--target={}", self.triple()));
@@ -48,7 +52,7 @@ impl Target {
     pub fn output_of(self, binary: &Path) -> String {
         let mut command = Command::new("timeout");
         command.arg("60");
-        if self.to_string() != env::consts::ARCH {
+        if !self.is_host() {
             command.args([format!("qemu-{self}"), "-L".into(), format!("/usr/{self}-linux-gnu")]);
         }
         run(command.arg(binary))

@@ -183,14 +183,14 @@ impl Counts {
 
 /// Seconds, and peak bytes.
 #[derive(Clone, Copy, Default)]
-struct Cost {
-    cpu: f64,
+pub struct Cost {
+    pub cpu: f64,
     wall: f64,
     memory: f64,
 }
 
 /// Runs the commands in turn, so that a change in the machine's load affects them alike.
-fn alternate<const N: usize>(commands: &mut [Command; N], rounds: usize) -> Result<Vec<[Cost; N]>> {
+pub fn alternate<const N: usize>(commands: &mut [Command; N], rounds: usize) -> Result<Vec<[Cost; N]>> {
     let mut costs = vec![[Cost::default(); N]; rounds];
     for round in &mut costs {
         for (command, cost) in commands.iter_mut().zip(round) {
@@ -205,7 +205,7 @@ fn alternate<const N: usize>(commands: &mut [Command; N], rounds: usize) -> Resu
     Ok(costs)
 }
 
-fn median<T>(rounds: &[T], figure: impl Fn(&T) -> f64) -> f64 {
+pub fn median<T>(rounds: &[T], figure: impl Fn(&T) -> f64) -> f64 {
     let mut figures: Vec<_> = rounds.iter().map(figure).collect();
     figures.sort_by(f64::total_cmp);
     figures[figures.len() / 2]

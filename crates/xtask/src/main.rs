@@ -2,6 +2,7 @@
 
 mod bench;
 mod difftest;
+mod mir;
 mod tools;
 
 use std::path::PathBuf;
@@ -24,6 +25,8 @@ enum Task {
     Difftest(difftest::Arguments),
     /// Measure memopt beside LLVM on real programs
     Bench(bench::Arguments),
+    /// Measure `memopt mir` beside LLVM's tail merging
+    BenchMir(mir::Arguments),
 }
 
 fn main() -> ExitCode {
@@ -40,6 +43,7 @@ fn perform(task: Task) -> Result<()> {
         }
         Task::Difftest(arguments) => difftest::run(arguments),
         Task::Bench(arguments) => bench::run(&arguments),
+        Task::BenchMir(arguments) => mir::run(&arguments),
     }
 }
 

@@ -5,7 +5,7 @@ use std::path::Path;
 
 use memopt_mir::merge_tails;
 use memopt_testkit::machine::{self, NO_MERGING, Target};
-use memopt_testkit::programs::read;
+use memopt_testkit::programs::{read, run_silently};
 use memopt_testkit::run;
 
 pub const SHAPES: &str = include_str!("shapes.c");
@@ -27,8 +27,10 @@ fn assert_shapes_run(target: Target, flags: &[&str]) {
     assert!(merged.statistics.tails_merged >= 10, "{flags:?}: {:?}", merged.statistics);
     fs::write(&mir, merged.text).unwrap();
     machine::compile(&module, &original);
-    // Without the second flag, llc leaves the targets of `asm goto` unnamed when it starts from MIR.
-    let resumed = machine::resume(&mir, &[CALL_SITES, "-save-temp-labels"]);
+    // When llc starts from MIR, it names the targets of `asm goto` correctly only in assembly.
+    let resumed = mir.with_extension("s");
+    let resume = ["-start-after=block-placement", "-verify-machineinstrs", CALL_SITES];
+    run_silently(machine::llc().args(resume).arg(&mir).arg("-o").arg(&resumed));
     let [expected, actual] = [original, resumed].map(|object| target.output_of(&target.link(&[&object])));
     assert_eq!(expected, actual, "{flags:?}");
 }
