@@ -79,7 +79,7 @@ pub fn instruction<'a>(line: &'a str, target: &Target) -> Result<Instruction<'a>
 
 /// The label that llc prints in some unwind directives. It neither uses it nor can read it, so it is removed.
 pub fn directive_label(line: &str) -> Option<&str> {
-    let (_, operands) = line.split_once("CFI_INSTRUCTION")?;
+    let operands = text::after(line, words(line).find(|&word| word == "CFI_INSTRUCTION")?);
     let label = &operands[operands.find("<mcsymbol ")?..];
     Some(&label[..=label.find('>')?])
 }

@@ -27,9 +27,9 @@ fn assert_shapes_run(target: Target, flags: &[&str]) {
     assert!(merged.statistics.tails_merged >= 10, "{flags:?}: {:?}", merged.statistics);
     fs::write(&mir, merged.text).unwrap();
     machine::compile(&module, &original);
-    // When llc starts from MIR, it names the targets of `asm goto` correctly only in assembly.
+    // When llc starts from MIR, its own assembler cannot find the targets of `asm goto`.
     let resumed = mir.with_extension("s");
-    let resume = ["-start-after=block-placement", "-verify-machineinstrs", CALL_SITES];
+    let resume = ["-start-after=block-placement", "-verify-machineinstrs", "-no-integrated-as", CALL_SITES];
     run_silently(machine::llc().args(resume).arg(&mir).arg("-o").arg(&resumed));
     let [expected, actual] = [original, resumed].map(|object| target.output_of(&target.link(&[&object])));
     assert_eq!(expected, actual, "{flags:?}");
