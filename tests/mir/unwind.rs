@@ -13,8 +13,9 @@ fn address(text: &str) -> Option<u64> {
 pub fn assert_branches_keep_their_frame(binary: &Path) {
     let tables = run(llvm("llvm-dwarfdump").arg("--eh-frame").arg(binary));
     let rows = tables.lines().filter_map(|line| line.split_once(": CFA="));
-    let frames: BTreeMap<_, _> = rows.filter_map(|(at, rules)| Some((address(at)?, rules.split(':').next()))).collect();
-    let frame_at = |address| frames.range(..=address).next_back().map(|(_, frame)| frame);
+    let frames: BTreeMap<_, _> =
+        rows.filter_map(|(at, rules)| Some((address(at)?, rules.split(':').next()?))).collect();
+    let frame_at = |address| frames.range(..=address).next_back().map_or("", |(_, frame)| *frame);
 
     let code = run(llvm("llvm-objdump").args(["-d", "--no-show-raw-insn", "--section=.text"]).arg(binary));
     let mut checked = 0;
@@ -27,7 +28,10 @@ pub fn assert_branches_keep_their_frame(binary: &Path) {
             && symbol.contains("+0x")
             && let Some((from, to)) = address(from.trim_end_matches(':')).zip(address(to))
         {
-            assert_eq!(frame_at(from), frame_at(to), "{line}");
+            let (from, to) = (frame_at(from), frame_at(to));
+            // An AArch64 epilogue opens by counting the same frame from the stack pointer.
+            let opens_epilogue = from.starts_with("W29+") && to.starts_with("WSP+");
+            assert!(from == to || opens_epilogue, "{line}: from {from} to {to}");
             checked += 1;
         }
     }

@@ -24,7 +24,7 @@ pub struct Arguments {
 }
 
 pub fn run(arguments: &Arguments) -> Result<()> {
-    tools::install_missing(&[tools::LLVM, tools::VALGRIND, tools::INTEGRATION])?;
+    tools::install_missing(&[tools::LLVM, tools::VALGRIND, tools::AARCH64])?;
     let optimizer = crate::optimizer(arguments.optimizer.as_deref(), "release")?;
     println!(
         "| Program | Target | Level | LLVM's bytes | memopt's bytes | Change | Instructions run | Time over llc's |"

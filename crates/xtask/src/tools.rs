@@ -34,12 +34,16 @@ pub const CSMITH: &[Tool] = &[
 
 pub const VALGRIND: &[Tool] = &[tool("valgrind", "Valgrind", || on_path("valgrind"))];
 
-/// For the tests that run real builds, and programs for a second target.
+/// For the tests that run real builds.
 pub const INTEGRATION: &[Tool] = &[
     tool("lld-22", "LLVM 22's ld.lld", || in_llvm("ld.lld")),
     tool("make", "make", || on_path("make")),
     tool("cmake", "CMake", || on_path("cmake")),
     tool("ccache", "ccache", || on_path("ccache")),
+];
+
+/// For building and running programs for a second target.
+pub const AARCH64: &[Tool] = &[
     tool("qemu-user", "QEMU's qemu-aarch64", || on_path("qemu-aarch64")),
     tool("gcc-aarch64-linux-gnu", "aarch64-linux-gnu-gcc", || on_path("aarch64-linux-gnu-gcc")),
     tool("libc6-dev-arm64-cross", "glibc for AArch64 in /usr/aarch64-linux-gnu", || {
