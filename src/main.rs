@@ -5,6 +5,7 @@ mod completions;
 mod diagnostic;
 mod files;
 mod in_build;
+mod mir;
 mod optimize;
 
 use std::env;
@@ -28,6 +29,7 @@ struct Cli {
 #[derive(Subcommand)]
 enum Command {
     Cc(cc::Args),
+    Mir(mir::Args),
     Completions(completions::Args),
 }
 
@@ -51,6 +53,7 @@ fn run() -> Result<ExitCode> {
     match cli.command {
         None => optimize::run(&cli.optimize).map(|()| ExitCode::SUCCESS),
         Some(Command::Cc(args)) => cc::run(&args),
+        Some(Command::Mir(args)) => mir::run(&args).map(|()| ExitCode::SUCCESS),
         Some(Command::Completions(args)) => completions::run(&args, Cli::command()),
     }
 }

@@ -87,7 +87,12 @@ pub(crate) fn find(name: &str) -> Result<&'static Pass, PipelineError> {
     let named = |name: &str| passes::ALL.iter().find(|pass| pass.name == name || pass.aliases.contains(&name));
     let bare = name.strip_suffix('>').and_then(|name| name.split_once('<')).map(|(bare, _)| bare);
     named(name).or_else(|| named(bare?)).ok_or_else(|| {
-        let known: Vec<_> = passes::ALL.iter().flat_map(|pass| [pass.name].into_iter().chain(pass.aliases.iter().copied())).collect();
-        PipelineError(format!("unknown pass `{}`. The known passes are: default, {}", name.escape_debug(), known.join(", ")))
+        let known: Vec<_> =
+            passes::ALL.iter().flat_map(|pass| [pass.name].into_iter().chain(pass.aliases.iter().copied())).collect();
+        PipelineError(format!(
+            "unknown pass `{}`. The known passes are: default, {}",
+            name.escape_debug(),
+            known.join(", ")
+        ))
     })
 }

@@ -2,6 +2,7 @@
 
 mod bench;
 mod difftest;
+mod mir;
 mod tools;
 
 use std::path::PathBuf;
@@ -24,6 +25,8 @@ enum Task {
     Difftest(difftest::Arguments),
     /// Measure memopt beside LLVM on real programs
     Bench(bench::Arguments),
+    /// Measure `memopt mir` beside LLVM's tail merging
+    BenchMir(mir::Arguments),
 }
 
 fn main() -> ExitCode {
@@ -35,11 +38,12 @@ fn main() -> ExitCode {
 fn perform(task: Task) -> Result<()> {
     match task {
         Task::Test { arguments } => {
-            tools::install_missing(&[tools::LLVM, tools::CSMITH, tools::INTEGRATION])?;
+            tools::install_missing(&[tools::LLVM, tools::CSMITH, tools::INTEGRATION, tools::AARCH64])?;
             execute(cargo().args(["test", "--workspace", "--no-fail-fast"]).args(arguments))
         }
         Task::Difftest(arguments) => difftest::run(arguments),
         Task::Bench(arguments) => bench::run(&arguments),
+        Task::BenchMir(arguments) => mir::run(&arguments),
     }
 }
 

@@ -50,7 +50,8 @@ impl Certainty {
                         && !interacts[l.index()]
                         && must_progress(f, block)
                 });
-                reversed.push((if is_forward { target } else { finite.map_or(exit, |l| after_loop[l.index()]) }, block));
+                reversed
+                    .push((if is_forward { target } else { finite.map_or(exit, |l| after_loop[l.index()]) }, block));
             }
         }
         Self { post_dominators: Dominators::new(&EdgeList::new(f.block_count() + 1, exit, &reversed)), barriers }
@@ -70,5 +71,6 @@ fn must_progress(f: &Function<'_>, latch: Block) -> bool {
         matches!(name, Some(MetadataOperand::String(name)) if *name == *b"llvm.loop.mustprogress")
     };
     f.header().attrs.flags.any(FnFlags::MUSTPROGRESS | FnFlags::WILLRETURN)
-        || f.metadata(f.terminator(latch), MetadataKind::Loop).is_some_and(|id| f.module().tuple(id).iter().any(says_so))
+        || f.metadata(f.terminator(latch), MetadataKind::Loop)
+            .is_some_and(|id| f.module().tuple(id).iter().any(says_so))
 }

@@ -98,9 +98,8 @@ fn cold_blocks(f: &Function<'_>, loops: &Loops) -> Vec<bool> {
         let successors = f.successors(block);
         is_cold[block.index()] = matches!(f.op(f.terminator(block)), Op::Unreachable | Op::Resume)
             || !successors.is_empty() && successors.iter().all(|next| is_cold[next.index()])
-            || f.insts(block).any(|inst| {
-                f.op(inst).is_pad() || f.op(inst).is_call() && f.call(inst).attrs.flags.has(FnFlags::COLD)
-            });
+            || f.insts(block)
+                .any(|inst| f.op(inst).is_pad() || f.op(inst).is_call() && f.call(inst).attrs.flags.has(FnFlags::COLD));
     }
     is_cold
 }

@@ -1,9 +1,7 @@
 //! Whether an instruction may run on a path where it did not.
 
 use memopt_cfg::Block;
-use memopt_ir::{
-    FnFlags, GlobalKind, Linkage, Memory, MetadataKind, MetadataOperand, Op, Value, ValueFlags,
-};
+use memopt_ir::{FnFlags, GlobalKind, Linkage, Memory, MetadataKind, MetadataOperand, Op, Value, ValueFlags};
 
 use super::control;
 use crate::analysis::alias::{AT_RETURN, Location};

@@ -33,15 +33,19 @@ fn describe(body: &mut Body<'_>, walks_defs: bool) -> FxHashMap<Access, String> 
     body.commit();
     let ssa = body.ssa();
     let in_block = |block| ssa.phi(block).into_iter().chain(ssa.accesses(block));
-    let accesses: Vec<Access> = body.blocks().filter(|&block| body.dominators.is_reachable(block)).flat_map(in_block).collect();
+    let accesses: Vec<Access> =
+        body.blocks().filter(|&block| body.dominators.is_reachable(block)).flat_map(in_block).collect();
     let states = accesses.iter().filter(|&&access| ssa.kind(access) != AccessKind::Use);
-    let mut names: FxHashMap<Access, String> = states.zip(1..).map(|(&state, number)| (state, number.to_string())).collect();
+    let mut names: FxHashMap<Access, String> =
+        states.zip(1..).map(|(&state, number)| (state, number.to_string())).collect();
     names.insert(ssa.live_on_entry(), "liveOnEntry".to_owned());
     let mut comments = FxHashMap::default();
     for &access in &accesses {
         let (ssa, block) = (body.ssa(), body.ssa().block(access));
         let comment = match body.inst_of(access) {
-            Some(inst) if ssa.kind(access) == AccessKind::Use => format!("MemoryUse({})", names[&clobber_of(body, inst)]),
+            Some(inst) if ssa.kind(access) == AccessKind::Use => {
+                format!("MemoryUse({})", names[&clobber_of(body, inst)])
+            }
             Some(_) => format!("{} = MemoryDef({})", names[&access], names[&ssa.defining(access)]),
             None => {
                 let sources = body.predecessors(block).iter().filter(|&&source| body.dominators.is_reachable(source));
@@ -90,8 +94,10 @@ pub(super) fn walker(body: &mut Body<'_>) {
 
 pub(super) fn dot(body: &mut Body<'_>) {
     let comments = describe(body, false);
-    let escape = |text: &str| text.replace('\\', "\\\\").replace('"', "\\\"").replace('&', "&amp;").replace('\n', "\\l");
-    let mut graph = format!("digraph \"{}\" {{\n  node [shape=box, fontname=monospace];\n", escape(&function_name(body)));
+    let escape =
+        |text: &str| text.replace('\\', "\\\\").replace('"', "\\\"").replace('&', "&amp;").replace('\n', "\\l");
+    let mut graph =
+        format!("digraph \"{}\" {{\n  node [shape=box, fontname=monospace];\n", escape(&function_name(body)));
     for block in body.blocks() {
         let mut label = format!("{}:\n", body.spell_block(block));
         for inst in [None].into_iter().chain(body.insts(block).map(Some)) {
@@ -120,7 +126,8 @@ pub(super) fn alias_results(body: &mut Body<'_>) {
         }
     }
     let calls: Vec<Value> = insts.into_iter().filter(|&inst| body.op(inst).is_call()).collect();
-    let mut text = format!("Function: {}: {} pointers, {} call sites\n", function_name(body), places.len(), calls.len());
+    let mut text =
+        format!("Function: {}: {} pointers, {} call sites\n", function_name(body), places.len(), calls.len());
     for (index, (name, access, location)) in places.iter().enumerate() {
         let query = Query::new(*location, body.block_of(*access));
         for (other_name, other, other_location) in &places[..index] {

@@ -74,7 +74,8 @@ pub(super) fn recognize(module: &Module<'_>, id: GlobalId) -> Option<Builtin> {
     };
     let mut parameters = global.parameters.iter().zip(builtin.parameters);
     let fits = parameters.all(|(parameter, &letter)| module.types().is_pointer(parameter.ty) == (letter != b'-'))
-        && (global.parameters.len() == builtin.parameters.len() || builtin.is_intrinsic && builtin.parameters.is_empty())
+        && (global.parameters.len() == builtin.parameters.len()
+            || builtin.is_intrinsic && builtin.parameters.is_empty())
         && (!builtin.known.is_allocation() || module.types().is_pointer(global.ty));
     fits.then_some(builtin)
 }
@@ -106,7 +107,9 @@ fn intrinsic(name: &str, parameter_count: usize) -> Builtin {
         ["lifetime", "start"] => builtin(Known::LifetimeStart, quiet(), Memory::ARGUMENTS, marker),
         ["lifetime", "end"] => builtin(Known::LifetimeEnd, quiet(), Memory::ARGUMENTS, marker),
         ["assume"] if parameter_count == 1 => builtin(Known::Assume, quiet(), Memory::INACCESSIBLE, "-"),
-        ["experimental", "noalias", "scope", "decl"] => builtin(Known::DeclareScope, quiet(), Memory::INACCESSIBLE, "-"),
+        ["experimental", "noalias", "scope", "decl"] => {
+            builtin(Known::DeclareScope, quiet(), Memory::INACCESSIBLE, "-")
+        }
         ["ptrmask"] => builtin(Known::SameObject, pure, Memory::NONE, "N-"),
         ["threadlocal", "address"] => builtin(Known::SameObject, pure, Memory::NONE, "N"),
         ["launder" | "strip", "invariant", "group"] => builtin(Known::SameObject, quiet(), Memory::INACCESSIBLE, "N"),
@@ -119,7 +122,8 @@ fn intrinsic(name: &str, parameter_count: usize) -> Builtin {
 }
 
 fn function(name: &str) -> Option<Builtin> {
-    let reads = |parameters| builtin(Known::Nothing, quiet(), Memory::only(Memory::ARGUMENTS, ModRef::READ), parameters);
+    let reads =
+        |parameters| builtin(Known::Nothing, quiet(), Memory::only(Memory::ARGUMENTS, ModRef::READ), parameters);
     let writes = |parameters| builtin(Known::Nothing, quiet(), Memory::ARGUMENTS, parameters);
     let heap = Memory::INACCESSIBLE | Memory::only(Memory::ERRNO, ModRef::WRITE);
     let sized = |mut builtin: Builtin, arguments| {

@@ -84,7 +84,8 @@ impl<'m> Program<'m> {
     /// unless it may touch all memory.
     #[inline]
     pub fn is_library_call(&self, f: &Function<'_>, call: Value) -> bool {
-        self.builtin(f, call).is_some() || f.call(call).attrs.flags.any(FnFlags::ALLOC | FnFlags::REALLOC | FnFlags::FREE)
+        self.builtin(f, call).is_some()
+            || f.call(call).attrs.flags.any(FnFlags::ALLOC | FnFlags::REALLOC | FnFlags::FREE)
     }
 
     /// Whether the call's result is an object that no earlier pointer can reach.

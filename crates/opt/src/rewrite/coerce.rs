@@ -116,7 +116,9 @@ impl Coercion {
     pub fn apply(&self, body: &mut Body<'_>, position: Position, mut value: Value) -> Value {
         for &(step, ty) in &self.0 {
             let (op, second, folded) = match step {
-                Step::Member(op, index) => (op, Some(body.int(Type::I32, index.into())), fold::uniform_member(body, value, ty)),
+                Step::Member(op, index) => {
+                    (op, Some(body.int(Type::I32, index.into())), fold::uniform_member(body, value, ty))
+                }
                 Step::ShiftRight(bits) => {
                     let bits = body.int(ty, bits.into());
                     (Op::LShr, Some(bits), fold::binary(body, Op::LShr, value, bits))

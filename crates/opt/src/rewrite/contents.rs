@@ -61,7 +61,11 @@ impl Contents {
                     let byte = body.operand(writer, 1);
                     return match body.as_unsigned(byte) {
                         Some(byte) => Self::repeated(body, byte as u8, ty),
-                        None => body.types().int_bits(ty).filter(|bits| bits % 8 == 0 && *bits <= 64).map(|_| Self::Filled(byte)),
+                        None => body
+                            .types()
+                            .int_bits(ty)
+                            .filter(|bits| bits % 8 == 0 && *bits <= 64)
+                            .map(|_| Self::Filled(byte)),
                     };
                 }
                 _ => {
@@ -79,7 +83,8 @@ impl Contents {
         let root = *body.alias.root(location.pointer.root);
         let base = root.base?;
         if body.op(base) == Op::Alloca {
-            let is_fresh = body.block_of(base) == root.anchor && !location.is_constant && !control::is_pinned(body, base);
+            let is_fresh =
+                body.block_of(base) == root.anchor && !location.is_constant && !control::is_pinned(body, base);
             return is_fresh.then(|| Self::Constant(body.undef(ty)));
         }
         let id = body.as_global(base).filter(|&id| body.module().global(id).flags.has(GlobalFlags::CONSTANT))?;

@@ -19,7 +19,9 @@ pub(crate) fn fold(f: &mut Function<'_>, inst: Value, operands: &[Value]) -> Opt
             Some(truth) => Some(if truth == 1 { yes } else { no }),
             None if yes == no || f.op(no) == Op::Poison => Some(yes),
             None if f.op(yes) == Op::Poison => Some(no),
-            None => (ty == Type::I1 && (f.as_unsigned(yes), f.as_unsigned(no)) == (Some(1), Some(0))).then_some(condition),
+            None => {
+                (ty == Type::I1 && (f.as_unsigned(yes), f.as_unsigned(no)) == (Some(1), Some(0))).then_some(condition)
+            }
         },
         (Op::Freeze, &[value]) => matches!(f.op(value), Op::Int | Op::Float | Op::Zero | Op::Global).then_some(value),
         (_, &[left, right]) if op.is_binary() => binary(f, op, left, right),

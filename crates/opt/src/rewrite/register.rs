@@ -50,9 +50,9 @@ impl Register {
         let known = match reaching {
             Reaching::Undefined => return body.undef(self.ty),
             Reaching::Def(block) => self.last_values.get_mut(&block).expect("the block has a definition"),
-            Reaching::Phi(block) => self.phis.entry(block).or_insert_with(|| {
-                *self.made.push_mut(body.insert_phi(block, self.ty, &[]))
-            }),
+            Reaching::Phi(block) => {
+                self.phis.entry(block).or_insert_with(|| *self.made.push_mut(body.insert_phi(block, self.ty, &[])))
+            }
         };
         // A definition may be a load that has been replaced since.
         *known = body.current(*known).expect("a definition is replaced before it is erased");

@@ -19,9 +19,8 @@ pub(crate) fn simplify(f: &mut Function<'_>, inst: Value) -> Option<Value> {
         (Op::ExtractValue | Op::ExtractElement, [whole, indices @ ..]) => inserted_member(f, *whole, indices),
         (Op::Freeze, &[value]) => (f.op(value) == Op::Freeze).then_some(value),
         (op, &[value]) if op.is_cast() => undone_cast(f, inst, value),
-        (op, &[left, right]) if op.is_integer_binary() => {
-            undone_operation(f, op, left, right).or_else(|| undone_operation(f, op, right, left).filter(|_| op.is_commutative()))
-        }
+        (op, &[left, right]) if op.is_integer_binary() => undone_operation(f, op, left, right)
+            .or_else(|| undone_operation(f, op, right, left).filter(|_| op.is_commutative())),
         _ => None,
     })
 }

@@ -39,7 +39,11 @@ pub(crate) fn effect_of(program: &Program<'_>, f: &Function<'_>, inst: Value) ->
             let is_def = attrs.memory.any(Memory::WRITES)
                 || attrs.flags.has(FnFlags::RETURNS_TWICE)
                 || program.returns_fresh_object(f, inst);
-            if is_def { Some(Effect::Def) } else { (attrs.memory != Memory::NONE || copies_argument()).then_some(Effect::Use) }
+            if is_def {
+                Some(Effect::Def)
+            } else {
+                (attrs.memory != Memory::NONE || copies_argument()).then_some(Effect::Use)
+            }
         }
         _ => None,
     }
@@ -214,7 +218,9 @@ impl<'m> Alias<'m> {
             Op::Global => f.as_global(object).is_some_and(|id| f.module().global(id).flags.has(GlobalFlags::CONSTANT)),
             Op::Argument => {
                 let attrs = &f.header().parameters[object.index()].attrs;
-                attrs.flags.has(ValueFlags::NOALIAS) && attrs.access == ModRef::READ && !attrs.flags.has(ValueFlags::BYVAL)
+                attrs.flags.has(ValueFlags::NOALIAS)
+                    && attrs.access == ModRef::READ
+                    && !attrs.flags.has(ValueFlags::BYVAL)
             }
             _ => false,
         }

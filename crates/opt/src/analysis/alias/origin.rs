@@ -5,9 +5,7 @@
 //! true while a pass replaces values by equal ones and moves them.
 
 use memopt_cfg::{Block, Dominators, Graph, Loops};
-use memopt_ir::{
-    Captures, Flags, FnFlags, Function, GlobalKind, Memory, Op, Type, Value, ValueAttrs, ValueFlags,
-};
+use memopt_ir::{Captures, Flags, FnFlags, Function, GlobalKind, Memory, Op, Type, Value, ValueAttrs, ValueFlags};
 
 use crate::program::{Known, Program};
 
@@ -297,7 +295,8 @@ impl Sweep<'_, '_> {
         };
         let null_is_nothing = f.ty(inst) == Type::PTR && !f.header().attrs.flags.has(FnFlags::NULL_IS_VALID);
         for (index, &input) in inputs.iter().enumerate().filter(|&(_, &input)| f.types().is_pointer(f.ty(input))) {
-            let is_nothing = matches!(f.op(input), Op::Undef | Op::Poison) || f.op(input) == Op::Zero && null_is_nothing;
+            let is_nothing =
+                matches!(f.op(input), Op::Undef | Op::Poison) || f.op(input) == Op::Zero && null_is_nothing;
             let is_passed_on = match op {
                 Op::Phi | Op::Select => !is_nothing,
                 _ => !op.is_call() || is_only_returned(&self.program.argument_attrs(f, inst, index)),
@@ -365,7 +364,10 @@ impl Sweep<'_, '_> {
             let is_tracked = is_only_returned(&promised) && f.types().is_pointer(f.ty(call));
             let is_kept = promised.captures.any(Captures::PROVENANCE | Captures::RETURNED_PROVENANCE)
                 || promised.flags.has(ValueFlags::RETURNED);
-            if is_kept && !promised.flags.has(ValueFlags::BYVAL) && (!is_tracked || promised.captures.has(Captures::PROVENANCE)) {
+            if is_kept
+                && !promised.flags.has(ValueFlags::BYVAL)
+                && (!is_tracked || promised.captures.has(Captures::PROVENANCE))
+            {
                 self.escapes.push((argument, time));
             }
             if may_free && !promised.flags.any(ValueFlags::NOFREE | ValueFlags::BYVAL) {
@@ -413,7 +415,8 @@ impl Sweep<'_, '_> {
             };
             *earliest = time.min(*earliest);
         }
-        let class = |origins: &Origins, local: Value| origins.class(Origin::of_object(local, LOCAL)).unwrap_or(0) as usize;
+        let class =
+            |origins: &Origins, local: Value| origins.class(Origin::of_object(local, LOCAL)).unwrap_or(0) as usize;
         for &local in &self.locals {
             let together = origins.facts[class(origins, local)].class_escape;
             origins.facts[local.index()].escape = origins.facts[local.index()].escape.min(together);

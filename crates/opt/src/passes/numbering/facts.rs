@@ -32,7 +32,9 @@ impl Facts {
             }
             // The search is bounded, so that a switch with many cases costs linear time.
             (Op::Switch, operands) if body.only_user(operands[0]).is_none() => {
-                if let Some(case) = targets.iter().take(256).position(|&target| target == block).filter(|&case| case > 0) {
+                if let Some(case) =
+                    targets.iter().take(256).position(|&target| target == block).filter(|&case| case > 0)
+                {
                     self.record(body, operands[0], operands[case], block);
                 }
             }
@@ -54,7 +56,9 @@ impl Facts {
                 (Op::Select, &[a, b, no]) if truth && is(no, false) => pending.extend([(a, true), (b, true)]),
                 (Op::Select, &[a, yes, b]) if !truth && is(yes, true) => pending.extend([(a, false), (b, false)]),
                 (Op::Xor, &[a, one]) if is(one, true) => pending.push((a, !truth)),
-                (Op::ICmp, &[a, b]) if body.predicate(condition) == if truth { Predicate::EQ } else { Predicate::NE } => {
+                (Op::ICmp, &[a, b])
+                    if body.predicate(condition) == if truth { Predicate::EQ } else { Predicate::NE } =>
+                {
                     self.equate(body, a, b, scope);
                 }
                 _ => {}

@@ -40,7 +40,9 @@ impl<'a> Expression<'a> {
         let (op, mut hasher) = (f.op(self.model), FxBuildHasher.build_hasher());
         (op, f.ty(self.model), f.element_type(self.model)).hash(&mut hasher);
         match *self.operands {
-            [a, b] if Self::is_symmetric(op) && a.index() > b.index() => (b, a, self.predicate.swapped()).hash(&mut hasher),
+            [a, b] if Self::is_symmetric(op) && a.index() > b.index() => {
+                (b, a, self.predicate.swapped()).hash(&mut hasher)
+            }
             [a, b] if Self::is_symmetric(op) => (a, b, self.predicate).hash(&mut hasher),
             _ if op == Op::Phi => {
                 let inputs = self.operands.iter().zip(f.incoming_blocks(self.model));
@@ -62,9 +64,8 @@ impl<'a> Expression<'a> {
         if op == Op::Phi {
             return f.block_of(a) == f.block_of(b) && self.sorted_inputs(f) == other.sorted_inputs(f);
         }
-        let is_swapped = || {
-            self.operands.iter().eq(other.operands.iter().rev()) && self.predicate == other.predicate.swapped()
-        };
+        let is_swapped =
+            || self.operands.iter().eq(other.operands.iter().rev()) && self.predicate == other.predicate.swapped();
         self.operands == other.operands && self.predicate == other.predicate && (op != Op::Call || f.same_outline(a, b))
             || Self::is_symmetric(op) && is_swapped()
     }

@@ -37,7 +37,9 @@ impl Sightings {
     #[inline]
     fn nearest(&mut self, body: &Body<'_>, pointer: Pointer, block: Block) -> Option<u32> {
         let latest = self.latest.get_mut(&pointer)?;
-        while let Some(gone) = latest.map(|index| &self.all[index as usize]).filter(|seen| !body.dominators.dominates(seen.block, block)) {
+        while let Some(gone) =
+            latest.map(|index| &self.all[index as usize]).filter(|seen| !body.dominators.dominates(seen.block, block))
+        {
             *latest = gone.parent;
         }
         *latest
@@ -54,7 +56,13 @@ impl Sightings {
 
     /// The nearest sighting, from `nearest` up, that has a `ty` at `offset`.
     #[inline]
-    fn covering(&self, body: &mut Body<'_>, nearest: Option<u32>, offset: u64, ty: Type) -> Option<(Sighting, Contents)> {
+    fn covering(
+        &self,
+        body: &mut Body<'_>,
+        nearest: Option<u32>,
+        offset: u64,
+        ty: Type,
+    ) -> Option<(Sighting, Contents)> {
         let chain = std::iter::successors(nearest, |&index| self.all[index as usize].other_type);
         let mut chain = chain.take(TYPES_TRIED).map(|index| self.all[index as usize]);
         chain.find_map(|seen| Some((seen, Contents::moved_by(body, seen.source, offset, ty)?)))
@@ -120,7 +128,9 @@ impl Sightings {
         let is_written_back = nearest.map(|index| self.all[index as usize]).is_some_and(|seen| {
             moved_value(body, seen.source) == body.operand(store, 0)
                 && body.location(seen.source).tags.ty == location.tags.ty
-                && body.clobber(body.state_before(store), &Query::new(location.untyped(), seen.block), seen.state).is_none()
+                && body
+                    .clobber(body.state_before(store), &Query::new(location.untyped(), seen.block), seen.state)
+                    .is_none()
                 && body.permit("stores of what is there already", store)
         });
         if !is_written_back {

@@ -73,7 +73,8 @@ impl Sweep<'_, '_> {
                 if body.loops.in_cycle(block) {
                     self.cyclic_phis.push(inst);
                 }
-                let input = uniform_input(body, &body.dominators, inst).filter(|_| body.permit("phis of one value", inst));
+                let input =
+                    uniform_input(body, &body.dominators, inst).filter(|_| body.permit("phis of one value", inst));
                 input.or_else(|| self.earlier_twin(inst, block))
             }
             Op::Load | Op::Store if !control::is_plain_access(body, inst) => None,
@@ -91,7 +92,9 @@ impl Sweep<'_, '_> {
             Op::Call if control::is_function_of_inputs(body.program, body, inst) => self.earlier_twin(inst, block),
             _ if op.is_arithmetic() => {
                 let simpler = simplify(body, inst).or_else(|| self.decided_comparison(inst, block));
-                simpler.filter(|_| self.body.permit("instructions simplified", inst)).or_else(|| self.earlier_twin(inst, block))
+                simpler
+                    .filter(|_| self.body.permit("instructions simplified", inst))
+                    .or_else(|| self.earlier_twin(inst, block))
             }
             _ => None,
         }
@@ -118,7 +121,8 @@ impl Sweep<'_, '_> {
         if !matches!(body.op(inst), Op::ICmp | Op::FCmp) {
             return None;
         }
-        let outcome = |expression| body.as_unsigned(self.facts.equal(body, self.leaders.find(body, &expression)?, block)?);
+        let outcome =
+            |expression| body.as_unsigned(self.facts.equal(body, self.leaders.find(body, &expression)?, block)?);
         let same = Expression::of(body, inst);
         let truth = outcome(same).or_else(|| Some(outcome(same.inverted(body))? ^ 1))?;
         Some(body.bool(truth == 1))
@@ -158,7 +162,8 @@ impl Sweep<'_, '_> {
             for index in 0..body.dominators.rpo().len() {
                 let block = body.dominators.rpo()[index];
                 let branch = body.terminator(block);
-                if let Some(target) = body.operands(branch).first().and_then(|&test| control::taken_target(body, block, test))
+                if let Some(target) =
+                    body.operands(branch).first().and_then(|&test| control::taken_target(body, block, test))
                     && body.permit("branches decided", branch)
                 {
                     body.fold_branch(block, target);
