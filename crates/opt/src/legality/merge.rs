@@ -52,3 +52,8 @@ pub(crate) fn leave_iteration(f: &mut Function<'_>, inst: Value, has_repeated_sc
         _ => kind != MetadataKind::AccessGroup,
     });
 }
+
+/// Whether a load's result is whatever memory holds.
+pub(crate) fn shows_contents(f: &Function<'_>, load: Value) -> bool {
+    f.has_metadata(load, MetadataKind::Noundef) || f.all_metadata(load).all(|(kind, _)| !gives_poison(kind))
+}

@@ -1,10 +1,89 @@
-//! Whether a rewrite that is allowed is also worth making.
+//! Whether a rewrite that is allowed is also worth making. A value that finds no register is stored where it is
+//! made and loaded where it is used, so removing a load can add accesses.
 
-use memopt_ir::Value;
+use memopt_cfg::{Block, Loop};
+use memopt_ir::{Op, Type, Value};
 
-use crate::body::Body;
+use crate::analysis::pressure::Class;
+use crate::body::{Body, Kept};
 use crate::rewrite::contents::Contents;
+
+pub(crate) fn knob(name: &str, default: f64) -> f64 {
+    static KNOBS: std::sync::LazyLock<Vec<(String, f64)>> = std::sync::LazyLock::new(|| {
+        let text = std::env::var("KNOBS").unwrap_or_default();
+        text.split(',').filter_map(|pair| pair.split_once('=')).map(|(a, b)| (a.to_owned(), b.parse().unwrap())).collect()
+    });
+    KNOBS.iter().find(|knob| knob.0 == name).map_or(default, |knob| knob.1)
+}
 
 pub(crate) fn pays_to_reuse(_body: &mut Body<'_>, _contents: &Contents, _load: Value) -> bool {
     true
+}
+
+/// Whether to turn arithmetic at a join into a phi.
+pub(crate) fn pays_to_merge(body: &Body<'_>, inst: Value) -> bool {
+    let spare = || body.pressure().spare(&body.loops, body.block_of(inst), Class::of(body, body.ty(inst)));
+    is_costly(body, inst) || f64::from(spare()) > knob("merge", 4.0)
+}
+
+/// Whether computing it again costs more than a load from the stack.
+pub(crate) fn is_costly(body: &Body<'_>, inst: Value) -> bool {
+    match body.op(inst) {
+        Op::UDiv | Op::SDiv | Op::URem | Op::SRem => body.op(body.operand(inst, 1)) != Op::Int,
+        op => matches!(op, Op::FDiv | Op::FRem | Op::Call),
+    }
+}
+
+/// Whether to compute a value before a loop and hold it throughout, with `held` others that were moved there already.
+pub(crate) fn pays_to_hoist(body: &mut Body<'_>, inst: Value, l: Loop, preheader: Block, held: i32) -> bool {
+    let gain = body.frequency().of(body.block_of(inst)) / body.frequency().of(preheader);
+    let spare = f64::from(body.pressure().spare_in_loop(l, Class::of(body, body.ty(inst))) - held);
+    if body.op(inst) != Op::Load {
+        return gain > 1.0 && (is_costly(body, inst) || spare > knob("arith", 2.0));
+    }
+    let pays = gain >= if spare > knob("lspare", 0.0) { knob("lfree", 1.0) } else { knob("ltight", 4.0) };
+    if !pays {
+        body.journal.refuse(inst, Kept::NoRegister);
+    }
+    pays
+}
+
+/// What it takes to carry a location's value through phis, in how often each thing happens.
+#[derive(Default)]
+pub(crate) struct Carry {
+    /// Loads removed.
+    pub saved: f64,
+    /// Loads added.
+    pub added: f64,
+    /// Jumps added with them.
+    pub jumps: f64,
+    /// Values that enter a phi without a new load.
+    pub fed: f64,
+    is_crowded: bool,
+}
+
+impl Carry {
+    /// Notes that the value needs a register at the start of a block.
+    pub fn through(&mut self, body: &Body<'_>, block: Block, ty: Type) {
+        let (class, loops) = (Class::of(body, ty), &body.loops);
+        let spare = match loops.innermost(block).filter(|&l| loops.header(l) == block) {
+            Some(l) => f64::from(body.pressure().spare_in_loop(l, class)) - knob("cloop", 0.0),
+            None => f64::from(body.pressure().spare(loops, block, class)) - knob("cjoin", -100.0),
+        };
+        self.is_crowded |= spare <= 0.0;
+    }
+
+    pub fn pays(&self, body: &mut Body<'_>, load: Value) -> bool {
+        let cost = self.added * knob("added", 1.0) + self.jumps * knob("jumps", 0.5);
+        let spills = if self.is_crowded { knob("spill", 0.5) * (self.added + self.fed) } else { 0.0 };
+        if cost < self.saved && cost + spills >= self.saved {
+            body.journal.refuse(load, Kept::NoRegister);
+        }
+        cost + spills < self.saved
+    }
+}
+
+/// Whether to spend a register on a flag that says if a store is pending, where the stores run `gain` times an entry.
+pub(crate) fn pays_for_flag(body: &Body<'_>, l: Loop, gain: f64) -> bool {
+    gain >= knob("flag", 2.0) && body.pressure().spare_in_loop(l, Class::General) >= 2 && !super::control::is_optimized_for_size(body)
 }

@@ -101,3 +101,34 @@ pub(crate) fn may_add_store(body: &Body<'_>, location: &Location) -> bool {
     };
     is_writable && body.alias.escape(origin) >= AT_RETURN
 }
+
+/// Whether nothing can see the location once the function has been left, by a return or otherwise.
+pub(crate) fn is_private(body: &Body<'_>, location: &Location) -> bool {
+    let origin = body.alias.root(location.pointer.root).origin;
+    let is_own = |object| body.op(object) == Op::Alloca || body.known(object).is_allocation();
+    origin.identified_object().is_some_and(is_own) && body.alias.escape(origin) >= AT_RETURN
+}
+
+/// The first few plain accesses of a block, as far as they are sure to run, with their alignments.
+fn leading_accesses(body: &mut Body<'_>, block: Block) -> SmallVec<[(Location, u8); 8]> {
+    let certain = body.insts(block).take(64).take_while(|&inst| !control::may_stop(body.program, body, inst));
+    let accesses: SmallVec<[Value; 8]> = certain.filter(|&inst| control::is_plain_access(body, inst) && !is_sanitized(body)).collect();
+    accesses.into_iter().map(|access| (body.location(access), body.align(access))).collect()
+}
+
+/// Whether the location's object is alive at the start of a block, because the block goes on to access it.
+pub(crate) fn is_about_to_be_used(body: &mut Body<'_>, location: &Location, block: Block) -> bool {
+    let accesses = leading_accesses(body, block);
+    let bottom = |location: &Location| body.alias.root(location.pointer.root).bottom;
+    accesses.iter().any(|(other, _)| bottom(other) == bottom(location) && other.size() > Some(0))
+}
+
+/// The alignment of a location that is readable at the start of a block, because the block accesses both sides of it.
+pub(crate) fn alignment_between_accesses(body: &mut Body<'_>, location: &Location, block: Block) -> Option<u8> {
+    let mut accesses = leading_accesses(body, block);
+    accesses.retain(|(other, _)| other.pointer.root == location.pointer.root && other.size() >= location.size());
+    let distance = |other: &Location| other.pointer.offset.checked_sub(location.pointer.offset).filter(|bytes| bytes.unsigned_abs() < 1 << 12);
+    let (before, align) = accesses.iter().find(|(other, _)| distance(other).is_some_and(|bytes| bytes <= 0))?;
+    let is_enclosed = accesses.iter().any(|(other, _)| distance(other) >= Some(0));
+    is_enclosed.then_some((*align).min(distance(before)?.trailing_zeros() as u8))
+}

@@ -1,0 +1,188 @@
+//! Chooses the stores that can wait until their loop is left, or until something rare in it needs them.
+
+use memopt_cfg::{Block, Graph, Loop};
+use memopt_ir::{ModRef, Op, Type, Value};
+use rustc_hash::FxHashMap;
+use smallvec::SmallVec;
+
+use super::write_back::{self, Delay, Point};
+use crate::analysis::alias::{Buckets, Key, Location, Pointer, Query, Tags, accessed};
+use crate::body::{Body, Kept};
+use crate::legality::{control, profit, speculation};
+
+/// How many of the innermost loops around a store are tried, if the outermost will not do.
+const INNER_LOOPS_TRIED: u32 = 3;
+/// How many places may write a location back, besides one for each store that goes.
+const MOST_GROWTH: usize = 8;
+
+struct Planner {
+    /// Every access in a loop, filed in the loops' order.
+    buckets: Buckets,
+    /// The instructions in loops that may not return, in that order.
+    stops: Vec<Value>,
+    exits: FxHashMap<Loop, Vec<(Block, Block)>>,
+    keys: Vec<Key>,
+}
+
+pub(super) fn run(body: &mut Body<'_>) {
+    body.commit();
+    let in_loops = || body.loops.order().iter().filter(|&&block| body.loops.innermost(block).is_some());
+    let accesses: Vec<Value> = in_loops().flat_map(|&block| body.ssa().accesses(block)).filter_map(|access| body.inst_of(access)).collect();
+    let (mut classes, mut places): (Vec<Vec<Value>>, FxHashMap<(Pointer, Type), usize>) = Default::default();
+    for &store in &accesses {
+        if body.op(store) != Op::Store || !control::is_plain_access(body, store) || control::is_pinned(body, body.operand(store, 1)) {
+            continue;
+        }
+        let (location, inner) = (body.location(store), body.loops.innermost(body.block_of(store)));
+        if location.size().is_some() && inner.is_some_and(|inner| !body.loops.contains(inner, body.alias.anchor(&location))) {
+            let place = *places.entry((location.pointer, accessed(body, store).1)).or_insert(classes.len());
+            classes.resize_with(classes.len().max(place + 1), Vec::new);
+            classes[place].push(store);
+        }
+    }
+    if classes.is_empty() {
+        return;
+    }
+    let buckets = Buckets::new(&mut body.alias, &body.f, &body.dominators, accesses.into_iter(), ModRef::BOTH);
+    let blocks = body.loops.order().iter().filter(|&&block| body.loops.innermost(block).is_some());
+    let stops = blocks.flat_map(|&block| body.insts(block)).filter(|&inst| control::may_stop(body.program, body, inst)).collect();
+    let (mut planner, mut delays) = (Planner { buckets, stops, exits: FxHashMap::default(), keys: Vec::new() }, Vec::new());
+    for stores in &classes {
+        planner.plan_class(body, stores, &mut delays);
+    }
+    write_back::apply(body, delays);
+}
+
+impl Planner {
+    fn plan_class(&mut self, body: &mut Body<'_>, mut stores: &[Value], delays: &mut Vec<Delay>) {
+        let mut refused = Vec::new();
+        while let Some(&first) = stores.first() {
+            let (location, block) = (body.location(first), body.block_of(first));
+            let inner = body.loops.innermost(block).expect("the store is in a loop");
+            let (outermost, depth) = (body.loops.common_depth(body.alias.anchor(&location), block) + 1, body.loops.depth(inner));
+            let mut depths = [outermost].into_iter().chain(depth.saturating_sub(INNER_LOOPS_TRIED).max(outermost) + 1..=depth);
+            let delay = depths.find_map(|depth| {
+                let l = body.loops.ancestor_at_depth(inner, depth);
+                if refused.iter().rev().take(INNER_LOOPS_TRIED as usize).chain(refused.first()).any(|&other| other == l) {
+                    return None;
+                }
+                let count = stores.iter().take_while(|&&store| body.loops.contains(l, body.block_of(store))).count();
+                let delay = self.plan(body, l, &stores[..count]);
+                refused.extend(delay.is_none().then_some(l));
+                delay
+            });
+            stores = &stores[delay.as_ref().map_or(1, |delay| delay.stores.len())..];
+            delays.extend(delay);
+        }
+    }
+
+    fn plan(&mut self, body: &mut Body<'_>, l: Loop, stores: &[Value]) -> Option<Delay> {
+        let (above, mut location) = (super::preheader(body, l)?, body.location(stores[0]));
+        let tags: Vec<Tags> = stores.iter().map(|&store| body.location(store).tags).collect();
+        if tags.iter().any(|&other| other != location.tags) {
+            let is_one_type = tags.iter().all(|other| other.ty == location.tags.ty);
+            location.tags = Tags { ty: if is_one_type { location.tags.ty } else { Tags::default().ty }, ..Tags::default() };
+        }
+        let saved: f64 = stores.iter().map(|&store| body.frequency().of(body.block_of(store))).sum();
+        let mut budget = Budget { frequency: saved * profit::knob("delay", 0.6) - body.frequency().of(above), count: stores.len() + MOST_GROWTH };
+        let (mut points, is_written) = self.observers(body, l, stores, &Query { location, within: above, delays_store: true }, &mut budget)?;
+        let exits = self.exits.entry(l).or_insert_with(|| {
+            let edges = body.loops.blocks(l).iter().flat_map(|&from| body.successors(from).iter().map(move |&to| (from, to)));
+            let mut exits: Vec<_> = edges.filter(|&(_, to)| !body.loops.contains(l, to)).collect();
+            exits.sort_unstable();
+            exits.dedup();
+            exits
+        });
+        for &(from, to) in exits.iter() {
+            let (terminator, is_split) = (body.terminator(from), body.can_split_edge(from, to));
+            if !points.contains(&Point::Before(terminator)) {
+                budget.spend(if is_split { 0.0 } else { body.frequency().of(from) })?;
+                points.push(if is_split { Point::Edge(from, to) } else { Point::Before(terminator) });
+            }
+        }
+        let is_bare = |point: &Point| matches!(*point, Point::Before(inst) if body.op(inst).is_pad());
+        if exits.is_empty() || points.iter().any(is_bare) || budget.frequency < 0.0 {
+            return None;
+        }
+        let may_add = !is_written && speculation::may_add_store(body, &location);
+        let alignment = speculation::readable_alignment(body, &location, above).filter(|_| may_add);
+        let delay = Delay::new(body, l, stores, location, points, alignment);
+        if delay.needs_flag() && !profit::pays_for_flag(body, l, saved / body.frequency().of(above)) {
+            body.journal.refuse(stores[0], Kept::MayAddStore);
+            return None;
+        }
+        body.permit("stores moved out of loops", stores[0]).then_some(delay)
+    }
+
+    /// What in the loop needs memory to be up to date, and whether any of that may write the location.
+    fn observers(&mut self, body: &mut Body<'_>, l: Loop, stores: &[Value], query: &Query, budget: &mut Budget) -> Option<(Vec<Point>, bool)> {
+        let untyped = Query { location: query.location.untyped(), ..*query };
+        self.keys.clear();
+        self.buckets.keys(&body.alias, &untyped.location, &mut self.keys).then_some(())?;
+        let (range, mut points, mut is_written) = (body.loops.positions(l), Vec::new(), false);
+        let position = |f: &memopt_ir::Function<'_>, loops: &memopt_cfg::Loops, inst| loops.position(f.block_of(inst));
+        let own: rustc_hash::FxHashSet<Value> = stores.iter().copied().collect();
+        let mut observe = |body: &mut Body<'_>, inst: Value| {
+            if !points.contains(&Point::Before(inst)) {
+                points.push(Point::Before(inst));
+                if budget.spend(body.frequency().of(body.block_of(inst))).is_none() {
+                    stores.iter().for_each(|&store| body.journal.refuse(store, Kept::ReadInLoop(inst)));
+                    return None;
+                }
+            }
+            Some(())
+        };
+        if !speculation::is_private(body, &query.location) {
+            let first = self.stops.partition_point(|&stop| position(body, &body.loops, stop) < range.start);
+            for &stop in &self.stops[first..] {
+                if position(body, &body.loops, stop) >= range.end {
+                    break;
+                }
+                observe(body, stop)?;
+            }
+        }
+        for &key in &self.keys {
+            let mut next = self.buckets.count_before(key, |inst| position(body, &body.loops, inst) < range.start);
+            while let Some(inst) = self.buckets.next_member(&body.alias, key, &mut next).filter(|&inst| position(body, &body.loops, inst) < range.end) {
+                if own.contains(&inst) {
+                    continue;
+                }
+                let query = if may_change_type(body, inst, &query.location) { &untyped } else { query };
+                let effect = body.alias.mod_ref(&body.f, &body.dominators, inst, query, ModRef::BOTH);
+                if effect != ModRef::NONE {
+                    is_written |= effect.any(ModRef::WRITE);
+                    observe(body, inst)?;
+                }
+            }
+        }
+        Some((points, is_written))
+    }
+}
+
+/// Whether a store could be reusing the location's storage at another type, and so must stay after its own stores.
+///
+/// It is not if it updates a value that was there, or if it indexes an array while the location is a struct's field.
+fn may_change_type(body: &mut Body<'_>, inst: Value, location: &Location) -> bool {
+    if body.op(inst) != Op::Store {
+        return body.op(inst) != Op::Load;
+    }
+    let own = body.location(inst);
+    let is_element = body.alias.root(own.pointer.root).step.is_some();
+    let readers: SmallVec<[Value; 4]> = body.users(body.operand(inst, 1)).take(8).filter(|&user| body.op(user) == Op::Load).collect();
+    let updates = |load| body.is_available(load, inst) && body.location(load).tags.ty == own.tags.ty && body.block_of(load) == body.block_of(inst);
+    !(readers.into_iter().any(updates) || is_element && body.alias.is_field(location.tags.ty))
+}
+
+/// What writing back may cost.
+struct Budget {
+    frequency: f64,
+    count: usize,
+}
+
+impl Budget {
+    fn spend(&mut self, frequency: f64) -> Option<()> {
+        self.frequency -= frequency;
+        self.count = self.count.checked_sub(1).filter(|_| self.frequency >= 0.0)?;
+        Some(())
+    }
+}

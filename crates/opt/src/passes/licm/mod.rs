@@ -1,0 +1,46 @@
+//! Loop-invariant code motion. Each access gets its own answer, so one pointer that may alias blocks only what it can
+//! touch.
+
+mod delay;
+mod hoist;
+mod sink;
+mod write_back;
+
+use memopt_cfg::{Block, Graph, Loop};
+use smallvec::SmallVec;
+
+use super::load_pre;
+use crate::body::Body;
+
+pub(super) fn run(body: &mut Body<'_>) {
+    if body.loops.is_empty() {
+        return;
+    }
+    add_preheaders(body);
+    body.commit();
+    sink::run(body);
+    hoist::run(body);
+    load_pre::run(body, load_pre::Scope::Invariant);
+    delay::run(body);
+}
+
+/// The block that does nothing but enter the loop, if it is the only way in.
+fn preheader(body: &Body<'_>, l: Loop) -> Option<Block> {
+    body.dominators.idom(body.loops.header(l)).filter(|&above| body.is_plain_jump(above))
+}
+
+fn add_preheaders(body: &mut Body<'_>) {
+    for l in body.loops.iter() {
+        let header = body.loops.header(l);
+        if preheader(body, l).is_some() {
+            continue;
+        }
+        let is_outside = |source: &Block| !body.loops.contains(l, *source);
+        let sources: SmallVec<[Block; 4]> = body.predecessors(header).iter().copied().filter(is_outside).collect();
+        if sources.iter().all(|&source| body.can_split_edge(source, header))
+            && body.permit("preheaders added", body.terminator(header))
+        {
+            body.split_predecessors(header, &sources);
+        }
+    }
+}

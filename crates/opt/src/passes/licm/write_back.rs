@@ -1,0 +1,180 @@
+//! Replaces a loop's stores by ones at its exits. A flag guards each that some path reaches with nothing to write.
+
+use memopt_cfg::{Block, Graph, Loop, Reaching, Variable};
+use memopt_ir::{Op, Position, Type, Value};
+use rustc_hash::FxHashMap;
+use smallvec::SmallVec;
+
+use crate::analysis::alias::{Location, accessed};
+use crate::body::Body;
+use crate::legality::merge;
+use crate::rewrite::address;
+use crate::rewrite::dead::Leftovers;
+use crate::rewrite::register::Register;
+
+/// Where memory must be up to date.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) enum Point {
+    Before(Value),
+    Edge(Block, Block),
+}
+
+/// Whether a store may be pending, and whether none may be.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+struct Pending {
+    some: bool,
+    none: bool,
+}
+
+/// Stores to one location, which wait until one of the points.
+pub(super) struct Delay {
+    pub stores: Vec<Value>,
+    location: Location,
+    preheader: Block,
+    /// Those at which something may be pending.
+    points: Vec<(Point, Pending)>,
+    /// The location's alignment, if it may be stored to where the program does not.
+    free_alignment: Option<u8>,
+}
+
+/// By block and in order, the stores and the instructions before which they are written back.
+type Events = FxHashMap<Block, SmallVec<[(Value, bool); 2]>>;
+
+fn events(body: &Body<'_>, stores: &[Value], points: impl Iterator<Item = Point>) -> Events {
+    let mut events = Events::default();
+    let observers = points.filter_map(|point| if let Point::Before(inst) = point { Some((inst, false)) } else { None });
+    for event in stores.iter().map(|&store| (store, true)).chain(observers) {
+        let list = events.entry(body.block_of(event.0)).or_default();
+        list.insert(list.partition_point(|earlier| body.comes_before(earlier.0, event.0)), event);
+    }
+    events
+}
+
+/// The block of a point, and the last event in it before the point.
+fn last_event(body: &Body<'_>, events: &Events, point: Point, only_stores: bool) -> (Block, Option<(Value, bool)>) {
+    let (block, limit) = match point {
+        Point::Before(inst) => (body.block_of(inst), Some(inst)),
+        Point::Edge(from, _) => (from, None),
+    };
+    let is_before = |event: &&(Value, bool)| (event.1 || !only_stores) && limit.is_none_or(|limit| body.comes_before(event.0, limit));
+    (block, events.get(&block).and_then(|list| list.iter().rfind(is_before)).copied())
+}
+
+impl Delay {
+    pub fn new(body: &mut Body<'_>, l: Loop, stores: &[Value], location: Location, points: Vec<Point>, free_alignment: Option<u8>) -> Self {
+        let (preheader, events) = (super::preheader(body, l).expect("the plan has one"), events(body, stores, points.iter().copied()));
+        let variable = Variable::new(&body.dominators, &mut body.frontiers, events.keys().copied().chain([preheader]));
+        let after = |is_store: bool| Pending { some: is_store, none: !is_store };
+        let at_end = |block| after(events.get(&block).and_then(|list| list.last()).is_some_and(|event| event.1));
+        let (mut at_phi, mut feeds, mut changed) = (FxHashMap::<Block, Pending>::default(), FxHashMap::<Block, Vec<Block>>::default(), Vec::new());
+        for block in variable.phis().filter(|&block| body.loops.contains(l, block)) {
+            for &source in body.predecessors(block) {
+                match variable.at_exit(&body.dominators, source) {
+                    Reaching::Phi(other) => feeds.entry(other).or_default().push(block),
+                    Reaching::Def(other) => changed.push((block, at_end(other))),
+                    Reaching::Undefined => {}
+                }
+            }
+        }
+        while let Some((block, input)) = changed.pop() {
+            let known = at_phi.entry(block).or_default();
+            let joined = Pending { some: known.some || input.some, none: known.none || input.none };
+            if std::mem::replace(known, joined) != joined {
+                changed.extend(feeds.get(&block).into_iter().flatten().map(|&next| (next, joined)));
+            }
+        }
+        let pending = |point| match last_event(body, &events, point, false) {
+            (_, Some(event)) => after(event.1),
+            (block, None) => match variable.at_entry(&body.dominators, block) {
+                Reaching::Phi(block) => at_phi[&block],
+                Reaching::Def(block) => at_end(block),
+                Reaching::Undefined => after(false),
+            },
+        };
+        let points = points.into_iter().map(|point| (point, pending(point))).filter(|point| point.1.some).collect();
+        Self { stores: stores.to_vec(), location, preheader, points, free_alignment }
+    }
+
+    fn is_uncertain(&self) -> bool {
+        self.points.iter().any(|point| point.1.none)
+    }
+
+    pub fn needs_flag(&self) -> bool {
+        self.is_uncertain() && self.free_alignment.is_none()
+    }
+
+    /// The value that the location has when the loop is entered.
+    fn initial_value(&self, body: &mut Body<'_>, align: u8) -> Value {
+        let (position, ty) = (Position::Before(body.terminator(self.preheader)), accessed(body, self.stores[0]).1);
+        let address = address::materialize(body, position, self.location.pointer);
+        let load = body.insert(position, Op::Load, ty, &[address]);
+        body.set_align(load, align);
+        load
+    }
+
+    /// Adds the stores at the points, and lists those that need a guard with their flags.
+    fn write_back(&self, body: &mut Body<'_>, landings: &FxHashMap<(Block, Block), Block>, guarded: &mut Vec<(Value, Value)>) {
+        let (first, events) = (self.stores[0], events(body, &self.stores, self.points.iter().map(|point| point.0)));
+        let added = self.free_alignment.filter(|_| self.is_uncertain());
+        let ty = accessed(body, first).1;
+        let initial = match added {
+            Some(align) => self.initial_value(body, align),
+            None => body.undef(ty),
+        };
+        let stored: Vec<_> = self.stores.iter().map(|&store| (body.block_of(store), body.operand(store, 0))).collect();
+        let mut value = Register::new(body, ty, stored.into_iter().chain([(self.preheader, initial)]));
+        let mut flag = self.needs_flag().then(|| {
+            let truths = [body.bool(false), body.bool(true)];
+            let set = events.iter().map(|(&block, list)| (block, truths[usize::from(list[list.len() - 1].1)]));
+            Register::new(body, Type::I1, set.chain([(self.preheader, truths[0])]))
+        });
+        self.stores[1..].iter().for_each(|&other| merge::unite(body, first, other));
+        let shared = body.operand(first, 1);
+        let has_address = added.is_none()
+            && self.stores.iter().all(|&store| body.operand(store, 1) == shared)
+            && body.is_available(shared, body.terminator(self.preheader));
+        for &(point, pending) in &self.points {
+            let position = Position::Before(match point {
+                Point::Before(inst) => inst,
+                Point::Edge(from, to) => body.insertion_point(landings[&(from, to)]).expect("a branch leads there"),
+            });
+            let (block, last) = last_event(body, &events, point, true);
+            let stored = last.map(|event| body.operand(event.0, 0)).unwrap_or_else(|| value.at_entry(body, block));
+            let address = if has_address { shared } else { address::materialize(body, position, self.location.pointer) };
+            let store = body.insert_copy(position, first);
+            body.set_operand(store, 0, stored);
+            body.set_operand(store, 1, address);
+            merge::leave_iteration(&mut body.f, store, body.alias.has_repeated_scopes());
+            if let Some(align) = added {
+                merge::speculate(body, store);
+                body.set_align(store, align);
+            }
+            guarded.extend(flag.as_mut().filter(|_| pending.none).map(|flag| (store, flag.at_entry(body, block))));
+        }
+        value.reuse_phis(body);
+    }
+}
+
+pub(super) fn apply(body: &mut Body<'_>, delays: Vec<Delay>) {
+    let (mut landings, mut guarded, mut leftovers) = (FxHashMap::default(), Vec::new(), Leftovers::default());
+    for &(point, _) in delays.iter().flat_map(|delay| &delay.points) {
+        if let Point::Edge(from, to) = point {
+            landings.entry((from, to)).or_insert_with(|| {
+                if body.predecessors(to).len() == 1 { to } else { body.split_predecessors(to, &[from]) }
+            });
+        }
+    }
+    body.commit_flow();
+    delays.iter().for_each(|delay| delay.write_back(body, &landings, &mut guarded));
+    for &store in delays.iter().flat_map(|delay| &delay.stores) {
+        leftovers.erase(body, store);
+    }
+    for (store, flag) in guarded {
+        body.guard(store, flag);
+    }
+    leftovers.sweep(body);
+    if delays.iter().any(|delay| delay.is_uncertain() && !delay.needs_flag()) {
+        // The first value was loaded anew, and is likely to be at hand already, with phis of its own.
+        crate::passes::gvn::merge_equal_values(body);
+    }
+}

@@ -1,0 +1,169 @@
+//! Chooses the joins that get a phi: those where the loads to be added are safe, and rarer than the loads saved.
+
+use memopt_ir::Value;
+
+use super::joins::{Edge, Join, Joins, Source, State};
+use crate::body::{Body, Kept};
+use crate::legality::{control, profit, speculation};
+
+/// A search stops widening once it has met this many edges that lack the value. One that meets none has no bound.
+const MOST_MISSING: usize = 8;
+/// How many loads may be added, besides one for each that goes.
+const MOST_GROWTH: usize = 3;
+
+/// Why a load may be added on an edge.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) enum Safety {
+    /// The join's load is sure to follow.
+    Anticipated,
+    /// The memory is known to be there, with this alignment.
+    Readable(u8),
+}
+
+pub(super) fn safety(body: &mut Body<'_>, joins: &Joins, join: &Join, edge: &Edge) -> Option<Safety> {
+    if !body.can_split_edge(edge.from, join.block) {
+        return None;
+    }
+    let (load, block) = (join.load, body.block_of(join.load));
+    let own = body.location(load).pointer;
+    let is_in_every_loop = body.loops.innermost(join.block).is_none_or(|inner| body.loops.contains(inner, block));
+    if is_in_every_loop && body.certainty().reaches(body, join.block, load) {
+        if own == join.location.pointer {
+            return Some(Safety::Anticipated);
+        }
+        if let Some(align) = speculation::alignment_in_first_trip(body, join.block, &join.location, body.ty(load)) {
+            return Some(Safety::Readable(align));
+        }
+    }
+    if let Some(align) = speculation::readable_alignment(body, &edge.location, edge.from) {
+        return Some(Safety::Readable(align));
+    }
+    let earlier = joins.dominating_member(body, edge.location.pointer, body.ty(load), edge.from)?;
+    let is_alive = speculation::stays_readable(body, &edge.location, edge.from)
+        || edge.location.pointer == join.location.pointer && speculation::is_about_to_be_used(body, &join.location, join.block);
+    is_alive.then(|| Safety::Readable(body.align(earlier)))
+}
+
+/// Marks joins as chosen, and keeps the loads that can then be replaced.
+pub(super) fn choose(body: &mut Body<'_>, joins: &mut Joins, loads: &mut Vec<(Value, Source)>) {
+    for (load, source) in loads.iter() {
+        if let Source::Join(index) = *source {
+            let saving = &mut joins.all[index].saving;
+            *saving = (saving.0 + body.frequency().of(body.block_of(*load)), saving.1 + 1);
+        }
+    }
+    let mut members = Vec::new();
+    loads.retain(|&(load, ref source)| {
+        let Source::Join(root) = *source else { return body.permit("loads replaced by known values", load) };
+        if joins.all[root].state == State::Open {
+            explore(body, joins, root, &mut members);
+            prune(body, joins, &members);
+            settle(body, joins, root, &members);
+        }
+        joins.all[root].state == State::Chosen && body.permit("loads replaced by phis", load)
+    });
+}
+
+/// Marks as tentative the joins that the root's value may come through, nearest first.
+fn explore(body: &mut Body<'_>, joins: &mut Joins, root: usize, members: &mut Vec<usize>) {
+    members.clear();
+    members.push(root);
+    joins.all[root].state = State::Tentative;
+    let (mut next, mut missing) = (0, 0);
+    while let Some(&index) = members.get(next) {
+        next += 1;
+        if missing > MOST_MISSING {
+            joins.all[index].state = State::Open;
+        } else if !joins.expand(body, index) {
+            joins.all[index].state = State::Refused;
+        } else {
+            for place in 0..joins.all[index].edges.len() {
+                match joins.all[index].edges[place].source {
+                    Source::Join(other) if joins.all[other].state == State::Open => {
+                        joins.all[other].state = State::Tentative;
+                        members.push(other);
+                    }
+                    _ => missing += usize::from(joins.is_missing(&joins.all[index].edges[place])),
+                }
+            }
+        }
+    }
+}
+
+/// Refuses each join whose added loads are unsafe, or would run as often as one load after it.
+fn prune(body: &mut Body<'_>, joins: &mut Joins, members: &[usize]) {
+    loop {
+        for &index in members {
+            joins.all[index].demand = joins.all[index].saving.0;
+        }
+        for &index in members {
+            for place in 0..joins.all[index].edges.len() {
+                let Join { block, state, ref edges, .. } = joins.all[index];
+                if let (State::Tentative, Source::Join(other)) = (state, &edges[place].source) {
+                    let (other, flow) = (*other, body.frequency().of_edge(edges[place].from, block));
+                    joins.all[other].demand += if other == index { 0.0 } else { flow };
+                }
+            }
+        }
+        let mut is_settled = true;
+        for &index in members.iter().rev() {
+            let join = &joins.all[index];
+            let missing = || join.edges.iter().filter(|edge| joins.is_missing(edge));
+            if join.state != State::Tentative || missing().next().is_none() {
+                continue;
+            }
+            let cost: f64 = missing().map(|edge| body.frequency().of_edge(edge.from, join.block)).sum();
+            let is_cheaper = cost < 0.99 * join.demand;
+            if !is_cheaper || !missing().all(|edge| safety(body, joins, join, edge).is_some()) {
+                if is_cheaper && index == members[0] {
+                    body.journal.refuse(join.load, Kept::MayFault);
+                }
+                (joins.all[index].state, is_settled) = (State::Refused, false);
+            }
+        }
+        if is_settled {
+            return;
+        }
+    }
+}
+
+/// Chooses the tentative joins that the root still needs, if they are worth it together.
+fn settle(body: &mut Body<'_>, joins: &mut Joins, root: usize, members: &[usize]) {
+    let mut needed = Vec::from_iter((joins.all[root].state == State::Tentative).then_some(root));
+    let (mut next, mut carry, mut growth) = (0, profit::Carry::default(), 0isize);
+    needed.iter().for_each(|&root| joins.all[root].state = State::Chosen);
+    while let Some(&index) = needed.get(next) {
+        next += 1;
+        let Join { block, saving, load, .. } = joins.all[index];
+        carry.saved += saving.0;
+        carry.through(body, block, body.ty(load));
+        growth -= saving.1 as isize;
+        for place in 0..joins.all[index].edges.len() {
+            let edge = &joins.all[index].edges[place];
+            let flow = body.frequency().of_edge(edge.from, block);
+            match edge.source {
+                _ if joins.is_missing(edge) => {
+                    carry.added += flow;
+                    carry.jumps += if body.is_plain_jump(edge.from) { 0.0 } else { flow };
+                    growth += 1;
+                }
+                Source::Join(other) if joins.all[other].state == State::Tentative => {
+                    joins.all[other].state = State::Chosen;
+                    needed.push(other);
+                }
+                Source::Join(_) => {}
+                _ => carry.fed += flow,
+            }
+        }
+    }
+    let load = joins.all[root].load;
+    let is_allowed = growth <= if control::is_optimized_for_size(body) { 0 } else { MOST_GROWTH as isize };
+    if needed.is_empty() || !is_allowed || !carry.pays(body, load) || !body.permit("webs of phis for loads", load) {
+        needed.iter().for_each(|&index| joins.all[index].state = State::Refused);
+    }
+    for &index in members {
+        if joins.all[index].state == State::Tentative {
+            joins.all[index].state = State::Open;
+        }
+    }
+}
