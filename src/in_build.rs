@@ -1,24 +1,88 @@
 //! Optimizes one module of a build, with settings from the environment.
 
 use std::env;
+use std::hash::{DefaultHasher, Hash, Hasher};
 use std::io::{self, Write};
 use std::num::NonZeroUsize;
+use std::path::Path;
 
 use anyhow::{Context, Result};
+use memchr::memmem;
+use memopt_driver::bisect::{Report, Step};
 use memopt_ir::Module;
-use memopt_opt::Options;
+use memopt_opt::{Options, Outcome};
 
+use crate::{diagnostic, failure};
+
+/// The compiler's output is valid, so a module that memopt cannot handle is no reason to stop a build.
 pub fn optimize(source: Vec<u8>) -> Result<Vec<u8>> {
+    let (mut options, step) = (options()?, Step::current()?);
+    let name = name_of(&source);
+    let place = format!("<IR of {name}>");
+    let located = |error: memopt_ir::Error| diagnostic::at(Path::new(&place), &source, error.offset(), error);
+    let result = failure::catch(|| {
+        let module = Module::parse(&source).map_err(located)?;
+        options.rewrite_limit = step.as_ref().map(|step| step.limit(key_of(&name, &module)));
+        let outcome = memopt_opt::optimize(&module, &options).map_err(located)?;
+        let report = options.rewrite_limit.map(|limit| report(&name, &module, &outcome, limit));
+        Ok((outcome.text(&module).concat(), outcome.warnings, report))
+    });
+    match result {
+        Ok((text, warnings, report)) => {
+            for warning in warnings {
+                writeln!(io::stderr(), "memopt: warning: {name}: {}", warning.message)?;
+            }
+            if let Some((step, report)) = step.zip(report) {
+                step.record(&report, &source).context("cannot report to `memopt bisect`")?;
+            }
+            Ok(text)
+        }
+        Err(error) if options.strict => Err(error),
+        Err(error) => {
+            let cause = format!("{error:#}").replacen(": error: ", ": ", 1);
+            writeln!(io::stderr(), "memopt: warning: {name} is left as it was: {cause}")?;
+            Ok(source)
+        }
+    }
+}
+
+fn options() -> Result<Options> {
     let mut options = Options::default();
     // The build tool decides how many jobs run at once.
     options.threads = Some(NonZeroUsize::MIN);
+    options.strict = env::var_os("MEMOPT_STRICT").is_some_and(|value| !value.is_empty() && value != "0");
     if let Some(passes) = env::var_os("MEMOPT_PASSES") {
         options.pipeline = passes.to_string_lossy().parse().context("bad MEMOPT_PASSES")?;
     }
-    let module = Module::parse(&source)?;
-    let outcome = memopt_opt::optimize(&module, &options)?;
-    for warning in &outcome.warnings {
-        writeln!(io::stderr(), "memopt: warning: {}", warning.message)?;
+    Ok(options)
+}
+
+fn name_of(source: &[u8]) -> String {
+    const LABEL: &[u8] = b"source_filename = \"";
+    let rest = memmem::find(source, LABEL).map(|start| &source[start + LABEL.len()..]);
+    let name = rest.and_then(|rest| rest.split(|&byte| byte == b'"').next());
+    String::from_utf8_lossy(name.unwrap_or(b"a module")).into_owned()
+}
+
+/// Tells apart two compilations of one file, and yet does not change with `__TIME__`, as a hash of the text would.
+fn key_of(name: &str, module: &Module<'_>) -> u64 {
+    let mut hasher = DefaultHasher::new();
+    name.hash(&mut hasher);
+    for &id in module.definitions() {
+        (module.spelling(id), module.global(id).text_size()).hash(&mut hasher);
     }
-    Ok(outcome.text(&module).concat())
+    hasher.finish()
+}
+
+fn report(name: &str, module: &Module<'_>, outcome: &Outcome, limit: u64) -> Report {
+    let last = outcome.last_rewrite.as_ref().map(|last| {
+        let id = module.definitions().iter().rfind(|&&id| module.offset(id) <= last.offset);
+        let function = String::from_utf8_lossy(id.map_or(b"a function", |&id| module.spelling(id)));
+        format!(
+            "in {function}\n{}",
+            diagnostic::locate("note", Path::new("IR"), module.source(), last.offset, &last.message)
+        )
+    });
+    let rewrites = limit - outcome.rewrites_left.unwrap_or(limit);
+    Report { key: key_of(name, module), name: name.to_owned(), rewrites, last: last.unwrap_or_default() }
 }

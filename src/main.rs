@@ -1,15 +1,16 @@
 //! The `memopt` command.
 
+mod bisect;
 mod cc;
 mod completions;
 mod diagnostic;
+mod failure;
 mod files;
 mod in_build;
 mod mir;
 mod optimize;
 
 use std::env;
-use std::io::{self, Write};
 use std::process::ExitCode;
 
 use anyhow::Result;
@@ -29,17 +30,13 @@ struct Cli {
 #[derive(Subcommand)]
 enum Command {
     Cc(cc::Args),
+    Bisect(bisect::Args),
     Mir(mir::Args),
     Completions(completions::Args),
 }
 
 fn main() -> ExitCode {
-    run().unwrap_or_else(|error| {
-        let prefix = if error.is::<diagnostic::Located>() { "" } else { "memopt: error: " };
-        // With nowhere to say so, the status is all that is left.
-        let _ = writeln!(io::stderr(), "{prefix}{error:#}");
-        ExitCode::FAILURE
-    })
+    failure::report(run)
 }
 
 fn run() -> Result<ExitCode> {
@@ -53,6 +50,7 @@ fn run() -> Result<ExitCode> {
     match cli.command {
         None => optimize::run(&cli.optimize).map(|()| ExitCode::SUCCESS),
         Some(Command::Cc(args)) => cc::run(&args),
+        Some(Command::Bisect(args)) => bisect::run(&args).map(|()| ExitCode::SUCCESS),
         Some(Command::Mir(args)) => mir::run(&args).map(|()| ExitCode::SUCCESS),
         Some(Command::Completions(args)) => completions::run(&args, Cli::command()),
     }

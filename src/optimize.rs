@@ -5,7 +5,8 @@ use std::io::{self, IsTerminal, Write};
 use std::num::NonZeroUsize;
 use std::path::PathBuf;
 
-use anyhow::{Result, bail};
+use anyhow::{Context, Result, bail};
+use memopt_driver::bitcode;
 use memopt_ir::Module;
 use memopt_opt::{Options, Outcome, Pipeline};
 
@@ -13,10 +14,10 @@ use crate::{diagnostic, files};
 
 #[derive(clap::Args)]
 pub struct Args {
-    /// The module to read, or - for standard input
+    /// The module to read, as text or bitcode, or - for standard input
     input: Option<PathBuf>,
 
-    /// Where to write the result
+    /// Where to write the result: as bitcode if the name ends in .bc, and otherwise as text
     #[arg(short, value_name = "FILE", default_value = "-")]
     output: PathBuf,
 
@@ -90,7 +91,7 @@ pub fn run(args: &Args) -> Result<()> {
         None if io::stdin().is_terminal() => bail!("no input is given. Name a file, or see `memopt --help`"),
         None => "-".into(),
     };
-    let source = files::read(&input)?;
+    let (source, origin) = bitcode::to_text(files::read(&input)?).with_context(|| input.display().to_string())?;
     let located = |error: memopt_ir::Error| diagnostic::at(&input, &source, error.offset(), error);
     let module = Module::parse(&source).map_err(located)?;
     let outcome = memopt_opt::optimize(&module, &args.options()).map_err(located)?;
@@ -110,7 +111,11 @@ pub fn run(args: &Args) -> Result<()> {
     }
     report(&outcome, &mut log)?;
     if !args.disable_output {
-        files::write(&args.output, &outcome.text(&module))?;
+        let text = outcome.text(&module);
+        match if args.text { None } else { bitcode::for_path(&args.output, &text, origin)? } {
+            Some(bitcode) => files::write(&args.output, &[bitcode])?,
+            None => files::write(&args.output, &text)?,
+        }
     }
     // The process is about to end, which frees these faster.
     std::mem::forget((outcome, module));

@@ -8,6 +8,10 @@ use anyhow::Result;
 use clap::Parser;
 use memopt_driver::{Plugin, cargo};
 
+#[path = "../diagnostic.rs"]
+mod diagnostic;
+#[path = "../failure.rs"]
+mod failure;
 #[path = "../in_build.rs"]
 mod in_build;
 
@@ -28,10 +32,7 @@ enum Cargo {
 
 fn main() -> ExitCode {
     let plugin = Plugin { transform: &in_build::optimize, link_inputs: &[] };
-    cargo::resume(plugin).unwrap_or_else(start).unwrap_or_else(|error| {
-        eprintln!("memopt: error: {error:#}");
-        ExitCode::FAILURE
-    })
+    failure::report(|| cargo::resume(plugin).unwrap_or_else(start))
 }
 
 fn start() -> Result<ExitCode> {

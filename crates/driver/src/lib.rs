@@ -7,6 +7,7 @@ use std::{env, fs};
 
 use anyhow::{Context, Result};
 
+pub mod bisect;
 pub mod bitcode;
 pub mod cargo;
 pub mod cc;

@@ -139,7 +139,7 @@ impl<'m> Worker<'m> {
         // A coroutine that is not yet split may resume on another thread, at an edge that means more than it shows.
         let is_frozen = body.header().attrs.flags.any(FnFlags::OPTNONE | FnFlags::NAKED | FnFlags::PRESPLIT_COROUTINE);
         let mut is_tidy = false;
-        for &pass in &self.options.pipeline.passes {
+        for pass in &self.options.pipeline.passes {
             body.journal.pass = pass.name;
             if pass.kind == Kind::Transforms {
                 if is_frozen {
@@ -158,11 +158,11 @@ impl<'m> Worker<'m> {
         Ok(self.timed("(write)", || body.write()))
     }
 
-    fn run_pass(&mut self, pass: &'static Pass, body: &mut Body<'m>) -> Result<(), String> {
+    fn run_pass(&mut self, pass: &Pass, body: &mut Body<'m>) -> Result<(), String> {
         let steps = body.walker_steps();
         self.timed(pass.name, || {
             body.commit_flow();
-            (pass.run)(body);
+            pass.run.on(body);
         });
         body.journal.count("steps of clobber queries", body.walker_steps() - steps);
         if self.options.verify_each || pass.kind == Kind::Verifies {

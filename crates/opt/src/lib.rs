@@ -8,10 +8,15 @@
 //! assert!(text.contains("ret i32 7"));
 //! # Ok::<(), Box<dyn std::error::Error>>(())
 //! ```
+//!
+//! [`analyze`] asks what clobbers a load, and [`Pipeline::push`] adds a pass of your own.
+
+#![warn(missing_docs)]
 
 mod analysis;
 mod body;
 mod driver;
+mod editor;
 mod legality;
 mod options;
 mod outcome;
@@ -21,6 +26,7 @@ mod program;
 mod rewrite;
 
 pub use driver::optimize;
+pub use editor::{Clobber, Editor, analyze};
 pub use options::Options;
 pub use outcome::{Outcome, Remark};
 pub use pipeline::{Pipeline, PipelineError};

@@ -3,7 +3,8 @@
 use std::fmt::{self, Display};
 use std::str::FromStr;
 
-use crate::passes::{self, Pass};
+use crate::Editor;
+use crate::passes::{self, Kind, Pass, Run};
 
 /// The adaptors of `opt`. memopt has only function passes, so they merely group.
 const ADAPTORS: [&str; 6] = ["module", "cgscc", "function", "loop", "loop-mssa", "function<eager-inv>"];
@@ -17,7 +18,7 @@ const ADAPTORS: [&str; 6] = ["module", "cgscc", "function", "loop", "loop-mssa",
 /// ```
 #[derive(Clone, Debug)]
 pub struct Pipeline {
-    pub(crate) passes: Vec<&'static Pass>,
+    pub(crate) passes: Vec<Pass>,
 }
 
 /// A fault in a pipeline's text.
@@ -29,6 +30,43 @@ impl Pipeline {
     /// Appends the passes of another pipeline.
     pub fn extend(&mut self, other: Self) {
         self.passes.extend(other.passes);
+    }
+
+    /// Appends a pass of your own. Like memopt's, it runs in parallel, is verified, and skips `optnone` functions.
+    ///
+    /// ```
+    /// use memopt_ir::{Flags, Module, Op, Ordering, Value};
+    /// use memopt_opt::{Clobber, Editor, Options};
+    ///
+    /// /// Gives a load the value that was last stored through the same pointer.
+    /// fn forward(f: &mut Editor) {
+    ///     let is_plain = |f: &Editor, inst, op| {
+    ///         f.op(inst) == op && !f.flags(inst).has(Flags::VOLATILE) && f.ordering(inst) == Ordering::NotAtomic
+    ///     };
+    ///     let insts = f.blocks().flat_map(|block| f.insts(block));
+    ///     let loads: Vec<Value> = insts.filter(|&inst| is_plain(f, inst, Op::Load)).collect();
+    ///     for load in loads {
+    ///         if let Some(Clobber::Instruction(store)) = f.clobber(load)
+    ///             && is_plain(f, store, Op::Store)
+    ///             && let &[value, pointer] = f.operands(store)
+    ///             && (pointer, f.ty(value)) == (f.operand(load, 0), f.ty(load))
+    ///             && f.permit("loads forwarded", load)
+    ///         {
+    ///             f.replace_and_erase(load, value);
+    ///         }
+    ///     }
+    /// }
+    ///
+    /// let mut options = Options::default();
+    /// options.pipeline = "".parse()?;
+    /// options.pipeline.push("forward", forward);
+    /// let module = Module::parse(b"define i8 @f(ptr %p) { store i8 7, ptr %p  %v = load i8, ptr %p  ret i8 %v }")?;
+    /// let text = memopt_opt::optimize(&module, &options)?.text(&module).concat();
+    /// assert!(String::from_utf8(text)?.contains("ret i8 7"));
+    /// # Ok::<(), Box<dyn std::error::Error>>(())
+    /// ```
+    pub fn push(&mut self, name: &'static str, pass: fn(&mut Editor<'_, '_>)) {
+        self.passes.push(Pass { name, aliases: &[], kind: Kind::Transforms, run: Run::Guest(pass) });
     }
 }
 
@@ -66,7 +104,7 @@ impl FromStr for Pipeline {
             match name {
                 "" => return Err(fault(rest, "expected the name of a pass")),
                 "default" => passes.extend(Self::default().passes),
-                _ => passes.push(find(name)?),
+                _ => passes.push(*find(name)?),
             }
             rest = after;
             while let Some(outside) = rest.strip_prefix(')') {

@@ -79,14 +79,19 @@ impl<'a> Compile<'a> {
     /// The job that writes the module's text to `ir`.
     pub fn front(&self, place: Place, ir: &Path) -> Job {
         let job = self.options.clone().without_flags(&["-emit-llvm-uselists"]);
-        // ThinLTO's first pipeline is the usual one, stopped where vectorization would begin.
-        let job = job.with((place == Place::BeforeVectorization).then_some("-flto=thin"));
+        let job = job.with(match place {
+            Place::After => None,
+            // ThinLTO's first pipeline is the usual one, stopped where vectorization would begin.
+            Place::BeforeVectorization => Some("-flto=thin"),
+            Place::Before => Some("-disable-llvm-passes"),
+        });
         job.with(["-emit-llvm", "-o"]).with([ir]).with(["-x".as_ref(), self.language, self.input])
     }
 
     /// The job that finishes from text on its standard input.
     fn back(&self, place: Place) -> Job {
-        let job = if self.options.has(LTO) && IR_ACTIONS.iter().any(|action| self.action == *action) {
+        let writes_lto = self.options.has(LTO) && IR_ACTIONS.iter().any(|action| self.action == *action);
+        let job = if writes_lto && place == Place::After {
             self.lto_writer()
         } else {
             let flags = ["-v", "-ftime-trace*", "-stats-file=*", "-discard-value-names", "-disable-llvm-verifier"];
@@ -107,7 +112,8 @@ impl<'a> Compile<'a> {
     }
 
     pub fn run(&self, place: Place, plugin: Plugin<'_>, scratch: &Scratch) -> Result<ExitStatus> {
-        let place = if self.options.has(SINGLE_PIPELINE) { Place::After } else { place };
+        let runs_twice = place == Place::BeforeVectorization;
+        let place = if runs_twice && self.options.has(SINGLE_PIPELINE) { Place::After } else { place };
         let file = scratch.path().join("module.ll");
         let front = process::run(self.front(place, &file).command(scratch)?.stderr(Stdio::piped()))?;
         // An action given with `-Xclang` can take the place of ours, and then there is no module.

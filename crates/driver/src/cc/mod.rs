@@ -32,6 +32,8 @@ pub enum Place {
     After,
     /// After inlining and simplification. LLVM's whole pipeline follows.
     BeforeVectorization,
+    /// On the front end's output. Sanitizers then check the transformed code as they would the user's own.
+    Before,
 }
 
 impl FromStr for Place {
@@ -41,7 +43,8 @@ impl FromStr for Place {
         match name {
             "after" => Ok(Self::After),
             "before-vectorization" => Ok(Self::BeforeVectorization),
-            _ => bail!("the places are `after` and `before-vectorization`"),
+            "before" => Ok(Self::Before),
+            _ => bail!("the places are `after`, `before-vectorization` and `before`"),
         }
     }
 }

@@ -144,6 +144,11 @@ impl<'m> Body<'m> {
         self.analyzed_at = Some(f.edit_count());
     }
 
+    /// Allows for any edit made through the function itself. The next commit starts afresh.
+    pub fn forget_analyses(&mut self) {
+        (self.ssa, self.analyzed_at, self.flow_changed) = (None, None, true);
+    }
+
     /// Passes assume that every block can be reached, since unreachable code may define a value by itself.
     pub fn remove_unreachable_blocks(&mut self) {
         let is_empty = |block| self.first(block).is_some_and(|first| self.op(first) == Op::Unreachable);

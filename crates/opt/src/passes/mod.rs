@@ -3,6 +3,7 @@
 mod numbering;
 mod print;
 
+use crate::Editor;
 use crate::body::Body;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -12,26 +13,42 @@ pub(crate) enum Kind {
     Prints,
 }
 
-#[derive(Debug)]
+#[derive(Clone, Copy, Debug)]
+pub(crate) enum Run {
+    Own(fn(&mut Body<'_>)),
+    /// Another crate's pass.
+    Guest(fn(&mut Editor<'_, '_>)),
+}
+
+impl Run {
+    pub fn on(self, body: &mut Body<'_>) {
+        match self {
+            Self::Own(pass) => pass(body),
+            Self::Guest(pass) => pass(&mut Editor::new(body)),
+        }
+    }
+}
+
+#[derive(Clone, Copy, Debug)]
 pub(crate) struct Pass {
     pub name: &'static str,
     /// Other names that `opt` has for the job.
     pub aliases: &'static [&'static str],
     pub kind: Kind,
-    pub run: fn(&mut Body<'_>),
+    pub run: Run,
 }
 
 const fn transform(name: &'static str, aliases: &'static [&'static str], run: fn(&mut Body<'_>)) -> Pass {
-    Pass { name, aliases, kind: Kind::Transforms, run }
+    Pass { name, aliases, kind: Kind::Transforms, run: Run::Own(run) }
 }
 
 const fn printer(name: &'static str, run: fn(&mut Body<'_>)) -> Pass {
-    Pass { name, aliases: &[], kind: Kind::Prints, run }
+    Pass { name, aliases: &[], kind: Kind::Prints, run: Run::Own(run) }
 }
 
 pub(crate) static ALL: &[Pass] = &[
     transform("early-cse", &[], numbering::early_cse),
-    Pass { name: "verify", aliases: &[], kind: Kind::Verifies, run: |_| {} },
+    Pass { name: "verify", aliases: &[], kind: Kind::Verifies, run: Run::Own(|_| {}) },
     printer("print<memoryssa>", print::memory_ssa),
     printer("print<memoryssa-walker>", print::walker),
     printer("aa-eval", print::alias_results),

@@ -1,0 +1,44 @@
+//! Turns errors and panics into a message and exit status 1.
+
+use std::env;
+use std::io::{self, Write};
+use std::panic::{self, AssertUnwindSafe};
+use std::process::ExitCode;
+
+use anyhow::{Result, bail};
+
+use crate::diagnostic::Located;
+
+/// Runs a whole command.
+pub fn report(command: impl FnOnce() -> Result<ExitCode>) -> ExitCode {
+    // Every panic is told by whoever catches it. Rust's own report is for those who ask for a backtrace.
+    if env::var_os("RUST_BACKTRACE").is_none_or(|wanted| wanted == "0") {
+        panic::set_hook(Box::new(|_| {}));
+    }
+    catch(command).unwrap_or_else(|error| {
+        let prefix = if error.is::<Located>() { "" } else { "memopt: error: " };
+        // With nowhere to say so, the status is all that is left.
+        let _ = writeln!(io::stderr(), "{prefix}{error:#}");
+        ExitCode::FAILURE
+    })
+}
+
+/// The result of `work`, with a panic as an error.
+pub fn catch<T>(work: impl FnOnce() -> Result<T>) -> Result<T> {
+    panic::catch_unwind(AssertUnwindSafe(work)).unwrap_or_else(|cause| {
+        let text = cause.downcast_ref::<String>().map(String::as_str).or(cause.downcast_ref::<&str>().copied());
+        bail!("memopt failed, which is a bug of its own: {}", text.unwrap_or("a panic"))
+    })
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_panic_becomes_an_error_with_its_message() {
+        let number = std::hint::black_box(3);
+        let error = catch::<()>(|| panic!("index {number}")).unwrap_err();
+        assert_eq!(error.to_string(), "memopt failed, which is a bug of its own: index 3");
+    }
+}
