@@ -69,7 +69,9 @@ fn answers_follow_edits() {
         answers.push(describe(f, load));
         f.erase(stores[0]);
         answers.push(describe(f, load));
-        f.function_mut().split_block(load);
+        let function = f.function_mut();
+        let tail = function.split_block(load);
+        function.append_branch(function.entry(), None, &[tail]);
         f.erase(stores[1]);
         answers.push(describe(f, load));
     })
