@@ -23,7 +23,11 @@ pub(crate) enum Class {
 impl Class {
     #[inline]
     pub fn of(f: &Function<'_>, ty: Type) -> Self {
-        if matches!(f.types().kind(ty), TypeKind::Float(..) | TypeKind::Vector { .. }) { Self::Vector } else { Self::General }
+        if matches!(f.types().kind(ty), TypeKind::Float(..) | TypeKind::Vector { .. }) {
+            Self::Vector
+        } else {
+            Self::General
+        }
     }
 }
 
@@ -49,7 +53,8 @@ pub(crate) struct Pressure {
 #[inline]
 pub(crate) fn is_real_call(program: &Program<'_>, f: &Function<'_>, inst: Value) -> bool {
     let is_inline = |id| f.module().global(id).name().starts_with(b"llvm.");
-    let is_long_copy = || crate::legality::control::is_plain_bulk(program, f, inst) && f.op(f.operand(inst, 2)) != Op::Int;
+    let is_long_copy =
+        || crate::legality::control::is_plain_bulk(program, f, inst) && f.op(f.operand(inst, 2)) != Op::Int;
     f.op(inst).is_call() && !f.call(inst).is_assembly && (!f.call(inst).callee.is_some_and(is_inline) || is_long_copy())
 }
 

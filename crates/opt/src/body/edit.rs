@@ -88,6 +88,26 @@ impl Body<'_> {
         self.block_added(new)
     }
 
+    /// Makes an instruction, whose result is unused, run only if the condition holds.
+    pub fn guard(&mut self, inst: Value, condition: Value) {
+        let (above, next) = (self.block_of(inst), self.next(inst).expect("it is no terminator"));
+        let below = self.split_block(next);
+        self.f.append_branch(above, None, &[below]);
+        let guarded = self.split_block(inst);
+        self.f.append_branch(above, Some(condition), &[guarded, below]);
+    }
+
+    pub fn split_block(&mut self, first: Value) -> Block {
+        let new = self.f.split_block(first);
+        self.block_added(new);
+        if let Some(ssa) = &mut self.ssa {
+            for inst in self.f.insts(new) {
+                ssa.access(as_inst(inst)).into_iter().for_each(|access| ssa.move_to(access, Place::End(new)));
+            }
+        }
+        new
+    }
+
     /// The block whose end is on this edge alone. The edge is split if there is none.
     pub fn block_on_edge(&mut self, from: Block, to: Block) -> Block {
         if self.is_plain_jump(from) { from } else { self.split_predecessors(to, &[from]) }

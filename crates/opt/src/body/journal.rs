@@ -16,6 +16,8 @@ pub(crate) enum Kept {
     MayFault,
     /// Storing after the loop could add a store that the program does not make, or miss one.
     MayAddStore,
+    /// No register is free to hold the value.
+    NoRegister,
 }
 
 #[derive(Default)]

@@ -18,6 +18,7 @@ pub(crate) use self::journal::{Journal, Kept};
 use crate::analysis::alias::{Alias, Buckets, Key, Location, Pointer, effect_of};
 use crate::analysis::certainty::Certainty;
 use crate::analysis::frequency::Frequency;
+use crate::analysis::pressure::Pressure;
 use crate::program::{Known, Program};
 
 /// What one thread keeps from function to function.
@@ -45,6 +46,7 @@ pub(crate) struct Body<'m> {
     buckets: Option<Buckets>,
     certainty: OnceCell<Certainty>,
     frequency: OnceCell<Frequency>,
+    pressure: OnceCell<Pressure>,
     flow_changed: bool,
     /// The function's edit count when its pointers were last analyzed.
     analyzed_at: Option<u64>,
@@ -96,6 +98,7 @@ impl<'m> Body<'m> {
             buckets,
             certainty,
             frequency,
+            pressure: OnceCell::new(),
             flow_changed,
             analyzed_at,
         }
@@ -118,7 +121,7 @@ impl<'m> Body<'m> {
             self.remove_unreachable_blocks();
             self.frontiers = Frontiers::new(&self.f, &self.dominators);
             self.loops = Loops::new(&self.f, &self.dominators);
-            (self.certainty, self.frequency) = Default::default();
+            (self.certainty, self.frequency, self.pressure) = Default::default();
         }
     }
 
@@ -235,6 +238,11 @@ impl<'m> Body<'m> {
 
     pub fn certainty(&self) -> &Certainty {
         self.certainty.get_or_init(|| Certainty::new(self.program, &self.f, &self.dominators, &self.loops))
+    }
+
+    /// An estimate, which is made anew only when control flow changes.
+    pub fn pressure(&self) -> &Pressure {
+        self.pressure.get_or_init(|| Pressure::new(self.program, &self.f, &self.loops, self.frequency()))
     }
 
     pub fn frequency(&self) -> &Frequency {

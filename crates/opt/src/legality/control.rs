@@ -123,3 +123,7 @@ pub(crate) fn taken_target(f: &Function<'_>, block: Block, test: Value) -> Optio
     };
     Some(f.successors(block)[index])
 }
+
+pub(crate) fn is_optimized_for_size(f: &Function<'_>) -> bool {
+    f.header().attrs.flags.has(FnFlags::OPTSIZE)
+}

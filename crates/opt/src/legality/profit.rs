@@ -11,7 +11,10 @@ use crate::rewrite::contents::Contents;
 pub(crate) fn knob(name: &str, default: f64) -> f64 {
     static KNOBS: std::sync::LazyLock<Vec<(String, f64)>> = std::sync::LazyLock::new(|| {
         let text = std::env::var("KNOBS").unwrap_or_default();
-        text.split(',').filter_map(|pair| pair.split_once('=')).map(|(a, b)| (a.to_owned(), b.parse().unwrap())).collect()
+        text.split(',')
+            .filter_map(|pair| pair.split_once('='))
+            .map(|(a, b)| (a.to_owned(), b.parse().unwrap()))
+            .collect()
     });
     KNOBS.iter().find(|knob| knob.0 == name).map_or(default, |knob| knob.1)
 }
@@ -85,5 +88,7 @@ impl Carry {
 
 /// Whether to spend a register on a flag that says if a store is pending, where the stores run `gain` times an entry.
 pub(crate) fn pays_for_flag(body: &Body<'_>, l: Loop, gain: f64) -> bool {
-    gain >= knob("flag", 2.0) && body.pressure().spare_in_loop(l, Class::General) >= 2 && !super::control::is_optimized_for_size(body)
+    gain >= knob("flag", 2.0)
+        && body.pressure().spare_in_loop(l, Class::General) >= 2
+        && !super::control::is_optimized_for_size(body)
 }

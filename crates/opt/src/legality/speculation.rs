@@ -3,9 +3,12 @@
 use memopt_cfg::Block;
 use memopt_ir::{FnFlags, GlobalKind, Linkage, Memory, MetadataKind, MetadataOperand, Op, Value, ValueFlags};
 
+use smallvec::SmallVec;
+
 use super::control;
 use crate::analysis::alias::{AT_RETURN, Location};
 use crate::body::Body;
+use crate::program::Known;
 
 /// Whether arithmetic or a call is harmless for any operands that it may get. False for a load.
 #[inline]
@@ -86,7 +89,11 @@ pub(crate) fn may_add_store(body: &Body<'_>, location: &Location) -> bool {
     let origin = body.alias.root(location.pointer.root).origin;
     let Some(object) = origin.identified_object() else { return false };
     let is_writable = match body.op(object) {
-        Op::Alloca | Op::Call | Op::Invoke => body.op(object) == Op::Alloca || body.known(object).is_allocation(),
+        // Outside its lifetime, a slot may belong to another object.
+        Op::Alloca => {
+            body.users(object).all(|user| !matches!(body.known(user), Known::LifetimeStart | Known::LifetimeEnd))
+        }
+        Op::Call | Op::Invoke => body.known(object).is_allocation(),
         Op::Argument => {
             let attrs = &body.header().parameters[object.index()].attrs;
             let end = location.size().and_then(|size| location.pointer.offset.checked_add_unsigned(size));
@@ -112,7 +119,8 @@ pub(crate) fn is_private(body: &Body<'_>, location: &Location) -> bool {
 /// The first few plain accesses of a block, as far as they are sure to run, with their alignments.
 fn leading_accesses(body: &mut Body<'_>, block: Block) -> SmallVec<[(Location, u8); 8]> {
     let certain = body.insts(block).take(64).take_while(|&inst| !control::may_stop(body.program, body, inst));
-    let accesses: SmallVec<[Value; 8]> = certain.filter(|&inst| control::is_plain_access(body, inst) && !is_sanitized(body)).collect();
+    let accesses: SmallVec<[Value; 8]> =
+        certain.filter(|&inst| control::is_plain_access(body, inst) && !is_sanitized(body)).collect();
     accesses.into_iter().map(|access| (body.location(access), body.align(access))).collect()
 }
 
@@ -127,7 +135,9 @@ pub(crate) fn is_about_to_be_used(body: &mut Body<'_>, location: &Location, bloc
 pub(crate) fn alignment_between_accesses(body: &mut Body<'_>, location: &Location, block: Block) -> Option<u8> {
     let mut accesses = leading_accesses(body, block);
     accesses.retain(|(other, _)| other.pointer.root == location.pointer.root && other.size() >= location.size());
-    let distance = |other: &Location| other.pointer.offset.checked_sub(location.pointer.offset).filter(|bytes| bytes.unsigned_abs() < 1 << 12);
+    let distance = |other: &Location| {
+        other.pointer.offset.checked_sub(location.pointer.offset).filter(|bytes| bytes.unsigned_abs() < 1 << 12)
+    };
     let (before, align) = accesses.iter().find(|(other, _)| distance(other).is_some_and(|bytes| bytes <= 0))?;
     let is_enclosed = accesses.iter().any(|(other, _)| distance(other) >= Some(0));
     is_enclosed.then_some((*align).min(distance(before)?.trailing_zeros() as u8))

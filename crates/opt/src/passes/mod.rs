@@ -1,5 +1,8 @@
 //! The passes, and the default pipeline.
 
+mod gvn;
+mod licm;
+mod load_pre;
 mod numbering;
 mod print;
 
@@ -48,6 +51,8 @@ const fn printer(name: &'static str, run: fn(&mut Body<'_>)) -> Pass {
 
 pub(crate) static ALL: &[Pass] = &[
     transform("early-cse", &[], numbering::early_cse),
+    transform("licm", &[], licm::run),
+    transform("gvn", &["newgvn"], gvn::run),
     Pass { name: "verify", aliases: &[], kind: Kind::Verifies, run: Run::Own(|_| {}) },
     printer("print<memoryssa>", print::memory_ssa),
     printer("print<memoryssa-walker>", print::walker),
@@ -55,4 +60,4 @@ pub(crate) static ALL: &[Pass] = &[
     printer("dot-cfg-mssa", print::dot),
 ];
 
-pub(crate) const DEFAULT: &str = "early-cse";
+pub(crate) const DEFAULT: &str = "early-cse,licm,gvn";

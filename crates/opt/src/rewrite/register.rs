@@ -1,8 +1,8 @@
 //! Keeps a variable in SSA values, making only the phis that are asked for.
 
 use memopt_cfg::{Block, Graph, Reaching, Variable};
-use memopt_ir::{Type, Value};
-use rustc_hash::FxHashMap;
+use memopt_ir::{Op, Type, Value};
+use rustc_hash::{FxHashMap, FxHashSet};
 use smallvec::SmallVec;
 
 use crate::body::Body;
@@ -33,6 +33,24 @@ impl Register {
         self.complete(body, self.variable.at_exit(&body.dominators, block))
     }
 
+    /// Replaces the phis that were made by older ones that agree with them wherever they are not `poison`.
+    pub fn reuse_phis(self, body: &mut Body<'_>) {
+        let made: FxHashSet<Value> = self.made.iter().copied().collect();
+        let mut pending = self.made;
+        while let Some(phi) = pending.pop() {
+            let is_old = |value: &Value| !made.contains(value) && body.op(*value) >= Op::Argument;
+            let Some(&input) = body.operands(phi).iter().find(|input| is_old(input)) else { continue };
+            let is_beside = |user: &Value| body.op(*user) == Op::Phi && body.block_of(*user) == body.block_of(phi);
+            let mut candidates = body.users(input).filter(|user| is_beside(user) && is_old(user)).take(2);
+            let Some(pairs) = candidates.find_map(|old| agreement(body, &made, phi, old)) else { continue };
+            drop(candidates);
+            for (new, old) in pairs {
+                pending.extend(body.users(new).filter(|user| made.contains(user)));
+                body.replace_and_erase(new, old);
+            }
+        }
+    }
+
     fn complete(&mut self, body: &mut Body<'_>, reaching: Reaching) -> Value {
         let mut next = self.made.len();
         let value = self.name(body, reaching);
@@ -58,4 +76,30 @@ impl Register {
         *known = body.current(*known).expect("a definition is replaced before it is erased");
         *known
     }
+}
+
+/// The old phi for each new one that feeds `new`, if `old` can replace `new`.
+fn agreement(body: &Body<'_>, made: &FxHashSet<Value>, new: Value, old: Value) -> Option<Vec<(Value, Value)>> {
+    let (mut pairs, mut assumed, mut next) = (vec![(new, old)], FxHashMap::from_iter([(new, old)]), 0);
+    while let Some(&(new, old)) = pairs.get(next) {
+        next += 1;
+        if body.op(old) != Op::Phi || body.block_of(old) != body.block_of(new) || made.contains(&old) {
+            return None;
+        }
+        let theirs: FxHashMap<Block, Value> =
+            body.incoming_blocks(old).iter().copied().zip(body.operands(old).iter().copied()).collect();
+        for (from, &input) in body.incoming_blocks(new).iter().zip(body.operands(new)) {
+            let agreed = match body.op(input) {
+                Op::Poison => continue,
+                Op::Phi if made.contains(&input) => {
+                    *assumed.entry(input).or_insert_with(|| pairs.push_mut((input, theirs[from])).1)
+                }
+                _ => input,
+            };
+            if agreed != theirs[from] {
+                return None;
+            }
+        }
+    }
+    Some(pairs)
 }

@@ -124,6 +124,11 @@ impl<'m> Alias<'m> {
         self.pointers.trusted.contains(&inst)
     }
 
+    /// Whether a location's tag says that it is a member of a struct.
+    pub fn is_field(&self, location: &Location) -> bool {
+        self.metadata.types.is_field(location.tags.ty)
+    }
+
     /// Whether some scope holds for only one trip round a cycle.
     pub fn has_repeated_scopes(&self) -> bool {
         !self.repeated_scopes.is_empty()

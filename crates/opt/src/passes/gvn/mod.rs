@@ -11,6 +11,12 @@ use crate::body::Body;
 
 const MOST_ROUNDS: usize = 16;
 
+/// Merges values that are computed twice, webs of phis included.
+pub(super) fn merge_equal_values(body: &mut Body<'_>) {
+    numbering::sweep(body, false);
+    optimistic::run(body);
+}
+
 pub(super) fn run(body: &mut Body<'_>) {
     for _ in 0..MOST_ROUNDS {
         let before = body.edit_count();

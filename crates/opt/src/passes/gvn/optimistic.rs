@@ -16,6 +16,8 @@ use crate::rewrite::dead::Leftovers;
 use crate::rewrite::fold::fold;
 
 const MOST_ITERATIONS: usize = 16;
+/// What a phi gets from an edge that is not taken.
+const NOT_TAKEN: Value = Value::new(u32::MAX as usize - 1);
 
 /// Where a block's terminator may go.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -42,6 +44,7 @@ pub(super) fn run(body: &mut Body<'_>) {
     if nests.is_empty() {
         return;
     }
+    body.commit();
     let (numbers, goes) = (vec![None; body.value_count()], vec![Goes::Anywhere; body.block_count()]);
     let (mut numbering, mut leftovers) = (Numbering { numbers, goes, ..Numbering::default() }, Leftovers::default());
     for nest in nests {
@@ -66,14 +69,18 @@ fn is_promising(body: &Body<'_>, header: Block) -> bool {
     let mut outlines: SmallVec<[_; 8]> = SmallVec::new();
     for phi in body.phis(header) {
         let inputs = || body.operands(phi).iter().zip(body.incoming_blocks(phi));
-        let input = |is_back| inputs().find(|(_, from)| body.dominators.dominates(header, **from) == is_back).map(|input| *input.0);
+        let input = |is_back| {
+            inputs().find(|(_, from)| body.dominators.dominates(header, **from) == is_back).map(|input| *input.0)
+        };
         let (Some(first), Some(next)) = (input(false), input(true)) else { continue };
         let always_changes = match (body.op(next), body.operands(next)) {
             (Op::Add | Op::Sub | Op::Gep, &[_, step]) => body.op(step) == Op::Int,
             (op, _) => op > Op::Phi || op.is_constant() && next != first,
         };
         // Without a constant to fold, a value can come back unchanged only through phis and selects.
-        if !always_changes && (body.op(first).is_constant() || matches!(body.op(next), Op::Phi | Op::Select | Op::Gep | Op::Add)) {
+        if !always_changes
+            && (body.op(first).is_constant() || matches!(body.op(next), Op::Phi | Op::Select | Op::Gep | Op::Add))
+        {
             return true;
         }
         outlines.push((first.index(), body.op(next)));
@@ -91,13 +98,15 @@ impl Numbering {
         [Goes::Anywhere, Goes::To(to)].contains(&self.goes[from.index()])
     }
 
-    /// The numbers of the operands. For an edge that is not taken, the phi's block's terminator stands in.
+    /// The numbers of the operands.
     fn operands(&self, body: &Body<'_>, inst: Value) -> Operands {
         let mut operands: Operands = body.operands(inst).iter().map(|&operand| self.number(operand)).collect();
         if body.op(inst) == Op::Phi {
             let block = body.block_of(inst);
-            for (operand, _) in operands.iter_mut().zip(body.incoming_blocks(inst)).filter(|input| !self.is_taken(*input.1, block)) {
-                *operand = Value::new(u32::MAX as usize - 1);
+            for (operand, _) in
+                operands.iter_mut().zip(body.incoming_blocks(inst)).filter(|input| !self.is_taken(*input.1, block))
+            {
+                *operand = NOT_TAKEN;
             }
         }
         operands
@@ -145,7 +154,7 @@ impl Numbering {
         let operands = self.operands(body, inst);
         let simpler = match op {
             Op::Phi => {
-                let mut taken = operands.iter().filter(|operand| operand.index() < body.value_count());
+                let mut taken = operands.iter().filter(|operand| **operand != NOT_TAKEN);
                 taken.next().copied().filter(|first| taken.all(|other| other == first))
             }
             Op::Load => None,

@@ -28,7 +28,9 @@ pub(super) fn run(body: &mut Body<'_>) {
         let mut next = body.first(block);
         while let Some(inst) = next {
             next = body.next(inst);
-            if body.op(inst).is_binary() && let Some(phi) = replace(body, block, inst) {
+            if body.op(inst).is_binary()
+                && let Some(phi) = replace(body, block, inst)
+            {
                 leftovers.replace(body, inst, phi);
             }
         }
@@ -64,7 +66,8 @@ fn replace(body: &mut Body<'_>, block: Block, inst: Value) -> Option<Value> {
             None => return None,
         }
     }
-    let is_safe = missing.is_none() || speculation::cannot_trap(body, inst) || body.certainty().reaches(body, block, inst);
+    let is_safe =
+        missing.is_none() || speculation::cannot_trap(body, inst) || body.certainty().reaches(body, block, inst);
     if !is_safe || !profit::pays_to_merge(body, inst) || !body.permit("computations replaced by phis", inst) {
         return None;
     }

@@ -33,8 +33,9 @@ pub(super) fn run(body: &mut Body<'_>) {
                 body.move_to(kept, Position::Before(body.terminator(above)));
             }
             for &other in &twins[1..] {
-                if other != kept && body.op(other) != Op::Absent {
-                    merge::unite(body, kept, other);
+                let Some(other) = body.current(other).filter(|&other| other != kept) else { continue };
+                merge::unite(body, kept, other);
+                if !body.dominators.dominates(body.block_of(other), above) {
                     leftovers.replace(body, other, kept);
                 }
             }

@@ -2,7 +2,7 @@
 
 use memopt_cfg::{Block, Graph, Loop};
 use memopt_ir::{ModRef, Op, Type, Value};
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 use smallvec::SmallVec;
 
 use super::write_back::{self, Delay, Point};
@@ -21,20 +21,27 @@ struct Planner {
     /// The instructions in loops that may not return, in that order.
     stops: Vec<Value>,
     exits: FxHashMap<Loop, Vec<(Block, Block)>>,
+    members: FxHashMap<Key, Vec<Value>>,
     keys: Vec<Key>,
 }
 
 pub(super) fn run(body: &mut Body<'_>) {
     body.commit();
     let in_loops = || body.loops.order().iter().filter(|&&block| body.loops.innermost(block).is_some());
-    let accesses: Vec<Value> = in_loops().flat_map(|&block| body.ssa().accesses(block)).filter_map(|access| body.inst_of(access)).collect();
+    let accesses: Vec<Value> =
+        in_loops().flat_map(|&block| body.ssa().accesses(block)).filter_map(|access| body.inst_of(access)).collect();
     let (mut classes, mut places): (Vec<Vec<Value>>, FxHashMap<(Pointer, Type), usize>) = Default::default();
     for &store in &accesses {
-        if body.op(store) != Op::Store || !control::is_plain_access(body, store) || control::is_pinned(body, body.operand(store, 1)) {
+        if body.op(store) != Op::Store
+            || !control::is_plain_access(body, store)
+            || control::is_pinned(body, body.operand(store, 1))
+        {
             continue;
         }
         let (location, inner) = (body.location(store), body.loops.innermost(body.block_of(store)));
-        if location.size().is_some() && inner.is_some_and(|inner| !body.loops.contains(inner, body.alias.anchor(&location))) {
+        if location.size().is_some()
+            && inner.is_some_and(|inner| !body.loops.contains(inner, body.alias.anchor(&location)))
+        {
             let place = *places.entry((location.pointer, accessed(body, store).1)).or_insert(classes.len());
             classes.resize_with(classes.len().max(place + 1), Vec::new);
             classes[place].push(store);
@@ -45,8 +52,14 @@ pub(super) fn run(body: &mut Body<'_>) {
     }
     let buckets = Buckets::new(&mut body.alias, &body.f, &body.dominators, accesses.into_iter(), ModRef::BOTH);
     let blocks = body.loops.order().iter().filter(|&&block| body.loops.innermost(block).is_some());
-    let stops = blocks.flat_map(|&block| body.insts(block)).filter(|&inst| control::may_stop(body.program, body, inst)).collect();
-    let (mut planner, mut delays) = (Planner { buckets, stops, exits: FxHashMap::default(), keys: Vec::new() }, Vec::new());
+    let stops = blocks
+        .flat_map(|&block| body.insts(block))
+        .filter(|&inst| control::may_stop(body.program, body, inst))
+        .collect();
+    let (mut planner, mut delays) = (
+        Planner { buckets, stops, exits: FxHashMap::default(), members: FxHashMap::default(), keys: Vec::new() },
+        Vec::new(),
+    );
     for stores in &classes {
         planner.plan_class(body, stores, &mut delays);
     }
@@ -59,14 +72,17 @@ impl Planner {
         while let Some(&first) = stores.first() {
             let (location, block) = (body.location(first), body.block_of(first));
             let inner = body.loops.innermost(block).expect("the store is in a loop");
-            let (outermost, depth) = (body.loops.common_depth(body.alias.anchor(&location), block) + 1, body.loops.depth(inner));
-            let mut depths = [outermost].into_iter().chain(depth.saturating_sub(INNER_LOOPS_TRIED).max(outermost) + 1..=depth);
+            let (outermost, depth) =
+                (body.loops.common_depth(body.alias.anchor(&location), block) + 1, body.loops.depth(inner));
+            let mut depths =
+                [outermost].into_iter().chain(depth.saturating_sub(INNER_LOOPS_TRIED).max(outermost) + 1..=depth);
             let delay = depths.find_map(|depth| {
                 let l = body.loops.ancestor_at_depth(inner, depth);
-                if refused.iter().rev().take(INNER_LOOPS_TRIED as usize).chain(refused.first()).any(|&other| other == l) {
+                if refused.iter().rev().take(INNER_LOOPS_TRIED as usize).chain(refused.first()).any(|&other| other == l)
+                {
                     return None;
                 }
-                let count = stores.iter().take_while(|&&store| body.loops.contains(l, body.block_of(store))).count();
+                let count = within(body, stores, l).len();
                 let delay = self.plan(body, l, &stores[..count]);
                 refused.extend(delay.is_none().then_some(l));
                 delay
@@ -81,13 +97,19 @@ impl Planner {
         let tags: Vec<Tags> = stores.iter().map(|&store| body.location(store).tags).collect();
         if tags.iter().any(|&other| other != location.tags) {
             let is_one_type = tags.iter().all(|other| other.ty == location.tags.ty);
-            location.tags = Tags { ty: if is_one_type { location.tags.ty } else { Tags::default().ty }, ..Tags::default() };
+            location.tags =
+                Tags { ty: if is_one_type { location.tags.ty } else { Tags::default().ty }, ..Tags::default() };
         }
         let saved: f64 = stores.iter().map(|&store| body.frequency().of(body.block_of(store))).sum();
-        let mut budget = Budget { frequency: saved * profit::knob("delay", 0.6) - body.frequency().of(above), count: stores.len() + MOST_GROWTH };
-        let (mut points, is_written) = self.observers(body, l, stores, &Query { location, within: above, delays_store: true }, &mut budget)?;
+        let mut budget = Budget {
+            frequency: saved * profit::knob("delay", 0.6) - body.frequency().of(above),
+            count: stores.len() + MOST_GROWTH,
+        };
+        let (mut points, is_written) =
+            self.observers(body, l, stores, &Query { location, within: above, delays_store: true }, &mut budget)?;
         let exits = self.exits.entry(l).or_insert_with(|| {
-            let edges = body.loops.blocks(l).iter().flat_map(|&from| body.successors(from).iter().map(move |&to| (from, to)));
+            let edges =
+                body.loops.blocks(l).iter().flat_map(|&from| body.successors(from).iter().map(move |&to| (from, to)));
             let mut exits: Vec<_> = edges.filter(|&(_, to)| !body.loops.contains(l, to)).collect();
             exits.sort_unstable();
             exits.dedup();
@@ -104,7 +126,8 @@ impl Planner {
         if exits.is_empty() || points.iter().any(is_bare) || budget.frequency < 0.0 {
             return None;
         }
-        let may_add = !is_written && speculation::may_add_store(body, &location);
+        // An outer loop's delayed store could be written back in this one, behind the back of a value held here.
+        let may_add = !is_written && body.loops.depth(l) == 1 && speculation::may_add_store(body, &location);
         let alignment = speculation::readable_alignment(body, &location, above).filter(|_| may_add);
         let delay = Delay::new(body, l, stores, location, points, alignment);
         if delay.needs_flag() && !profit::pays_for_flag(body, l, saved / body.frequency().of(above)) {
@@ -115,13 +138,19 @@ impl Planner {
     }
 
     /// What in the loop needs memory to be up to date, and whether any of that may write the location.
-    fn observers(&mut self, body: &mut Body<'_>, l: Loop, stores: &[Value], query: &Query, budget: &mut Budget) -> Option<(Vec<Point>, bool)> {
+    fn observers(
+        &mut self,
+        body: &mut Body<'_>,
+        l: Loop,
+        stores: &[Value],
+        query: &Query,
+        budget: &mut Budget,
+    ) -> Option<(Vec<Point>, bool)> {
         let untyped = Query { location: query.location.untyped(), ..*query };
         self.keys.clear();
         self.buckets.keys(&body.alias, &untyped.location, &mut self.keys).then_some(())?;
-        let (range, mut points, mut is_written) = (body.loops.positions(l), Vec::new(), false);
-        let position = |f: &memopt_ir::Function<'_>, loops: &memopt_cfg::Loops, inst| loops.position(f.block_of(inst));
-        let own: rustc_hash::FxHashSet<Value> = stores.iter().copied().collect();
+        let (mut points, mut is_written) = (Vec::new(), false);
+        let own: FxHashSet<Value> = stores.iter().copied().collect();
         let mut observe = |body: &mut Body<'_>, inst: Value| {
             if !points.contains(&Point::Before(inst)) {
                 points.push(Point::Before(inst));
@@ -133,17 +162,11 @@ impl Planner {
             Some(())
         };
         if !speculation::is_private(body, &query.location) {
-            let first = self.stops.partition_point(|&stop| position(body, &body.loops, stop) < range.start);
-            for &stop in &self.stops[first..] {
-                if position(body, &body.loops, stop) >= range.end {
-                    break;
-                }
-                observe(body, stop)?;
-            }
+            within(body, &self.stops, l).iter().try_for_each(|&stop| observe(body, stop))?;
         }
         for &key in &self.keys {
-            let mut next = self.buckets.count_before(key, |inst| position(body, &body.loops, inst) < range.start);
-            while let Some(inst) = self.buckets.next_member(&body.alias, key, &mut next).filter(|&inst| position(body, &body.loops, inst) < range.end) {
+            let members = self.members.entry(key).or_insert_with(|| self.buckets.members(&body.alias, key).collect());
+            for &inst in within(body, members, l) {
                 if own.contains(&inst) {
                     continue;
                 }
@@ -159,6 +182,12 @@ impl Planner {
     }
 }
 
+/// Those in a loop, of some instructions that are in the loops' order.
+fn within<'a>(body: &Body<'_>, insts: &'a [Value], l: Loop) -> &'a [Value] {
+    let count_before = |limit| insts.partition_point(|&inst| body.loops.position(body.block_of(inst)) < limit);
+    &insts[count_before(body.loops.positions(l).start)..count_before(body.loops.positions(l).end)]
+}
+
 /// Whether a store could be reusing the location's storage at another type, and so must stay after its own stores.
 ///
 /// It is not if it updates a value that was there, or if it indexes an array while the location is a struct's field.
@@ -168,9 +197,14 @@ fn may_change_type(body: &mut Body<'_>, inst: Value, location: &Location) -> boo
     }
     let own = body.location(inst);
     let is_element = body.alias.root(own.pointer.root).step.is_some();
-    let readers: SmallVec<[Value; 4]> = body.users(body.operand(inst, 1)).take(8).filter(|&user| body.op(user) == Op::Load).collect();
-    let updates = |load| body.is_available(load, inst) && body.location(load).tags.ty == own.tags.ty && body.block_of(load) == body.block_of(inst);
-    !(readers.into_iter().any(updates) || is_element && body.alias.is_field(location.tags.ty))
+    let readers: SmallVec<[Value; 4]> =
+        body.users(body.operand(inst, 1)).take(8).filter(|&user| body.op(user) == Op::Load).collect();
+    let updates = |load| {
+        body.is_available(load, inst)
+            && body.location(load).tags.ty == own.tags.ty
+            && body.block_of(load) == body.block_of(inst)
+    };
+    !(readers.into_iter().any(updates) || is_element && body.alias.is_field(location))
 }
 
 /// What writing back may cost.

@@ -71,7 +71,9 @@ impl Hoister<'_, '_> {
         let body = &*self.body;
         let is_candidate = match body.op(inst) {
             Op::Load => control::is_plain_access(body, inst) && !control::is_pinned(body, body.operand(inst, 0)),
-            Op::Call => control::is_function_of_inputs(body.program, body, inst) && !control::may_stop(body.program, body, inst),
+            Op::Call => {
+                control::is_function_of_inputs(body.program, body, inst) && !control::may_stop(body.program, body, inst)
+            }
             op => op.is_arithmetic(),
         };
         let Some(level) = is_candidate.then(|| self.level(inst)).flatten() else { return };
@@ -90,7 +92,10 @@ impl Hoister<'_, '_> {
         }
         let depth = self.body.loops.block_depth(self.body.block_of(inst));
         let parts: SmallVec<[Part; 4]> = self.body.alias.parts(&self.body.f, &self.body.dominators, inst).into();
-        let mut tried = [Some(level), (level + 1 < depth).then_some(depth - 1)].into_iter().flatten();
+        let mut tried =
+            [Some(level), (level + 1 < depth && self.body.alias.has_repeated_scopes()).then_some(depth - 1)]
+                .into_iter()
+                .flatten();
         // A scope that is declared in an outer loop holds only for a query that stays inside it.
         tried.find_map(|level| {
             let (_, above) = self.destination(inst, level)?;
@@ -102,7 +107,9 @@ impl Hoister<'_, '_> {
     fn first_stable_level(&mut self, inst: Value, location: Location, above: Block) -> u32 {
         let body = &mut *self.body;
         let (block, floor) = (body.block_of(inst), body.ssa().exit_state(above));
-        let Some(clobber) = body.clobber(body.state_before(inst), &Query::new(location, above), floor) else { return 0 };
+        let Some(clobber) = body.clobber(body.state_before(inst), &Query::new(location, above), floor) else {
+            return 0;
+        };
         let level = body.loops.common_depth(body.ssa().block(clobber), block);
         if let Some(writer) = body.witness().filter(|_| level == body.loops.block_depth(block)) {
             body.journal.refuse(inst, Kept::WrittenInLoop(writer));
@@ -116,7 +123,8 @@ impl Hoister<'_, '_> {
         let location = (self.body.op(inst) == Op::Load).then(|| self.body.location(inst));
         let is_certain = |above| self.body.certainty().reaches(self.body, above, inst);
         let readable = |above| speculation::readable_alignment(self.body, location.as_ref()?, above);
-        let safe = |level| self.destination(inst, level).filter(|&(_, above)| is_certain(above) || readable(above).is_some());
+        let safe =
+            |level| self.destination(inst, level).filter(|&(_, above)| is_certain(above) || readable(above).is_some());
         let (mut low, mut high) = (level, depth - 1);
         while low < high && safe(low).is_none() {
             let middle = (low + high).div_ceil(2);
@@ -131,7 +139,8 @@ impl Hoister<'_, '_> {
             // The address as written may be poison on the paths that do not load from it.
             let base = self.body.alias.root(location.pointer.root).base.expect("a readable location has a base");
             self.pull(base, left, above);
-            let address = address::materialize(self.body, Position::Before(self.body.terminator(above)), location.pointer);
+            let address =
+                address::materialize(self.body, Position::Before(self.body.terminator(above)), location.pointer);
             self.leftovers.suspect(self.body.operand(inst, 0));
             self.body.set_operand(inst, 0, address);
             self.body.set_align(inst, align);
@@ -156,7 +165,11 @@ impl Hoister<'_, '_> {
     fn pays(&mut self, inst: Value, left: Loop, above: Block) -> bool {
         let body = &mut *self.body;
         let held = &mut self.held[left.index()][Class::of(body, body.ty(inst)) as usize];
-        let is_released = |&operand: &Value| !body.op(operand).is_constant() && body.only_user(operand).is_some() && !body.loops.contains(left, body.block_of(operand));
+        let is_released = |&operand: &Value| {
+            !body.op(operand).is_constant()
+                && body.only_user(operand).is_some()
+                && !body.loops.contains(left, body.block_of(operand))
+        };
         let released = i32::from(body.operands(inst).iter().any(is_released));
         let pays = profit::pays_to_hoist(body, inst, left, above, *held - released);
         *held += if pays { 1 - released } else { 0 };
@@ -166,7 +179,8 @@ impl Hoister<'_, '_> {
     /// Moves an instruction out of a loop, after those of its operands that are in it.
     fn pull(&mut self, inst: Value, left: Loop, above: Block) {
         let body = &mut *self.body;
-        let is_inside = |body: &Body<'_>, value| body.op(value).is_instruction() && body.loops.contains(left, body.block_of(value));
+        let is_inside =
+            |body: &Body<'_>, value| body.op(value).is_instruction() && body.loops.contains(left, body.block_of(value));
         let mut pending = Vec::from_iter(is_inside(body, inst).then_some(inst));
         while let Some(&current) = pending.last() {
             if let Some(&operand) = body.operands(current).iter().find(|&&operand| is_inside(body, operand)) {

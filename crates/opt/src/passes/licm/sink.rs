@@ -4,7 +4,7 @@ use memopt_cfg::Block;
 use memopt_ir::{Op, Position, Value};
 use smallvec::SmallVec;
 
-use crate::analysis::alias::Part;
+use crate::analysis::alias::{Location, Part, Tags};
 use crate::body::Body;
 use crate::legality::{control, merge};
 
@@ -51,7 +51,8 @@ fn exit_for(body: &Body<'_>, inst: Value, block: Block) -> Option<Block> {
     let is_in_other_loop = body.loops.innermost(exit).is_some_and(|other| !body.loops.contains(other, block));
     let is_funclet = || body.op(inst) == Op::Call && body.is_pad(exit);
     let is_next = body.dominators.idom(exit).is_some_and(|above| !is_outside(&above));
-    (is_movable && is_next && !is_in_other_loop && !body.loops.in_irreducible_cycle(exit) && !is_funclet()).then_some(exit)
+    (is_movable && is_next && !is_in_other_loop && !body.loops.in_irreducible_cycle(exit) && !is_funclet())
+        .then_some(exit)
 }
 
 fn reads_the_same_at(body: &mut Body<'_>, inst: Value, exit: Block) -> bool {
@@ -61,8 +62,7 @@ fn reads_the_same_at(body: &mut Body<'_>, inst: Value, exit: Block) -> bool {
     let parts: SmallVec<[Part; 4]> = body.alias.parts(&body.f, &body.dominators, inst).into();
     // The read will come after the stores that it passes, where its tags no longer excuse it from seeing them.
     parts.iter().all(|part| {
-        let location = body.alias.location_at(&body.f, part.location.pointer, part.location.extent, Default::default());
-        let location = crate::analysis::alias::Location { time: part.location.time, is_constant: false, ..location };
+        let location = Location { tags: Tags::default(), is_constant: false, ..part.location };
         body.clobber_since(inst, body.ssa().entry_state(exit), location).is_none()
     })
 }

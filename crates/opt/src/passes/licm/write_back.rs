@@ -56,17 +56,28 @@ fn last_event(body: &Body<'_>, events: &Events, point: Point, only_stores: bool)
         Point::Before(inst) => (body.block_of(inst), Some(inst)),
         Point::Edge(from, _) => (from, None),
     };
-    let is_before = |event: &&(Value, bool)| (event.1 || !only_stores) && limit.is_none_or(|limit| body.comes_before(event.0, limit));
+    let is_before = |event: &&(Value, bool)| {
+        (event.1 || !only_stores) && limit.is_none_or(|limit| body.comes_before(event.0, limit))
+    };
     (block, events.get(&block).and_then(|list| list.iter().rfind(is_before)).copied())
 }
 
 impl Delay {
-    pub fn new(body: &mut Body<'_>, l: Loop, stores: &[Value], location: Location, points: Vec<Point>, free_alignment: Option<u8>) -> Self {
-        let (preheader, events) = (super::preheader(body, l).expect("the plan has one"), events(body, stores, points.iter().copied()));
+    pub fn new(
+        body: &mut Body<'_>,
+        l: Loop,
+        stores: &[Value],
+        location: Location,
+        points: Vec<Point>,
+        free_alignment: Option<u8>,
+    ) -> Self {
+        let (preheader, events) =
+            (super::preheader(body, l).expect("the plan has one"), events(body, stores, points.iter().copied()));
         let variable = Variable::new(&body.dominators, &mut body.frontiers, events.keys().copied().chain([preheader]));
         let after = |is_store: bool| Pending { some: is_store, none: !is_store };
         let at_end = |block| after(events.get(&block).and_then(|list| list.last()).is_some_and(|event| event.1));
-        let (mut at_phi, mut feeds, mut changed) = (FxHashMap::<Block, Pending>::default(), FxHashMap::<Block, Vec<Block>>::default(), Vec::new());
+        let (mut at_phi, mut feeds, mut changed) =
+            (FxHashMap::<Block, Pending>::default(), FxHashMap::<Block, Vec<Block>>::default(), Vec::new());
         for block in variable.phis().filter(|&block| body.loops.contains(l, block)) {
             for &source in body.predecessors(block) {
                 match variable.at_exit(&body.dominators, source) {
@@ -113,13 +124,18 @@ impl Delay {
     }
 
     /// Adds the stores at the points, and lists those that need a guard with their flags.
-    fn write_back(&self, body: &mut Body<'_>, landings: &FxHashMap<(Block, Block), Block>, guarded: &mut Vec<(Value, Value)>) {
+    fn write_back(
+        &self,
+        body: &mut Body<'_>,
+        landings: &FxHashMap<(Block, Block), Block>,
+        guarded: &mut Vec<(Value, Value)>,
+    ) {
         let (first, events) = (self.stores[0], events(body, &self.stores, self.points.iter().map(|point| point.0)));
         let added = self.free_alignment.filter(|_| self.is_uncertain());
         let ty = accessed(body, first).1;
         let initial = match added {
             Some(align) => self.initial_value(body, align),
-            None => body.undef(ty),
+            None => body.poison(ty),
         };
         let stored: Vec<_> = self.stores.iter().map(|&store| (body.block_of(store), body.operand(store, 0))).collect();
         let mut value = Register::new(body, ty, stored.into_iter().chain([(self.preheader, initial)]));
@@ -140,7 +156,8 @@ impl Delay {
             });
             let (block, last) = last_event(body, &events, point, true);
             let stored = last.map(|event| body.operand(event.0, 0)).unwrap_or_else(|| value.at_entry(body, block));
-            let address = if has_address { shared } else { address::materialize(body, position, self.location.pointer) };
+            let address =
+                if has_address { shared } else { address::materialize(body, position, self.location.pointer) };
             let store = body.insert_copy(position, first);
             body.set_operand(store, 0, stored);
             body.set_operand(store, 1, address);

@@ -24,22 +24,34 @@ pub(super) fn apply(body: &mut Body<'_>, joins: &Joins, loads: &[(Value, Source)
     let chosen = || joins.all.iter().enumerate().filter(|(_, join)| join.state == State::Chosen);
     let mut additions = FxHashMap::default();
     for (index, join) in chosen() {
-        for edge in join.edges.iter().filter(|edge| matches!(edge.source, Source::Missing) || joins.is_missing(edge)) {
+        for edge in join.edges.iter().filter(|edge| joins.is_missing(edge)) {
             let safety = safety(body, joins, join, edge).expect("the plan was checked");
             let address = body.operand(join.load, 0);
-            let is_above = !body.op(address).is_instruction() || body.dominators.strictly_dominates(body.block_of(address), join.block);
-            additions.insert((index, edge.from), Addition { safety, has_address: safety == Safety::Anticipated && is_above });
+            let is_above = !body.op(address).is_instruction()
+                || body.dominators.strictly_dominates(body.block_of(address), join.block);
+            additions.insert(
+                (index, edge.from),
+                Addition { safety, has_address: safety == Safety::Anticipated && is_above },
+            );
         }
     }
     // By edge, the block at whose end its loads go. By block that was put on an edge, where the edge starts.
     let (mut landings, mut origins) = (FxHashMap::default(), FxHashMap::default());
     for (index, join) in chosen() {
         for edge in join.edges.iter().filter(|edge| additions.contains_key(&(index, edge.from))) {
-            let landing = *landings.entry((edge.from, join.block)).or_insert_with(|| body.block_on_edge(edge.from, join.block));
+            let landing =
+                *landings.entry((edge.from, join.block)).or_insert_with(|| body.block_on_edge(edge.from, join.block));
             origins.insert(landing, edge.from);
         }
     }
-    let phis: FxHashMap<usize, Value> = chosen().map(|(index, join)| (index, { let ty = body.ty(join.load); body.insert_phi(join.block, ty, &[]) })).collect();
+    let phis: FxHashMap<usize, Value> = chosen()
+        .map(|(index, join)| {
+            (index, {
+                let ty = body.ty(join.load);
+                body.insert_phi(join.block, ty, &[])
+            })
+        })
+        .collect();
     for (index, join) in chosen() {
         let value_on = |edge: &Edge| match additions.get(&(index, edge.from)) {
             Some(&addition) => add_load(body, join, edge, landings[&(edge.from, join.block)], addition),
@@ -53,7 +65,8 @@ pub(super) fn apply(body: &mut Body<'_>, joins: &Joins, loads: &[(Value, Source)
         let inputs: Vec<_> = body.predecessors(join.block).iter().map(input).collect();
         body.set_incoming(phis[&index], &inputs);
     }
-    let values: Vec<Value> = loads.iter().map(|(load, source)| value_of(body, &phis, source, Position::Before(*load), *load)).collect();
+    let values: Vec<Value> =
+        loads.iter().map(|(load, source)| value_of(body, &phis, source, Position::Before(*load), *load)).collect();
     let mut leftovers = Leftovers::default();
     for (&(load, _), value) in loads.iter().zip(values) {
         let value = body.current(value).expect("a load is erased only when it is replaced");
@@ -62,7 +75,13 @@ pub(super) fn apply(body: &mut Body<'_>, joins: &Joins, loads: &[(Value, Source)
     leftovers.sweep(body);
 }
 
-fn value_of(body: &mut Body<'_>, phis: &FxHashMap<usize, Value>, source: &Source, position: Position, load: Value) -> Value {
+fn value_of(
+    body: &mut Body<'_>,
+    phis: &FxHashMap<usize, Value>,
+    source: &Source,
+    position: Position,
+    load: Value,
+) -> Value {
     let mut known = |contents: &Contents| {
         // Other loads than this one may use the phi, and promise less.
         if let Contents::Moved(access, _) = *contents
@@ -92,7 +111,7 @@ fn add_load(body: &mut Body<'_>, join: &Join, edge: &Edge, block: Block, additio
     }
     match addition.safety {
         // On a path that does not lead straight to the load, the memory may yet change its type or its value.
-        Safety::Anticipated if join.saving.1 > 0 && join.is_direct => {}
+        Safety::Anticipated if join.is_direct => {}
         Safety::Anticipated => merge::speculate(body, load),
         Safety::Readable(align) => {
             merge::speculate(body, load);

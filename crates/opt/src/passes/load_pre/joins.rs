@@ -47,6 +47,8 @@ pub(super) struct Join {
     pub location: Location,
     /// The first load whose search came here.
     pub load: Value,
+    /// Whether nothing changes the location between here and that load.
+    pub is_direct: bool,
     pub state: State,
     /// One for each distinct predecessor, in order of their numbers, once it is expanded.
     pub edges: Vec<Edge>,
@@ -95,8 +97,10 @@ impl Joins {
 
     pub fn source_of(&mut self, body: &mut Body<'_>, load: Value) -> Source {
         let (mut location, block) = (body.location(load), body.block_of(load));
-        let (anchor, is_alone) = (body.alias.anchor(&location), self.classes[&(location.pointer, body.ty(load))].members.len() == 1);
-        let is_renamed = || ingredients(body, location.pointer).any(|value| matches!(body.op(value), Op::Phi | Op::Select));
+        let (anchor, is_alone) =
+            (body.alias.anchor(&location), self.classes[&(location.pointer, body.ty(load))].members.len() == 1);
+        let is_renamed =
+            || ingredients(body, location.pointer).any(|value| matches!(body.op(value), Op::Phi | Op::Select));
         let is_repeated = body.loops.in_cycle(block) && anchor != block;
         let may_be_stored = || body.inst_of(body.state_before(load)).is_none() && block != anchor;
         if location.size().is_none() || is_alone && !is_repeated && !may_be_stored() && !is_renamed() {
@@ -128,9 +132,12 @@ impl Joins {
             return Nearest::Join(anchor);
         }
         let blocks = class.members.iter().map(|&member| body.f.block_of(member));
-        let variable = class.variable.get_or_insert_with(|| Variable::new(&body.dominators, &mut body.frontiers, blocks));
+        let variable =
+            class.variable.get_or_insert_with(|| Variable::new(&body.dominators, &mut body.frontiers, blocks));
         match variable.at_entry(&body.dominators, point.block) {
-            Reaching::Def(block) => Self::last_member(body, class, block, None).map_or(Nearest::Join(anchor), Nearest::Member),
+            Reaching::Def(block) => {
+                Self::last_member(body, class, block, None).map_or(Nearest::Join(anchor), Nearest::Member)
+            }
             Reaching::Phi(block) if body.dominators.dominates(anchor, block) => Nearest::Join(block),
             _ => Nearest::Join(anchor),
         }
@@ -143,10 +150,18 @@ impl Joins {
     }
 
     /// The contents of a location, or else the join that they come through, if any.
-    fn look_up(&mut self, body: &mut Body<'_>, point: Point, location: Location, ty: Type) -> Result<Contents, Option<Block>> {
+    fn look_up(
+        &mut self,
+        body: &mut Body<'_>,
+        point: Point,
+        location: Location,
+        ty: Type,
+    ) -> Result<Contents, Option<Block>> {
         let nearest = self.nearest(body, point, &location, ty);
         let clobber = match nearest {
-            Nearest::Member(member) => body.clobber(point.state, &Query::new(location, body.block_of(member)), body.state_after(member)),
+            Nearest::Member(member) => {
+                body.clobber(point.state, &Query::new(location, body.block_of(member)), body.state_after(member))
+            }
             Nearest::Join(block) => body.clobber_within(block, point.state, location),
         };
         match (clobber, nearest) {
@@ -167,17 +182,31 @@ impl Joins {
         if let Some(selected) = has_room.then(|| self.through_select(body, point, location, body.ty(load))).flatten() {
             return selected;
         }
-        let is_computed_in = |block| move |value| body.op(value) > Op::Argument && body.op(value) != Op::Phi && body.block_of(value) == block;
+        let is_computed_in =
+            |block, value| body.op(value) > Op::Argument && body.op(value) != Op::Phi && body.block_of(value) == block;
         let can_be_passed = |&block: &Block| {
             body.predecessors(block).len() > 1
-                && (block != body.alias.anchor(&location) || !ingredients(body, location.pointer).any(is_computed_in(block)))
+                && (block != body.alias.anchor(&location)
+                    || !ingredients(body, location.pointer).any(|value| is_computed_in(block, value)))
         };
         let Some(block) = join.filter(can_be_passed) else { return Source::Missing };
-        Source::Join(*self.by_place.entry((block, location.pointer, body.ty(load), location.tags)).or_insert_with(|| {
-            let (state, edges, saving, demand) = (State::Open, Vec::new(), (0.0, 0), 0.0);
-            self.all.push(Join { block, location, load, state, edges, saving, demand, trips });
-            self.all.len() - 1
-        }))
+        Source::Join(*self.by_place.entry((block, location.pointer, body.ty(load), location.tags)).or_insert_with(
+            || {
+                let (state, edges, saving, demand) = (State::Open, Vec::new(), (0.0, 0), 0.0);
+                self.all.push(Join {
+                    block,
+                    location,
+                    load,
+                    is_direct: point.before.is_some(),
+                    state,
+                    edges,
+                    saving,
+                    demand,
+                    trips,
+                });
+                self.all.len() - 1
+            },
+        ))
     }
 
     fn through_select(&mut self, body: &mut Body<'_>, point: Point, location: Location, ty: Type) -> Option<Source> {
@@ -210,11 +239,15 @@ impl Joins {
             if is_renamed {
                 let rename = |value| match f.op(value) {
                     // Phis mostly list their inputs in the order of the predecessors.
-                    Op::Phi if f.block_of(value) == block && f.incoming_blocks(value)[place] == from => Some(f.operand(value, place)),
+                    Op::Phi if f.block_of(value) == block && f.incoming_blocks(value)[place] == from => {
+                        Some(f.operand(value, place))
+                    }
                     Op::Phi if f.block_of(value) == block => f.incoming(value, from),
                     _ => Some(value),
                 };
-                let Some(pointer) = body.alias.rename(f, &body.dominators, location.pointer, rename) else { return false };
+                let Some(pointer) = body.alias.rename(f, &body.dominators, location.pointer, rename) else {
+                    return false;
+                };
                 renamed = body.alias.location_at(f, pointer, location.extent, location.tags);
             }
             let is_back_edge = body.dominators.rpo_index(from) >= body.dominators.rpo_index(block);

@@ -27,20 +27,18 @@ pub(super) fn safety(body: &mut Body<'_>, joins: &Joins, join: &Join, edge: &Edg
     let (load, block) = (join.load, body.block_of(join.load));
     let own = body.location(load).pointer;
     let is_in_every_loop = body.loops.innermost(join.block).is_none_or(|inner| body.loops.contains(inner, block));
-    if is_in_every_loop && body.certainty().reaches(body, join.block, load) {
-        if own == join.location.pointer {
-            return Some(Safety::Anticipated);
-        }
-        if let Some(align) = speculation::alignment_in_first_trip(body, join.block, &join.location, body.ty(load)) {
-            return Some(Safety::Readable(align));
-        }
+    if own == join.location.pointer && is_in_every_loop && body.certainty().reaches(body, join.block, load) {
+        return Some(Safety::Anticipated);
     }
-    if let Some(align) = speculation::readable_alignment(body, &edge.location, edge.from) {
+    let readable = speculation::readable_alignment(body, &edge.location, edge.from);
+    if let Some(align) = readable.or_else(|| speculation::alignment_between_accesses(body, &join.location, join.block))
+    {
         return Some(Safety::Readable(align));
     }
     let earlier = joins.dominating_member(body, edge.location.pointer, body.ty(load), edge.from)?;
     let is_alive = speculation::stays_readable(body, &edge.location, edge.from)
-        || edge.location.pointer == join.location.pointer && speculation::is_about_to_be_used(body, &join.location, join.block);
+        || edge.location.pointer == join.location.pointer
+            && speculation::is_about_to_be_used(body, &join.location, join.block);
     is_alive.then(|| Safety::Readable(body.align(earlier)))
 }
 
@@ -54,7 +52,11 @@ pub(super) fn choose(body: &mut Body<'_>, joins: &mut Joins, loads: &mut Vec<(Va
     }
     let mut members = Vec::new();
     loads.retain(|&(load, ref source)| {
-        let Source::Join(root) = *source else { return body.permit("loads replaced by known values", load) };
+        let Source::Join(root) = *source else {
+            let pays =
+                if let Source::Known(contents) = source { profit::pays_to_reuse(body, contents, load) } else { true };
+            return pays && body.permit("loads replaced by known values", load);
+        };
         if joins.all[root].state == State::Open {
             explore(body, joins, root, &mut members);
             prune(body, joins, &members);
