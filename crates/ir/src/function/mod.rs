@@ -17,7 +17,7 @@ pub use self::call::{Bundles, Call, MemoryIntrinsic};
 pub(crate) use self::constants::ConstantKey;
 pub use self::edit::Position;
 pub use self::op::{Flags, Op, Ordering, Predicate};
-pub(crate) use self::records::Record;
+pub(crate) use self::records::{Record, expression_in};
 use crate::span::Span;
 use crate::{Global, GlobalId, Module, Type, Types, ValueAttrs};
 

@@ -12,9 +12,18 @@ pub(crate) struct Record {
     pub operands: Range<u32>,
     /// For a `#dbg_declare`, what follows its address.
     pub variable: Span,
+    /// Unless empty, the bits of the variable that it is about, in place of the expression in `variable`.
+    pub fragment: Range<u32>,
     /// If set, it is a new `#dbg_value` that gives `variable` this value.
     pub value: Value,
     pub next: u32,
+}
+
+/// Where the operations of the first `DIExpression` are in a record's text.
+pub(crate) fn expression_in(text: &[u8]) -> Option<Range<usize>> {
+    const OPENING: &[u8] = b"!DIExpression(";
+    let start = memchr::memmem::find(text, OPENING)? + OPENING.len();
+    Some(start..start + memchr::memchr(b')', &text[start..])?)
 }
 
 impl Function<'_> {
@@ -74,8 +83,41 @@ impl Function<'_> {
     /// Records that a declared variable has `value` from `inst` on, and drops its `#dbg_declare`.
     pub fn describe(&mut self, variable: usize, value: Value, inst: Value) {
         self.records[variable].text = Span::default();
-        let variable = self.records[variable].variable;
-        self.add_record(inst, Record { text: Span::default(), operands: 0..0, variable, value, next: NONE });
+        self.add_record(inst, Record { operands: 0..0, value, ..self.records[variable].clone() });
+    }
+
+    /// A handle for [`describe`](Self::describe) that stands for these bytes at a declared variable's address, if they
+    /// are known to be a part of it. The `#dbg_declare` is dropped.
+    pub fn declare_part(&mut self, variable: usize, bytes: Range<u64>) -> Option<usize> {
+        self.records[variable].text = Span::default();
+        let record = self.records[variable].clone();
+        let (declared, size) = self.declared_bits(record.variable)?;
+        let bit = |byte: u64| u32::try_from(byte.checked_mul(8)?).ok()?.checked_add(declared.start);
+        let bits = bit(bytes.start)?..bit(bytes.end).filter(|&end| end <= declared.end)?;
+        let fragment = if bits == (0..size) { 0..0 } else { bits };
+        self.records.push(Record { operands: 0..0, fragment, ..record });
+        Some(self.records.len() - 1)
+    }
+
+    /// The bits of its variable that a `#dbg_declare` is about, and how many the variable has.
+    fn declared_bits(&self, variable: Span) -> Option<(Range<u32>, u32)> {
+        let (module, mut cursor) = (self.module, crate::read::Cursor::new(self.module.source, variable.start as usize));
+        (cursor.eat(b',') && cursor.eat(b'!')).then_some(())?;
+        let local = crate::Metadata(cursor.small().ok()?);
+        // Qualifiers and other names have no size of their own. The limit ends a cycle of them.
+        let types =
+            std::iter::successors(module.field(local, "type")?.node(), |&ty| module.field(ty, "baseType")?.node());
+        let size = u32::try_from(types.take(64).find_map(|ty| module.field(ty, "size"))?.int()?).ok()?;
+        let text = variable.of(module.source);
+        let expression = str::from_utf8(&text[expression_in(text)?]).ok()?;
+        match expression.split(',').map(str::trim).collect::<Vec<_>>()[..] {
+            [""] => Some((0..size, size)),
+            ["DW_OP_LLVM_fragment", start, count] => {
+                let start: u32 = start.parse().ok()?;
+                Some((start..start.checked_add(count.parse().ok()?)?, size))
+            }
+            _ => None,
+        }
     }
 
     /// Each variable that a record describes: the value or address it names, whether that is an address, and the

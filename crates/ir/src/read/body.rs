@@ -298,6 +298,7 @@ impl<'m> BodyReader<'m> {
             text: self.cursor.span_from(start),
             operands,
             variable,
+            fragment: 0..0,
             value: Value::NONE,
             next: NONE,
         });

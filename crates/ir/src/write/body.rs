@@ -4,7 +4,7 @@ use memopt_cfg::{Block, Graph};
 
 use super::Written;
 use super::names::Writer;
-use crate::function::{LocalName, Record};
+use crate::function::{LocalName, Record, expression_in};
 use crate::{Function, Op, Value};
 
 impl Function<'_> {
@@ -70,7 +70,13 @@ impl Writer<'_, '_> {
             self.ty(function.ty(value));
             self.text(" ");
             self.described(value);
-            self.out.extend_from_slice(record.variable.of(self.source));
+            let mut rest = record.variable.of(self.source);
+            if let Some(expression) = (!record.fragment.is_empty()).then(|| expression_in(rest)).flatten() {
+                self.out.extend_from_slice(&rest[..expression.start]);
+                self.text(&format!("DW_OP_LLVM_fragment, {}, {}", record.fragment.start, record.fragment.len()));
+                rest = &rest[expression.end..];
+            }
+            self.out.extend_from_slice(rest);
             self.text("\n");
         } else if !record.text.is_empty() {
             self.text(if self.source[record.text.start as usize] == b'#' { "    " } else { "  " });

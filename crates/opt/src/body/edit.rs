@@ -83,6 +83,15 @@ impl Body<'_> {
         self.edges_changed(block);
     }
 
+    pub fn merge_into_predecessor(&mut self, block: Block) {
+        let into = self.predecessors(block)[0];
+        self.f.merge_into_predecessor(block);
+        self.flow_changed = true;
+        if let Some(ssa) = &mut self.ssa {
+            ssa.merge_blocks(into, block);
+        }
+    }
+
     pub fn split_predecessors(&mut self, block: Block, sources: &[Block]) -> Block {
         let new = self.f.split_predecessors(block, sources);
         self.block_added(new)

@@ -1,7 +1,10 @@
 //! The passes, and the default pipeline.
 
+mod adce;
 mod numbering;
 mod print;
+mod simplifycfg;
+mod sroa;
 
 use crate::body::Body;
 
@@ -30,6 +33,9 @@ const fn printer(name: &'static str, run: fn(&mut Body<'_>)) -> Pass {
 }
 
 pub(crate) static ALL: &[Pass] = &[
+    transform("sroa", &["mem2reg"], sroa::run),
+    transform("simplifycfg", &[], simplifycfg::run),
+    transform("adce", &["dce"], adce::run),
     transform("early-cse", &[], numbering::early_cse),
     Pass { name: "verify", aliases: &[], kind: Kind::Verifies, run: |_| {} },
     printer("print<memoryssa>", print::memory_ssa),
@@ -38,4 +44,4 @@ pub(crate) static ALL: &[Pass] = &[
     printer("dot-cfg-mssa", print::dot),
 ];
 
-pub(crate) const DEFAULT: &str = "early-cse";
+pub(crate) const DEFAULT: &str = "sroa,simplifycfg,early-cse,adce";

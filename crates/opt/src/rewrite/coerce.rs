@@ -29,7 +29,7 @@ enum Step {
 pub(crate) struct Coercion(SmallVec<[(Step, Type); 2]>);
 
 /// The size of a scalar or a vector whose bits fill its bytes, and can be seen as an integer's.
-fn plain_size(types: &Types<'_>, ty: Type) -> Option<u64> {
+pub(crate) fn plain_size(types: &Types<'_>, ty: Type) -> Option<u64> {
     let scalar = types.scalar(ty);
     let is_plain = match *types.kind(scalar) {
         TypeKind::Int(bits) => bits % 8 == 0,
@@ -41,7 +41,7 @@ fn plain_size(types: &Types<'_>, ty: Type) -> Option<u64> {
 }
 
 /// The index, type and offset of the member of an aggregate or a vector that has this byte.
-fn member_at(types: &Types<'_>, ty: Type, offset: u64) -> Option<(u32, Type, u64)> {
+pub(crate) fn member_at(types: &Types<'_>, ty: Type, offset: u64) -> Option<(u32, Type, u64)> {
     let index = match types.kind(ty) {
         TypeKind::Struct { fields, .. } => {
             (0..fields.len() as u64).take_while(|&index| types.member_offset(ty, index) <= Some(offset)).last()?
@@ -51,6 +51,16 @@ fn member_at(types: &Types<'_>, ty: Type, offset: u64) -> Option<(u32, Type, u64
     let member = types.member(ty, index)?;
     let start = types.member_offset(ty, index).or_else(|| Some(index * types.alloc_size(member)?))?;
     Some((u32::try_from(index).ok()?, member, start))
+}
+
+/// The integer of type `ty`, which has at most 128 bits, whose bytes all equal `byte`.
+pub(crate) fn repeat_byte(body: &mut Body<'_>, position: Position, byte: Value, ty: Type) -> Value {
+    if ty == Type::I8 {
+        return byte;
+    }
+    let wide = fold::cast(body, Op::ZExt, byte, ty).unwrap_or_else(|| body.insert(position, Op::ZExt, ty, &[byte]));
+    let ones = body.int(ty, u128::MAX / 255);
+    fold::binary(body, Op::Mul, wide, ones).unwrap_or_else(|| body.insert(position, Op::Mul, ty, &[wide, ones]))
 }
 
 impl Coercion {

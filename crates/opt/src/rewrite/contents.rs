@@ -3,7 +3,7 @@
 use memopt_ir::{GlobalFlags, MetadataKind, Op, Position, Type, Value};
 use memopt_memssa::Access;
 
-use super::coerce::{Coercion, Fidelity};
+use super::coerce::{Coercion, Fidelity, repeat_byte};
 use crate::analysis::alias::{Location, Tags};
 use crate::body::Body;
 use crate::legality::{control, merge};
@@ -117,10 +117,7 @@ impl Contents {
         let value = match *self {
             Self::Constant(constant) => return constant,
             Self::Filled(byte) if ty == Type::I8 => return byte,
-            Self::Filled(byte) => {
-                let (wide, ones) = (body.insert(position, Op::ZExt, ty, &[byte]), body.int(ty, u128::MAX / 255));
-                body.insert(position, Op::Mul, ty, &[wide, ones])
-            }
+            Self::Filled(byte) => repeat_byte(body, position, byte, ty),
             Self::Moved(access, ref coercion) => {
                 match body.op(access) {
                     Op::Load if coercion.is_identity() => merge::stand_in(body, access, load),

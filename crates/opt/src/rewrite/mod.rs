@@ -1,6 +1,7 @@
 //! The rewrites that several passes are made of.
 
 pub(crate) mod address;
+pub(crate) mod branches;
 pub(crate) mod coerce;
 pub(crate) mod contents;
 pub(crate) mod dead;

@@ -1,0 +1,55 @@
+//! Removes what no effect depends on: unused code, cycles of phis, unused allocas, and branches that decide nothing.
+//!
+//! Every instruction is taken to be dead until something that must stay is seen to need it. Costs one sweep.
+
+use memopt_ir::{Op, Value};
+
+use crate::body::Body;
+use crate::legality::control;
+use crate::program::Known;
+use crate::rewrite::branches::fold_idle_branches;
+
+pub(super) fn run(body: &mut Body<'_>) {
+    remove_dead_values(body);
+    if fold_idle_branches(body) {
+        body.commit_flow();
+        remove_dead_values(body);
+    }
+}
+
+fn remove_dead_values(body: &mut Body<'_>) {
+    let mut is_needed = vec![false; body.value_count()];
+    let (mut doubtful, mut markers, mut pending) = (Vec::new(), Vec::new(), Vec::new());
+    // Going backwards, nearly every instruction is known to be needed by the time it is met.
+    for &block in body.dominators.rpo().iter().rev() {
+        for inst in std::iter::successors(Some(body.terminator(block)), |&inst| body.previous(inst)) {
+            if !is_needed[inst.index()] && control::is_removable(body.program, body, inst) {
+                doubtful.push(inst);
+            } else if let Some(alloca) = marked_alloca(body, inst) {
+                markers.push((inst, alloca));
+            } else {
+                body.operands(inst).iter().for_each(|operand| is_needed[operand.index()] = true);
+            }
+        }
+    }
+    pending.extend(doubtful.iter().filter(|inst| is_needed[inst.index()]));
+    while let Some(inst) = pending.pop() {
+        let operands = body.operands(inst).iter().filter(|&&operand| body.op(operand).is_instruction());
+        pending.extend(operands.filter(|operand| !std::mem::replace(&mut is_needed[operand.index()], true)));
+    }
+    doubtful.retain(|inst| !is_needed[inst.index()]);
+    // A dead division may trap once its operands are gone, so everything goes in one step.
+    if doubtful.first().is_some_and(|&first| body.permit("functions with dead code", first)) {
+        body.journal.count("dead instructions removed", doubtful.len() as u64);
+        let markers = markers.into_iter().filter(|(_, alloca)| !is_needed[alloca.index()]).map(|(marker, _)| marker);
+        markers.chain(doubtful).for_each(|inst| body.erase(inst));
+    }
+}
+
+/// The object of a lifetime marker, which does not count as a use.
+#[inline]
+fn marked_alloca(body: &Body<'_>, inst: Value) -> Option<Value> {
+    let is_marker = body.op(inst) == Op::Call && matches!(body.known(inst), Known::LifetimeStart | Known::LifetimeEnd);
+    let (&object, size) = is_marker.then(|| body.call_arguments(inst))?.split_last()?;
+    (body.op(object) == Op::Alloca && size.iter().all(|&size| body.op(size).is_constant())).then_some(object)
+}

@@ -1,0 +1,45 @@
+//! Turns branches that decide nothing into jumps.
+
+use memopt_cfg::{Block, Graph};
+use memopt_ir::Op;
+
+use super::dead::Leftovers;
+use crate::body::Body;
+use crate::legality::control;
+
+/// Whether the block does nothing but jump to one place.
+#[inline]
+pub(crate) fn is_empty_jump(body: &Body<'_>, block: Block) -> bool {
+    body.first(block) == Some(body.terminator(block)) && body.is_plain_jump(block)
+}
+
+/// Folds each branch whose test is constant, or whose arms reach one block with the same values and do nothing on the
+/// way. True if there was one.
+pub(crate) fn fold_idle_branches(body: &mut Body<'_>) -> bool {
+    // For an empty block, the edge on which control leaves empty blocks behind. In post-order, no cycle is followed.
+    let mut exits: Vec<Option<(Block, Block)>> = vec![None; body.block_count()];
+    let (mut leftovers, mut is_changed) = (Leftovers::default(), false);
+    for index in (0..body.dominators.rpo().len()).rev() {
+        let block = body.dominators.rpo()[index];
+        let (branch, exit) = (body.terminator(block), |to: Block| exits[to.index()].unwrap_or((block, to)));
+        if let (Op::Br | Op::Switch, [test, ..], [first, others @ ..]) =
+            (body.op(branch), body.operands(branch), body.successors(block))
+        {
+            let (test, (last, join)) = (*test, exit(*first));
+            let agrees =
+                |from| from == last || body.phis(join).all(|phi| body.incoming(phi, from) == body.incoming(phi, last));
+            let is_idle = || others.iter().all(|&to| exit(to).1 == join) && others.iter().all(|&to| agrees(exit(to).0));
+            let target = control::taken_target(body, block, test).or_else(|| is_idle().then_some(*first));
+            if let Some(target) = target.filter(|_| body.permit("branches folded", branch)) {
+                body.fold_branch(block, target);
+                leftovers.suspect(test);
+                leftovers.sweep(body);
+                is_changed = true;
+            }
+        }
+        if is_empty_jump(body, block) {
+            exits[block.index()] = Some(exit(body.successors(block)[0]));
+        }
+    }
+    is_changed
+}
