@@ -4,6 +4,7 @@
 //! because that is what gives a memory optimizer something to do.
 
 mod operands;
+mod records;
 mod shapes;
 mod statements;
 

@@ -1,7 +1,7 @@
 //! Invents stack objects that never escape, and are used in pieces of many widths.
 
-use super::statements::when;
 use super::Inventor;
+use super::statements::when;
 use crate::generated::tree::*;
 
 impl Inventor<'_> {
@@ -34,9 +34,13 @@ impl Inventor<'_> {
         let size = if kind < 6 { ty.size() } else { length };
         let [own, other] = [0, 1].map(|index| {
             let step = if self.chance(self.style.misaligned) { 1 } else { size.next_power_of_two().min(8) };
-            Address::at(Base::Slot(slots[index]), (self.rng.u64(..=room[index].saturating_sub(size)) / step * step) as i64)
+            Address::at(
+                Base::Slot(slots[index]),
+                (self.rng.u64(..=room[index].saturating_sub(size)) / step * step) as i64,
+            )
         });
-        let (place, outside, length) = (self.place_at(own.clone(), ty), self.fixed_address(size), Amount::fixed(length));
+        let (place, outside, length) =
+            (self.place_at(own.clone(), ty), self.fixed_address(size), Amount::fixed(length));
         match kind {
             0..3 => self.observe(&place),
             3..6 => vec![self.store(&place)],

@@ -20,7 +20,8 @@ const LOOP_SHAPES: [Invent; 7] = [
     |i| i.invariant_in_loop(),
     |i| i.fill_then_overwrite(),
 ];
-const COPY_SHAPES: [Invent; 4] = [|i| i.temporary(), |i| i.temporary(), |i| i.edit_a_copy(), |i| i.heap_object()];
+const COPY_SHAPES: [Invent; 5] =
+    [|i| i.temporary(), |i| i.temporary(), |i| i.edit_a_copy(), |i| i.heap_object(), |i| i.private_records()];
 const VALUE_SHAPES: [Invent; 10] = [
     |i| i.overwritten_after_obstacle(),
     |i| i.overwritten_after_obstacle(),
