@@ -12,7 +12,7 @@ use memopt_testkit::{find_llvm, run};
 const CHECK: &str = r#"check() {
     memopt --strict --verify-each --passes="$1" "$FILE" -o "$SCRATCH.ll"
     opt -disable-output "$SCRATCH.ll"
-    FileCheck "$FILE" --input-file "$SCRATCH.ll" "${@:2}"
+    grep -av '^;' "$SCRATCH.ll" | FileCheck "$FILE" "${@:2}"
 }"#;
 
 fn run_file(path: &Path, text: String) -> datatest_stable::Result<()> {

@@ -75,3 +75,4 @@ exit:
 
 declare void @keep(ptr)
 declare i32 @pure() nounwind memory(none)
+declare void @llvm.lifetime.start.p0(ptr)

@@ -75,3 +75,4 @@ define void @must_stay(ptr %p, i64 %n) {
   call void @llvm.memcpy.p0.p0.i64(ptr %p, ptr %bit, i64 1, i1 false)
   ret void
 }
+declare void @llvm.lifetime.start.p0(ptr)

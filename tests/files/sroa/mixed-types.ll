@@ -1,5 +1,5 @@
 ; RUN: %check sroa
-; RUN: sed 's/^target datalayout = "e/target datalayout = "E/' %s | memopt --passes=sroa - | FileCheck %s --check-prefix=BIG
+; RUN: sed 's/^target datalayout = "e/target datalayout = "E/' %s | grep -v "^;" | memopt --passes=sroa - | FileCheck %s --check-prefix=BIG
 ; Accesses of several types and widths share cells.
 target datalayout = "e-i64:64-ni:1"
 
@@ -9,7 +9,7 @@ target datalayout = "e-i64:64-ni:1"
 ; BIG-NEXT: ret i32 -16645372
 define i32 @first_byte() {
   %a = alloca i32
-  store i32 u0x01020304, ptr %a
+  store i32 16909060, ptr %a
   store i8 -1, ptr %a
   %v = load i32, ptr %a
   ret i32 %v

@@ -89,3 +89,5 @@ define i32 @changed_after_setjmp(ptr %buffer) {
 declare void @use(i32)
 declare void @keep(ptr)
 declare i32 @setjmp(ptr) returns_twice
+declare void @llvm.lifetime.start.p0(ptr)
+declare void @llvm.lifetime.end.p0(ptr)
