@@ -1,10 +1,13 @@
 //! The passes, and the default pipeline.
 
+mod adce;
 mod gvn;
 mod licm;
 mod load_pre;
 mod numbering;
 mod print;
+mod simplifycfg;
+mod sroa;
 
 use crate::Editor;
 use crate::body::Body;
@@ -50,6 +53,9 @@ const fn printer(name: &'static str, run: fn(&mut Body<'_>)) -> Pass {
 }
 
 pub(crate) static ALL: &[Pass] = &[
+    transform("sroa", &["mem2reg"], sroa::run),
+    transform("simplifycfg", &[], simplifycfg::run),
+    transform("adce", &["dce"], adce::run),
     transform("early-cse", &[], numbering::early_cse),
     transform("licm", &[], licm::run),
     transform("gvn", &["newgvn"], gvn::run),
@@ -60,4 +66,4 @@ pub(crate) static ALL: &[Pass] = &[
     printer("dot-cfg-mssa", print::dot),
 ];
 
-pub(crate) const DEFAULT: &str = "early-cse,licm,gvn";
+pub(crate) const DEFAULT: &str = "sroa,simplifycfg,early-cse,licm,gvn,licm,adce";
