@@ -69,14 +69,39 @@ pub(crate) fn is_function_of_inputs(program: &Program<'_>, f: &Function<'_>, ins
     if f.op(inst) != Op::Call {
         return false;
     }
-    let (call, attrs) = (f.call(inst), program.call_attrs(f, inst));
-    let is_tied = FnFlags::CONVERGENT | FnFlags::NOMERGE | FnFlags::NODUPLICATE | FnFlags::STRICTFP;
-    !attrs.memory.any(Memory::WRITES)
-        && !attrs.flags.any(is_tied | FnFlags::RETURNS_TWICE | FnFlags::UNKNOWN)
-        && !(call.is_assembly || call.is_must_tail || call.bundles != Bundles::None)
+    !program.call_attrs(f, inst).memory.any(Memory::WRITES)
         && f.types().store_size(f.ty(inst)).is_some()
-        && !program.returns_fresh_object(f, inst)
-        && !f.argument_attrs(inst).iter().any(|attrs| attrs.flags.any(ValueFlags::PINNED | ValueFlags::UNKNOWN))
+        && !is_tied_to_its_place(program, f, inst)
+}
+
+#[inline]
+fn is_tied_to_its_place(program: &Program<'_>, f: &Function<'_>, inst: Value) -> bool {
+    let call = f.call(inst);
+    let is_tied = FnFlags::CONVERGENT | FnFlags::NOMERGE | FnFlags::NODUPLICATE | FnFlags::STRICTFP;
+    program.call_attrs(f, inst).flags.any(is_tied | FnFlags::RETURNS_TWICE | FnFlags::UNKNOWN)
+        || call.is_assembly
+        || call.is_must_tail
+        || call.bundles != Bundles::None
+        || program.returns_fresh_object(f, inst)
+        || f.argument_attrs(inst).iter().any(|attrs| attrs.flags.any(ValueFlags::PINNED | ValueFlags::UNKNOWN))
+}
+
+/// Whether the instruction can go if nothing uses its result or reads what it writes through its operands.
+#[inline]
+pub(crate) fn only_writes(program: &Program<'_>, f: &Function<'_>, inst: Value) -> bool {
+    if f.op(inst) != Op::Call {
+        return f.op(inst) == Op::Store && is_plain_access(f, inst);
+    }
+    if program.known(f, inst) != Known::Nothing {
+        return is_plain_bulk(program, f, inst);
+    }
+    let attrs = program.call_attrs(f, inst);
+    attrs.memory & Memory::WRITES == Memory::ARGUMENTS & Memory::WRITES
+        && attrs.flags.has(FnFlags::NOSYNC | FnFlags::NOFREE)
+        && !may_stop(program, f, inst)
+        && !is_tied_to_its_place(program, f, inst)
+        // Intrinsics such as `llvm.va_end` and `llvm.invariant.start` mean more than the write that they declare.
+        && !f.call(inst).callee.is_some_and(|callee| f.module().global(callee).name().starts_with(b"llvm."))
 }
 
 /// Whether the instruction can go if nothing uses its result.

@@ -4,3 +4,4 @@ pub(crate) mod control;
 pub(crate) mod merge;
 pub(crate) mod profit;
 pub(crate) mod speculation;
+pub(crate) mod visibility;

@@ -1,5 +1,6 @@
 //! The passes, and the default pipeline.
 
+mod dse;
 mod numbering;
 mod print;
 
@@ -31,6 +32,7 @@ const fn printer(name: &'static str, run: fn(&mut Body<'_>)) -> Pass {
 
 pub(crate) static ALL: &[Pass] = &[
     transform("early-cse", &[], numbering::early_cse),
+    transform("dse", &[], dse::run),
     Pass { name: "verify", aliases: &[], kind: Kind::Verifies, run: |_| {} },
     printer("print<memoryssa>", print::memory_ssa),
     printer("print<memoryssa-walker>", print::walker),
@@ -38,4 +40,4 @@ pub(crate) static ALL: &[Pass] = &[
     printer("dot-cfg-mssa", print::dot),
 ];
 
-pub(crate) const DEFAULT: &str = "early-cse";
+pub(crate) const DEFAULT: &str = "early-cse,dse";

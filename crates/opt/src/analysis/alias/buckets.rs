@@ -51,33 +51,37 @@ impl Buckets {
         insts: impl Iterator<Item = Value>,
         interest: ModRef,
     ) -> Self {
-        let mut members: FxHashMap<Key, Vec<Member>> = FxHashMap::default();
+        let mut buckets = Self::default();
         for inst in insts {
             let range = alias.part_range(f, dominators, inst);
             for part in alias.parts[range].iter().filter(|part| part.effect.any(interest)) {
-                let (location, root) = (&part.location, part.location.pointer.root);
-                let mut file = |key| members.entry(key).or_default().push(Member { inst, root, ty: location.tags.ty });
-                let origin = alias.root(root).origin;
-                if origin.kinds & ANYTHING != 0 {
-                    file(Key::Unanalyzed);
-                    continue;
-                }
-                file(Key::Root(root));
-                match cells(location) {
-                    Some(cells) => cells.for_each(|cell| file(Key::Cell(root, cell))),
-                    None => file(Key::Wide(root)),
-                }
-                if let Some(class) = alias.origins.class(origin) {
-                    file(Key::Class(class, None));
-                }
-                if origin.kinds & (ARGUMENT | UNKNOWN) != 0 {
-                    file(Key::Loose(TypeTag::ANY, None));
-                } else if origin.kinds & GLOBAL != 0 || alias.origins.escape(origin) < AT_RETURN {
-                    file(Key::Exposed(TypeTag::ANY));
-                }
+                buckets.file(alias, inst, &part.location);
             }
         }
-        Self { members }
+        buckets
+    }
+
+    /// Files an instruction under one location.
+    pub fn file(&mut self, alias: &Alias<'_>, inst: Value, location: &Location) {
+        let root = location.pointer.root;
+        let mut file = |key| self.members.entry(key).or_default().push(Member { inst, root, ty: location.tags.ty });
+        let origin = alias.root(root).origin;
+        if origin.kinds & ANYTHING != 0 {
+            return file(Key::Unanalyzed);
+        }
+        file(Key::Root(root));
+        match cells(location) {
+            Some(cells) => cells.for_each(|cell| file(Key::Cell(root, cell))),
+            None => file(Key::Wide(root)),
+        }
+        if let Some(class) = alias.origins.class(origin) {
+            file(Key::Class(class, None));
+        }
+        if origin.kinds & (ARGUMENT | UNKNOWN) != 0 {
+            file(Key::Loose(TypeTag::ANY, None));
+        } else if origin.kinds & GLOBAL != 0 || alias.origins.escape(origin) < AT_RETURN {
+            file(Key::Exposed(TypeTag::ANY));
+        }
     }
 
     /// Appends buckets that hold every instruction that may touch the location. False if there are no such buckets.

@@ -41,7 +41,7 @@ impl Default for Tags {
     }
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub(crate) struct Location {
     pub pointer: Pointer,
     pub extent: Extent,

@@ -1,0 +1,234 @@
+//! Follows the bytes of a write along every path, to find those that may be read.
+//!
+//! The events form a MemorySSA of the reversed graph, so a clobber query skips straight to the next event that concerns
+//! a piece, or to the next branch whose sides may differ. What is found at a branch is remembered for later writes.
+
+use memopt_cfg::{Block, Dominators, Frontiers, Graph, Reversed};
+use memopt_ir::{Op, Value};
+use memopt_memssa::{Access, Context, Effect, MemorySsa, Walker};
+use rustc_hash::FxHashMap;
+use smallvec::SmallVec;
+
+use super::events::{Event, Events, Judge, Key, latches, read_by};
+use super::overwrite::Share;
+use super::piece::{Piece, Span};
+use crate::body::{Body, as_inst};
+
+/// Which bytes of a piece may be read.
+#[derive(Debug)]
+pub(super) enum Live {
+    /// In no order, and perhaps overlapping. The write is dead if there are none.
+    Spans(Vec<Span>),
+    All,
+}
+
+impl Live {
+    pub fn is_dead(&self) -> bool {
+        matches!(self, Self::Spans(spans) if spans.is_empty())
+    }
+}
+
+/// What is known of a piece at a branch.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Fate {
+    Dead,
+    Live,
+    /// The walk with this number has been there.
+    Visited(u32),
+}
+
+#[derive(Clone, Copy, Default, PartialEq, Eq)]
+struct Tally {
+    reads: u32,
+    revisits: u32,
+}
+
+enum Step {
+    /// Carry on from this state, which is at a point of this block.
+    Follow(Access, Block, Piece),
+    /// All paths from a branch are done. The tally is from before them.
+    Close(Block, Piece, Tally),
+}
+
+pub(super) struct Future {
+    pub events: Events,
+    graph: Reversed,
+    post_dominators: Dominators,
+    ssa: MemorySsa,
+    walker: Walker<Key>,
+    /// By block: whether some path from it returns or runs for ever.
+    goes_on: Vec<bool>,
+    fates: FxHashMap<(Block, Piece), Fate>,
+    walk: u32,
+    steps: Vec<Step>,
+    unsure: Vec<(Block, Piece)>,
+    tally: Tally,
+    wants_spans: bool,
+    live: Live,
+}
+
+impl Future {
+    pub fn new(body: &Body<'_>, events: Events) -> Self {
+        let graph = Reversed::new(&body.f, &body.dominators, |_| false);
+        let post_dominators = Dominators::new(&graph);
+        let mut places = vec![0..0; graph.block_count()];
+        let mut start = 0;
+        for run in events.insts.chunk_by(|&a, &b| body.block_of(a) == body.block_of(b)) {
+            places[body.block_of(run[0]).index()] = start..start + run.len();
+            start += run.len();
+        }
+        let backwards = |block: Block| {
+            let is_header = block != graph.exit() && latches(body, block).next().is_some();
+            let insts = events.insts[places[block.index()].clone()].iter().rev().map(|&inst| Event::Inst(inst));
+            insts.chain(is_header.then_some(Event::Header(block))).map(|event| (events.number(event), Effect::Def))
+        };
+        let ssa = MemorySsa::build(&graph, &post_dominators, &mut Frontiers::new(&graph, &post_dominators), backwards);
+        let goes_on = blocks_that_go_on(body, &graph);
+        let (walker, fates, walk, steps, unsure, tally, wants_spans) = Default::default();
+        let live = Live::All;
+        Self {
+            events,
+            graph,
+            post_dominators,
+            ssa,
+            walker,
+            goes_on,
+            fates,
+            walk,
+            steps,
+            unsure,
+            tally,
+            wants_spans,
+            live,
+        }
+    }
+
+    /// What may be read of a piece after `inst`. Without `wants_spans` the answer is all or nothing.
+    pub fn after(&mut self, body: &mut Body<'_>, inst: Value, piece: Piece, wants_spans: bool) -> Live {
+        let state = self.ssa.defining(self.ssa.access(as_inst(inst)).expect("a write is an event"));
+        self.steps.push(Step::Follow(state, body.block_of(inst), piece));
+        self.finish(body, wants_spans)
+    }
+
+    fn finish(&mut self, body: &mut Body<'_>, wants_spans: bool) -> Live {
+        (self.live, self.wants_spans, self.walk) = (Live::Spans(Vec::new()), wants_spans, self.walk + 1);
+        while let Some(step) = self.steps.pop() {
+            match step {
+                Step::Follow(..) if matches!(self.live, Live::All) => {}
+                Step::Follow(state, block, piece) => self.follow(body, state, block, piece),
+                Step::Close(block, piece, before) if before.reads != self.tally.reads => {
+                    self.fates.insert((block, piece), Fate::Live);
+                }
+                Step::Close(block, piece, before) if before == self.tally => {
+                    self.fates.insert((block, piece), Fate::Dead);
+                }
+                Step::Close(block, piece, _) => self.unsure.push((block, piece)),
+            }
+        }
+        if self.live.is_dead() {
+            self.fates.extend(self.unsure.iter().map(|&branch| (branch, Fate::Dead)));
+        }
+        self.unsure.clear();
+        std::mem::replace(&mut self.live, Live::All)
+    }
+
+    fn next_event(&mut self, body: &mut Body<'_>, state: Access, piece: &Piece) -> Option<Access> {
+        let oracle = &mut Judge { body, events: &mut self.events };
+        let cx = &mut Context { graph: &self.graph, dominators: &self.post_dominators, ssa: &self.ssa, oracle };
+        self.walker.clobber(cx, state, piece, self.ssa.live_on_entry())
+    }
+
+    fn follow(&mut self, body: &mut Body<'_>, state: Access, block: Block, piece: Piece) {
+        let Some(found) = self.next_event(body, state, &piece) else {
+            return self.reach_end(body, block, &piece);
+        };
+        let (block, next) = (self.ssa.block(found), self.ssa.defining(found));
+        match self.ssa.inst(found).map(|inst| self.events.numbered(inst)) {
+            None => self.branch(body, block, piece),
+            Some(Event::Header(header)) => {
+                self.steps.push(Step::Follow(next, block, piece.in_next_iteration(body, header)));
+            }
+            Some(Event::Inst(inst)) => {
+                if body.op(inst) == Op::Absent && !self.events.overwrites.contains_key(&inst) {
+                    self.ssa.remove(found);
+                }
+                let survivors = self.pass(body, inst, piece);
+                self.steps.extend(survivors.into_iter().map(|piece| Step::Follow(next, block, piece)));
+            }
+        }
+    }
+
+    fn reach_end(&mut self, body: &Body<'_>, block: Block, piece: &Piece) {
+        if piece.visibility.after_return && self.goes_on[block.index()] {
+            self.mark_live(body, piece);
+        }
+    }
+
+    fn branch(&mut self, body: &Body<'_>, block: Block, piece: Piece) {
+        let fate = self.fates.entry((block, piece)).or_insert(Fate::Visited(0));
+        match *fate {
+            Fate::Dead => {}
+            Fate::Live => self.mark_live(body, &piece),
+            Fate::Visited(walk) if walk == self.walk => self.tally.revisits += 1,
+            Fate::Visited(_) => {
+                *fate = Fate::Visited(self.walk);
+                self.steps.push(Step::Close(block, piece, self.tally));
+                for &target in self.graph.predecessors(block) {
+                    let place = if target == self.graph.exit() { block } else { target };
+                    self.steps.push(Step::Follow(self.ssa.exit_state(target), place, piece));
+                }
+            }
+        }
+    }
+
+    /// Notes what the instruction reads of a piece. Returns the parts that it neither reads nor replaces.
+    fn pass(&mut self, body: &mut Body<'_>, inst: Value, piece: Piece) -> SmallVec<[Piece; 2]> {
+        let overwrite = self.events.overwrites.get(&inst).copied();
+        let (mut survivors, mut pending) = (SmallVec::new(), SmallVec::<[Piece; 4]>::from_slice(&[piece]));
+        while let Some(piece) = pending.pop() {
+            let overwritten = self.events.overwritten(body, inst, &piece);
+            let read = match overwritten {
+                Share::Part(_) => Share::Nothing,
+                Share::All if body.known(inst) == crate::program::Known::Free => Share::Nothing,
+                Share::All => read_by(body, inst, &piece, overwrite.and_then(|overwrite| overwrite.argument)),
+                Share::Nothing => read_by(body, inst, &piece, None),
+            };
+            match (read, overwritten) {
+                (Share::All, _) => self.mark_live(body, &piece),
+                (Share::Part(cut), _) | (_, Share::Part(cut)) => {
+                    let span = piece.span(body).expect("only a span has parts");
+                    pending.extend(piece.around(&span, &cut).chain([piece.within(cut)]));
+                }
+                (Share::Nothing, Share::Nothing) => survivors.push(piece),
+                (Share::Nothing, Share::All) => {}
+            }
+        }
+        survivors
+    }
+
+    fn mark_live(&mut self, body: &Body<'_>, piece: &Piece) {
+        self.tally.reads += 1;
+        // A piece that was widened no longer says which of the written bytes it stands for.
+        match (&mut self.live, piece.span(body).filter(|_| self.wants_spans && piece.location.size().is_some())) {
+            (Live::Spans(spans), Some(span)) => spans.push(span),
+            _ => self.live = Live::All,
+        }
+    }
+
+    /// The work done so far.
+    pub fn steps(&self) -> u64 {
+        self.walker.steps()
+    }
+}
+
+fn blocks_that_go_on(body: &Body<'_>, graph: &Reversed) -> Vec<bool> {
+    let is_dead_end = |block| body.successors(block).is_empty() && body.op(body.terminator(block)) != Op::Ret;
+    let mut pending: Vec<Block> = graph.successors(graph.exit()).iter().copied().filter(|&b| !is_dead_end(b)).collect();
+    let mut goes_on = vec![false; graph.block_count()];
+    while let Some(block) = pending.pop() {
+        if !std::mem::replace(&mut goes_on[block.index()], true) {
+            pending.extend_from_slice(graph.successors(block));
+        }
+    }
+    goes_on
+}

@@ -1,0 +1,111 @@
+//! Removes writes, and parts of writes, that nothing reads.
+//!
+//! A byte is dead if every path from the write replaces it, ends its object or leaves the function unseen before
+//! anything may read it. No execution depends on a dead byte, so a dead write may still be what makes another dead.
+
+mod events;
+mod future;
+mod overwrite;
+mod piece;
+mod trim;
+
+use memopt_ir::{ModRef, Op, Value};
+use rustc_hash::FxHashSet;
+use smallvec::SmallVec;
+
+use self::events::Events;
+use self::future::{Future, Live};
+use self::piece::Piece;
+use crate::analysis::alias::{RootId, accessed};
+use crate::body::Body;
+use crate::legality::control;
+use crate::legality::visibility::Visibility;
+use crate::rewrite::dead::Leftovers;
+
+pub(super) fn run(body: &mut Body<'_>) {
+    let writes = |inst| control::only_writes(body.program, body, inst);
+    if !body.blocks().any(|block| body.insts(block).any(writes)) {
+        return;
+    }
+    body.commit();
+    let events = Events::new(body);
+    let suspects = suspects(body, &events);
+    if suspects.is_empty() {
+        return;
+    }
+    let (mut future, mut leftovers, mut trims) = (Future::new(body, events), Leftovers::default(), Vec::new());
+    // Last first, so that what only a dead copy reads is dead too.
+    for (inst, pieces) in suspects.into_iter().rev() {
+        let is_bulk = control::is_plain_bulk(body.program, body, inst);
+        let whole = pieces[0].span(body).filter(|_| is_bulk && trim::is_possible(body, inst));
+        let mut fates = pieces.iter().map(|&piece| future.after(body, inst, piece, whole.is_some()));
+        match (fates.find(|live| !live.is_dead()), whole) {
+            (None, _) if body.permit("dead writes removed", inst) => {
+                if is_bulk && body.known(inst) != crate::program::Known::Fill {
+                    future.events.overwrites.remove(&inst);
+                }
+                leftovers.erase(body, inst);
+                leftovers.sweep(body);
+            }
+            (Some(Live::Spans(live)), Some(whole)) => trims.push((inst, whole, live)),
+            _ => {}
+        }
+    }
+    body.journal.count("steps of liveness queries", future.steps());
+    for (inst, whole, live) in trims {
+        trim::apply(body, inst, whole, live);
+    }
+}
+
+/// The writes that may be dead, with what each writes: memory that dies with the function, or that something replaces.
+fn suspects(body: &mut Body<'_>, events: &Events) -> Vec<(Value, SmallVec<[Piece; 1]>)> {
+    let (overlapped, ended) = (overlapped(body, events), ended_objects(events));
+    let mut suspects = Vec::new();
+    for &inst in &events.insts {
+        if !control::only_writes(body.program, body, inst)
+            || !body.is_unused(inst)
+            || body.op(inst) == Op::Store && control::is_pinned(body, accessed(body, inst).0)
+        {
+            continue;
+        }
+        let parts = body.alias.parts(&body.f, &body.dominators, inst).iter();
+        let written: SmallVec<[_; 2]> =
+            parts.filter(|part| part.effect.has(ModRef::WRITE)).map(|part| part.location).collect();
+        let length = events.overwrites.get(&inst).and_then(|overwrite| overwrite.length);
+        let mut pieces: SmallVec<[_; 1]> = written.iter().map(|&place| Piece::new(body, inst, place, length)).collect();
+        if events.returns_twice {
+            pieces.iter_mut().for_each(|piece| piece.visibility = Visibility::ALWAYS);
+        }
+        let may_die = |piece: &Piece| {
+            !piece.visibility.after_return
+                || overlapped.contains(&inst)
+                || piece.object.is_some_and(|object| ended.contains(&object))
+        };
+        if !pieces.is_empty() && pieces.iter().all(may_die) {
+            suspects.push((inst, pieces));
+        }
+    }
+    suspects
+}
+
+fn ended_objects(events: &Events) -> FxHashSet<RootId> {
+    events.overwrites.values().filter(|overwrite| overwrite.is_whole).map(|overwrite| overwrite.pointer.root).collect()
+}
+
+/// The instructions whose overwrite shares a byte with another's.
+fn overlapped(body: &Body<'_>, events: &Events) -> FxHashSet<Value> {
+    let mut all: Vec<_> = events.overwrites.iter().map(|(&inst, overwrite)| (overwrite.pointer, inst)).collect();
+    all.sort_unstable_by_key(|&(pointer, inst)| (pointer, inst.index()));
+    let mut overlapped = FxHashSet::default();
+    for group in all.chunk_by(|a, b| a.0.root == b.0.root).filter(|group| group.len() > 1) {
+        let mut furthest = (i64::MIN, group[0].1);
+        for &(pointer, inst) in group {
+            if pointer.offset < furthest.0 {
+                overlapped.extend([inst, furthest.1]);
+            }
+            let end = events.overwrites[&inst].span(body).map_or(i64::MAX, |span| span.end);
+            furthest = if end > furthest.0 { (end, inst) } else { furthest };
+        }
+    }
+    overlapped
+}

@@ -1,0 +1,128 @@
+//! What an instruction is sure to replace, so that nothing written there before can be read after it.
+
+use memopt_ir::{Op, Value, ValueFlags};
+
+use super::piece::{Piece, Span, shared, span_of};
+use crate::analysis::alias::{Extent, Pointer};
+use crate::body::Body;
+use crate::legality::control;
+use crate::program::Known;
+
+#[derive(Clone, Copy, Debug)]
+pub(super) struct Overwrite {
+    pub pointer: Pointer,
+    pub extent: Extent,
+    /// Its size, if that is not a constant.
+    pub length: Option<Value>,
+    /// Whether it is all of the object that starts at the pointer.
+    pub is_whole: bool,
+    /// For `initializes`: the argument through which the call reads none of these bytes.
+    pub argument: Option<Pointer>,
+}
+
+/// How much of a piece an event concerns.
+pub(super) enum Share {
+    Nothing,
+    Part(Span),
+    All,
+}
+
+impl Overwrite {
+    pub fn of(body: &mut Body<'_>, inst: Value) -> Option<Self> {
+        match body.op(inst) {
+            Op::Store if control::is_plain_access(body, inst) => {
+                let location = body.location(inst);
+                Some(Self::sized(body, location.pointer, location.size()?))
+            }
+            Op::Call | Op::Invoke => Self::of_call(body, inst),
+            _ => None,
+        }
+    }
+
+    pub fn sized(body: &Body<'_>, pointer: Pointer, size: u64) -> Self {
+        let root = body.alias.root(pointer.root);
+        let start = root.base.filter(|_| pointer.offset == 0 && root.step.is_none());
+        let is_whole = start.is_some_and(|base| body.program.object_size(body, base) == Some(size));
+        Self { pointer, extent: Extent::Exactly(size), length: None, is_whole, argument: None }
+    }
+
+    fn whole(pointer: Pointer) -> Option<Self> {
+        (pointer.offset == 0).then_some(Self {
+            pointer,
+            extent: Extent::Onward,
+            length: None,
+            is_whole: true,
+            argument: None,
+        })
+    }
+
+    fn of_call(body: &mut Body<'_>, call: Value) -> Option<Self> {
+        match body.known(call) {
+            Known::Copy | Known::Move | Known::Fill => {
+                let location = control::is_plain_bulk(body.program, body, call).then(|| body.location(call))?;
+                let (pointer, extent, length) = (location.pointer, location.extent, Some(body.operand(call, 2)));
+                let variable = Self { pointer, extent, length, is_whole: false, argument: None };
+                Some(location.size().map_or(variable, |size| Self::sized(body, pointer, size)))
+            }
+            Known::LifetimeStart | Known::LifetimeEnd => {
+                let object = body.program.marked_object(body, call)?;
+                Self::whole(body.pointer(object))
+            }
+            Known::Free => {
+                let is_freed =
+                    |&index: &usize| body.program.argument_attrs(body, call, index).flags.has(ValueFlags::ALLOCPTR);
+                let freed = body.operand(call, (0..body.call_arguments(call).len()).find(is_freed)?);
+                Self::whole(body.pointer(freed))
+            }
+            // On the edge to a landing pad, nothing need have been written.
+            _ if body.op(call) == Op::Invoke && control::may_unwind(body.program, body, call) => None,
+            _ => Self::initialized_by(body, call),
+        }
+    }
+
+    fn initialized_by(body: &mut Body<'_>, call: Value) -> Option<Self> {
+        let (index, attrs) = body.argument_attrs(call).iter().enumerate().find(|(_, attrs)| {
+            attrs.initializes.0 < attrs.initializes.1 && !attrs.flags.any(ValueFlags::BYVAL | ValueFlags::PINNED)
+        })?;
+        let ((start, end), given) = (attrs.initializes, body.operand(call, index));
+        let argument = body.pointer(given);
+        for other in (0..body.call_arguments(call).len()).filter(|&other| other != index) {
+            let other = body.operand(call, other);
+            if body.types().is_pointer(body.ty(other)) && body.pointer(other) == argument {
+                return None;
+            }
+        }
+        let range = Self::sized(body, body.alias.advance(argument, start.into()), end.abs_diff(start).into());
+        Some(Self { argument: Some(argument), ..range })
+    }
+
+    #[inline]
+    pub fn span(&self, body: &Body<'_>) -> Option<Span> {
+        span_of(body, self.pointer, self.extent)
+    }
+
+    #[inline]
+    pub fn share_of(&self, body: &Body<'_>, piece: &Piece) -> Share {
+        let (pointer, extent) = (piece.location.pointer, piece.location.extent);
+        // An allocator may keep records of its own below the pointer that it is given.
+        let is_below = pointer.root == self.pointer.root && pointer.offset < 0;
+        if self.is_whole && piece.object == Some(self.pointer.root) && !is_below {
+            return Share::All;
+        }
+        if pointer.root != self.pointer.root || extent == Extent::Anywhere {
+            return Share::Nothing;
+        }
+        if self.length.is_some() && (self.pointer, self.length) == (pointer, piece.length) {
+            return Share::All;
+        }
+        self.span(body).map_or(Share::Nothing, |span| Share::of(body, piece, &span))
+    }
+}
+
+impl Share {
+    /// What these offsets from its own root cover of a piece.
+    pub fn of(body: &Body<'_>, piece: &Piece, cover: &Span) -> Self {
+        let Some(span) = piece.span(body) else { return Self::Nothing };
+        shared(&span, cover).map_or(Self::Nothing, |part| if part == span { Self::All } else { Self::Part(part) })
+    }
+}

@@ -1,0 +1,98 @@
+//! Some of the bytes that a write left, as they are followed towards the end of the function.
+
+use std::ops::Range;
+
+use memopt_cfg::{Block, Loop};
+use memopt_ir::Value;
+
+use crate::analysis::alias::{Extent, Location, Pointer, RootId};
+use crate::body::Body;
+use crate::legality::visibility::Visibility;
+
+/// Offsets from a root.
+pub(super) type Span = Range<i64>;
+
+/// The offsets that a location may cover, unless they are unknown or far enough out to wrap.
+#[inline]
+pub(super) fn span_of(body: &Body<'_>, pointer: Pointer, extent: Extent) -> Option<Span> {
+    let limit = 1 << body.alias.root(pointer.root).index_bits.clamp(2, 62) - 2;
+    let size = extent.limit().filter(|&size| size < limit)?;
+    (pointer.offset.unsigned_abs() < limit).then(|| pointer.offset..pointer.offset + size as i64)
+}
+
+/// What two spans share, if anything.
+#[inline]
+pub(super) fn shared(a: &Span, b: &Span) -> Option<Span> {
+    Some(a.start.max(b.start)..a.end.min(b.end)).filter(|span| !span.is_empty())
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub(super) struct Piece {
+    pub location: Location,
+    /// The start of the object that has it, while that is known.
+    pub object: Option<RootId>,
+    /// Its size, if that is not a constant.
+    pub length: Option<Value>,
+    pub visibility: Visibility,
+    /// The innermost loop around the write.
+    pub home: Option<Loop>,
+}
+
+impl Piece {
+    /// All that `inst` writes at one location.
+    pub fn new(body: &mut Body<'_>, inst: Value, location: Location, length: Option<Value>) -> Self {
+        let root = *body.alias.root(location.pointer.root);
+        // An allocation in a cycle names many objects.
+        let only_object = root.origin.identified_object().filter(|&object| !body.loops.in_cycle(body.block_of(object)));
+        let object = Some(only_object.map_or(root.bottom, |object| body.pointer(object).root));
+        let (visibility, home) = (Visibility::of(body, &location), body.loops.innermost(body.block_of(inst)));
+        Self { location, object, length, visibility, home }
+    }
+
+    #[inline]
+    pub fn root(&self) -> RootId {
+        self.location.pointer.root
+    }
+
+    #[inline]
+    pub fn span(&self, body: &Body<'_>) -> Option<Span> {
+        span_of(body, self.location.pointer, self.location.extent)
+    }
+
+    /// The part at these offsets.
+    pub fn within(mut self, span: Span) -> Self {
+        let size = span.end.abs_diff(span.start);
+        self.location.pointer.offset = span.start;
+        self.location.extent =
+            if self.location.size().is_some() { Extent::Exactly(size) } else { Extent::AtMost(size) };
+        self
+    }
+
+    /// The parts on each side of `cut`, which overlaps it.
+    pub fn around(self, span: &Span, cut: &Span) -> impl Iterator<Item = Self> + use<> {
+        let sides = [span.start..cut.start, cut.end..span.end];
+        sides.into_iter().filter(|side| !side.is_empty()).map(move |side| self.within(side))
+    }
+
+    /// The last block that computes a value by which the piece is known.
+    #[inline]
+    pub fn anchor(&self, body: &Body<'_>) -> Block {
+        let others = [self.object.map(|root| body.alias.root(root).anchor), self.length.map(|n| body.block_of(n))];
+        let later = |a, b| std::cmp::max_by_key(a, b, |&block| body.dominators.rpo_index(block));
+        others.into_iter().flatten().fold(body.alias.anchor(&self.location), later)
+    }
+
+    /// The piece as it is known after going back to `header`, from where values are computed anew.
+    pub fn in_next_iteration(mut self, body: &Body<'_>, header: Block) -> Self {
+        let is_kept = |block| body.dominators.rpo_index(block) < body.dominators.rpo_index(header);
+        if !is_kept(body.alias.anchor(&self.location)) {
+            (self.location, self.length) = (body.alias.without_indices(&self.location), None);
+        }
+        if !is_kept(body.alias.anchor(&self.location)) {
+            self.location.extent = Extent::Anywhere;
+        }
+        self.object = self.object.filter(|&root| is_kept(body.alias.root(root).anchor));
+        self.length = self.length.filter(|&length| is_kept(body.block_of(length)));
+        self
+    }
+}
