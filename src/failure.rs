@@ -16,9 +16,12 @@ pub fn report(command: impl FnOnce() -> Result<ExitCode>) -> ExitCode {
         panic::set_hook(Box::new(|_| {}));
     }
     catch(command).unwrap_or_else(|error| {
-        let prefix = if error.is::<Located>() { "" } else { "memopt: error: " };
-        // With nowhere to say so, the status is all that is left.
-        let _ = writeln!(io::stderr(), "{prefix}{error:#}");
+        // A reader such as `head` closes its pipe on purpose.
+        if error.downcast_ref::<io::Error>().is_none_or(|error| error.kind() != io::ErrorKind::BrokenPipe) {
+            let prefix = if error.is::<Located>() { "" } else { "memopt: error: " };
+            // With nowhere to say so, the status is all that is left.
+            let _ = writeln!(io::stderr(), "{prefix}{error:#}");
+        }
         ExitCode::FAILURE
     })
 }

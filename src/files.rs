@@ -33,9 +33,15 @@ fn replace(path: &Path, pieces: &[impl AsRef<[u8]>]) -> io::Result<()> {
         return write_pieces(File::options().append(true).open(path)?, pieces);
     }
     let target = if existing.is_some() { fs::canonicalize(path)? } else { std::path::absolute(path)? };
-    let permissions = existing.map_or(fs::Permissions::from_mode(0o666), |existing| existing.permissions());
     let directory = target.parent().unwrap_or(&target);
-    let draft = tempfile::Builder::new().prefix(".memopt").permissions(permissions).tempfile_in(directory)?;
+    let draft = tempfile::Builder::new()
+        .prefix(".memopt")
+        .permissions(fs::Permissions::from_mode(0o666))
+        .tempfile_in(directory)?;
+    // Permissions given at creation are cut down by the umask.
+    if let Some(existing) = existing {
+        draft.as_file().set_permissions(existing.permissions())?;
+    }
     write_pieces(draft.as_file(), pieces)?;
     draft.persist(&target)?;
     Ok(())

@@ -3,7 +3,7 @@
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, ensure};
 use bstr::ByteSlice;
 
 use crate::{process, tools};
@@ -11,6 +11,7 @@ use crate::{process, tools};
 const MAGIC: &[u8] = b"BC\xC0\xDE";
 /// Apple's targets put a header in front, whose third word is the offset of the bitcode.
 const WRAPPER_MAGIC: &[u8] = b"\xDE\xC0\x17\x0B";
+const SPLIT_UNIT: &str = "bitcode with several modules, as from `-fsplit-lto-unit`, is not supported. Use `memopt cc`";
 
 /// What writing a module as bitcode needs to know of where it came from.
 #[derive(Clone, Copy, Debug)]
@@ -24,6 +25,8 @@ pub fn to_text(module: Vec<u8>) -> Result<(Vec<u8>, Origin)> {
     if !module.starts_with(MAGIC) && !module.starts_with(WRAPPER_MAGIC) {
         return Ok((module, Origin { llvm_version: None, had_summary: false }));
     }
+    // `llvm-dis` would write each to a file of its own, and print nothing.
+    ensure!(count_modules(&module) <= 1, SPLIT_UNIT);
     let llvm_version = producer(&module).and_then(|name| tools::leading_number(name.strip_prefix(b"LLVM")?));
     let mut text = disassemble(&tool("llvm-dis", llvm_version)?, &module)?;
     let had_summary = strip_summary(&mut text);
@@ -37,14 +40,15 @@ pub fn for_path(path: &Path, text: &[impl AsRef<[u8]>], origin: Origin) -> Resul
     }
     let mut text = bstr::concat(text);
     let version = origin.llvm_version.or_else(|| clang_version(&text));
-    // Only `opt` can compute a summary.
-    let (name, flags): (_, &[_]) = match strip_summary(&mut text) || origin.had_summary {
-        true if text.contains_str("!\"ThinLTO\", i32 0}") => ("opt", &["-module-summary"]),
-        true if text.contains_str("!\"EnableSplitLTOUnit\", i32 1}") => {
-            ("opt", &["-thinlto-bc", "-thinlto-split-lto-unit"])
-        }
-        true => ("opt", &["-thinlto-bc"]),
-        false => ("llvm-as", &[]),
+    let has_summary = strip_summary(&mut text) || origin.had_summary;
+    let is_thin = has_summary && !text.contains_str("!\"ThinLTO\", i32 0}");
+    let is_split = is_thin && text.contains_str("!\"EnableSplitLTOUnit\", i32 1}") && text.contains_str(" !type !");
+    ensure!(!is_split, SPLIT_UNIT);
+    // Only `opt` can compute a summary. Its `-thinlto-bc` adds a module flag that clang has already set.
+    let (name, flags): (_, &[_]) = match (has_summary, is_thin) {
+        (_, true) => ("opt", &["-module-summary", "-module-hash"]),
+        (true, _) => ("opt", &["-module-summary"]),
+        _ => ("llvm-as", &[]),
     };
     let mut command = Command::new(tool(name, version)?);
     process::read(command.args(flags).args(["-", "-o", "-"]).stdin(process::input(&text)?)).map(Some)
@@ -73,7 +77,6 @@ fn clang_version(text: &[u8]) -> Option<u32> {
 
 /// The string that opens the identification block, such as `LLVM22.1.8`. See LLVM's "Bitcode File Format".
 fn producer(module: &[u8]) -> Option<Vec<u8>> {
-    const ENTER_SUBBLOCK: u32 = 1;
     const DEFINE_ABBREV: u32 = 2;
     const UNABBREV_RECORD: u32 = 3;
     const IDENTIFICATION_BLOCK: u32 = 13;
@@ -81,16 +84,9 @@ fn producer(module: &[u8]) -> Option<Vec<u8>> {
     /// `[literal, array, char6]`, after the count of operands: three tags, an 8-bit literal and two 3-bit encodings.
     const ABBREV_BITS: usize = 5 + 3 + 8 + 2 * 3;
 
-    let start = match module.strip_prefix(WRAPPER_MAGIC) {
-        Some(header) => u32::from_le_bytes(*header.get(4..)?.first_chunk()?) as usize,
-        None => 0,
-    };
-    let mut bits = Bits { bytes: module.get(start..)?.strip_prefix(MAGIC)?, position: 0 };
-    if bits.fixed(2)? != ENTER_SUBBLOCK || bits.variable(8)? != IDENTIFICATION_BLOCK {
-        return None;
-    }
-    let id_width = bits.variable(4).filter(|&width| width <= 32)?;
-    bits.position = bits.position.next_multiple_of(32) + 32;
+    let mut bits = Bits::after_magic(module)?;
+    let block = bits.enter_block().filter(|block| block.id == IDENTIFICATION_BLOCK)?;
+    let id_width = block.id_width;
     if bits.fixed(id_width)? != DEFINE_ABBREV {
         return None;
     }
@@ -103,12 +99,44 @@ fn producer(module: &[u8]) -> Option<Vec<u8>> {
     }
 }
 
+fn count_modules(file: &[u8]) -> usize {
+    const MODULE_BLOCK: u32 = 8;
+    let Some(mut bits) = Bits::after_magic(file) else { return 0 };
+    let blocks = std::iter::from_fn(|| bits.enter_block().inspect(|block| bits.position = block.end));
+    blocks.filter(|block| block.id == MODULE_BLOCK).count()
+}
+
+struct Block {
+    id: u32,
+    /// The bits in the tag of each of its entries.
+    id_width: u32,
+    end: usize,
+}
+
 struct Bits<'a> {
     bytes: &'a [u8],
     position: usize,
 }
 
-impl Bits<'_> {
+impl<'a> Bits<'a> {
+    fn after_magic(file: &'a [u8]) -> Option<Self> {
+        let start = match file.strip_prefix(WRAPPER_MAGIC) {
+            Some(header) => u32::from_le_bytes(*header.get(4..)?.first_chunk()?) as usize,
+            None => 0,
+        };
+        Some(Self { bytes: file.get(start..)?.strip_prefix(MAGIC)?, position: 0 })
+    }
+
+    /// Reads the header of a block at the top level.
+    fn enter_block(&mut self) -> Option<Block> {
+        const ENTER_SUBBLOCK: u32 = 1;
+        self.fixed(2).filter(|&tag| tag == ENTER_SUBBLOCK)?;
+        let (id, id_width) = (self.variable(8)?, self.variable(4).filter(|&width| width <= 32)?);
+        self.position = self.position.next_multiple_of(32);
+        let words = self.fixed(32)? as usize;
+        Some(Block { id, id_width, end: self.position.checked_add(words.checked_mul(32)?)? })
+    }
+
     fn fixed(&mut self, width: u32) -> Option<u32> {
         (0..width).try_fold(0, |value, index| {
             let bit = self.bytes.get(self.position / 8)? >> (self.position % 8) & 1;

@@ -2,6 +2,7 @@
 
 pub mod machine;
 pub mod programs;
+pub mod shell;
 
 use std::path::{Path, PathBuf};
 use std::process::Command;

@@ -4,7 +4,7 @@ use std::path::Path;
 use std::process::Command;
 
 use anyhow::{Result, anyhow, ensure};
-use memopt_testkit::{find_llvm, find_program};
+use memopt_testkit::{find_llvm, find_program, llvm};
 
 use crate::execute;
 
@@ -37,6 +37,7 @@ pub const VALGRIND: &[Tool] = &[tool("valgrind", "Valgrind", || on_path("valgrin
 /// For the tests that run real builds.
 pub const INTEGRATION: &[Tool] = &[
     tool("lld-22", "LLVM 22's ld.lld", || in_llvm("ld.lld")),
+    tool("libclang-rt-22-dev", "clang 22's sanitizer runtimes (compiler-rt)", has_sanitizers),
     tool("make", "make", || on_path("make")),
     tool("cmake", "CMake", || on_path("cmake")),
     tool("ccache", "ccache", || on_path("ccache")),
@@ -57,6 +58,11 @@ fn on_path(name: &str) -> bool {
 
 fn in_llvm(name: &str) -> bool {
     find_llvm().is_some_and(|folder| folder.join(name).exists())
+}
+
+fn has_sanitizers() -> bool {
+    let link = ["-fsanitize=address", "-x", "c", "/dev/null", "-Wl,--defsym=main=0", "-o", "/dev/null"];
+    in_llvm("clang") && llvm("clang").args(link).output().is_ok_and(|output| output.status.success())
 }
 
 pub fn install_missing(groups: &[&[Tool]]) -> Result<()> {
@@ -93,7 +99,7 @@ fn instructions(tools: &[&Tool]) -> String {
         format!("these tools are missing:\n{list}On Debian: sudo apt-get install {}", packages(tools).join(" "));
     if tools.iter().any(|tool| tool.package.contains("-22")) {
         text += "\nLLVM is looked for in $LLVM_BIN if that is set, and otherwise beside opt-22. From conda-forge:\n  \
-                 micromamba create -p ~/llvm-22 -c conda-forge llvm-tools=22 clangxx=22 lld=22\n  \
+                 micromamba create -p ~/llvm-22 -c conda-forge llvm-tools=22 clangxx=22 lld=22 compiler-rt=22\n  \
                  export LLVM_BIN=~/llvm-22/bin";
     }
     text

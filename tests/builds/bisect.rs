@@ -1,0 +1,65 @@
+//! `memopt bisect`.
+
+use memopt_testkit::shell::{Shell, assert_has};
+
+const HARMLESS: &str = "define i32 @NAME(ptr %p) {
+  store i32 1, ptr %p
+  %a = load i32, ptr %p
+  %b = load i32, ptr %p
+  %c = load i32, ptr %p
+  %d = add i32 %a, %b
+  %e = add i32 %c, %d
+  ret i32 %e
+}
+";
+
+/// Its caller breaks the promise of `noalias`, so one rewrite changes the result.
+const MISLED: &str = "define i32 @misled(ptr noalias %p, ptr %q) {
+  store i32 1, ptr %p
+  store i32 0, ptr %q
+  %stale = load i32, ptr %p
+  ret i32 %stale
+}
+";
+
+/// LLVM's limit of 0 keeps it from making the same rewrite.
+const MAKEFILE: &str = "program: a.o b.o c.o main.c
+\tclang $^ -o $@
+%.o: %.ll
+\tmemopt cc clang -O1 -w -mllvm -opt-bisect-limit=0 -c $<
+";
+
+fn shell() -> Shell {
+    let harmless = |name| HARMLESS.replace("NAME", name);
+    crate::shell(&[
+        ("Makefile", MAKEFILE),
+        ("a.ll", &harmless("a")),
+        ("b.ll", &[&harmless("before"), MISLED, &harmless("after")].concat()),
+        ("c.ll", &harmless("c")),
+        ("main.c", "int misled(int *, int *); int main(void) { int x; return misled(&x, &x); }"),
+    ])
+}
+
+#[test]
+fn the_rewrite_at_fault_is_named_and_can_be_seen() {
+    let shell = shell();
+    let found = shell.succeed("memopt bisect --build 'make -B -j2' --test ./program").stdout;
+    assert_has(&found, &[" of b.ll, in @misled\n", "%stale = load i32, ptr %p"]);
+    let difference = shell.attempt(found.split_once("To see it: ").unwrap().1).stdout;
+    assert_has(&difference, &["<   ret i32 %stale", ">   ret i32 1"]);
+    assert!(!difference.contains("%e") && shell.litter().is_empty(), "{difference}");
+}
+
+#[test]
+fn a_search_that_cannot_work_says_why() {
+    let shell = shell();
+    for (build, test, cause) in [
+        ("make -B", "true", "there is no failure to look for"),
+        ("make -B", "echo mine; false", "it fails without them"),
+        ("make", "./program", "nothing was optimized"),
+        ("test -e once || rm b.o; touch once; make", "./program; false", "nothing was compiled again"),
+        ("test -e twice || rm a.o; touch twice; rm b.o; make", "./program", "a.ll was not compiled again"),
+    ] {
+        assert_has(&shell.fail(&format!("memopt bisect --build '{build}' --test '{test}'")), &[cause]);
+    }
+}

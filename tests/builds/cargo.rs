@@ -1,0 +1,88 @@
+//! `cargo memopt`.
+
+use memopt_testkit::shell::{Shell, assert_has};
+
+const MANIFEST: &str = "[package]
+name = 'app'
+edition = '2024'
+[workspace]
+[dependencies]
+dep.path = 'dep'
+macros.path = 'macros'
+[profile.release]
+overflow-checks = true
+";
+const MAIN: &str = "fn main() {
+    let mut total = 0;
+    dep::add(&mut total, &[macros::seven!(), env!(\"FROM_SCRIPT\").parse().unwrap()]);
+    println!(\"{total} {} {:?}\", cfg!(mine), std::env::args().skip(1).collect::<Vec<_>>());
+}
+#[test]
+fn an_overflow_unwinds() {
+    assert!(std::panic::catch_unwind(|| dep::add(&mut 255, &[1])).is_err());
+}
+";
+const DEP: &str = "/// ```
+/// dep::add(&mut 1, &[2]);
+/// ```
+#[inline(never)]
+pub fn add(total: &mut u8, items: &[u8]) { for item in items { *total += item } }
+";
+const MACROS: &str = "use proc_macro::TokenStream;
+#[proc_macro] pub fn seven(_: TokenStream) -> TokenStream { \"7\".parse().unwrap() }
+";
+
+fn shell() -> Shell {
+    crate::shell(&[
+        ("Cargo.toml", MANIFEST),
+        ("build.rs", "fn main() { println!(\"cargo::rustc-env=FROM_SCRIPT=3\\ncargo::rerun-if-changed=build.rs\"); }"),
+        ("src/main.rs", MAIN),
+        ("dep/Cargo.toml", "package = { name = 'dep', edition = '2024' }"),
+        ("dep/src/lib.rs", DEP),
+        ("macros/Cargo.toml", "package = { name = 'macros', edition = '2024' }\nlib.proc-macro = true"),
+        ("macros/src/lib.rs", MACROS),
+    ])
+}
+
+#[test]
+fn each_command_works_and_the_ordinary_build_stays_fresh() {
+    let shell = shell();
+    shell.succeed("cargo build --release");
+    assert_eq!(shell.succeed("cargo memopt run --release -- --help").stdout, "10 false [\"--help\"]\n");
+    let tested = shell.succeed("cargo memopt test --release -p app -p dep").stdout;
+    assert_has(&tested, &["an_overflow_unwinds ... ok", "add (line 1) ... ok"]);
+    assert_has(&shell.succeed("cargo memopt bench").stdout, &["test result: ok"]);
+    for line in ["cargo build --release", "cargo memopt build --release"] {
+        assert!(!shell.succeed(line).stderr.contains("Compiling"), "{line}");
+    }
+    assert_eq!(shell.run("target/memopt/release/app"), "10 false []\n");
+
+    let broken = shell.attempt("MEMOPT_PASSES=nonesuch cargo memopt build --release");
+    assert_eq!(broken.status, 101);
+    assert_has(&broken.stderr, &["cannot optimize dep", "unknown pass"]);
+    assert!(shell.litter().is_empty());
+}
+
+#[test]
+fn the_users_flags_linker_and_wrapper_are_kept() {
+    let shell = shell();
+    let config =
+        "[build]\nrustc-wrapper = './wrapper'\nrustflags = ['--cfg=mine']\n[target.'cfg(unix)']\nlinker = './my-cc'";
+    shell.write(".cargo/config.toml", config);
+    for (name, command) in [("wrapper", ""), ("my-cc", "cc")] {
+        shell.write(name, format!("#!/bin/sh\necho \"$@\" >> \"$0.log\"\nexec {command} \"$@\"\n"));
+    }
+    let line = "chmod +x wrapper my-cc; cargo memopt run --release --config profile.release.lto=true";
+    assert_eq!(shell.succeed(line).stdout, "10 true []\n");
+    assert_has(&shell.read("wrapper.log"), &["--crate-name dep", "--crate-name app"]);
+    assert_has(&shell.read("my-cc.log"), &["release/deps/app-"]);
+}
+
+#[test]
+fn what_is_missing_is_explained() {
+    let shell = shell();
+    let message = shell.fail("MEMOPT_LLVM_BIN=. cargo memopt build --release");
+    assert_has(&message, &["cannot find `llvm-dis` from LLVM", "rustup component add llvm-tools"]);
+    assert_has(&shell.succeed("cargo memopt build -p dep").stderr, &["`--release`"]);
+    assert_has(&shell.attempt("cargo memopt publish").stderr, &["build, run, test, bench"]);
+}

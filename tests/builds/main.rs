@@ -1,0 +1,13 @@
+//! Real builds through the `memopt` and `cargo-memopt` executables.
+
+mod bisect;
+mod cargo;
+mod launcher;
+mod sanitizers;
+mod systems;
+
+use memopt_testkit::shell::Shell;
+
+fn shell(files: &[(&str, &str)]) -> Shell {
+    Shell::new(env!("CARGO_BIN_EXE_memopt"), files)
+}
