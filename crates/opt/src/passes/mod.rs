@@ -1,6 +1,7 @@
 //! The passes, and the default pipeline.
 
 mod adce;
+mod dse;
 mod gvn;
 mod licm;
 mod load_pre;
@@ -60,10 +61,11 @@ pub(crate) static ALL: &[Pass] = &[
     transform("licm", &[], licm::run),
     transform("gvn", &["newgvn"], gvn::run),
     Pass { name: "verify", aliases: &[], kind: Kind::Verifies, run: Run::Own(|_| {}) },
+    transform("dse", &[], dse::run),
     printer("print<memoryssa>", print::memory_ssa),
     printer("print<memoryssa-walker>", print::walker),
     printer("aa-eval", print::alias_results),
     printer("dot-cfg-mssa", print::dot),
 ];
 
-pub(crate) const DEFAULT: &str = "sroa,simplifycfg,early-cse,licm,gvn,licm,adce";
+pub(crate) const DEFAULT: &str = "sroa,simplifycfg,early-cse,licm,gvn,memcpyopt,dse,licm,adce";
