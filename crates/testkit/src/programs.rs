@@ -1,6 +1,7 @@
 //! The real programs that `bench/programs.toml` lists, each as one module of IR at three stages of optimization.
 
 use std::collections::BTreeMap;
+use std::ffi::OsString;
 use std::fs::{self, File};
 use std::hash::{DefaultHasher, Hash, Hasher};
 use std::path::{Path, PathBuf};
@@ -85,6 +86,27 @@ pub fn names() -> Vec<&'static str> {
     RECIPES.keys().map(String::as_str).collect()
 }
 
+/// How a program is built in the ordinary way, one file at a time.
+pub enum Build {
+    /// With these arguments, and an output.
+    Clang(Vec<OsString>),
+    /// In this folder, as the executable `workload`.
+    Cargo(PathBuf),
+}
+
+impl Build {
+    pub fn of(name: &str) -> Self {
+        let recipe = Recipe::named(name);
+        if let Some(project) = &recipe.cargo {
+            return Self::Cargo(home().join(project));
+        }
+        let (sources, flags) = recipe.sources_and_flags();
+        let files = sources.into_iter().chain(recipe.driver.iter().map(|driver| home().join(driver)));
+        let flags = flags.into_iter().chain(["-lm".into(), "-lstdc++".into(), "-Wl,--strip-debug".into()]);
+        Self::Clang(files.map(OsString::from).chain(flags.map(OsString::from)).collect())
+    }
+}
+
 pub struct Program {
     pub name: String,
     recipe: &'static Recipe,
@@ -94,7 +116,7 @@ pub struct Program {
 impl Program {
     /// Builds the program's modules under `target/programs`, unless they are there already.
     pub fn prepare(name: &str) -> Self {
-        let recipe = RECIPES.get(name).unwrap_or_else(|| panic!("no program {name}: there are {}", names().join(", ")));
+        let recipe = Recipe::named(name);
         let cache = workspace_root().join("target/programs");
         let program =
             Program { name: name.into(), recipe, folder: cache.join(format!("{name}-{:x}", recipe.fingerprint())) };
@@ -154,18 +176,12 @@ impl Program {
     }
 
     fn compile_c(&self, flags: &[&str]) {
-        let root = self.recipe.package.as_ref().map_or_else(home, |package| {
-            let (name, version) = package.split_once('@').expect("`crate` has the form name@version");
-            crate_source(name, version)
-        });
+        let (sources, own_flags) = self.recipe.sources_and_flags();
         let clang = |source: &Path, output: &Path| {
             let mut clang = llvm("clang");
-            clang.args(["-O2", "-w", "-c"]).args(&self.recipe.flags).args(flags).arg(source).arg("-o").arg(output);
-            clang.args(self.recipe.include.iter().map(|folder| format!("-I{}", root.join(folder).display())));
+            clang.arg("-c").args(&own_flags).args(flags).arg(source).arg("-o").arg(output);
             clang
         };
-        let mut sources: Vec<_> = self.recipe.sources.iter().flat_map(|pattern| matching(&root, pattern)).collect();
-        sources.sort();
         let mut link = llvm("llvm-link");
         for (index, source) in sources.iter().enumerate() {
             let part = self.file(&format!("part{index}.bc"));
@@ -221,6 +237,21 @@ fn output_of(binary: &Path) -> String {
 }
 
 impl Recipe {
+    fn named(name: &str) -> &'static Self {
+        RECIPES.get(name).unwrap_or_else(|| panic!("no program {name}: there are {}", names().join(", ")))
+    }
+
+    fn sources_and_flags(&self) -> (Vec<PathBuf>, Vec<String>) {
+        let root = self.package.as_ref().map_or_else(home, |package| {
+            let (name, version) = package.split_once('@').expect("`crate` has the form name@version");
+            crate_source(name, version)
+        });
+        let mut sources: Vec<_> = self.sources.iter().flat_map(|pattern| matching(&root, pattern)).collect();
+        sources.sort();
+        let includes = self.include.iter().map(|folder| format!("-I{}", root.join(folder).display()));
+        (sources, ["-O2".into(), "-w".into()].into_iter().chain(self.flags.clone()).chain(includes).collect())
+    }
+
     /// Changes with the recipe, the compilers and the sources in `bench`.
     fn fingerprint(&self) -> u64 {
         let mut hasher = DefaultHasher::new();

@@ -55,7 +55,7 @@ enum Passes {
     Early,
 }
 
-type Row = Vec<(&'static str, f64)>;
+pub type Row = Vec<(&'static str, f64)>;
 
 pub fn run(arguments: &Arguments) -> Result<()> {
     tools::install_missing(&[tools::LLVM, tools::VALGRIND])?;
@@ -64,7 +64,7 @@ pub fn run(arguments: &Arguments) -> Result<()> {
     let named: Vec<_> = arguments.programs.iter().map(String::as_str).collect();
     let names = if named.is_empty() { programs::names() } else { named };
     eprintln!("Preparing the programs, which takes minutes the first time");
-    let programs: Vec<_> = names.into_par_iter().map(Program::prepare).collect();
+    let programs: Vec<_> = names.par_iter().copied().map(Program::prepare).collect();
     for job in arguments.job.map_or(vec![Job::Speed, Job::Quality, Job::Gain], |job| vec![job]) {
         let rows = match job {
             Job::Check => programs.par_iter().map(|program| bench.check(program)).collect(),
@@ -72,7 +72,7 @@ pub fn run(arguments: &Arguments) -> Result<()> {
             Job::Quality => compare(&programs, |program| [bench.optimize(program, Stage::Ready), bench.peer(program)])?,
             Job::Gain => compare(&programs, |program| [bench.optimize(program, Stage::O2), program.module(Stage::O2)])?,
         };
-        print_table(job, &programs, &rows);
+        print_table(&format!("{job:?}"), &names, &rows);
     }
     Ok(())
 }
@@ -167,18 +167,25 @@ struct Counts {
 
 impl Counts {
     fn of(program: &Program, module: &Path) -> Result<Self> {
-        let (binary, log) = (program.check(module, "-O2"), module.with_extension("counts"));
-        let options = ["--tool=cachegrind", "--cache-sim=yes", &format!("--cachegrind-out-file={}", log.display())];
-        memopt_testkit::run(Command::new("valgrind").args(options).arg(&binary));
-        let report = read(&log);
-        let fields = |label| report.lines().find_map(|line| line.strip_prefix(label)).unwrap_or("").split_whitespace();
-        let total = |event| -> Result<f64> {
-            let found = fields("events:").zip(fields("summary:")).find(|(name, _)| *name == event);
-            Ok(found.with_context(|| format!("{} has no total for {event}", log.display()))?.1.parse()?)
-        };
+        let binary = program.check(module, "-O2");
+        let [reads, writes, instructions] = cachegrind(&binary)?;
         let static_loads = read(module).matches(" = load ").count() as f64;
-        Ok(Counts { binary, static_loads, reads: total("Dr")?, writes: total("Dw")?, instructions: total("Ir")? })
+        Ok(Counts { binary, static_loads, reads, writes, instructions })
     }
+}
+
+/// The reads, writes and instructions of one run.
+pub fn cachegrind(binary: &Path) -> Result<[f64; 3]> {
+    let log = binary.with_extension("counts");
+    let options = ["--tool=cachegrind", "--cache-sim=yes", &format!("--cachegrind-out-file={}", log.display())];
+    memopt_testkit::run(Command::new("valgrind").args(options).arg(binary));
+    let report = read(&log);
+    let fields = |label| report.lines().find_map(|line| line.strip_prefix(label)).unwrap_or("").split_whitespace();
+    let total = |event| -> Result<f64> {
+        let found = fields("events:").zip(fields("summary:")).find(|(name, _)| *name == event);
+        Ok(found.with_context(|| format!("{} has no total for {event}", log.display()))?.1.parse()?)
+    };
+    Ok([total("Dr")?, total("Dw")?, total("Ir")?])
 }
 
 /// Seconds, and peak bytes.
@@ -212,7 +219,7 @@ pub fn median<T>(rounds: &[T], figure: impl Fn(&T) -> f64) -> f64 {
 }
 
 /// Prints Markdown, and then the headline figures as a line of JSON.
-fn print_table(job: Job, programs: &[Program], rows: &[Row]) {
+pub fn print_table(title: &str, names: &[&str], rows: &[Row]) {
     let column = |index: usize| rows.iter().map(move |row| row[index].1);
     let mean = |index| (column(index).map(f64::ln).sum::<f64>() / rows.len() as f64).exp();
     let means: Row = rows[0].iter().enumerate().map(|(index, (name, _))| (*name, mean(index))).collect();
@@ -220,9 +227,9 @@ fn print_table(job: Job, programs: &[Program], rows: &[Row]) {
         let cells = row.iter().map(|(name, value)| format!(" {:>1$} |", cell(name, *value), name.len().max(6)));
         println!("| {first:14} |{}", cells.collect::<String>());
     };
-    line(&format!("{job:?}"), &means, |name, _| name.into());
+    line(title, &means, |name, _| name.into());
     line(":---", &means, |_, _| "---:".into());
-    let labels = programs.iter().map(|program| program.name.as_str()).chain(["geometric mean"]);
+    let labels = names.iter().copied().chain(["geometric mean"]);
     labels.zip(rows.iter().chain([&means])).for_each(|(label, row)| line(label, row, |_, value| format!("{value:.3}")));
 
     let instructions = means.iter().position(|(name, _)| *name == "instructions");

@@ -1,6 +1,7 @@
 //! The project's commands, run as `cargo xtask`.
 
 mod bench;
+mod builds;
 mod difftest;
 mod mir;
 mod tools;
@@ -25,6 +26,8 @@ enum Task {
     Difftest(difftest::Arguments),
     /// Measure memopt beside LLVM on real programs
     Bench(bench::Arguments),
+    /// Measure ordinary builds through `memopt cc` and `cargo memopt`
+    BenchBuilds(builds::Arguments),
     /// Measure `memopt mir` beside LLVM's tail merging
     BenchMir(mir::Arguments),
 }
@@ -43,6 +46,7 @@ fn perform(task: Task) -> Result<()> {
         }
         Task::Difftest(arguments) => difftest::run(arguments),
         Task::Bench(arguments) => bench::run(&arguments),
+        Task::BenchBuilds(arguments) => builds::run(&arguments),
         Task::BenchMir(arguments) => mir::run(&arguments),
     }
 }
@@ -68,10 +72,10 @@ fn optimizer(named: Option<&str>, profile: &str) -> Result<PathBuf> {
         ensure!(find_program(&path.to_string_lossy()).is_some(), "cannot find the optimizer {name}");
         return Ok(path);
     }
-    let build = ["build", "--bin", "memopt", "--message-format=json-render-diagnostics", "--profile", profile];
+    let build = ["build", "--bins", "--message-format=json-render-diagnostics", "--profile", profile];
     let output = cargo().args(build).stderr(Stdio::inherit()).output().context("cannot start Cargo")?;
     ensure!(output.status.success(), "memopt does not build");
     let messages = serde_json::Deserializer::from_slice(&output.stdout).into_iter::<serde_json::Value>();
     let mut executables = messages.flatten().filter_map(|message| message["executable"].as_str().map(PathBuf::from));
-    executables.next().context("Cargo names no executable")
+    executables.find(|path| path.ends_with("memopt")).context("Cargo names no executable")
 }

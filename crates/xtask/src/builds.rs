@@ -1,0 +1,121 @@
+//! Measures ordinary builds through `memopt cc` and `cargo memopt`. `docs/builds.md` gives the method.
+
+use std::fs;
+use std::path::{Path, PathBuf};
+use std::process::Command;
+
+use anyhow::{Context, Result, ensure};
+use clap::builder::PossibleValuesParser;
+use memopt_testkit::programs::{self, Build};
+use memopt_testkit::{find_program, llvm, workspace_root};
+
+use crate::bench::{Row, alternate, cachegrind, print_table};
+use crate::tools;
+
+#[derive(clap::Args)]
+pub struct Arguments {
+    /// The programs to use [default: all]
+    #[arg(value_parser = PossibleValuesParser::new(programs::names()))]
+    programs: Vec<String>,
+    /// The values of MEMOPT_PLACE to compare. Rust has only the first
+    #[arg(long, value_delimiter = ',', default_value = "after")]
+    places: Vec<String>,
+    /// A memopt with cargo-memopt beside it [default: built from this checkout]
+    #[arg(long, value_name = "PROGRAM")]
+    optimizer: Option<String>,
+}
+
+#[derive(Clone, Copy)]
+enum Route<'a> {
+    Plain,
+    /// With no passes, so that what the route itself changes is not counted as memopt's work.
+    Idle(&'a str),
+    Memopt(&'a str),
+}
+
+struct Built {
+    cpu: f64,
+    output: String,
+    accesses: f64,
+    instructions: f64,
+}
+
+pub fn run(arguments: &Arguments) -> Result<()> {
+    tools::install_missing(&[tools::LLVM, tools::VALGRIND])?;
+    let memopt = crate::optimizer(arguments.optimizer.as_deref(), "release")?;
+    let memopt = find_program(&memopt.to_string_lossy()).context("cannot find memopt")?;
+    let named: Vec<_> = arguments.programs.iter().map(String::as_str).collect();
+    let mut tables = vec![(Vec::new(), Vec::new()); arguments.places.len()];
+    for name in if named.is_empty() { programs::names() } else { named } {
+        let build = Build::of(name);
+        let plain = measure(&build, Route::Plain, &memopt)?;
+        let places = if matches!(build, Build::Cargo(_)) { 1 } else { tables.len() };
+        for (place, (names, rows)) in arguments.places.iter().zip(&mut tables).take(places) {
+            let idle = measure(&build, Route::Idle(place), &memopt)?;
+            let ours = measure(&build, Route::Memopt(place), &memopt)?;
+            ensure!(idle.output == plain.output && ours.output == plain.output, "{name} prints the wrong output");
+            let row = ratios(&plain, &idle, &ours);
+            eprintln!("{name}, {place}: {row:.3?}");
+            names.push(name);
+            rows.push(row);
+        }
+    }
+    for (place, (names, rows)) in arguments.places.iter().zip(tables).filter(|(_, (names, _))| !names.is_empty()) {
+        print_table(place, &names, &rows);
+    }
+    Ok(())
+}
+
+fn ratios(plain: &Built, idle: &Built, ours: &Built) -> Row {
+    vec![
+        ("accesses", ours.accesses / idle.accesses),
+        ("instructions", ours.instructions / idle.instructions),
+        ("accesses_to_plain", ours.accesses / plain.accesses),
+        ("instructions_to_plain", ours.instructions / plain.instructions),
+        ("idle_build_to_plain", idle.cpu / plain.cpu),
+        ("build_to_plain", ours.cpu / plain.cpu),
+    ]
+}
+
+fn measure(build: &Build, route: Route<'_>, memopt: &Path) -> Result<Built> {
+    let folder = workspace_root().join(format!("target/bench-builds-{}", std::process::id()));
+    fs::create_dir_all(&folder)?;
+    let (mut command, built) = command(build, route, memopt, &folder);
+    match route {
+        Route::Plain => &mut command,
+        Route::Idle(place) => command.env("MEMOPT_PLACE", place).env("MEMOPT_PASSES", ""),
+        Route::Memopt(place) => command.env("MEMOPT_PLACE", place).env("MEMOPT_STRICT", "1"),
+    };
+    let cpu = alternate(&mut [command], 1)?[0][0].cpu;
+    // A program's path is on its stack, so each runs under the same one.
+    let binary = folder.join("program");
+    fs::rename(built, &binary)?;
+    let output = memopt_testkit::run(&mut Command::new(&binary));
+    let [reads, writes, instructions] = cachegrind(&binary)?;
+    fs::remove_dir_all(folder)?;
+    Ok(Built { cpu, output, accesses: reads + writes, instructions })
+}
+
+/// The build, and the executable that it writes in `folder`.
+fn command(build: &Build, route: Route<'_>, memopt: &Path, folder: &Path) -> (Command, PathBuf) {
+    let is_plain = matches!(route, Route::Plain);
+    match build {
+        Build::Clang(arguments) => {
+            let (mut launcher, clang, binary) = (Command::new(memopt), llvm("clang"), folder.join("built"));
+            launcher.arg("cc").arg(clang.get_program());
+            let mut command = if is_plain { clang } else { launcher };
+            command.args(arguments).arg("-o").arg(&binary);
+            (command, binary)
+        }
+        Build::Cargo(project) => {
+            let mut wrapper = Command::new(memopt.with_file_name("cargo-memopt"));
+            wrapper.arg("memopt");
+            let mut command = if is_plain { crate::cargo() } else { wrapper };
+            command
+                .args(["build", "--release", "--locked", "--quiet", "--target-dir"])
+                .arg(folder)
+                .current_dir(project);
+            (command, folder.join(if is_plain { "release/workload" } else { "memopt/release/workload" }))
+        }
+    }
+}
