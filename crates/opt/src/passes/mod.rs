@@ -1,6 +1,7 @@
 //! The passes, and the default pipeline.
 
 mod adce;
+mod dse;
 mod numbering;
 mod print;
 mod simplifycfg;
@@ -55,10 +56,11 @@ pub(crate) static ALL: &[Pass] = &[
     transform("adce", &["dce"], adce::run),
     transform("early-cse", &[], numbering::early_cse),
     Pass { name: "verify", aliases: &[], kind: Kind::Verifies, run: Run::Own(|_| {}) },
+    transform("dse", &[], dse::run),
     printer("print<memoryssa>", print::memory_ssa),
     printer("print<memoryssa-walker>", print::walker),
     printer("aa-eval", print::alias_results),
     printer("dot-cfg-mssa", print::dot),
 ];
 
-pub(crate) const DEFAULT: &str = "sroa,simplifycfg,early-cse,adce";
+pub(crate) const DEFAULT: &str = "sroa,simplifycfg,early-cse,dse,adce";
