@@ -39,9 +39,17 @@ fn start() -> Result<ExitCode> {
     // The rest is Cargo's to read: clap would take `--help` for itself and drop a `--`.
     let Cargo::Memopt { command, .. } = Cargo::parse_from(env::args_os().take(3));
     let args: Vec<_> = env::args_os().skip(3).collect();
-    let names_profile = |arg: &str| ["--release", "-r", "--help", "-h"].contains(&arg) || arg.starts_with("--profile");
-    if command != "bench" && !args.iter().filter_map(|arg| arg.to_str()).any(names_profile) {
+    let mut own = args.iter().filter_map(|arg| arg.to_str()).take_while(|&arg| arg != "--");
+    if command != "bench" && !own.any(needs_no_hint) {
         eprintln!("memopt: note: crates built at opt-level 0 are left as they are, so you may want `--release`");
     }
     Err(cargo::launch(&command, &args, "memopt"))
+}
+
+/// Whether the argument chooses a profile, alone or in a cluster such as `-qr`, or asks for help.
+fn needs_no_hint(arg: &str) -> bool {
+    let short = arg.strip_prefix('-').map(|letters| letters.trim_start_matches(['q', 'v']));
+    ["--release", "--help"].contains(&arg)
+        || arg.starts_with("--profile")
+        || short.is_some_and(|letters| letters.starts_with(['r', 'h']))
 }

@@ -84,5 +84,7 @@ fn what_is_missing_is_explained() {
     let message = shell.fail("MEMOPT_LLVM_BIN=. cargo memopt build --release");
     assert_has(&message, &["cannot find `llvm-dis` from LLVM", "rustup component add llvm-tools"]);
     assert_has(&shell.succeed("cargo memopt build -p dep").stderr, &["`--release`"]);
+    assert_eq!(shell.run("cargo memopt build -qr -p dep"), "");
+    assert_has(&shell.run("cd /; cargo memopt build --help"), &["--release"]);
     assert_has(&shell.attempt("cargo memopt publish").stderr, &["build, run, test, bench"]);
 }

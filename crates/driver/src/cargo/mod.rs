@@ -66,6 +66,11 @@ pub fn resume(plugin: Plugin<'_>) -> Option<Result<ExitCode>> {
 fn cargo_command(subcommand: &str, args: &[OsString], folder: &str) -> Result<Command> {
     let cargo = env::var_os("CARGO").unwrap_or_else(|| "cargo".into());
     let (own, programs) = args.split_at(args.iter().position(|arg| arg == "--").unwrap_or(args.len()));
+    if own.iter().any(|arg| arg == "--help" || arg == "-h") {
+        let mut command = Command::new(cargo);
+        command.arg(subcommand).args(args);
+        return Ok(command);
+    }
     let mut own = own.to_vec();
     let target_dir = take_option(&mut own, "--target-dir").pop();
 
