@@ -95,6 +95,19 @@ impl Function<'_> {
         self.node(a).text != Text::Stale && self.node(b).text != Text::Stale && pieces(a).eq(pieces(b))
     }
 
+    /// Changes the alignment of one pointer of a `memcpy`, `memmove` or `memset` that has no bundles. The call loses
+    /// its other attributes and its `tail` marker.
+    pub fn set_intrinsic_align(&mut self, inst: Value, index: usize, align: u8) {
+        assert!(self.op(inst) == Op::Call && self.call(inst).bundles == Bundles::None);
+        let mut aligns: Vec<u8> = self.argument_attrs(inst).iter().map(|attrs| attrs.align).collect();
+        aligns[index] = align;
+        let call = Call { is_tail: false, first_attrs: self.argument_attrs.len() as u32, ..*self.call(inst) };
+        self.argument_attrs.extend(aligns.into_iter().map(|align| ValueAttrs { align, ..ValueAttrs::default() }));
+        self.node_mut(inst).extra = self.calls.len() as u32;
+        self.calls.push(call);
+        self.touch(inst, Text::Stale);
+    }
+
     /// Adds a call to `memcpy`, `memmove` or `memset`. The operands are the destination, the source or the byte,
     /// and the length. Pointers must be in address space 0, and the length an `i64` or `i32`.
     pub fn insert_memory_intrinsic(

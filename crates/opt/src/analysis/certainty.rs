@@ -65,7 +65,8 @@ impl Certainty {
     }
 }
 
-fn must_progress(f: &Function<'_>, latch: Block) -> bool {
+/// Whether the loop that this latch closes must end unless it interacts with the world.
+pub(crate) fn must_progress(f: &Function<'_>, latch: Block) -> bool {
     let says_so = |property: &MetadataOperand<'_>| {
         let name = property.node().and_then(|node| f.module().tuple(node).into_iter().next());
         matches!(name, Some(MetadataOperand::String(name)) if *name == *b"llvm.loop.mustprogress")

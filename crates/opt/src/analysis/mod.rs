@@ -4,3 +4,4 @@ pub(crate) mod alias;
 pub(crate) mod certainty;
 pub(crate) mod frequency;
 pub(crate) mod range;
+pub(crate) mod slot;

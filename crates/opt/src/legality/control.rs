@@ -1,7 +1,7 @@
 //! What an instruction does besides computing its result.
 
 use memopt_cfg::{Block, Graph};
-use memopt_ir::{Bundles, Flags, FnFlags, Function, Memory, Op, Ordering, Value, ValueFlags};
+use memopt_ir::{Bundles, Flags, FnFlags, Function, Memory, Op, Ordering, Type, Value, ValueFlags};
 
 use crate::program::{Known, Program};
 
@@ -18,6 +18,20 @@ pub(crate) fn is_plain_access(f: &Function<'_>, inst: Value) -> bool {
 pub(crate) fn is_plain_bulk(program: &Program<'_>, f: &Function<'_>, inst: Value) -> bool {
     matches!(program.known(f, inst), Known::Copy | Known::Move | Known::Fill)
         && f.as_unsigned(f.operand(inst, 3)) == Some(0)
+}
+
+/// Whether it is a plain copy or fill that a newly made one can replace.
+#[inline]
+pub(crate) fn is_rewritable_bulk(program: &Program<'_>, f: &Function<'_>, inst: Value) -> bool {
+    // The `inline` forms promise to call no library.
+    let is_inline = |callee| f.module().global(callee).name().windows(6).any(|part| part == b"inline");
+    f.op(inst) == Op::Call
+        && is_plain_bulk(program, f, inst)
+        && f.call_arguments(inst)
+            .iter()
+            .all(|&at| matches!(f.ty(at), Type::PTR | Type::I1 | Type::I8 | Type::I32 | Type::I64))
+        && matches!(f.ty(f.operand(inst, 2)), Type::I32 | Type::I64)
+        && !(f.call(inst).is_must_tail || must_keep_operands(f, inst) || f.call(inst).callee.is_some_and(is_inline))
 }
 
 /// Whether an exception may leave the function at this instruction.

@@ -52,3 +52,13 @@ pub(crate) fn leave_iteration(f: &mut Function<'_>, inst: Value, has_repeated_sc
         _ => kind != MetadataKind::AccessGroup,
     });
 }
+
+/// Drops what an access promised of its object, for one that will touch another.
+pub(crate) fn redirect(f: &mut Function<'_>, inst: Value) {
+    use MetadataKind::{AccessGroup, AliasScope, InvariantLoad, Noalias, Other, Tbaa, TbaaStruct};
+    let is_call = f.op(inst).is_call();
+    f.retain_metadata(inst, |kind| match kind {
+        Tbaa | TbaaStruct | AliasScope | Noalias | InvariantLoad | AccessGroup => false,
+        kind => is_call || kind != Other,
+    });
+}

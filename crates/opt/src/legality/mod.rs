@@ -3,4 +3,5 @@
 pub(crate) mod control;
 pub(crate) mod merge;
 pub(crate) mod profit;
+pub(crate) mod sharing;
 pub(crate) mod speculation;

@@ -1,5 +1,6 @@
 //! The passes, and the default pipeline.
 
+mod copies;
 mod numbering;
 mod print;
 
@@ -48,6 +49,7 @@ const fn printer(name: &'static str, run: fn(&mut Body<'_>)) -> Pass {
 
 pub(crate) static ALL: &[Pass] = &[
     transform("early-cse", &[], numbering::early_cse),
+    transform("memcpyopt", &[], copies::run),
     Pass { name: "verify", aliases: &[], kind: Kind::Verifies, run: Run::Own(|_| {}) },
     printer("print<memoryssa>", print::memory_ssa),
     printer("print<memoryssa-walker>", print::walker),

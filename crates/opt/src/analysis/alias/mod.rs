@@ -217,6 +217,11 @@ impl<'m> Alias<'m> {
         if origin.kinds & !origin::SEVERAL == origin::LOCAL { self.origins.escape(origin) } else { 0 }
     }
 
+    /// Whether an object of this origin may have escaped by the time that `inst` has run.
+    pub fn has_escaped(&self, f: &Function<'m>, origin: Origin, inst: Value) -> bool {
+        self.escape(origin) <= self.origins.time(f, inst)
+    }
+
     /// Whether an object that exists when the function starts may have been freed by the end of the block.
     pub fn may_be_freed(&self, f: &Function<'m>, origin: Origin, block: Block) -> bool {
         self.origins.release(origin) <= self.origins.time_after(f, block)

@@ -1,0 +1,358 @@
+//! Whether a stack slot can live in other memory, its *home*, so that the copies between the two do nothing.
+//!
+//! The shared bytes hold the slot's value, the home's, or both. A write to one side spoils the other, and a copy
+//! between them, a *link*, makes them equal again. Sharing is sound if nothing reads a spoiled side. That is a forward
+//! data-flow problem, solved only where the slot is live or the home is spoiled.
+
+use std::cell::OnceCell;
+use std::ops::Range;
+
+use memopt_cfg::{Block, Graph};
+use memopt_ir::{Memory, MetadataKind, ModRef, Op, Value, ValueFlags};
+use rustc_hash::{FxHashMap, FxHashSet};
+
+use super::control;
+use crate::analysis::alias::{Extent, Location, Part, Pointer, Query, Tags};
+use crate::analysis::certainty::must_progress;
+use crate::analysis::slot::{Role, Slot, Touch, fixed_size};
+use crate::body::Body;
+use crate::program::Known;
+use crate::rewrite::address;
+
+/// The slots that have moved since pointers were analyzed, each with its home.
+#[derive(Default)]
+pub(crate) struct Moves(pub FxHashMap<Value, Location>);
+
+impl Moves {
+    /// Where a location that the analysis gave is now.
+    pub fn translate(&self, body: &Body<'_>, mut location: Location) -> Location {
+        loop {
+            let root = body.alias.root(location.pointer.root);
+            let Some(home) = root.origin.object().and_then(|object| self.0.get(&object)) else { return location };
+            location = match location.extent.limit() {
+                Some(_) if root.step.is_none() && root.base == root.origin.object() => {
+                    let pointer = body.alias.advance(home.pointer, location.pointer.offset);
+                    Location { pointer, extent: location.extent, ..*home }
+                }
+                _ => Location { extent: home.size().map_or(Extent::Anywhere, Extent::AtMost), ..*home },
+            };
+        }
+    }
+
+    /// The exact place that an address names now.
+    pub fn pointer(&self, body: &mut Body<'_>, address: Value) -> Option<Pointer> {
+        let location = body.alias.locate(&body.f, &body.dominators, address, Extent::Exactly(0), Tags::default());
+        let location = self.translate(body, location);
+        location.size().map(|_| location.pointer)
+    }
+}
+
+/// Memory that is there all through the function, and that it may write when it likes.
+#[derive(Clone, Copy)]
+pub(crate) struct Owner {
+    pub object: Value,
+    /// Whether nobody looks at it after an exception, and after a return.
+    dies_on_unwind: bool,
+    dies_on_return: bool,
+}
+
+impl Owner {
+    pub fn of(body: &Body<'_>, home: &Location) -> Option<Self> {
+        let root = body.alias.root(home.pointer.root);
+        let object = root.base.filter(|_| root.step.is_none())?;
+        let (room, dies_on_unwind, dies_on_return) = if body.op(object) == Op::Argument {
+            let attrs = &body.header().parameters[object.index()].attrs;
+            let is_copy = attrs.flags.has(ValueFlags::BYVAL);
+            let is_result = attrs.flags.has(ValueFlags::SRET | ValueFlags::NOALIAS | ValueFlags::WRITABLE);
+            let access = attrs.access & body.header().attrs.memory.on(Memory::ARGUMENTS);
+            ((is_copy || is_result) && access.has(ModRef::WRITE)).then_some(())?;
+            (body.types().store_size(attrs.pointee)?, is_copy || attrs.flags.has(ValueFlags::DEAD_ON_UNWIND), is_copy)
+        } else {
+            (fixed_size(body, object)?, true, true)
+        };
+        let end = u64::try_from(home.pointer.offset).ok()?.checked_add(home.size()?)?;
+        (end <= room).then_some(Self { object, dies_on_unwind, dies_on_return })
+    }
+}
+
+/// Copying bytes out and back is how C gives storage another type, and the tags around it count on the copies.
+#[derive(Default)]
+pub(crate) struct Retyping {
+    has_tags: OnceCell<bool>,
+}
+
+impl Retyping {
+    /// Whether a copy that puts back what is there must stay for that reason.
+    pub fn may_be_done_by(&self, body: &Body<'_>, copy: Value) -> bool {
+        let is_tagged = |inst| body.has_metadata(inst, MetadataKind::Tbaa);
+        !is_tagged(copy)
+            && !body.has_metadata(copy, MetadataKind::TbaaStruct)
+            && *self.has_tags.get_or_init(|| body.blocks().flat_map(|block| body.insts(block)).any(is_tagged))
+    }
+}
+
+/// A proposal to move a slot.
+pub(crate) struct Sharing<'a> {
+    pub slot: &'a Slot,
+    /// As long as the slot's extent, and without tags.
+    pub home: Location,
+    /// Without an owner, only the links show that the home exists and may be written.
+    pub owner: Option<Owner>,
+    pub links: &'a FxHashSet<Value>,
+    pub moves: &'a Moves,
+}
+
+/// Sets of up to 64 equal pieces of the slot.
+#[derive(Clone, Copy, Default, PartialEq, Eq)]
+struct State {
+    /// The slot may have a value here.
+    defined: u64,
+    /// The slot's value may have been spoiled.
+    lost: u64,
+    /// The home's value may have been spoiled.
+    dirty: u64,
+}
+
+#[derive(Clone, Copy, Default)]
+struct Effect {
+    reads: u64,
+    writes: u64,
+    overwrites: u64,
+}
+
+struct Walk<'a, 'm> {
+    body: &'a mut Body<'m>,
+    sharing: &'a Sharing<'a>,
+    /// The base-two logarithm of a piece's size.
+    shift: u32,
+    ingredients: Vec<Value>,
+    /// A link that shows the home to be there for every access that it dominates.
+    proof: Option<Value>,
+    live_in: FxHashSet<Block>,
+    work: &'a mut u64,
+}
+
+impl Sharing<'_> {
+    /// Whether the move is sound. Each instruction visited is taken from `work`, and the answer is no if that runs out.
+    pub fn is_sound(&self, body: &mut Body<'_>, work: &mut u64) -> bool {
+        let slot = self.slot;
+        let mut links = slot.touches.iter().filter(|touch| self.links.contains(&touch.inst));
+        let first = links.clone().next().map(|touch| touch.inst);
+        let is_whole = |touch: &Touch| touch.reads == (0..slot.extent) || touch.writes == (0..slot.extent);
+        if self.owner.is_none() && !links.all(is_whole)
+            || self.home.is_constant && slot.accesses().any(|t| !t.writes.is_empty() && !self.links.contains(&t.inst))
+        {
+            return false;
+        }
+        let starts = || slot.touches.iter().filter(|touch| touch.role == Role::Start);
+        let proof = first.filter(|&link| starts().all(|start| body.is_available(start.inst, link)));
+        let shift = slot.extent.div_ceil(64).next_power_of_two().trailing_zeros();
+        let ingredients = address::ingredients(body, self.home.pointer).collect();
+        Walk { body, sharing: self, shift, ingredients, proof, live_in: FxHashSet::default(), work }.run().is_some()
+    }
+}
+
+fn require(condition: bool) -> Option<()> {
+    condition.then_some(())
+}
+
+impl<'a> Walk<'a, '_> {
+    fn spend(&mut self) -> Option<()> {
+        *self.work = self.work.checked_sub(1)?;
+        Some(())
+    }
+
+    fn pieces(&self, first: u64, end: u64) -> u64 {
+        if first < end { u64::MAX >> (64 - (end - first)) << first } else { 0 }
+    }
+
+    /// The pieces that have one of these bytes.
+    fn overlapped(&self, bytes: &Range<u64>) -> u64 {
+        let end = bytes.end.min(self.sharing.slot.extent);
+        if bytes.start < end { self.pieces(bytes.start >> self.shift, end.div_ceil(1 << self.shift)) } else { 0 }
+    }
+
+    /// The pieces that have no other bytes.
+    fn covered(&self, bytes: &Range<u64>) -> u64 {
+        let extent = self.sharing.slot.extent;
+        let end = if bytes.end >= extent { extent.div_ceil(1 << self.shift) } else { bytes.end >> self.shift };
+        self.pieces(bytes.start.div_ceil(1 << self.shift), end)
+    }
+
+    fn touches_in(&self, block: Block) -> &'a [Touch] {
+        let (all, rank) = (&self.sharing.slot.touches[..], |block| self.body.dominators.rpo_index(block));
+        let from = &all[all.partition_point(|touch| rank(self.body.block_of(touch.inst)) < rank(block))..];
+        &from[..from.partition_point(|touch| self.body.block_of(touch.inst) == block)]
+    }
+
+    fn run(&mut self) -> Option<()> {
+        let mut pending: Vec<Block> = self.sharing.slot.accesses().map(|t| self.body.block_of(t.inst)).collect();
+        pending.dedup();
+        self.find_live_blocks(&pending)?;
+        pending.reverse();
+        let mut on_entry = FxHashMap::<Block, State>::default();
+        while let Some(block) = pending.pop() {
+            let state = self.cross(block, on_entry.get(&block).copied().unwrap_or_default())?;
+            for &next in self.body.successors(block) {
+                let kept = if self.live_in.contains(&next) { u64::MAX } else { 0 };
+                let old = on_entry.get(&next).copied().unwrap_or_default();
+                let (defined, lost) = (old.defined | state.defined & kept, old.lost | state.lost & kept);
+                let new = State { defined, lost, dirty: old.dirty | state.dirty };
+                let goes_back = self.body.dominators.rpo_index(next) <= self.body.dominators.rpo_index(block);
+                // A loop that never ends would never reach the link.
+                if goes_back && state.dirty != 0 && !self.is_private(self.body.terminator(block)) {
+                    require(must_progress(self.body, block) && !self.body.loops.in_irreducible_cycle(block))?;
+                }
+                if new != old {
+                    on_entry.insert(next, new);
+                    pending.push(next);
+                }
+            }
+        }
+        Some(())
+    }
+
+    /// Finds the blocks that the slot may enter with a value that is read later.
+    fn find_live_blocks(&mut self, accessing: &[Block]) -> Option<()> {
+        let earliest = accessing.iter().map(|&block| self.body.loops.earliest_reachable(block)).min()?;
+        let whole = 0..self.sharing.slot.extent;
+        let decides = |t: &&Touch| !t.reads.is_empty() || t.role == Role::Start || t.overwrites == whole;
+        let reads_first = |walk: &Self, block| {
+            let touches = walk.touches_in(block);
+            let first = touches.iter().find(decides)?;
+            Some(touches.iter().any(|touch| touch.inst == first.inst && !touch.reads.is_empty()))
+        };
+        let mut pending: Vec<Block> =
+            accessing.iter().copied().filter(|&block| reads_first(self, block) == Some(true)).collect();
+        while let Some(block) = pending.pop() {
+            self.spend()?;
+            if self.body.dominators.rpo_index(block) >= earliest && self.live_in.insert(block) {
+                pending.extend(self.body.predecessors(block).iter().filter(|&&from| reads_first(self, from).is_none()));
+            }
+        }
+        Some(())
+    }
+
+    fn cross(&mut self, block: Block, mut state: State) -> Option<State> {
+        let mut touches = self.touches_in(block);
+        let is_live_out = self.body.successors(block).iter().any(|next| self.live_in.contains(next));
+        let mut next = self.body.first(block);
+        loop {
+            if touches.is_empty() && !is_live_out {
+                (state.defined, state.lost) = (0, 0);
+            }
+            if state == State::default() {
+                next = touches.first().map(|touch| touch.inst);
+            }
+            let Some(inst) = next else { return Some(state) };
+            let own;
+            (own, touches) = touches.split_at(touches.iter().take_while(|touch| touch.inst == inst).count());
+            self.spend()?;
+            self.step(inst, own, &mut state)?;
+            next = self.body.next(inst);
+        }
+    }
+
+    fn step(&mut self, inst: Value, own: &[Touch], state: &mut State) -> Option<()> {
+        let is_owned = self.sharing.owner.is_some();
+        if let [touch] = own {
+            if touch.is_marker() {
+                // A load after the end is allowed, but by then the home may be gone.
+                (state.defined, state.lost) = (0, if touch.role == Role::End && !is_owned { u64::MAX } else { 0 });
+                return Some(());
+            }
+            if self.sharing.links.contains(&inst) {
+                let (copied_in, copied_out) = (self.overlapped(&touch.writes), self.overlapped(&touch.reads));
+                require(state.dirty & copied_in == 0 && state.lost & copied_out == 0)?;
+                state.defined |= copied_in | copied_out;
+                state.lost &= !self.covered(&touch.writes);
+                state.dirty &= !self.covered(&touch.reads);
+                return Some(());
+            }
+        }
+        if !is_owned && self.ingredients.contains(&inst) {
+            // From here on, the home is somewhere else.
+            require(state.dirty == 0)?;
+            state.lost |= state.defined;
+        }
+        if self.body.op(inst) < Op::Load && own.is_empty() {
+            return Some(());
+        }
+        if let Some(owner) = self.sharing.owner
+            && matches!(self.body.known(inst), Known::LifetimeStart | Known::LifetimeEnd) && let Some(marked) = self.body.program.marked_object(self.body, inst) { if marked == owner.object {
+                state.dirty = 0;
+            }
+            return Some(());
+        }
+        let (mut slot, mut read_meanwhile, home) = (Effect::default(), 0, self.effect_on_home(inst));
+        for touch in own {
+            slot.reads |= self.overlapped(&touch.reads);
+            slot.writes |= self.overlapped(&touch.writes);
+            slot.overwrites |= self.covered(&touch.overwrites);
+            read_meanwhile |= if touch.role == Role::PassedByValue { 0 } else { self.overlapped(&touch.reads) };
+        }
+        require(slot.writes & (home.reads | home.writes) == 0 && read_meanwhile & home.writes == 0)?;
+        require(slot.reads & state.lost == 0 && home.reads & state.dirty == 0)?;
+        state.lost = state.lost & !slot.overwrites | home.writes & state.defined;
+        state.defined |= slot.writes;
+        state.dirty = state.dirty & !home.overwrites | slot.writes;
+        if !is_owned {
+            // Until a link shows that the home is there, even a read depends on reaching one.
+            if !self.proof.is_some_and(|link| self.body.is_available(link, inst)) {
+                state.dirty |= slot.reads;
+            }
+            require(state.dirty == 0 || home.writes == 0)?;
+        }
+        require(state.dirty == 0 || self.may_be_dirty_at(inst))
+    }
+
+    /// Whether no other thread can know of the home yet.
+    fn is_private(&self, inst: Value) -> bool {
+        let origin = self.body.alias.root(self.sharing.home.pointer.root).origin;
+        self.sharing.owner.is_some() && !self.body.alias.has_escaped(self.body, origin, inst)
+    }
+
+    fn may_be_dirty_at(&self, inst: Value) -> bool {
+        let (body, owner) = (&*self.body, self.sharing.owner);
+        match body.op(inst) {
+            Op::Ret => owner.is_some_and(|owner| owner.dies_on_return),
+            Op::Resume => owner.is_some_and(|owner| owner.dies_on_unwind),
+            _ if control::may_stop(body.program, body, inst) => {
+                owner.is_some_and(|owner| owner.dies_on_unwind) && self.is_private(inst)
+            }
+            _ => {
+                !(body.loops.in_cycle(body.block_of(inst)) && control::may_interact(body.program, body, inst))
+                    || self.is_private(inst)
+            }
+        }
+    }
+
+    fn effect_on_home(&mut self, inst: Value) -> Effect {
+        let (mut effect, home) = (Effect::default(), self.sharing.home);
+        let query = Query::new(home, self.body.block_of(inst));
+        let body = &mut *self.body;
+        let is_certain = self.sharing.owner.is_some()
+            && (control::is_plain_access(body, inst) || control::is_plain_bulk(body.program, body, inst));
+        for index in 0..body.alias.parts(&body.f, &body.dominators, inst).len() {
+            let body = &mut *self.body;
+            let part = body.alias.parts(&body.f, &body.dominators, inst)[index];
+            let part = Part { location: self.sharing.moves.translate(body, part.location), ..part };
+            if !body.alias.touches(&body.f, &body.dominators, inst, &part, &query) {
+                continue;
+            }
+            let Location { pointer, extent, .. } = part.location;
+            let start = pointer.offset.checked_sub(home.pointer.offset).filter(|_| pointer.root == home.pointer.root);
+            let bytes = start.zip(extent.limit()).and_then(|(start, size)| {
+                Some(start.max(0) as u64..size.checked_add_signed(start).filter(|_| start.abs() < 1 << 30)?)
+            });
+            let pieces = self.overlapped(bytes.as_ref().unwrap_or(&(0..u64::MAX)));
+            effect.reads |= if part.effect.has(ModRef::READ) { pieces } else { 0 };
+            if part.effect.has(ModRef::WRITE) && !home.is_constant {
+                effect.writes |= pieces;
+                let bytes = bytes.filter(|_| is_certain && part.location.size().is_some());
+                effect.overwrites |= bytes.map_or(0, |bytes| self.covered(&bytes));
+            }
+        }
+        effect
+    }
+}

@@ -1,0 +1,112 @@
+//! Gives two slots that become one the lifetime markers of their union, so that the frame does not grow.
+
+use memopt_cfg::{Block, Graph};
+use memopt_ir::Value;
+use rustc_hash::{FxHashMap, FxHashSet};
+
+use crate::analysis::slot::program_order;
+use crate::body::Body;
+use crate::program::Known;
+
+pub(super) fn is_marker(body: &Body<'_>, inst: Value) -> bool {
+    matches!(body.known(inst), Known::LifetimeStart | Known::LifetimeEnd)
+}
+
+/// Where one alloca is alive.
+struct Lifetime {
+    markers: Vec<Value>,
+    by_block: FxHashMap<Block, Vec<Value>>,
+    /// The blocks that it may enter alive.
+    may_enter: FxHashSet<Block>,
+}
+
+fn starts(body: &Body<'_>, marker: Value) -> bool {
+    body.known(marker) == Known::LifetimeStart
+}
+
+fn markers_of(body: &Body<'_>, alloca: Value) -> Vec<Value> {
+    let mut markers: Vec<Value> = body.users(alloca).filter(|&user| is_marker(body, user)).collect();
+    markers.sort_by(|&a, &b| program_order(body, a, b));
+    markers
+}
+
+impl Lifetime {
+    /// None if no marker starts it or one covers only a part, or if `work` runs out.
+    fn of(body: &Body<'_>, markers: &[Value], work: &mut u64) -> Option<Self> {
+        let is_whole = markers.iter().all(|&marker| body.program.marked_object(body, marker).is_some());
+        (is_whole && markers.iter().any(|&marker| starts(body, marker))).then_some(())?;
+        let mut by_block = FxHashMap::<Block, Vec<Value>>::default();
+        markers.iter().for_each(|&marker| by_block.entry(body.block_of(marker)).or_default().push(marker));
+        let leaves_alive = |block: &&Block| by_block[*block].last().is_some_and(|&last| starts(body, last));
+        let mut pending: Vec<Block> = by_block.keys().filter(leaves_alive).copied().collect();
+        let mut may_enter = FxHashSet::default();
+        while let Some(block) = pending.pop() {
+            *work = work.checked_sub(1)?;
+            let next = body.successors(block).iter();
+            pending.extend(next.filter(|&&next| may_enter.insert(next) && !by_block.contains_key(&next)));
+        }
+        Some(Self { markers: markers.to_vec(), by_block, may_enter })
+    }
+
+    /// Whether the last marker before `inst` in its block is a start, if there is one.
+    fn started_in_block(&self, body: &Body<'_>, inst: Value) -> Option<bool> {
+        let markers = self.by_block.get(&body.block_of(inst))?;
+        let earlier = &markers[..markers.partition_point(|&marker| body.comes_before(marker, inst))];
+        earlier.last().map(|&last| starts(body, last))
+    }
+
+    fn may_be_alive(&self, body: &Body<'_>, inst: Value) -> bool {
+        self.started_in_block(body, inst).unwrap_or_else(|| self.may_enter.contains(&body.block_of(inst)))
+    }
+
+    /// `seen` has the blocks that earlier calls, which all said yes, found it to enter alive.
+    fn is_surely_alive(&self, body: &Body<'_>, inst: Value, seen: &mut FxHashSet<Block>) -> bool {
+        if let Some(is_started) = self.started_in_block(body, inst) {
+            return is_started;
+        }
+        let mut pending = vec![body.block_of(inst)];
+        while let Some(block) = pending.pop() {
+            if !self.may_enter.contains(&block) {
+                return false;
+            }
+            for &from in if seen.insert(block) { body.predecessors(block) } else { &[] } {
+                match self.started_in_block(body, body.terminator(from)) {
+                    Some(true) => {}
+                    Some(false) => return false,
+                    None => pending.push(from),
+                }
+            }
+        }
+        true
+    }
+
+    /// The markers that are met while `other` is dead. None if a start is needed on some paths and harmful on others.
+    fn markers_outside(&self, body: &Body<'_>, other: &Self) -> Option<Vec<Value>> {
+        let (inside, outside): (Vec<_>, _) = self.markers.iter().partition(|&&at| other.may_be_alive(body, at));
+        let mut seen = FxHashSet::default();
+        inside.iter().all(|&at| !starts(body, at) || other.is_surely_alive(body, at, &mut seen)).then_some(outside)
+    }
+}
+
+/// Takes the markers off `moved`. If its home is the alloca `host`, that is then alive wherever either was.
+pub(super) fn unite(body: &mut Body<'_>, moved: Value, host: Option<Value>, work: &mut u64) {
+    let (own, other) = (markers_of(body, moved), host.map_or(Vec::new(), |host| markers_of(body, host)));
+    let mut kept = || {
+        let (other, own) = (Lifetime::of(body, &other, work)?, Lifetime::of(body, &own, work)?);
+        // Before LLVM 22, a marker has the size of its own object.
+        own.markers.iter().all(|&marker| body.call_arguments(marker).len() == 1).then_some(())?;
+        let kept = [own.markers_outside(body, &other)?, other.markers_outside(body, &own)?];
+        Some(kept.into_iter().flatten().collect::<FxHashSet<Value>>())
+    };
+    let kept = kept().unwrap_or_default();
+    for marker in own.into_iter().chain(other) {
+        match host.filter(|_| kept.contains(&marker)) {
+            Some(host) => {
+                let last = body.call_arguments(marker).len() - 1;
+                body.set_operand(marker, last, host);
+                body.alias.refresh(marker);
+            }
+            None => body.erase(marker),
+        }
+    }
+}
