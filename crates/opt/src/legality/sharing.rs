@@ -279,7 +279,10 @@ impl<'a> Walk<'a, '_> {
             return Some(());
         }
         if let Some(owner) = self.sharing.owner
-            && matches!(self.body.known(inst), Known::LifetimeStart | Known::LifetimeEnd) && let Some(marked) = self.body.program.marked_object(self.body, inst) { if marked == owner.object {
+            && matches!(self.body.known(inst), Known::LifetimeStart | Known::LifetimeEnd)
+            && let Some(marked) = self.body.program.marked_object(self.body, inst)
+        {
+            if marked == owner.object {
                 state.dirty = 0;
             }
             return Some(());

@@ -47,7 +47,9 @@ pub(super) fn simplify(body: &mut Body<'_>, copies: &[Value]) {
     body.commit();
     let (mut plans, retyping) = (FxHashMap::default(), Retyping::default());
     for &copy in copies {
-        if let Some(plan) = plan(body, copy, &plans) && !(matches!(plan, Plan::PutsBack) && retyping.may_be_done_by(body, copy)) {
+        if let Some(plan) = plan(body, copy, &plans)
+            && !(matches!(plan, Plan::PutsBack) && retyping.may_be_done_by(body, copy))
+        {
             plans.insert(copy, plan);
         }
     }
@@ -55,7 +57,7 @@ pub(super) fn simplify(body: &mut Body<'_>, copies: &[Value]) {
     for (copy, &plan) in copies.iter().filter_map(|copy| Some((*copy, plans.get(copy)?))) {
         let rewrite = match plan {
             Plan::Remove(rewrite) => rewrite,
-Plan::PutsBack => "copies of what is there already",
+            Plan::PutsBack => "copies of what is there already",
             Plan::Fill(..) => "copies turned into fills",
             Plan::Read(source) if source.first == copy => "moves turned into copies",
             Plan::Read(_) => "copies that read an earlier source",

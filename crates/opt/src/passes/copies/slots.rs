@@ -100,7 +100,7 @@ impl Mover {
         let other = owner.map(|owner| owner.object).filter(|&object| body.op(object) == Op::Alloca);
         if let Some(other) = other {
             let raised = body.align(other).max(align);
-body.set_align(other, raised);
+            body.set_align(other, raised);
             if body.comes_before(alloca, other) {
                 body.move_to(other, Position::Before(alloca));
             }
