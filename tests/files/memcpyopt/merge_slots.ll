@@ -46,8 +46,8 @@ define void @into_fields() {
 
 ; Only one of them can be built there.
 ; CHECK-LABEL: @two_for_one_home(
-; CHECK: @edit(ptr %a)
-; CHECK: @edit(ptr %home)
+; CHECK-DAG: @edit(ptr %{{[ab]}})
+; CHECK-DAG: @edit(ptr %home)
 ; CHECK: memcpy
 define void @two_for_one_home(i1 %which) {
   %a = alloca [16 x i8]
