@@ -5,3 +5,4 @@ pub(crate) mod merge;
 pub(crate) mod profit;
 pub(crate) mod sharing;
 pub(crate) mod speculation;
+pub(crate) mod visibility;

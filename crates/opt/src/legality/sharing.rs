@@ -312,7 +312,7 @@ impl<'a> Walk<'a, '_> {
     /// Whether no other thread can know of the home yet.
     fn is_private(&self, inst: Value) -> bool {
         let origin = self.body.alias.root(self.sharing.home.pointer.root).origin;
-        self.sharing.owner.is_some() && !self.body.alias.has_escaped(self.body, origin, inst)
+        self.sharing.owner.is_some() && !self.body.alias.escapes_by(self.body, origin, inst)
     }
 
     fn may_be_dirty_at(&self, inst: Value) -> bool {

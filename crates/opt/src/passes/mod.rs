@@ -2,6 +2,7 @@
 
 mod adce;
 mod copies;
+mod dse;
 mod numbering;
 mod print;
 mod simplifycfg;
@@ -57,10 +58,11 @@ pub(crate) static ALL: &[Pass] = &[
     transform("early-cse", &[], numbering::early_cse),
     transform("memcpyopt", &[], copies::run),
     Pass { name: "verify", aliases: &[], kind: Kind::Verifies, run: Run::Own(|_| {}) },
+    transform("dse", &[], dse::run),
     printer("print<memoryssa>", print::memory_ssa),
     printer("print<memoryssa-walker>", print::walker),
     printer("aa-eval", print::alias_results),
     printer("dot-cfg-mssa", print::dot),
 ];
 
-pub(crate) const DEFAULT: &str = "sroa,simplifycfg,early-cse,memcpyopt,adce";
+pub(crate) const DEFAULT: &str = "sroa,simplifycfg,early-cse,memcpyopt,dse,adce";

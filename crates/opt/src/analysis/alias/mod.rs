@@ -217,8 +217,8 @@ impl<'m> Alias<'m> {
         if origin.kinds & !origin::SEVERAL == origin::LOCAL { self.origins.escape(origin) } else { 0 }
     }
 
-    /// Whether an object of this origin may have escaped by the time that `inst` has run.
-    pub fn has_escaped(&self, f: &Function<'m>, origin: Origin, inst: Value) -> bool {
+    /// Whether code that was not handed the object may reach it once the instruction has run.
+    pub fn escapes_by(&self, f: &Function<'m>, origin: Origin, inst: Value) -> bool {
         self.escape(origin) <= self.origins.time(f, inst)
     }
 
