@@ -3,5 +3,6 @@
 pub(crate) mod control;
 pub(crate) mod merge;
 pub(crate) mod profit;
+pub(crate) mod sharing;
 pub(crate) mod speculation;
 pub(crate) mod visibility;

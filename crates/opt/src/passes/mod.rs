@@ -1,6 +1,7 @@
 //! The passes, and the default pipeline.
 
 mod adce;
+mod copies;
 mod dse;
 mod numbering;
 mod print;
@@ -55,6 +56,7 @@ pub(crate) static ALL: &[Pass] = &[
     transform("simplifycfg", &[], simplifycfg::run),
     transform("adce", &["dce"], adce::run),
     transform("early-cse", &[], numbering::early_cse),
+    transform("memcpyopt", &[], copies::run),
     Pass { name: "verify", aliases: &[], kind: Kind::Verifies, run: Run::Own(|_| {}) },
     transform("dse", &[], dse::run),
     printer("print<memoryssa>", print::memory_ssa),
@@ -63,4 +65,4 @@ pub(crate) static ALL: &[Pass] = &[
     printer("dot-cfg-mssa", print::dot),
 ];
 
-pub(crate) const DEFAULT: &str = "sroa,simplifycfg,early-cse,dse,adce";
+pub(crate) const DEFAULT: &str = "sroa,simplifycfg,early-cse,memcpyopt,dse,adce";
