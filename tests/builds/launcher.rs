@@ -92,6 +92,8 @@ fn messages_statuses_and_files_are_clangs_own() {
         "-O2 --nonesuch -c main.c",
         "-O2 -MD -MP -c main.c",
         "-O2 -MMD -MT 'a b' -MF other.d -c main.c",
+        "-O2 -MMD -MT -S -c main.c",
+        "-O2 --target=riscv64-linux-gnu -c warns.c",
         "-O2 -E main.c",
         "--version",
         "-dumpmachine",

@@ -11,7 +11,7 @@ use anyhow::{Context, Result};
 use bstr::ByteSlice;
 
 use super::Place;
-use super::job::{Job, matches};
+use super::job::Job;
 use crate::process::{self, Scratch};
 use crate::{Plugin, bitcode};
 
@@ -105,7 +105,7 @@ impl<'a> Compile<'a> {
     /// instruments nothing a second time.
     fn lto_writer(&self) -> Job {
         let kept = ["-flto*", "-fsplit-lto-unit", "-funified-lto", "-fthin-link-bitcode=*"];
-        let flags = self.options.args.iter().filter(|arg| kept.iter().any(|pattern| matches(arg, pattern)));
+        let flags = self.options.flags(&kept);
         let triple = self.options.value("-triple").into_iter().flat_map(|triple| ["-triple".as_ref(), triple]);
         let args = iter::once(OsString::from("-cc1")).chain(flags.cloned()).collect();
         Job { program: self.options.program.clone(), args }.with(triple).with(["-O0"])

@@ -12,6 +12,21 @@ use crate::words;
 /// Arguments longer than this go in a response file. Every system allows at least twice as much.
 const MAX_COMMAND_LINE: usize = 64 * 1024;
 
+/// Options whose next argument may look like a flag, as RISC-V's `-target-feature -v` does.
+const FREE_VALUES: &[&str] = &[
+    "-target-feature",
+    "-aux-target-feature",
+    "-mllvm",
+    "-plugin-arg-*",
+    "-main-file-name",
+    "-dumpdir",
+    "-dependency-file",
+    "-include",
+    "-MT",
+    "-I",
+    "-o",
+];
+
 #[derive(Clone, Debug)]
 pub struct Job {
     pub program: OsString,
@@ -19,7 +34,7 @@ pub struct Job {
 }
 
 /// Whether `arg` is `pattern`, in which a final `*` stands for any ending.
-pub fn matches(arg: &OsStr, pattern: &str) -> bool {
+fn matches(arg: &OsStr, pattern: &str) -> bool {
     match pattern.strip_suffix('*') {
         Some(prefix) => arg.as_encoded_bytes().starts_with(prefix.as_bytes()),
         None => arg == pattern,
@@ -36,13 +51,29 @@ impl Job {
         self.last(patterns).is_some()
     }
 
+    /// Each argument, and whether it is a flag that matches one of `patterns`.
+    fn marked<'a>(&'a self, patterns: &[&str]) -> Vec<(&'a OsString, bool)> {
+        let is_among = |arg: &OsStr, patterns: &[&str]| patterns.iter().any(|pattern| matches(arg, pattern));
+        let mut next_is_value = false;
+        let mark = |arg: &'a OsString| {
+            let is_flag = !next_is_value;
+            next_is_value = is_flag && is_among(arg, FREE_VALUES);
+            (arg, is_flag && is_among(arg, patterns))
+        };
+        self.args.iter().map(mark).collect()
+    }
+
+    pub fn flags(&self, patterns: &[&str]) -> impl Iterator<Item = &OsString> + use<'_> {
+        self.marked(patterns).into_iter().filter_map(|(arg, is_match)| is_match.then_some(arg))
+    }
+
     pub fn last(&self, patterns: &[&str]) -> Option<&OsString> {
-        self.args.iter().rfind(|arg| patterns.iter().any(|pattern| matches(arg, pattern)))
+        self.flags(patterns).last()
     }
 
     /// The argument after the last `option`.
     pub fn value(&self, option: &str) -> Option<&OsStr> {
-        self.args.windows(2).rfind(|pair| pair[0] == option).map(|pair| pair[1].as_os_str())
+        self.marked(&[option]).windows(2).rfind(|pair| pair[0].1).map(|pair| pair[1].0.as_os_str())
     }
 
     pub fn output(&self) -> Option<&OsStr> {
@@ -55,18 +86,16 @@ impl Job {
     }
 
     pub fn without_flags(mut self, patterns: &[&str]) -> Self {
-        self.args.retain(|arg| !patterns.iter().any(|pattern| matches(arg, pattern)));
+        let kept = self.marked(patterns).into_iter().filter(|&(_, is_match)| !is_match);
+        self.args = kept.map(|(arg, _)| arg.clone()).collect();
         self
     }
 
     /// Removes each of `options` with the argument after it.
     pub fn without_options(mut self, options: &[&str]) -> Self {
-        let mut is_value = false;
-        self.args.retain(|arg| {
-            let was_value = is_value;
-            is_value = !was_value && options.iter().any(|option| arg == option);
-            !was_value && !is_value
-        });
+        let mut follows_match = false;
+        let is_kept = |&(_, is_match): &(_, bool)| !std::mem::replace(&mut follows_match, is_match) && !is_match;
+        self.args = self.marked(options).into_iter().filter(is_kept).map(|(arg, _)| arg.clone()).collect();
         self
     }
 
