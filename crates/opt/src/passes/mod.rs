@@ -1,6 +1,7 @@
 //! The passes, and the default pipeline.
 
 mod adce;
+mod copies;
 mod dse;
 mod gvn;
 mod licm;
@@ -60,6 +61,7 @@ pub(crate) static ALL: &[Pass] = &[
     transform("early-cse", &[], numbering::early_cse),
     transform("licm", &[], licm::run),
     transform("gvn", &["newgvn"], gvn::run),
+    transform("memcpyopt", &[], copies::run),
     Pass { name: "verify", aliases: &[], kind: Kind::Verifies, run: Run::Own(|_| {}) },
     transform("dse", &[], dse::run),
     printer("print<memoryssa>", print::memory_ssa),
