@@ -246,11 +246,14 @@ impl Function<'_> {
             None => self.blocks[from.index()].first = Value::NONE,
         }
         self.blocks[from.index()].last = previous;
+        // Numbers must increase down the text, so they stay only if the instructions pass no others.
+        let keeps_order = self.blocks[into.index()].next == Some(from)
+            || (self.blocks[from.index()].next == Some(into) && self.first(into).is_none());
         let mut next = Some(first);
         while let Some(inst) = next {
             next = self.next(inst);
             self.attach(inst, Position::End(into));
-            if self.blocks[into.index()].next != Some(from) && self.blocks[from.index()].next != Some(into) {
+            if !keeps_order {
                 self.forget_number(inst);
             }
         }

@@ -106,6 +106,8 @@ impl Function<'_> {
             slot = next;
         }
         self.details[old.index()].replacement = new;
+        // `new` is in use again, and an earlier replacement of it could close a cycle.
+        self.details[new.index()].replacement = Value::NONE;
     }
 
     /// Replaces an instruction's uses, then erases it.

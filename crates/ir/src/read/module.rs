@@ -7,7 +7,6 @@ use super::types::{is_struct, struct_body};
 use super::{Cursor, read_type};
 use crate::error::{Error, Result};
 use crate::metadata::MetadataIndex;
-use crate::module::AttributeGroup;
 use crate::span::Name;
 use crate::types::NamedType;
 use crate::{DataLayout, GlobalFlags, GlobalId, Metadata, MetadataOperand, Module, Types};
@@ -150,7 +149,7 @@ impl<'s> ModuleReader<'s> {
     fn attribute_group(&mut self) -> Result<()> {
         let cursor = &mut self.cursor;
         cursor.expect(b'#')?;
-        let group = self.module.groups.entry(cursor.small()?).or_insert_with(AttributeGroup::default);
+        let group = self.module.groups.entry(cursor.small()?).or_default();
         cursor.expect(b'=')?;
         cursor.expect(b'{')?;
         while !cursor.eat(b'}') {
