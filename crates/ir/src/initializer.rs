@@ -137,6 +137,8 @@ impl Function<'_> {
         match module.initial_pieces(id, start, size)? {
             [] => self.with_bits(ty, 0),
             [Piece { start: at, contents: Contents::Pointer(text), .. }] if *at == start && ty == Type::PTR => {
+                // LLVM forgets the numbers of a function's blocks at its end, so later functions cannot name them.
+                module.block_addresses(text.of(module.source)).all(|found| found.0 == self.id).then_some(())?;
                 self.read_constant(&mut Cursor::new(module.source, text.start as usize), ty, 0).ok()
             }
             _ => {

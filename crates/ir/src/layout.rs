@@ -47,6 +47,24 @@ impl DataLayout {
         Ok(layout)
     }
 
+    /// The layout of a file that states none. As in LLVM it follows from the triple, but only common ones are known.
+    pub(crate) fn implied_by(triple: &[u8]) -> Option<Self> {
+        let triple = str::from_utf8(triple).ok()?;
+        let text = match triple.split('-').next()? {
+            "" => "",
+            _ if triple.ends_with("x32") || triple.ends_with("ilp32") => return None,
+            "x86_64" | "aarch64" | "arm64" => "p270:32:32-p271:32:32-i64:64-i128:128",
+            "riscv64" | "loongarch64" | "powerpc64le" => "i64:64-i128:128",
+            "powerpc64" => "E-i64:64-i128:128",
+            "nvptx64" => "p6:32:32-i64:64-i128:128-i256:256",
+            "riscv32" => "p:32:32-i64:64",
+            "wasm32" => "p:32:32-p10:8:8-p20:8:8-i64:64-i128:128-ni:1:10:20",
+            "i386" | "i686" if triple.contains("linux") => "p:32:32-p272:64:64-i128:128-f64:32:64-f80:32",
+            _ => return None,
+        };
+        Self::parse(text).ok()
+    }
+
     fn apply(&mut self, part: &str) -> Option<()> {
         let (kind, rest) = part.split_at_checked(1)?;
         let numbers = |text: &str| text.split(':').map(|field| field.parse::<u32>().ok()).collect::<Option<Vec<_>>>();

@@ -126,7 +126,7 @@ pub struct Module<'s> {
     /// `uselistorder` directives, which any edit may make invalid.
     pub(crate) use_orders: Vec<Span>,
     /// The blocks that `blockaddress` names in each function.
-    pub(crate) taken_labels: FxHashMap<GlobalId, Vec<Name<'s>>>,
+    pub(crate) taken_labels: FxHashMap<GlobalId, Vec<(Name<'s>, Span)>>,
     pub(crate) has_assembly: bool,
     pub(crate) semantic_interposition: bool,
     /// Whether the text may be for an LLVM before 18, which allows no gaps between numbered values.

@@ -274,6 +274,21 @@ impl<'s> Types<'s> {
         ty > Type::TOKEN && matches!(self.kind(ty), TypeKind::Struct { .. } | TypeKind::Array { .. })
     }
 
+    /// Whether a value can have the type.
+    pub(crate) fn is_value(&self, ty: Type) -> bool {
+        ty != Type::VOID && !matches!(self.kind(ty), TypeKind::Function { .. })
+    }
+
+    /// Whether the type can be in memory, or in an aggregate.
+    pub(crate) fn is_data(&self, ty: Type) -> bool {
+        self.is_value(ty) && !matches!(ty, Type::LABEL | Type::METADATA | Type::TOKEN)
+    }
+
+    /// Whether the type is a named struct with no body, or none yet.
+    pub(crate) fn is_opaque(&self, ty: Type) -> bool {
+        matches!(self.kind(ty), TypeKind::Other([b'%', ..]))
+    }
+
     /// A vector's element type, or else the type itself.
     #[inline]
     pub fn scalar(&self, ty: Type) -> Type {

@@ -1,5 +1,7 @@
 //! Checks what the reader cannot: operand types, phis, edges and dominance.
 
+use std::cell::OnceCell;
+
 use memopt_cfg::{Block, Dominators, Graph};
 
 use crate::error::{Error, Result};
@@ -18,7 +20,8 @@ impl Function<'_> {
             return Err(Error::new(self.offset(self.terminator(from)), "nothing may branch to the entry block"));
         }
         let dominators = Dominators::new(self);
-        let mut scratch = Vec::new();
+        let pads: Vec<_> = (0..self.block_count()).map(|index| self.is_pad(Block::new(index))).collect();
+        let (mut scratch, only_entries) = (Vec::new(), OnceCell::new());
         for block in self.blocks() {
             let mut previous = Op::Phi;
             for inst in self.insts(block) {
@@ -30,12 +33,21 @@ impl Function<'_> {
                 .and(require(op.is_terminator() == self.next(inst).is_none(), "only a terminator can end a block"))
                 .and_then(|()| self.check_types(inst))
                 .and_then(|()| if op == Op::Phi { self.check_phi(inst, &mut scratch) } else { Ok(()) })
-                .and_then(|()| self.check_dominance(inst, &dominators))
+                .and_then(|()| if op.is_terminator() { self.check_edges(block, op, &pads) } else { Ok(()) })
+                .and_then(|()| self.check_dominance(inst, &dominators, &only_entries))
                 .map_err(|fault| Error::new(self.offset(inst), fault))?;
                 previous = op;
             }
         }
         Ok(())
+    }
+
+    fn check_edges(&self, block: Block, terminator: Op, pads: &[bool]) -> Check {
+        let agrees = |(index, target): (usize, &Block)| {
+            let unwinds = matches!((terminator, index), (Op::Invoke, 1) | (Op::CatchSwitch | Op::CleanupRet, _));
+            unwinds == pads[target.index()]
+        };
+        require(self.successors(block).iter().enumerate().all(agrees), "unwind edges, and no others, must lead to pads")
     }
 
     fn check_phi(&self, phi: Value, inputs: &mut Vec<(Block, Value)>) -> Check {
@@ -57,7 +69,12 @@ impl Function<'_> {
     }
 
     #[inline]
-    fn check_dominance(&self, inst: Value, dominators: &Dominators) -> Check {
+    fn check_dominance(
+        &self,
+        inst: Value,
+        dominators: &Dominators,
+        only_entries: &OnceCell<Vec<Option<Block>>>,
+    ) -> Check {
         let is_phi = self.op(inst) == Op::Phi;
         for (index, &operand) in self.operands(inst).iter().enumerate() {
             let op = self.op(operand);
@@ -69,11 +86,10 @@ impl Function<'_> {
                 (self.block_of(operand), if is_phi { self.incoming_blocks(inst)[index] } else { self.block_of(inst) });
             let is_dominated = if op == Op::Invoke {
                 let normal = self.successors(home)[0];
-                let is_only_way = |&from: &Block| {
-                    from == home || !dominators.is_reachable(from) || dominators.dominates(normal, from)
-                };
+                let is_only_way =
+                    || only_entries.get_or_init(|| self.only_entries(dominators))[normal.index()] == Some(home);
                 (is_phi && place == home && self.block_of(inst) == normal)
-                    || (dominators.dominates(normal, place) && self.predecessors(normal).iter().all(is_only_way))
+                    || (dominators.dominates(normal, place) && (self.predecessors(normal).len() == 1 || is_only_way()))
             } else if home == place {
                 is_phi || self.comes_before(operand, inst)
             } else {
@@ -85,6 +101,16 @@ impl Function<'_> {
             )?;
         }
         Ok(())
+    }
+
+    /// For each block, the predecessor through which it is first reached, if there is only one.
+    fn only_entries(&self, dominators: &Dominators) -> Vec<Option<Block>> {
+        let only_entry = |block| {
+            let enters = |&from: &Block| dominators.is_reachable(from) && !dominators.dominates(block, from);
+            let mut entries = self.predecessors(block).iter().copied().filter(enters);
+            entries.next().filter(|_| entries.next().is_none())
+        };
+        (0..self.block_count()).map(Block::new).map(only_entry).collect()
     }
 
     fn lanes(&self, ty: Type) -> Option<(u32, bool)> {
@@ -108,13 +134,8 @@ impl Function<'_> {
         let operand = |index: usize| operands.get(index).map_or(Type::VOID, |&operand| self.ty(operand));
         let first = operand(0);
         let address = |index| require(self.types.is_pointer(operand(index)), "the address must be a pointer");
-        let storable = |ty| {
-            let is_value = !matches!(ty, Type::VOID | Type::LABEL | Type::METADATA | Type::TOKEN);
-            require(
-                is_value && !matches!(self.types.kind(ty), TypeKind::Function { .. }),
-                "this type cannot be in memory",
-            )
-        };
+        let storable =
+            |ty| require(self.types.is_data(ty) && !self.types.is_opaque(ty), "this type cannot be in memory");
         match op {
             Op::Load => address(0).and(storable(ty)),
             Op::Store => address(1).and(storable(first)),
@@ -154,26 +175,27 @@ impl Function<'_> {
                     Op::InsertElement => {
                         operand(1) == self.types.scalar(first) && self.types.int_bits(operand(2)).is_some()
                     }
-                    _ => operand(1) == first && self.lanes(operand(2)).is_some(),
+                    _ => {
+                        let is_mask = self.lanes(operand(2)).is_some() && self.types.scalar(operand(2)) == Type::I32;
+                        operand(1) == first && is_mask && self.op(operands[2]).is_constant()
+                    }
                 };
                 require(fits && self.lanes(first).is_some(), "the operands do not suit this vector operation")
             }
-            Op::Phi => require(operands.iter().all(|&value| self.ty(value) == ty), "a phi's inputs must have its type"),
+            Op::Phi => require(operands.iter().all(|&value| self.ty(value) == ty), "a phi's inputs must have its type")
+                .and(require(ty != Type::TOKEN, "a phi cannot choose between tokens")),
             Op::Ret => require(first == self.header().ty, "the function does not return this type"),
             Op::Br => require(operands.is_empty() || first == Type::I1, "a condition must be an i1"),
             Op::Switch => self.check_switch(operands),
-            Op::Invoke => {
-                let targets = self.successors(self.block_of(inst));
-                require(!self.is_pad(targets[0]) && self.is_pad(targets[1]), "only the unwind edge must lead to a pad")
-            }
             _ => Ok(()),
         }
     }
 
     fn check_switch(&self, operands: &[Value]) -> Check {
         let ty = self.ty(operands[0]);
+        let is_literal = |op| matches!(op, Op::Int | Op::Zero | Op::Opaque);
         let mut cases = operands[1..].to_vec();
-        let are_constants = cases.iter().all(|&case| self.ty(case) == ty && self.op(case).is_constant());
+        let are_constants = cases.iter().all(|&case| self.ty(case) == ty && is_literal(self.op(case)));
         require(
             are_constants && self.types.int_bits(ty).is_some(),
             "cases must be integer constants of the condition's type",
@@ -186,6 +208,10 @@ impl Function<'_> {
         let operands = self.operands(inst);
         require(self.is_address(self.ty(operands[0])), "the base must be a pointer")?;
         let mut ty = self.element_type(inst);
+        require(self.types.is_data(ty) && !self.types.is_opaque(ty), "the indexed type has no size")?;
+        let lanes = self.lanes(self.ty(inst));
+        let lanes_agree = operands.iter().all(|&value| self.lanes(self.ty(value)).is_none_or(|own| Some(own) == lanes));
+        require(lanes_agree, "the vectors must have one length")?;
         for (position, &index) in operands.iter().enumerate().skip(1) {
             require(self.is_int(self.ty(index)), "an index must be an integer")?;
             if position == 1 {
@@ -219,7 +245,8 @@ impl Function<'_> {
             && match op {
                 Op::Trunc => self.is_int(from) && self.is_int(to) && from_bits > to_bits,
                 Op::ZExt | Op::SExt => self.is_int(from) && self.is_int(to) && from_bits < to_bits,
-                Op::FpTrunc | Op::FpExt => self.is_float(from) && self.is_float(to) && from != to,
+                Op::FpTrunc => self.is_float(from) && self.is_float(to) && from_bits > to_bits,
+                Op::FpExt => self.is_float(from) && self.is_float(to) && from_bits < to_bits,
                 Op::FpToUi | Op::FpToSi => self.is_float(from) && self.is_int(to),
                 Op::UiToFp | Op::SiToFp => self.is_int(from) && self.is_float(to),
                 Op::PtrToInt | Op::PtrToAddr => self.is_address(from) && self.is_int(to),

@@ -128,6 +128,24 @@ impl Op {
         matches!(self, Self::LandingPad | Self::CatchPad | Self::CleanupPad | Self::CatchSwitch)
     }
 
+    /// The flags that may follow its keyword.
+    #[inline]
+    pub(crate) fn allowed_flags(self) -> Flags {
+        match self {
+            Self::Add | Self::Sub | Self::Mul | Self::Shl | Self::Trunc => Flags::NUW | Flags::NSW,
+            Self::UDiv | Self::SDiv | Self::LShr | Self::AShr => Flags::EXACT,
+            Self::Or => Flags::DISJOINT,
+            Self::ZExt => Flags::NNEG,
+            Self::UiToFp => Flags::NNEG | Flags::FAST,
+            Self::ICmp => Flags::SAMESIGN,
+            Self::Gep => Flags::INBOUNDS | Flags::NUW | Flags::NSW,
+            Self::Alloca => Flags::PINNED,
+            Self::FAdd | Self::FSub | Self::FMul | Self::FDiv | Self::FRem | Self::FNeg | Self::FCmp => Flags::FAST,
+            Self::FpTrunc | Self::FpExt | Self::SiToFp | Self::Select | Self::Phi | Self::Call => Flags::FAST,
+            _ => Flags::NONE,
+        }
+    }
+
     /// Whether its two operands may be swapped.
     #[inline]
     pub fn is_commutative(self) -> bool {

@@ -89,7 +89,8 @@ fn value_attribute<'s>(cursor: &mut Cursor<'s>, types: &mut Types<'s>, attrs: &m
         }
         b"cc" => drop(cursor.unsigned()?),
         _ => {
-            let is_calling_convention = word.ends_with(b"cc") || word.ends_with(b"_kernel") || word == b"ptx_device";
+            let is_calling_convention = word.ends_with(b"cc")
+                || [&b"amdgpu_"[..], b"spir_", b"ptx_", b"aarch64_"].iter().any(|target| word.starts_with(target));
             if !is_calling_convention {
                 attrs.flags |= ValueFlags::UNKNOWN;
             }

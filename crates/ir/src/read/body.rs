@@ -380,10 +380,11 @@ impl<'m> BodyReader<'m> {
             return Err(Error::new(self.block_mentions[undefined] as usize, "this block is not defined"));
         }
         let module = self.function.module;
-        for name in module.taken_labels.get(&self.function.id).into_iter().flatten() {
-            if let Local::Block(block) = *self.slot(name.clone()) {
-                self.function.blocks[block.index()].is_address_taken = true;
-            }
+        for (name, span) in module.taken_labels.get(&self.function.id).into_iter().flatten() {
+            let Local::Block(block) = *self.slot(name.clone()) else {
+                return Err(Error::new(span.start as usize - 1, "the function has no block of this name"));
+            };
+            self.function.blocks[block.index()].is_address_taken = true;
         }
         Ok(self.function)
     }

@@ -4,7 +4,7 @@ use super::attributes::{function_attribute, unknown_attribute, value_attributes}
 use super::body::BodyReader;
 use super::global::skip_metadata;
 use super::instruction::Parsed;
-use super::types::address_space;
+use super::types::{address_space, read_type};
 use crate::error::{Error, Result};
 use crate::module::AttributeGroup;
 use crate::{Bundles, Call, FnAttrs, GlobalId, GlobalKind, Op, Type, TypeKind, Value, ValueAttrs};
@@ -12,10 +12,10 @@ use crate::{Bundles, Call, FnAttrs, GlobalId, GlobalKind, Op, Type, TypeKind, Va
 impl BodyReader<'_> {
     /// False if the call was to a debug intrinsic, and has been kept as a record.
     pub fn call(&mut self, inst: &mut Parsed, first_word: &[u8], start: usize) -> Result<bool> {
-        inst.flags = self.flags();
+        inst.flags = self.flags(inst.op)?;
         let mut result = value_attributes(&mut self.cursor, &mut self.function.types)?;
         let space = address_space(&mut self.cursor)?.unwrap_or(self.function.types.layout().program_space);
-        let signature = self.ty()?;
+        let signature = read_type(&mut self.cursor, &mut self.function.types)?;
         inst.ty = if let TypeKind::Function { result, .. } = *self.function.types.kind(signature) {
             result
         } else {

@@ -33,7 +33,8 @@ pub(crate) fn skip_constant<'s>(
         _ if !starts_constant(cursor.peek_word()) => return Err(cursor.expected("a value")),
         _ => match cursor.word() {
             b"c" => drop(cursor.string()?),
-            b"dso_local_equivalent" | b"no_cfi" => on_name(cursor)?,
+            b"dso_local_equivalent" | b"no_cfi" if cursor.peek() == b'@' => on_name(cursor)?,
+            b"dso_local_equivalent" | b"no_cfi" => return Err(cursor.expected("a name that starts with '@'")),
             b"asm" => {
                 while !cursor.word().is_empty() {}
                 cursor.string()?;
@@ -87,7 +88,9 @@ pub(crate) fn literal(cursor: &mut Cursor<'_>, types: &Types<'_>, ty: Type) -> R
                 digits.iter().fold(0u128, |sum, digit| sum.wrapping_mul(10).wrapping_add((digit - b'0').into()));
             (bits <= 128).then_some(Literal::Bits(if token[0] == b'-' { number.wrapping_neg() } else { number }))
         }
-        ([b'0'..=b'9' | b'-' | b'+', ..], TypeKind::Float(..)) => float_bits(token, ty).map(Literal::Bits),
+        ([b'0'..=b'9' | b'-' | b'+', ..] | [b'f', b'0', b'x', ..], TypeKind::Float(..)) => {
+            float_bits(token, ty).map(Literal::Bits)
+        }
         ([b'0'..=b'9' | b'-' | b'+', ..], TypeKind::Other(_)) => None,
         (b"true" | b"false", TypeKind::Int(1)) => Some(Literal::Bits((token == b"true").into())),
         (b"null", TypeKind::Ptr(_)) | (b"zeroinitializer", _) => Some(Literal::Zero),
@@ -104,13 +107,23 @@ pub(crate) fn literal(cursor: &mut Cursor<'_>, types: &Types<'_>, ty: Type) -> R
 
 fn float_bits(token: &[u8], ty: Type) -> Option<u128> {
     let text = std::str::from_utf8(token).ok()?;
-    let double = match text.strip_prefix("0x") {
-        Some(digits) => f64::from_bits(u64::from_str_radix(digits, 16).ok()?),
-        None => text.parse().ok().filter(|number: &f64| number.is_finite())?,
-    };
-    match ty {
-        Type::DOUBLE => Some(double.to_bits().into()),
-        Type::FLOAT if f64::from(double as f32) == double => Some((double as f32).to_bits().into()),
+    let hexadecimal = |digits: &str| u64::from_str_radix(digits, 16).ok();
+    match (ty, text.split_once('x')) {
+        // From LLVM 23 on, a decimal is rounded to its type, and `f0x` gives the type's own bits.
+        (Type::FLOAT, None) => {
+            text.parse::<f32>().ok().filter(|float| float.is_finite()).map(|float| float.to_bits().into())
+        }
+        (Type::DOUBLE, None) => {
+            text.parse::<f64>().ok().filter(|float| float.is_finite()).map(|float| float.to_bits().into())
+        }
+        (Type::DOUBLE, Some(("0" | "f0", digits))) => hexadecimal(digits).map(u128::from),
+        (Type::FLOAT, Some(("f0", digits))) => {
+            u32::try_from(hexadecimal(digits)?).ok().filter(|&bits| !f32::from_bits(bits).is_nan()).map(u128::from)
+        }
+        (Type::FLOAT, Some(("0", digits))) => {
+            let double = f64::from_bits(hexadecimal(digits)?);
+            (f64::from(double as f32) == double).then(|| (double as f32).to_bits().into())
+        }
         _ => None,
     }
 }

@@ -81,8 +81,9 @@ impl<'s> Cursor<'s> {
             match self.peek() {
                 b' ' | b'\t' | b'\n' | b'\r' => self.at += 1,
                 b';' | b'/' => match self.comment_end(self.at) {
-                    Some(end) => self.at = end,
-                    None => return,
+                    Ok(Some(end)) => self.at = end,
+                    // No token starts with a slash, so whoever asks for one reports it.
+                    _ => return,
                 },
                 _ => return,
             }
@@ -90,12 +91,15 @@ impl<'s> Cursor<'s> {
     }
 
     /// The end of the comment that starts at `index`, if one does.
-    pub fn comment_end(&self, index: usize) -> Option<usize> {
+    pub fn comment_end(&self, index: usize) -> Result<Option<usize>> {
         let rest = &self.source[index..];
         match rest {
-            [b';', ..] => Some(index + memchr2(b'\n', b'\r', rest).unwrap_or(rest.len())),
-            [b'/', b'*', inside @ ..] => memmem::find(inside, b"*/").map(|length| index + length + 4),
-            _ => None,
+            [b';', ..] => Ok(Some(index + memchr2(b'\n', b'\r', rest).unwrap_or(rest.len()))),
+            [b'/', b'*', inside @ ..] => match memmem::find(inside, b"*/") {
+                Some(length) => Ok(Some(index + length + 4)),
+                None => Err(Error::new(index, "this comment is never closed")),
+            },
+            _ => Ok(None),
         }
     }
 
@@ -125,6 +129,9 @@ impl<'s> Cursor<'s> {
 
     #[cold]
     pub fn expected(&self, what: &str) -> Error {
+        if let Err(unclosed) = self.comment_end(self.at) {
+            return unclosed;
+        }
         let end = self.end_of(self.at + 1, NAME).min(self.at + 40);
         match self.source.get(self.at..end) {
             Some(found) => Error::new(self.at, format!("expected {what}, found '{}'", found.escape_ascii())),
@@ -312,7 +319,7 @@ impl<'s> Cursor<'s> {
             index += distance;
             index = match self.source[index] {
                 b'"' => self.string_end(index)?,
-                b';' | b'/' => self.comment_end(index).unwrap_or(index + 1),
+                b';' | b'/' => self.comment_end(index)?.unwrap_or(index + 1),
                 b'@' | b'%' => {
                     self.at = index;
                     on_name(self)?;

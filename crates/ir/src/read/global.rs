@@ -2,10 +2,11 @@
 
 use std::sync::OnceLock;
 
-use memchr::{memchr2_iter, memchr3};
+use memchr::{memchr2, memchr3};
 
 use super::attributes::{alignment, function_attribute, unknown_attribute, value_attributes};
 use super::module::{ModuleReader, note_mention};
+use super::types::parameter_type;
 use super::{Cursor, read_type, skip_constant};
 use crate::error::{Error, Result};
 use crate::module::AttributeGroup;
@@ -188,15 +189,17 @@ impl<'s> ModuleReader<'s> {
         let mut parameters = Vec::new();
         let mut more = !cursor.eat(b')');
         while more {
-            global.variadic = cursor.eat_word("...");
-            if !global.variadic {
-                let (ty, attrs) = (read_type(cursor, types)?, value_attributes(cursor, types)?);
-                let start = cursor.at;
-                if cursor.peek() == b'%' {
-                    cursor.name()?;
-                }
-                parameters.push(Parameter { ty, attrs, name: cursor.span_from(start) });
+            if cursor.eat_word("...") {
+                global.variadic = true;
+                cursor.expect(b')')?;
+                break;
             }
+            let (ty, attrs) = (parameter_type(cursor, types, 0)?, value_attributes(cursor, types)?);
+            let start = cursor.at;
+            if cursor.peek() == b'%' {
+                cursor.name()?;
+            }
+            parameters.push(Parameter { ty, attrs, name: cursor.span_from(start) });
             more = cursor.continues_until(b')')?;
         }
         global.parameters = parameters.into();
@@ -229,27 +232,24 @@ fn skip_body(cursor: &mut Cursor<'_>) -> Result<Span> {
         return Err(cursor.expected("'{'"));
     }
     let (source, start) = (cursor.source, cursor.at);
-    let (mut index, mut depth) = (start, 0);
+    let (mut index, mut stop, mut depth) = (start, start, 0);
     loop {
-        let rest = &source[index..];
-        let distance =
-            memchr3(b'}', b'"', b';', rest).ok_or_else(|| Error::new(start, "this function is never closed"))?;
-        let mut code = memchr2_iter(b'{', b'/', &rest[..distance]).map(|found| index + found);
-        let block_comment = code.find_map(|found| {
-            depth += usize::from(source[found] == b'{');
-            cursor.comment_end(found)
-        });
-        index = match (block_comment, rest[distance]) {
-            (Some(end), _) => end,
-            (None, b'"') => cursor.string_end(index + distance)?,
-            (None, b';') => cursor.comment_end(index + distance).expect("a semicolon starts a comment"),
-            (None, _) if depth == 1 => {
-                cursor.advance_to(index + distance + 1);
-                return Ok(cursor.span_from(start));
-            }
-            (None, _) => {
-                depth -= 1;
-                index + distance + 1
+        // A block comment may end before the next stop, which is then not searched for again.
+        if stop <= index {
+            let distance = memchr3(b'}', b'"', b';', &source[index..]);
+            stop = index + distance.ok_or_else(|| Error::new(start, "this function is never closed"))?;
+        }
+        let at = memchr2(b'{', b'/', &source[index..stop]).map_or(stop, |distance| index + distance);
+        index = match source[at] {
+            b'"' => cursor.string_end(at)?,
+            b';' | b'/' => cursor.comment_end(at)?.unwrap_or(at + 1),
+            brace => {
+                depth = if brace == b'{' { depth + 1 } else { depth - 1 };
+                if depth == 0 {
+                    cursor.advance_to(at + 1);
+                    return Ok(cursor.span_from(start));
+                }
+                at + 1
             }
         };
     }

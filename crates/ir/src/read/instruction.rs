@@ -3,7 +3,7 @@
 use super::attributes::alignment;
 use super::body::BodyReader;
 use super::read_type;
-use super::types::address_space;
+use super::types::{address_space, misplaced};
 use crate::error::{Error, Result};
 use crate::span::Span;
 use crate::{Flags, Op, Ordering, Predicate, Type, TypeKind};
@@ -43,22 +43,24 @@ impl BodyReader<'_> {
             Op::Call | Op::Invoke | Op::CallBr => return Ok(self.call(&mut inst, word, before.at)?.then_some(inst)),
             _ if op.is_terminator() => self.terminator(&mut inst)?,
             _ => {
-                inst.flags = self.flags();
+                inst.flags = self.flags(op)?;
                 inst.ty = self.result(&mut inst)?;
-                if inst.ty == Type::VOID {
-                    return Err(Error::new(before.at, "this instruction cannot have type 'void'"));
-                }
             }
         }
         Ok(Some(inst))
     }
 
     #[inline]
-    pub fn flags(&mut self) -> Flags {
+    pub fn flags(&mut self, op: Op) -> Result<Flags> {
         let mut flags = Flags::NONE;
         loop {
             let word = self.cursor.peek_word();
-            let Some(flag) = Flags::named(word) else { return flags };
+            let Some(flag) = Flags::named(word) else { return Ok(flags) };
+            if !op.allowed_flags().has(flag) {
+                let message = format!("'{}' cannot be '{}'", op.keyword(), word.escape_ascii());
+                // Later versions may allow more flags.
+                return Err(Error::unsupported(self.cursor.at, message));
+            }
             self.cursor.skip(word);
             flags |= flag;
         }
@@ -66,7 +68,12 @@ impl BodyReader<'_> {
 
     #[inline]
     pub fn ty(&mut self) -> Result<Type> {
-        read_type(&mut self.cursor, &mut self.function.types)
+        let (start, ty) = (self.cursor.at, read_type(&mut self.cursor, &mut self.function.types)?);
+        if self.function.types.is_value(ty) {
+            Ok(ty)
+        } else {
+            Err(misplaced(start, &self.function.types, ty, "a value"))
+        }
     }
 
     /// Reads a type and an operand, and returns the type.
@@ -237,9 +244,8 @@ impl BodyReader<'_> {
     }
 
     fn access(&mut self, inst: &mut Parsed) -> Result<()> {
-        let start = self.cursor.at;
         let is_atomic = self.cursor.eat_word("atomic") || !matches!(inst.op, Op::Load | Op::Store);
-        if is_atomic {
+        if inst.op == Op::CmpXchg {
             self.cursor.eat_word("weak");
         }
         if self.cursor.eat_word("volatile") {
@@ -257,7 +263,6 @@ impl BodyReader<'_> {
             _ => Type::I8,
         };
         inst.ty = match inst.op {
-            _ if accessed == Type::VOID => return Err(Error::new(start, "an access cannot have type 'void'")),
             Op::Load | Op::AtomicRmw => accessed,
             Op::CmpXchg => self.function.types.intern(TypeKind::Struct {
                 name: b"",
@@ -270,9 +275,9 @@ impl BodyReader<'_> {
             if self.cursor.eat_word("syncscope") {
                 self.cursor.skip_group()?;
             }
-            inst.ordering = self.ordering()?;
+            inst.ordering = self.ordering(inst.op)?;
             if inst.op == Op::CmpXchg {
-                inst.ordering = inst.ordering.max(self.ordering()?);
+                inst.ordering = inst.ordering.max(self.ordering(Op::Load)?);
             }
         }
         inst.align = if self.cursor.eat_operand_comma() {
@@ -284,13 +289,16 @@ impl BodyReader<'_> {
         Ok(())
     }
 
-    fn ordering(&mut self) -> Result<Ordering> {
+    fn ordering(&mut self, op: Op) -> Result<Ordering> {
         let before = self.cursor;
         match self.cursor.word() {
-            b"unordered" => Ok(Ordering::Unordered),
-            b"monotonic" => Ok(Ordering::Monotonic),
-            b"acquire" | b"release" | b"acq_rel" | b"seq_cst" => Ok(Ordering::Synchronizing),
-            _ => Err(before.expected("an atomic ordering")),
+            b"unordered" if matches!(op, Op::Load | Op::Store) => Ok(Ordering::Unordered),
+            b"monotonic" if op != Op::Fence => Ok(Ordering::Monotonic),
+            b"acquire" if op != Op::Store => Ok(Ordering::Synchronizing),
+            b"release" if op != Op::Load => Ok(Ordering::Synchronizing),
+            b"acq_rel" if !matches!(op, Op::Load | Op::Store) => Ok(Ordering::Synchronizing),
+            b"seq_cst" => Ok(Ordering::Synchronizing),
+            _ => Err(before.expected("an atomic ordering that suits the access")),
         }
     }
 

@@ -14,10 +14,14 @@ use crate::{DataLayout, GlobalFlags, GlobalId, Metadata, MetadataOperand, Module
 /// Offsets have 32 bits, with a few values kept as markers.
 const MAX_FILE_SIZE: usize = 0xf000_0000;
 
+/// Types are written without their aliases, and aliases of aliases could make them exponentially long.
+const MAX_ALIAS_LENGTH: usize = 1024;
+
 pub(super) struct ModuleReader<'s> {
     pub cursor: Cursor<'s>,
     pub module: Module<'s>,
-    layout: DataLayout,
+    layout: Option<DataLayout>,
+    triple_offset: usize,
     /// Globals named by constants, and where.
     pub mentions: Vec<(Name<'s>, usize)>,
     pub group_uses: Vec<(GlobalId, u32)>,
@@ -28,6 +32,9 @@ impl<'s> Module<'s> {
     pub fn parse(source: &'s [u8]) -> Result<Self> {
         if source.len() > MAX_FILE_SIZE {
             return Err(Error::new(0, "the file is larger than 3.75 GiB"));
+        }
+        if let Some(format) = foreign_format(source) {
+            return Err(Error::new(0, format));
         }
         let module = Module {
             source,
@@ -49,7 +56,8 @@ impl<'s> Module<'s> {
         let mut reader = ModuleReader {
             cursor,
             module,
-            layout: DataLayout::default(),
+            layout: None,
+            triple_offset: 0,
             mentions: Vec::new(),
             group_uses: Vec::new(),
         };
@@ -112,10 +120,11 @@ impl<'s> ModuleReader<'s> {
         self.cursor.expect(b'=')?;
         let (start, text) = (self.cursor.at, self.cursor.string()?);
         if is_triple {
-            self.module.triple = text;
+            (self.module.triple, self.triple_offset) = (text, start);
         } else {
-            self.layout = DataLayout::parse(&String::from_utf8_lossy(text))
+            let layout = DataLayout::parse(&String::from_utf8_lossy(text))
                 .map_err(|part| Error::new(start, format!("'{part}' is not a valid part of a data layout")))?;
+            self.layout = Some(layout);
         }
         Ok(())
     }
@@ -140,7 +149,12 @@ impl<'s> ModuleReader<'s> {
             }
             ty
         } else {
-            read_type(cursor, types)?
+            let ty = read_type(cursor, types)?;
+            if types.spelling(ty).len() > MAX_ALIAS_LENGTH {
+                let message = format!("the alias '%{name}' stands for more than {MAX_ALIAS_LENGTH} bytes of text");
+                return Err(Error::new(start, message));
+            }
+            ty
         };
         types.named.insert(name, NamedType { ty, undefined_at: None });
         Ok(())
@@ -193,7 +207,10 @@ impl<'s> ModuleReader<'s> {
     }
 
     fn finish(self) -> Result<Module<'s>> {
-        let Self { mut module, layout, mentions, group_uses, .. } = self;
+        let Self { mut module, layout, triple_offset, mentions, group_uses, .. } = self;
+        let layout = layout.or_else(|| DataLayout::implied_by(module.triple)).ok_or_else(|| {
+            Error::new(triple_offset, "this target needs a 'target datalayout': `opt -S old.ll -o new.ll` adds it")
+        })?;
         let undefined = module.types.named.iter().filter_map(|(name, named)| Some((named.undefined_at?, name)));
         if let Some((offset, name)) = undefined.min_by_key(|&(offset, _)| offset) {
             return Err(Error::new(offset, format!("the type '%{name}' is not defined")));
@@ -216,8 +233,8 @@ impl<'s> ModuleReader<'s> {
                 global.features = group.features;
             }
         }
-        for (id, label, _) in module.block_addresses(module.source).collect::<Vec<_>>() {
-            module.taken_labels.entry(id).or_default().push(label);
+        for (id, label, span) in module.block_addresses(module.source).collect::<Vec<_>>() {
+            module.taken_labels.entry(id).or_default().push((label, span));
         }
         module.add_memory_intrinsics();
         let tuples = |name| module.named_metadata(name).into_iter().filter_map(|node| Some(module.tuple(node.node()?)));
@@ -229,6 +246,17 @@ impl<'s> ModuleReader<'s> {
             tuples("llvm.ident").any(|ident| matches!(&ident[..], [MetadataOperand::String(text)] if is_recent(text)));
         (module.semantic_interposition, module.needs_dense_numbers) = (interposition, !is_recent);
         Ok(module)
+    }
+}
+
+/// What to say of a file that is not text in an encoding that extends ASCII.
+fn foreign_format(source: &[u8]) -> Option<&'static str> {
+    match source {
+        [b'B', b'C', 0xc0, 0xde, ..] | [0xde, 0xc0, 0x17, 0x0b, ..] => {
+            Some("this is bitcode: `llvm-dis` makes text of it")
+        }
+        [0xff, 0xfe, ..] | [0xfe, 0xff, ..] | [1..=127, 0, 1..=127, 0, ..] => Some("this is UTF-16: save it as UTF-8"),
+        _ => None,
     }
 }
 
@@ -258,7 +286,7 @@ pub(super) fn skip_use_order(cursor: &mut Cursor<'_>) -> Result<()> {
             b',' if cursor.eat(b',') && cursor.peek() == b'{' => return cursor.skip_group(),
             b'(' | b'[' | b'{' | b'<' => cursor.skip_group()?,
             b'"' => drop(cursor.string()?),
-            _ if cursor.is_at_end() => return Err(cursor.expected("a list of indices")),
+            _ if cursor.is_at_end() || cursor.peek() == b'/' => return Err(cursor.expected("a list of indices")),
             _ => cursor.advance_to(cursor.at + 1),
         }
     }

@@ -22,7 +22,7 @@ fn simple_kind(word: &[u8]) -> Option<TypeKind<'_>> {
         b"ppc_fp128" => TypeKind::Float("ppc_fp128", 128),
         b"void" | b"label" | b"metadata" | b"token" | b"x86_amx" | b"x86_mmx" => TypeKind::Other(word),
         // LLVM 23's byte types.
-        [b'b', b'1'..=b'9', ..] => TypeKind::Other(word),
+        [b'b', digits @ ..] if !digits.is_empty() && digits.iter().all(u8::is_ascii_digit) => TypeKind::Other(word),
         _ => return None,
     })
 }
@@ -56,9 +56,11 @@ fn nested<'s>(cursor: &mut Cursor<'s>, types: &mut Types<'s>, depth: usize) -> R
         let mut more = !cursor.eat(b')');
         while more {
             variadic = cursor.eat_word("...");
-            if !variadic {
-                parameters.push(nested(cursor, types, depth + 1)?);
+            if variadic {
+                cursor.expect(b')')?;
+                break;
             }
+            parameters.push(parameter_type(cursor, types, depth + 1)?);
             more = cursor.continues_until(b')')?;
         }
         ty = types.intern(TypeKind::Function { result: ty, parameters: parameters.into(), variadic });
@@ -71,6 +73,21 @@ fn nested<'s>(cursor: &mut Cursor<'s>, types: &mut Types<'s>, depth: usize) -> R
         ));
     }
     Ok(ty)
+}
+
+pub(super) fn parameter_type<'s>(cursor: &mut Cursor<'s>, types: &mut Types<'s>, depth: usize) -> Result<Type> {
+    let (start, ty) = (cursor.at, nested(cursor, types, depth)?);
+    if types.is_value(ty) { Ok(ty) } else { Err(misplaced(start, types, ty, "a parameter")) }
+}
+
+fn member_type<'s>(cursor: &mut Cursor<'s>, types: &mut Types<'s>, depth: usize) -> Result<Type> {
+    let (start, ty) = (cursor.at, nested(cursor, types, depth + 1)?);
+    if types.is_data(ty) { Ok(ty) } else { Err(misplaced(start, types, ty, "a member")) }
+}
+
+#[cold]
+pub(super) fn misplaced(start: usize, types: &Types<'_>, ty: Type, what: &str) -> Error {
+    Error::new(start, format!("{what} cannot have type '{}'", types.spelling(ty)))
 }
 
 fn unsuffixed<'s>(cursor: &mut Cursor<'s>, types: &mut Types<'s>, depth: usize) -> Result<Type> {
@@ -96,7 +113,8 @@ fn unsuffixed<'s>(cursor: &mut Cursor<'s>, types: &mut Types<'s>, depth: usize) 
             }
             let count = cursor.small()?;
             let element = element(cursor, types, b'>', depth)?;
-            if count == 0 || types.is_aggregate(element) || types.scalar(element) != element {
+            if count == 0 || types.is_aggregate(element) || types.is_opaque(element) || types.scalar(element) != element
+            {
                 return Err(Error::new(start, "a vector needs one or more integers, floats or pointers"));
             }
             TypeKind::Vector { element, count, scalable }
@@ -140,13 +158,16 @@ pub(super) fn address_space(cursor: &mut Cursor<'_>) -> Result<Option<u32>> {
         return Ok(None);
     }
     cursor.expect(b'(')?;
+    if cursor.peek() == b'"' {
+        return Err(Error::unsupported(cursor.at, "an address space is given by name: use its number"));
+    }
     let space = cursor.small()?;
     cursor.expect(b')').map(|()| Some(space))
 }
 
 fn element<'s>(cursor: &mut Cursor<'s>, types: &mut Types<'s>, close: u8, depth: usize) -> Result<Type> {
     cursor.expect_word("x")?;
-    let element = nested(cursor, types, depth + 1)?;
+    let element = member_type(cursor, types, depth)?;
     cursor.expect(close).map(|()| element)
 }
 
@@ -167,7 +188,7 @@ pub(super) fn struct_body<'s>(
     let mut fields = Vec::new();
     let mut more = !cursor.eat(b'}');
     while more {
-        fields.push(nested(cursor, types, depth + 1)?);
+        fields.push(member_type(cursor, types, depth)?);
         more = cursor.continues_until(b'}')?;
     }
     if packed {

@@ -6,7 +6,7 @@ use smallvec::SmallVec;
 use super::names::Writer;
 use crate::function::Text;
 use crate::span::Span;
-use crate::{Flags, Op, Type, Value};
+use crate::{Flags, Op, Ordering, Type, Value};
 
 impl Writer<'_, '_> {
     #[inline]
@@ -76,6 +76,8 @@ impl Writer<'_, '_> {
     fn anew(&mut self, inst: Value) {
         let (function, node) = (self.function, self.function.node(inst));
         let (op, operands) = (node.op, function.operands(inst));
+        let is_read_call = op.is_call() && !function.details[inst.index()].body.is_empty();
+        assert!(node.ordering == Ordering::NotAtomic && !is_read_call, "only the source has all of this instruction");
         self.text(op.keyword());
         self.text(if op == Op::Unreachable { "" } else { " " });
         self.write_flags(op, node.flags);

@@ -5,8 +5,10 @@
 use std::io::Write;
 
 use memopt_cfg::Block;
+use rustc_hash::FxHashSet;
 
 use crate::function::LocalName;
+use crate::span::unescape;
 use crate::{Function, Op, Type, Value};
 
 pub(super) struct Writer<'f, 'm> {
@@ -26,11 +28,12 @@ impl<'f, 'm> Writer<'f, 'm> {
         let generation = |name| {
             let LocalName::Text(span) = name else { return None };
             let text = span.of(source);
-            let digits =
-                text.strip_prefix(b"\"").unwrap_or(text).strip_prefix(b"m")?.split(|&byte| byte == b'.').next()?;
-            std::str::from_utf8(digits).ok()?.parse::<u32>().ok().map(u64::from)
+            let text = text.strip_prefix(b"\"").map_or(text.into(), unescape);
+            let digits = text.strip_prefix(b"m")?.split(|&byte| byte == b'.').next()?;
+            std::str::from_utf8(digits).ok()?.parse::<usize>().ok()
         };
-        let prefix = format!("m{}.", names.filter_map(generation).max().map_or(0, |used| used + 1));
+        let used: FxHashSet<_> = names.filter_map(generation).collect();
+        let prefix = format!("m{}.", (0..used.len()).find(|number| !used.contains(number)).unwrap_or(used.len()));
         Self {
             function,
             source,

@@ -1,5 +1,5 @@
 // C that needs no headers, so that it compiles for every target.
-typedef int Ints __attribute__((vector_size(16)));
+typedef int Ints __attribute__((vector_size(4 * sizeof(int))));
 typedef float Floats __attribute__((ext_vector_type(3)));
 struct Mixed { char tag; long long wide; unsigned bits : 3; short tail[3]; };
 struct __attribute__((packed)) Packed { char tag; int value; };
@@ -9,7 +9,7 @@ const char text[] = "a \"quoted\" } ; blockaddress(@threaded, %1) \xff";
 const short *const inside = &table[0].tail[1];
 struct Packed packed = {1, 2};
 __attribute__((weak)) int replaceable = 1;
-__attribute__((address_space(1))) int far[4];
+extern const __attribute__((address_space(1))) int far[4];
 int naïve;
 
 int sink(const char *, ...);

@@ -4,15 +4,13 @@ use std::process::Command;
 
 use memopt_testkit::{llvm, run};
 
-use crate::support::{assert_round_trips, input, input_path};
+use crate::support::{assert_contains, assert_round_trips, input, input_path};
 
 /// Each construct must be in some output, so that a change of compiler cannot empty a test.
 #[track_caller]
 fn check(outputs: impl IntoIterator<Item = String>, constructs: &[&str]) {
     let all: String = outputs.into_iter().inspect(|text| assert_round_trips(text)).collect();
-    for construct in constructs {
-        assert!(all.contains(construct), "no output has '{construct}'");
-    }
+    assert_contains(&all, constructs);
 }
 
 #[track_caller]
@@ -46,7 +44,7 @@ clang_tests! {
     cpp_with_funclets: "features.cpp" "i686-windows-msvc" "" ["catchswitch", "cleanupret", "inalloca"];
     cpp_for_webassembly: "features.cpp" "wasm32" "-fwasm-exceptions -mtail-call" ["catchpad", "musttail"];
     cpp_with_signed_pointers: "features.cpp" "arm64e-apple-macos14" "-fptrauth-calls" ["ptrauth (", "\"ptrauth\""];
-    cpp_with_a_program_address_space: "features.cpp" "avr" "" ["call addrspace(1)"];
+    c_with_a_program_address_space: "features.c" "avr" "-D_BitInt(n)=long" ["call addrspace(1)"];
     opencl_for_amd: "features.cl" "amdgcn-amd-amdhsa" "-cl-std=CL2.0 -nogpulib -cl-no-stdinc" ["addrspace(5)"];
     opencl_for_spirv: "features.cl" "spirv64" "-cl-std=CL2.0 -cl-no-stdinc" ["target(\"spirv.Image\""];
 }

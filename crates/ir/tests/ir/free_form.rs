@@ -1,1 +1,59 @@
+//! Files as people type and save them.
 
+use memopt_ir::Module;
+
+use crate::rewrites::respell;
+use crate::support::{assert_round_trips, assert_same_module, edited, input, refusal, try_edit};
+
+#[test]
+fn comments_line_breaks_and_forward_references() {
+    assert_round_trips(&input("free_form.ll"));
+}
+
+#[test]
+fn an_empty_file_is_an_empty_module() {
+    for source in ["", "\n", "; nothing", "/* nothing */"] {
+        assert_eq!(edited(source, |_| {}), source);
+        assert_eq!(Module::parse(source.as_bytes()).unwrap().definitions(), []);
+    }
+}
+
+#[test]
+fn ways_of_saving_give_the_same_result() {
+    let clean = input("constructs.ll");
+    let between_tokens = |filler: &str| clean.split_once('\n').unwrap().1.replace(", ", &format!(",{filler}"));
+    let in_assembly = |text: String| text.replace("$0,\t", "$0, ").replace("$0,\n", "$0, ");
+    for variant in [
+        clean.replace('\n', "\r\n"),
+        clean.replace('\n', "\r"),
+        clean.replace('\n', " ; \"}\n"),
+        clean.replace('\n', " /* \"} */ ").replacen(';', "/*", 1),
+        format!("\u{feff}{}", clean.trim_end()),
+        in_assembly(between_tokens("\t")),
+        in_assembly(between_tokens("\n")),
+    ] {
+        assert_same_module(&clean, edited(variant, respell));
+    }
+}
+
+#[test]
+fn bytes_that_are_not_utf8_are_kept() {
+    let source = b"; caf\xe9\n@\"\xff\" = global [1 x i8] c\"\xfe\"\n\
+        define ptr @f() {\n  %\"\xe9\" = freeze ptr @\"\xff\"\n  ret ptr %\"\xe9\"\n}\n";
+    assert_eq!(try_edit(source, respell).unwrap(), source);
+}
+
+#[test]
+fn quotes_and_escapes_do_not_change_a_name() {
+    let source = "define i8 @\"\\66\"(i8 %\"x\") {\n  %y = call i8 @f(i8 %x)\n  ret i8 %\"\\79\"\n}\n";
+    assert_round_trips(source);
+}
+
+#[test]
+fn other_formats_are_named() {
+    let utf16: Vec<u8> = "\u{feff}@g".encode_utf16().flat_map(u16::to_le_bytes).collect();
+    for (source, format) in [(&utf16[..], "UTF-16"), (b"BC\xc0\xde", "bitcode")] {
+        assert!(Module::parse(source).unwrap_err().to_string().contains(format));
+    }
+    refusal("»#include <stdio.h>", "expected a definition");
+}

@@ -90,3 +90,19 @@ pub fn assert_round_trips(source: &str) {
     let mut random = fastrand::Rng::with_seed(source.len() as u64);
     assert_valid(&edited(source, |function| scramble(function, &mut random)));
 }
+
+#[track_caller]
+pub fn assert_contains(text: &str, parts: &[&str]) {
+    for part in parts {
+        assert!(text.contains(part), "'{part}' is not in:\n{text:.3000}");
+    }
+}
+
+/// The text must be refused for this cause, at the place marked with `»`.
+#[track_caller]
+pub fn refusal(marked: &str, cause: &str) -> Error {
+    let Err(error) = try_edit(marked.replace('»', "").as_bytes(), |_| {}) else { panic!("accepted: {marked:.300}") };
+    assert!(error.to_string().contains(cause), "{marked:.300}: {error}");
+    assert_eq!(Some(error.offset()), marked.find('»'), "{marked:.300}: {error}");
+    error
+}
