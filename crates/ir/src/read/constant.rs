@@ -3,7 +3,7 @@
 use super::types::is_type_word;
 use super::{Cursor, MAX_NESTING, read_type};
 use crate::error::{Error, Result};
-use crate::span::Span;
+use crate::span::{Span, unescape};
 use crate::{Function, Op, Type, TypeKind, Types, Value};
 
 /// Whether a constant starts with this keyword.
@@ -89,6 +89,9 @@ pub(crate) fn literal(cursor: &mut Cursor<'_>, types: &Types<'_>, ty: Type) -> R
             (bits <= 128).then_some(Literal::Bits(if token[0] == b'-' { number.wrapping_neg() } else { number }))
         }
         ([b'0'..=b'9' | b'-' | b'+', ..] | [b'f', b'0', b'x', ..], TypeKind::Float(..)) => {
+            if !is_float(token) {
+                return Err(mismatch());
+            }
             float_bits(token, ty).map(Literal::Bits)
         }
         ([b'0'..=b'9' | b'-' | b'+', ..], TypeKind::Other(_)) => None,
@@ -103,6 +106,31 @@ pub(crate) fn literal(cursor: &mut Cursor<'_>, types: &Types<'_>, ty: Type) -> R
         *cursor = ahead;
     }
     Ok(literal)
+}
+
+/// Whether a token is a decimal with a point, or looks like one of the other spellings of a float.
+fn is_float(token: &[u8]) -> bool {
+    let text = String::from_utf8_lossy(token);
+    ["0x", "inf", "nan"].iter().any(|mark| text.contains(mark)) || (text.contains('.') && text.parse::<f64>().is_ok())
+}
+
+/// Checks that the constant at the cursor is of a kind that `ty` can have. Its members are not looked at.
+pub(super) fn check_outline(mut cursor: Cursor<'_>, types: &Types<'_>, ty: Type) -> Result<()> {
+    let start = cursor.at;
+    let suits = match (cursor.peek(), types.kind(ty)) {
+        // A struct may be defined later.
+        _ if types.is_opaque(ty) => true,
+        (b'[', kind) => matches!(kind, TypeKind::Array { .. }),
+        (b'{', kind) => matches!(kind, TypeKind::Struct { packed: false, .. }),
+        (b'<', kind) => matches!(kind, TypeKind::Vector { .. } | TypeKind::Struct { packed: true, .. }),
+        (b'@', _) => types.is_pointer(ty),
+        (_, kind) if cursor.eat_word("c") => {
+            let length = unescape(cursor.string()?).len() as u64;
+            matches!(*kind, TypeKind::Array { count, .. } if count == length)
+        }
+        _ => return literal(&mut cursor, types, ty).map(drop),
+    };
+    if suits { Ok(()) } else { Err(Error::new(start, format!("this is not a value of type '{}'", types.spelling(ty)))) }
 }
 
 fn float_bits(token: &[u8], ty: Type) -> Option<u128> {
@@ -159,6 +187,7 @@ impl<'m> Function<'m> {
     }
 
     fn read_compound(&mut self, cursor: &mut Cursor<'m>, ty: Type, depth: usize) -> Result<Value> {
+        check_outline(*cursor, &self.types, ty)?;
         let (mut inside, module) = (*cursor, self.module);
         let hidden = self.hidden_globals.len();
         let text = skip_constant(cursor, |cursor| {

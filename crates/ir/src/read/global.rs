@@ -5,6 +5,7 @@ use std::sync::OnceLock;
 use memchr::{memchr2, memchr3};
 
 use super::attributes::{alignment, function_attribute, unknown_attribute, value_attributes};
+use super::constant::check_outline;
 use super::module::{ModuleReader, note_mention};
 use super::types::parameter_type;
 use super::{Cursor, read_type, skip_constant};
@@ -106,6 +107,7 @@ impl<'s> ModuleReader<'s> {
             if self.cursor.peek_word() == b"ptr" { self.typed_constant()? } else { _ = self.constant()? }
         } else if !is_declared {
             global.flags |= GlobalFlags::DEFINED;
+            check_outline(self.cursor, &self.module.types, global.ty)?;
             global.body = self.constant()?;
         }
         while self.cursor.eat(b',') {

@@ -40,6 +40,7 @@ int atomics(_Atomic int *counter, _Atomic float *total, volatile int *port) {
   return __c11_atomic_fetch_max(counter, 3, __ATOMIC_RELEASE) + *counter;
 }
 
+#ifndef __AVR__ // There, clang's own IR for a label's address is invalid.
 int threaded(const unsigned char *code) {
   static void *const labels[] = {&&add, &&twice, &&done};
   void *last = &&done;
@@ -49,6 +50,7 @@ add: value += sink(0, last); goto *labels[*code++];
 twice: value *= 2; goto *labels[*code++];
 done: return value;
 }
+#endif
 
 int assembly(int x) {
   __asm__ volatile("; { \"x\"" : "+r"(x) : : "memory");
