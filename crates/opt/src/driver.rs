@@ -59,7 +59,8 @@ pub fn optimize(module: &Module<'_>, options: &Options) -> Result<Outcome, Error
         (results, worker.times)
     };
     let shares = thread::scope(|scope| {
-        let others: Vec<_> = (1..threads).filter_map(|_| thread::Builder::new().spawn_scoped(scope, work).ok()).collect();
+        let others: Vec<_> =
+            (1..threads).filter_map(|_| thread::Builder::new().spawn_scoped(scope, work).ok()).collect();
         let joined = others.into_iter().map(|other| other.join().unwrap_or_else(|cause| panic::resume_unwind(cause)));
         [work()].into_iter().chain(joined).collect::<Vec<_>>()
     });
@@ -111,7 +112,10 @@ impl<'m> Worker<'m> {
         workspace.alias.check_metadata(&f)?;
         let counts = self.options.statistics.then(Default::default);
         let journal = Journal { counts, remaining: self.remaining, ..Journal::default() };
-        let mut body = self.timed("(analyze)", { let program = self.program; || Body::new(f, program, workspace, journal) });
+        let mut body = self.timed("(analyze)", {
+            let program = self.program;
+            || Body::new(f, program, workspace, journal)
+        });
         let result = panic::catch_unwind(AssertUnwindSafe(|| self.transform(&mut body))).unwrap_or_else(|cause| {
             let text = cause.downcast_ref::<String>().map(String::as_str).or(cause.downcast_ref::<&str>().copied());
             Err(text.unwrap_or("a panic").to_owned())
@@ -135,7 +139,7 @@ impl<'m> Worker<'m> {
         // A coroutine that is not yet split may resume on another thread, at an edge that means more than it shows.
         let is_frozen = body.header().attrs.flags.any(FnFlags::OPTNONE | FnFlags::NAKED | FnFlags::PRESPLIT_COROUTINE);
         let mut is_tidy = false;
-        for &pass in &self.options.pipeline.passes {
+        for pass in &self.options.pipeline.passes {
             body.journal.pass = pass.name;
             if pass.kind == Kind::Transforms {
                 if is_frozen {
@@ -154,17 +158,22 @@ impl<'m> Worker<'m> {
         Ok(self.timed("(write)", || body.write()))
     }
 
-    fn run_pass(&mut self, pass: &'static Pass, body: &mut Body<'m>) -> Result<(), String> {
+    fn run_pass(&mut self, pass: &Pass, body: &mut Body<'m>) -> Result<(), String> {
         let steps = body.walker_steps();
         self.timed(pass.name, || {
             body.commit_flow();
-            (pass.run)(body);
+            pass.run.on(body);
         });
         body.journal.count("steps of clobber queries", body.walker_steps() - steps);
         if self.options.verify_each || pass.kind == Kind::Verifies {
             self.timed("(verify)", || body.verify())?;
         }
-        if self.options.print_after.as_ref().is_some_and(|chosen| chosen.passes.iter().any(|other| other.name == pass.name)) {
+        if self
+            .options
+            .print_after
+            .as_ref()
+            .is_some_and(|chosen| chosen.passes.iter().any(|other| other.name == pass.name))
+        {
             let name = String::from_utf8_lossy(body.module().spelling(body.id()));
             let title = format!("; *** IR Dump After {} on {} ***\n", pass.name, &name[1..]);
             body.journal.printed.extend(title.bytes().chain(body.f.annotated(|_, _, _| {})));

@@ -107,7 +107,9 @@ impl Buckets {
             add(Key::Class(class, None), Key::Class(class, left_out(Key::Class(class, None))));
         }
         match cells(location) {
-            Some(cells) => cells.map(|cell| Key::Cell(root, cell)).chain([Key::Wide(root)]).for_each(|key| add(key, key)),
+            Some(cells) => {
+                cells.map(|cell| Key::Cell(root, cell)).chain([Key::Wide(root)]).for_each(|key| add(key, key))
+            }
             None => add(Key::Root(root), Key::Root(root)),
         }
         true

@@ -21,7 +21,7 @@ pub(crate) use self::buckets::{Buckets, Key};
 pub(crate) use self::effects::{Part, accessed, effect_of};
 pub(crate) use self::location::{Extent, Location, Tags};
 use self::origin::Origins;
-pub(crate) use self::origin::{AT_RETURN, LATEST, NEVER, Origin, Time};
+pub(crate) use self::origin::{AT_RETURN, LATEST, Origin, Time};
 pub(crate) use self::pointer::{Pointer, Root, RootId, Term};
 use self::pointer::{Pointers, Scene};
 use self::scopes::ScopeLists;
@@ -141,7 +141,14 @@ impl<'m> Alias<'m> {
 
     /// The memory at an address.
     #[inline]
-    pub fn locate(&mut self, f: &Function<'m>, dominators: &Dominators, address: Value, extent: Extent, tags: Tags) -> Location {
+    pub fn locate(
+        &mut self,
+        f: &Function<'m>,
+        dominators: &Dominators,
+        address: Value,
+        extent: Extent,
+        tags: Tags,
+    ) -> Location {
         let pointer = self.pointer(f, dominators, address);
         self.location_at(f, pointer, extent, tags)
     }
@@ -217,7 +224,14 @@ impl<'m> Alias<'m> {
 
     /// What the instruction may do to the query's location, among the effects of `interest`.
     #[inline]
-    pub fn mod_ref(&mut self, f: &Function<'m>, dominators: &Dominators, inst: Value, query: &Query, interest: ModRef) -> ModRef {
+    pub fn mod_ref(
+        &mut self,
+        f: &Function<'m>,
+        dominators: &Dominators,
+        inst: Value,
+        query: &Query,
+        interest: ModRef,
+    ) -> ModRef {
         let range = self.part_range(f, dominators, inst);
         let mut found = ModRef::NONE;
         for part in &self.parts[range] {
@@ -261,7 +275,14 @@ impl<'m> Alias<'m> {
     }
 
     #[inline]
-    fn scopes_exclude(&self, f: &Function<'m>, dominators: &Dominators, inst: Value, tags: &Tags, query: &Query) -> bool {
+    fn scopes_exclude(
+        &self,
+        f: &Function<'m>,
+        dominators: &Dominators,
+        inst: Value,
+        tags: &Tags,
+        query: &Query,
+    ) -> bool {
         let holds = |scope: Metadata| {
             self.repeated_scopes.get(&scope).is_none_or(|declaration| {
                 declaration.is_some_and(|declaration| {

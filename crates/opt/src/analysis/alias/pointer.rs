@@ -114,7 +114,14 @@ impl Pointers {
         }
     }
 
-    fn add_bottom(&mut self, base: Option<Value>, anchor: Block, origin: Origin, time: Time, index_bits: u32) -> RootId {
+    fn add_bottom(
+        &mut self,
+        base: Option<Value>,
+        anchor: Block,
+        origin: Origin,
+        time: Time,
+        index_bits: u32,
+    ) -> RootId {
         let bottom = RootId(self.roots.len() as u32);
         let (spread, last_spread) = (Spread::ZERO, Spread::ZERO);
         self.roots.push(Root { bottom, base, step: None, anchor, origin, time, index_bits, spread, last_spread });
@@ -181,7 +188,8 @@ impl Pointers {
 
     fn opaque(&mut self, Scene { f, origins, .. }: Scene<'_, '_>, base: Value) -> Pointer {
         let index_bits = f.types().layout().index_bits(f.types().address_space(f.ty(base)).unwrap_or(0));
-        let root = self.add_bottom(Some(base), f.block_of(base), origins.of(f, base), origins.time(f, base), index_bits);
+        let root =
+            self.add_bottom(Some(base), f.block_of(base), origins.of(f, base), origins.time(f, base), index_bits);
         Pointer { root, offset: 0 }
     }
 
@@ -227,7 +235,8 @@ impl Pointers {
         let (unit, addend) = self.linearize(f, given.index, given.is_unsigned, parent.index_bits);
         let pointer = self.advance(pointer, addend.wrapping_mul(given.scale));
         let scale = unit.scale.wrapping_mul(given.scale);
-        let constant = if unit.is_unsigned { f.as_unsigned(unit.index).map(|bits| bits as i128) } else { f.as_signed(unit.index) };
+        let constant =
+            if unit.is_unsigned { f.as_unsigned(unit.index).map(|bits| bits as i128) } else { f.as_signed(unit.index) };
         if let Some(count) = constant.or((scale == 0).then_some(0)) {
             return self.advance(pointer, (count as i64).wrapping_mul(scale));
         }
