@@ -275,18 +275,21 @@ impl<'s> Types<'s> {
     }
 
     /// Whether a value can have the type.
+    #[inline]
     pub(crate) fn is_value(&self, ty: Type) -> bool {
-        ty != Type::VOID && !matches!(self.kind(ty), TypeKind::Function { .. })
+        ty != Type::VOID && (ty <= Type::TOKEN || !matches!(self.kind(ty), TypeKind::Function { .. }))
     }
 
     /// Whether the type can be in memory, or in an aggregate.
+    #[inline]
     pub(crate) fn is_data(&self, ty: Type) -> bool {
         self.is_value(ty) && !matches!(ty, Type::LABEL | Type::METADATA | Type::TOKEN)
     }
 
     /// Whether the type is a named struct with no body, or none yet.
+    #[inline]
     pub(crate) fn is_opaque(&self, ty: Type) -> bool {
-        matches!(self.kind(ty), TypeKind::Other([b'%', ..]))
+        ty > Type::TOKEN && matches!(self.kind(ty), TypeKind::Other([b'%', ..]))
     }
 
     /// A vector's element type, or else the type itself.

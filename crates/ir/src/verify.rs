@@ -210,8 +210,9 @@ impl Function<'_> {
         let mut ty = self.element_type(inst);
         require(self.types.is_data(ty) && !self.types.is_opaque(ty), "the indexed type has no size")?;
         let lanes = self.lanes(self.ty(inst));
-        let lanes_agree = operands.iter().all(|&value| self.lanes(self.ty(value)).is_none_or(|own| Some(own) == lanes));
-        require(lanes_agree, "the vectors must have one length")?;
+        let lanes_agree =
+            || operands.iter().all(|&value| self.lanes(self.ty(value)).is_none_or(|own| Some(own) == lanes));
+        require(lanes.is_none() || lanes_agree(), "the vectors must have one length")?;
         for (position, &index) in operands.iter().enumerate().skip(1) {
             require(self.is_int(self.ty(index)), "an index must be an integer")?;
             if position == 1 {

@@ -132,6 +132,9 @@ impl<'s> Cursor<'s> {
         if let Err(unclosed) = self.comment_end(self.at) {
             return unclosed;
         }
+        if self.source[self.at..].starts_with("\u{a0}".as_bytes()) {
+            return Error::new(self.at, format!("expected {what}, found a no-break space: use a plain one"));
+        }
         let end = self.end_of(self.at + 1, NAME).min(self.at + 40);
         match self.source.get(self.at..end) {
             Some(found) => Error::new(self.at, format!("expected {what}, found '{}'", found.escape_ascii())),

@@ -55,5 +55,6 @@ fn other_formats_are_named() {
     for (source, format) in [(&utf16[..], "UTF-16"), (b"BC\xc0\xde", "bitcode")] {
         assert!(Module::parse(source).unwrap_err().to_string().contains(format));
     }
+    refusal("declare»\u{a0}void @f()", "no-break space");
     refusal("»#include <stdio.h>", "expected a definition");
 }
