@@ -3,4 +3,5 @@
 pub(crate) mod alias;
 pub(crate) mod certainty;
 pub(crate) mod frequency;
+pub(crate) mod linear;
 pub(crate) mod range;

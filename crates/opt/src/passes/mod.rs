@@ -1,6 +1,7 @@
 //! The passes, and the default pipeline.
 
 mod adce;
+mod addressing;
 mod dse;
 mod numbering;
 mod print;
@@ -55,6 +56,8 @@ pub(crate) static ALL: &[Pass] = &[
     transform("simplifycfg", &[], simplifycfg::run),
     transform("adce", &["dce"], adce::run),
     transform("early-cse", &[], numbering::early_cse),
+    transform("separate-const-offset-from-gep", &[], addressing::separate_offsets),
+    transform("sink-addr", &[], addressing::sink_addresses),
     Pass { name: "verify", aliases: &[], kind: Kind::Verifies, run: Run::Own(|_| {}) },
     transform("dse", &[], dse::run),
     printer("print<memoryssa>", print::memory_ssa),

@@ -17,25 +17,36 @@ pub(crate) fn materialize(body: &mut Body<'_>, position: Position, pointer: Poin
     let root = *body.alias.root(pointer.root);
     let current = |body: &Body<'_>, value| body.current(value).expect("the ingredient is available");
     let mut address = current(body, root.base.expect("an access has a base"));
-    let (ty, index_type) = (body.ty(address), body.types_mut().int(root.index_bits));
     for term in body.alias.terms(pointer.root) {
-        let mut index = current(body, term.index);
-        if body.types().int_bits(body.ty(index)) < Some(root.index_bits) {
-            index = body.insert(position, if term.is_unsigned { Op::ZExt } else { Op::SExt }, index_type, &[index]);
-        }
-        let element = if (2..1 << 32).contains(&term.scale) {
-            body.types_mut().intern(TypeKind::Array { element: Type::I8, count: term.scale as u64 })
-        } else {
-            if term.scale != 1 {
-                let wide = body.ty(index);
-                let scale = body.int(wide, term.scale as u128);
-                index = body.insert(position, Op::Mul, wide, &[index, scale]);
-            }
-            Type::I8
-        };
-        address = body.insert_typed(position, Op::Gep, ty, element, &[address, index]);
+        let index = extend(body, position, current(body, term.index), term.is_unsigned, root.index_bits);
+        address = index_by(body, position, address, index, term.scale);
     }
     offset_by(body, position, address, pointer.offset)
+}
+
+/// An index with at least this many bits.
+pub(crate) fn extend(body: &mut Body<'_>, position: Position, index: Value, is_unsigned: bool, bits: u32) -> Value {
+    if body.types().int_bits(body.ty(index)) >= Some(bits) {
+        return index;
+    }
+    let ty = body.types_mut().int(bits);
+    body.insert(position, if is_unsigned { Op::ZExt } else { Op::SExt }, ty, &[index])
+}
+
+/// An address plus an index times a number of bytes. The index must be as wide as the pointer's offsets.
+pub(crate) fn index_by(body: &mut Body<'_>, position: Position, address: Value, mut index: Value, scale: i64) -> Value {
+    let element = if (2..1 << 32).contains(&scale) {
+        body.types_mut().intern(TypeKind::Array { element: Type::I8, count: scale as u64 })
+    } else {
+        if scale != 1 {
+            let wide = body.ty(index);
+            let scale = body.int(wide, scale as u128);
+            index = body.insert(position, Op::Mul, wide, &[index, scale]);
+        }
+        Type::I8
+    };
+    let ty = body.ty(address);
+    body.insert_typed(position, Op::Gep, ty, element, &[address, index])
 }
 
 /// An address plus a number of bytes.

@@ -8,10 +8,9 @@ use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::origin::{ARGUMENT, Origin, Origins, Time, UNKNOWN};
 use super::uniform::UniformPhis;
+use crate::analysis::linear::{self, SMALL};
 use crate::analysis::range;
 
-/// Constants and scales below this cannot overflow when multiplied.
-const SMALL: i64 = 1 << 31;
 /// An index found through this many steps is remembered, which keeps long chains of additions linear.
 const LONG_CHAIN: usize = 8;
 
@@ -275,35 +274,11 @@ impl Pointers {
         if let Some(&known) = self.long_chains.get(&(index, is_unsigned)).filter(|_| width == 64) {
             return Some(known);
         }
-        let (op, bits) = (f.op(index), f.types().int_bits(f.ty(index)).filter(|&bits| bits <= width)?);
-        let inner = |is_unsigned, scale| Term { index: f.operand(index, 0), is_unsigned, scale, stride: 1 };
-        match op {
-            Op::ZExt => return Some((inner(true, 1), 0)),
-            Op::SExt => return (!is_unsigned).then(|| (inner(false, 1), 0)),
-            Op::Add | Op::Sub | Op::Or | Op::Mul | Op::Shl => {}
-            _ => return None,
-        }
-        let right = f.operand(index, 1);
-        let constant = if is_unsigned { f.as_unsigned(right)? as i128 } else { f.as_signed(right)? };
-        let constant = i64::try_from(constant).ok().filter(|constant| constant.unsigned_abs() < SMALL as u64)?;
-        let needed = match op {
-            Op::Or => Flags::DISJOINT,
-            _ if bits == width => Flags::NONE,
-            _ if is_unsigned => Flags::NUW,
-            _ => Flags::NSW,
-        };
-        let peeled = match op {
-            _ if !f.flags(index).has(needed) => return None,
-            Op::Add | Op::Or => (inner(is_unsigned, 1), constant),
-            Op::Sub => (inner(is_unsigned, 1), -constant),
-            Op::Mul => (inner(is_unsigned, constant), 0),
-            _ if (0..31).contains(&constant) => (inner(is_unsigned, 1 << constant), 0),
-            _ => return None,
-        };
-        if needed != Flags::NONE {
+        let step = linear::peel(f, index, is_unsigned, width)?;
+        if step.trusts_flags {
             self.trusted.insert(index);
         }
-        Some(peeled)
+        Some((Term { index: step.inner, is_unsigned: step.is_unsigned, scale: step.scale, stride: 1 }, step.addend))
     }
 }
 

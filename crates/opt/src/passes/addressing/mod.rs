@@ -1,0 +1,13 @@
+//! Shapes addresses so that the code generator can fold them into loads and stores.
+
+mod calls;
+mod displacement;
+mod form;
+mod indices;
+mod modes;
+mod separate;
+mod sink;
+mod web;
+
+pub(super) use self::separate::run as separate_offsets;
+pub(super) use self::sink::run as sink_addresses;

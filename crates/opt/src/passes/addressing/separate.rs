@@ -1,0 +1,148 @@
+//! `separate-const-offset-from-gep`: moves the constants in an address to its end, so that neighbours share a base.
+//!
+//! `a[i + 1]` and `a[i + 2]` become offsets from `&a[i]`. That base may lie outside the object, so nothing new has
+//! flags. Each `getelementptr` and each step of an index is looked at once.
+
+use memopt_cfg::Block;
+use memopt_ir::{Op, Position, Value};
+use rustc_hash::FxHashMap;
+
+use super::displacement::{Displacement, index_bits};
+use super::indices::{Indices, Term};
+use super::modes::{Indexing, Modes};
+use super::web::is_choice;
+use crate::body::Body;
+use crate::rewrite::address::{extend, index_by, offset_by};
+use crate::rewrite::dead::Leftovers;
+
+/// A pointer with no constant part: a value, or one of the roots that add a term to another.
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+enum Base {
+    Given(Value),
+    Root(usize),
+}
+
+struct Root {
+    parent: Base,
+    term: Term,
+    /// The offset of the first address that starts here, and whether another has a different one.
+    first_offset: Option<i64>,
+    has_neighbours: bool,
+    /// Whether some address that starts here hides a constant.
+    gains: bool,
+    /// Where it was last computed.
+    computed: Option<Value>,
+}
+
+#[derive(Clone, Copy)]
+struct Address {
+    base: Base,
+    offset: i64,
+    /// Whether a part of the offset is added before the last index is, where an access cannot take it over.
+    hides_constant: bool,
+}
+
+struct Separator {
+    modes: Modes,
+    indices: Indices,
+    roots: Vec<Root>,
+    /// With few registers, a root belongs to one block.
+    by_step: FxHashMap<(Base, Term, Option<Block>), usize>,
+    addresses: FxHashMap<Value, Address>,
+}
+
+pub(crate) fn run(body: &mut Body<'_>) {
+    let (indices, roots, by_step, addresses) = Default::default();
+    let mut separator = Separator { modes: Modes::of(body.program.target), indices, roots, by_step, addresses };
+    let mut candidates = Vec::new();
+    for &block in body.dominators.preorder() {
+        for gep in body.insts(block).filter(|&inst| body.op(inst) == Op::Gep) {
+            candidates.extend(separator.consider(body, gep));
+        }
+    }
+    candidates.retain(|&(gep, root, _)| separator.is_worthwhile(body, gep, root));
+    let mut leftovers = Leftovers::default();
+    for (gep, root, offset) in candidates {
+        if body.permit("constant offsets separated", gep) {
+            let base = separator.compute(body, root, gep);
+            let address = offset_by(body, Position::Before(gep), base, offset);
+            leftovers.replace(body, gep, address);
+        }
+    }
+    leftovers.sweep(body);
+}
+
+impl Separator {
+    /// The root and offset of an address whose users could add that offset themselves.
+    fn consider(&mut self, body: &Body<'_>, gep: Value) -> Option<(Value, usize, i64)> {
+        let address = self.take_apart(body, gep)?;
+        self.addresses.insert(gep, address);
+        let Address { base: Base::Root(number), offset, hides_constant } = address else { return None };
+        let mut uses = body.uses(gep).filter(|used| body.op(used.user) != Op::Gep).peekable();
+        uses.peek()?;
+        if !uses.all(|used| is_choice(body, used.user) || self.modes.folds(body, used, None, offset)) {
+            return None;
+        }
+        let root = &mut self.roots[number];
+        root.has_neighbours |= *root.first_offset.get_or_insert(offset) != offset;
+        root.gains |= hides_constant;
+        Some((gep, number, offset))
+    }
+
+    /// Only looks through bases in the same block, so that nothing is brought back into a loop.
+    fn take_apart(&mut self, body: &Body<'_>, gep: Value) -> Option<Address> {
+        let (step, parent, width) = (Displacement::of(body, gep)?, body.operand(gep, 0), index_bits(body, gep)?);
+        let given = Address { base: Base::Given(parent), offset: 0, hides_constant: false };
+        let is_near = body.op(parent) == Op::Gep && body.block_of(parent) == body.block_of(gep);
+        let mut address = is_near.then(|| self.addresses.get(&parent).copied()).flatten().unwrap_or(given);
+        address.offset = address.offset.wrapping_add(step.offset);
+        for &(index, size) in &step.indices {
+            let sum = self.indices.split(body, index, size, width);
+            address.hides_constant |=
+                sum.constant != 0 || address.offset != 0 && self.modes.indexing != Indexing::WithOffset;
+            address.offset = address.offset.wrapping_add(sum.constant);
+            let block = self.modes.has_few_registers.then(|| body.block_of(gep));
+            for term in [sum.first].into_iter().chain(sum.second) {
+                let parent = address.base;
+                address.base = Base::Root(*self.by_step.entry((parent, term, block)).or_insert_with(|| {
+                    let (first_offset, has_neighbours, gains, computed) = Default::default();
+                    self.roots.push(Root { parent, term, first_offset, has_neighbours, gains, computed });
+                    self.roots.len() - 1
+                }));
+            }
+        }
+        Some(address)
+    }
+
+    /// Where an access can add an index, an address with no neighbour is as cheap as it can be.
+    fn is_worthwhile(&self, body: &Body<'_>, gep: Value, root: usize) -> bool {
+        let root = &self.roots[root];
+        let feeds_choice = || body.users(gep).all(|user| is_choice(body, user));
+        root.gains && (root.has_neighbours || self.modes.indexing == Indexing::None || feeds_choice())
+    }
+
+    /// The root's value before an instruction. Instructions must be asked about in preorder of the dominator tree.
+    fn compute(&mut self, body: &mut Body<'_>, root: usize, before: Value) -> Value {
+        let (mut missing, mut base) = (Vec::new(), Base::Root(root));
+        let mut address = loop {
+            match base {
+                Base::Given(value) => break body.current(value).expect("a base is only ever replaced"),
+                Base::Root(number) => match self.roots[number].computed {
+                    Some(value) if body.is_available(value, before) => break value,
+                    _ => {
+                        missing.push(number);
+                        base = self.roots[number].parent;
+                    }
+                },
+            }
+        };
+        let (position, width) = (Position::Before(before), index_bits(body, before).expect("it was taken apart"));
+        for number in missing.into_iter().rev() {
+            let Term { index, is_unsigned, scale } = self.roots[number].term;
+            let index = extend(body, position, index, is_unsigned, width);
+            address = index_by(body, position, address, index, scale);
+            self.roots[number].computed = Some(address);
+        }
+        address
+    }
+}

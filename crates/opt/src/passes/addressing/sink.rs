@@ -1,0 +1,160 @@
+//! `sink-addr`: turns a choice between like addresses into one address, computed from a choice between their registers.
+//!
+//! `phi(a + 16, b + 16)` becomes `phi(a, b) + 16`, whose offset the code generator folds into each access. A register
+//! that all sources share needs no phi: it dominates every choice, and cannot be defined again while one is live.
+//! Each choice, source and use is looked at a fixed number of times.
+
+use std::cell::OnceCell;
+
+use memopt_cfg::Block;
+use memopt_ir::{Op, Position, Value};
+use rustc_hash::FxHashMap;
+
+use super::calls::Calls;
+use super::displacement::Displacement;
+use super::form::{Form, Parts};
+use super::modes::{Indexing, Modes};
+use super::web::{Copier, Web, is_choice, is_computed, options};
+use crate::body::Body;
+use crate::rewrite::dead::Leftovers;
+
+/// The register in which the sources differ.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Varying {
+    Nothing,
+    Base,
+    Index,
+}
+
+struct Plan {
+    /// By source.
+    parts: Vec<Parts>,
+    varying: Varying,
+}
+
+struct Sinker {
+    modes: Modes,
+    calls: OnceCell<Calls>,
+    copier: Copier,
+    block_starts: FxHashMap<Block, Value>,
+    leftovers: Leftovers,
+}
+
+pub(crate) fn run(body: &mut Body<'_>) {
+    let insts = body.dominators.rpo().iter().flat_map(|&block| body.insts(block));
+    let chooses_address = |&inst: &Value| is_choice(body, inst) && is_computed(body, options(body, inst)[0]);
+    let starts: Vec<Value> = insts.filter(chooses_address).collect();
+    if starts.is_empty() {
+        return;
+    }
+    let (calls, copier, block_starts, leftovers) = Default::default();
+    let mut sinker = Sinker { modes: Modes::of(body.program.target), calls, copier, block_starts, leftovers };
+    let mut web = Web::default();
+    for start in starts {
+        if !web.gather(body, start) {
+            continue;
+        }
+        let with_index = (sinker.modes.indexing != Indexing::None).then(|| sinker.plan(body, &web, true));
+        if let Some(plan) = with_index.flatten().or_else(|| sinker.plan(body, &web, false))
+            && body.permit("addresses sunk below their phis and selects", start)
+        {
+            sinker.rewrite(body, &mut web, &plan);
+        }
+    }
+    sinker.leftovers.sweep(body);
+}
+
+impl Sinker {
+    fn plan(&self, body: &Body<'_>, web: &Web, takes_index: bool) -> Option<Plan> {
+        let first = Parts::of(body, web.sources[0], takes_index)?;
+        let alike = |&source: &Value| Parts::of(body, source, takes_index).filter(|parts| parts.form == first.form);
+        let parts: Vec<Parts> = web.sources.iter().map(alike).collect::<Option<_>>()?;
+        let bases_differ = parts.iter().any(|parts| parts.base != first.base);
+        let varying = match (bases_differ, parts.iter().any(|parts| parts.index != first.index)) {
+            (false, false) => Varying::Nothing,
+            (true, false) => Varying::Base,
+            (false, true) => Varying::Index,
+            // Two phis in place of one.
+            (true, true) => return None,
+        };
+        let is_possible = |&choice: &Value| body.op(body.terminator(body.block_of(choice))) != Op::CatchSwitch;
+        // A source made from a choice of the same web steps through memory, and that addition has to stay.
+        let all_fold = web.choices.iter().chain(&web.sources).all(|&address| self.folds(body, address, first.form));
+        let is_worthwhile = all_fold && !self.costs_registers(body, web, first.form, varying);
+        (is_worthwhile && web.choices.iter().all(is_possible)).then_some(Plan { parts, varying })
+    }
+
+    /// Whether nothing but the web needs this address in a register.
+    fn folds(&self, body: &Body<'_>, address: Value, form: Form) -> bool {
+        let mut pending = vec![(address, form.offset)];
+        while let Some((current, offset)) = pending.pop() {
+            for used in body.uses(current) {
+                if let Some(bytes) = Displacement::constant(body, used.user) {
+                    pending.push((used.user, offset.wrapping_add(bytes)));
+                } else if !(current == address && is_choice(body, used.user)
+                    || self.modes.folds(body, used, form.scale, offset))
+                {
+                    return false;
+                }
+            }
+        }
+        true
+    }
+
+    fn costs_registers(&self, body: &Body<'_>, web: &Web, form: Form, varying: Varying) -> bool {
+        // One register takes the place of another.
+        if !self.modes.has_few_registers || varying == Varying::Nothing && form.scale.is_none() {
+            return false;
+        }
+        let calls = self.calls.get_or_init(|| Calls::new(body));
+        // Where an address would cross a call, the addition doubles as the copy to a register that the call preserves.
+        let crosses_call = |&source: &Value| {
+            body.uses(source).filter(|used| is_choice(body, used.user)).any(|used| {
+                let is_phi = body.op(used.user) == Op::Phi;
+                let end = if is_phi { body.terminator(body.incoming_blocks(used.user)[used.index]) } else { used.user };
+                calls.lie_between(body, source, end)
+            })
+        };
+        // A base and an index are two registers in place of one, so they must not be needed for long.
+        let lingers = |&choice: &Value| {
+            let is_near = |user| body.block_of(user) == body.block_of(choice) && !calls.lie_between(body, choice, user);
+            body.users(choice).any(|user| body.op(user) == Op::Phi || !is_near(user))
+        };
+        web.sources.iter().any(crosses_call) || form.scale.is_some() && web.choices.iter().any(lingers)
+    }
+
+    fn rewrite(&mut self, body: &mut Body<'_>, web: &mut Web, plan: &Plan) {
+        web.choices.sort_by(|&a, &b| {
+            let [first, second] = [a, b].map(|choice| body.dominators.rpo_index(body.block_of(choice)));
+            first.cmp(&second).then(body.comes_before(b, a).cmp(&body.comes_before(a, b)))
+        });
+        let register = |parts: &Parts| parts.index.filter(|_| plan.varying == Varying::Index).unwrap_or(parts.base);
+        let mut chosen: FxHashMap<_, _> = web.sources.iter().copied().zip(plan.parts.iter().map(register)).collect();
+        if plan.varying != Varying::Nothing {
+            self.copier.copy(body, web, &mut chosen);
+        }
+        for &choice in &web.choices {
+            let parts = match plan.varying {
+                Varying::Nothing => plan.parts[0],
+                Varying::Base => Parts { base: chosen[&choice], ..plan.parts[0] },
+                Varying::Index => Parts { index: Some(chosen[&choice]), ..plan.parts[0] },
+            };
+            let before = if body.op(choice) == Op::Phi { self.after_phis(body, choice) } else { choice };
+            let ty = body.ty(choice);
+            let address = parts.build(body, Position::Before(before), ty);
+            self.leftovers.replace(body, choice, address);
+        }
+    }
+
+    /// The place after a block's phis, found without walking past all of them each time.
+    fn after_phis(&mut self, body: &Body<'_>, phi: Value) -> Value {
+        let block = body.block_of(phi);
+        let known = self.block_starts.get(&block).copied().filter(|&inst| body.op(inst) != Op::Absent);
+        let mut start = known.or_else(|| body.insertion_point(block)).expect("the block has no catchswitch");
+        while let Some(earlier) = body.previous(start).filter(|&it| body.op(it) != Op::Phi && !body.op(it).is_pad()) {
+            start = earlier;
+        }
+        self.block_starts.insert(block, start);
+        start
+    }
+}
