@@ -5,3 +5,4 @@ pub(crate) mod certainty;
 pub(crate) mod frequency;
 pub(crate) mod linear;
 pub(crate) mod range;
+pub(crate) mod slot;

@@ -2,6 +2,7 @@
 
 mod adce;
 mod addressing;
+mod copies;
 mod dse;
 mod numbering;
 mod print;
@@ -56,6 +57,7 @@ pub(crate) static ALL: &[Pass] = &[
     transform("simplifycfg", &[], simplifycfg::run),
     transform("adce", &["dce"], adce::run),
     transform("early-cse", &[], numbering::early_cse),
+    transform("memcpyopt", &[], copies::run),
     transform("separate-const-offset-from-gep", &[], addressing::separate_offsets),
     transform("sink-addr", &[], addressing::sink_addresses),
     Pass { name: "verify", aliases: &[], kind: Kind::Verifies, run: Run::Own(|_| {}) },
@@ -66,4 +68,5 @@ pub(crate) static ALL: &[Pass] = &[
     printer("dot-cfg-mssa", print::dot),
 ];
 
-pub(crate) const DEFAULT: &str = "sroa,simplifycfg,early-cse,dse,adce";
+pub(crate) const DEFAULT: &str =
+    "sroa,simplifycfg,early-cse,memcpyopt,dse,adce,separate-const-offset-from-gep,sink-addr";

@@ -22,12 +22,14 @@ const LOOP_SHAPES: [Invent; 7] = [
 ];
 const COPY_SHAPES: [Invent; 5] =
     [|i| i.temporary(), |i| i.temporary(), |i| i.edit_a_copy(), |i| i.heap_object(), |i| i.private_records()];
-const VALUE_SHAPES: [Invent; 10] = [
+const VALUE_SHAPES: [Invent; 12] = [
     |i| i.overwritten_after_obstacle(),
     |i| i.overwritten_after_obstacle(),
     |i| i.changed_through_escape(),
     |i| i.same_in_both_arms(),
     |i| i.address_phi(),
+    |i| i.chosen_field(),
+    |i| i.neighbours(),
     |i| i.assembled_load(),
     |i| i.store_back(),
     |i| i.compared_before(),
