@@ -1,6 +1,7 @@
 //! The passes, and the default pipeline.
 
 mod adce;
+mod addressing;
 mod copies;
 mod dse;
 mod gvn;
@@ -62,6 +63,8 @@ pub(crate) static ALL: &[Pass] = &[
     transform("licm", &[], licm::run),
     transform("gvn", &["newgvn"], gvn::run),
     transform("memcpyopt", &[], copies::run),
+    transform("separate-const-offset-from-gep", &[], addressing::separate_offsets),
+    transform("sink-addr", &[], addressing::sink_addresses),
     Pass { name: "verify", aliases: &[], kind: Kind::Verifies, run: Run::Own(|_| {}) },
     transform("dse", &[], dse::run),
     printer("print<memoryssa>", print::memory_ssa),
@@ -70,4 +73,5 @@ pub(crate) static ALL: &[Pass] = &[
     printer("dot-cfg-mssa", print::dot),
 ];
 
-pub(crate) const DEFAULT: &str = "sroa,simplifycfg,early-cse,licm,gvn,memcpyopt,dse,licm,adce";
+pub(crate) const DEFAULT: &str =
+    "sroa,simplifycfg,early-cse,licm,gvn,memcpyopt,dse,licm,adce,separate-const-offset-from-gep,sink-addr";

@@ -3,6 +3,7 @@
 //! Each program draws its own few types, features and statement weights, and keeps returning to the same few places,
 //! because that is what gives a memory optimizer something to do.
 
+mod addresses;
 mod operands;
 mod records;
 mod shapes;
