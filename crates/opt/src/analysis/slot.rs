@@ -72,7 +72,7 @@ pub(crate) fn fixed_size(body: &Body<'_>, value: Value) -> Option<u64> {
 
 impl Slot {
     /// None if the slot may escape, or has an access that is volatile, atomic or out of bounds.
-    pub fn of(body: &mut Body<'_>, alloca: Value) -> Option<Self> {
+    pub fn of(body: &Body<'_>, alloca: Value) -> Option<Self> {
         let size = fixed_size(body, alloca)?;
         let mut slot = Self { alloca, touches: Vec::new(), extent: 0, is_address_seen: false };
         let (mut pending, mut derived, mut meetings) = (vec![(alloca, Some(0))], FxHashSet::default(), Vec::new());

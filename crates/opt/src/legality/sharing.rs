@@ -17,7 +17,6 @@ use crate::analysis::certainty::must_progress;
 use crate::analysis::slot::{Role, Slot, Touch, fixed_size};
 use crate::body::Body;
 use crate::program::Known;
-use crate::rewrite::address;
 
 /// The slots that have moved since pointers were analyzed, each with its home.
 #[derive(Default)]
@@ -98,6 +97,8 @@ pub(crate) struct Sharing<'a> {
     pub home: Location,
     /// Without an owner, only the links show that the home exists and may be written.
     pub owner: Option<Owner>,
+    /// The values that the home's address is computed from, unless it has an owner.
+    pub inputs: &'a [Value],
     pub links: &'a FxHashSet<Value>,
     pub moves: &'a Moves,
 }
@@ -125,9 +126,8 @@ struct Walk<'a, 'm> {
     sharing: &'a Sharing<'a>,
     /// The base-two logarithm of a piece's size.
     shift: u32,
-    ingredients: Vec<Value>,
-    /// A link that shows the home to be there for every access that it dominates.
-    proof: Option<Value>,
+    /// Without an owner, the reads that may come before any link has shown the home to be there.
+    unproved: FxHashSet<Value>,
     live_in: FxHashSet<Block>,
     work: &'a mut u64,
 }
@@ -137,18 +137,16 @@ impl Sharing<'_> {
     pub fn is_sound(&self, body: &mut Body<'_>, work: &mut u64) -> bool {
         let slot = self.slot;
         let mut links = slot.touches.iter().filter(|touch| self.links.contains(&touch.inst));
-        let first = links.clone().next().map(|touch| touch.inst);
+
         let is_whole = |touch: &Touch| touch.reads == (0..slot.extent) || touch.writes == (0..slot.extent);
         if self.owner.is_none() && !links.all(is_whole)
             || self.home.is_constant && slot.accesses().any(|t| !t.writes.is_empty() && !self.links.contains(&t.inst))
         {
             return false;
         }
-        let starts = || slot.touches.iter().filter(|touch| touch.role == Role::Start);
-        let proof = first.filter(|&link| starts().all(|start| body.is_available(start.inst, link)));
         let shift = slot.extent.div_ceil(64).next_power_of_two().trailing_zeros();
-        let ingredients = address::ingredients(body, self.home.pointer).collect();
-        Walk { body, sharing: self, shift, ingredients, proof, live_in: FxHashSet::default(), work }.run().is_some()
+        let (unproved, live_in) = Default::default();
+        Walk { body, sharing: self, shift, unproved, live_in, work }.run().is_some()
     }
 }
 
@@ -188,7 +186,11 @@ impl<'a> Walk<'a, '_> {
     fn run(&mut self) -> Option<()> {
         let mut pending: Vec<Block> = self.sharing.slot.accesses().map(|t| self.body.block_of(t.inst)).collect();
         pending.dedup();
-        self.find_live_blocks(&pending)?;
+        let earliest = pending.iter().map(|&block| self.body.loops.earliest_reachable(block)).min()?;
+        self.find_live_blocks(&pending, earliest)?;
+        if self.sharing.owner.is_none() {
+            self.find_unproved_reads(&pending, earliest)?;
+        }
         pending.reverse();
         let mut on_entry = FxHashMap::<Block, State>::default();
         while let Some(block) = pending.pop() {
@@ -213,8 +215,7 @@ impl<'a> Walk<'a, '_> {
     }
 
     /// Finds the blocks that the slot may enter with a value that is read later.
-    fn find_live_blocks(&mut self, accessing: &[Block]) -> Option<()> {
-        let earliest = accessing.iter().map(|&block| self.body.loops.earliest_reachable(block)).min()?;
+    fn find_live_blocks(&mut self, accessing: &[Block], earliest: u32) -> Option<()> {
         let whole = 0..self.sharing.slot.extent;
         let decides = |t: &&Touch| !t.reads.is_empty() || t.role == Role::Start || t.overwrites == whole;
         let reads_first = |walk: &Self, block| {
@@ -228,6 +229,46 @@ impl<'a> Walk<'a, '_> {
             self.spend()?;
             if self.body.dominators.rpo_index(block) >= earliest && self.live_in.insert(block) {
                 pending.extend(self.body.predecessors(block).iter().filter(|&&from| reads_first(self, from).is_none()));
+            }
+        }
+        Some(())
+    }
+
+    fn find_unproved_reads(&mut self, accessing: &[Block], earliest: u32) -> Option<()> {
+        let links = self.sharing.links;
+        let proves = |touch: &Touch| (touch.is_marker() || links.contains(&touch.inst)).then(|| !touch.is_marker());
+        let on_exit = |walk: &Self, block| walk.touches_in(block).iter().rev().find_map(proves);
+        let needs_proof = |block: &&Block| {
+            self.touches_in(**block).iter().take_while(|t| proves(t).is_none()).any(|t| !t.reads.is_empty())
+        };
+        // Backward to the nearest links and markers, then forward from the markers.
+        let mut pending: Vec<Block> = accessing.iter().filter(needs_proof).copied().collect();
+        let (mut asked, mut doubted) = (FxHashSet::default(), Vec::new());
+        while let Some(block) = pending.pop() {
+            self.spend()?;
+            if !asked.insert(block) {
+                continue;
+            }
+            let sources = self.body.predecessors(block);
+            if self.body.dominators.rpo_index(block) <= earliest
+                || sources.iter().any(|&from| on_exit(self, from) == Some(false))
+            {
+                doubted.push(block);
+            } else {
+                pending.extend(sources.iter().filter(|&&from| on_exit(self, from).is_none()));
+            }
+        }
+        let mut enters_unproved = FxHashSet::default();
+        while let Some(block) = doubted.pop() {
+            if asked.contains(&block) && enters_unproved.insert(block) && on_exit(self, block).is_none() {
+                doubted.extend(self.body.successors(block));
+            }
+        }
+        for &block in accessing {
+            let mut is_proved = !enters_unproved.contains(&block);
+            for touch in self.touches_in(block) {
+                is_proved = proves(touch).unwrap_or(is_proved);
+                self.unproved.extend((!is_proved).then_some(touch.inst));
             }
         }
         Some(())
@@ -257,8 +298,7 @@ impl<'a> Walk<'a, '_> {
         let is_owned = self.sharing.owner.is_some();
         if let [touch] = own {
             if touch.is_marker() {
-                // A load after the end is allowed, but by then the home may be gone.
-                (state.defined, state.lost) = (0, if touch.role == Role::End && !is_owned { u64::MAX } else { 0 });
+                (state.defined, state.lost) = (0, 0);
                 return Some(());
             }
             if self.sharing.links.contains(&inst) {
@@ -270,7 +310,7 @@ impl<'a> Walk<'a, '_> {
                 return Some(());
             }
         }
-        if !is_owned && self.ingredients.contains(&inst) {
+        if self.sharing.inputs.contains(&inst) {
             // From here on, the home is somewhere else.
             require(state.dirty == 0)?;
             state.lost |= state.defined;
@@ -301,7 +341,7 @@ impl<'a> Walk<'a, '_> {
         state.dirty = state.dirty & !home.overwrites | slot.writes;
         if !is_owned {
             // Until a link shows that the home is there, even a read depends on reaching one.
-            if !self.proof.is_some_and(|link| self.body.is_available(link, inst)) {
+            if self.unproved.contains(&inst) {
                 state.dirty |= slot.reads;
             }
             require(state.dirty == 0 || home.writes == 0)?;

@@ -6,5 +6,6 @@ pub(crate) mod coerce;
 pub(crate) mod contents;
 pub(crate) mod dead;
 pub(crate) mod fold;
+pub(crate) mod lift;
 pub(crate) mod register;
 pub(crate) mod simplify;

@@ -1,35 +1,103 @@
 //! `memcpyopt`: removes copies, and the stack temporaries that they pass through.
 
 mod forward;
+mod heap;
+mod invariant;
 mod lifetimes;
+mod pieces;
+mod relocate;
 mod runs;
 mod slots;
+mod snapshot;
+mod source;
 
-use memopt_ir::{MemoryIntrinsic, MetadataKind, Position, Value};
+use std::rc::Rc;
 
+use memopt_ir::{FnFlags, MemoryIntrinsic, MetadataKind, Op, Position, Value};
+use rustc_hash::FxHashMap;
+
+use crate::analysis::slot::Slot;
 use crate::body::Body;
-use crate::legality::control;
+use crate::legality::{control, visibility};
 use crate::program::Known;
+use crate::rewrite::dead::Leftovers;
+
+/// Keeps the pass linear when very many slots are live at once.
+const WORK_PER_VALUE: u64 = 200;
+
+/// Takes the copies that are left, and commits only once it has a candidate.
+type Phase = fn(&mut Body<'_>, &[Value], &mut Search);
 
 pub(super) fn run(body: &mut Body<'_>) {
     body.commit_flow();
-    let (mut bulk, mut filled_blocks) = (Vec::new(), Vec::new());
+    let (mut bulk, mut filled_blocks, mut returns_twice) = (Vec::new(), Vec::new(), false);
     for &block in body.dominators.rpo() {
         let mut fills = 0;
-        for inst in body.insts(block) {
+        for inst in body.insts(block).filter(|&inst| body.op(inst) >= Op::Store) {
             if control::is_rewritable_bulk(body.program, body, inst) {
                 bulk.push(inst);
             }
+            returns_twice |= visibility::returns_twice(body, inst);
             fills += usize::from(runs::repeated_byte(body, inst).is_some());
         }
         filled_blocks.extend((fills > 1).then_some(block));
     }
-    let copies = |body: &Body<'_>| -> Vec<Value> {
-        bulk.iter().copied().filter(|&inst| matches!(body.known(inst), Known::Copy | Known::Move)).collect()
-    };
-    slots::share(body, &copies(body));
-    forward::simplify(body, &copies(body));
+    if !bulk.is_empty() {
+        let is_delicate = body.header().attrs.flags.any(FnFlags::SANITIZED | FnFlags::PRESPLIT_COROUTINE);
+        let phases: [Phase; 4] = [slots::share, heap::build_in_place, snapshot::read_originals, forward::simplify];
+        let mut search = Search { work: WORK_PER_VALUE * body.value_count() as u64, ..Search::default() };
+        for phase in &phases[if is_delicate || returns_twice { 3 } else { 0 }..] {
+            let is_copy = |inst: &Value| matches!(body.known(*inst), Known::Copy | Known::Move);
+            let copies: Vec<Value> = bulk.iter().copied().filter(is_copy).collect();
+            search.run(body, *phase, &copies);
+        }
+        bulk.retain(|&inst| body.op(inst) != Op::Absent && !returns_twice);
+        search.run(body, invariant::hoist, &bulk);
+        body.journal.count("functions whose copies took too much work", u64::from(search.work == 0));
+    }
     runs::merge(body, &filled_blocks);
+}
+
+/// What the phases share.
+#[derive(Default)]
+struct Search {
+    slots: FxHashMap<Value, Option<Rc<Slot>>>,
+    leftovers: Leftovers,
+    /// How many more instructions may be visited.
+    work: u64,
+}
+
+impl Search {
+    fn run(&mut self, body: &mut Body<'_>, phase: Phase, bulk: &[Value]) {
+        let edits = body.edit_count();
+        phase(body, bulk, self);
+        self.leftovers.sweep(body);
+        if body.edit_count() != edits {
+            self.slots.clear();
+        }
+    }
+
+    fn spend(&mut self, steps: usize) -> Option<()> {
+        self.work = self.work.saturating_sub(steps as u64);
+        (self.work > 0).then_some(())
+    }
+
+    fn slot(&mut self, body: &Body<'_>, alloca: Value) -> Option<Rc<Slot>> {
+        if body.op(alloca) == Op::Alloca && !self.slots.contains_key(&alloca) {
+            let slot = Slot::of(body, alloca).map(Rc::new);
+            self.spend(slot.as_ref().map_or(0, |slot| slot.touches.len()));
+            self.slots.insert(alloca, slot);
+        }
+        self.slots.get(&alloca)?.clone()
+    }
+}
+
+/// What an address is an offset from.
+fn underlying(body: &Body<'_>, mut address: Value) -> Value {
+    while body.op(address) == Op::Gep {
+        address = body.operand(address, 0);
+    }
+    address
 }
 
 /// The number of bytes that a copy or a fill writes, if it is constant.

@@ -1,0 +1,70 @@
+//! Where the bytes of a copy came from.
+
+use memopt_ir::{MemoryIntrinsic, Position, Value};
+use memopt_memssa::Access;
+
+use super::{align_after, insert_bulk};
+use crate::analysis::alias::{Extent, Location, Query, Tags};
+use crate::analysis::slot::fixed_size;
+use crate::body::Body;
+use crate::program::Known;
+use crate::rewrite::address;
+
+/// The bytes that the copy `first` read, from `offset` on.
+#[derive(Clone, Copy)]
+pub(super) struct Source {
+    pub first: Value,
+    address: Value,
+    offset: u64,
+    align: u8,
+    pub location: Location,
+    /// Whether the copy that it is meant for may write some of them.
+    pub may_overlap: bool,
+}
+
+impl Source {
+    pub fn of(body: &mut Body<'_>, copy: Value) -> Self {
+        let location = body.alias.parts(&body.f, &body.dominators, copy)[1].location.untyped();
+        let may_overlap = body.known(copy) == Known::Move && writes_over(body, copy, location);
+        let (address, align) = (body.operand(copy, 1), body.argument_attrs(copy)[1].align);
+        Self { first: copy, address, offset: 0, align, location, may_overlap }
+    }
+
+    /// A part of it, for a later copy to read. None if it may have changed by then.
+    pub fn part_for(self, body: &mut Body<'_>, copy: Value, offset: u64, extent: Extent) -> Option<Self> {
+        let pointer = body.alias.advance(self.location.pointer, offset as i64);
+        let location = Location { pointer, extent, ..self.location };
+        if self.may_overlap || body.clobber_since(self.first, body.state_before(copy), location).is_some() {
+            return None;
+        }
+        let (align, may_overlap) = (align_after(self.align, offset), writes_over(body, copy, location));
+        Some(Self { offset: self.offset + offset, align, location, may_overlap, ..self })
+    }
+
+    /// Adds a copy of these bytes before `model`.
+    pub fn copy_to(&self, body: &mut Body<'_>, model: Value, to: Value, size: Value, align: u8) {
+        let from = address::offset_by(body, Position::Before(model), self.address, self.offset as i64);
+        let kind = if self.may_overlap { MemoryIntrinsic::Move } else { MemoryIntrinsic::Copy };
+        insert_bulk(body, model, kind, [to, from, size], [align, self.align]);
+    }
+}
+
+/// Whether a copy's destination may share a byte with the location. Tags cannot say, as both ends have the same.
+fn writes_over(body: &mut Body<'_>, copy: Value, location: Location) -> bool {
+    let part = body.alias.parts(&body.f, &body.dominators, copy)[0];
+    let query = Query::new(Location { tags: Tags::default(), ..location }, body.block_of(copy));
+    !location.is_constant && body.alias.touches(&body.f, &body.dominators, copy, &part, &query)
+}
+
+/// Whether a location whose last writer is `clobber` has had no value since its object was made.
+pub(super) fn is_undefined(body: &Body<'_>, clobber: Option<Access>, location: &Location) -> bool {
+    let root = body.alias.root(location.pointer.root);
+    let Some(object) = root.origin.identified_object() else { return false };
+    match clobber {
+        None => fixed_size(body, object).is_some() && root.anchor == body.entry(),
+        Some(def) => body.inst_of(def).is_some_and(|writer| match body.known(writer) {
+            Known::LifetimeStart => body.program.marked_object(body, writer) == Some(object),
+            known => known == Known::Allocate && writer == object,
+        }),
+    }
+}
