@@ -7,6 +7,7 @@ mod operands;
 mod records;
 mod shapes;
 mod statements;
+mod temporaries;
 
 use std::cell::Cell;
 

@@ -20,8 +20,17 @@ const LOOP_SHAPES: [Invent; 7] = [
     |i| i.invariant_in_loop(),
     |i| i.fill_then_overwrite(),
 ];
-const COPY_SHAPES: [Invent; 5] =
-    [|i| i.temporary(), |i| i.temporary(), |i| i.edit_a_copy(), |i| i.heap_object(), |i| i.private_records()];
+const COPY_SHAPES: [Invent; 9] = [
+    |i| i.temporary(),
+    |i| i.temporary(),
+    |i| i.edit_a_copy(),
+    |i| i.heap_object(),
+    |i| i.private_records(),
+    |i| i.slot_and_home(),
+    |i| i.slot_and_home(),
+    |i| i.snapshot(),
+    |i| i.boxed(),
+];
 const VALUE_SHAPES: [Invent; 10] = [
     |i| i.overwritten_after_obstacle(),
     |i| i.overwritten_after_obstacle(),
@@ -49,7 +58,7 @@ impl Inventor<'_> {
     }
 
     /// The steps in order, with random statements between some.
-    fn noisy<const N: usize>(&mut self, steps: [Vec<Action>; N]) -> Vec<Action> {
+    pub fn noisy<const N: usize>(&mut self, steps: [Vec<Action>; N]) -> Vec<Action> {
         let mut actions = Vec::new();
         for step in steps {
             if !actions.is_empty() && self.chance(self.style.noise) {
@@ -214,7 +223,7 @@ impl Inventor<'_> {
     }
 
     /// Makes a slot that other statements can use while `body` runs.
-    fn with_slot(&mut self, body: impl FnOnce(&mut Self, Address, u64) -> Vec<Action>) -> Vec<Action> {
+    pub fn with_slot(&mut self, body: impl FnOnce(&mut Self, Address, u64) -> Vec<Action>) -> Vec<Action> {
         let (slot, places) = (self.slot(), self.places.len());
         self.open_slots.push(slot);
         let mut actions = body(self, Address::at(Base::Slot(slot), 0), self.function.slots[slot].size());
@@ -227,7 +236,7 @@ impl Inventor<'_> {
         actions
     }
 
-    fn call_with(&mut self, address: &Address) -> Vec<Action> {
+    pub fn call_with(&mut self, address: &Address) -> Vec<Action> {
         self.rng.choice(self.callees()).map_or(Vec::new(), |callee| self.call_to(callee, Some(address.clone())))
     }
 

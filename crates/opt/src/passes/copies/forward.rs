@@ -32,9 +32,12 @@ struct Planner<'a> {
 }
 
 pub(super) fn simplify(body: &mut Body<'_>, copies: &[Value], search: &mut Search) {
+    if copies.is_empty() {
+        return;
+    }
+    body.commit();
     let mut planner = Planner { plans: FxHashMap::default(), retyping: Retyping::default(), search };
     for &copy in copies {
-        body.commit();
         if let Some(plan) = planner.plan(body, copy) {
             planner.plans.insert(copy, plan);
         }
