@@ -8,6 +8,7 @@ mod operands;
 mod records;
 mod shapes;
 mod statements;
+mod temporaries;
 
 use std::cell::Cell;
 
