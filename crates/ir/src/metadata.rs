@@ -146,6 +146,15 @@ impl<'s> Module<'s> {
         }
     }
 
+    /// The `DISubprogram` of a function, or the `DIGlobalVariableExpression` of a variable.
+    pub fn debug_node(&self, id: crate::GlobalId) -> Option<Metadata> {
+        let (before, after) = self.source.split_at(self.offset(id));
+        let start = memchr::memrchr(b'\n', before).map_or(0, |end| end + 1);
+        let line = &self.source[start..before.len() + memchr::memchr(b'\n', after).unwrap_or(after.len())];
+        let at = memchr::memmem::rfind(line, b"!dbg !")? + "!dbg !".len();
+        Cursor::new(line, at).small().ok().map(Metadata)
+    }
+
     /// Where in the source the node is defined.
     pub fn node_offset(&self, node: Metadata) -> usize {
         self.metadata.start(node).unwrap_or(0)
@@ -164,7 +173,7 @@ impl<'s> Module<'s> {
     }
 }
 
-fn operand<'s>(cursor: &mut Cursor<'s>) -> Result<MetadataOperand<'s>> {
+pub(crate) fn operand<'s>(cursor: &mut Cursor<'s>) -> Result<MetadataOperand<'s>> {
     let (start, mut ahead) = (cursor.at, *cursor);
     let is_metadata = ahead.eat(b'!');
     if matches!(ahead.peek_word(), [b'i', b'0'..=b'9', ..]) {

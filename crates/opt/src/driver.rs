@@ -7,7 +7,7 @@ use std::sync::atomic::{AtomicUsize, Ordering};
 use std::thread;
 use std::time::{Duration, Instant};
 
-use memopt_ir::{Error, FnFlags, Function, GlobalId, Module, Written};
+use memopt_ir::{Error, Function, GlobalId, Module, Written};
 
 use crate::body::{Body, Journal, Workspace};
 use crate::options::Options;
@@ -136,8 +136,7 @@ impl<'m> Worker<'m> {
     }
 
     fn transform(&mut self, body: &mut Body<'m>) -> Result<Written, String> {
-        // A coroutine that is not yet split may resume on another thread, at an edge that means more than it shows.
-        let is_frozen = body.header().attrs.flags.any(FnFlags::OPTNONE | FnFlags::NAKED | FnFlags::PRESPLIT_COROUTINE);
+        let is_frozen = body.is_frozen();
         let mut is_tidy = false;
         for &pass in &self.options.pipeline.passes {
             body.journal.pass = pass.name;

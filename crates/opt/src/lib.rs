@@ -12,6 +12,8 @@
 mod analysis;
 mod body;
 mod driver;
+#[doc(hidden)]
+pub mod inquiry;
 mod legality;
 mod options;
 mod outcome;

@@ -1,5 +1,6 @@
 //! One function's values and blocks, in flat arrays.
 
+mod assume;
 mod attachments;
 mod blocks;
 mod call;
@@ -17,6 +18,7 @@ pub use self::call::{Bundles, Call, MemoryIntrinsic};
 pub(crate) use self::constants::ConstantKey;
 pub use self::edit::Position;
 pub use self::op::{Flags, Op, Ordering, Predicate};
+pub use self::records::Described;
 pub(crate) use self::records::Record;
 use crate::span::Span;
 use crate::{Global, GlobalId, Module, Type, Types, ValueAttrs};
@@ -128,6 +130,7 @@ pub(crate) struct Link {
 pub struct Function<'m> {
     pub(crate) module: &'m Module<'m>,
     pub(crate) id: GlobalId,
+    pub(crate) header: &'m Global<'m>,
     pub(crate) types: Types<'m>,
     pub(crate) nodes: Vec<Node>,
     pub(crate) details: Vec<Details>,
@@ -205,7 +208,7 @@ impl<'m> Function<'m> {
     /// Its name, parameters and attributes.
     #[inline]
     pub fn header(&self) -> &'m Global<'m> {
-        self.module.global(self.id)
+        self.header
     }
 
     /// Its types, and the module's.

@@ -3,7 +3,9 @@
 use std::ops::Range;
 
 use super::{Function, NONE, Op, Value};
+use crate::read::Cursor;
 use crate::span::Span;
+use crate::{Metadata, MetadataOperand, metadata};
 
 #[derive(Clone, Debug)]
 pub(crate) struct Record {
@@ -78,18 +80,54 @@ impl Function<'_> {
         self.add_record(inst, Record { text: Span::default(), operands: 0..0, variable, value, next: NONE });
     }
 
-    /// Each variable that a record describes: the value or address it names, whether that is an address, and the
-    /// `DILocalVariable`.
-    pub fn described_variables(&self) -> impl Iterator<Item = (Value, bool, crate::Metadata)> + '_ {
-        self.records.iter().filter_map(|record| {
-            let &(span, value) =
-                self.record_operands[record.operands.start as usize..record.operands.end as usize].first()?;
-            let mut cursor = crate::read::Cursor::new(self.module.source, span.end as usize);
+    /// What the records say of variables, where a value is a variable, a piece of one, or its address.
+    pub fn described_variables(&self) -> impl Iterator<Item = Described> + '_ {
+        self.records.iter().flat_map(|record| self.described_by(record).into_iter().flatten().flatten())
+    }
+
+    fn described_by(&self, record: &Record) -> Option<[Option<Described>; 2]> {
+        let (source, is_new) = (self.module.source, record.value != Value::NONE);
+        let text = if is_new { record.variable } else { record.text };
+        let mut cursor = Cursor::new(&source[..text.end as usize], text.start as usize);
+        let opening = if is_new { 0 } else { memchr::memchr(b'(', text.of(source))? };
+        let is_declare = text.of(source)[..opening].ends_with(b"declare");
+        if !is_new {
+            cursor.advance_to(text.start as usize + opening + 1);
+            metadata::operand(&mut cursor).ok()?;
+        }
+        let mut next = || {
             cursor.expect(b',').ok()?;
             cursor.eat_word("metadata");
-            cursor.expect(b'!').ok()?;
-            let is_address = memchr::memmem::find(record.text.of(self.module.source), b"declare(").is_some();
-            Some((self.current(value)?, is_address, crate::Metadata(cursor.small().ok()?)))
-        })
+            Some((cursor.at, metadata::operand(&mut cursor).ok()?))
+        };
+        let ((variable_at, variable), (_, expression)) = (next()?, next()?);
+        let MetadataOperand::Other(expression) = expression else { return None };
+        let expression = str::from_utf8(expression).ok()?.strip_prefix("!DIExpression(")?;
+        let offset = match expression.strip_prefix("DW_OP_LLVM_fragment,") {
+            Some(bits) => bits.split(',').next()?.trim().parse::<u64>().ok()? / 8,
+            None => (expression == ")").then_some(0)?,
+        };
+        let variable = variable.node()?;
+        let described =
+            |value, is_address| Some(Described { value: self.current(value)?, variable, offset, is_address });
+        let operands = &self.record_operands[record.operands.start as usize..record.operands.end as usize];
+        // A `#dbg_assign` names the address after the variable.
+        let operand = |is_later| operands.iter().find(|(span, _)| (span.start as usize > variable_at) == is_later);
+        let first = if is_new { Some(record.value) } else { operand(false).map(|found| found.1) };
+        let address = operand(true).filter(|_| offset == 0).and_then(|found| described(found.1, true));
+        Some([first.and_then(|value| described(value, is_declare)), address])
     }
+}
+
+/// A value that a debug record ties to a variable.
+#[derive(Clone, Copy, Debug)]
+#[non_exhaustive]
+pub struct Described {
+    pub value: Value,
+    /// The `DILocalVariable`.
+    pub variable: Metadata,
+    /// How many bytes into the variable the value is.
+    pub offset: u64,
+    /// Whether the value is where the variable is kept, and not what it holds.
+    pub is_address: bool,
 }

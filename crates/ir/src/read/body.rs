@@ -46,6 +46,7 @@ impl<'m> Function<'m> {
         let function = Function {
             module,
             id,
+            header,
             types: Types::on(Some(&module.types)),
             nodes: Vec::with_capacity(values),
             details: Vec::with_capacity(values),

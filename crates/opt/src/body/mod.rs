@@ -11,7 +11,7 @@ use std::cell::OnceCell;
 use std::ops::{Deref, DerefMut};
 
 use memopt_cfg::{Block, Dominators, Frontiers, Loops};
-use memopt_ir::{Function, Op, Value};
+use memopt_ir::{FnFlags, Function, Op, Value};
 use memopt_memssa::{Access, Inst, MemorySsa, Walker};
 
 pub(crate) use self::journal::{Journal, Kept};
@@ -103,6 +103,12 @@ impl<'m> Body<'m> {
 
     pub fn finish(self) -> (Workspace<'m>, Journal) {
         (Workspace { alias: self.alias, walker: self.walker }, self.journal)
+    }
+
+    /// Whether no pass may change the function.
+    pub fn is_frozen(&self) -> bool {
+        // A coroutine that is not yet split may resume on another thread, at an edge that means more than it shows.
+        self.header().attrs.flags.any(FnFlags::OPTNONE | FnFlags::NAKED | FnFlags::PRESPLIT_COROUTINE)
     }
 
     /// Counts a rewrite that is about to be made. False, and it must not be made, once the bisection limit is reached.

@@ -1,7 +1,7 @@
 //! The passes, and the default pipeline.
 
 mod numbering;
-mod print;
+pub(crate) mod print;
 
 use crate::body::Body;
 

@@ -29,7 +29,7 @@ fn clobber_of(body: &mut Body<'_>, inst: Value) -> Access {
 }
 
 /// The comment for each access.
-fn describe(body: &mut Body<'_>, walks_defs: bool) -> FxHashMap<Access, String> {
+pub(crate) fn describe(body: &mut Body<'_>, walks_defs: bool) -> FxHashMap<Access, String> {
     body.commit();
     let ssa = body.ssa();
     let in_block = |block| ssa.phi(block).into_iter().chain(ssa.accesses(block));

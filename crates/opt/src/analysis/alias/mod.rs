@@ -212,6 +212,13 @@ impl<'m> Alias<'m> {
         Some(self.advance(renamed, pointer.offset))
     }
 
+    /// Whether accesses with these `!tbaa` nodes, in any two functions, may touch the same memory.
+    pub fn tags_may_alias(&mut self, a: Option<Metadata>, b: Option<Metadata>) -> bool {
+        let (module, types) = (self.program.module, &mut self.metadata.types);
+        let [a, b] = [a, b].map(|node| node.and_then(|node| types.read(module, node).ok()).map(|tag| tag.0));
+        a.zip(b).is_none_or(|(a, b)| types.may_alias(a, b))
+    }
+
     /// When an object of this origin may first be reached by code that was not handed it.
     pub fn escape(&self, origin: Origin) -> Time {
         if origin.kinds & !origin::SEVERAL == origin::LOCAL { self.origins.escape(origin) } else { 0 }

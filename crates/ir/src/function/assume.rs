@@ -1,0 +1,27 @@
+//! Promises that the source does not make, for asking what would follow from them. They are never written out.
+
+use super::{Function, Value};
+use crate::{FnAttrs, Global};
+
+impl<'s> Global<'s> {
+    /// A copy of a function's header, to be changed and [assumed](Function::assume_header).
+    #[doc(hidden)]
+    pub fn copy_header(&self) -> Global<'s> {
+        Global { parameters: self.parameters.clone(), name: self.name.clone(), initializer: Default::default(), ..*self }
+    }
+}
+
+impl<'m> Function<'m> {
+    /// Takes the attributes of the function and its parameters from a copy of its header.
+    #[doc(hidden)]
+    pub fn assume_header(&mut self, header: &'m Global<'m>) {
+        self.header = header;
+    }
+
+    /// Adds to what a call promises.
+    #[doc(hidden)]
+    pub fn assume_of_call(&mut self, call: Value, attrs: &FnAttrs) {
+        let index = self.node(call).extra as usize;
+        self.calls[index].attrs.add(attrs);
+    }
+}

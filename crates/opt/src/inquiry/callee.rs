@@ -1,0 +1,129 @@
+//! Looks inside a call that blocks an access, for the instruction to blame.
+
+use memopt_ir::{Function, GlobalFlags, GlobalId, Memory, Metadata, MetadataKind, ModRef, Op, Value};
+
+use super::{AccessKind, Cause, Inquiry};
+use crate::analysis::alias::{accessed, effect_of};
+use crate::body::Body;
+use crate::legality::control;
+use crate::program::Known;
+
+/// The nearest callees say the most. A search that ends here names no instruction, or a less telling one.
+const CALLEES_SEARCHED: usize = 24;
+
+/// An instruction in a callee, or in one of its own.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Inside {
+    pub function: GlobalId,
+    pub site: super::Site,
+    /// Its `DILocation`.
+    pub location: Option<Metadata>,
+    /// Whether it is a call that cannot be seen into.
+    pub is_opaque: bool,
+}
+
+#[derive(Clone, Copy)]
+struct Touch {
+    inside: Inside,
+    effect: ModRef,
+    tag: Option<Metadata>,
+}
+
+/// What a function does outside its own frame.
+#[derive(Default)]
+pub(super) struct Effects {
+    touches: Vec<Touch>,
+    callees: Vec<GlobalId>,
+    is_understood: bool,
+}
+
+impl Inquiry<'_> {
+    fn effects(&self, id: GlobalId) -> &Effects {
+        self.effects[id.index()].get_or_init(|| {
+            let parsed = Function::parse(self.program.module, id).ok().filter(|f| f.verify().is_ok());
+            parsed.map_or_else(Effects::default, |f| self.scan(&f))
+        })
+    }
+
+    fn has_body(&self, id: GlobalId) -> bool {
+        let global = self.program.module.global(id);
+        global.flags.has(GlobalFlags::DEFINED) && global.kind == memopt_ir::GlobalKind::Function
+    }
+
+    fn scan(&self, f: &Function<'_>) -> Effects {
+        let mut effects = Effects { is_understood: true, ..Effects::default() };
+        let is_own = |pointer| {
+            let bases = std::iter::successors(Some(pointer), |&at| (f.op(at) == Op::Gep).then(|| f.operand(at, 0)));
+            // In unreachable code, an address may be its own base.
+            bases.take(f.value_count()).any(|base| f.op(base) == Op::Alloca)
+        };
+        for inst in f.blocks().flat_map(|block| f.insts(block)) {
+            if effect_of(&self.program, f, inst).is_none() {
+                continue;
+            }
+            let location = f.metadata(inst, MetadataKind::Dbg);
+            let mut add = |effect, is_opaque| {
+                let inside = Inside { function: f.id(), site: f.offset(inst), location, is_opaque };
+                effects.touches.push(Touch { inside, effect, tag: f.metadata(inst, MetadataKind::Tbaa) });
+            };
+            let kind = AccessKind::of(&self.program, f, inst);
+            if control::is_plain_access(f, inst) {
+                if !is_own(accessed(f, inst).0) {
+                    add(if kind == Some(AccessKind::Load) { ModRef::READ } else { ModRef::WRITE }, false);
+                }
+            } else if control::is_plain_bulk(&self.program, f, inst) {
+                let pointers = &f.operands(inst)[..if kind == Some(AccessKind::Copy) { 2 } else { 1 }];
+                let shared = pointers.iter().zip([ModRef::WRITE, ModRef::READ]).filter(|pair| !is_own(*pair.0));
+                shared.for_each(|(_, effect)| add(effect, false));
+            } else if !f.op(inst).is_call() {
+                add(ModRef::BOTH, false);
+            } else if let Some(callee) = f.call(inst).callee.filter(|&callee| self.has_body(callee)) {
+                effects.callees.push(callee);
+            } else if !matches!(self.program.known(f, inst), Known::LifetimeStart | Known::LifetimeEnd) {
+                add(self.program.call_attrs(f, inst).memory.on(Memory::ALL.without(Memory::INACCESSIBLE)), true);
+            }
+        }
+        effects.callees.sort_unstable();
+        effects.callees.dedup();
+        effects
+    }
+
+    /// The function and those that it calls, nearest first, and whether that is all that it may run.
+    fn reached_from(&self, callee: GlobalId) -> (Vec<&Effects>, bool) {
+        let (mut queue, mut reached) = (vec![callee], Vec::new());
+        while let Some(&id) = queue.get(reached.len()).filter(|_| reached.len() < CALLEES_SEARCHED) {
+            let effects = self.effects(id);
+            reached.push(effects);
+            for &next in &effects.callees {
+                if queue.len() <= CALLEES_SEARCHED && !queue.contains(&next) {
+                    queue.push(next);
+                }
+            }
+        }
+        let is_all = queue.len() == reached.len() && reached.iter().all(|effects| effects.is_understood);
+        (reached, is_all)
+    }
+
+    /// What the compiler could tell of a function's effects if it could rely on this body.
+    pub(super) fn memory_of_body(&self, callee: GlobalId) -> Memory {
+        let (reached, is_all) = self.reached_from(callee);
+        let is_reliable = |id: &GlobalId| *id == callee || self.program.module.is_exact(*id);
+        if !is_all || !reached.iter().flat_map(|effects| &effects.callees).all(is_reliable) {
+            return Memory::ALL;
+        }
+        let touches = reached.iter().flat_map(|effects| &effects.touches);
+        Memory::only(Memory::ALL, touches.fold(ModRef::NONE, |all, touch| all | touch.effect))
+    }
+
+    pub(super) fn cause_of_call(&self, body: &mut Body<'_>, call: Value, tag: Option<Metadata>, effect: ModRef) -> Cause {
+        let callee = body.call(call).callee;
+        let Some(callee) = callee.filter(|&callee| self.has_body(callee)) else { return Cause::OpaqueCall(callee) };
+        let (reached, is_all) = self.reached_from(callee);
+        let touches = || reached.iter().flat_map(|effects| &effects.touches).filter(|touch| touch.effect.any(effect));
+        let same_field = touches().find(|touch| tag.is_some() && touch.tag == tag);
+        match same_field.or_else(|| touches().find(|touch| body.alias.tags_may_alias(touch.tag, tag))) {
+            None if is_all && !self.program.module.is_exact(callee) => Cause::ReplaceableCall(callee),
+            found => Cause::VisibleCall(callee, found.map(|touch| touch.inside)),
+        }
+    }
+}

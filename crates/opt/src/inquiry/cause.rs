@@ -1,0 +1,129 @@
+//! Names the kind of doubt that made alias analysis count an instruction as a blocker.
+
+use memopt_ir::{Captures, GlobalId, MetadataKind, MetadataOperand, ModRef, Op, Ordering, Value};
+use rustc_hash::FxHashSet;
+
+use super::{AccessKind, Inquiry, Inside, Obstacle, Waste};
+use crate::analysis::alias::{AT_RETURN, Location, Part, Query};
+use crate::body::Body;
+use crate::program::Known;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Cause {
+    /// Two pointers to one type.
+    SameType,
+    /// One of the two accesses is to a `char`.
+    Char,
+    /// One of the two has no type to tell it apart by.
+    Untyped,
+    /// One base, with indices that may be equal.
+    VariableIndex,
+    /// A local object, and the instruction that first lets its address out.
+    Escaped(Option<Value>),
+    /// A call through a pointer, or to a function with no body here.
+    OpaqueCall(Option<GlobalId>),
+    /// A call whose body does no harm, but need not be the one that the program uses.
+    ReplaceableCall(GlobalId),
+    /// A call, and what in its body may touch the location.
+    VisibleCall(GlobalId, Option<Inside>),
+    Synchronization,
+    MayFault,
+    ConditionalStore,
+    RegisterPressure,
+}
+
+/// None if the blocker is sure to touch the location, so that the access is needed.
+pub(super) fn find(inquiry: &Inquiry<'_>, body: &mut Body<'_>, obstacle: &Obstacle, blocker: Value) -> Option<Cause> {
+    let (access, known) = (obstacle.access, body.known(blocker));
+    if matches!(known, Known::LifetimeStart | Known::LifetimeEnd) {
+        return None;
+    }
+    let effect = if obstacle.blocker_reads { ModRef::READ } else { ModRef::WRITE };
+    let (location, part) = conflict(body, obstacle, blocker, effect)?;
+    let (own, other) = (*body.alias.root(location.pointer.root), *body.alias.root(part.location.pointer.root));
+    let object = own.origin.object();
+    let local = object.filter(|&object| body.op(object).is_instruction());
+    let is_call = body.op(blocker).is_call() && AccessKind::of(body.program, body, blocker).is_none();
+    if location.pointer.root == part.location.pointer.root && !is_call {
+        return None;
+    }
+    if body.op(blocker) == Op::Fence || body.ordering(blocker) == Ordering::Synchronizing {
+        return Some(Cause::Synchronization);
+    }
+    if is_call {
+        // A local that is handed to a call is meant to be used by it.
+        let arguments = body.call_arguments(blocker).to_vec();
+        let is_handed = |argument| {
+            body.types().is_pointer(body.ty(argument)) && {
+                let root = body.pointer(argument).root;
+                body.alias.root(root).origin.object() == local
+            }
+        };
+        if local.is_some() && (local == Some(blocker) || arguments.into_iter().any(is_handed)) {
+            return None;
+        }
+    } else if own.bottom == other.bottom || object.is_some() && object == other.origin.object() {
+        return Some(Cause::VariableIndex);
+    }
+    let other_local = other.origin.object().filter(|&object| body.op(object).is_instruction() && !is_call);
+    for (object, origin) in [(local, own.origin), (other_local, other.origin)] {
+        if let Some(object) = object.filter(|_| body.alias.escape(origin) < AT_RETURN) {
+            return Some(Cause::Escaped(first_escape(body, object)));
+        }
+    }
+    if is_call {
+        let tag = body.metadata(access, MetadataKind::Tbaa);
+        return Some(inquiry.cause_of_call(body, blocker, tag, effect));
+    }
+    Some(match [access, blocker].map(|inst| type_class(body, inst)) {
+        [_, Cause::Char] => Cause::Char,
+        [Cause::SameType, class] | [class, _] => class,
+    })
+}
+
+/// A location of the access, and the part of the blocker that may touch it.
+fn conflict(body: &mut Body<'_>, obstacle: &Obstacle, blocker: Value, effect: ModRef) -> Option<(Location, Part)> {
+    let [own, others] = [obstacle.access, blocker].map(|inst| body.alias.parts(&body.f, &body.dominators, inst).to_vec());
+    own.iter().find_map(|own| {
+        // Stores pass one another only if their addresses differ, whatever their types.
+        let is_reordered = !matches!(obstacle.waste, Waste::Reload | Waste::InvariantLoad);
+        let location = if is_reordered { own.location.untyped() } else { own.location };
+        let query = Query { delays_store: is_reordered, ..Query::new(location, body.entry()) };
+        let touches =
+            |part: &&Part| part.effect.any(effect) && body.alias.touches(body, &body.dominators, blocker, part, &query);
+        Some((own.location, *others.iter().find(touches)?))
+    })
+}
+
+fn type_class(body: &mut Body<'_>, inst: Value) -> Cause {
+    let module = body.module();
+    let accessed_type = body.metadata(inst, MetadataKind::Tbaa).and_then(|tag| module.tuple(tag).get(1)?.node());
+    match accessed_type.map(|ty| module.tuple(ty)).as_deref() {
+        Some([MetadataOperand::String(name), ..]) if name.as_ref() != b"omnipotent char" => Cause::SameType,
+        // Clang gives the members of a union the type of `char` too.
+        Some(_) if body.location(inst).size() == Some(1) => Cause::Char,
+        _ => Cause::Untyped,
+    }
+}
+
+fn first_escape(body: &Body<'_>, object: Value) -> Option<Value> {
+    let (mut pending, mut seen, mut escapes) = (vec![object], FxHashSet::default(), Vec::new());
+    while let Some(pointer) = pending.pop() {
+        for used in body.uses(pointer) {
+            let is_kept = match body.op(used.user) {
+                Op::Gep | Op::Phi | Op::Select | Op::BitCast | Op::AddrSpaceCast | Op::Freeze => {
+                    pending.extend(seen.insert(used.user).then_some(used.user));
+                    false
+                }
+                Op::Load | Op::ICmp | Op::Ret => false,
+                Op::Store => used.index == 0,
+                op if op.is_call() && used.index < body.call_arguments(used.user).len() => {
+                    body.program.argument_attrs(body, used.user, used.index).captures.has(Captures::PROVENANCE)
+                }
+                _ => true,
+            };
+            escapes.extend(is_kept.then_some(used.user));
+        }
+    }
+    escapes.into_iter().min_by_key(|&inst| (body.dominators.rpo_index(body.block_of(inst)), body.offset(inst)))
+}

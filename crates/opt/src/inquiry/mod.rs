@@ -1,0 +1,131 @@
+//! What `memopt explain` asks of the optimizer: which accesses the passes refused to remove, why, and what would
+//! change their minds. It is not a stable interface.
+
+mod callee;
+mod cause;
+mod cost;
+mod obstacle;
+mod trial;
+
+use std::panic::{self, AssertUnwindSafe};
+use std::sync::OnceLock;
+
+use memopt_cfg::Block;
+use memopt_ir::{Error, Function, GlobalId, Module, Value};
+
+use self::callee::Effects;
+pub use self::callee::Inside;
+pub use self::cause::Cause;
+use self::cost::Costs;
+pub use self::cost::{AccessKind, Site};
+pub use self::obstacle::{Obstacle, Waste};
+pub use self::trial::{Assumption, Trials};
+use crate::Pipeline;
+use crate::body::{Body, Journal, Workspace};
+use crate::passes::{Pass, print};
+use crate::program::Program;
+
+/// These remove no access, and would hide that an address is the same on every trip round a loop.
+const ADDRESS_PASSES: [&str; 2] = ["separate-const-offset-from-gep", "sink-addr"];
+
+/// The questions about one module. Threads may share it.
+pub struct Inquiry<'m> {
+    program: Program<'m>,
+    passes: Vec<&'static Pass>,
+    /// By global.
+    effects: Vec<OnceLock<Effects>>,
+}
+
+/// One function, before and after the pipeline. A value that is in both has one number.
+pub struct Case<'m> {
+    pub original: Function<'m>,
+    /// The accesses that stay although they look avoidable. Their values are those of [`Case::optimized`].
+    pub obstacles: Vec<Obstacle>,
+    /// The accesses of the original that the pipeline removes or takes out of a loop, and how often each ran.
+    pub removed: Vec<(Site, f64)>,
+    inquiry: &'m Inquiry<'m>,
+    body: Body<'m>,
+}
+
+/// An address: a base, a constant, and indices with the bytes that each step takes.
+pub struct Address {
+    pub base: Value,
+    pub offset: i64,
+    pub indices: Vec<(Value, i64)>,
+}
+
+impl<'m> Inquiry<'m> {
+    pub fn new(module: &'m Module<'m>) -> Self {
+        let mut passes = Pipeline::default().passes;
+        passes.retain(|pass| !ADDRESS_PASSES.contains(&pass.name));
+        Self { program: Program::new(module), passes, effects: module.globals().map(|_| OnceLock::new()).collect() }
+    }
+
+    /// Optimizes a function and keeps what the passes said. None for a function that is never optimized.
+    ///
+    /// # Errors
+    /// If the function is not valid IR. What memopt cannot handle is an error that is
+    /// [unsupported](Error::is_unsupported).
+    pub fn examine(&'m self, id: GlobalId) -> Result<Option<Case<'m>>, Error> {
+        let original = Function::parse(self.program.module, id)?;
+        original.verify()?;
+        let mut workspace = Workspace::new(&self.program);
+        workspace.alias.check_metadata(&original)?;
+        let journal = Journal { refusals: Some(Vec::new()), ..Journal::default() };
+        let mut body = Body::new(original.clone(), &self.program, workspace, journal);
+        if body.is_frozen() {
+            return Ok(None);
+        }
+        let examined = panic::catch_unwind(AssertUnwindSafe(|| {
+            let before = Costs::of(&body);
+            self.optimize(&mut body);
+            body.commit();
+            (obstacle::collect(self, &mut body), before.removed_in(&Costs::of(&body)))
+        }));
+        let (obstacles, removed) = examined.map_err(|_| {
+            let cause = format!("memopt failed in {}, which is a bug of its own", body.journal.pass);
+            Error::unsupported(self.program.module.offset(id), cause)
+        })?;
+        Ok(Some(Case { original, obstacles, removed, inquiry: self, body }))
+    }
+
+    fn optimize(&self, body: &mut Body<'_>) {
+        body.remove_unreachable_blocks();
+        for pass in &self.passes {
+            body.journal.pass = pass.name;
+            body.commit_flow();
+            (pass.run)(body);
+        }
+        body.commit_flow();
+    }
+}
+
+impl<'m> Case<'m> {
+    pub fn optimized(&self) -> &Function<'m> {
+        &self.body.f
+    }
+
+    /// What an instruction of either version does to memory, if it is a load, a store, a copy or a fill.
+    pub fn kind_of(&self, f: &Function<'m>, inst: Value) -> Option<AccessKind> {
+        AccessKind::of(self.body.program, f, inst)
+    }
+
+    /// Takes apart a pointer of the optimized function.
+    pub fn address(&mut self, pointer: Value) -> Option<Address> {
+        let pointer = self.body.pointer(pointer);
+        let indices = self.body.alias.terms(pointer.root).iter().map(|term| (term.index, term.scale)).collect();
+        Some(Address { base: self.body.alias.root(pointer.root).base?, offset: pointer.offset, indices })
+    }
+
+    /// The optimized function's blocks in reverse post-order, each with its MemorySSA in LLVM's notation. A phi has no
+    /// instruction.
+    pub fn memory_ssa(&mut self) -> Vec<(Block, Vec<(Option<Value>, String)>)> {
+        let mut comments = print::describe(&mut self.body, false);
+        let (body, ssa) = (&self.body, self.body.ssa());
+        let lines = |&block: &Block| {
+            let accesses = ssa.phi(block).into_iter().chain(ssa.accesses(block));
+            (block, accesses.filter_map(|access| Some((body.inst_of(access), comments.remove(&access)?))).collect())
+        };
+        body.dominators.rpo().iter().map(lines).collect()
+    }
+}

@@ -1,0 +1,100 @@
+//! Turns the passes' refusals into one obstacle for each access that is still there.
+
+use std::sync::Arc;
+
+use memopt_ir::{Op, Type, Value};
+use rustc_hash::FxHashMap;
+
+use super::cause::{self, Cause};
+use super::{AccessKind, Inquiry};
+use crate::analysis::alias::{Pointer, accessed};
+use crate::body::{Body, Kept};
+use crate::legality::control;
+
+/// What makes an access look avoidable. A later kind is the better account of an access that has two.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub enum Waste {
+    Copy,
+    OverwrittenStore,
+    Reload,
+    InvariantLoad,
+    StoreInLoop,
+}
+
+#[derive(Clone, Debug)]
+pub struct Obstacle {
+    pub access: Value,
+    pub waste: Waste,
+    pub cause: Cause,
+    /// The instruction that the pass named.
+    pub blocker: Option<Value>,
+    /// Whether the blocker is in the way because it may read, and not because it may write.
+    pub blocker_reads: bool,
+    /// The access that had the value before, the store that overwrites this one, or what filled a copy's source.
+    pub partner: Option<Value>,
+    /// The plain loads and stores of this type at this address, in reverse post-order.
+    pub peers: Arc<[Value]>,
+    /// How often it is expected to run in one call.
+    pub frequency: f64,
+}
+
+/// The address and type of a plain load or store.
+fn cell(body: &mut Body<'_>, inst: Value) -> Option<(Pointer, Type)> {
+    control::is_plain_access(body, inst).then(|| (body.location(inst).pointer, accessed(body, inst).1))
+}
+
+pub(super) fn collect(inquiry: &Inquiry<'_>, body: &mut Body<'_>) -> Vec<Obstacle> {
+    let insts: Vec<Value> = body.dominators.rpo().iter().flat_map(|&block| body.insts(block)).collect();
+    let mut peers: FxHashMap<_, Vec<Value>> = FxHashMap::default();
+    for &inst in &insts {
+        if let Some(cell) = cell(body, inst) {
+            peers.entry(cell).or_default().push(inst);
+        }
+    }
+    let peers: FxHashMap<_, Arc<[Value]>> = peers.into_iter().map(|(cell, all)| (cell, all.into())).collect();
+
+    // The last word on an access counts, as long as what it names is still there.
+    let mut found: FxHashMap<Value, Obstacle> = FxHashMap::default();
+    for (access, kept) in body.journal.refusals.take().unwrap_or_default().into_iter().rev() {
+        let Some(mut obstacle) = read(body, access, kept) else { continue };
+        if found.get(&access).is_some_and(|later| later.waste >= obstacle.waste) {
+            continue;
+        }
+        if let Some(blocker) = obstacle.blocker {
+            let Some(cause) = cause::find(inquiry, body, &obstacle, blocker) else { continue };
+            obstacle.cause = cause;
+        }
+        if let Some(cell) = cell(body, access) {
+            obstacle.peers = peers[&cell].clone();
+        }
+        found.insert(access, obstacle);
+    }
+    insts.iter().filter_map(|inst| found.remove(inst)).collect()
+}
+
+/// What a refusal says, if it still holds. Where there is a blocker, the cause is yet to be found.
+fn read(body: &Body<'_>, access: Value, kept: Kept) -> Option<Obstacle> {
+    let in_loop = match AccessKind::of(body.program, body, access)? {
+        AccessKind::Load => Some(Waste::InvariantLoad),
+        AccessKind::Store => Some(Waste::StoreInLoop),
+        AccessKind::Copy | AccessKind::Fill => None,
+    };
+    let block = body.block_of(access);
+    let in_loop = in_loop.filter(|_| body.loops.innermost(block).is_some());
+    let by = |waste, blocker, reads, partner| (waste, Cause::SameType, Some(blocker), reads, partner);
+    let alone = |waste, cause| (waste, cause, None, false, None);
+    let (waste, cause, blocker, blocker_reads, partner) = match kept {
+        Kept::Rewritten { earlier, writer } => by(Waste::Reload, writer, false, Some(earlier)),
+        Kept::WrittenInLoop(writer) => by(in_loop?, writer, false, None),
+        Kept::ReadInLoop(reader) => by(in_loop?, reader, true, None),
+        Kept::MayFault => alone(in_loop?, Cause::MayFault),
+        Kept::MayAddStore => alone(in_loop?, Cause::ConditionalStore),
+    };
+    let is_current = blocker.is_none_or(|blocker| {
+        body.op(blocker) != Op::Absent
+            && (waste < Waste::InvariantLoad || body.loops.common_depth(block, body.block_of(blocker)) > 0)
+    });
+    let partner = partner.filter(|&partner| body.op(partner) != Op::Absent);
+    let (peers, frequency) = (Arc::default(), body.frequency().of(block));
+    is_current.then_some(Obstacle { access, waste, cause, blocker, blocker_reads, partner, peers, frequency })
+}
