@@ -21,8 +21,9 @@ impl Error {
         Self(Box::new(Details { offset, message: message.into(), unsupported: false }))
     }
 
+    /// Something at this byte that may be valid, but cannot be handled.
     #[cold]
-    pub(crate) fn unsupported(offset: usize, message: impl Into<String>) -> Self {
+    pub fn unsupported(offset: usize, message: impl Into<String>) -> Self {
         Self(Box::new(Details { offset, message: message.into(), unsupported: true }))
     }
 

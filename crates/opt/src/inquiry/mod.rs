@@ -10,7 +10,7 @@ mod trial;
 use std::panic::{self, AssertUnwindSafe};
 use std::sync::OnceLock;
 
-use memopt_cfg::Block;
+use memopt_cfg::{Block, Dominators, Loops};
 use memopt_ir::{Error, Function, GlobalId, Module, Value};
 
 use self::callee::Effects;
@@ -38,12 +38,12 @@ pub struct Inquiry<'m> {
 
 /// One function, before and after the pipeline. A value that is in both has one number.
 pub struct Case<'m> {
-    pub original: Function<'m>,
     /// The accesses that stay although they look avoidable. Their values are those of [`Case::optimized`].
     pub obstacles: Vec<Obstacle>,
     /// The accesses of the original that the pipeline removes or takes out of a loop, and how often each ran.
     pub removed: Vec<(Site, f64)>,
     inquiry: &'m Inquiry<'m>,
+    original: Body<'m>,
     body: Body<'m>,
 }
 
@@ -76,8 +76,10 @@ impl<'m> Inquiry<'m> {
         if body.is_frozen() {
             return Ok(None);
         }
+        let mut original = Body::new(original, &self.program, Workspace::new(&self.program), Journal::default());
         let examined = panic::catch_unwind(AssertUnwindSafe(|| {
-            let before = Costs::of(&body);
+            original.commit();
+            let before = Costs::of(&original);
             self.optimize(&mut body);
             body.commit();
             (obstacle::collect(self, &mut body), before.removed_in(&Costs::of(&body)))
@@ -101,6 +103,15 @@ impl<'m> Inquiry<'m> {
 }
 
 impl<'m> Case<'m> {
+    pub fn original(&self) -> &Function<'m> {
+        &self.original.f
+    }
+
+    /// The dominators and loops of the original.
+    pub fn flow(&self) -> (&Dominators, &Loops) {
+        (&self.original.dominators, &self.original.loops)
+    }
+
     pub fn optimized(&self) -> &Function<'m> {
         &self.body.f
     }
@@ -110,11 +121,11 @@ impl<'m> Case<'m> {
         AccessKind::of(self.body.program, f, inst)
     }
 
-    /// Takes apart a pointer of the optimized function.
+    /// Takes apart a pointer of the original.
     pub fn address(&mut self, pointer: Value) -> Option<Address> {
-        let pointer = self.body.pointer(pointer);
-        let indices = self.body.alias.terms(pointer.root).iter().map(|term| (term.index, term.scale)).collect();
-        Some(Address { base: self.body.alias.root(pointer.root).base?, offset: pointer.offset, indices })
+        let pointer = self.original.pointer(pointer);
+        let indices = self.original.alias.terms(pointer.root).iter().map(|term| (term.index, term.scale)).collect();
+        Some(Address { base: self.original.alias.root(pointer.root).base?, offset: pointer.offset, indices })
     }
 
     /// The optimized function's blocks in reverse post-order, each with its MemorySSA in LLVM's notation. A phi has no

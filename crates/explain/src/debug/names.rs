@@ -1,0 +1,154 @@
+//! Spells an address as the source would, such as `image->rows[y].width`.
+
+use memopt_ir::{Described, Metadata, Op, Value};
+use memopt_opt::inquiry::Case;
+use rustc_hash::FxHashMap;
+
+use super::types::{Sought, Step};
+use super::{Debug, Language};
+
+/// How many loads are followed back to a pointer that has a name.
+const LONGEST_PATH: usize = 4;
+
+/// The variables of one function, as the compiler left it.
+pub(crate) struct Names<'a, 'm> {
+    debug: &'a Debug<'m>,
+    language: Language,
+    variables: FxHashMap<Value, Vec<Described>>,
+}
+
+/// Source text, and the type that it has.
+type Typed = (String, Metadata);
+
+impl<'a, 'm> Names<'a, 'm> {
+    pub fn new(debug: &'a Debug<'m>, case: &Case<'m>) -> Self {
+        let mut variables: FxHashMap<_, Vec<Described>> = FxHashMap::default();
+        for described in case.original().described_variables() {
+            let known = variables.entry(described.value).or_default();
+            if !known.iter().any(|other| other.variable == described.variable) {
+                known.push(described);
+            }
+        }
+        Self { debug, language: debug.language(case.original().id()), variables }
+    }
+
+    /// The name of a parameter of the function that `subprogram` describes, and its `DILocalVariable`.
+    pub fn parameter(&self, index: usize, subprogram: Option<Metadata>) -> Option<(String, Metadata)> {
+        let debug = self.debug;
+        let is_it = |described: &&Described| {
+            debug.number(described.variable, "arg").is_some() && debug.node(described.variable, "scope") == subprogram
+        };
+        let variable = self.variables.get(&Value::new(index))?.iter().find(is_it)?.variable;
+        Some((debug.text(variable, "name")?, variable))
+    }
+
+    /// What a load, a store, a copy or a fill accesses, preferably in the words of the function `subprogram`.
+    pub fn accessed(&self, case: &mut Case<'m>, inst: Value, subprogram: Option<Metadata>) -> Option<String> {
+        self.access(case, inst, subprogram, LONGEST_PATH).map(|(text, _)| text)
+    }
+
+    fn access(&self, case: &mut Case<'m>, inst: Value, subprogram: Option<Metadata>, depth: usize) -> Option<Typed> {
+        let (f, debug) = (case.original(), self.debug);
+        let (pointer, ty) = match f.op(inst) {
+            Op::Load => (f.operand(inst, 0), Some(f.ty(inst))),
+            Op::Store => (f.operand(inst, 1), Some(f.ty(f.operand(inst, 0)))),
+            _ => (case.kind_of(f, inst).map(|_| f.operand(inst, 0))?, None),
+        };
+        let size = ty.map_or_else(|| u64::try_from(f.as_unsigned(f.operand(inst, 2))?).ok(), |ty| f.types().store_size(ty));
+        let is_pointer = ty.is_some_and(|ty| f.types().is_pointer(ty));
+        let address = case.address(pointer)?;
+        let scales: Vec<i64> = address.indices.iter().map(|index| index.1).collect();
+        let offset = address.offset.unsigned_abs();
+        let mut sought = Sought { offset, size, is_scalar: ty.is_some(), is_pointer, scales: &scales, used: 0 };
+
+        let (mut steps, object) = (Vec::new(), self.object(case, address.base, subprogram));
+        let (name, outer, via) = match object {
+            Some((name, ty)) if address.offset >= 0 => (name, ty, None),
+            _ => {
+                let (name, via) = self.pointer(case, address.base, subprogram, depth)?;
+                let pointee = debug.pointee(via)?;
+                let stride = debug.size_of(pointee).filter(|&size| size > 0)?;
+                if address.offset < 0 {
+                    sought.offset = address.offset.rem_euclid(i64::try_from(stride).ok()?) as u64;
+                }
+                match sought.take_element(stride)? {
+                    _ if address.offset < 0 => steps.push(Step::Element(Ok(usize::MAX))),
+                    Step::Element(Err(0)) => {}
+                    element => steps.push(element),
+                }
+                (name, pointee, Some(via))
+            }
+        };
+        let found = debug.descend(outer, sought, &mut steps)?;
+        let index = |position: usize| self.index_name(case, address.indices.get(position)?.0, subprogram);
+        Some((self.spell(name, via, &steps, index), found))
+    }
+
+    fn spell(&self, mut text: String, via: Option<Metadata>, steps: &[Step], index: impl Fn(usize) -> Option<String>) -> String {
+        let is_reference = |via| self.debug.plain_type(via).is_some_and(|via| self.debug.is_reference(via));
+        let mut is_pointer = via.is_some_and(|via| !is_reference(via));
+        if steps.is_empty() && is_pointer {
+            return format!("*{text}");
+        }
+        if text.starts_with('*') {
+            text = format!("({text})");
+        }
+        for (position, step) in steps.iter().enumerate() {
+            match step {
+                // Of a library's private layers, the last says enough.
+                Step::Member(_, true) if matches!(steps.get(position + 1), Some(Step::Member(_, true))) => continue,
+                Step::Member(name, _) if self.language == Language::Rust => {
+                    let tuple_field = name.strip_prefix("__").filter(|rest| rest.parse::<u32>().is_ok());
+                    text = format!("{text}.{}", tuple_field.unwrap_or(name));
+                }
+                Step::Member(name, _) => text = format!("{text}{}{name}", if is_pointer { "->" } else { "." }),
+                Step::Element(Err(constant)) => text = format!("{text}[{constant}]"),
+                Step::Element(Ok(position)) => text = format!("{text}[{}]", index(*position).as_deref().unwrap_or("…")),
+            }
+            is_pointer = false;
+        }
+        text
+    }
+
+    /// A variable that the value is, or is the address of.
+    fn variable(&self, value: Value, is_address: bool, subprogram: Option<Metadata>) -> Option<(String, Metadata, u64)> {
+        let debug = self.debug;
+        let candidates = self.variables.get(&value)?.iter().filter(|described| described.is_address == is_address);
+        let distance = |described: &&Described| {
+            let is_library = debug.file_of(described.variable).is_some_and(|file| file.1);
+            (debug.subprogram_of(described.variable) != subprogram, is_library)
+        };
+        let Described { variable, offset, .. } = *candidates.min_by_key(distance)?;
+        Some((debug.text(variable, "name")?, debug.node(variable, "type")?, offset))
+    }
+
+    /// The variable at this address.
+    fn object(&self, case: &Case<'m>, base: Value, subprogram: Option<Metadata>) -> Option<Typed> {
+        let (debug, f) = (self.debug, case.original());
+        let Some(global) = f.as_global(base) else {
+            return self.variable(base, true, subprogram).filter(|found| found.2 == 0).map(|(name, ty, _)| (name, ty));
+        };
+        let variable = debug.node(debug.module.debug_node(global)?, "var")?;
+        Some((debug.text(variable, "name")?, debug.node(variable, "type")?))
+    }
+
+    fn pointer(&self, case: &mut Case<'m>, value: Value, subprogram: Option<Metadata>, depth: usize) -> Option<Typed> {
+        let named = self.variable(value, false, subprogram).and_then(|(name, ty, offset)| {
+            // A slice or a small struct may be in several registers.
+            let size = case.original().types().store_size(case.original().ty(value));
+            let sought = Sought { offset, size, is_scalar: true, is_pointer: true, scales: &[], used: 0 };
+            let mut steps = Vec::new();
+            let ty = self.debug.descend(ty, sought, &mut steps)?;
+            steps.retain(|step| !matches!(step, Step::Member(name, _) if name == "data_ptr"));
+            Some((self.spell(name, None, &steps, |_| None), self.debug.pointee(ty).map(|_| ty)?))
+        });
+        let is_load = case.original().op(value) == Op::Load;
+        named.or_else(|| self.access(case, is_load.then_some(value)?, subprogram, depth.checked_sub(1)?))
+    }
+
+    fn index_name(&self, case: &Case<'m>, index: Value, subprogram: Option<Metadata>) -> Option<String> {
+        let f = case.original();
+        let narrower = f.op(index).is_cast().then(|| f.operand(index, 0));
+        [index].into_iter().chain(narrower).find_map(|value| self.variable(value, false, subprogram)).map(|found| found.0)
+    }
+}

@@ -1,0 +1,122 @@
+//! Finds the field or element that an offset into a source type names.
+
+use memopt_ir::{Metadata, MetadataOperand};
+
+use super::Debug;
+
+/// How many levels of members and elements are searched.
+const DEEPEST: usize = 24;
+
+pub(super) enum Step {
+    /// A member, and whether it belongs to a library's type.
+    Member(String, bool),
+    /// An element: the position of its variable index, or else its constant one.
+    Element(Result<usize, u64>),
+}
+
+/// The bytes that are looked for in a type.
+#[derive(Clone, Copy)]
+pub(super) struct Sought<'a> {
+    pub offset: u64,
+    /// None for a copy of unknown length.
+    pub size: Option<u64>,
+    pub is_scalar: bool,
+    pub is_pointer: bool,
+    /// The scale of each variable index, and how many of them the levels above have used.
+    pub scales: &'a [i64],
+    pub used: usize,
+}
+
+impl Debug<'_> {
+    /// The type without its typedefs and qualifiers.
+    pub(super) fn plain_type(&self, ty: Metadata) -> Option<Metadata> {
+        self.follow(ty, "baseType").find(|&ty| {
+            self.module.node_kind(ty) != b"DIDerivedType" || self.is_pointer_type(ty) || self.number(ty, "size").is_some()
+        })
+    }
+
+    fn is_pointer_type(&self, ty: Metadata) -> bool {
+        self.keyword(ty, "tag") == b"DW_TAG_pointer_type" || self.is_reference(ty)
+    }
+
+    pub(super) fn is_reference(&self, ty: Metadata) -> bool {
+        self.keyword(ty, "tag").ends_with(b"reference_type")
+    }
+
+    pub(super) fn pointee(&self, ty: Metadata) -> Option<Metadata> {
+        self.plain_type(self.node(self.plain_type(ty).filter(|&ty| self.is_pointer_type(ty))?, "baseType")?)
+    }
+
+    pub(super) fn size_of(&self, ty: Metadata) -> Option<u64> {
+        self.number(self.plain_type(ty)?, "size").map(|bits| bits / 8)
+    }
+
+    fn elements(&self, ty: Metadata) -> impl Iterator<Item = Metadata> {
+        let list = self.node(ty, "elements").map(|list| self.module.tuple(list)).unwrap_or_default();
+        list.into_iter().filter_map(|element| MetadataOperand::node(&element))
+    }
+
+    /// Adds the steps from a type down to the sought bytes, and gives their type. None if they are not one thing.
+    pub(super) fn descend(&self, ty: Metadata, sought: Sought<'_>, steps: &mut Vec<Step>) -> Option<Metadata> {
+        self.descend_within(ty, sought, steps, &mut 400, DEEPEST)
+    }
+
+    /// Unions make this a search, which `tries` keeps short.
+    fn descend_within(&self, ty: Metadata, sought: Sought<'_>, steps: &mut Vec<Step>, tries: &mut u32, depth: usize) -> Option<Metadata> {
+        let (ty, depth, before) = (self.plain_type(ty)?, depth.checked_sub(1)?, steps.len());
+        *tries = tries.checked_sub(1)?;
+        let (tag, size) = (self.keyword(ty, "tag"), self.size_of(ty));
+        let is_whole = sought.offset == 0 && sought.used == sought.scales.len() && sought.size.is_none_or(|own| Some(own) == size);
+        let is_leaf = self.module.node_kind(ty) != b"DICompositeType" || tag == b"DW_TAG_enumeration_type";
+        if is_leaf || is_whole && !sought.is_scalar {
+            return (is_whole && (!sought.is_pointer || self.is_pointer_type(ty))).then_some(ty);
+        }
+        if tag == b"DW_TAG_array_type" {
+            let element = self.node(ty, "baseType")?;
+            let counts: Vec<_> = self.elements(ty).map(|range| self.number(range, "count").unwrap_or(1)).collect();
+            let (mut inner, element_size) = (sought, self.size_of(element)?);
+            for dimension in 1..=counts.len() {
+                let stride = counts[dimension..].iter().try_fold(element_size, |all, &count| all.checked_mul(count))?;
+                steps.push(inner.take_element(stride)?);
+            }
+            return self.descend_within(element, inner, steps, tries, depth);
+        }
+        let is_library = self.is_library_type(ty);
+        for member in self.elements(ty) {
+            let is_field = matches!(self.keyword(member, "tag"), b"DW_TAG_member" | b"DW_TAG_inheritance");
+            let Some(offset) = sought.offset.checked_sub(self.number(member, "offset").unwrap_or(0) / 8) else { continue };
+            // A flexible array and a base class state no size.
+            let is_past = self.number(member, "size").is_some_and(|bits| offset >= bits.div_ceil(8));
+            let Some(inner) = self.node(member, "baseType").filter(|_| is_field && !is_past) else { continue };
+            steps.extend(self.text(member, "name").map(|name| Step::Member(name, is_library)));
+            if let Some(found) = self.descend_within(inner, Sought { offset, ..sought }, steps, tries, depth) {
+                return Some(found);
+            }
+            steps.truncate(before);
+        }
+        is_whole.then_some(ty).filter(|_| !sought.is_pointer || tag != b"DW_TAG_union_type")
+    }
+
+    fn is_library_type(&self, ty: Metadata) -> bool {
+        // rustc gives types no file.
+        let namespace = self.follow(ty, "scope").last().filter(|&scope| self.module.node_kind(scope) == b"DINamespace");
+        let name = namespace.and_then(|namespace| self.text(namespace, "name"));
+        matches!(name.as_deref(), Some("std" | "core" | "alloc")) || self.file_of(ty).is_some_and(|file| file.1)
+    }
+}
+
+impl Sought<'_> {
+    /// Moves into an element of this many bytes.
+    pub(super) fn take_element(&mut self, stride: u64) -> Option<Step> {
+        let constant = self.offset.checked_div(stride)?;
+        self.offset %= stride;
+        let first = self.used;
+        let is_multiple = |scale: &&i64| scale.unsigned_abs() % stride == 0;
+        self.used += self.scales[first..].iter().take_while(is_multiple).count();
+        Some(match self.used - first {
+            0 => Step::Element(Err(constant)),
+            1 if constant == 0 && self.scales[first] as u64 == stride => Step::Element(Ok(first)),
+            _ => Step::Element(Ok(usize::MAX)),
+        })
+    }
+}

@@ -1,0 +1,210 @@
+//! A finding, in the shape that the JSON output has.
+
+use std::sync::Arc;
+
+use serde::Serialize;
+
+use crate::drawing::Drawing;
+
+/// Why an access is still there.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+#[non_exhaustive]
+pub enum Reason {
+    SameType,
+    CharAccess,
+    UntypedAccess,
+    VariableIndex,
+    Escaped,
+    OpaqueCall,
+    VisibleCall,
+    ReplaceableCall,
+    Synchronization,
+    MayFault,
+    ConditionalStore,
+    RegisterPressure,
+    Removable,
+}
+
+impl Reason {
+    /// Each reason, with its name and a summary.
+    pub const ALL: [(Self, &str, &str); 13] = [
+        (Self::SameType, "same-type", "Two pointers to one type may point to the same place"),
+        (Self::CharAccess, "char-access", "A char pointer may point into any object"),
+        (Self::UntypedAccess, "untyped-access", "No type tells the two accesses apart"),
+        (Self::VariableIndex, "variable-index", "Two indices into one object may be equal"),
+        (Self::Escaped, "escaped", "The address of a local object has escaped"),
+        (Self::OpaqueCall, "opaque-call", "The callee has no visible body"),
+        (Self::VisibleCall, "visible-call", "Something inside the callee may touch the location"),
+        (Self::ReplaceableCall, "replaceable-call", "The linker may pick another body for the callee"),
+        (Self::Synchronization, "synchronization", "Another thread may use the location"),
+        (Self::MayFault, "may-fault", "The access might fault if it ran earlier"),
+        (Self::ConditionalStore, "conditional-store", "A store after the loop might be one that the program never makes"),
+        (Self::RegisterPressure, "register-pressure", "No register is free to hold the value"),
+        (Self::Removable, "removable", "The compiler left an access that memopt removes"),
+    ];
+
+    /// The name that reports and filters use.
+    pub fn name(self) -> &'static str {
+        Self::ALL[self as usize].1
+    }
+}
+
+impl Serialize for Reason {
+    fn serialize<S: serde::Serializer>(&self, out: S) -> Result<S::Ok, S::Error> {
+        out.serialize_str(self.name())
+    }
+}
+
+/// A place in the source, or in the IR if there is no debug information. A column of 0 is unknown.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize)]
+pub(crate) struct Location {
+    pub file: String,
+    pub line: u32,
+    pub column: u32,
+}
+
+/// One step of an inlining chain.
+#[derive(Clone, Debug, Serialize)]
+pub(crate) struct Frame {
+    pub function: String,
+    pub location: Location,
+}
+
+/// A place, and what happens there.
+#[derive(Clone, Debug, Serialize)]
+pub(crate) struct Mark {
+    pub location: Location,
+    pub label: String,
+}
+
+#[derive(Clone, Debug, Serialize)]
+pub(crate) struct Blocker {
+    #[serde(flatten)]
+    pub mark: Mark,
+    pub kind: &'static str,
+    /// The variable that it accesses, or the function that it calls.
+    pub name: Option<String>,
+    pub instruction: String,
+    /// The instruction to blame in a callee.
+    pub inside: Option<Mark>,
+    /// Where the object's address is let out.
+    pub escape: Option<Mark>,
+}
+
+#[derive(Clone, Debug, Serialize)]
+pub(crate) struct Fix {
+    pub kind: &'static str,
+    pub advice: String,
+    /// What the programmer must be sure of.
+    pub condition: Option<String>,
+    pub location: Option<Location>,
+    /// How many other accesses of the function go with it.
+    pub also_removes: usize,
+}
+
+/// What a profile says of an access.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize)]
+pub(crate) struct Measured {
+    pub runs: u64,
+    /// The runs that followed another access of the same address, so that the values could be compared.
+    pub repeats: u64,
+    /// The repeats that found another value.
+    pub changed: u64,
+    /// How often the blocker touched the location.
+    pub overlapped: u64,
+    /// The runs that could have been done without.
+    pub wasted: u64,
+}
+
+impl Measured {
+    pub fn add(&mut self, other: Self) {
+        self.runs = self.runs.saturating_add(other.runs);
+        self.repeats = self.repeats.saturating_add(other.repeats);
+        self.changed = self.changed.saturating_add(other.changed);
+        self.overlapped = self.overlapped.saturating_add(other.overlapped);
+        self.wasted = self.wasted.saturating_add(other.wasted);
+    }
+
+    /// Whether the run showed that the blocker is a real one.
+    pub fn confirms_blocker(&self) -> bool {
+        self.changed > 0 || self.overlapped > 0
+    }
+}
+
+/// What the copies of one source access have in common.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub(crate) struct Identity {
+    pub location: Location,
+    pub access: &'static str,
+    /// The last part of the variable's name. All of a macro has one location.
+    pub field: String,
+    pub is_removable: bool,
+}
+
+#[derive(Clone, Debug, Serialize)]
+pub(crate) struct Finding {
+    /// The function whose source has the access.
+    pub function: String,
+    /// The function that it was compiled into, as the linker knows it.
+    pub symbol: String,
+    pub access: &'static str,
+    pub kind: &'static str,
+    pub variable: Option<String>,
+    pub message: String,
+    pub location: Location,
+    /// From the innermost function out. Empty if nothing was inlined.
+    pub inlining: Vec<Frame>,
+    pub instruction: String,
+    pub reason: Reason,
+    pub explanation: String,
+    pub blocker: Option<Blocker>,
+    /// The access that had the value before, or that overwrites it.
+    pub related: Option<Mark>,
+    /// The wasted runs with a profile, and otherwise the estimate.
+    pub weight: f64,
+    /// How often it is expected to run in one call of its function, summed over its copies.
+    pub estimate: f64,
+    pub measured: Option<Measured>,
+    pub copies: usize,
+    pub fixes: Vec<Fix>,
+    /// How many fixes the profile contradicts.
+    pub fixes_withheld: usize,
+    /// False if some fix was left untried, to save time.
+    pub fixes_checked: bool,
+    #[serde(skip)]
+    pub identity: Identity,
+    /// The function's drawing, and the values in it of the access, the blocker and the related access.
+    #[serde(skip)]
+    pub drawing: Option<(Arc<Drawing>, [Option<usize>; 3])>,
+}
+
+impl Finding {
+    /// Takes in another copy of the same source access.
+    pub fn absorb(&mut self, other: &Self) {
+        self.weight += other.weight;
+        self.estimate += other.estimate;
+        self.copies += other.copies;
+        if let Some(measured) = other.measured {
+            self.measured.get_or_insert_default().add(measured);
+        }
+        self.withhold_contradicted();
+    }
+
+    pub fn withhold_contradicted(&mut self) {
+        if self.measured.is_some_and(|measured| measured.confirms_blocker()) {
+            self.fixes_withheld += self.fixes.extract_if(.., |fix| fix.condition.is_some()).count();
+        }
+    }
+
+    /// Every place but its own, with what happens there.
+    pub fn marks(&self) -> impl Iterator<Item = &Mark> {
+        let blocker = self.blocker.iter();
+        blocker.flat_map(|blocker| [&blocker.mark].into_iter().chain(&blocker.inside).chain(&blocker.escape)).chain(&self.related)
+    }
+
+    /// The order of a report: heaviest first.
+    pub fn rank(&self, other: &Self) -> std::cmp::Ordering {
+        let by_weight = other.weight.total_cmp(&self.weight).then(other.estimate.total_cmp(&self.estimate));
+        by_weight.then_with(|| self.identity.cmp(&other.identity))
+    }
+}

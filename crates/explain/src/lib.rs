@@ -1,0 +1,32 @@
+//! Says why each costly memory access is still there, and what would remove it.
+//!
+//! ```
+//! let source = b"define i32 @f(ptr %p, ptr %q) {
+//!   %a = load i32, ptr %p
+//!   store i32 %a, ptr %q
+//!   store i8 0, ptr %q
+//!   %b = load i32, ptr %p
+//!   ret i32 %b
+//! }";
+//! let module = memopt_ir::Module::parse(source)?;
+//! let report = memopt_explain::explain(&module, "f.ll", &memopt_explain::Settings::default())?;
+//! assert!(report.terminal(false).contains("f.ll:5:3"));
+//! # Ok::<(), memopt_ir::Error>(())
+//! ```
+
+mod debug;
+mod describe;
+mod drawing;
+mod finding;
+mod fixes;
+mod profile;
+mod render;
+mod report;
+mod study;
+mod subject;
+mod words;
+
+pub use finding::Reason;
+pub use profile::{Profile, ProfileError, instrument};
+pub use report::Report;
+pub use study::{Settings, explain};

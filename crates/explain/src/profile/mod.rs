@@ -1,0 +1,118 @@
+//! Profiles: how often each access ran, and how often its blocker was a real one.
+//!
+//! A profile knows a function by its name and a hash of its code, and an instruction by its place in the function.
+//! Neither depends on debug information.
+
+mod file;
+mod instrument;
+mod watch;
+
+use std::collections::BTreeMap;
+
+use memopt_cfg::Graph;
+use memopt_ir::{Function, Op, Value};
+use memopt_opt::inquiry::Waste;
+use rustc_hash::FxHashMap;
+
+pub use self::file::ProfileError;
+pub use self::instrument::instrument;
+use crate::finding::Measured;
+
+/// A watched access counts its repeats, the changes that they found, and the blocker's overlaps.
+const WATCH_COUNTERS: usize = 3;
+
+/// The sum of any number of runs.
+#[derive(Debug, Default)]
+pub struct Profile {
+    /// By name and hash.
+    functions: BTreeMap<(String, u64), Totals>,
+}
+
+#[derive(Debug, Default)]
+struct Totals {
+    stretches: Vec<u64>,
+    /// By the access's place.
+    watches: BTreeMap<u32, [u64; WATCH_COUNTERS]>,
+}
+
+/// What a profile says of one function.
+pub(crate) struct Counts(FxHashMap<Value, (u64, Option<[u64; WATCH_COUNTERS]>)>);
+
+/// How a profile sees a function.
+struct Shape {
+    key: (String, u64),
+    /// Each instruction in order, with its stretch if it is an access.
+    insts: Vec<(Value, Option<usize>)>,
+    /// The first access of each stretch. The accesses of a stretch have no call between them, so they share a count.
+    stretches: Vec<Value>,
+}
+
+fn name_of(f: &Function<'_>) -> String {
+    let name = String::from_utf8_lossy(&f.module().spelling(f.id())[1..]);
+    // ThinLTO adds a hash of the whole module.
+    name.split(".llvm.").next().unwrap_or(&name).to_owned()
+}
+
+impl Shape {
+    fn of(f: &Function<'_>) -> Self {
+        // FNV-1a, since the hash must be the same in every build of memopt.
+        let mut hash = 0xcbf2_9ce4_8422_2325_u64;
+        let mut add = |bytes: &[u8]| bytes.iter().for_each(|&byte| hash = (hash ^ u64::from(byte)).wrapping_mul(0x100_0000_01b3));
+        let insts: Vec<Value> = f.blocks().flat_map(|block| f.insts(block)).collect();
+        let mut places = vec![0_u128; f.value_count()];
+        f.arguments().chain(insts.iter().copied()).zip(1..).for_each(|(value, place)| places[value.index()] = place);
+        let (mut stretches, mut is_open, mut placed) = (Vec::new(), false, Vec::new());
+        for inst in insts {
+            let op = f.op(inst);
+            add(op.keyword().as_bytes());
+            for &operand in f.operands(inst) {
+                add(&(f.as_unsigned(operand).unwrap_or(places[operand.index()]) as u64).to_le_bytes());
+            }
+            if op.is_terminator() {
+                f.successors(f.block_of(inst)).iter().filter_map(|&next| f.first(next)).for_each(|first| {
+                    add(&(places[first.index()] as u64).to_le_bytes());
+                });
+            }
+            let callee = op.is_call().then(|| f.call(inst).callee).flatten().map(|callee| f.module().global(callee).name());
+            let is_access = matches!(op, Op::Load | Op::Store) || callee.is_some_and(|name| name.starts_with(b"llvm.mem"));
+            if is_access && !std::mem::replace(&mut is_open, true) {
+                stretches.push(inst);
+            }
+            placed.push((inst, is_access.then(|| stretches.len() - 1)));
+            is_open &= !op.is_terminator() && (!op.is_call() || callee.is_some_and(|name| name.starts_with(b"llvm.")));
+        }
+        Self { key: (name_of(f), hash), insts: placed, stretches }
+    }
+}
+
+impl Profile {
+    /// None unless the profile is of this very code.
+    pub(crate) fn counts(&self, f: &Function<'_>) -> Option<Counts> {
+        let shape = Shape::of(f);
+        let totals = self.functions.get(&shape.key).filter(|totals| totals.stretches.len() == shape.stretches.len())?;
+        let counts = shape.insts.iter().zip(0..).filter_map(|(&(inst, stretch), place)| {
+            Some((inst, (totals.stretches[stretch?], totals.watches.get(&place).copied())))
+        });
+        Some(Counts(counts.collect()))
+    }
+
+    /// Whether the profile has any function of this one's name.
+    pub(crate) fn names(&self, f: &Function<'_>) -> bool {
+        let name = name_of(f);
+        self.functions.range((name.clone(), 0)..=(name, u64::MAX)).next().is_some()
+    }
+}
+
+impl Counts {
+    pub fn of(&self, access: Value, waste: Option<Waste>) -> Measured {
+        let (runs, watch) = self.0.get(&access).copied().unwrap_or_default();
+        let [repeats, changed, overlapped] = watch.unwrap_or_default();
+        let wasted = match waste.filter(|_| watch.is_some()) {
+            Some(Waste::Reload | Waste::InvariantLoad) => repeats.saturating_sub(changed),
+            Some(Waste::StoreInLoop) => repeats.saturating_sub(changed.max(overlapped)),
+            Some(Waste::OverwrittenStore) => runs.saturating_sub(overlapped),
+            Some(Waste::Copy) | None => runs,
+        };
+        Measured { runs, repeats, changed, overlapped, wasted }
+    }
+}

@@ -1,0 +1,24 @@
+//! Writes a report in each format.
+
+mod html;
+mod sarif;
+mod sources;
+mod terminal;
+
+use crate::report::Report;
+
+impl Report {
+    /// The findings as JSON.
+    pub fn json(&self) -> String {
+        #[derive(serde::Serialize)]
+        struct Document<'a> {
+            version: u32,
+            findings: &'a [crate::finding::Finding],
+        }
+        pretty(&Document { version: 1, findings: self.shown() })
+    }
+}
+
+fn pretty(document: &impl serde::Serialize) -> String {
+    serde_json::to_string_pretty(document).expect("a report is plain data") + "\n"
+}

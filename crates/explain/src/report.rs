@@ -1,0 +1,74 @@
+//! The findings of any number of modules.
+
+use std::collections::hash_map::Entry;
+use std::collections::{BTreeMap, BTreeSet};
+
+use rustc_hash::FxHashMap;
+
+use crate::finding::{Finding, Identity};
+use crate::words;
+
+/// Ranked findings, ready to be written in any format.
+#[derive(Debug, Default)]
+pub struct Report {
+    /// Heaviest first.
+    pub(crate) findings: Vec<Finding>,
+    pub(crate) top: Option<usize>,
+    pub(crate) notes: BTreeSet<String>,
+    /// The IR that findings point into, by name.
+    pub(crate) texts: BTreeMap<String, Vec<u8>>,
+    /// With a profile, how many functions it matches.
+    pub(crate) profiled: Option<usize>,
+    /// The functions that it does not match, and whether it has other code under the same name.
+    pub(crate) unprofiled: Vec<(String, bool)>,
+}
+
+impl Report {
+    /// One report for several modules. An access in a header is one finding, however many of them include it.
+    pub fn merge(reports: impl IntoIterator<Item = Self>) -> Self {
+        let (mut all, mut findings) = (Self::default(), Vec::new());
+        for report in reports {
+            findings.extend(report.findings);
+            all.top = report.top;
+            all.notes.extend(report.notes);
+            all.texts.extend(report.texts);
+            all.profiled = report.profiled.map(|count| count + all.profiled.unwrap_or(0));
+            all.unprofiled.extend(report.unprofiled);
+        }
+        findings.sort_by(|a, b| b.fixes_checked.cmp(&a.fixes_checked).then_with(|| a.rank(b)));
+        let mut places: FxHashMap<Identity, usize> = FxHashMap::default();
+        // The linker keeps one body of an inline function, and the profile gave each module its whole count.
+        let mut seen = rustc_hash::FxHashSet::default();
+        findings.retain(|finding| seen.insert((finding.identity.clone(), finding.symbol.clone())));
+        for finding in findings {
+            match places.entry(finding.identity.clone()) {
+                Entry::Occupied(place) => all.findings[*place.get()].absorb(&finding),
+                Entry::Vacant(place) => {
+                    place.insert(all.findings.len());
+                    all.findings.push(finding);
+                }
+            }
+        }
+        all.findings.sort_by(Finding::rank);
+        all
+    }
+
+    /// Whether a profile was given that matches none of the functions.
+    pub fn has_foreign_profile(&self) -> bool {
+        self.profiled == Some(0) && !self.unprofiled.is_empty()
+    }
+
+    /// What the reader should know about the report as a whole.
+    pub fn notes(&self) -> Vec<String> {
+        let changed: Vec<_> = self.unprofiled.iter().filter(|function| function.1).collect();
+        let stale = changed.first().map(|(name, _)| {
+            let functions = words::counted(changed.len() as u64, "function", "functions");
+            format!("the profile is of other code for {functions}, such as `{name}`, whose findings are not measured")
+        });
+        self.notes.iter().cloned().chain(stale).collect()
+    }
+
+    pub(crate) fn shown(&self) -> &[Finding] {
+        &self.findings[..self.top.unwrap_or(usize::MAX).min(self.findings.len())]
+    }
+}

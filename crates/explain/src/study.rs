@@ -1,0 +1,146 @@
+//! Finds, folds, ranks and completes the findings of one module.
+
+use std::collections::hash_map::Entry;
+use std::sync::Arc;
+
+use memopt_ir::{Error, FnFlags, Module};
+use memopt_opt::inquiry::Inquiry;
+use rayon::prelude::*;
+use rustc_hash::FxHashMap;
+
+use crate::debug::{Debug, Names};
+use crate::describe::{Describer, Instance};
+use crate::drawing::Drawing;
+use crate::finding::{Finding, Reason};
+use crate::fixes::{self, Group};
+use crate::profile::{Counts, Profile};
+use crate::report::Report;
+use crate::subject::{self, Subject};
+
+/// What to report. Start from [`Settings::default`].
+#[derive(Debug, Default)]
+#[non_exhaustive]
+pub struct Settings {
+    /// Whether to explain the code as the compiler left it, with the accesses that memopt removes.
+    pub as_compiled: bool,
+    /// Whether to report accesses that are in library code all the way out.
+    pub libraries: bool,
+    /// If there are any, a finding's file must contain one of these.
+    pub files: Vec<String>,
+    /// If there are any, some function in a finding's inlining chain must contain one of these.
+    pub functions: Vec<String>,
+    /// If there are any, a finding must have one of these.
+    pub reasons: Vec<Reason>,
+    /// How many findings to keep.
+    pub top: Option<usize>,
+    /// What to rank by, instead of estimates.
+    pub profile: Option<Profile>,
+    /// Whether to draw each function, for [`Report::html`].
+    pub drawings: bool,
+}
+
+impl Settings {
+    fn admits(&self, Instance { finding, is_library, .. }: &Instance) -> bool {
+        let has_any = |text: &str, parts: &[String]| parts.is_empty() || parts.iter().any(|part| text.contains(part));
+        let mut functions = finding.inlining.iter().map(|frame| &frame.function).chain([&finding.function, &finding.symbol]);
+        (self.libraries || !is_library)
+            && has_any(&finding.location.file, &self.files)
+            && functions.any(|function| has_any(function, &self.functions))
+            && (self.reasons.is_empty() || self.reasons.contains(&finding.reason))
+    }
+}
+
+/// Explains a module. Findings that have no source line point into its text, which is called `name`.
+///
+/// # Errors
+/// If a function is not valid IR.
+pub fn explain(module: &Module<'_>, name: &str, settings: &Settings) -> Result<Report, Error> {
+    let (inquiry, debug) = (Inquiry::new(module), Debug::new(module, name));
+    let (mut subjects, skipped) = subject::examine(module, &inquiry)?;
+    let mut report = Report::default();
+    for (id, error) in skipped {
+        report.notes.insert(format!("`{}` is left out: {error}", debug.function_name(id)));
+    }
+    let definitions = || module.definitions().iter().copied();
+    if definitions().any(|id| module.global(id).attrs.flags.has(FnFlags::OPTNONE)) {
+        report.notes.insert("functions that were compiled without optimization are left out: compile with `-O2`".into());
+    }
+    if !subjects.is_empty() && definitions().all(|id| module.debug_node(id).is_none()) {
+        let how = "for source lines and names, compile with `-g`, or with `-C debuginfo=2` for Rust";
+        report.notes.insert(format!("without debug information, findings point into the IR: {how}"));
+    }
+
+    let look_up = |subject: &Subject<'_>| settings.profile.as_ref()?.counts(subject.case.original());
+    let counts: Vec<Option<Counts>> = subjects.iter().map(look_up).collect();
+    if let Some(profile) = &settings.profile {
+        let unmatched = subjects.iter().zip(&counts).filter(|(_, counts)| counts.is_none()).map(|pair| pair.0);
+        report.unprofiled = unmatched.map(|subject| (debug.function_name(subject.id()), profile.names(subject.case.original()))).collect();
+        report.profiled = Some(counts.iter().flatten().count());
+    }
+
+    let describe = |(index, subject)| describe(&debug, subject, index, counts[index].as_ref(), settings);
+    let mut groups = fold(subjects.par_iter_mut().enumerate().flat_map_iter(describe).collect());
+    let rest = groups.split_off(settings.top.unwrap_or(usize::MAX).min(groups.len()));
+    fixes::check(&debug, &mut subjects, &counts, &mut groups);
+    if settings.drawings {
+        draw(&debug, &mut subjects, &mut groups);
+    }
+    // Together with its copies in other modules, one of the rest may yet come out on top.
+    let rest = rest.into_iter().map(|group| Finding { fixes_checked: group.lead.obstacle.is_none(), ..group.lead.finding });
+    report.findings = groups.into_iter().map(|group| group.lead.finding).chain(rest).collect();
+    report.top = settings.top;
+    if report.findings.iter().any(|finding| finding.location.file == name) {
+        report.texts.insert(name.to_owned(), module.source().to_vec());
+    }
+    Ok(report)
+}
+
+fn describe<'m>(debug: &Debug<'m>, subject: &mut Subject<'m>, index: usize, counts: Option<&Counts>, settings: &Settings) -> Vec<Instance> {
+    let removed = subject.case.removed.iter().filter(|_| settings.as_compiled);
+    let removed: Vec<_> = removed.filter_map(|&(site, estimate)| Some((subject.at(site)?, estimate))).collect();
+    let obstacles = subject.case.obstacles.len();
+    if obstacles == 0 && removed.is_empty() {
+        return Vec::new();
+    }
+    let (names, has_profile) = (Names::new(debug, &subject.case), settings.profile.is_some());
+    let mut describer = Describer { debug, subject, index, names, counts, has_profile };
+    let mut instances: Vec<_> = (0..obstacles).filter_map(|index| describer.obstacle(index)).collect();
+    instances.extend(removed.into_iter().filter_map(|(access, estimate)| describer.removable(access, estimate)));
+    // A pass may have made several of one access, and a profile has one count for them all.
+    instances.sort_by(|a, b| a.access.cmp(&b.access).then(a.obstacle.is_some().cmp(&b.obstacle.is_some())).then(a.finding.rank(&b.finding)));
+    instances.dedup_by_key(|instance| instance.access);
+    instances.retain(|instance| settings.admits(instance));
+    instances
+}
+
+/// Folds the copies of each source access into the heaviest, and ranks the results.
+fn fold(mut instances: Vec<Instance>) -> Vec<Group> {
+    instances.sort_by(|a, b| a.finding.rank(&b.finding));
+    let (mut groups, mut places) = (Vec::<Group>::new(), FxHashMap::default());
+    for instance in instances {
+        match places.entry(instance.finding.identity.clone()) {
+            Entry::Vacant(place) => {
+                place.insert(groups.len());
+                groups.push(Group { copies: vec![instance.access], lead: instance });
+            }
+            Entry::Occupied(place) => {
+                let Group { lead, copies } = &mut groups[*place.get()];
+                lead.finding.absorb(&instance.finding);
+                copies.extend((lead.subject == instance.subject).then_some(instance.access));
+            }
+        }
+    }
+    groups.sort_by(|a, b| a.lead.finding.rank(&b.lead.finding));
+    groups
+}
+
+fn draw<'m>(debug: &Debug<'m>, subjects: &mut [Subject<'m>], groups: &mut [Group]) {
+    let mut drawings = FxHashMap::default();
+    for Group { lead, .. } in groups {
+        let (subject, Some(index)) = (&mut subjects[lead.subject], lead.obstacle) else { continue };
+        let drawing = drawings.entry(lead.subject).or_insert_with(|| Arc::new(Drawing::new(debug, subject)));
+        let obstacle = &subject.case.obstacles[index];
+        let marked = [Some(obstacle.access), obstacle.blocker, obstacle.partner];
+        lead.finding.drawing = Some((drawing.clone(), marked.map(|inst| inst.map(|inst| inst.index()))));
+    }
+}

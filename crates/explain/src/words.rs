@@ -1,0 +1,181 @@
+//! What findings say.
+
+use memopt_opt::inquiry::{AccessKind, Cause, Waste};
+
+use crate::debug::Language;
+use crate::finding::{Finding, Fix, Reason};
+
+pub(crate) fn access(kind: AccessKind) -> &'static str {
+    match kind {
+        AccessKind::Load => "load",
+        AccessKind::Store => "store",
+        AccessKind::Copy => "copy",
+        AccessKind::Fill => "fill",
+    }
+}
+
+pub(crate) fn kind(waste: Option<Waste>) -> &'static str {
+    match waste {
+        Some(Waste::Reload) => "reload",
+        Some(Waste::InvariantLoad) => "invariant-load",
+        Some(Waste::StoreInLoop) => "store-in-loop",
+        Some(Waste::OverwrittenStore) => "overwritten-store",
+        Some(Waste::Copy) => "copy",
+        None => "removable",
+    }
+}
+
+pub(crate) fn verb(reads: bool) -> &'static str {
+    if reads { "read" } else { "change" }
+}
+
+pub(crate) fn without_metadata(instruction: &str) -> &str {
+    instruction.split(", !").next().unwrap_or(instruction).trim()
+}
+
+/// The name in backquotes, or else the fallback.
+pub(crate) fn quoted(name: Option<&str>, fallback: &str) -> String {
+    name.map_or_else(|| fallback.to_owned(), |name| format!("`{name}`"))
+}
+
+pub(crate) fn message(waste: Option<Waste>, access: &str, variable: Option<&str>) -> String {
+    let value = quoted(variable, "a value");
+    match waste {
+        Some(Waste::Reload) => format!("{value} is loaded again"),
+        Some(Waste::InvariantLoad) => format!("{value} is loaded on every iteration"),
+        Some(Waste::StoreInLoop) => format!("{value} is stored on every iteration"),
+        Some(Waste::OverwrittenStore) => format!("{value} is stored and then overwritten"),
+        Some(Waste::Copy) => format!("{} is filled through a temporary copy", quoted(variable, "memory")),
+        None => format!("a needless {access} {} {value}", if access == "load" { "of" } else { "to" }),
+    }
+}
+
+pub(crate) fn partner_label(waste: Waste, is_load: bool) -> &'static str {
+    match waste {
+        Waste::OverwrittenStore => "it is overwritten here",
+        Waste::Copy => "the temporary is filled here",
+        _ if is_load => "it was loaded here",
+        _ => "it was stored here",
+    }
+}
+
+pub(crate) fn reason(cause: Cause) -> Reason {
+    match cause {
+        Cause::SameType => Reason::SameType,
+        Cause::Char => Reason::CharAccess,
+        Cause::Untyped => Reason::UntypedAccess,
+        Cause::VariableIndex => Reason::VariableIndex,
+        Cause::Escaped(_) => Reason::Escaped,
+        Cause::OpaqueCall(_) => Reason::OpaqueCall,
+        Cause::ReplaceableCall(_) => Reason::ReplaceableCall,
+        Cause::VisibleCall(..) => Reason::VisibleCall,
+        Cause::Synchronization => Reason::Synchronization,
+        Cause::MayFault => Reason::MayFault,
+        Cause::ConditionalStore => Reason::ConditionalStore,
+        Cause::RegisterPressure => Reason::RegisterPressure,
+    }
+}
+
+/// Why the blocker could not be ruled out.
+pub(crate) fn explanation(finding: &Finding, language: Language) -> String {
+    let blocker = finding.blocker.as_ref();
+    let name = blocker.and_then(|blocker| blocker.name.as_deref());
+    let (callee, is_call) = (quoted(name, "the callee"), blocker.is_some_and(|blocker| blocker.kind == "call"));
+    let both = match (&finding.variable, name) {
+        (Some(own), Some(other)) if own != other => format!("`{own}` and `{other}`"),
+        _ => "the two accesses".to_owned(),
+    };
+    match finding.reason {
+        Reason::SameType => format!("{both} have the same type, so they may be the same memory"),
+        Reason::CharAccess => format!("a `char` pointer may point into any object, so {both} may overlap"),
+        Reason::UntypedAccess if language == Language::Rust => {
+            format!("{both} may overlap: the compiler tells pointers apart only by a function's reference parameters")
+        }
+        Reason::UntypedAccess => {
+            format!("no type tells {both} apart, as happens with a union, a `memcpy` or `-fno-strict-aliasing`")
+        }
+        Reason::VariableIndex => format!("{both} are in one object, at indices that may coincide"),
+        Reason::Escaped if is_call => format!("the object's address has escaped, so {callee} may reach it"),
+        Reason::Escaped => "the object's address has escaped, so other pointers may point to it".into(),
+        Reason::OpaqueCall if name.is_none() => "the call goes through a pointer, so it may do anything".into(),
+        Reason::OpaqueCall => format!("{callee} has no body in this module, so it may do anything"),
+        Reason::VisibleCall if blocker.is_some_and(|blocker| blocker.inside.is_some()) => {
+            format!("{callee} is not inlined, and what it touches may be the same memory")
+        }
+        Reason::VisibleCall => format!("{callee} is not inlined, and too little is known of what it touches"),
+        Reason::ReplaceableCall => {
+            format!("{callee} does not touch it, but the linker may pick another definition of the function")
+        }
+        Reason::Synchronization => "it synchronizes with other threads, which may use the same memory".into(),
+        Reason::MayFault => "it does not run on every path, and on the others its address may be invalid".into(),
+        Reason::ConditionalStore => {
+            "the loop may end without storing, or stop midway, so one store after it would not do the same".into()
+        }
+        Reason::RegisterPressure => "no register is free to hold the value, so keeping it would cost a spill".into(),
+        Reason::Removable => String::new(),
+    }
+}
+
+/// A count with its thousands set apart.
+pub(crate) fn grouped(count: u64) -> String {
+    let digits = count.to_string();
+    let groups: Vec<_> = digits.as_bytes().rchunks(3).rev().map(String::from_utf8_lossy).collect();
+    groups.join(",")
+}
+
+pub(crate) fn counted(count: u64, one: &str, many: &str) -> String {
+    format!("{} {}", grouped(count), if count == 1 { one } else { many })
+}
+
+/// How often the access runs.
+pub(crate) fn cost(finding: &Finding) -> String {
+    let times = |count| counted(count, "time", "times");
+    let mut text = match finding.measured {
+        None if finding.estimate < 0.95 => "estimated to run less than once a call".to_owned(),
+        None => format!("estimated to run {} a call", times(finding.estimate.round() as u64)),
+        Some(measured) if measured.runs == 0 => "never ran".to_owned(),
+        Some(measured) => {
+            let verdict = match (measured.changed, measured.overlapped) {
+                (0, 0) if measured.repeats == 0 || finding.access != "load" => String::new(),
+                (0, 0) => "; the value never changed".to_owned(),
+                (0, overlapped) => format!("; the blocker touched it {}", times(overlapped)),
+                (changed, _) => format!("; the value changed {}", times(changed)),
+            };
+            format!("ran {}{verdict}", times(measured.runs))
+        }
+    };
+    if finding.copies > 1 {
+        text += &format!(" ({} copies)", grouped(finding.copies as u64));
+    }
+    text
+}
+
+/// The advice with what it gains, and what it asks for.
+pub(crate) fn help(fix: &Fix) -> impl Iterator<Item = String> {
+    let others = counted(fix.also_removes as u64, "other access", "other accesses");
+    let gain = if fix.also_removes > 0 { format!(" (also removes {others})") } else { String::new() };
+    let condition = fix.condition.as_ref().map(|condition| format!("be sure that {condition}"));
+    [format!("{}{gain}", fix.advice)].into_iter().chain(condition)
+}
+
+/// What to say of the fixes that are not shown.
+pub(crate) fn missing_fixes(finding: &Finding) -> Option<String> {
+    if finding.fixes_withheld > 0 {
+        let fixes = counted(finding.fixes_withheld as u64, "fix is", "fixes are");
+        return Some(format!("{fixes} withheld, because the profile shows that the memory really is shared"));
+    }
+    (!finding.fixes_checked).then(|| "not every fix was tried: narrow the report with `--function` or `--top`".into())
+}
+
+/// The calls through which the access was inlined, from the innermost out.
+pub(crate) fn inlining(finding: &Finding) -> Option<String> {
+    let anchor = finding.inlining.iter().position(|frame| frame.location == finding.location)?;
+    let mut text = format!("in `{}`", finding.function);
+    if let Some(called) = anchor.checked_sub(1) {
+        text = format!("in `{}`, inlined into `{}`", finding.inlining[called].function, finding.function);
+    }
+    for frame in &finding.inlining[anchor + 1..] {
+        text += &format!(", inlined into `{}` at {}:{}", frame.function, frame.location.file, frame.location.line);
+    }
+    Some(text)
+}
