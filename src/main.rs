@@ -1,15 +1,20 @@
 //! The `memopt` command.
 
+mod bisect;
 mod cc;
 mod completions;
 mod diagnostic;
+mod explain;
+mod failure;
 mod files;
+mod findings;
 mod in_build;
 mod mir;
 mod optimize;
+mod profile;
+mod profiled_build;
 
 use std::env;
-use std::io::{self, Write};
 use std::process::ExitCode;
 
 use anyhow::Result;
@@ -29,17 +34,15 @@ struct Cli {
 #[derive(Subcommand)]
 enum Command {
     Cc(cc::Args),
+    Explain(explain::Args),
+    Profile(profile::Args),
+    Bisect(bisect::Args),
     Mir(mir::Args),
     Completions(completions::Args),
 }
 
 fn main() -> ExitCode {
-    run().unwrap_or_else(|error| {
-        let prefix = if error.is::<diagnostic::Located>() { "" } else { "memopt: error: " };
-        // With nowhere to say so, the status is all that is left.
-        let _ = writeln!(io::stderr(), "{prefix}{error:#}");
-        ExitCode::FAILURE
-    })
+    failure::report(run)
 }
 
 fn run() -> Result<ExitCode> {
@@ -53,6 +56,9 @@ fn run() -> Result<ExitCode> {
     match cli.command {
         None => optimize::run(&cli.optimize).map(|()| ExitCode::SUCCESS),
         Some(Command::Cc(args)) => cc::run(&args),
+        Some(Command::Explain(args)) => explain::run(&args).map(|()| ExitCode::SUCCESS),
+        Some(Command::Profile(args)) => profile::run(&args).map(|()| ExitCode::SUCCESS),
+        Some(Command::Bisect(args)) => bisect::run(&args).map(|()| ExitCode::SUCCESS),
         Some(Command::Mir(args)) => mir::run(&args).map(|()| ExitCode::SUCCESS),
         Some(Command::Completions(args)) => completions::run(&args, Cli::command()),
     }

@@ -44,8 +44,8 @@ struct Metadata {
 ///
 /// The executable must call [`resume`] before it reads its arguments. Returns only if Cargo cannot be started.
 pub fn launch(subcommand: &str, args: &[OsString], folder: &str) -> Error {
-    match cargo_command(subcommand, args, folder) {
-        Ok(mut command) => process::exec(&mut command),
+    match command(subcommand, args, folder) {
+        Ok((mut command, _)) => process::exec(&mut command),
         Err(error) => error,
     }
 }
@@ -63,7 +63,8 @@ pub fn resume(plugin: Plugin<'_>) -> Option<Result<ExitCode>> {
     Some(settings.and_then(|settings| wrapper::run(Path::new(name), args, &settings, plugin)))
 }
 
-fn cargo_command(subcommand: &str, args: &[OsString], folder: &str) -> Result<Command> {
+/// The command that [`launch`] runs, and the directory that it builds in.
+pub fn command(subcommand: &str, args: &[OsString], folder: &str) -> Result<(Command, PathBuf)> {
     let cargo = env::var_os("CARGO").unwrap_or_else(|| "cargo".into());
     let (own, programs) = args.split_at(args.iter().position(|arg| arg == "--").unwrap_or(args.len()));
     let mut own = own.to_vec();
@@ -89,7 +90,7 @@ fn cargo_command(subcommand: &str, args: &[OsString], folder: &str) -> Result<Co
         command.arg("--config").arg(format!("{key}={}", serde_json::to_string(&path)?));
     }
     command.args(programs).env_remove("RUSTC_WRAPPER").env(SETTINGS_VARIABLE, serde_json::to_string(&settings()?)?);
-    Ok(command)
+    Ok((command, metadata.target_directory.join(folder)))
 }
 
 /// Removes every `option value` and `option=value`, and returns the values.

@@ -299,6 +299,7 @@ impl<'m> BodyReader<'m> {
             text: self.cursor.span_from(start),
             operands,
             variable,
+            fragment: 0..0,
             value: Value::NONE,
             next: NONE,
         });

@@ -31,7 +31,7 @@ const ADDRESS_PASSES: [&str; 2] = ["separate-const-offset-from-gep", "sink-addr"
 /// The questions about one module. Threads may share it.
 pub struct Inquiry<'m> {
     program: Program<'m>,
-    passes: Vec<&'static Pass>,
+    passes: Vec<Pass>,
     /// By global.
     effects: Vec<OnceLock<Effects>>,
 }
@@ -96,7 +96,7 @@ impl<'m> Inquiry<'m> {
         for pass in &self.passes {
             body.journal.pass = pass.name;
             body.commit_flow();
-            (pass.run)(body);
+            pass.run.on(body);
         }
         body.commit_flow();
     }
