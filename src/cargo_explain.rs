@@ -72,8 +72,10 @@ pub fn explain(args: Vec<OsString>) -> Result<ExitCode> {
         let message = message.context("cannot read Cargo's messages")?;
         let text = |pointer| message.pointer(pointer).and_then(Value::as_str).unwrap_or_default();
         if text("/reason") == "compiler-artifact" && (options.libraries || text("/package_id").starts_with("path+")) {
-            let (package, name) = (Path::new(text("/manifest_path")).with_file_name(""), text("/target/name").replace('-', "_"));
-            let is_binary = matches!(text("/target/kind/0"), "bin" | "example") && text("/target/crate_types/0") == "bin";
+            let (package, name) =
+                (Path::new(text("/manifest_path")).with_file_name(""), text("/target/name").replace('-', "_"));
+            let is_binary =
+                matches!(text("/target/kind/0"), "bin" | "example") && text("/target/crate_types/0") == "bin";
             let kept = fs::read_dir(modules.join(folder_name(&package, name.as_ref(), is_binary)));
             files.extend(kept.into_iter().flatten().flatten().map(|entry| entry.path()));
         }
@@ -92,10 +94,14 @@ fn cargo_with_debug_information(subcommand: &str, args: &[OsString], folder: &st
         attached => attached.strip_prefix('='),
     });
     let mut added = vec!["--config".to_owned(), format!("profile.{}.debug=2", named.unwrap_or("release"))];
-    if named.is_none() && subcommand != "bench" && !own.iter().any(|arg| arg == "--release" || arg == "-r") {
+    if subcommand != "bench" && !own.iter().any(|arg| crate::needs_no_hint(arg)) {
         added.push("--release".into());
     }
-    cargo::command(subcommand, &added.into_iter().map(OsString::from).chain(args.iter().cloned()).collect::<Vec<_>>(), folder)
+    cargo::command(
+        subcommand,
+        &added.into_iter().map(OsString::from).chain(args.iter().cloned()).collect::<Vec<_>>(),
+        folder,
+    )
 }
 
 fn folder_name(package: &Path, name: &OsStr, is_binary: bool) -> String {
@@ -108,7 +114,11 @@ fn folder_name(package: &Path, name: &OsStr, is_binary: bool) -> String {
 fn keep(text: Vec<u8>) -> Result<Vec<u8>> {
     static IS_CLEARED: Mutex<bool> = Mutex::new(false);
     let variable = |name| env::var_os(name).with_context(|| format!("{name} is not set"));
-    let name = folder_name(variable("CARGO_MANIFEST_DIR")?.as_ref(), &variable("CARGO_CRATE_NAME")?, variable("CARGO_BIN_NAME").is_ok());
+    let name = folder_name(
+        variable("CARGO_MANIFEST_DIR")?.as_ref(),
+        &variable("CARGO_CRATE_NAME")?,
+        variable("CARGO_BIN_NAME").is_ok(),
+    );
     let folder = Path::new(&variable(MODULES)?).join(name);
     let mut hasher = DefaultHasher::new();
     text.hash(&mut hasher);
@@ -117,6 +127,8 @@ fn keep(text: Vec<u8>) -> Result<Vec<u8>> {
         fs::remove_dir_all(&folder)?;
     }
     let file = folder.join(format!("{:016x}.ll", hasher.finish()));
-    fs::create_dir_all(&folder).and_then(|()| fs::write(&file, &text)).with_context(|| format!("cannot write {}", file.display()))?;
+    fs::create_dir_all(&folder)
+        .and_then(|()| fs::write(&file, &text))
+        .with_context(|| format!("cannot write {}", file.display()))?;
     Ok(text)
 }

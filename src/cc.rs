@@ -30,7 +30,12 @@ pub struct Args {
 pub fn run(args: &Args) -> Result<ExitCode> {
     let (compiler, flags) = args.command.split_first().context("no compiler is given")?;
     if args.fingerprint {
-        writeln!(io::stdout(), "memopt {}{}", memopt_driver::fingerprint()?, if args.profile { " profile" } else { "" })?;
+        writeln!(
+            io::stdout(),
+            "memopt {}{}",
+            memopt_driver::fingerprint()?,
+            if args.profile { " profile" } else { "" }
+        )?;
         let status = Command::new(compiler).arg("--version").status();
         let status = status.with_context(|| format!("cannot run `{}`", compiler.display()))?;
         return Ok(if status.success() { ExitCode::SUCCESS } else { ExitCode::FAILURE });

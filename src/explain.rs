@@ -37,7 +37,12 @@ pub fn run(args: &Args) -> Result<()> {
             sources.extend(Source::from_database(path)?.into_iter().filter(|source| is_source(&source.file)));
         } else if is_source(path) {
             let (file, compiler) = (path.clone(), OsString::new());
-            sources.push(Source { args: vec!["-c".into(), Path::new(".").join(path).into()], file, directory: ".".into(), compiler });
+            sources.push(Source {
+                args: vec!["-c".into(), Path::new(".").join(path).into()],
+                file,
+                directory: ".".into(),
+                compiler,
+            });
         } else {
             ensure!(path.extension() != Some("rs".as_ref()), "for Rust, run `cargo memopt explain` in the package");
             inputs.push(Input::Module(path.clone()));
@@ -45,7 +50,9 @@ pub fn run(args: &Args) -> Result<()> {
     }
     ensure!(args.flags.is_empty() || !sources.is_empty(), "there are flags for the compiler, but no source to compile");
     ensure!(!inputs.is_empty() || !sources.is_empty(), "the database has no C or C++ source");
-    let is_clang = |source: &Source| Path::new(&source.compiler).file_name().is_some_and(|name| name.to_string_lossy().contains("clang"));
+    let is_clang = |source: &Source| {
+        Path::new(&source.compiler).file_name().is_some_and(|name| name.to_string_lossy().contains("clang"))
+    };
     let fallback = (args.compiler.is_none() && !sources.iter().all(is_clang)).then(find_clang).transpose()?;
     for mut source in sources {
         if let Some(compiler) = args.compiler.as_deref().or(fallback.filter(|_| !is_clang(&source))) {
@@ -54,7 +61,8 @@ pub fn run(args: &Args) -> Result<()> {
         // Options go first, in case the command has a `--`.
         let end = source.args.iter().position(|arg| arg == "--").unwrap_or(source.args.len());
         let has_level = source.args.iter().chain(&args.flags).any(|arg| arg.as_encoded_bytes().starts_with(b"-O"));
-        let added = ["-g", "-fstandalone-debug", "-w"].into_iter().chain((!has_level).then_some("-O2")).map(OsString::from);
+        let added =
+            ["-g", "-fstandalone-debug", "-w"].into_iter().chain((!has_level).then_some("-O2")).map(OsString::from);
         source.args.splice(end..end, args.flags.iter().cloned().chain(added));
         inputs.push(Input::Source(source));
     }

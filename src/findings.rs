@@ -94,7 +94,8 @@ impl Input {
     fn explain(&self, settings: &Settings) -> Result<Report> {
         let (name, text) = match self {
             Self::Module(path) => {
-                let text = bitcode::to_text(files::read(path)?).with_context(|| format!("cannot read {}", path.display()))?;
+                let text =
+                    bitcode::to_text(files::read(path)?).with_context(|| format!("cannot read {}", path.display()))?;
                 (if path == "-" { "<stdin>".to_owned() } else { path.display().to_string() }, text.0)
             }
             Self::Source(source) => (format!("<IR of {}>", source.file.display()), source.ir()?),
@@ -125,7 +126,8 @@ impl Options {
     }
 
     fn has_colour(&self) -> bool {
-        let is_refused = env::var_os("NO_COLOR").is_some_and(|value| !value.is_empty()) || env::var_os("TERM") == Some("dumb".into());
+        let is_refused = env::var_os("NO_COLOR").is_some_and(|value| !value.is_empty())
+            || env::var_os("TERM") == Some("dumb".into());
         let is_terminal = self.output == Path::new("-") && io::stdout().is_terminal();
         self.color == ColorChoice::Always || self.color == ColorChoice::Auto && is_terminal && !is_refused
     }
@@ -140,7 +142,8 @@ pub fn report(options: &Options, inputs: &[Input]) -> Result<()> {
     let threads = rayon::ThreadPoolBuilder::new().num_threads(options.jobs.map_or(0, NonZeroUsize::get)).build()?;
     let explain = |input: &Input| input.explain(&settings);
     progress.tick();
-    let results: Vec<_> = threads.install(|| inputs.par_iter().with_max_len(1).map(explain).inspect(|_| progress.inc(1)).collect());
+    let results: Vec<_> =
+        threads.install(|| inputs.par_iter().with_max_len(1).map(explain).inspect(|_| progress.inc(1)).collect());
     drop(progress);
 
     let (mut reports, mut failures, mut log) = (Vec::new(), 0, io::stderr());

@@ -32,7 +32,8 @@ pub fn run(args: &Args) -> Result<()> {
         return files::write(&args.output, &[findings::read_profiles(&args.inputs)?.to_bytes()]);
     }
     let [input] = &args.inputs[..] else { bail!("name one module, or add `--merge` if these are profiles") };
-    let (source, origin) = bitcode::to_text(files::read(input)?).with_context(|| format!("cannot read {}", input.display()))?;
+    let (source, origin) =
+        bitcode::to_text(files::read(input)?).with_context(|| format!("cannot read {}", input.display()))?;
     let text = Module::parse(&source).and_then(|module| memopt_explain::instrument(&module));
     let text = [text.map_err(|error| diagnostic::at(input, &source, error.offset(), error))?];
     match bitcode::for_path(&args.output, &text, origin)? {

@@ -42,7 +42,8 @@ impl Describer<'_, '_> {
     /// None if a pass made the access or its blocker from nothing, so that the source has no such thing.
     pub fn obstacle(&mut self, index: usize) -> Option<Instance> {
         let obstacle = self.subject.case.obstacles[index].clone();
-        let mut instance = self.instance(self.subject.original_of(obstacle.access)?, Some(obstacle.waste), obstacle.frequency)?;
+        let mut instance =
+            self.instance(self.subject.original_of(obstacle.access)?, Some(obstacle.waste), obstacle.frequency)?;
         let finding = &mut instance.finding;
         if let Some(blocker) = obstacle.blocker {
             finding.blocker = Some(self.blocker(&obstacle, self.subject.original_of(blocker)?));
@@ -103,13 +104,14 @@ impl Describer<'_, '_> {
             true => f.call(inst).callee.map(|callee| debug.function_name(callee)),
             false => self.names.accessed(&mut self.subject.case, inst, chain.subprogram),
         };
+        let target = if obstacle.waste == Waste::Copy { "the original" } else { "it" };
         let (mut inside, mut escape) = (None, None);
         match obstacle.cause {
             Cause::VisibleCall(_, Some(found)) => {
                 let chain = found.location.and_then(|location| debug.chain(found.function, location));
                 let chain = chain.unwrap_or_else(|| debug.chain_in_ir(found.function, found.site));
                 let what = if found.is_opaque { "call" } else { "access" };
-                let label = format!("inside the call, this {what} in `{}` may {verb} it", chain.frame().function);
+                let label = format!("inside the call, this {what} in `{}` may {verb} {target}", chain.frame().function);
                 inside = Some(Mark { location: chain.frame().location.clone(), label });
             }
             Cause::Escaped(Some(at)) => {
@@ -119,7 +121,10 @@ impl Describer<'_, '_> {
         }
         let preposition = if access == Some(AccessKind::Load) { "of" } else { "to" };
         let object = name.as_ref().map(|name| format!(" {preposition} `{name}`")).unwrap_or_default();
-        let mark = Mark { location: chain.frame().location.clone(), label: format!("this {kind}{object} may {verb} it") };
+        let mark = Mark {
+            location: chain.frame().location.clone(),
+            label: format!("this {kind}{object} may {verb} {target}"),
+        };
         Blocker { mark, kind, name, instruction: self.instruction(inst), inside, escape }
     }
 

@@ -38,7 +38,11 @@ impl Reason {
         (Self::ReplaceableCall, "replaceable-call", "The linker may pick another body for the callee"),
         (Self::Synchronization, "synchronization", "Another thread may use the location"),
         (Self::MayFault, "may-fault", "The access might fault if it ran earlier"),
-        (Self::ConditionalStore, "conditional-store", "A store after the loop might be one that the program never makes"),
+        (
+            Self::ConditionalStore,
+            "conditional-store",
+            "A store after the loop might be one that the program never makes",
+        ),
         (Self::RegisterPressure, "register-pressure", "No register is free to hold the value"),
         (Self::Removable, "removable", "The compiler left an access that memopt removes"),
     ];
@@ -199,7 +203,9 @@ impl Finding {
     /// Every place but its own, with what happens there.
     pub fn marks(&self) -> impl Iterator<Item = &Mark> {
         let blocker = self.blocker.iter();
-        blocker.flat_map(|blocker| [&blocker.mark].into_iter().chain(&blocker.inside).chain(&blocker.escape)).chain(&self.related)
+        blocker
+            .flat_map(|blocker| [&blocker.mark].into_iter().chain(&blocker.inside).chain(&blocker.escape))
+            .chain(&self.related)
     }
 
     /// The order of a report: heaviest first.

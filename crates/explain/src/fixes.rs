@@ -24,7 +24,12 @@ pub(crate) struct Group {
 }
 
 /// Gives each finding the fixes that remove its access. They come heaviest first.
-pub(crate) fn check<'m>(debug: &Debug<'m>, subjects: &mut [Subject<'m>], counts: &[Option<Counts>], groups: &mut [Group]) {
+pub(crate) fn check<'m>(
+    debug: &Debug<'m>,
+    subjects: &mut [Subject<'m>],
+    counts: &[Option<Counts>],
+    groups: &mut [Group],
+) {
     let size = |subject: &Subject<'_>| subject.case.optimized().value_count();
     let mut budget = subjects.iter().map(size).sum::<usize>() * ROUNDS + ALLOWANCE;
     let (mut planned, mut wanted) = (FxHashSet::default(), Vec::new());
@@ -81,15 +86,24 @@ fn is_expressible(debug: &Debug<'_>, subject: &Subject<'_>, assumption: Assumpti
     match assumption {
         Assumption::Restrict(index) => {
             let attrs = &module.global(subject.id()).parameters[index].attrs;
-            let is_raw_pointer = !attrs.flags.has(ValueFlags::NONNULL) && attrs.dereferenceable == 0 && attrs.align == 0;
+            let is_raw_pointer =
+                !attrs.flags.has(ValueFlags::NONNULL) && attrs.dereferenceable == 0 && attrs.align == 0;
             is_theirs(subject.id()) && (!is_rust || is_raw_pointer)
         }
-        Assumption::Pure(callee) | Assumption::Const(callee) | Assumption::Static(callee) => !is_rust && is_theirs(callee),
+        Assumption::Pure(callee) | Assumption::Const(callee) | Assumption::Static(callee) => {
+            !is_rust && is_theirs(callee)
+        }
         Assumption::LocalCopy(_) => true,
     }
 }
 
-fn advise<'m>(debug: &Debug<'m>, subject: &Subject<'m>, names: &Names<'_, 'm>, finding: &Finding, assumption: Assumption) -> Fix {
+fn advise<'m>(
+    debug: &Debug<'m>,
+    subject: &Subject<'m>,
+    names: &Names<'_, 'm>,
+    finding: &Finding,
+    assumption: Assumption,
+) -> Fix {
     let fix = |kind, advice, condition, location| Fix { kind, advice, condition, location, also_removes: 0 };
     let declared = |id| debug.declaration(debug.module.debug_node(id)?);
     match assumption {
@@ -100,11 +114,14 @@ fn advise<'m>(debug: &Debug<'m>, subject: &Subject<'m>, names: &Names<'_, 'm>, f
             let name = parameter.map_or_else(|| format!("parameter {}", index + 1), |found| format!("`{}`", found.0));
             let (kind, advice) = match language {
                 Language::Rust => ("reference", format!("make {name} of `{function}` a `&mut` or `&` reference")),
-                Language::Cpp if name == "`this`" => ("restrict", format!("put `__restrict` after the parameters of `{function}`")),
+                Language::Cpp if name == "`this`" => {
+                    ("restrict", format!("put `__restrict` after the parameters of `{function}`"))
+                }
                 Language::Cpp => ("restrict", format!("declare {name} of `{function}` `__restrict`")),
                 Language::C => ("restrict", format!("declare {name} of `{function}` `restrict`")),
             };
-            let condition = format!("during a call, memory that is reached through {name} and modified is reached in no other way");
+            let condition =
+                format!("during a call, memory that is reached through {name} and modified is reached in no other way");
             fix(kind, advice, Some(condition), location)
         }
         Assumption::Pure(callee) | Assumption::Const(callee) => {
@@ -133,9 +150,16 @@ fn advise<'m>(debug: &Debug<'m>, subject: &Subject<'m>, names: &Names<'_, 'm>, f
                 ),
                 Waste::InvariantLoad => (
                     format!("copy {value} to a local variable before the loop"),
-                    if is_guarded { "its address is valid before the loop" } else { "nothing else changes it during the loop" },
+                    if is_guarded {
+                        "its address is valid before the loop"
+                    } else {
+                        "nothing else changes it during the loop"
+                    },
                 ),
-                _ => (format!("keep {value} in a local variable, and use that here"), "nothing else changes it in between"),
+                _ => (
+                    format!("keep {value} in a local variable, and use that here"),
+                    "nothing else changes it in between",
+                ),
             };
             fix("local-copy", advice, Some(condition.into()), None)
         }

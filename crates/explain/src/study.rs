@@ -42,7 +42,8 @@ pub struct Settings {
 impl Settings {
     fn admits(&self, Instance { finding, is_library, .. }: &Instance) -> bool {
         let has_any = |text: &str, parts: &[String]| parts.is_empty() || parts.iter().any(|part| text.contains(part));
-        let mut functions = finding.inlining.iter().map(|frame| &frame.function).chain([&finding.function, &finding.symbol]);
+        let mut functions =
+            finding.inlining.iter().map(|frame| &frame.function).chain([&finding.function, &finding.symbol]);
         (self.libraries || !is_library)
             && has_any(&finding.location.file, &self.files)
             && functions.any(|function| has_any(function, &self.functions))
@@ -63,7 +64,9 @@ pub fn explain(module: &Module<'_>, name: &str, settings: &Settings) -> Result<R
     }
     let definitions = || module.definitions().iter().copied();
     if definitions().any(|id| module.global(id).attrs.flags.has(FnFlags::OPTNONE)) {
-        report.notes.insert("functions that were compiled without optimization are left out: compile with `-O2`".into());
+        report
+            .notes
+            .insert("functions that were compiled without optimization are left out: compile with `-O2`".into());
     }
     if !subjects.is_empty() && definitions().all(|id| module.debug_node(id).is_none()) {
         let how = "for source lines and names, compile with `-g`, or with `-C debuginfo=2` for Rust";
@@ -74,7 +77,9 @@ pub fn explain(module: &Module<'_>, name: &str, settings: &Settings) -> Result<R
     let counts: Vec<Option<Counts>> = subjects.iter().map(look_up).collect();
     if let Some(profile) = &settings.profile {
         let unmatched = subjects.iter().zip(&counts).filter(|(_, counts)| counts.is_none()).map(|pair| pair.0);
-        report.unprofiled = unmatched.map(|subject| (debug.function_name(subject.id()), profile.names(subject.case.original()))).collect();
+        report.unprofiled = unmatched
+            .map(|subject| (debug.function_name(subject.id()), profile.names(subject.case.original())))
+            .collect();
         report.profiled = Some(counts.iter().flatten().count());
     }
 
@@ -86,7 +91,8 @@ pub fn explain(module: &Module<'_>, name: &str, settings: &Settings) -> Result<R
         draw(&debug, &mut subjects, &mut groups);
     }
     // Together with its copies in other modules, one of the rest may yet come out on top.
-    let rest = rest.into_iter().map(|group| Finding { fixes_checked: group.lead.obstacle.is_none(), ..group.lead.finding });
+    let rest =
+        rest.into_iter().map(|group| Finding { fixes_checked: group.lead.obstacle.is_none(), ..group.lead.finding });
     report.findings = groups.into_iter().map(|group| group.lead.finding).chain(rest).collect();
     report.top = settings.top;
     if report.findings.iter().any(|finding| finding.location.file == name) {
@@ -95,7 +101,13 @@ pub fn explain(module: &Module<'_>, name: &str, settings: &Settings) -> Result<R
     Ok(report)
 }
 
-fn describe<'m>(debug: &Debug<'m>, subject: &mut Subject<'m>, index: usize, counts: Option<&Counts>, settings: &Settings) -> Vec<Instance> {
+fn describe<'m>(
+    debug: &Debug<'m>,
+    subject: &mut Subject<'m>,
+    index: usize,
+    counts: Option<&Counts>,
+    settings: &Settings,
+) -> Vec<Instance> {
     let removed = subject.case.removed.iter().filter(|_| settings.as_compiled);
     let removed: Vec<_> = removed.filter_map(|&(site, estimate)| Some((subject.at(site)?, estimate))).collect();
     let obstacles = subject.case.obstacles.len();
@@ -107,7 +119,9 @@ fn describe<'m>(debug: &Debug<'m>, subject: &mut Subject<'m>, index: usize, coun
     let mut instances: Vec<_> = (0..obstacles).filter_map(|index| describer.obstacle(index)).collect();
     instances.extend(removed.into_iter().filter_map(|(access, estimate)| describer.removable(access, estimate)));
     // A pass may have made several of one access, and a profile has one count for them all.
-    instances.sort_by(|a, b| a.access.cmp(&b.access).then(a.obstacle.is_some().cmp(&b.obstacle.is_some())).then(a.finding.rank(&b.finding)));
+    instances.sort_by(|a, b| {
+        a.access.cmp(&b.access).then(a.obstacle.is_some().cmp(&b.obstacle.is_some())).then(a.finding.rank(&b.finding))
+    });
     instances.dedup_by_key(|instance| instance.access);
     instances.retain(|instance| settings.admits(instance));
     instances

@@ -13,7 +13,10 @@ pub(crate) struct Subject<'m> {
 }
 
 /// Examines every function that memopt can optimize. The errors that come with them are for those it cannot.
-pub(crate) fn examine<'m>(module: &Module<'_>, inquiry: &'m Inquiry<'m>) -> Result<(Vec<Subject<'m>>, Vec<(GlobalId, Error)>), Error> {
+pub(crate) fn examine<'m>(
+    module: &Module<'_>,
+    inquiry: &'m Inquiry<'m>,
+) -> Result<(Vec<Subject<'m>>, Vec<(GlobalId, Error)>), Error> {
     let examine = |&id| (id, inquiry.examine(id).map(|case| case.map(Subject::new)));
     let results: Vec<_> = module.definitions().par_iter().with_max_len(1).map(examine).collect();
     let (mut subjects, mut skipped) = (Vec::new(), Vec::new());
@@ -55,9 +58,17 @@ impl<'m> Subject<'m> {
         let neighbours = |step: fn(&memopt_ir::Function<'m>, Value) -> Option<Value>| {
             std::iter::successors(step(f, inst), move |&other| step(f, other))
         };
-        let others = address.chain(f.users(inst)).chain(neighbours(memopt_ir::Function::next)).chain(neighbours(memopt_ir::Function::previous));
-        let Some(subprogram) = debug.module.debug_node(f.id()) else { return debug.chain_in_ir(f.id(), f.offset(inst)) };
-        let located = [inst].into_iter().chain(others).find_map(|near| debug.chain(f.id(), f.metadata(near, MetadataKind::Dbg)?));
-        located.or_else(|| debug.chain_of_function(f.id(), subprogram)).unwrap_or_else(|| debug.chain_in_ir(f.id(), f.offset(inst)))
+        let others = address
+            .chain(f.users(inst))
+            .chain(neighbours(memopt_ir::Function::next))
+            .chain(neighbours(memopt_ir::Function::previous));
+        let Some(subprogram) = debug.module.debug_node(f.id()) else {
+            return debug.chain_in_ir(f.id(), f.offset(inst));
+        };
+        let located =
+            [inst].into_iter().chain(others).find_map(|near| debug.chain(f.id(), f.metadata(near, MetadataKind::Dbg)?));
+        located
+            .or_else(|| debug.chain_of_function(f.id(), subprogram))
+            .unwrap_or_else(|| debug.chain_in_ir(f.id(), f.offset(inst)))
     }
 }

@@ -82,7 +82,7 @@ pub(crate) fn explanation(finding: &Finding, language: Language) -> String {
     let name = blocker.and_then(|blocker| blocker.name.as_deref());
     let (callee, is_call) = (quoted(name, "the callee"), blocker.is_some_and(|blocker| blocker.kind == "call"));
     let both = match (&finding.variable, name) {
-        (Some(own), Some(other)) if own != other => format!("`{own}` and `{other}`"),
+        (Some(own), Some(other)) if own != other && finding.access != "copy" => format!("`{own}` and `{other}`"),
         _ => "the two accesses".to_owned(),
     };
     match finding.reason {

@@ -53,7 +53,12 @@ pub(crate) struct Debug<'m> {
 
 impl<'m> Debug<'m> {
     pub fn new(module: &'m Module<'m>, input: &'m str) -> Self {
-        Self { module, input, working_directory: std::env::current_dir().unwrap_or_default(), line_starts: Default::default() }
+        Self {
+            module,
+            input,
+            working_directory: std::env::current_dir().unwrap_or_default(),
+            line_starts: Default::default(),
+        }
     }
 
     fn node(&self, node: Metadata, field: &str) -> Option<Metadata> {
@@ -85,10 +90,13 @@ impl<'m> Debug<'m> {
     /// The file of a scope, a type or a variable, and whether it is a library's.
     fn file_of(&self, node: Metadata) -> Option<(String, bool)> {
         let file = self.node(node, "file")?;
-        let path = normalize(&Path::new(&self.text(file, "directory").unwrap_or_default()).join(self.text(file, "filename")?));
-        let shown = path.strip_prefix(&self.working_directory).ok().filter(|_| self.working_directory.parent().is_some());
+        let path =
+            normalize(&Path::new(&self.text(file, "directory").unwrap_or_default()).join(self.text(file, "filename")?));
+        let shown =
+            path.strip_prefix(&self.working_directory).ok().filter(|_| self.working_directory.parent().is_some());
         let full = path.to_string_lossy();
-        let is_dependency = full.ends_with(".rs") && ["/registry/src/", "/git/checkouts/"].iter().any(|part| full.contains(part));
+        let is_dependency =
+            full.ends_with(".rs") && ["/registry/src/", "/git/checkouts/"].iter().any(|part| full.contains(part));
         let is_library = LIBRARY_ROOTS.iter().any(|root| full.starts_with(root))
             || LIBRARY_FOLDERS.iter().any(|folder| full.contains(folder))
             || is_dependency;
@@ -135,13 +143,16 @@ impl<'m> Debug<'m> {
             [0].into_iter().chain(memchr::memchr_iter(b'\n', self.module.source()).map(|end| end as u32 + 1)).collect()
         });
         let line = starts.partition_point(|&start| start as usize <= offset);
-        let location = Location { file: self.input.to_owned(), line: line as u32, column: offset as u32 - starts[line - 1] + 1 };
+        let location =
+            Location { file: self.input.to_owned(), line: line as u32, column: offset as u32 - starts[line - 1] + 1 };
         let frames = vec![Frame { function: self.function_name(function), location }];
         Chain { frames, anchor: 0, subprogram: None, is_library: false }
     }
 
     fn subprogram_name(&self, subprogram: Metadata) -> Option<String> {
-        self.text(subprogram, "linkageName").and_then(|symbol| demangle(&symbol)).or_else(|| self.text(subprogram, "name"))
+        self.text(subprogram, "linkageName")
+            .and_then(|symbol| demangle(&symbol))
+            .or_else(|| self.text(subprogram, "name"))
     }
 
     pub fn symbol(&self, id: GlobalId) -> String {
@@ -156,14 +167,19 @@ impl<'m> Debug<'m> {
 
     pub fn language(&self, function: GlobalId) -> Language {
         let unit = self.module.debug_node(function).and_then(|subprogram| self.node(subprogram, "unit"));
-        let stated = unit.map(|unit| [self.keyword(unit, "language"), self.keyword(unit, "sourceLanguageName")].concat());
+        let stated =
+            unit.map(|unit| [self.keyword(unit, "language"), self.keyword(unit, "sourceLanguageName")].concat());
         let producers = self.module.named_metadata("llvm.ident");
         let mut producers = producers.iter().filter_map(MetadataOperand::node).flat_map(|node| self.module.tuple(node));
         match stated {
             Some(name) if name.ends_with(b"Rust") => Language::Rust,
             Some(name) if memmem::find(&name, b"plus_plus").is_some() => Language::Cpp,
             Some(_) => Language::C,
-            None if producers.any(|name| matches!(name, MetadataOperand::String(name) if name.starts_with(b"rustc"))) => Language::Rust,
+            None if producers
+                .any(|name| matches!(name, MetadataOperand::String(name) if name.starts_with(b"rustc"))) =>
+            {
+                Language::Rust
+            }
             None if self.module.global(function).name().starts_with(b"_Z") => Language::Cpp,
             None => Language::C,
         }

@@ -54,7 +54,8 @@ impl<'a, 'm> Names<'a, 'm> {
             Op::Store => (f.operand(inst, 1), Some(f.ty(f.operand(inst, 0)))),
             _ => (case.kind_of(f, inst).map(|_| f.operand(inst, 0))?, None),
         };
-        let size = ty.map_or_else(|| u64::try_from(f.as_unsigned(f.operand(inst, 2))?).ok(), |ty| f.types().store_size(ty));
+        let size =
+            ty.map_or_else(|| u64::try_from(f.as_unsigned(f.operand(inst, 2))?).ok(), |ty| f.types().store_size(ty));
         let is_pointer = ty.is_some_and(|ty| f.types().is_pointer(ty));
         let address = case.address(pointer)?;
         let scales: Vec<i64> = address.indices.iter().map(|index| index.1).collect();
@@ -84,7 +85,13 @@ impl<'a, 'm> Names<'a, 'm> {
         Some((self.spell(name, via, &steps, index), found))
     }
 
-    fn spell(&self, mut text: String, via: Option<Metadata>, steps: &[Step], index: impl Fn(usize) -> Option<String>) -> String {
+    fn spell(
+        &self,
+        mut text: String,
+        via: Option<Metadata>,
+        steps: &[Step],
+        index: impl Fn(usize) -> Option<String>,
+    ) -> String {
         let is_reference = |via| self.debug.plain_type(via).is_some_and(|via| self.debug.is_reference(via));
         let mut is_pointer = via.is_some_and(|via| !is_reference(via));
         if steps.is_empty() && is_pointer {
@@ -111,7 +118,12 @@ impl<'a, 'm> Names<'a, 'm> {
     }
 
     /// A variable that the value is, or is the address of.
-    fn variable(&self, value: Value, is_address: bool, subprogram: Option<Metadata>) -> Option<(String, Metadata, u64)> {
+    fn variable(
+        &self,
+        value: Value,
+        is_address: bool,
+        subprogram: Option<Metadata>,
+    ) -> Option<(String, Metadata, u64)> {
         let debug = self.debug;
         let candidates = self.variables.get(&value)?.iter().filter(|described| described.is_address == is_address);
         let distance = |described: &&Described| {
@@ -149,6 +161,10 @@ impl<'a, 'm> Names<'a, 'm> {
     fn index_name(&self, case: &Case<'m>, index: Value, subprogram: Option<Metadata>) -> Option<String> {
         let f = case.original();
         let narrower = f.op(index).is_cast().then(|| f.operand(index, 0));
-        [index].into_iter().chain(narrower).find_map(|value| self.variable(value, false, subprogram)).map(|found| found.0)
+        [index]
+            .into_iter()
+            .chain(narrower)
+            .find_map(|value| self.variable(value, false, subprogram))
+            .map(|found| found.0)
     }
 }

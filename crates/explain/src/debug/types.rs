@@ -31,7 +31,9 @@ impl Debug<'_> {
     /// The type without its typedefs and qualifiers.
     pub(super) fn plain_type(&self, ty: Metadata) -> Option<Metadata> {
         self.follow(ty, "baseType").find(|&ty| {
-            self.module.node_kind(ty) != b"DIDerivedType" || self.is_pointer_type(ty) || self.number(ty, "size").is_some()
+            self.module.node_kind(ty) != b"DIDerivedType"
+                || self.is_pointer_type(ty)
+                || self.number(ty, "size").is_some()
         })
     }
 
@@ -62,11 +64,19 @@ impl Debug<'_> {
     }
 
     /// Unions make this a search, which `tries` keeps short.
-    fn descend_within(&self, ty: Metadata, sought: Sought<'_>, steps: &mut Vec<Step>, tries: &mut u32, depth: usize) -> Option<Metadata> {
+    fn descend_within(
+        &self,
+        ty: Metadata,
+        sought: Sought<'_>,
+        steps: &mut Vec<Step>,
+        tries: &mut u32,
+        depth: usize,
+    ) -> Option<Metadata> {
         let (ty, depth, before) = (self.plain_type(ty)?, depth.checked_sub(1)?, steps.len());
         *tries = tries.checked_sub(1)?;
         let (tag, size) = (self.keyword(ty, "tag"), self.size_of(ty));
-        let is_whole = sought.offset == 0 && sought.used == sought.scales.len() && sought.size.is_none_or(|own| Some(own) == size);
+        let is_whole =
+            sought.offset == 0 && sought.used == sought.scales.len() && sought.size.is_none_or(|own| Some(own) == size);
         let is_leaf = self.module.node_kind(ty) != b"DICompositeType" || tag == b"DW_TAG_enumeration_type";
         if is_leaf || is_whole && !sought.is_scalar {
             return (is_whole && (!sought.is_pointer || self.is_pointer_type(ty))).then_some(ty);
@@ -84,7 +94,9 @@ impl Debug<'_> {
         let is_library = self.is_library_type(ty);
         for member in self.elements(ty) {
             let is_field = matches!(self.keyword(member, "tag"), b"DW_TAG_member" | b"DW_TAG_inheritance");
-            let Some(offset) = sought.offset.checked_sub(self.number(member, "offset").unwrap_or(0) / 8) else { continue };
+            let Some(offset) = sought.offset.checked_sub(self.number(member, "offset").unwrap_or(0) / 8) else {
+                continue;
+            };
             // A flexible array and a base class state no size.
             let is_past = self.number(member, "size").is_some_and(|bits| offset >= bits.div_ceil(8));
             let Some(inner) = self.node(member, "baseType").filter(|_| is_field && !is_past) else { continue };

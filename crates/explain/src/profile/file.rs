@@ -70,7 +70,8 @@ impl Profile {
                 return Err(ProfileError::Version(version));
             }
             let (length, counters) = (number(&mut bytes)?, number(&mut bytes)?);
-            let entries: Vec<Entry> = serde_json::from_slice(take(&mut bytes, length)?).map_err(|_| ProfileError::Damaged)?;
+            let entries: Vec<Entry> =
+                serde_json::from_slice(take(&mut bytes, length)?).map_err(|_| ProfileError::Damaged)?;
             let mut counters = take(&mut bytes, counters.saturating_mul(8))?;
             entries.into_iter().try_for_each(|entry| self.add_function(entry, &mut counters))?;
             if !counters.is_empty() {
@@ -88,7 +89,10 @@ impl Profile {
         totals.stretches.resize(totals.stretches.len().max(entry.stretches), 0);
         let mut add = |total: &mut u64| number(counters).map(|count| *total = total.saturating_add(count));
         totals.stretches[..entry.stretches].iter_mut().try_for_each(&mut add)?;
-        entry.watches.into_iter().try_for_each(|place| totals.watches.entry(place).or_default().iter_mut().try_for_each(&mut add))
+        entry
+            .watches
+            .into_iter()
+            .try_for_each(|place| totals.watches.entry(place).or_default().iter_mut().try_for_each(&mut add))
     }
 
     /// A file with all the runs summed in one record.
@@ -97,7 +101,8 @@ impl Profile {
             let (stretches, watches) = (totals.stretches.len(), totals.watches.keys().copied().collect());
             Entry { name: name.clone(), hash: *hash, stretches, watches }
         };
-        let counters = self.functions.values().flat_map(|totals| totals.stretches.iter().chain(totals.watches.values().flatten()));
+        let counters =
+            self.functions.values().flat_map(|totals| totals.stretches.iter().chain(totals.watches.values().flatten()));
         let mut bytes = heading(&self.functions.iter().map(entry).collect::<Vec<_>>());
         bytes.extend(counters.flat_map(|count| count.to_le_bytes()));
         bytes

@@ -42,12 +42,15 @@ pub fn instrument(module: &Module<'_>) -> Result<Vec<u8>, Error> {
     }
     let (source, inquiry) = (module.source(), Inquiry::new(module));
     let (subjects, _) = subject::examine(module, &inquiry)?;
-    let plans: Vec<_> = subjects.iter().map(|subject| (Shape::of(subject.case.original()), Plan::new(subject))).collect();
+    let plans: Vec<_> =
+        subjects.iter().map(|subject| (Shape::of(subject.case.original()), Plan::new(subject))).collect();
     let entries: Vec<_> = plans.iter().map(|(shape, plan)| entry(shape, plan)).collect();
     if entries.is_empty() {
         return Ok(source.to_vec());
     }
-    if module.types().store_size(memopt_ir::Type::PTR) != Some(8) || memmem::find(source, b"\ntarget datalayout = \"E").is_some() {
+    if module.types().store_size(memopt_ir::Type::PTR) != Some(8)
+        || memmem::find(source, b"\ntarget datalayout = \"E").is_some()
+    {
         return Err(Error::new(0, "only 64-bit little-endian targets can be profiled"));
     }
     let (heading, mut edits) = (file::heading(&entries), Vec::new());
@@ -60,7 +63,10 @@ pub fn instrument(module: &Module<'_>) -> Result<Vec<u8>, Error> {
     for (name, result, parameters) in C_LIBRARY {
         match module.find_global(name.as_bytes()) {
             Some(id) if module.global(id).linkage == Linkage::Local => {
-                return Err(Error::new(module.offset(id), format!("a profile needs the C library's `{name}`, which this hides")));
+                return Err(Error::new(
+                    module.offset(id),
+                    format!("a profile needs the C library's `{name}`, which this hides"),
+                ));
             }
             Some(_) => {}
             None => added += &format!("declare {result} @{name}({parameters})\n"),
@@ -110,7 +116,10 @@ fn add_probes(f: &Function<'_>, shape: &Shape, plan: &Plan, first: usize, edits:
     let bytes = |range: &watch::Range| format!("ptr {}, i64 {}", f.spell(range.address), size(range));
     let start = f.first(f.entry()).expect("a verified block has a terminator");
     for slot in 0..plan.slots {
-        insert(start, format!("%memopt.slot{slot} = alloca [2 x i64], align 8\n  store ptr null, ptr %memopt.slot{slot}"));
+        insert(
+            start,
+            format!("%memopt.slot{slot} = alloca [2 x i64], align 8\n  store ptr null, ptr %memopt.slot{slot}"),
+        );
     }
     // What follows one instruction comes before what precedes the next.
     for (inst, slot, probe) in &plan.probes {
@@ -126,7 +135,9 @@ fn add_probes(f: &Function<'_>, shape: &Shape, plan: &Plan, first: usize, edits:
         let text = match *probe {
             Probe::Remember(_) => continue,
             Probe::Clear => format!("store ptr null, {slot}"),
-            Probe::Compare(ref range, watch) => format!("call void @memopt.compare({slot}, {}, {})", bytes(range), counters(watch)),
+            Probe::Compare(ref range, watch) => {
+                format!("call void @memopt.compare({slot}, {}, {})", bytes(range), counters(watch))
+            }
             Probe::Overlap(ref range, watch) => {
                 let access = plan.watches[watch];
                 let moved = if f.op(access) == Op::Store { f.operand(access, 0) } else { access };

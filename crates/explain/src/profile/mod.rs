@@ -57,7 +57,8 @@ impl Shape {
     fn of(f: &Function<'_>) -> Self {
         // FNV-1a, since the hash must be the same in every build of memopt.
         let mut hash = 0xcbf2_9ce4_8422_2325_u64;
-        let mut add = |bytes: &[u8]| bytes.iter().for_each(|&byte| hash = (hash ^ u64::from(byte)).wrapping_mul(0x100_0000_01b3));
+        let mut add =
+            |bytes: &[u8]| bytes.iter().for_each(|&byte| hash = (hash ^ u64::from(byte)).wrapping_mul(0x100_0000_01b3));
         let insts: Vec<Value> = f.blocks().flat_map(|block| f.insts(block)).collect();
         let mut places = vec![0_u128; f.value_count()];
         f.arguments().chain(insts.iter().copied()).zip(1..).for_each(|(value, place)| places[value.index()] = place);
@@ -73,8 +74,10 @@ impl Shape {
                     add(&(places[first.index()] as u64).to_le_bytes());
                 });
             }
-            let callee = op.is_call().then(|| f.call(inst).callee).flatten().map(|callee| f.module().global(callee).name());
-            let is_access = matches!(op, Op::Load | Op::Store) || callee.is_some_and(|name| name.starts_with(b"llvm.mem"));
+            let callee =
+                op.is_call().then(|| f.call(inst).callee).flatten().map(|callee| f.module().global(callee).name());
+            let is_access =
+                matches!(op, Op::Load | Op::Store) || callee.is_some_and(|name| name.starts_with(b"llvm.mem"));
             if is_access && !std::mem::replace(&mut is_open, true) {
                 stretches.push(inst);
             }

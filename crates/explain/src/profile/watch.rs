@@ -56,15 +56,20 @@ impl Plan {
         let (mut plan, mut slots, mut watched) = (Self::default(), FxHashMap::default(), FxHashSet::default());
         let (f, (_, loops)) = (subject.case.original(), subject.case.flow());
         for obstacle in subject.case.obstacles.iter().filter(|obstacle| !obstacle.peers.is_empty()) {
-            let Some(access) = subject.original_of(obstacle.access).filter(|&access| watched.insert(access)) else { continue };
+            let Some(access) = subject.original_of(obstacle.access).filter(|&access| watched.insert(access)) else {
+                continue;
+            };
             let blocker = obstacle.blocker.and_then(|blocker| subject.original_of(blocker));
-            let (Some(range), Some(Reach { sources, region, clear })) = (range_of(f, access), reach(subject, obstacle, access, blocker)) else {
+            let (Some(range), Some(Reach { sources, region, clear })) =
+                (range_of(f, access), reach(subject, obstacle, access, blocker))
+            else {
                 continue;
             };
             let slot = *slots.entry((sources.as_ptr(), region, clear)).or_insert_with(|| {
                 // What happened before a loop has no bearing on it.
                 let originals = sources.iter().filter_map(|&source| subject.original_of(source));
-                let originals = originals.filter(|&source| region.is_none_or(|region| loops.contains(region, f.block_of(source))));
+                let originals =
+                    originals.filter(|&source| region.is_none_or(|region| loops.contains(region, f.block_of(source))));
                 let remember = originals.filter_map(|source| Some((source, Probe::Remember(range_of(f, source)?))));
                 let probes = remember.chain(clear.map(|at| (at, Probe::Clear)));
                 plan.probes.extend(probes.map(|(at, probe)| (at, plan.slots, probe)));
@@ -76,7 +81,8 @@ impl Plan {
             if obstacle.waste != Waste::OverwrittenStore {
                 plan.probes.push((access, slot, Probe::Compare(range, watch)));
             }
-            if let Some((at, range)) = blocker.and_then(|at| Some((at, touched(subject, at, obstacle.blocker_reads)?))) {
+            if let Some((at, range)) = blocker.and_then(|at| Some((at, touched(subject, at, obstacle.blocker_reads)?)))
+            {
                 plan.probes.push((at, slot, Probe::Overlap(range, watch)));
             }
         }
@@ -93,22 +99,31 @@ struct Reach<'a> {
     clear: Option<Value>,
 }
 
-fn reach<'a>(subject: &Subject<'_>, obstacle: &'a Obstacle, access: Value, blocker: Option<Value>) -> Option<Reach<'a>> {
+fn reach<'a>(
+    subject: &Subject<'_>,
+    obstacle: &'a Obstacle,
+    access: Value,
+    blocker: Option<Value>,
+) -> Option<Reach<'a>> {
     let (f, (dominators, loops)) = (subject.case.original(), subject.case.flow());
     match obstacle.waste {
         Waste::Copy => None,
         Waste::Reload => Some(Reach { sources: &obstacle.peers, region: None, clear: None }),
         Waste::OverwrittenStore => {
- let clear = Some(subject.original_of(obstacle.partner?)?);
- Some(Reach { sources: std::slice::from_ref(&obstacle.access), region: None, clear })
-}
+            let clear = Some(subject.original_of(obstacle.partner?)?);
+            Some(Reach { sources: std::slice::from_ref(&obstacle.access), region: None, clear })
+        }
         Waste::InvariantLoad | Waste::StoreInLoop => {
             let block = f.block_of(access);
             let depth = loops.common_depth(block, blocker.map_or(block, |blocker| f.block_of(blocker)));
             let region = loops.ancestor_at_depth(loops.innermost(block).filter(|_| depth > 0)?, depth);
             // The end of this block comes before every entry to the loop.
             let before = f.terminator(dominators.idom(loops.header(region))?);
-            (!f.op(before).is_pad()).then_some(Reach { sources: &obstacle.peers, region: Some(region), clear: Some(before) })
+            (!f.op(before).is_pad()).then_some(Reach {
+                sources: &obstacle.peers,
+                region: Some(region),
+                clear: Some(before),
+            })
         }
     }
 }

@@ -36,7 +36,8 @@ impl Report {
         let data = serde_json::to_string(&(about, findings, page.lines, drawings)).expect("a report is plain data");
         // Only `<` can end a script element or change how it is read.
         let data = data.replace('<', "\\u003c");
-        let (style, scripts) = (include_str!("page/page.css"), [include_str!("page/graph.js"), include_str!("page/page.js")]);
+        let (style, scripts) =
+            (include_str!("page/page.css"), [include_str!("page/graph.js"), include_str!("page/page.js")]);
         let (head, body) = include_str!("page/page.html").split_once("</head>").expect("the page has a head");
         let (body, end) = body.split_once("</body>").expect("the page has a body");
         format!(
@@ -78,7 +79,10 @@ impl<'r> Page<'r> {
             }
         }
         // JavaScript counts in UTF-16.
-        let span = self.sources.underline(location).map(|(text, range)| [range.start, range.end].map(|at| text[..at].encode_utf16().count()));
+        let span = self
+            .sources
+            .underline(location)
+            .map(|(text, range)| [range.start, range.end].map(|at| text[..at].encode_utf16().count()));
         json!({ "file": file, "line": line, "span": span, "label": label, "role": role })
     }
 }

@@ -11,7 +11,8 @@ impl Report {
     /// The findings as a SARIF log.
     pub fn sarif(&self) -> String {
         let mut sources = Sources::new(self);
-        let rules = Reason::ALL.map(|(_, name, summary)| json!({ "id": name, "shortDescription": { "text": summary } }));
+        let rules =
+            Reason::ALL.map(|(_, name, summary)| json!({ "id": name, "shortDescription": { "text": summary } }));
         let results: Vec<_> = self.shown().iter().map(|finding| result(finding, &mut sources)).collect();
         let driver = json!({ "name": "memopt", "version": env!("CARGO_PKG_VERSION"), "rules": rules });
         super::pretty(&json!({
@@ -24,7 +25,8 @@ impl Report {
 
 fn result(finding: &Finding, sources: &mut Sources<'_>) -> Value {
     let mut sentences = vec![finding.message.clone(), finding.explanation.clone(), words::cost(finding)];
-    sentences.extend(finding.fixes.iter().map(|fix| format!("Fix: {}", words::help(fix).collect::<Vec<_>>().join("; "))));
+    sentences
+        .extend(finding.fixes.iter().map(|fix| format!("Fix: {}", words::help(fix).collect::<Vec<_>>().join("; "))));
     let related = finding.marks().enumerate().map(|(id, mark)| {
         json!({ "id": id, "physicalLocation": physical(&mark.location, sources), "message": message(&mark.label) })
     });

@@ -83,7 +83,9 @@ fn expression_at(line: &str, at: usize) -> Range<usize> {
             after = member.trim_start_matches(is_word);
         }
     }
-    while let Some(owner) = before.strip_suffix("->").or(before.strip_suffix('.')).filter(|owner| owner.ends_with(is_word)) {
+    while let Some(owner) =
+        before.strip_suffix("->").or(before.strip_suffix('.')).filter(|owner| owner.ends_with(is_word))
+    {
         before = owner.trim_end_matches(is_word);
     }
     before.len()..line.len() - after.len()

@@ -24,11 +24,15 @@ struct Excerpt<'f> {
 impl Report {
     /// The findings as diagnostics for a terminal.
     pub fn terminal(&self, has_colour: bool) -> String {
-        let (renderer, mut sources) = (if has_colour { Renderer::styled() } else { Renderer::plain() }, Sources::new(self));
-        let mut text: String = self.shown().iter().map(|finding| render(finding, &mut sources, &renderer) + "\n\n").collect();
+        let (renderer, mut sources) =
+            (if has_colour { Renderer::styled() } else { Renderer::plain() }, Sources::new(self));
+        let mut text: String =
+            self.shown().iter().map(|finding| render(finding, &mut sources, &renderer) + "\n\n").collect();
         let all = words::counted(self.findings.len() as u64, "finding", "findings");
         text += &match self.shown().len() {
-            shown if shown < self.findings.len() => format!("{shown} of {all} shown: see more with `--top N` or `--all`\n"),
+            shown if shown < self.findings.len() => {
+                format!("{shown} of {all} shown: see more with `--top N` or `--all`\n")
+            }
             _ => all + "\n",
         };
         text
@@ -71,7 +75,9 @@ fn render(finding: &Finding, sources: &mut Sources<'_>, renderer: &Renderer) -> 
         let snippet = Snippet::source(excerpt.text).line_start(excerpt.first_line as usize).path(inert(excerpt.file));
         group = group.element(snippet.annotations(excerpt.marks.into_iter().map(annotate)));
     }
-    notes.extend(words::inlining(finding).into_iter().chain([finding.explanation.clone()]).chain(words::missing_fixes(finding)));
+    notes.extend(
+        words::inlining(finding).into_iter().chain([finding.explanation.clone()]).chain(words::missing_fixes(finding)),
+    );
     group = group.elements(notes.iter().map(|note| Level::NOTE.message(inert(note))));
     let help = |fix| Level::HELP.message(words::help(fix).map(|line| inert(&line)).collect::<Vec<_>>().join("\n"));
     renderer.render(&[group.elements(finding.fixes.iter().map(help))])

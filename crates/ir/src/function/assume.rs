@@ -7,7 +7,12 @@ impl<'s> Global<'s> {
     /// A copy of a function's header, to be changed and [assumed](Function::assume_header).
     #[doc(hidden)]
     pub fn copy_header(&self) -> Global<'s> {
-        Global { parameters: self.parameters.clone(), name: self.name.clone(), initializer: Default::default(), ..*self }
+        Global {
+            parameters: self.parameters.clone(),
+            name: self.name.clone(),
+            initializer: Default::default(),
+            ..*self
+        }
     }
 }
 

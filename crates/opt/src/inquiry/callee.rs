@@ -115,7 +115,13 @@ impl Inquiry<'_> {
         Memory::only(Memory::ALL, touches.fold(ModRef::NONE, |all, touch| all | touch.effect))
     }
 
-    pub(super) fn cause_of_call(&self, body: &mut Body<'_>, call: Value, tag: Option<Metadata>, effect: ModRef) -> Cause {
+    pub(super) fn cause_of_call(
+        &self,
+        body: &mut Body<'_>,
+        call: Value,
+        tag: Option<Metadata>,
+        effect: ModRef,
+    ) -> Cause {
         let callee = body.call(call).callee;
         let Some(callee) = callee.filter(|&callee| self.has_body(callee)) else { return Cause::OpaqueCall(callee) };
         let (reached, is_all) = self.reached_from(callee);

@@ -83,16 +83,16 @@ pub(super) fn find(inquiry: &Inquiry<'_>, body: &mut Body<'_>, obstacle: &Obstac
 
 /// A location of the access, and the part of the blocker that may touch it.
 fn conflict(body: &mut Body<'_>, obstacle: &Obstacle, blocker: Value, effect: ModRef) -> Option<(Location, Part)> {
-    let [own, others] = [obstacle.access, blocker].map(|inst| body.alias.parts(&body.f, &body.dominators, inst).to_vec());
-    own.iter().find_map(|own| {
-        // Stores pass one another only if their addresses differ, whatever their types.
-        let is_reordered = !matches!(obstacle.waste, Waste::Reload | Waste::InvariantLoad);
-        let location = if is_reordered { own.location.untyped() } else { own.location };
-        let query = Query { delays_store: is_reordered, ..Query::new(location, body.entry()) };
-        let touches =
-            |part: &&Part| part.effect.any(effect) && body.alias.touches(body, &body.dominators, blocker, part, &query);
-        Some((own.location, *others.iter().find(touches)?))
-    })
+    let (inst, index) = obstacle.contested();
+    let own = body.alias.parts(&body.f, &body.dominators, inst).get(index)?.location;
+    // Stores pass one another only if their addresses differ, whatever their types.
+    let is_reordered = !matches!(obstacle.waste, Waste::Reload | Waste::InvariantLoad);
+    let location = if is_reordered { own.untyped() } else { own };
+    let query = Query { delays_store: is_reordered, ..Query::new(location, body.entry()) };
+    let others = body.alias.parts(&body.f, &body.dominators, blocker).to_vec();
+    let touches =
+        |part: &Part| part.effect.any(effect) && body.alias.touches(body, &body.dominators, blocker, part, &query);
+    Some((own, others.into_iter().find(touches)?))
 }
 
 fn type_class(body: &mut Body<'_>, inst: Value) -> Cause {

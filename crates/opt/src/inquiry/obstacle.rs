@@ -2,6 +2,7 @@
 
 use std::sync::Arc;
 
+use memopt_cfg::{Dominators, Reversed};
 use memopt_ir::{Op, Type, Value};
 use rustc_hash::FxHashMap;
 
@@ -38,6 +39,13 @@ pub struct Obstacle {
     pub frequency: f64,
 }
 
+impl Obstacle {
+    /// The instruction, and which of its parts, that the blocker may touch. For a copy, it is the first one's source.
+    pub(super) fn contested(&self) -> (Value, usize) {
+        self.partner.filter(|_| self.waste == Waste::Copy).map_or((self.access, 0), |first| (first, 1))
+    }
+}
+
 /// The address and type of a plain load or store.
 fn cell(body: &mut Body<'_>, inst: Value) -> Option<(Pointer, Type)> {
     control::is_plain_access(body, inst).then(|| (body.location(inst).pointer, accessed(body, inst).1))
@@ -55,25 +63,50 @@ pub(super) fn collect(inquiry: &Inquiry<'_>, body: &mut Body<'_>) -> Vec<Obstacl
 
     // The last word on an access counts, as long as what it names is still there.
     let mut found: FxHashMap<Value, Obstacle> = FxHashMap::default();
+    let mut post_dominators = None;
     for (access, kept) in body.journal.refusals.take().unwrap_or_default().into_iter().rev() {
         let Some(mut obstacle) = read(body, access, kept) else { continue };
         if found.get(&access).is_some_and(|later| later.waste >= obstacle.waste) {
+            continue;
+        }
+        if let Some(cell) = cell(body, access) {
+            obstacle.peers = peers[&cell].clone();
+        }
+        if obstacle.waste == Waste::OverwrittenStore {
+            let post_dominators = post_dominators
+                .get_or_insert_with(|| Dominators::new(&Reversed::new(&body.f, &body.dominators, |_| false)));
+            obstacle.partner = overwriter(body, post_dominators, &obstacle);
+        }
+        if obstacle.waste < Waste::Reload && obstacle.partner.is_none() {
             continue;
         }
         if let Some(blocker) = obstacle.blocker {
             let Some(cause) = cause::find(inquiry, body, &obstacle, blocker) else { continue };
             obstacle.cause = cause;
         }
-        if let Some(cell) = cell(body, access) {
-            obstacle.peers = peers[&cell].clone();
-        }
         found.insert(access, obstacle);
     }
     insts.iter().filter_map(|inst| found.remove(inst)).collect()
 }
 
+/// The next access at a store's address, if it is a store that every path comes to.
+fn overwriter(body: &Body<'_>, post_dominators: &Dominators, obstacle: &Obstacle) -> Option<Value> {
+    let (store, rank) = (obstacle.access, |inst| body.dominators.rpo_index(body.block_of(inst)));
+    let is_later = |peer| rank(peer) > rank(store) || rank(peer) == rank(store) && body.comes_before(store, peer);
+    let next = *obstacle.peers.get(obstacle.peers.partition_point(|&peer| !is_later(peer)))?;
+    (body.op(next) == Op::Store && post_dominators.dominates(body.block_of(next), body.block_of(store))).then_some(next)
+}
+
+/// Whether a copy fills a stack slot.
+fn fills_temporary(body: &mut Body<'_>, copy: Value) -> bool {
+    body.op(copy) != Op::Absent && {
+        let root = body.location(copy).pointer.root;
+        body.alias.root(root).base.is_some_and(|base| body.op(base) == Op::Alloca)
+    }
+}
+
 /// What a refusal says, if it still holds. Where there is a blocker, the cause is yet to be found.
-fn read(body: &Body<'_>, access: Value, kept: Kept) -> Option<Obstacle> {
+fn read(body: &mut Body<'_>, access: Value, kept: Kept) -> Option<Obstacle> {
     let in_loop = match AccessKind::of(body.program, body, access)? {
         AccessKind::Load => Some(Waste::InvariantLoad),
         AccessKind::Store => Some(Waste::StoreInLoop),
@@ -87,6 +120,10 @@ fn read(body: &Body<'_>, access: Value, kept: Kept) -> Option<Obstacle> {
         Kept::Rewritten { earlier, writer } => by(Waste::Reload, writer, false, Some(earlier)),
         Kept::WrittenInLoop(writer) => by(in_loop?, writer, false, None),
         Kept::ReadInLoop(reader) => by(in_loop?, reader, true, None),
+        Kept::ReadLater(reader) => by(Waste::OverwrittenStore, reader, true, None),
+        Kept::SourceRewritten { first, writer } => {
+            by(Waste::Copy, writer, false, Some(fills_temporary(body, first).then_some(first)?))
+        }
         Kept::MayFault => alone(in_loop?, Cause::MayFault),
         Kept::MayAddStore => alone(in_loop?, Cause::ConditionalStore),
     };

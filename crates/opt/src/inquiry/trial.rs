@@ -40,7 +40,7 @@ impl<'m> Case<'m> {
     pub fn assumptions(&mut self, index: usize) -> Vec<Assumption> {
         let (obstacle, body, mut found) = (&self.obstacles[index], &mut self.body, Vec::new());
         let is_load = body.op(obstacle.access) == Op::Load;
-        for inst in obstacle.blocker.into_iter().flat_map(|blocker| [obstacle.access, blocker]) {
+        for inst in obstacle.blocker.into_iter().flat_map(|blocker| [obstacle.contested().0, blocker]) {
             for part in body.alias.parts(&body.f, &body.dominators, inst).to_vec() {
                 let object = body.alias.root(part.location.pointer.root).origin.object();
                 let parameter = object.filter(|&object| body.op(object) == Op::Argument).map(Value::index);
@@ -192,8 +192,8 @@ fn start_of_copy(body: &Body<'_>, obstacle: &Obstacle) -> Option<(Value, Option<
 fn rebuild_before(body: &mut Body<'_>, address: Value, place: Value) -> Option<Value> {
     let (mut missing, mut base) = (Vec::new(), address);
     while !body.is_available(base, place) {
-        let is_movable = body.op(base) == Op::Gep
-            && body.operands(base)[1..].iter().all(|&index| body.is_available(index, place));
+        let is_movable =
+            body.op(base) == Op::Gep && body.operands(base)[1..].iter().all(|&index| body.is_available(index, place));
         missing.push(is_movable.then_some(base)?);
         base = body.operand(base, 0);
     }

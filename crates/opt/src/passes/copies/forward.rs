@@ -9,7 +9,7 @@ use rustc_hash::FxHashMap;
 use super::{align_after, insert_bulk, length};
 use crate::analysis::alias::{Location, Query};
 use crate::analysis::slot::fixed_size;
-use crate::body::Body;
+use crate::body::{Body, Kept};
 use crate::legality::control;
 use crate::legality::sharing::Retyping;
 use crate::program::Known;
@@ -142,7 +142,12 @@ fn by_last_writer(body: &mut Body<'_>, copy: Value, read: Location, plans: &FxHa
 fn read_instead(body: &mut Body<'_>, copy: Value, read: &Location, source: Source, offset: u64) -> Option<Plan> {
     let pointer = body.alias.advance(source.location.pointer, offset as i64);
     let location = Location { pointer, extent: read.extent, ..source.location };
-    if source.may_overlap || body.clobber_since(source.first, body.state_before(copy), location).is_some() {
+    if source.may_overlap {
+        return None;
+    }
+    if body.clobber_since(source.first, body.state_before(copy), location).is_some() {
+        let writer = body.witness()?;
+        body.journal.refuse(copy, Kept::SourceRewritten { first: source.first, writer });
         return None;
     }
     if pointer == body.location(copy).pointer {

@@ -17,7 +17,7 @@ use self::events::Events;
 use self::future::{Future, Live};
 use self::piece::Piece;
 use crate::analysis::alias::{RootId, accessed};
-use crate::body::Body;
+use crate::body::{Body, Kept};
 use crate::legality::control;
 use crate::legality::visibility::Visibility;
 use crate::rewrite::dead::Leftovers;
@@ -48,7 +48,7 @@ pub(super) fn run(body: &mut Body<'_>) {
                 leftovers.sweep(body);
             }
             (Some(Live::Spans(live)), Some(whole)) => trims.push((inst, whole, live)),
-            _ => {}
+            _ => future.reader.into_iter().for_each(|reader| body.journal.refuse(inst, Kept::ReadLater(reader))),
         }
     }
     body.journal.count("steps of liveness queries", future.steps());
