@@ -3,5 +3,6 @@
 pub(crate) mod alias;
 pub(crate) mod certainty;
 pub(crate) mod frequency;
+pub(crate) mod pressure;
 pub(crate) mod range;
 pub(crate) mod slot;

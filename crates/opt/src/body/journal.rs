@@ -20,6 +20,8 @@ pub(crate) enum Kept {
     ReadLater(Value),
     /// The copy reads a temporary that `first` filled, but `writer` may have changed what `first` read.
     SourceRewritten { first: Value, writer: Value },
+    /// No register is free to hold the value.
+    NoRegister,
 }
 
 #[derive(Default)]

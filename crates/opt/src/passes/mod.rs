@@ -3,6 +3,9 @@
 mod adce;
 mod copies;
 mod dse;
+mod gvn;
+mod licm;
+mod load_pre;
 mod numbering;
 pub(crate) mod print;
 mod simplifycfg;
@@ -56,6 +59,8 @@ pub(crate) static ALL: &[Pass] = &[
     transform("simplifycfg", &[], simplifycfg::run),
     transform("adce", &["dce"], adce::run),
     transform("early-cse", &[], numbering::early_cse),
+    transform("licm", &[], licm::run),
+    transform("gvn", &["newgvn"], gvn::run),
     transform("memcpyopt", &[], copies::run),
     Pass { name: "verify", aliases: &[], kind: Kind::Verifies, run: Run::Own(|_| {}) },
     transform("dse", &[], dse::run),
@@ -65,4 +70,4 @@ pub(crate) static ALL: &[Pass] = &[
     printer("dot-cfg-mssa", print::dot),
 ];
 
-pub(crate) const DEFAULT: &str = "sroa,simplifycfg,early-cse,memcpyopt,dse,adce";
+pub(crate) const DEFAULT: &str = "sroa,simplifycfg,early-cse,licm,gvn,memcpyopt,dse,licm,adce";

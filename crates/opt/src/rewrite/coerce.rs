@@ -72,6 +72,7 @@ impl Coercion {
 
     fn search(types: &mut Types<'_>, mut from: Type, fidelity: Fidelity, mut offset: u64, to: Type) -> Option<Self> {
         let (mut steps, size) = (SmallVec::new(), types.store_size(to)?);
+        types.store_size(from)?.checked_sub(offset.checked_add(size)?)?;
         let is_vector = |types: &Types<'_>, ty| types.scalar(ty) != ty;
         while from != to && (types.is_aggregate(from) || is_vector(types, from) && size < types.store_size(from)?) {
             let (index, member, start) = member_at(types, from, offset)?;
