@@ -9,7 +9,7 @@ use anyhow::{Context, Result};
 use memopt_driver::Plugin;
 use memopt_driver::cc::{self, Place};
 
-use crate::in_build;
+use crate::{in_build, profiled_build};
 
 /// Compile C or C++ with clang and memopt, as in CC="memopt cc clang"
 #[derive(clap::Args)]
@@ -17,6 +17,10 @@ pub struct Args {
     /// Print what identifies this memopt, its settings and the compiler, for a build cache
     #[arg(long)]
     fingerprint: bool,
+
+    /// Instrument the code for `memopt explain --profile`, instead of optimizing it
+    #[arg(long)]
+    profile: bool,
 
     /// The compiler and its arguments
     #[arg(required = true, trailing_var_arg = true, value_hint = clap::ValueHint::CommandWithArguments)]
@@ -26,10 +30,18 @@ pub struct Args {
 pub fn run(args: &Args) -> Result<ExitCode> {
     let (compiler, flags) = args.command.split_first().context("no compiler is given")?;
     if args.fingerprint {
-        writeln!(io::stdout(), "memopt {}", memopt_driver::fingerprint()?)?;
+        writeln!(
+            io::stdout(),
+            "memopt {}{}",
+            memopt_driver::fingerprint()?,
+            if args.profile { " profile" } else { "" }
+        )?;
         let status = Command::new(compiler).arg("--version").status();
         let status = status.with_context(|| format!("cannot run `{}`", compiler.display()))?;
         return Ok(if status.success() { ExitCode::SUCCESS } else { ExitCode::FAILURE });
+    }
+    if args.profile {
+        return cc::launch(compiler, flags, Place::After, profiled_build::PLUGIN);
     }
     let place = match env::var_os("MEMOPT_PLACE") {
         Some(name) => name.to_string_lossy().parse::<Place>().context("bad MEMOPT_PLACE")?,

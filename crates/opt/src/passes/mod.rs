@@ -8,7 +8,7 @@ mod gvn;
 mod licm;
 mod load_pre;
 mod numbering;
-mod print;
+pub(crate) mod print;
 mod simplifycfg;
 mod sroa;
 

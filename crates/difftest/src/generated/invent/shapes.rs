@@ -48,15 +48,15 @@ const VALUE_SHAPES: &[Invent] = &[
 
 impl Inventor<'_> {
     pub fn loop_shape(&mut self) -> Vec<Action> {
-        self.pick(&LOOP_SHAPES)(self)
+        self.pick(LOOP_SHAPES)(self)
     }
 
     pub fn copy_shape(&mut self) -> Vec<Action> {
-        self.pick(&COPY_SHAPES)(self)
+        self.pick(COPY_SHAPES)(self)
     }
 
     pub fn value_shape(&mut self) -> Vec<Action> {
-        self.pick(&VALUE_SHAPES)(self)
+        self.pick(VALUE_SHAPES)(self)
     }
 
     /// The steps in order, with random statements between some.

@@ -65,6 +65,8 @@ pub(super) struct Future {
     tally: Tally,
     wants_spans: bool,
     live: Live,
+    /// An instruction that made the last answer live, if one is known.
+    pub reader: Option<Value>,
 }
 
 impl Future {
@@ -100,6 +102,7 @@ impl Future {
             tally,
             wants_spans,
             live,
+            reader: None,
         }
     }
 
@@ -112,6 +115,7 @@ impl Future {
 
     fn finish(&mut self, body: &mut Body<'_>, wants_spans: bool) -> Live {
         (self.live, self.wants_spans, self.walk) = (Live::Spans(Vec::new()), wants_spans, self.walk + 1);
+        self.reader = None;
         while let Some(step) = self.steps.pop() {
             match step {
                 Step::Follow(..) if matches!(self.live, Live::All) => {}
@@ -194,7 +198,10 @@ impl Future {
                 Share::Nothing => read_by(body, inst, &piece, None),
             };
             match (read, overwritten) {
-                (Share::All, _) => self.mark_live(body, &piece),
+                (Share::All, _) => {
+                    self.reader = Some(inst);
+                    self.mark_live(body, &piece);
+                }
                 (Share::Part(cut), _) | (_, Share::Part(cut)) => {
                     let span = piece.span(body).expect("only a span has parts");
                     pending.extend(piece.around(&span, &cut).chain([piece.within(cut)]));

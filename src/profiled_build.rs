@@ -1,0 +1,13 @@
+//! Instruments each module of a build.
+
+use anyhow::Result;
+use memopt_driver::Plugin;
+use memopt_ir::Module;
+
+pub const PLUGIN: Plugin<'static> = Plugin { transform: &instrument, link_inputs: &[] };
+
+fn instrument(source: Vec<u8>) -> Result<Vec<u8>> {
+    // The build tool decides how many jobs run at once.
+    let one_thread = rayon::ThreadPoolBuilder::new().num_threads(1).build()?;
+    Ok(one_thread.install(|| memopt_explain::instrument(&Module::parse(&source)?))?)
+}
