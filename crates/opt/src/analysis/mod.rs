@@ -2,5 +2,6 @@
 
 pub(crate) mod alias;
 pub(crate) mod certainty;
+pub(crate) mod descent;
 pub(crate) mod frequency;
 pub(crate) mod range;

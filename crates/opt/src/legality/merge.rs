@@ -52,3 +52,10 @@ pub(crate) fn leave_iteration(f: &mut Function<'_>, inst: Value, has_repeated_sc
         _ => kind != MetadataKind::AccessGroup,
     });
 }
+
+/// Drops the promises of an access that may have moved past the declaration of one of its scopes.
+pub(crate) fn cross_declarations(body: &mut crate::body::Body<'_>, inst: Value) {
+    if body.alias.has_repeated_scopes() {
+        leave_iteration(body, inst, true);
+    }
+}

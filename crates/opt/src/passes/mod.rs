@@ -2,6 +2,8 @@
 
 mod adce;
 mod dse;
+mod gvn_hoist;
+mod mldst_motion;
 mod numbering;
 mod print;
 mod simplifycfg;
@@ -56,6 +58,8 @@ pub(crate) static ALL: &[Pass] = &[
     transform("adce", &["dce"], adce::run),
     transform("early-cse", &[], numbering::early_cse),
     Pass { name: "verify", aliases: &[], kind: Kind::Verifies, run: Run::Own(|_| {}) },
+    transform("gvn-hoist", &[], gvn_hoist::run),
+    transform("mldst-motion", &[], mldst_motion::run),
     transform("dse", &[], dse::run),
     printer("print<memoryssa>", print::memory_ssa),
     printer("print<memoryssa-walker>", print::walker),
@@ -63,4 +67,4 @@ pub(crate) static ALL: &[Pass] = &[
     printer("dot-cfg-mssa", print::dot),
 ];
 
-pub(crate) const DEFAULT: &str = "sroa,simplifycfg,early-cse,dse,adce";
+pub(crate) const DEFAULT: &str = "sroa,simplifycfg,early-cse,gvn-hoist,mldst-motion,dse,adce";

@@ -1,0 +1,83 @@
+//! Whether a write may be delayed to the end of its block.
+
+use memopt_cfg::Block;
+use memopt_ir::{ModRef, Op, Value};
+use rustc_hash::FxHashMap;
+use smallvec::SmallVec;
+
+use super::alias::{Buckets, Key, Location, Query};
+use crate::body::Body;
+use crate::legality::visibility::{self, Visibility};
+
+/// In a block with more accesses than this, a write is compared only with those that share a bucket with it.
+const FEW: usize = 32;
+
+/// The accesses of one block. Those that leave it later are no longer in the way.
+pub(crate) struct Descent {
+    block: Block,
+    /// In order.
+    pub accesses: Vec<Value>,
+    last_exit: Option<Value>,
+    buckets: Option<Buckets>,
+    /// The accesses of each bucket that has been asked for, or of the whole block.
+    lanes: FxHashMap<Option<Key>, Vec<Value>>,
+}
+
+impl Descent {
+    pub fn new(body: &Body<'_>, block: Block) -> Self {
+        let accesses = body.insts(block).filter(|&inst| body.access(inst).is_some()).collect();
+        let last_exit = body.insts(block).filter(|&inst| visibility::may_leave(body, inst)).last();
+        Self { block, accesses, last_exit, buckets: None, lanes: FxHashMap::default() }
+    }
+
+    /// Whether a plain store, copy or fill does the same when it runs after all that follows it in the block.
+    pub fn is_clear(&mut self, body: &mut Body<'_>, write: Value) -> bool {
+        let parts: SmallVec<[_; 2]> = body.alias.parts(&body.f, &body.dominators, write).into();
+        let written = &parts[0].location;
+        let is_exposed =
+            |exit| body.comes_before(write, exit) && Visibility::of(body, written).is_exposed_by(body, written, exit);
+        !self.last_exit.is_some_and(is_exposed)
+            && !parts.iter().any(|part| self.is_touched(body, write, part.location, part.effect == ModRef::WRITE))
+    }
+
+    fn is_touched(&mut self, body: &mut Body<'_>, write: Value, location: Location, is_written: bool) -> bool {
+        // Storage may be reused at another type, so tags do not let two writes change places.
+        let [typed, untyped] = [location, location.untyped()]
+            .map(|location| Query { delays_store: is_written, ..Query::new(location, body.entry()) });
+        for key in self.keys(body, &untyped.location) {
+            let lane = self.lanes.entry(key).or_insert_with(|| match self.buckets.as_ref().zip(key) {
+                Some((buckets, key)) => buckets.members(&body.alias, key).collect(),
+                None => self.accesses.clone(),
+            });
+            let mut index = lane.len();
+            while let Some(&other) = lane[..index].last() {
+                index -= 1;
+                if body.op(other) == Op::Absent || body.block_of(other) != self.block {
+                    lane.remove(index);
+                    continue;
+                }
+                if !body.comes_before(write, other) {
+                    break;
+                }
+                let mut has =
+                    |query, effect| body.alias.mod_ref(&body.f, &body.dominators, other, query, effect) == effect;
+                if has(&untyped, ModRef::WRITE) || is_written && has(&typed, ModRef::READ) {
+                    return true;
+                }
+            }
+        }
+        false
+    }
+
+    fn keys(&mut self, body: &mut Body<'_>, location: &Location) -> SmallVec<[Option<Key>; 4]> {
+        let mut keys = Vec::new();
+        let is_filed = self.accesses.len() > FEW && {
+            let buckets = self.buckets.get_or_insert_with(|| {
+                let present = self.accesses.iter().copied().filter(|&inst| body.f.op(inst) != Op::Absent);
+                Buckets::new(&mut body.alias, &body.f, &body.dominators, present, ModRef::BOTH)
+            });
+            buckets.keys(&body.alias, location, &mut keys)
+        };
+        if is_filed { keys.into_iter().map(Some).collect() } else { SmallVec::from_slice(&[None]) }
+    }
+}

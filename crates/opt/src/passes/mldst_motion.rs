@@ -1,0 +1,114 @@
+//! Merges the stores that the arms of a branch make to one address into one store below them.
+//!
+//! Sound because every path to the new store made one of the old ones, and nothing in between could tell.
+
+use memopt_cfg::{Block, Graph};
+use memopt_ir::{Op, Position, Type, Value};
+use rustc_hash::FxHashMap;
+use smallvec::SmallVec;
+
+use crate::analysis::alias::{Pointer, accessed};
+use crate::analysis::descent::Descent;
+use crate::body::Body;
+use crate::legality::{control, merge, placement};
+use crate::rewrite::address;
+use crate::rewrite::dead::Leftovers;
+
+type Arms = SmallVec<[Block; 4]>;
+
+pub(super) fn run(body: &mut Body<'_>) {
+    let (mut is_committed, mut leftovers) = (false, Leftovers::default());
+    for index in 0..body.dominators.rpo().len() {
+        let join = body.dominators.rpo()[index];
+        for arms in groups(body, join) {
+            if !std::mem::replace(&mut is_committed, true) {
+                body.commit();
+            }
+            merge_stores(body, join, &arms, &mut leftovers);
+        }
+    }
+    leftovers.sweep(body);
+}
+
+/// The sets of predecessors whose stores may meet: all of them, or else the two arms of each diamond.
+fn groups(body: &Body<'_>, join: Block) -> Vec<Arms> {
+    let sources = body.predecessors(join);
+    if sources.len() < 2 || sources.iter().any(|&s| body.dominators.rpo_index(s) >= body.dominators.rpo_index(join)) {
+        return Vec::new();
+    }
+    let is_arm = |&block: &Block| body.is_plain_jump(block) && body.insts(block).any(|inst| body.op(inst) == Op::Store);
+    let mut arms: Arms = sources.iter().copied().filter(is_arm).collect();
+    if arms.len() == sources.len() {
+        return vec![arms];
+    }
+    arms.retain(|arm| matches!(body.predecessors(*arm), &[fork] if body.successors(fork).len() == 2));
+    arms.sort_unstable_by_key(|&arm| (body.predecessors(arm)[0], arm));
+    arms.chunk_by(|&a, &b| body.predecessors(a) == body.predecessors(b))
+        .filter(|two| two.len() == 2)
+        .map(Arms::from)
+        .collect()
+}
+
+fn merge_stores(body: &mut Body<'_>, join: Block, arms: &[Block], leftovers: &mut Leftovers) {
+    let mut descents: Vec<_> = arms.iter().map(|&arm| Descent::new(body, arm)).collect();
+    // The last store of each arm to each place, for as long as no arm has lacked one.
+    let mut twins: FxHashMap<(Pointer, Type), SmallVec<[Value; 2]>> = FxHashMap::default();
+    let mut places = Vec::new();
+    for (index, descent) in descents.iter().enumerate() {
+        for &store in descent.accesses.iter().rev() {
+            if let Some(place) = place_of(body, store) {
+                let found = if index == 0 { Some(twins.entry(place).or_default()) } else { twins.get_mut(&place) };
+                if let Some(found) = found.filter(|found| found.len() == index) {
+                    found.push(store);
+                    places.extend((index == 0).then_some(place));
+                }
+            }
+        }
+    }
+    let mut target = (arms.len() == body.predecessors(join).len()).then_some(join);
+    let (mut phis, mut lowest) = (0, None);
+    for stores in places.iter().map(|place| &twins[place]).filter(|stores| stores.len() == arms.len()) {
+        let differ = stores.iter().any(|&store| body.operand(store, 0) != body.operand(stores[0], 0));
+        if (!differ || placement::pays_to_merge_stores(body, stores, join, phis))
+            && stores.iter().zip(&mut descents).all(|(&store, descent)| descent.is_clear(body, store))
+            && body.permit("stores merged below a branch", stores[0])
+        {
+            let target = *target.get_or_insert_with(|| body.split_predecessors(join, arms));
+            let below = *lowest.get_or_insert_with(|| body.insertion_point(target).expect("jumps enter no pad"));
+            lowest = Some(replace(body, stores, below, differ, leftovers));
+            phis += i32::from(differ);
+        }
+    }
+}
+
+fn place_of(body: &mut Body<'_>, inst: Value) -> Option<(Pointer, Type)> {
+    let is_store = body.op(inst) == Op::Store && control::is_plain_access(body, inst);
+    let (address, ty) = is_store.then(|| accessed(body, inst)).filter(|place| !control::is_pinned(body, place.0))?;
+    Some((body.pointer(address), ty))
+}
+
+/// Puts one store before `below` in place of these. Returns the first instruction that it takes, phis aside.
+fn replace(body: &mut Body<'_>, stores: &[Value], below: Value, differ: bool, leftovers: &mut Leftovers) -> Value {
+    let (kept, block, above) = (stores[0], body.block_of(below), body.previous(below));
+    let (address, ty) = accessed(body, kept);
+    if differ {
+        let inputs: Vec<_> = stores.iter().map(|&store| (body.operand(store, 0), body.block_of(store))).collect();
+        let phi = body.insert_phi(block, ty, &inputs);
+        body.set_operand(kept, 0, phi);
+    }
+    let above = above.or_else(|| body.previous(below));
+    if stores.iter().any(|&store| body.operand(store, 1) != address) {
+        let pointer = body.pointer(address);
+        let shared = address::materialize(body, Position::Before(below), pointer);
+        body.set_operand(kept, 1, shared);
+        leftovers.suspect(address);
+    }
+    for &other in &stores[1..] {
+        merge::unite(body, kept, other);
+        leftovers.erase(body, other);
+    }
+    merge::cross_declarations(body, kept);
+    body.move_to(kept, Position::Before(below));
+    body.alias.refresh(kept);
+    above.map_or(body.first(block), |above| body.next(above)).expect("the store is there")
+}
