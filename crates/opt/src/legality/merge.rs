@@ -59,3 +59,13 @@ pub(crate) fn cross_declarations(body: &mut crate::body::Body<'_>, inst: Value) 
         leave_iteration(body, inst, true);
     }
 }
+
+/// Drops what an access promised of its object, for one that will touch another.
+pub(crate) fn redirect(f: &mut Function<'_>, inst: Value) {
+    use MetadataKind::{AccessGroup, AliasScope, InvariantLoad, Noalias, Other, Tbaa, TbaaStruct};
+    let is_call = f.op(inst).is_call();
+    f.retain_metadata(inst, |kind| match kind {
+        Tbaa | TbaaStruct | AliasScope | Noalias | InvariantLoad | AccessGroup => false,
+        kind => is_call || kind != Other,
+    });
+}

@@ -1,6 +1,7 @@
 //! The passes, and the default pipeline.
 
 mod adce;
+mod copies;
 mod dse;
 mod gvn_hoist;
 mod mldst_motion;
@@ -57,6 +58,7 @@ pub(crate) static ALL: &[Pass] = &[
     transform("simplifycfg", &[], simplifycfg::run),
     transform("adce", &["dce"], adce::run),
     transform("early-cse", &[], numbering::early_cse),
+    transform("memcpyopt", &[], copies::run),
     Pass { name: "verify", aliases: &[], kind: Kind::Verifies, run: Run::Own(|_| {}) },
     transform("gvn-hoist", &[], gvn_hoist::run),
     transform("mldst-motion", &[], mldst_motion::run),
@@ -67,4 +69,4 @@ pub(crate) static ALL: &[Pass] = &[
     printer("dot-cfg-mssa", print::dot),
 ];
 
-pub(crate) const DEFAULT: &str = "sroa,simplifycfg,early-cse,gvn-hoist,mldst-motion,dse,adce";
+pub(crate) const DEFAULT: &str = "sroa,simplifycfg,early-cse,gvn-hoist,mldst-motion,memcpyopt,dse,adce";
