@@ -58,6 +58,13 @@ pub(crate) fn shows_contents(f: &Function<'_>, load: Value) -> bool {
     f.has_metadata(load, MetadataKind::Noundef) || f.all_metadata(load).all(|(kind, _)| !gives_poison(kind))
 }
 
+/// Drops the promises of an access that may have moved past the declaration of one of its scopes.
+pub(crate) fn cross_declarations(body: &mut crate::body::Body<'_>, inst: Value) {
+    if body.alias.has_repeated_scopes() {
+        leave_iteration(body, inst, true);
+    }
+}
+
 /// Drops what an access promised of its object, for one that will touch another.
 pub(crate) fn redirect(f: &mut Function<'_>, inst: Value) {
     use MetadataKind::{AccessGroup, AliasScope, InvariantLoad, Noalias, Other, Tbaa, TbaaStruct};

@@ -5,8 +5,10 @@ mod addressing;
 mod copies;
 mod dse;
 mod gvn;
+mod gvn_hoist;
 mod licm;
 mod load_pre;
+mod mldst_motion;
 mod numbering;
 pub(crate) mod print;
 mod simplifycfg;
@@ -66,6 +68,8 @@ pub(crate) static ALL: &[Pass] = &[
     transform("separate-const-offset-from-gep", &[], addressing::separate_offsets),
     transform("sink-addr", &[], addressing::sink_addresses),
     Pass { name: "verify", aliases: &[], kind: Kind::Verifies, run: Run::Own(|_| {}) },
+    transform("gvn-hoist", &[], gvn_hoist::run),
+    transform("mldst-motion", &[], mldst_motion::run),
     transform("dse", &[], dse::run),
     printer("print<memoryssa>", print::memory_ssa),
     printer("print<memoryssa-walker>", print::walker),
@@ -73,5 +77,5 @@ pub(crate) static ALL: &[Pass] = &[
     printer("dot-cfg-mssa", print::dot),
 ];
 
-pub(crate) const DEFAULT: &str =
-    "sroa,simplifycfg,early-cse,licm,gvn,memcpyopt,dse,licm,adce,separate-const-offset-from-gep,sink-addr";
+pub(crate) const DEFAULT: &str = "sroa,simplifycfg,early-cse,licm,gvn-hoist,mldst-motion,gvn,memcpyopt,dse,licm,adce,\
+     separate-const-offset-from-gep,sink-addr";

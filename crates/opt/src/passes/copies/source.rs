@@ -6,7 +6,7 @@ use memopt_memssa::Access;
 use super::{align_after, insert_bulk};
 use crate::analysis::alias::{Extent, Location, Query, Tags};
 use crate::analysis::slot::fixed_size;
-use crate::body::Body;
+use crate::body::{Body, Kept};
 use crate::program::Known;
 use crate::rewrite::address;
 
@@ -34,7 +34,12 @@ impl Source {
     pub fn part_for(self, body: &mut Body<'_>, copy: Value, offset: u64, extent: Extent) -> Option<Self> {
         let pointer = body.alias.advance(self.location.pointer, offset as i64);
         let location = Location { pointer, extent, ..self.location };
-        if self.may_overlap || body.clobber_since(self.first, body.state_before(copy), location).is_some() {
+        if self.may_overlap {
+            return None;
+        }
+        if body.clobber_since(self.first, body.state_before(copy), location).is_some() {
+            let writer = body.witness()?;
+            body.journal.refuse(copy, Kept::SourceRewritten { first: self.first, writer });
             return None;
         }
         let (align, may_overlap) = (align_after(self.align, offset), writes_over(body, copy, location));
