@@ -126,6 +126,7 @@ fn read(body: &mut Body<'_>, access: Value, kept: Kept) -> Option<Obstacle> {
         }
         Kept::MayFault => alone(in_loop?, Cause::MayFault),
         Kept::MayAddStore => alone(in_loop?, Cause::ConditionalStore),
+        Kept::NoRegister => alone(in_loop?, Cause::RegisterPressure),
     };
     let is_current = blocker.is_none_or(|blocker| {
         body.op(blocker) != Op::Absent
