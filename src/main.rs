@@ -20,6 +20,10 @@ use std::process::ExitCode;
 use anyhow::Result;
 use clap::{CommandFactory, Parser, Subcommand};
 
+/// Passes make many short-lived tables, and the system's allocator takes a tenth of the run on them.
+#[global_allocator]
+static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
+
 /// A memory optimizer for LLVM IR
 #[derive(Parser)]
 #[command(name = "memopt", version, args_conflicts_with_subcommands = true, subcommand_negates_reqs = true)]
