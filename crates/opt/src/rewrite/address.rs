@@ -5,10 +5,12 @@ use memopt_ir::{Op, Position, Type, TypeKind, Value};
 use crate::analysis::alias::Pointer;
 use crate::body::Body;
 
-/// The values that the pointer is computed from: its base, then its indices.
-pub(crate) fn ingredients(body: &Body<'_>, pointer: Pointer) -> impl Iterator<Item = Value> + use<> {
-    let indices = body.alias.terms(pointer.root).into_iter().map(|term| term.index);
-    body.alias.root(pointer.root).base.into_iter().chain(indices)
+/// The values that the pointer is computed from: its base, then its indices from the last to the first.
+#[inline]
+pub(crate) fn ingredients<'a>(body: &'a Body<'_>, pointer: Pointer) -> impl Iterator<Item = Value> + 'a {
+    let root = body.alias.root(pointer.root);
+    let steps = std::iter::successors(root.step, |step| body.alias.root(step.0).step);
+    root.base.into_iter().chain(steps.map(|step| step.1.index))
 }
 
 /// Adds the arithmetic for a pointer whose ingredients are available at `position`. It has no flags, so it is never

@@ -213,7 +213,7 @@ impl<'m> Alias<'m> {
 
     /// Whether nothing may write the object while the function runs.
     #[inline]
-    pub(super) fn is_read_only(&self, f: &Function<'m>, object: Value) -> bool {
+    pub fn is_read_only(&self, f: &Function<'m>, object: Value) -> bool {
         match f.op(object) {
             Op::Global => f.as_global(object).is_some_and(|id| f.module().global(id).flags.has(GlobalFlags::CONSTANT)),
             Op::Argument => {

@@ -24,6 +24,11 @@ impl RootId {
     pub const INACCESSIBLE: Self = Self(1);
     pub const ERRNO: Self = Self(2);
     const UNSET: Self = Self(u32::MAX);
+
+    #[inline]
+    pub fn index(self) -> usize {
+        self.0 as usize
+    }
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]

@@ -2,9 +2,7 @@
 //!
 //! Edges count as never taken until shown otherwise. Only phis are replaced: the next sweep does the rest.
 
-use std::ops::Range;
-
-use memopt_cfg::{Block, Graph};
+use memopt_cfg::{Block, Graph, Loop};
 use memopt_ir::{Op, Value};
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
@@ -38,34 +36,40 @@ struct Numbering {
 type Operands = SmallVec<[Value; 4]>;
 
 pub(super) fn run(body: &mut Body<'_>) {
-    let mut nests: Vec<_> = body.loops.iter().filter(|&l| is_promising(body, body.loops.header(l))).collect();
-    nests.iter_mut().for_each(|l| *l = body.loops.ancestor_at_depth(*l, 1));
-    nests.dedup();
-    if nests.is_empty() {
+    let mut seeds = Vec::new();
+    body.loops.iter().for_each(|l| add_promising_phis(body, body.loops.header(l), &mut seeds));
+    if seeds.is_empty() {
         return;
     }
     body.commit();
     let (numbers, goes) = (vec![None; body.value_count()], vec![Goes::Anywhere; body.block_count()]);
     let (mut numbering, mut leftovers) = (Numbering { numbers, goes, ..Numbering::default() }, Leftovers::default());
-    for nest in nests {
-        let Range { start, end } = body.loops.positions(nest);
-        let blocks = body.loops.order()[start as usize..end as usize].to_vec();
+    let nest_of = |body: &Body<'_>, phi| {
+        body.loops.ancestor_at_depth(body.loops.innermost(body.block_of(phi)).expect("it is in a header"), 1)
+    };
+    let seeds: Vec<(Loop, Value)> = seeds.into_iter().map(|phi| (nest_of(body, phi), phi)).collect();
+    for seeds in seeds.chunk_by(|a, b| a.0 == b.0) {
+        let blocks = body.loops.blocks(seeds[0].0).to_vec();
+        let dependents = numbering.dependents(body, seeds);
         blocks.iter().for_each(|block| numbering.goes[block.index()] = Goes::Nowhere);
-        if (0..MOST_ITERATIONS).any(|_| !numbering.iterate(body, &blocks)) {
-            numbering.replace_phis(body, &blocks, &mut leftovers);
-        } else {
-            body.journal.count("loops that reached the bound on iterations", 1);
+        for iteration in 1.. {
+            if !numbering.iterate(body, &blocks, &dependents) {
+                numbering.replace_phis(body, &dependents, &mut leftovers);
+            } else if iteration == MOST_ITERATIONS {
+                body.journal.count("loops that reached the bound on iterations", 1);
+            } else if seeds.iter().any(|&(_, phi)| numbering.numbers[phi.index()] != Some(phi)) {
+                continue;
+            }
+            break;
         }
-        for &block in &blocks {
-            numbering.goes[block.index()] = Goes::Anywhere;
-            body.insts(block).for_each(|inst| numbering.numbers[inst.index()] = None);
-        }
+        blocks.iter().for_each(|block| numbering.goes[block.index()] = Goes::Anywhere);
+        dependents.iter().for_each(|inst| numbering.numbers[inst.index()] = None);
     }
     leftovers.sweep(body);
 }
 
-/// Whether some phi of a loop's header might keep its first value, or start and step like another.
-fn is_promising(body: &Body<'_>, header: Block) -> bool {
+/// Lists the phis of a loop's header that might keep their first value, or start and step like another.
+fn add_promising_phis(body: &Body<'_>, header: Block, promising: &mut Vec<Value>) {
     let mut outlines: SmallVec<[_; 8]> = SmallVec::new();
     for phi in body.phis(header) {
         let inputs = || body.operands(phi).iter().zip(body.incoming_blocks(phi));
@@ -73,20 +77,27 @@ fn is_promising(body: &Body<'_>, header: Block) -> bool {
             inputs().find(|(_, from)| body.dominators.dominates(header, **from) == is_back).map(|input| *input.0)
         };
         let (Some(first), Some(next)) = (input(false), input(true)) else { continue };
-        let always_changes = match (body.op(next), body.operands(next)) {
-            (Op::Add | Op::Sub | Op::Gep, &[_, step]) => body.op(step) == Op::Int,
-            (op, _) => op > Op::Phi || op.is_constant() && next != first,
+        let (always_changes, step) = match (body.op(next), body.operands(next)) {
+            (Op::Add | Op::Sub | Op::Gep, &[_, step]) if body.op(step) == Op::Int => (true, step.index()),
+            (Op::Phi, _) => (false, body.block_of(next).index()),
+            (op, _) => (op > Op::Phi || op.is_constant() && next != first, 0),
         };
         // Without a constant to fold, a value can come back unchanged only through phis and selects.
-        if !always_changes
-            && (body.op(first).is_constant() || matches!(body.op(next), Op::Phi | Op::Select | Op::Gep | Op::Add))
-        {
-            return true;
-        }
-        outlines.push((first.index(), body.op(next)));
+        let may_stay = !always_changes
+            && (body.op(first).is_constant() || matches!(body.op(next), Op::Phi | Op::Select | Op::Gep | Op::Add));
+        outlines.push(((first.index(), body.op(next), step), phi, may_stay));
     }
-    outlines.sort_unstable();
-    outlines.windows(2).any(|pair| pair[0] == pair[1])
+    outlines.sort_unstable_by_key(|entry| entry.0);
+    for alike in outlines.chunk_by(|a, b| a.0 == b.0).filter(|alike| alike.len() > 1 || alike[0].2) {
+        promising.extend(alike.iter().map(|entry| entry.1));
+    }
+}
+
+fn is_numbered(body: &Body<'_>, inst: Value) -> bool {
+    match body.op(inst) {
+        Op::Load => control::is_plain_access(body, inst) && merge::shows_contents(body, inst),
+        op => op == Op::Phi || op.is_arithmetic() && op != Op::Freeze,
+    }
 }
 
 impl Numbering {
@@ -112,19 +123,42 @@ impl Numbering {
         operands
     }
 
-    /// Numbers the blocks once more, and returns whether anything changed.
-    fn iterate(&mut self, body: &mut Body<'_>, blocks: &[Block]) -> bool {
+    /// The instructions of a loop nest that are computed from these phis, in order. All others stand for themselves.
+    fn dependents(&mut self, body: &Body<'_>, seeds: &[(Loop, Value)]) -> Vec<Value> {
+        let (nest, mut found) = (seeds[0].0, Vec::from_iter(seeds.iter().map(|seed| seed.1)));
+        found.iter().for_each(|&phi| self.numbers[phi.index()] = Some(phi));
+        let mut next = 0;
+        while let Some(&value) = found.get(next) {
+            next += 1;
+            for user in body.users(value) {
+                if self.numbers[user.index()].is_none()
+                    && body.loops.contains(nest, body.block_of(user))
+                    && is_numbered(body, user)
+                {
+                    self.numbers[user.index()] = Some(user);
+                    found.push(user);
+                }
+            }
+        }
+        found.clear();
+        let insts = body.loops.blocks(nest).iter().flat_map(|&block| body.insts(block));
+        found.extend(insts.filter(|inst| self.numbers[inst.index()].take().is_some()));
+        found
+    }
+
+    /// Numbers the instructions once more, and returns whether anything changed.
+    fn iterate(&mut self, body: &mut Body<'_>, blocks: &[Block], mut insts: &[Value]) -> bool {
         self.table.clear();
         let (mut has_changed, mut phis) = (false, Vec::new());
         for &block in blocks {
             let mut goes = Goes::Nowhere;
+            let count = insts.iter().take_while(|&&inst| body.block_of(inst) == block).count();
+            let own = insts.split_off(..count).expect("they were counted");
             if body.predecessors(block).iter().any(|&from| self.is_taken(from, block)) {
                 // Phis read their inputs all at once.
-                let mut next = body.first(block);
-                while let Some(inst) = next {
-                    next = body.next(inst);
+                for (index, &inst) in own.iter().enumerate() {
                     phis.push((inst, self.evaluate(body, inst)));
-                    if next.is_none_or(|next| body.op(next) != Op::Phi) {
+                    if own.get(index + 1).is_none_or(|&next| body.op(next) != Op::Phi) {
                         for (inst, number) in phis.drain(..) {
                             has_changed |= self.numbers[inst.index()].replace(number) != Some(number);
                         }
@@ -143,15 +177,7 @@ impl Numbering {
     }
 
     fn evaluate(&mut self, body: &mut Body<'_>, inst: Value) -> Value {
-        let op = body.op(inst);
-        let is_numbered = match op {
-            Op::Load => control::is_plain_access(body, inst) && merge::shows_contents(body, inst),
-            _ => op == Op::Phi || op.is_arithmetic() && op != Op::Freeze,
-        };
-        if !is_numbered {
-            return inst;
-        }
-        let operands = self.operands(body, inst);
+        let (op, operands) = (body.op(inst), self.operands(body, inst));
         let simpler = match op {
             Op::Phi => {
                 let mut taken = operands.iter().filter(|operand| **operand != NOT_TAKEN);
@@ -173,9 +199,11 @@ impl Numbering {
         })
     }
 
-    fn replace_phis(&self, body: &mut Body<'_>, blocks: &[Block], leftovers: &mut Leftovers) {
-        let reached = blocks.iter().filter(|block| self.goes[block.index()] != Goes::Nowhere);
-        for phi in reached.flat_map(|&block| body.phis(block)).collect::<Vec<_>>() {
+    fn replace_phis(&self, body: &mut Body<'_>, insts: &[Value], leftovers: &mut Leftovers) {
+        for &phi in insts {
+            if body.op(phi) != Op::Phi {
+                continue;
+            }
             let Some(equal) = body.current(self.number(phi)).filter(|&equal| equal != phi) else { continue };
             let is_beside = body.op(equal) == Op::Phi && body.block_of(equal) == body.block_of(phi);
             let is_above = !body.op(equal).is_terminator() && body.is_available(equal, phi);

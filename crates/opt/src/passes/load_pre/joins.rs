@@ -1,18 +1,17 @@
 //! The joins at which a location's value may come from different places. They are explored on demand.
 
-use memopt_cfg::{Block, Graph, Reaching, Variable};
+use memopt_cfg::{Block, Graph};
 use memopt_ir::{Op, Type, Value};
 use memopt_memssa::Access;
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 
-use crate::analysis::alias::{Location, Pointer, Query, Tags, accessed};
+use super::MOST_GROWTH;
+use super::classes::{Classes, MOST_TRIPS, Nearest, Rank, can_pass, on_edge};
+use crate::analysis::alias::{Location, Pointer, Query, Tags};
 use crate::body::Body;
 use crate::rewrite::address::ingredients;
 use crate::rewrite::contents::Contents;
-
-/// How many earlier trips round a loop a value may be taken from.
-const MOST_TRIPS: u8 = 4;
 
 /// Where a location's value at some point comes from.
 #[derive(Clone, Debug)]
@@ -59,17 +58,10 @@ pub(super) struct Join {
     trips: u8,
 }
 
-/// The plain accesses of one type at one address, in dominator-tree preorder.
-#[derive(Default)]
-struct Class {
-    members: SmallVec<[Value; 2]>,
-    variable: Option<Variable>,
-}
-
 pub(super) struct Joins {
     pub all: Vec<Join>,
     by_place: FxHashMap<(Block, Pointer, Type, Tags), usize>,
-    classes: FxHashMap<(Pointer, Type), Class>,
+    classes: Classes,
 }
 
 /// A place in a block: before an instruction, or else at the end.
@@ -80,30 +72,14 @@ struct Point {
     state: Access,
 }
 
-/// What is nearest above a point, among the accesses of a class and the joins of paths from them.
-enum Nearest {
-    Member(Value),
-    Join(Block),
-}
-
 impl Joins {
     pub fn new(body: &mut Body<'_>, accesses: &[Value]) -> Self {
-        let mut classes: FxHashMap<_, Class> = FxHashMap::with_capacity_and_hasher(accesses.len(), Default::default());
-        for &access in accesses {
-            classes.entry((body.location(access).pointer, accessed(body, access).1)).or_default().members.push(access);
-        }
-        Self { all: Vec::new(), by_place: FxHashMap::default(), classes }
+        Self { all: Vec::new(), by_place: FxHashMap::default(), classes: Classes::new(body, accesses) }
     }
 
     pub fn source_of(&mut self, body: &mut Body<'_>, load: Value) -> Source {
         let (mut location, block) = (body.location(load), body.block_of(load));
-        let (anchor, is_alone) =
-            (body.alias.anchor(&location), self.classes[&(location.pointer, body.ty(load))].members.len() == 1);
-        let is_renamed =
-            || ingredients(body, location.pointer).any(|value| matches!(body.op(value), Op::Phi | Op::Select));
-        let is_repeated = body.loops.in_cycle(block) && anchor != block;
-        let may_be_stored = || body.inst_of(body.state_before(load)).is_none() && block != anchor;
-        if location.size().is_none() || is_alone && !is_repeated && !may_be_stored() && !is_renamed() {
+        if location.size().is_none() {
             return Source::Missing;
         }
         if body.alias.has_repeated_scopes() {
@@ -112,40 +88,9 @@ impl Joins {
         self.resolve(body, Point { block, before: Some(load), state: body.state_before(load) }, location, load, 0)
     }
 
-    /// The last access of a class in `block`, before the instruction if there is one.
-    fn last_member(body: &Body<'_>, class: &Class, block: Block, before: Option<Value>) -> Option<Value> {
-        let place = |block| body.dominators.preorder_index(block);
-        let count = class.members.partition_point(|&member| match place(body.block_of(member)).cmp(&place(block)) {
-            std::cmp::Ordering::Equal => before.is_none_or(|before| body.comes_before(member, before)),
-            order => order.is_lt(),
-        });
-        class.members[..count].last().copied().filter(|&member| body.block_of(member) == block)
-    }
-
-    fn nearest(&mut self, body: &mut Body<'_>, point: Point, location: &Location, ty: Type) -> Nearest {
-        let anchor = body.alias.anchor(location);
-        let Some(class) = self.classes.get_mut(&(location.pointer, ty)) else { return Nearest::Join(anchor) };
-        if let Some(member) = Self::last_member(body, class, point.block, point.before) {
-            return Nearest::Member(member);
-        }
-        if point.block == anchor {
-            return Nearest::Join(anchor);
-        }
-        let blocks = class.members.iter().map(|&member| body.f.block_of(member));
-        let variable =
-            class.variable.get_or_insert_with(|| Variable::new(&body.dominators, &mut body.frontiers, blocks));
-        match variable.at_entry(&body.dominators, point.block) {
-            Reaching::Def(block) => {
-                Self::last_member(body, class, block, None).map_or(Nearest::Join(anchor), Nearest::Member)
-            }
-            Reaching::Phi(block) if body.dominators.dominates(anchor, block) => Nearest::Join(block),
-            _ => Nearest::Join(anchor),
-        }
-    }
-
     /// An access to the location that runs before the end of `block` on every path.
     pub fn dominating_member(&self, body: &Body<'_>, pointer: Pointer, ty: Type, block: Block) -> Option<Value> {
-        let first = *self.classes.get(&(pointer, ty))?.members.first()?;
+        let first = *self.classes.members(pointer, ty).first()?;
         body.dominators.dominates(body.block_of(first), block).then_some(first)
     }
 
@@ -157,7 +102,7 @@ impl Joins {
         location: Location,
         ty: Type,
     ) -> Result<Contents, Option<Block>> {
-        let nearest = self.nearest(body, point, &location, ty);
+        let nearest = self.classes.nearest(body, (point.block, point.before), location.pointer, ty);
         let clobber = match nearest {
             Nearest::Member(member) => {
                 body.clobber(point.state, &Query::new(location, body.block_of(member)), body.state_after(member))
@@ -173,6 +118,10 @@ impl Joins {
     }
 
     fn resolve(&mut self, body: &mut Body<'_>, point: Point, location: Location, load: Value, trips: u8) -> Source {
+        let rank = Rank::new(body, point.block, point.before.is_none());
+        if !self.classes.may_be_known(body, rank, location.pointer, body.ty(load)) {
+            return Source::Missing;
+        }
         let has_room = point.before.is_some() || matches!(body.op(body.terminator(point.block)), Op::Br | Op::Switch);
         let join = match self.look_up(body, point, location, body.ty(load)) {
             Ok(contents) if has_room || contents.is_free() => return Source::Known(contents),
@@ -182,14 +131,7 @@ impl Joins {
         if let Some(selected) = has_room.then(|| self.through_select(body, point, location, body.ty(load))).flatten() {
             return selected;
         }
-        let is_computed_in =
-            |block, value| body.op(value) > Op::Argument && body.op(value) != Op::Phi && body.block_of(value) == block;
-        let can_be_passed = |&block: &Block| {
-            body.predecessors(block).len() > 1
-                && (block != body.alias.anchor(&location)
-                    || !ingredients(body, location.pointer).any(|value| is_computed_in(block, value)))
-        };
-        let Some(block) = join.filter(can_be_passed) else { return Source::Missing };
+        let Some(block) = join.filter(|&block| can_pass(body, location.pointer, block)) else { return Source::Missing };
         Source::Join(*self.by_place.entry((block, location.pointer, body.ty(load), location.tags)).or_insert_with(
             || {
                 let (state, edges, saving, demand) = (State::Open, Vec::new(), (0.0, 0), 0.0);
@@ -223,7 +165,8 @@ impl Joins {
         Some(Source::Selected(body.operand(select, 0), arms))
     }
 
-    /// Finds the source on each edge into a join. Returns false if the location has no name on some edge.
+    /// Finds the source on each edge into a join. Returns false if the location has no name on some edge, or if too
+    /// many lack its value.
     pub fn expand(&mut self, body: &mut Body<'_>, index: usize) -> bool {
         let Join { block, location, load, trips, ref edges, .. } = self.all[index];
         if !edges.is_empty() {
@@ -233,22 +176,12 @@ impl Joins {
         sources.sort_unstable();
         sources.dedup_by_key(|source| source.0);
         let is_renamed = body.alias.anchor(&location) == block;
-        let mut edges = Vec::with_capacity(sources.len());
+        let (mut edges, mut missing) = (Vec::with_capacity(sources.len()), 0);
         for (from, place) in sources {
-            let (f, mut renamed) = (&body.f, location);
+            let mut renamed = location;
             if is_renamed {
-                let rename = |value| match f.op(value) {
-                    // Phis mostly list their inputs in the order of the predecessors.
-                    Op::Phi if f.block_of(value) == block && f.incoming_blocks(value)[place] == from => {
-                        Some(f.operand(value, place))
-                    }
-                    Op::Phi if f.block_of(value) == block => f.incoming(value, from),
-                    _ => Some(value),
-                };
-                let Some(pointer) = body.alias.rename(f, &body.dominators, location.pointer, rename) else {
-                    return false;
-                };
-                renamed = body.alias.location_at(f, pointer, location.extent, location.tags);
+                let Some(pointer) = on_edge(body, location.pointer, block, place) else { return false };
+                renamed = body.alias.location_at(&body.f, pointer, location.extent, location.tags);
             }
             let is_back_edge = body.dominators.rpo_index(from) >= body.dominators.rpo_index(block);
             let trips = trips + u8::from(is_back_edge && renamed.pointer != location.pointer);
@@ -256,7 +189,14 @@ impl Joins {
                 return false;
             }
             let point = Point { block: from, before: None, state: body.ssa().exit_state(from) };
-            edges.push(Edge { from, location: renamed, source: self.resolve(body, point, renamed, load, trips) });
+            let source = self.resolve(body, point, renamed, load, trips);
+            missing += usize::from(matches!(source, Source::Missing));
+            if missing > MOST_GROWTH
+                && missing > MOST_GROWTH + self.classes.members(location.pointer, body.ty(load)).len()
+            {
+                return false;
+            }
+            edges.push(Edge { from, location: renamed, source });
         }
         self.all[index].edges = edges;
         true

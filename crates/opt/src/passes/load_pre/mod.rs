@@ -2,14 +2,18 @@
 //! neither when those are rarer. Round a loop, this keeps a location in a register.
 
 mod build;
+mod classes;
 mod joins;
 mod plan;
 
-use memopt_ir::{Op, Value};
+use memopt_ir::Op;
 
 use self::joins::{Joins, Source};
 use crate::body::Body;
 use crate::legality::control;
+
+/// How many loads may be added, besides one for each that goes.
+const MOST_GROWTH: usize = 3;
 
 /// Which loads to work on.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -21,12 +25,7 @@ pub(super) enum Scope {
 
 pub(super) fn run(body: &mut Body<'_>, scope: Scope) {
     body.commit();
-    let blocks = body.dominators.preorder().iter();
-    let accesses: Vec<Value> = blocks
-        .flat_map(|&block| body.ssa().accesses(block))
-        .filter_map(|access| body.inst_of(access))
-        .filter(|&inst| control::is_plain_access(body, inst))
-        .collect();
+    let accesses = classes::accesses(body);
     let mut joins = Joins::new(body, &accesses);
     let mut loads = Vec::new();
     for load in accesses {

@@ -2,14 +2,13 @@
 
 use memopt_ir::Value;
 
+use super::MOST_GROWTH;
 use super::joins::{Edge, Join, Joins, Source, State};
 use crate::body::{Body, Kept};
 use crate::legality::{control, profit, speculation};
 
 /// A search stops widening once it has met this many edges that lack the value. One that meets none has no bound.
 const MOST_MISSING: usize = 8;
-/// How many loads may be added, besides one for each that goes.
-const MOST_GROWTH: usize = 3;
 
 /// Why a load may be added on an edge.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
