@@ -6,10 +6,17 @@ use memopt_memssa::Place;
 
 use super::{Body, as_inst};
 use crate::analysis::alias::effect_of;
+use crate::legality::control;
 
 impl Body<'_> {
     #[inline]
+    fn note_change(&mut self, inst: Value) {
+        self.calls_changed |= self.op(inst) >= Op::Load && !control::is_plain_access(self, inst);
+    }
+
+    #[inline]
     pub fn erase(&mut self, inst: Value) {
+        self.note_change(inst);
         if let Some((access, ssa)) = self.access(inst).zip(self.ssa.as_mut()) {
             ssa.remove(access);
         }
@@ -23,6 +30,7 @@ impl Body<'_> {
     }
 
     pub fn move_to(&mut self, inst: Value, position: Position) {
+        self.note_change(inst);
         self.f.move_to(inst, position);
         if let Some(access) = self.access(inst) {
             let place = self.place_of(inst);
@@ -42,6 +50,7 @@ impl Body<'_> {
 
     /// Gives a new instruction its access, if it needs one.
     pub fn adopt(&mut self, inst: Value) -> Value {
+        self.note_change(inst);
         if let Some(effect) = effect_of(self.program, &self.f, inst).filter(|_| self.ssa.is_some()) {
             let place = self.place_of(inst);
             self.ssa.as_mut().expect("it was just checked").insert(as_inst(inst), effect, place);

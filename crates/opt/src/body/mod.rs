@@ -48,6 +48,8 @@ pub(crate) struct Body<'m> {
     frequency: OnceCell<Frequency>,
     pressure: OnceCell<Pressure>,
     flow_changed: bool,
+    /// Whether something that may not return, or that others may see, was added, moved or erased.
+    calls_changed: bool,
     /// The function's edit count when its pointers were last analyzed.
     analyzed_at: Option<u64>,
 }
@@ -100,6 +102,7 @@ impl<'m> Body<'m> {
             frequency,
             pressure: OnceCell::new(),
             flow_changed,
+            calls_changed: false,
             analyzed_at,
         }
     }
@@ -149,7 +152,10 @@ impl<'m> Body<'m> {
         }
         self.alias.analyze(f, &self.dominators, &self.loops);
         self.walker.reset();
-        (self.buckets, self.certainty) = Default::default();
+        self.buckets = None;
+        if std::mem::take(&mut self.calls_changed) {
+            self.certainty.take();
+        }
         self.analyzed_at = Some(f.edit_count());
     }
 

@@ -64,6 +64,7 @@ pub(crate) static ALL: &[Pass] = &[
     transform("early-cse", &[], numbering::early_cse),
     transform("licm", &[], licm::run),
     transform("gvn", &["newgvn"], gvn::run),
+    transform("gvn<quick>", &[], gvn::run_quickly),
     transform("memcpyopt", &[], copies::run),
     transform("separate-const-offset-from-gep", &[], addressing::separate_offsets),
     transform("sink-addr", &[], addressing::sink_addresses),
@@ -77,5 +78,5 @@ pub(crate) static ALL: &[Pass] = &[
     printer("dot-cfg-mssa", print::dot),
 ];
 
-pub(crate) const DEFAULT: &str = "sroa,simplifycfg,early-cse,licm,gvn-hoist,mldst-motion,gvn,memcpyopt,dse,licm,adce,\
+pub(crate) const DEFAULT: &str = "sroa,simplifycfg,gvn<quick>,gvn-hoist,mldst-motion,memcpyopt,dse,licm,adce,\
      separate-const-offset-from-gep,sink-addr";

@@ -3,11 +3,13 @@
 
 mod build;
 mod classes;
+mod history;
 mod joins;
 mod plan;
 
 use memopt_ir::Op;
 
+pub(super) use self::history::History;
 use self::joins::{Joins, Source};
 use crate::body::Body;
 use crate::legality::control;
@@ -16,33 +18,37 @@ use crate::legality::control;
 const MOST_GROWTH: usize = 3;
 
 /// Which loads to work on.
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub(super) enum Scope {
+pub(super) enum Scope<'a> {
     Everywhere,
     /// Those in a loop in which their address does not change.
     Invariant,
+    /// Those for which something has changed.
+    Since(&'a mut History),
 }
 
-pub(super) fn run(body: &mut Body<'_>, scope: Scope) {
+pub(super) fn run(body: &mut Body<'_>, scope: Scope<'_>) {
     body.commit();
     let accesses = classes::accesses(body);
-    let mut joins = Joins::new(body, &accesses);
-    let mut loads = Vec::new();
-    for load in accesses {
-        if body.op(load) != Op::Load || control::is_pinned(body, body.operand(load, 0)) {
-            continue;
-        }
-        let (location, block) = (body.location(load), body.block_of(load));
-        let is_invariant = |body: &Body<'_>| {
-            body.loops.innermost(block).is_some_and(|inner| !body.loops.contains(inner, body.alias.anchor(&location)))
-        };
-        if scope == Scope::Everywhere || is_invariant(body) {
-            match joins.source_of(body, load) {
-                Source::Missing => {}
-                source => loads.push((load, source)),
-            }
-        }
+    let is_invariant = |body: &mut Body<'_>, load| {
+        body.loops.innermost(body.block_of(load)).is_some_and(|inner| {
+            let location = body.location(load);
+            !body.loops.contains(inner, body.alias.anchor(&location))
+        })
+    };
+    let mut candidates = match scope {
+        Scope::Everywhere => accesses.clone(),
+        Scope::Invariant => accesses.iter().copied().filter(|&access| is_invariant(body, access)).collect(),
+        Scope::Since(history) => history.promising(body, &accesses),
+    };
+    candidates.retain(|&load| body.op(load) == Op::Load && !control::is_pinned(body, body.operand(load, 0)));
+    if candidates.is_empty() {
+        return;
     }
+    let mut joins = Joins::new(body, &accesses);
+    let sources = candidates.into_iter().map(|load| (load, joins.source_of(body, load)));
+    let mut loads = sources.filter(|(_, source)| !matches!(source, Source::Missing)).collect();
     plan::choose(body, &mut joins, &mut loads);
-    build::apply(body, &joins, &loads);
+    if !loads.is_empty() {
+        build::apply(body, &joins, &loads);
+    }
 }
