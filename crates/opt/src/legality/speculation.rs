@@ -1,12 +1,12 @@
 //! Whether an instruction may run on a path where it did not.
 
 use memopt_cfg::Block;
-use memopt_ir::{FnFlags, GlobalKind, Linkage, Memory, MetadataKind, MetadataOperand, Op, Value, ValueFlags};
+use memopt_ir::{Flags, FnFlags, GlobalKind, Linkage, Memory, MetadataKind, MetadataOperand, Op, Value, ValueFlags};
 
 use smallvec::SmallVec;
 
 use super::control;
-use crate::analysis::alias::{AT_RETURN, Location};
+use crate::analysis::alias::{AT_RETURN, Location, Query, accessed};
 use crate::body::Body;
 use crate::program::Known;
 
@@ -141,4 +141,37 @@ pub(crate) fn alignment_between_accesses(body: &mut Body<'_>, location: &Locatio
     let (before, align) = accesses.iter().find(|(other, _)| distance(other).is_some_and(|bytes| bytes <= 0))?;
     let is_enclosed = accesses.iter().any(|(other, _)| distance(other) >= Some(0));
     is_enclosed.then_some((*align).min(distance(before)?.trailing_zeros() as u8))
+}
+
+/// The alignment of a location that is readable at the end of a block, because the block has just stepped over it with
+/// an `inbounds` address and accessed what follows. An object has no holes.
+pub(crate) fn alignment_below_access(body: &mut Body<'_>, location: &Location, block: Block) -> Option<u8> {
+    let backwards = std::iter::successors(Some(body.terminator(block)), |&inst| body.previous(inst));
+    let frees_nothing = |&inst: &Value| body.access(inst).is_none() || control::is_plain_access(body, inst);
+    let accesses: SmallVec<[Value; 8]> =
+        backwards.take(16).take_while(frees_nothing).filter(|&inst| body.access(inst).is_some()).collect();
+    accesses.into_iter().find_map(|access| {
+        let (address, own) = (accessed(body, access).0, location.pointer);
+        (body.op(address) == Op::Gep && body.flags(address).has(Flags::INBOUNDS) && !is_sanitized(body))
+            .then_some(())?;
+        let (start, next) = (body.pointer(body.operand(address, 0)), body.location(access));
+        let gap = |from: i64, to: i64| to.checked_sub(from).filter(|bytes| (0..1 << 12).contains(bytes));
+        let distance = gap(start.offset, own.offset).and(gap(own.offset, next.pointer.offset))?;
+        let fits = location.size()? <= distance as u64 + next.size().filter(|&size| size > 0)?;
+        (fits && start.root == own.root && next.pointer.root == own.root)
+            .then(|| body.align(access).min(distance.trailing_zeros() as u8))
+    })
+}
+
+/// The alignment of a location that may be stored to again at the end of a block: the program has stored to it, and
+/// has since then neither freed it nor let another thread have it.
+pub(crate) fn alignment_after_store(body: &mut Body<'_>, location: &Location, block: Block) -> Option<u8> {
+    let location = Location { tags: Default::default(), ..*location };
+    let within = body.alias.anchor(&location);
+    let (start, floor) = (body.ssa().exit_state(block), body.ssa().entry_state(within));
+    let last = body.clobber(start, &Query { location, within, delays_store: true }, floor)?;
+    let store =
+        body.inst_of(last).filter(|&last| body.op(last) == Op::Store && control::is_plain_access(body, last))?;
+    let own = body.location(store);
+    (own.pointer == location.pointer && own.extent == location.extent && !is_sanitized(body)).then(|| body.align(store))
 }

@@ -5,6 +5,7 @@
 
 mod buckets;
 mod effects;
+mod indices;
 mod location;
 mod origin;
 mod pointer;
@@ -282,7 +283,9 @@ impl<'m> Alias<'m> {
                 return false;
             }
         }
-        self.metadata.types.may_alias(a.tags.ty, b.tags.ty) && !self.scopes_exclude(f, dominators, inst, &a.tags, query)
+        self.metadata.types.may_alias(a.tags.ty, b.tags.ty)
+            && !self.scopes_exclude(f, dominators, inst, &a.tags, query)
+            && (a_root.bottom != b_root.bottom || self.indices_differ(f, dominators, (inst, a), query).is_none())
     }
 
     #[inline]

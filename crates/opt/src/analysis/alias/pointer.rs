@@ -150,6 +150,11 @@ impl Pointers {
         }
     }
 
+    /// The root of a pointer that has been split already.
+    pub fn known_root(&self, value: Value) -> Option<RootId> {
+        self.by_value.get(value.index()).map(|known| known.root).filter(|&root| root != RootId::UNSET)
+    }
+
     fn decompose(&mut self, scene: Scene<'_, '_>, value: Value) -> Pointer {
         let f = scene.f;
         self.by_value.resize(f.value_count(), UNSET);

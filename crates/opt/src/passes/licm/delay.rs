@@ -105,7 +105,7 @@ impl Planner {
             frequency: saved * profit::knob("delay", 0.6) - body.frequency().of(above),
             count: stores.len() + MOST_GROWTH,
         };
-        let (mut points, is_written) =
+        let mut points =
             self.observers(body, l, stores, &Query { location, within: above, delays_store: true }, &mut budget)?;
         let exits = self.exits.entry(l).or_insert_with(|| {
             let edges =
@@ -126,10 +126,14 @@ impl Planner {
         if exits.is_empty() || points.iter().any(is_bare) || budget.frequency < 0.0 {
             return None;
         }
+        let mut delay = Delay::new(body, l, stores, location, points);
         // An outer loop's delayed store could be written back in this one, behind the back of a value held here.
-        let may_add = !is_written && body.loops.depth(l) == 1 && speculation::may_add_store(body, &location);
-        let alignment = speculation::readable_alignment(body, &location, above).filter(|_| may_add);
-        let delay = Delay::new(body, l, stores, location, points, alignment);
+        if delay.needs_flag() && body.loops.depth(l) == 1 {
+            let private = speculation::readable_alignment(body, &location, above)
+                .filter(|_| speculation::may_add_store(body, &location));
+            let alignment = private.or_else(|| speculation::alignment_after_store(body, &location, above));
+            delay.free_alignment = alignment.filter(|_| !self.is_written(body, l, stores, location, above));
+        }
         if delay.needs_flag() && !profit::pays_for_flag(body, l, saved / body.frequency().of(above)) {
             body.journal.refuse(stores[0], Kept::MayAddStore);
             return None;
@@ -137,7 +141,20 @@ impl Planner {
         body.permit("stores moved out of loops", stores[0]).then_some(delay)
     }
 
-    /// What in the loop needs memory to be up to date, and whether any of that may write the location.
+    /// Whether anything else in the loop may write the location whose observers were found last.
+    fn is_written(&self, body: &mut Body<'_>, l: Loop, stores: &[Value], location: Location, above: Block) -> bool {
+        // The tags promise nothing on a path where none of the stores runs.
+        let location = Location { tags: Tags::default(), ..location };
+        let (query, own) = (Query { location, within: above, delays_store: true }, FxHashSet::from_iter(stores));
+        self.keys.iter().any(|key| {
+            within(body, &self.members[key], l)
+                .iter()
+                .filter(|inst| !own.contains(inst))
+                .any(|&inst| body.alias.mod_ref(&body.f, &body.dominators, inst, &query, ModRef::WRITE) != ModRef::NONE)
+        })
+    }
+
+    /// What in the loop needs memory to be up to date.
     fn observers(
         &mut self,
         body: &mut Body<'_>,
@@ -145,11 +162,11 @@ impl Planner {
         stores: &[Value],
         query: &Query,
         budget: &mut Budget,
-    ) -> Option<(Vec<Point>, bool)> {
+    ) -> Option<Vec<Point>> {
         let untyped = Query { location: query.location.untyped(), ..*query };
         self.keys.clear();
         self.buckets.keys(&body.alias, &untyped.location, &mut self.keys).then_some(())?;
-        let (mut points, mut is_written) = (Vec::new(), false);
+        let mut points = Vec::new();
         let own: FxHashSet<Value> = stores.iter().copied().collect();
         let mut observe = |body: &mut Body<'_>, inst: Value| {
             if !points.contains(&Point::Before(inst)) {
@@ -171,14 +188,12 @@ impl Planner {
                     continue;
                 }
                 let query = if may_change_type(body, inst, &query.location) { &untyped } else { query };
-                let effect = body.alias.mod_ref(&body.f, &body.dominators, inst, query, ModRef::BOTH);
-                if effect != ModRef::NONE {
-                    is_written |= effect.any(ModRef::WRITE);
+                if body.alias.mod_ref(&body.f, &body.dominators, inst, query, ModRef::BOTH) != ModRef::NONE {
                     observe(body, inst)?;
                 }
             }
         }
-        Some((points, is_written))
+        Some(points)
     }
 }
 

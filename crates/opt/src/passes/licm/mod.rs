@@ -1,8 +1,10 @@
 //! Loop-invariant code motion. Each access gets its own answer, so one pointer that may alias blocks only what it can
 //! touch.
 
+mod cells;
 mod delay;
 mod hoist;
+mod mixed;
 mod sink;
 mod write_back;
 
@@ -20,6 +22,7 @@ pub(super) fn run(body: &mut Body<'_>) {
     body.commit();
     sink::run(body);
     hoist::run(body);
+    mixed::run(body);
     load_pre::run(body, load_pre::Scope::Invariant);
     delay::run(body);
 }

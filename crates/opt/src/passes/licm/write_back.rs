@@ -34,7 +34,7 @@ pub(super) struct Delay {
     /// Those at which something may be pending.
     points: Vec<(Point, Pending)>,
     /// The location's alignment, if it may be stored to where the program does not.
-    free_alignment: Option<u8>,
+    pub free_alignment: Option<u8>,
 }
 
 /// By block and in order, the stores and the instructions before which they are written back.
@@ -63,14 +63,7 @@ fn last_event(body: &Body<'_>, events: &Events, point: Point, only_stores: bool)
 }
 
 impl Delay {
-    pub fn new(
-        body: &mut Body<'_>,
-        l: Loop,
-        stores: &[Value],
-        location: Location,
-        points: Vec<Point>,
-        free_alignment: Option<u8>,
-    ) -> Self {
+    pub fn new(body: &mut Body<'_>, l: Loop, stores: &[Value], location: Location, points: Vec<Point>) -> Self {
         let (preheader, events) =
             (super::preheader(body, l).expect("the plan has one"), events(body, stores, points.iter().copied()));
         let variable = Variable::new(&body.dominators, &mut body.frontiers, events.keys().copied().chain([preheader]));
@@ -103,7 +96,7 @@ impl Delay {
             },
         };
         let points = points.into_iter().map(|point| (point, pending(point))).filter(|point| point.1.some).collect();
-        Self { stores: stores.to_vec(), location, preheader, points, free_alignment }
+        Self { stores: stores.to_vec(), location, preheader, points, free_alignment: None }
     }
 
     fn is_uncertain(&self) -> bool {

@@ -30,7 +30,8 @@ pub(super) fn safety(body: &mut Body<'_>, joins: &Joins, join: &Join, edge: &Edg
     if own == join.location.pointer && is_in_every_loop && body.certainty().reaches(body, join.block, load) {
         return Some(Safety::Anticipated);
     }
-    let readable = speculation::readable_alignment(body, &edge.location, edge.from);
+    let readable = speculation::readable_alignment(body, &edge.location, edge.from)
+        .or_else(|| speculation::alignment_below_access(body, &edge.location, edge.from));
     if let Some(align) = readable.or_else(|| speculation::alignment_between_accesses(body, &join.location, join.block))
     {
         return Some(Safety::Readable(align));

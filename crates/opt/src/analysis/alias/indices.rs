@@ -1,0 +1,242 @@
+//! Tells two elements of one array apart by what branches and loop counters say of their indices.
+//!
+//! What is known of the indices when an instruction runs is known of the memory that it touches, so the answers hold
+//! for any path to it. Only the uses of the indices are searched, and nothing is kept.
+
+use memopt_cfg::{Block, Dominators, Graph};
+use memopt_ir::{Flags, Function, Op, Predicate, Value};
+use smallvec::{SmallVec, smallvec};
+
+use super::{Alias, Location, Query, RootId, accessed};
+use crate::analysis::linear::{self, SMALL};
+use crate::legality::control;
+
+/// How many values computed from an index are looked at, and through how many steps.
+const MOST_DERIVED: usize = 32;
+const MOST_STEPS: usize = 4;
+/// Further from zero than any difference of two 64-bit integers.
+const FAR: i128 = 1 << 80;
+
+/// An integer and whether it is read as unsigned. None is zero.
+type Atom = Option<(Value, bool)>;
+
+/// The values that a difference can have.
+#[derive(Clone, Copy)]
+struct Interval {
+    least: i128,
+    most: i128,
+    except: Option<i128>,
+}
+
+impl Interval {
+    const ALL: Self = Self { least: -FAR, most: FAR, except: None };
+
+    /// The numbers that stand in this relation to `limit`.
+    fn related(order: Predicate, limit: i128) -> Self {
+        let strict = i128::from(!order.has(Predicate::EQ));
+        Self {
+            least: if order.has(Predicate::LT) { -FAR } else { limit + strict },
+            most: if order.has(Predicate::GT) { FAR } else { limit - strict },
+            except: (order == Predicate::NE).then_some(limit),
+        }
+    }
+
+    fn meet(self, other: Self) -> Self {
+        Self {
+            least: self.least.max(other.least),
+            most: self.most.min(other.most),
+            except: self.except.or(other.except),
+        }
+    }
+
+    fn negated(self) -> Self {
+        Self { least: -self.most, most: -self.least, except: self.except.map(|value| -value) }
+    }
+
+    fn plus(self, addend: i128) -> Self {
+        Self { least: self.least + addend, most: self.most + addend, except: self.except.map(|value| value + addend) }
+    }
+}
+
+/// An integer as an atom plus a constant, with no wrapping.
+fn exact(f: &Function<'_>, mut value: Value, mut is_unsigned: bool) -> (Atom, i128) {
+    let mut addend = 0;
+    for _ in 0..MOST_STEPS {
+        let Some(step) = linear::peel(f, value, is_unsigned, 128).filter(|step| step.scale == 1) else { break };
+        (value, is_unsigned, addend) = (step.inner, step.is_unsigned, addend + i128::from(step.addend));
+    }
+    match if is_unsigned { f.as_unsigned(value).map(|bits| bits as i128) } else { f.as_signed(value) } {
+        Some(constant) => (None, addend + constant),
+        None => (Some((value, is_unsigned)), addend),
+    }
+}
+
+/// What taking an edge says of `x - y`.
+fn on_edge(f: &Function<'_>, from: Block, to: Block, x: Atom, y: Atom) -> Interval {
+    let (branch, mut known) = (f.terminator(from), Interval::ALL);
+    let (Op::Br, &[test], &[taken, other]) = (f.op(branch), f.operands(branch), f.successors(from)) else {
+        return known;
+    };
+    let is_narrow = |value| f.types().int_bits(f.ty(value)).is_some_and(|bits| bits <= 64);
+    if taken == other || f.op(test) != Op::ICmp || !is_narrow(f.operand(test, 0)) {
+        return known;
+    }
+    let predicate = if to == taken { f.predicate(test) } else { f.predicate(test).inverted(Op::ICmp) };
+    let (order, is_signed) = (predicate.without(Predicate::SIGNED), predicate.has(Predicate::SIGNED));
+    let (left, right) = (f.operand(test, 0), f.operand(test, 1));
+    // What is below a positive number, as unsigned, is not negative.
+    let is_small = !is_signed && !order.has(Predicate::GT) && f.as_signed(right).is_some_and(|limit| limit >= 0);
+    let holds_both_ways = is_small || order == Predicate::EQ || f.flags(test).has(Flags::SAMESIGN);
+    for is_unsigned in [false, true] {
+        let ((a, a_addend), (b, b_addend)) = (exact(f, left, is_unsigned), exact(f, right, is_unsigned));
+        let mut difference = match is_unsigned != is_signed || holds_both_ways {
+            true => Interval::related(order, b_addend - a_addend),
+            false if order.has(Predicate::EQ) => continue,
+            false => Interval::related(Predicate::NE, b_addend - a_addend),
+        };
+        if is_small {
+            difference = difference.meet(Interval::related(Predicate::GE, -a_addend));
+        }
+        if (a, b) == (x, y) {
+            known = known.meet(difference);
+        } else if (a, b) == (y, x) {
+            known = known.meet(difference.negated());
+        }
+    }
+    known
+}
+
+/// The users of a value and, where `passes_on` says so of one, its users too.
+fn descendants(f: &Function<'_>, value: Value, passes_on: impl Fn(Value) -> bool) -> SmallVec<[Value; MOST_DERIVED]> {
+    let (mut found, mut next): (SmallVec<[Value; MOST_DERIVED]>, _) = (smallvec![value], 0);
+    while let Some(&member) = found.get(next) {
+        if next == 0 || passes_on(member) {
+            let room = MOST_DERIVED - found.len();
+            found.extend(f.users(member).take(room));
+        }
+        next += 1;
+    }
+    found
+}
+
+fn adds_constant(f: &Function<'_>, value: Value) -> bool {
+    matches!(f.op(value), Op::Add | Op::Sub | Op::Or) && f.op(f.operand(value, 1)) == Op::Int
+}
+
+/// What the branches that lead to a block say of `x - y`.
+fn tested_before(f: &Function<'_>, dominators: &Dominators, block: Block, x: Atom, y: Atom) -> Interval {
+    let Some((index, _)) = x.or(y).filter(|_| x != y) else { return Interval::related(Predicate::EQ, 0) };
+    let passes_on = |value| matches!(f.op(value), Op::SExt | Op::ZExt | Op::ICmp) || adds_constant(f, value);
+    let mut known = Interval::ALL;
+    for branch in descendants(f, index, passes_on).into_iter().filter(|&user| f.op(user) == Op::Br) {
+        let from = f.block_of(branch);
+        for &to in f.successors(from) {
+            if f.predecessors(to).len() == 1 && dominators.dominates(to, block) {
+                known = known.meet(on_edge(f, from, to, x, y));
+            }
+        }
+    }
+    known
+}
+
+/// What is known of `counter - other`, if the one counts in a loop in which the other does not change.
+fn counted(f: &Function<'_>, dominators: &Dominators, counter: Atom, other: Atom) -> Option<Interval> {
+    let (phi, is_unsigned) = counter.filter(|&(phi, _)| f.op(phi) == Op::Phi && f.operands(phi).len() == 2)?;
+    let (header, sources) = (f.block_of(phi), f.incoming_blocks(phi));
+    other.is_none_or(|(other, _)| dominators.strictly_dominates(f.block_of(other), header)).then_some(())?;
+    let inputs = [0, 1].map(|place| exact(f, f.operand(phi, place), is_unsigned));
+    let back = inputs.iter().position(|input| input.0 == counter)?;
+    let ((start, addend), step) = (inputs[1 - back], inputs[back].1);
+    let mut first = tested_before(f, dominators, sources[1 - back], start, other);
+    first = first.meet(on_edge(f, sources[1 - back], header, start, other)).plus(addend);
+    let next = on_edge(f, sources[back], header, counter, other).plus(step);
+    let upward = |interval: Interval| if step < 0 { interval.negated() } else { interval };
+    let (first, next) = (upward(first), upward(next));
+    let most = match next.except {
+        Some(end) if step.abs() == 1 && first.most < end => end - 1,
+        _ => first.most.max(next.most),
+    };
+    Some(upward(Interval { least: first.least, most, except: None }))
+}
+
+impl Alias<'_> {
+    /// Whether a location of `inst` and the query's, which have one base, are different elements when `inst` runs.
+    pub(super) fn indices_differ(
+        &self,
+        f: &Function<'_>,
+        dominators: &Dominators,
+        (inst, own): (Value, &Location),
+        query: &Query,
+    ) -> Option<()> {
+        let other = &query.location;
+        let (own_size, other_size) = (own.extent.limit()?, other.extent.limit()?);
+        let (roots, scale) = self.differing_steps(own.pointer.root, other.pointer.root)?;
+        let distance = other.pointer.offset.checked_sub(own.pointer.offset)?;
+        let is_near = own_size.max(other_size).max(distance.unsigned_abs()) < SMALL as u64;
+        (is_near && dominators.dominates(self.anchor(other), query.within)).then_some(())?;
+
+        let term = |root: Option<RootId>| Some(self.root(root?).step?.1);
+        let [y, x] = roots.map(|root| term(root).map(|term| (term.index, term.is_unsigned)));
+        let is_plain = |(index, _)| f.types().int_bits(f.ty(index)) <= Some(self.root(own.pointer.root).index_bits);
+        [x, y].into_iter().flatten().all(is_plain).then_some(())?;
+        let known = tested_before(f, dominators, f.block_of(inst), x, y)
+            .meet(counted(f, dominators, x, y).unwrap_or(Interval::ALL))
+            .meet(counted(f, dominators, y, x).map_or(Interval::ALL, Interval::negated));
+        // The differences of the indices at which the two share a byte.
+        let least = i128::from((-(other_size as i64) - distance).div_euclid(scale) + 1);
+        let most = i128::from((own_size as i64 - distance - 1).div_euclid(scale));
+        (most < known.least || least > known.most || least == most && known.except == Some(least)).then_some(())?;
+
+        let index_bits = self.root(own.pointer.root).index_bits;
+        let reach = known.least.abs().max(known.most.abs()) * i128::from(scale) + i128::from(distance.abs());
+        let is_bounded = reach + i128::from(own_size.max(other_size)) < 1 << (index_bits - 1);
+        let is_short = i128::from(distance.abs()) + i128::from(own_size.max(other_size)) < 1 << (index_bits - 1) >> 3;
+        (is_bounded || is_short && roots.into_iter().flatten().all(|root| self.cannot_wrap(f, dominators, root, inst)))
+            .then_some(())
+    }
+
+    /// The roots whose last terms are all that two roots differ in, and the scale of those. One may have no term.
+    fn differing_steps(&self, mut a: RootId, mut b: RootId) -> Option<([Option<RootId>; 2], i64)> {
+        while a != b {
+            let found = match (self.root(a).step, self.root(b).step) {
+                (Some((parent, term)), _) if parent == b => ([Some(a), None], term.scale),
+                (_, Some((parent, term))) if parent == a => ([None, Some(b)], term.scale),
+                (Some(x), Some(y)) if x.0 == y.0 && x.1.scale == y.1.scale => ([Some(a), Some(b)], x.1.scale),
+                (Some(x), Some(y)) if x.1 == y.1 => {
+                    (a, b) = (x.0, y.0);
+                    continue;
+                }
+                _ => return None,
+            };
+            return (1..SMALL).contains(&found.1).then_some(found);
+        }
+        None
+    }
+
+    /// Whether a root's last term is too small to wrap when `inst` runs, by its type or by an `inbounds` access.
+    fn cannot_wrap(&self, f: &Function<'_>, dominators: &Dominators, root: RootId, inst: Value) -> bool {
+        let Some((parent, term)) = self.root(root).step else { return true };
+        let runs_too = |access: Value| match (f.block_of(access), f.block_of(inst)) {
+            (home, block) if home != block => dominators.dominates(home, block),
+            _ => {
+                let rest = std::iter::successors(Some(inst), |&inst| f.next(inst)).take(MOST_DERIVED);
+                !f.comes_before(inst, access)
+                    || rest.take_while(|&inst| !control::may_stop(self.program, f, inst)).any(|inst| inst == access)
+            }
+        };
+        let is_accessed = |gep: Value| {
+            let derived = descendants(f, gep, |user| f.op(user) == Op::Gep);
+            let is_access = |&user: &Value| matches!(f.op(user), Op::Load | Op::Store);
+            let is_through =
+                |&access: &Value| f.op(accessed(f, access).0) == Op::Gep && derived.contains(&accessed(f, access).0);
+            derived.iter().copied().filter(is_access).filter(is_through).any(runs_too)
+        };
+        let adds_term = |&gep: &Value| {
+            f.op(gep) == Op::Gep
+                && f.flags(gep).has(Flags::INBOUNDS)
+                && [gep, f.operand(gep, 0)].map(|value| self.pointers.known_root(value)) == [Some(root), Some(parent)]
+        };
+        self.root(root).last_spread.bounds.is_some()
+            || descendants(f, term.index, |user| adds_constant(f, user)).into_iter().filter(adds_term).any(is_accessed)
+    }
+}
