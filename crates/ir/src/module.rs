@@ -54,6 +54,8 @@ flag_set! {
         // Named outside function bodies: by an initializer, an alias or a function's header.
         MENTIONED = 32,
         SECTION = 64,
+        // Has `!absolute_symbol`, so its address is a number that may be zero.
+        ABSOLUTE = 128,
     }
 }
 

@@ -80,9 +80,11 @@ fn value_attribute<'s>(cursor: &mut Cursor<'s>, types: &mut Types<'s>, attrs: &m
             skip_arguments(cursor)?;
         }
         b"signext" | b"zeroext" | b"noext" | b"inreg" | b"nest" | b"swiftself" | b"swiftasync" | b"allocalign" => {}
-        b"range" | b"nofpclass" | b"elementtype" | b"alignstack" | b"dereferenceable_or_null" | b"dead_on_return" => {
+        b"dereferenceable_or_null" => {
+            attrs.flags |= ValueFlags::NOUNDEF;
             cursor.skip_group()?;
         }
+        b"range" | b"nofpclass" | b"elementtype" | b"alignstack" | b"dead_on_return" => cursor.skip_group()?,
         _ if is_type_word(word) || constant::starts_constant(word) || word == b"addrspace" => {
             *cursor = before;
             return Ok(false);

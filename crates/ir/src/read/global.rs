@@ -112,7 +112,7 @@ impl<'s> ModuleReader<'s> {
         }
         while self.cursor.eat(b',') {
             if self.cursor.peek() == b'!' {
-                skip_attachment(&mut self.cursor)?;
+                self.attachment(&mut global)?;
             } else if !self.placement(&mut global)? && self.cursor.word().is_empty() {
                 return Err(self.cursor.expected("a property of the variable"));
             }
@@ -121,6 +121,13 @@ impl<'s> ModuleReader<'s> {
         while self.group_reference()?.is_some() || function_attribute(&mut self.cursor, &mut ignored)? {}
         self.module.globals.push(global);
         Ok(())
+    }
+
+    fn attachment(&mut self, global: &mut Global<'s>) -> Result<()> {
+        if self.cursor.source[self.cursor.at..].starts_with(b"!absolute_symbol") {
+            global.flags |= GlobalFlags::ABSOLUTE;
+        }
+        skip_attachment(&mut self.cursor)
     }
 
     fn group_reference(&mut self) -> Result<Option<u32>> {
@@ -151,7 +158,7 @@ impl<'s> ModuleReader<'s> {
     pub(super) fn function(&mut self, is_defined: bool) -> Result<()> {
         let (mut global, id) = (blank(GlobalKind::Function), GlobalId(self.module.globals.len() as u32));
         while self.cursor.peek() == b'!' {
-            skip_attachment(&mut self.cursor)?;
+            self.attachment(&mut global)?;
         }
         self.prefixes(&mut global)?;
         global.result = value_attributes(&mut self.cursor, &mut self.module.types)?;

@@ -55,7 +55,8 @@ pub(crate) fn leave_iteration(f: &mut Function<'_>, inst: Value, has_repeated_sc
 
 /// Whether a load's result is whatever memory holds.
 pub(crate) fn shows_contents(f: &Function<'_>, load: Value) -> bool {
-    f.has_metadata(load, MetadataKind::Noundef) || f.all_metadata(load).all(|(kind, _)| !gives_poison(kind))
+    use MetadataKind::{Align, Nonnull, Noundef, Other, Range};
+    f.has_metadata(load, Noundef) || ![Range, Nonnull, Align, Other].into_iter().any(|kind| f.has_metadata(load, kind))
 }
 
 /// Drops the promises of an access that may have moved past the declaration of one of its scopes.

@@ -1,7 +1,7 @@
 //! Whether an instruction may run on a path where it did not.
 
 use memopt_cfg::Block;
-use memopt_ir::{FnFlags, GlobalKind, Linkage, Memory, MetadataKind, MetadataOperand, Op, Value, ValueFlags};
+use memopt_ir::{FnFlags, GlobalKind, Linkage, Memory, MetadataKind, MetadataOperand, Op, Type, Value, ValueFlags};
 
 use smallvec::SmallVec;
 
@@ -9,6 +9,7 @@ use super::control;
 use crate::analysis::alias::{AT_RETURN, Location};
 use crate::body::Body;
 use crate::program::Known;
+use crate::rewrite::coerce::plain_size;
 
 /// Whether arithmetic or a call is harmless for any operands that it may get. False for a load.
 #[inline]
@@ -83,9 +84,9 @@ pub(crate) fn stays_readable(body: &Body<'_>, location: &Location, block: Block)
     !is_sanitized(body) && !body.alias.may_be_freed(body, body.alias.root(location.pointer.root).origin, block)
 }
 
-/// Whether a readable location may be stored to where the program does not: it is writable, and no other thread can
-/// see it.
-pub(crate) fn may_add_store(body: &Body<'_>, location: &Location) -> bool {
+/// Whether a readable location may be loaded as a `ty` and stored back where the program does not: that changes no
+/// bit, it is writable, and no other thread can see it.
+pub(crate) fn may_add_store(body: &Body<'_>, location: &Location, ty: Type) -> bool {
     let origin = body.alias.root(location.pointer.root).origin;
     let Some(object) = origin.identified_object() else { return false };
     let is_writable = match body.op(object) {
@@ -102,11 +103,13 @@ pub(crate) fn may_add_store(body: &Body<'_>, location: &Location) -> bool {
                 && root.step.is_none()
                 && location.pointer.offset >= 0
                 && end.is_some_and(|end| end <= attrs.dereferenceable.into());
-            attrs.flags.has(ValueFlags::BYVAL) || attrs.flags.has(ValueFlags::WRITABLE) && is_inside
+            // Memory that a function promises not to read gives poison.
+            let is_open = attrs.access & body.header().attrs.memory.on(Memory::ARGUMENTS) == memopt_ir::ModRef::BOTH;
+            is_open && (attrs.flags.has(ValueFlags::BYVAL) || attrs.flags.has(ValueFlags::WRITABLE) && is_inside)
         }
         _ => false,
     };
-    is_writable && body.alias.escape(origin) >= AT_RETURN
+    is_writable && plain_size(body.types(), ty).is_some() && body.alias.escape(origin) >= AT_RETURN
 }
 
 /// Whether nothing can see the location once the function has been left, by a return or otherwise.

@@ -116,7 +116,8 @@ impl<'m> Program<'m> {
                 // Linkers lay the contents of a section end to end, and programs walk from one to the next.
                 f.types().alloc_size(global.ty).filter(|_| !global.flags.has(memopt_ir::GlobalFlags::SECTION))
             }
-            Op::Call | Op::Invoke => {
+            // By itself, `allocsize` gives only a lower bound.
+            Op::Call | Op::Invoke if self.known(f, object).is_allocation() => {
                 let [size, count] = self.call_attrs(f, object).alloc_size;
                 let argument = |index: u8| number(*f.call_arguments(object).get(usize::from(index))?);
                 argument(size?)?.checked_mul(count.map_or(Some(1), argument)?)

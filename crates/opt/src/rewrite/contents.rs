@@ -4,6 +4,7 @@ use memopt_ir::{GlobalFlags, MetadataKind, Op, Position, Type, Value};
 use memopt_memssa::Access;
 
 use super::coerce::{Coercion, Fidelity, repeat_byte};
+use super::fold;
 use crate::analysis::alias::{Location, Tags};
 use crate::body::Body;
 use crate::legality::{control, merge};
@@ -41,6 +42,9 @@ impl Contents {
     /// The contents of a location whose last writer is `clobber`. None there means that nothing has written it since
     /// its anchor was entered.
     pub fn left_by(body: &mut Body<'_>, mut clobber: Option<Access>, mut location: Location, ty: Type) -> Option<Self> {
+        if !fold::has_constants(body, ty) {
+            return None;
+        }
         loop {
             let Some(def) = clobber else { return Self::initial(body, &location, ty) };
             let writer = body.inst_of(def)?;
@@ -48,7 +52,7 @@ impl Contents {
                 let offset = location.offset_in(&body.location(writer))?;
                 return control::is_plain_access(body, writer).then(|| Self::moved_by(body, writer, offset, ty))?;
             }
-            let object = body.alias.root(location.pointer.root).origin.identified_object();
+            let object = body.alias.newest_object(body, &body.loops, location.pointer.root);
             match body.known(writer) {
                 Known::LifetimeStart if object.is_some() && body.program.marked_object(body, writer) == object => {
                     return Some(Self::Constant(body.undef(ty)));

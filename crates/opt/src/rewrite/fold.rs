@@ -2,7 +2,7 @@
 
 use std::cmp::Ordering;
 
-use memopt_ir::{FnFlags, Function, GlobalKind, Linkage, Op, Predicate, Type, Value};
+use memopt_ir::{FnFlags, Function, GlobalFlags, GlobalKind, Linkage, Op, Predicate, Type, TypeKind, Value};
 
 /// What the arithmetic `inst` gives for these operands, if that is a constant or one of them.
 #[inline]
@@ -29,6 +29,12 @@ pub(crate) fn fold(f: &mut Function<'_>, inst: Value, operands: &[Value]) -> Opt
         (Op::ExtractValue | Op::ExtractElement, [whole, ..]) => uniform_member(f, *whole, ty),
         _ => None,
     }
+}
+
+/// Whether a constant of this type may stand wherever a value may. One of `x86_amx` may not.
+#[inline]
+pub(crate) fn has_constants(f: &Function<'_>, ty: Type) -> bool {
+    !matches!(f.types().kind(ty), TypeKind::Other(_))
 }
 
 /// Any member of an aggregate or a vector that is the same throughout.
@@ -138,6 +144,7 @@ pub(crate) fn cast(f: &mut Function<'_>, op: Op, value: Value, ty: Type) -> Opti
         return Some(value);
     }
     match (op, f.op(value)) {
+        _ if !has_constants(f, ty) => None,
         (_, Op::Poison) => Some(f.poison(ty)),
         (Op::Trunc | Op::BitCast, Op::Undef) => Some(f.undef(ty)),
         (Op::Trunc | Op::ZExt, Op::Int) => f.with_bits(ty, f.as_unsigned(value)?),
@@ -178,7 +185,9 @@ fn compare(f: &Function<'_>, predicate: Predicate, left: Value, right: Value) ->
 fn is_never_null(f: &Function<'_>, object: Value) -> bool {
     let is_placed = |id| {
         let global = f.module().global(id);
-        matches!(global.kind, GlobalKind::Variable | GlobalKind::Function) && global.linkage != Linkage::Optional
+        matches!(global.kind, GlobalKind::Variable | GlobalKind::Function)
+            && global.linkage != Linkage::Optional
+            && !global.flags.has(GlobalFlags::ABSOLUTE)
     };
     f.ty(object) == Type::PTR
         && !f.header().attrs.flags.has(FnFlags::NULL_IS_VALID)

@@ -224,6 +224,15 @@ impl<'m> Alias<'m> {
         a.zip(b).is_none_or(|(a, b)| types.may_alias(a, b))
     }
 
+    /// The one object that a root points into, unless it may be one that the same instruction made on an earlier trip.
+    #[inline]
+    pub fn newest_object(&self, f: &Function<'m>, loops: &Loops, root: RootId) -> Option<Value> {
+        let root = self.root(root);
+        root.origin
+            .identified_object()
+            .filter(|&object| root.base == Some(object) || !loops.in_cycle(f.block_of(object)))
+    }
+
     /// When an object of this origin may first be reached by code that was not handed it.
     pub fn escape(&self, origin: Origin) -> Time {
         if origin.kinds & !origin::SEVERAL == origin::LOCAL { self.origins.escape(origin) } else { 0 }

@@ -64,7 +64,7 @@ fn writes_over(body: &mut Body<'_>, copy: Value, location: Location) -> bool {
 /// Whether a location whose last writer is `clobber` has had no value since its object was made.
 pub(super) fn is_undefined(body: &Body<'_>, clobber: Option<Access>, location: &Location) -> bool {
     let root = body.alias.root(location.pointer.root);
-    let Some(object) = root.origin.identified_object() else { return false };
+    let Some(object) = body.alias.newest_object(body, &body.loops, location.pointer.root) else { return false };
     match clobber {
         None => fixed_size(body, object).is_some() && root.anchor == body.entry(),
         Some(def) => body.inst_of(def).is_some_and(|writer| match body.known(writer) {

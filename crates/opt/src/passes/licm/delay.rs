@@ -127,7 +127,9 @@ impl Planner {
             return None;
         }
         // An outer loop's delayed store could be written back in this one, behind the back of a value held here.
-        let may_add = !is_written && body.loops.depth(l) == 1 && speculation::may_add_store(body, &location);
+        let may_add = !is_written
+            && body.loops.depth(l) == 1
+            && speculation::may_add_store(body, &location, accessed(body, stores[0]).1);
         let alignment = speculation::readable_alignment(body, &location, above).filter(|_| may_add);
         let delay = Delay::new(body, l, stores, location, points, alignment);
         if delay.needs_flag() && !profit::pays_for_flag(body, l, saved / body.frequency().of(above)) {
@@ -170,7 +172,7 @@ impl Planner {
                 if own.contains(&inst) {
                     continue;
                 }
-                let query = if may_change_type(body, inst, &query.location) { &untyped } else { query };
+                let query = if may_change_type(body, inst, stores, &query.location) { &untyped } else { query };
                 let effect = body.alias.mod_ref(&body.f, &body.dominators, inst, query, ModRef::BOTH);
                 if effect != ModRef::NONE {
                     is_written |= effect.any(ModRef::WRITE);
@@ -190,8 +192,9 @@ fn within<'a>(body: &Body<'_>, insts: &'a [Value], l: Loop) -> &'a [Value] {
 
 /// Whether a store could be reusing the location's storage at another type, and so must stay after its own stores.
 ///
-/// It is not if it updates a value that was there, or if it indexes an array while the location is a struct's field.
-fn may_change_type(body: &mut Body<'_>, inst: Value, location: &Location) -> bool {
+/// It is not if it updates a value that was loaded after the last of `stores`, or if it indexes an array while the
+/// location is a struct's field.
+fn may_change_type(body: &mut Body<'_>, inst: Value, stores: &[Value], location: &Location) -> bool {
     if body.op(inst) != Op::Store {
         return body.op(inst) != Op::Load;
     }
@@ -199,8 +202,14 @@ fn may_change_type(body: &mut Body<'_>, inst: Value, location: &Location) -> boo
     let is_element = body.alias.root(own.pointer.root).step.is_some();
     let readers: SmallVec<[Value; 4]> =
         body.users(body.operand(inst, 1)).take(8).filter(|&user| body.op(user) == Op::Load).collect();
+    let rank = |body: &Body<'_>, access: Value| {
+        let position = |inst| body.loops.position(body.block_of(inst));
+        let is_earlier = |store| position(store) == position(access) && body.comes_before(store, access);
+        stores.partition_point(|&store| position(store) < position(access) || is_earlier(store))
+    };
     let updates = |load| {
         body.is_available(load, inst)
+            && rank(body, load) == rank(body, inst)
             && body.location(load).tags.ty == own.tags.ty
             && body.block_of(load) == body.block_of(inst)
     };

@@ -68,7 +68,7 @@ struct Class {
 
 pub(super) struct Joins {
     pub all: Vec<Join>,
-    by_place: FxHashMap<(Block, Pointer, Type, Tags), usize>,
+    by_place: FxHashMap<(Block, Location, Type), usize>,
     classes: FxHashMap<(Pointer, Type), Class>,
 }
 
@@ -190,23 +190,21 @@ impl Joins {
                     || !ingredients(body, location.pointer).any(|value| is_computed_in(block, value)))
         };
         let Some(block) = join.filter(can_be_passed) else { return Source::Missing };
-        Source::Join(*self.by_place.entry((block, location.pointer, body.ty(load), location.tags)).or_insert_with(
-            || {
-                let (state, edges, saving, demand) = (State::Open, Vec::new(), (0.0, 0), 0.0);
-                self.all.push(Join {
-                    block,
-                    location,
-                    load,
-                    is_direct: point.before.is_some(),
-                    state,
-                    edges,
-                    saving,
-                    demand,
-                    trips,
-                });
-                self.all.len() - 1
-            },
-        ))
+        Source::Join(*self.by_place.entry((block, location, body.ty(load))).or_insert_with(|| {
+            let (state, edges, saving, demand) = (State::Open, Vec::new(), (0.0, 0), 0.0);
+            self.all.push(Join {
+                block,
+                location,
+                load,
+                is_direct: point.before.is_some(),
+                state,
+                edges,
+                saving,
+                demand,
+                trips,
+            });
+            self.all.len() - 1
+        }))
     }
 
     fn through_select(&mut self, body: &mut Body<'_>, point: Point, location: Location, ty: Type) -> Option<Source> {
