@@ -5,6 +5,7 @@
 
 mod buckets;
 mod effects;
+mod indices;
 mod location;
 mod origin;
 mod pointer;
@@ -224,6 +225,15 @@ impl<'m> Alias<'m> {
         a.zip(b).is_none_or(|(a, b)| types.may_alias(a, b))
     }
 
+    /// The one object that a root points into, unless it may be one that the same instruction made on an earlier trip.
+    #[inline]
+    pub fn newest_object(&self, f: &Function<'m>, loops: &Loops, root: RootId) -> Option<Value> {
+        let root = self.root(root);
+        root.origin
+            .identified_object()
+            .filter(|&object| root.base == Some(object) || !loops.in_cycle(f.block_of(object)))
+    }
+
     /// When an object of this origin may first be reached by code that was not handed it.
     pub fn escape(&self, origin: Origin) -> Time {
         if origin.kinds & !origin::SEVERAL == origin::LOCAL { self.origins.escape(origin) } else { 0 }
@@ -282,7 +292,9 @@ impl<'m> Alias<'m> {
                 return false;
             }
         }
-        self.metadata.types.may_alias(a.tags.ty, b.tags.ty) && !self.scopes_exclude(f, dominators, inst, &a.tags, query)
+        self.metadata.types.may_alias(a.tags.ty, b.tags.ty)
+            && !self.scopes_exclude(f, dominators, inst, &a.tags, query)
+            && (a_root.bottom != b_root.bottom || self.indices_differ(f, dominators, (inst, a), query).is_none())
     }
 
     #[inline]

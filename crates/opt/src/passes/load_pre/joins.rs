@@ -60,7 +60,7 @@ pub(super) struct Join {
 
 pub(super) struct Joins {
     pub all: Vec<Join>,
-    by_place: FxHashMap<(Block, Pointer, Type, Tags), usize>,
+    by_place: FxHashMap<(Block, Location, Type), usize>,
     classes: Classes,
 }
 
@@ -132,23 +132,21 @@ impl Joins {
             return selected;
         }
         let Some(block) = join.filter(|&block| can_pass(body, location.pointer, block)) else { return Source::Missing };
-        Source::Join(*self.by_place.entry((block, location.pointer, body.ty(load), location.tags)).or_insert_with(
-            || {
-                let (state, edges, saving, demand) = (State::Open, Vec::new(), (0.0, 0), 0.0);
-                self.all.push(Join {
-                    block,
-                    location,
-                    load,
-                    is_direct: point.before.is_some(),
-                    state,
-                    edges,
-                    saving,
-                    demand,
-                    trips,
-                });
-                self.all.len() - 1
-            },
-        ))
+        Source::Join(*self.by_place.entry((block, location, body.ty(load))).or_insert_with(|| {
+            let (state, edges, saving, demand) = (State::Open, Vec::new(), (0.0, 0), 0.0);
+            self.all.push(Join {
+                block,
+                location,
+                load,
+                is_direct: point.before.is_some(),
+                state,
+                edges,
+                saving,
+                demand,
+                trips,
+            });
+            self.all.len() - 1
+        }))
     }
 
     fn through_select(&mut self, body: &mut Body<'_>, point: Point, location: Location, ty: Type) -> Option<Source> {
