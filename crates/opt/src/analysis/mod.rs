@@ -4,5 +4,6 @@ pub(crate) mod alias;
 pub(crate) mod certainty;
 pub(crate) mod descent;
 pub(crate) mod frequency;
+pub(crate) mod induction;
 pub(crate) mod range;
 pub(crate) mod slot;

@@ -1,0 +1,106 @@
+//! Loops whose counter decides when they end.
+
+use memopt_cfg::{Block, Graph, Loop};
+use memopt_ir::{Op, Predicate, Value};
+
+use super::alias::Pointer;
+use crate::body::Body;
+
+/// A branch that leaves a loop unless `counter + ahead` stands in some relation to a bound. Every trip runs it.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct CountedExit {
+    pub exiting: Block,
+    pub target: Block,
+    pub latch: Block,
+    /// A phi of the header: an integer, or a pointer that counts in bytes.
+    pub counter: Value,
+    pub start: Value,
+    pub step: i64,
+    pub ahead: i64,
+    pub stays_while: Predicate,
+    /// It is computed outside the loop.
+    pub bound: Value,
+}
+
+/// An integer or a pointer as another value plus a constant.
+fn split(body: &mut Body<'_>, value: Value) -> Option<(Value, i64)> {
+    if body.types().is_pointer(body.ty(value)) {
+        let Pointer { root, offset } = body.pointer(value);
+        return Some((body.alias.root(root).base.filter(|_| body.alias.root(root).step.is_none())?, offset));
+    }
+    match body.op(value) {
+        Op::Add => Some((body.operand(value, 0), body.as_signed(body.operand(value, 1))?.try_into().ok()?)),
+        _ => Some((value, 0)),
+    }
+}
+
+/// The test of a conditional branch: the relation between two values under which it goes to `target`.
+pub(crate) fn comparison(body: &Body<'_>, block: Block, target: Block) -> Option<(Value, Predicate, Value)> {
+    let (branch, &[taken, other]) = (body.terminator(block), body.successors(block)) else { return None };
+    let test = (body.op(branch) == Op::Br && taken != other).then(|| body.operand(branch, 0))?;
+    let predicate = (body.op(test) == Op::ICmp).then(|| body.predicate(test))?;
+    let predicate = if target == taken { predicate } else { predicate.inverted(Op::ICmp) };
+    Some((body.operand(test, 0), predicate, body.operand(test, 1)))
+}
+
+impl CountedExit {
+    /// The exit at the loop's only latch, or else at its header.
+    pub fn of(body: &mut Body<'_>, l: Loop) -> Option<Self> {
+        let header = body.loops.header(l);
+        let &[a, b] = body.predecessors(header) else { return None };
+        let (entry, latch) = if body.loops.contains(l, a) { (b, a) } else { (a, b) };
+        [latch, header].into_iter().find_map(|exiting| Self::at(body, l, [entry, exiting, latch]))
+    }
+
+    fn at(body: &mut Body<'_>, l: Loop, [entry, exiting, latch]: [Block; 3]) -> Option<Self> {
+        let &[a, b] = body.successors(exiting) else { return None };
+        let (inside, target) = if body.loops.contains(l, a) { (a, b) } else { (b, a) };
+        let (left, predicate, right) = comparison(body, exiting, inside)?;
+        let varies = |value| body.loops.contains(l, body.block_of(value));
+        let (tested, stays_while, bound) =
+            if varies(left) { (left, predicate, right) } else { (right, predicate.swapped(), left) };
+        if varies(bound) || body.loops.contains(l, target) || body.loops.innermost(exiting) != Some(l) {
+            return None;
+        }
+        let (counter, ahead) = split(body, tested)?;
+        if body.op(counter) != Op::Phi || body.block_of(counter) != body.loops.header(l) {
+            return None;
+        }
+        let (start, next) = (body.incoming(counter, entry)?, body.incoming(counter, latch)?);
+        let (_, step) = split(body, next).filter(|&(from, step)| from == counter && step != 0)?;
+        Some(Self { exiting, target, latch, counter, start, step, ahead, stays_while, bound })
+    }
+
+    /// The relation without its signedness.
+    pub fn order(&self) -> Predicate {
+        self.stays_while.without(Predicate::SIGNED)
+    }
+
+    /// How often the test lets the loop go on, if that is a constant. The counter wraps on none of those trips.
+    pub fn trips(&self, body: &mut Body<'_>) -> Option<i64> {
+        let (step, ahead) = (i128::from(self.step), i128::from(self.ahead));
+        let Some(bits) = body.types().int_bits(body.ty(self.counter)).filter(|&bits| bits <= 64) else {
+            body.types().is_pointer(body.ty(self.counter)).then_some(())?;
+            let (start, bound) = (body.pointer(self.start), body.pointer(self.bound));
+            let distance = i128::from(bound.offset) - i128::from(start.offset) - ahead;
+            let is_near = distance.abs() < 1 << body.alias.root(start.root).index_bits.clamp(2, 64) - 2;
+            let is_exact = start.root == bound.root && self.stays_while == Predicate::NE && distance % step == 0;
+            return i64::try_from(distance / step).ok().filter(|&trips| is_exact && is_near && trips >= 0);
+        };
+        let (start, bound) = (body.as_signed(self.start)?, body.as_signed(self.bound)?);
+        let distance = (bound - start - ahead) * step.signum();
+        let (open, closed) = if step > 0 { (Predicate::LT, Predicate::LE) } else { (Predicate::GT, Predicate::GE) };
+        let trips = match self.order() {
+            _ if distance < 0 => return None,
+            Predicate::NE if distance % step == 0 => distance / step.abs(),
+            order if order == open => (distance + step.abs() - 1) / step.abs(),
+            order if order == closed => distance / step.abs() + 1,
+            _ => return None,
+        };
+        let is_signed = self.stays_while.has(Predicate::SIGNED) || self.stays_while == Predicate::NE;
+        let range = if is_signed { -1 << (bits - 1) } else { 0 }..1 << (bits - 1);
+        let last = start + trips * step;
+        let fits = [start, start + ahead, last, last + ahead, bound].iter().all(|value| range.contains(value));
+        trips.try_into().ok().filter(|_| fits)
+    }
+}

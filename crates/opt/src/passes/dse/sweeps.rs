@@ -1,0 +1,220 @@
+//! What is known on an edge: that a loop has just written all of a range, or that a length is zero.
+
+use memopt_cfg::{Block, Graph, Loop};
+use memopt_ir::{Flags, Op, Predicate, Value};
+use rustc_hash::{FxHashMap, FxHashSet};
+
+use super::overwrite::{Overwrite, Share};
+use super::piece::{Piece, Span};
+use crate::analysis::alias::{Pointer, Term};
+use crate::analysis::induction::{CountedExit, comparison};
+use crate::body::Body;
+
+/// A length in bytes, as a number of elements.
+#[derive(Clone, Copy)]
+pub(super) struct Length {
+    pub count: Value,
+    scale: i128,
+    /// Whether a negative count would make the length more than any object has.
+    is_natural: bool,
+}
+
+fn unextended(body: &Body<'_>, value: Value) -> Value {
+    if matches!(body.op(value), Op::ZExt | Op::SExt) { body.operand(value, 0) } else { value }
+}
+
+impl Length {
+    pub fn of(body: &Body<'_>, piece: &Piece) -> Option<Self> {
+        let (length, width) = (piece.length?, body.alias.root(piece.root()).index_bits);
+        body.types().int_bits(body.ty(length)).filter(|&bits| bits == width && bits <= 64)?;
+        let factor = match body.op(length) {
+            Op::Mul => body.as_signed(body.operand(length, 1)).filter(|&scale| scale > 1),
+            Op::Shl => body.as_signed(body.operand(length, 1)).filter(|n| (1..31).contains(n)).map(|n| 1 << n),
+            _ => None,
+        };
+        let (wide, scale) = factor.map_or((length, 1), |scale| (body.operand(length, 0), scale));
+        let count = unextended(body, wide);
+        let cannot_wrap = factor.is_none()
+            || body.flags(length).any(Flags::NSW | Flags::NUW)
+            || scale << body.types().int_bits(body.ty(count))? <= 1 << width;
+        let is_natural = match body.op(wide) {
+            Op::ZExt => body.flags(wide).has(Flags::NNEG),
+            Op::SExt if !cannot_wrap => return None,
+            _ => cannot_wrap,
+        };
+        Some(Self { count, scale, is_natural })
+    }
+}
+
+#[derive(Clone, Copy)]
+pub(super) enum Fact {
+    /// The loop has written this.
+    Swept(Loop, Overwrite),
+    /// The loop has written `count` elements from `start` on, or `count` is negative and `is_signed`.
+    SweptCount { by: Loop, start: Pointer, count: Value, scale: i64, is_signed: bool },
+    /// The count is zero, or negative if `is_signed`.
+    Empty { count: Value, is_signed: bool },
+}
+
+impl Fact {
+    pub fn share_of(&self, body: &Body<'_>, piece: &Piece) -> Share {
+        // A write in the loop comes after some of its trips.
+        let is_before = |l| piece.home.is_none_or(|home| !body.loops.encloses(l, home));
+        let length = |count, is_signed: bool| {
+            Length::of(body, piece).filter(|length| length.count == count && (length.is_natural || !is_signed))
+        };
+        let is_covered = match *self {
+            Self::Swept(l, overwrite) if is_before(l) => return overwrite.share_of(body, piece),
+            Self::Swept(..) => false,
+            Self::SweptCount { by, start, count, scale, is_signed } => {
+                is_before(by)
+                    && start == piece.location.pointer
+                    && length(count, is_signed).is_some_and(|length| length.scale <= scale.into())
+            }
+            Self::Empty { count, is_signed } => length(count, is_signed).is_some(),
+        };
+        if is_covered { Share::All } else { Share::Nothing }
+    }
+}
+
+/// By block: the facts of the edges from it, each with its target.
+pub(super) type EdgeFacts = FxHashMap<Block, Vec<(Block, Fact)>>;
+
+/// A write of constant size that has run whenever its block has.
+#[derive(Clone, Copy)]
+struct Write {
+    block: Block,
+    pointer: Pointer,
+    end: i64,
+}
+
+pub(super) fn find(body: &mut Body<'_>, overwrites: &[(Value, Overwrite)]) -> EdgeFacts {
+    let (mut facts, mut by_loop) = (EdgeFacts::default(), vec![Vec::new(); body.loops.len()]);
+    let add = |body: &Body<'_>, by_loop: &mut [Vec<Write>], block, overwrite: &Overwrite| {
+        if let Some(l) = body.loops.innermost(block)
+            && let Some(span) = overwrite.span(body).filter(|_| overwrite.argument.is_none())
+        {
+            by_loop[l.index()].push(Write { block, pointer: overwrite.pointer, end: span.end });
+        }
+    };
+    overwrites.iter().for_each(|(inst, overwrite)| add(body, &mut by_loop, body.block_of(*inst), overwrite));
+    for l in body.loops.iter().rev() {
+        let mut writes = std::mem::take(&mut by_loop[l.index()]);
+        let Some(exit) = (!writes.is_empty()).then(|| CountedExit::of(body, l)).flatten() else { continue };
+        writes.retain(|write| body.dominators.dominates(write.block, exit.latch));
+        for run in runs(body, writes) {
+            let Some(fact) = Sweep::of(body, l, exit, run).and_then(|sweep| sweep.fact(body)) else { continue };
+            facts.entry(exit.exiting).or_default().push((exit.target, fact));
+            if let (Fact::Swept(_, overwrite), [_]) = (fact, body.predecessors(exit.target)) {
+                add(body, &mut by_loop, exit.target, &overwrite);
+            }
+        }
+    }
+    add_guards(body, &mut facts);
+    facts
+}
+
+/// Joins the writes that touch. All their blocks dominate the latch, so one of them is the last.
+fn runs(body: &Body<'_>, mut writes: Vec<Write>) -> Vec<Write> {
+    writes.sort_by_key(|write| write.pointer);
+    writes.dedup_by(|next, run| {
+        let touches = next.pointer.root == run.pointer.root && next.pointer.offset <= run.end;
+        if touches {
+            run.end = run.end.max(next.end);
+            run.block = if body.dominators.dominates(run.block, next.block) { next.block } else { run.block };
+        }
+        touches
+    });
+    writes
+}
+
+/// A run that moves with a loop's counter and leaves no gaps.
+struct Sweep {
+    by: Loop,
+    exit: CountedExit,
+    /// Where the run is when the counter is zero. For a counter that is a pointer, where it is on the first trip.
+    origin: Pointer,
+    size: i64,
+    /// How an integer counter enters the address.
+    term: Option<Term>,
+    /// How far it moves on each trip.
+    stride: i64,
+    /// Whether it is also written on the trip that leaves.
+    precedes_test: bool,
+}
+
+impl Sweep {
+    fn of(body: &mut Body<'_>, by: Loop, exit: CountedExit, run: Write) -> Option<Self> {
+        let (root, offset) = (*body.alias.root(run.pointer.root), run.pointer.offset);
+        let (origin, term) = match root.step {
+            Some((root, term)) if term.index == exit.counter => (Pointer { root, offset }, Some(term)),
+            None if root.base == Some(exit.counter) => {
+                let start = body.pointer(exit.start);
+                (body.alias.advance(start, offset), None)
+            }
+            _ => return None,
+        };
+        let (size, stride) = (run.end - offset, exit.step.checked_mul(term.map_or(1, |term| term.scale))?);
+        let precedes_test = body.dominators.dominates(run.block, exit.exiting);
+        let is_fixed = !body.loops.contains(by, body.alias.root(origin.root).anchor);
+        (is_fixed && stride.checked_abs()? <= size).then_some(Self { by, exit, origin, size, term, stride, precedes_test })
+    }
+
+    fn fact(&self, body: &mut Body<'_>) -> Option<Fact> {
+        let Some(trips) = self.exit.trips(body) else { return self.counted(body) };
+        let Span { start, end } = self.span(body, trips.checked_sub((!self.precedes_test).into()).filter(|&n| n >= 0)?)?;
+        let pointer = Pointer { offset: start, ..self.origin };
+        Some(Fact::Swept(self.by, Overwrite::sized(body, pointer, end.abs_diff(start))))
+    }
+
+    /// What is written when the run moves this many times.
+    fn span(&self, body: &Body<'_>, moves: i64) -> Option<Span> {
+        let mut first = self.origin.offset;
+        if let Some(term) = self.term {
+            let start = i64::try_from(body.as_signed(self.exit.start)?).ok()?;
+            let last = start.checked_add(moves.checked_mul(self.exit.step)?)?;
+            (!term.is_unsigned || start.min(last) >= 0).then_some(())?;
+            first = first.checked_add(start.checked_mul(term.scale)?)?;
+        }
+        let last = first.checked_add(moves.checked_mul(self.stride)?)?;
+        Some(first.min(last)..first.max(last).checked_add(self.size)?)
+    }
+
+    /// For a loop that goes up one element at a time to a bound that is not constant.
+    fn counted(&self, body: &mut Body<'_>) -> Option<Fact> {
+        let Self { by, exit, origin: start, stride: scale, .. } = *self;
+        let tests_next = exit.ahead == exit.step && self.precedes_test;
+        (scale > 0 && (tests_next || exit.ahead == 0)).then_some(())?;
+        let width = body.alias.root(start.root).index_bits;
+        let is_narrow = |body: &Body<'_>, value| body.types().int_bits(body.ty(value)) < Some(width);
+        let Some(term) = self.term else {
+            let (from, to) = (body.pointer(exit.start), body.pointer(exit.bound));
+            let (root, term) = body.alias.root(to.root).step?;
+            let is_end = Pointer { root, ..to } == from && term.scale == scale && exit.stays_while == Predicate::NE;
+            // A wide count may wrap the end round to fewer elements, and then wraps a length of that scale alike.
+            let is_signed = !(term.is_unsigned && is_narrow(body, term.index));
+            return is_end.then_some(Fact::SweptCount { by, start, count: term.index, scale, is_signed });
+        };
+        let counts_up = body.as_signed(exit.start) == Some(0) && exit.step == 1;
+        let is_signed = exit.stays_while.has(Predicate::SIGNED) || !term.is_unsigned && is_narrow(body, exit.counter);
+        let fact = Fact::SweptCount { by, start, count: unextended(body, exit.bound), scale, is_signed };
+        (counts_up && matches!(exit.order(), Predicate::NE | Predicate::LT)).then_some(fact)
+    }
+}
+
+/// Adds the branches that skip a loop because it has nothing to do.
+fn add_guards(body: &Body<'_>, facts: &mut EdgeFacts) {
+    let count_of = |(_, fact): &(Block, Fact)| if let Fact::SweptCount { count, .. } = *fact { Some(count) } else { None };
+    let counts: FxHashSet<Value> = facts.values().flatten().filter_map(count_of).collect();
+    for &block in if counts.is_empty() { &[] } else { body.dominators.rpo() } {
+        for &target in body.successors(block) {
+            let Some((tested, predicate, limit)) = comparison(body, block, target) else { continue };
+            let (count, is_signed) = (unextended(body, tested), predicate.has(Predicate::SIGNED));
+            let relation = (predicate.without(Predicate::SIGNED), body.as_signed(limit));
+            let is_empty = matches!(relation, (Predicate::EQ | Predicate::LE, Some(0)) | (Predicate::LT, Some(1)));
+            if is_empty && counts.contains(&count) {
+                facts.entry(block).or_default().push((target, Fact::Empty { count, is_signed }));
+            }
+        }
+    }
+}
