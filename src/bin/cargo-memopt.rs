@@ -8,12 +8,20 @@ use anyhow::Result;
 use clap::Parser;
 use memopt_driver::{Plugin, cargo};
 
+#[path = "../cargo_explain.rs"]
+mod cargo_explain;
 #[path = "../diagnostic.rs"]
 mod diagnostic;
 #[path = "../failure.rs"]
 mod failure;
+#[path = "../files.rs"]
+mod files;
+#[path = "../findings.rs"]
+mod findings;
 #[path = "../in_build.rs"]
 mod in_build;
+#[path = "../profiled_build.rs"]
+mod profiled_build;
 
 #[derive(Parser)]
 #[command(bin_name = "cargo")]
@@ -21,7 +29,7 @@ enum Cargo {
     /// Run a Cargo command with memopt applied to every optimized crate, building in target/memopt
     #[command(version, display_name = "cargo-memopt", arg_required_else_help = true)]
     Memopt {
-        #[arg(value_parser = ["build", "run", "test", "bench"])]
+        #[arg(value_parser = ["build", "run", "test", "bench", "explain", "profile"])]
         command: String,
 
         /// The command's usual arguments, such as --release
@@ -31,7 +39,7 @@ enum Cargo {
 }
 
 fn main() -> ExitCode {
-    let plugin = Plugin { transform: &in_build::optimize, link_inputs: &[] };
+    let plugin = cargo_explain::plugin().unwrap_or(Plugin { transform: &in_build::optimize, link_inputs: &[] });
     failure::report(|| cargo::resume(plugin).unwrap_or_else(start))
 }
 
@@ -39,6 +47,11 @@ fn start() -> Result<ExitCode> {
     // The rest is Cargo's to read: clap would take `--help` for itself and drop a `--`.
     let Cargo::Memopt { command, .. } = Cargo::parse_from(env::args_os().take(3));
     let args: Vec<_> = env::args_os().skip(3).collect();
+    match command.as_str() {
+        "explain" => return cargo_explain::explain(args),
+        "profile" => return cargo_explain::profile(&args),
+        _ => {}
+    }
     let mut own = args.iter().filter_map(|arg| arg.to_str()).take_while(|&arg| arg != "--");
     if command != "bench" && !own.any(needs_no_hint) {
         eprintln!("memopt: note: crates built at opt-level 0 are left as they are, so you may want `--release`");

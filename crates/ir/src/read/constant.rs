@@ -3,7 +3,7 @@
 use super::types::is_type_word;
 use super::{Cursor, MAX_NESTING, read_type};
 use crate::error::{Error, Result};
-use crate::span::Span;
+use crate::span::{Span, unescape};
 use crate::{Function, Op, Type, TypeKind, Types, Value};
 
 /// Whether a constant starts with this keyword.
@@ -33,7 +33,8 @@ pub(crate) fn skip_constant<'s>(
         _ if !starts_constant(cursor.peek_word()) => return Err(cursor.expected("a value")),
         _ => match cursor.word() {
             b"c" => drop(cursor.string()?),
-            b"dso_local_equivalent" | b"no_cfi" => on_name(cursor)?,
+            b"dso_local_equivalent" | b"no_cfi" if cursor.peek() == b'@' => on_name(cursor)?,
+            b"dso_local_equivalent" | b"no_cfi" => return Err(cursor.expected("a name that starts with '@'")),
             b"asm" => {
                 while !cursor.word().is_empty() {}
                 cursor.string()?;
@@ -87,7 +88,12 @@ pub(crate) fn literal(cursor: &mut Cursor<'_>, types: &Types<'_>, ty: Type) -> R
                 digits.iter().fold(0u128, |sum, digit| sum.wrapping_mul(10).wrapping_add((digit - b'0').into()));
             (bits <= 128).then_some(Literal::Bits(if token[0] == b'-' { number.wrapping_neg() } else { number }))
         }
-        ([b'0'..=b'9' | b'-' | b'+', ..], TypeKind::Float(..)) => float_bits(token, ty).map(Literal::Bits),
+        ([b'0'..=b'9' | b'-' | b'+', ..] | [b'f', b'0', b'x', ..], TypeKind::Float(..)) => {
+            if !is_float(token) {
+                return Err(mismatch());
+            }
+            float_bits(token, ty).map(Literal::Bits)
+        }
         ([b'0'..=b'9' | b'-' | b'+', ..], TypeKind::Other(_)) => None,
         (b"true" | b"false", TypeKind::Int(1)) => Some(Literal::Bits((token == b"true").into())),
         (b"null", TypeKind::Ptr(_)) | (b"zeroinitializer", _) => Some(Literal::Zero),
@@ -102,15 +108,50 @@ pub(crate) fn literal(cursor: &mut Cursor<'_>, types: &Types<'_>, ty: Type) -> R
     Ok(literal)
 }
 
+/// Whether a token is a decimal with a point, or looks like one of the other spellings of a float.
+fn is_float(token: &[u8]) -> bool {
+    let text = String::from_utf8_lossy(token);
+    ["0x", "inf", "nan"].iter().any(|mark| text.contains(mark)) || (text.contains('.') && text.parse::<f64>().is_ok())
+}
+
+/// Checks that the constant at the cursor is of a kind that `ty` can have. Its members are not looked at.
+pub(super) fn check_outline(mut cursor: Cursor<'_>, types: &Types<'_>, ty: Type) -> Result<()> {
+    let start = cursor.at;
+    let suits = match (cursor.peek(), types.kind(ty)) {
+        // A struct may be defined later.
+        _ if types.is_opaque(ty) => true,
+        (b'[', kind) => matches!(kind, TypeKind::Array { .. }),
+        (b'{', kind) => matches!(kind, TypeKind::Struct { packed: false, .. }),
+        (b'<', kind) => matches!(kind, TypeKind::Vector { .. } | TypeKind::Struct { packed: true, .. }),
+        (b'@', _) => types.is_pointer(ty),
+        (_, kind) if cursor.eat_word("c") => {
+            let length = unescape(cursor.string()?).len() as u64;
+            matches!(*kind, TypeKind::Array { count, .. } if count == length)
+        }
+        _ => return literal(&mut cursor, types, ty).map(drop),
+    };
+    if suits { Ok(()) } else { Err(Error::new(start, format!("this is not a value of type '{}'", types.spelling(ty)))) }
+}
+
 fn float_bits(token: &[u8], ty: Type) -> Option<u128> {
     let text = std::str::from_utf8(token).ok()?;
-    let double = match text.strip_prefix("0x") {
-        Some(digits) => f64::from_bits(u64::from_str_radix(digits, 16).ok()?),
-        None => text.parse().ok().filter(|number: &f64| number.is_finite())?,
-    };
-    match ty {
-        Type::DOUBLE => Some(double.to_bits().into()),
-        Type::FLOAT if f64::from(double as f32) == double => Some((double as f32).to_bits().into()),
+    let hexadecimal = |digits: &str| u64::from_str_radix(digits, 16).ok();
+    match (ty, text.split_once('x')) {
+        // From LLVM 23 on, a decimal is rounded to its type, and `f0x` gives the type's own bits.
+        (Type::FLOAT, None) => {
+            text.parse::<f32>().ok().filter(|float| float.is_finite()).map(|float| float.to_bits().into())
+        }
+        (Type::DOUBLE, None) => {
+            text.parse::<f64>().ok().filter(|float| float.is_finite()).map(|float| float.to_bits().into())
+        }
+        (Type::DOUBLE, Some(("0" | "f0", digits))) => hexadecimal(digits).map(u128::from),
+        (Type::FLOAT, Some(("f0", digits))) => {
+            u32::try_from(hexadecimal(digits)?).ok().filter(|&bits| !f32::from_bits(bits).is_nan()).map(u128::from)
+        }
+        (Type::FLOAT, Some(("0", digits))) => {
+            let double = f64::from_bits(hexadecimal(digits)?);
+            (f64::from(double as f32) == double).then(|| (double as f32).to_bits().into())
+        }
         _ => None,
     }
 }
@@ -146,6 +187,7 @@ impl<'m> Function<'m> {
     }
 
     fn read_compound(&mut self, cursor: &mut Cursor<'m>, ty: Type, depth: usize) -> Result<Value> {
+        check_outline(*cursor, &self.types, ty)?;
         let (mut inside, module) = (*cursor, self.module);
         let hidden = self.hidden_globals.len();
         let text = skip_constant(cursor, |cursor| {

@@ -16,6 +16,12 @@ pub(crate) enum Kept {
     MayFault,
     /// Storing after the loop could add a store that the program does not make, or miss one.
     MayAddStore,
+    /// The store may be overwritten, but this instruction may read it first.
+    ReadLater(Value),
+    /// The copy reads a temporary that `first` filled, but `writer` may have changed what `first` read.
+    SourceRewritten { first: Value, writer: Value },
+    /// No register is free to hold the value.
+    NoRegister,
 }
 
 #[derive(Default)]

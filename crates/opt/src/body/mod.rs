@@ -11,13 +11,14 @@ use std::cell::OnceCell;
 use std::ops::{Deref, DerefMut};
 
 use memopt_cfg::{Block, Dominators, Frontiers, Loops};
-use memopt_ir::{Function, Op, Value};
+use memopt_ir::{FnFlags, Function, Op, Value};
 use memopt_memssa::{Access, Inst, MemorySsa, Walker};
 
 pub(crate) use self::journal::{Journal, Kept};
 use crate::analysis::alias::{Alias, Buckets, Key, Location, Pointer, effect_of};
 use crate::analysis::certainty::Certainty;
 use crate::analysis::frequency::Frequency;
+use crate::analysis::pressure::Pressure;
 use crate::program::{Known, Program};
 
 /// What one thread keeps from function to function.
@@ -45,6 +46,7 @@ pub(crate) struct Body<'m> {
     buckets: Option<Buckets>,
     certainty: OnceCell<Certainty>,
     frequency: OnceCell<Frequency>,
+    pressure: OnceCell<Pressure>,
     flow_changed: bool,
     /// The function's edit count when its pointers were last analyzed.
     analyzed_at: Option<u64>,
@@ -96,6 +98,7 @@ impl<'m> Body<'m> {
             buckets,
             certainty,
             frequency,
+            pressure: OnceCell::new(),
             flow_changed,
             analyzed_at,
         }
@@ -103,6 +106,12 @@ impl<'m> Body<'m> {
 
     pub fn finish(self) -> (Workspace<'m>, Journal) {
         (Workspace { alias: self.alias, walker: self.walker }, self.journal)
+    }
+
+    /// Whether no pass may change the function.
+    pub fn is_frozen(&self) -> bool {
+        // A coroutine that is not yet split may resume on another thread, at an edge that means more than it shows.
+        self.header().attrs.flags.any(FnFlags::OPTNONE | FnFlags::NAKED | FnFlags::PRESPLIT_COROUTINE)
     }
 
     /// Counts a rewrite that is about to be made. False, and it must not be made, once the bisection limit is reached.
@@ -118,7 +127,7 @@ impl<'m> Body<'m> {
             self.remove_unreachable_blocks();
             self.frontiers = Frontiers::new(&self.f, &self.dominators);
             self.loops = Loops::new(&self.f, &self.dominators);
-            (self.certainty, self.frequency) = Default::default();
+            (self.certainty, self.frequency, self.pressure) = Default::default();
         }
     }
 
@@ -235,6 +244,11 @@ impl<'m> Body<'m> {
 
     pub fn certainty(&self) -> &Certainty {
         self.certainty.get_or_init(|| Certainty::new(self.program, &self.f, &self.dominators, &self.loops))
+    }
+
+    /// An estimate, which is made anew only when control flow changes.
+    pub fn pressure(&self) -> &Pressure {
+        self.pressure.get_or_init(|| Pressure::new(self.program, &self.f, &self.loops, self.frequency()))
     }
 
     pub fn frequency(&self) -> &Frequency {

@@ -53,6 +53,11 @@ pub(crate) fn leave_iteration(f: &mut Function<'_>, inst: Value, has_repeated_sc
     });
 }
 
+/// Whether a load's result is whatever memory holds.
+pub(crate) fn shows_contents(f: &Function<'_>, load: Value) -> bool {
+    f.has_metadata(load, MetadataKind::Noundef) || f.all_metadata(load).all(|(kind, _)| !gives_poison(kind))
+}
+
 /// Drops the promises of an access that may have moved past the declaration of one of its scopes.
 pub(crate) fn cross_declarations(body: &mut crate::body::Body<'_>, inst: Value) {
     if body.alias.has_repeated_scopes() {

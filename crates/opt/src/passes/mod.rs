@@ -1,12 +1,16 @@
 //! The passes, and the default pipeline.
 
 mod adce;
+mod addressing;
 mod copies;
 mod dse;
+mod gvn;
 mod gvn_hoist;
+mod licm;
+mod load_pre;
 mod mldst_motion;
 mod numbering;
-mod print;
+pub(crate) mod print;
 mod simplifycfg;
 mod sroa;
 
@@ -58,7 +62,11 @@ pub(crate) static ALL: &[Pass] = &[
     transform("simplifycfg", &[], simplifycfg::run),
     transform("adce", &["dce"], adce::run),
     transform("early-cse", &[], numbering::early_cse),
+    transform("licm", &[], licm::run),
+    transform("gvn", &["newgvn"], gvn::run),
     transform("memcpyopt", &[], copies::run),
+    transform("separate-const-offset-from-gep", &[], addressing::separate_offsets),
+    transform("sink-addr", &[], addressing::sink_addresses),
     Pass { name: "verify", aliases: &[], kind: Kind::Verifies, run: Run::Own(|_| {}) },
     transform("gvn-hoist", &[], gvn_hoist::run),
     transform("mldst-motion", &[], mldst_motion::run),
@@ -69,4 +77,5 @@ pub(crate) static ALL: &[Pass] = &[
     printer("dot-cfg-mssa", print::dot),
 ];
 
-pub(crate) const DEFAULT: &str = "sroa,simplifycfg,early-cse,gvn-hoist,mldst-motion,memcpyopt,dse,adce";
+pub(crate) const DEFAULT: &str = "sroa,simplifycfg,early-cse,licm,gvn-hoist,mldst-motion,gvn,memcpyopt,dse,licm,adce,\
+     separate-const-offset-from-gep,sink-addr";

@@ -3,10 +3,12 @@
 //! Each program draws its own few types, features and statement weights, and keeps returning to the same few places,
 //! because that is what gives a memory optimizer something to do.
 
+mod addresses;
 mod operands;
 mod records;
 mod shapes;
 mod statements;
+mod temporaries;
 
 use std::cell::Cell;
 

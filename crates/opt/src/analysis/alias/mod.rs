@@ -124,6 +124,11 @@ impl<'m> Alias<'m> {
         self.pointers.trusted.contains(&inst)
     }
 
+    /// Whether a location's tag says that it is a member of a struct.
+    pub fn is_field(&self, location: &Location) -> bool {
+        self.metadata.types.is_field(location.tags.ty)
+    }
+
     /// Whether some scope holds for only one trip round a cycle.
     pub fn has_repeated_scopes(&self) -> bool {
         !self.repeated_scopes.is_empty()
@@ -210,6 +215,13 @@ impl<'m> Alias<'m> {
             renamed = self.pointers.add_term(Scene { f, dominators, origins: &self.origins }, renamed, term);
         }
         Some(self.advance(renamed, pointer.offset))
+    }
+
+    /// Whether accesses with these `!tbaa` nodes, in any two functions, may touch the same memory.
+    pub fn tags_may_alias(&mut self, a: Option<Metadata>, b: Option<Metadata>) -> bool {
+        let (module, types) = (self.program.module, &mut self.metadata.types);
+        let [a, b] = [a, b].map(|node| node.and_then(|node| types.read(module, node).ok()).map(|tag| tag.0));
+        a.zip(b).is_none_or(|(a, b)| types.may_alias(a, b))
     }
 
     /// When an object of this origin may first be reached by code that was not handed it.

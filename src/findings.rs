@@ -1,0 +1,177 @@
+//! What `memopt explain` and `cargo memopt explain` share: the options of a report, and writing it.
+
+use std::env;
+use std::io::{self, IsTerminal, Write};
+use std::num::NonZeroUsize;
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, Result, ensure};
+use clap::ColorChoice;
+use clap::builder::{PossibleValue, PossibleValuesParser, TypedValueParser};
+use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
+use memopt_driver::bitcode;
+use memopt_driver::cc::Source;
+use memopt_explain::{Profile, Reason, Report, Settings};
+use memopt_ir::Module;
+use rayon::prelude::*;
+
+use crate::{diagnostic, files};
+
+/// How many findings a terminal shows, unless it is told.
+const TERMINAL_TOP: usize = 5;
+
+#[derive(Clone, Copy, PartialEq, clap::ValueEnum)]
+enum Format {
+    Terminal,
+    Json,
+    Sarif,
+    Html,
+}
+
+#[derive(clap::Args)]
+pub struct Options {
+    /// The form of the report
+    #[arg(long, value_enum, default_value = "terminal")]
+    format: Format,
+
+    /// Where to write it
+    #[arg(short, value_name = "FILE", default_value = "-")]
+    output: PathBuf,
+
+    /// Rank by the waste that this profile measured. May be repeated
+    #[arg(long, value_name = "FILE")]
+    profile: Vec<PathBuf>,
+
+    /// Explain the code as the compiler left it, and mark what memopt would remove
+    #[arg(long)]
+    as_compiled: bool,
+
+    /// How many findings to show [default: 5 on a terminal, otherwise all]
+    #[arg(long, value_name = "N")]
+    top: Option<usize>,
+
+    /// Show every finding
+    #[arg(long, conflicts_with = "top")]
+    all: bool,
+
+    /// Only findings in files whose path contains this. May be repeated
+    #[arg(long, value_name = "TEXT")]
+    file: Vec<String>,
+
+    /// Only findings in, or inlined into, functions whose name contains this. May be repeated
+    #[arg(long, value_name = "TEXT")]
+    function: Vec<String>,
+
+    /// Only findings with one of these reasons
+    #[arg(long, value_delimiter = ',', value_parser = reason_parser())]
+    reason: Vec<Reason>,
+
+    /// Include system headers, the standard library and Cargo's dependencies
+    #[arg(long)]
+    pub libraries: bool,
+
+    /// When to use colour
+    #[arg(long, value_name = "WHEN", default_value = "auto")]
+    color: ColorChoice,
+
+    /// The most threads to use [default: one for each processor]
+    #[arg(short = 'j', long, value_name = "N")]
+    jobs: Option<NonZeroUsize>,
+}
+
+fn reason_parser() -> impl TypedValueParser<Value = Reason> {
+    let names = PossibleValuesParser::new(Reason::ALL.map(|(_, name, summary)| PossibleValue::new(name).help(summary)));
+    names.map(|name| Reason::ALL.into_iter().find(|reason| reason.1 == name).expect("clap checked the name").0)
+}
+
+pub enum Input {
+    Module(PathBuf),
+    #[allow(dead_code, reason = "Cargo's builds have only modules")]
+    Source(Source),
+}
+
+impl Input {
+    fn explain(&self, settings: &Settings) -> Result<Report> {
+        let (name, text) = match self {
+            Self::Module(path) => {
+                let text =
+                    bitcode::to_text(files::read(path)?).with_context(|| format!("cannot read {}", path.display()))?;
+                (if path == "-" { "<stdin>".to_owned() } else { path.display().to_string() }, text.0)
+            }
+            Self::Source(source) => (format!("<IR of {}>", source.file.display()), source.ir()?),
+        };
+        let report = Module::parse(&text).and_then(|module| memopt_explain::explain(&module, &name, settings));
+        report.map_err(|error| diagnostic::at(Path::new(&name), &text, error.offset(), error))
+    }
+}
+
+pub fn read_profiles(paths: &[PathBuf]) -> Result<Profile> {
+    let mut profile = Profile::default();
+    for path in paths {
+        profile.add(&files::read(path)?).with_context(|| format!("cannot use {}", path.display()))?;
+    }
+    Ok(profile)
+}
+
+impl Options {
+    fn settings(&self) -> Result<Settings> {
+        let mut settings = Settings::default();
+        settings.profile = (!self.profile.is_empty()).then(|| read_profiles(&self.profile)).transpose()?;
+        settings.top = self.top.or((self.format == Format::Terminal && !self.all).then_some(TERMINAL_TOP));
+        settings.as_compiled = self.as_compiled || self.reason.contains(&Reason::Removable);
+        (settings.files, settings.functions) = (self.file.clone(), self.function.clone());
+        (settings.reasons, settings.libraries) = (self.reason.clone(), self.libraries);
+        settings.drawings = self.format == Format::Html;
+        Ok(settings)
+    }
+
+    fn has_colour(&self) -> bool {
+        let is_refused = env::var_os("NO_COLOR").is_some_and(|value| !value.is_empty())
+            || env::var_os("TERM") == Some("dumb".into());
+        let is_terminal = self.output == Path::new("-") && io::stdout().is_terminal();
+        self.color == ColorChoice::Always || self.color == ColorChoice::Auto && is_terminal && !is_refused
+    }
+}
+
+/// Explains the inputs and writes one report. If some of them fail, it is of the others, and then this fails too.
+pub fn report(options: &Options, inputs: &[Input]) -> Result<()> {
+    let settings = options.settings()?;
+    let progress = if inputs.len() > 1 { ProgressBar::new(inputs.len() as u64) } else { ProgressBar::hidden() };
+    let style = ProgressStyle::with_template("Explaining [{bar:40}] {pos}/{len} {elapsed}")?.progress_chars("=> ");
+    let progress = progress.with_style(style).with_finish(ProgressFinish::AndClear);
+    let threads = rayon::ThreadPoolBuilder::new().num_threads(options.jobs.map_or(0, NonZeroUsize::get)).build()?;
+    let explain = |input: &Input| input.explain(&settings);
+    progress.tick();
+    let results: Vec<_> =
+        threads.install(|| inputs.par_iter().with_max_len(1).map(explain).inspect(|_| progress.inc(1)).collect());
+    drop(progress);
+
+    let (mut reports, mut failures, mut log) = (Vec::new(), 0, io::stderr());
+    for result in results {
+        match result {
+            Ok(report) => reports.push(report),
+            Err(error) if inputs.len() == 1 => return Err(error),
+            Err(error) => {
+                failures += 1;
+                writeln!(log, "memopt: warning: {error:#}")?;
+            }
+        }
+    }
+    let report = Report::merge(reports);
+    ensure!(
+        !report.has_foreign_profile(),
+        "the profile is of other code: it matches no function here. Profile these sources, built with these flags"
+    );
+    for note in report.notes() {
+        writeln!(log, "memopt: note: {}", note.replace(char::is_control, " "))?;
+    }
+    let text = match options.format {
+        Format::Terminal => report.terminal(options.has_colour()),
+        Format::Json => report.json(),
+        Format::Sarif => report.sarif(),
+        Format::Html => report.html(),
+    };
+    files::write(&options.output, &[text])?;
+    ensure!(failures == 0, "{failures} of the {} inputs could not be explained", inputs.len());
+    Ok(())
+}
