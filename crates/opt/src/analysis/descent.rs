@@ -7,6 +7,7 @@ use smallvec::SmallVec;
 
 use super::alias::{Buckets, Key, Location, Query};
 use crate::body::Body;
+use crate::legality::placement;
 use crate::legality::visibility::{self, Visibility};
 
 /// In a block with more accesses than this, a write is compared only with those that share a bucket with it.
@@ -18,6 +19,7 @@ pub(crate) struct Descent {
     /// In order.
     pub accesses: Vec<Value>,
     last_exit: Option<Value>,
+    last_call: Option<Value>,
     buckets: Option<Buckets>,
     /// The accesses of each bucket that has been asked for, or of the whole block.
     lanes: FxHashMap<Option<Key>, Vec<Value>>,
@@ -27,15 +29,27 @@ impl Descent {
     pub fn new(body: &Body<'_>, block: Block) -> Self {
         let accesses = body.insts(block).filter(|&inst| body.access(inst).is_some()).collect();
         let last_exit = body.insts(block).filter(|&inst| visibility::may_leave(body, inst)).last();
-        Self { block, accesses, last_exit, buckets: None, lanes: FxHashMap::default() }
+        let last_call = body.insts(block).filter(|&inst| placement::clobbers_registers(body, inst)).last();
+        Self { block, accesses, last_exit, last_call, buckets: None, lanes: FxHashMap::default() }
     }
 
-    /// Whether a plain store, copy or fill does the same when it runs after all that follows it in the block.
+    /// Whether the instruction, which is in the block, runs after a write that is in it or dominates it.
+    fn follows(&self, body: &Body<'_>, write: Value, inst: Value) -> bool {
+        body.block_of(write) != self.block || body.comes_before(write, inst)
+    }
+
+    /// Whether the write would pass a call, across which its operands need registers that calls preserve.
+    pub fn passes_call(&self, body: &Body<'_>, write: Value) -> bool {
+        self.last_call.is_some_and(|call| body.op(call) != Op::Absent && self.follows(body, write, call))
+    }
+
+    /// Whether a plain store, copy or fill does the same when it runs after all that follows it in the block. It may
+    /// also come from above, if no other path enters on the way.
     pub fn is_clear(&mut self, body: &mut Body<'_>, write: Value) -> bool {
         let parts: SmallVec<[_; 2]> = body.alias.parts(&body.f, &body.dominators, write).into();
         let written = &parts[0].location;
         let is_exposed =
-            |exit| body.comes_before(write, exit) && Visibility::of(body, written).is_exposed_by(body, written, exit);
+            |exit| self.follows(body, write, exit) && Visibility::of(body, written).is_exposed_by(body, written, exit);
         !self.last_exit.is_some_and(is_exposed)
             && !parts.iter().any(|part| self.is_touched(body, write, part.location, part.effect == ModRef::WRITE))
     }
@@ -44,6 +58,7 @@ impl Descent {
         // Storage may be reused at another type, so tags do not let two writes change places.
         let [typed, untyped] = [location, location.untyped()]
             .map(|location| Query { delays_store: is_written, ..Query::new(location, body.entry()) });
+        let is_at_home = body.block_of(write) == self.block;
         for key in self.keys(body, &untyped.location) {
             let lane = self.lanes.entry(key).or_insert_with(|| match self.buckets.as_ref().zip(key) {
                 Some((buckets, key)) => buckets.members(&body.alias, key).collect(),
@@ -56,7 +71,7 @@ impl Descent {
                     lane.remove(index);
                     continue;
                 }
-                if !body.comes_before(write, other) {
+                if is_at_home && !body.comes_before(write, other) {
                     break;
                 }
                 let mut has =

@@ -1,11 +1,13 @@
 //! Whether it pays to move code across a branch. The move itself saves no work, so it must not cost a spill.
 
-use memopt_cfg::Block;
+use memopt_cfg::{Block, Graph};
 use memopt_ir::{Op, Value};
 
 use crate::body::Body;
 
 const SPARE: i32 = 4;
+/// A write is not moved for the sake of paths that are rarer than this.
+const LEAST_SHARE_SPARED: f64 = 0.1;
 
 /// Whether values that are live across the instruction need registers that calls preserve.
 #[inline]
@@ -27,4 +29,21 @@ pub(crate) fn pays_to_lift(body: &Body<'_>, twins: &[Value], fork: Block, held: 
 /// Whether to bring the values of these stores to `join` in a register, beside `held` others.
 pub(crate) fn pays_to_merge_stores(body: &Body<'_>, stores: &[Value], _join: Block, held: i32) -> bool {
     !body.types().is_aggregate(body.ty(body.operand(stores[0], 0))) && held < SPARE
+}
+
+/// How many copies of a write may take its place below a branch.
+pub(crate) fn most_copies(body: &Body<'_>) -> usize {
+    if super::control::is_optimized_for_size(body) { 1 } else { 2 }
+}
+
+/// Whether to move a write of so many machine `moves` from `home` to these edges, and so run it `spared` times less.
+pub(crate) fn pays_to_sink(body: &Body<'_>, home: Block, moves: f64, spared: f64, edges: &[(Block, Block)]) -> bool {
+    let split = edges.iter().filter(|&&(_, to)| body.predecessors(to).len() > 1);
+    let jumps: f64 = split.map(|&(from, to)| body.frequency().of_edge(from, to)).sum();
+    spared >= LEAST_SHARE_SPARED * body.frequency().of(home) && spared * moves >= 0.5 * jumps
+}
+
+/// Whether a sunk write may keep its operand in a register, beside `held` others from its block.
+pub(crate) fn has_register_for(body: &Body<'_>, operand: Value, held: i32) -> bool {
+    body.op(operand).is_constant() || held < SPARE
 }

@@ -1,8 +1,10 @@
-//! Removes what no effect depends on: unused code, cycles of phis, unused allocas, and branches that decide nothing.
+//! Removes what no effect depends on: unused code, cycles of phis, locals that are only written, and branches that decide nothing.
 //!
 //! Every instruction is taken to be dead until something that must stay is seen to need it. Costs one sweep.
 
 use memopt_ir::{Op, Value};
+use rustc_hash::{FxHashMap, FxHashSet};
+use smallvec::SmallVec;
 
 use crate::body::Body;
 use crate::legality::control;
@@ -20,10 +22,13 @@ pub(super) fn run(body: &mut Body<'_>) {
 fn remove_dead_values(body: &mut Body<'_>) {
     let mut is_needed = vec![false; body.value_count()];
     let (mut doubtful, mut markers, mut pending) = (Vec::new(), Vec::new(), Vec::new());
+    let writes = local_writes(body);
+    let is_local_write: FxHashSet<Value> = writes.values().flatten().copied().collect();
     // Going backwards, nearly every instruction is known to be needed by the time it is met.
     for &block in body.dominators.rpo().iter().rev() {
         for inst in std::iter::successors(Some(body.terminator(block)), |&inst| body.previous(inst)) {
-            if !is_needed[inst.index()] && control::is_removable(body.program, body, inst) {
+            let is_optional = || control::is_removable(body.program, body, inst) || is_local_write.contains(&inst);
+            if !is_needed[inst.index()] && is_optional() {
                 doubtful.push(inst);
             } else if let Some(alloca) = marked_alloca(body, inst) {
                 markers.push((inst, alloca));
@@ -33,8 +38,10 @@ fn remove_dead_values(body: &mut Body<'_>) {
         }
     }
     pending.extend(doubtful.iter().filter(|inst| is_needed[inst.index()]));
+    pending.extend(writes.keys().filter(|alloca| is_needed[alloca.index()]));
     while let Some(inst) = pending.pop() {
         let operands = body.operands(inst).iter().filter(|&&operand| body.op(operand).is_instruction());
+        let operands = operands.chain(writes.get(&inst).into_iter().flatten());
         pending.extend(operands.filter(|operand| !std::mem::replace(&mut is_needed[operand.index()], true)));
     }
     doubtful.retain(|inst| !is_needed[inst.index()]);
@@ -44,6 +51,31 @@ fn remove_dead_values(body: &mut Body<'_>) {
         let markers = markers.into_iter().filter(|(_, alloca)| !is_needed[alloca.index()]).map(|(marker, _)| marker);
         markers.chain(doubtful).for_each(|inst| body.erase(inst));
     }
+}
+
+/// The plain writes to each alloca that may turn out to have no other use. They are needed only if it is.
+fn local_writes(body: &Body<'_>) -> FxHashMap<Value, Vec<Value>> {
+    let allocas = body.insts(body.entry()).filter(|&inst| body.op(inst) == Op::Alloca && !control::is_pinned(body, inst));
+    allocas.filter_map(|alloca| Some((alloca, writes_to(body, alloca)?))).collect()
+}
+
+fn writes_to(body: &Body<'_>, alloca: Value) -> Option<Vec<Value>> {
+    let (mut writes, mut addresses) = (Vec::new(), SmallVec::<[Value; 8]>::from_slice(&[alloca]));
+    while let Some(address) = addresses.pop() {
+        for used in body.uses(address) {
+            let (inst, op) = (used.user, body.op(used.user));
+            match op {
+                Op::Gep => addresses.push(inst),
+                Op::Store if control::is_plain_access(body, inst) => writes.extend((used.index == 1).then_some(inst)),
+                Op::Call if control::is_rewritable_bulk(body.program, body, inst) => {
+                    writes.extend((used.index == 0).then_some(inst));
+                }
+                _ if control::is_removable(body.program, body, inst) || marked_alloca(body, inst).is_some() => {}
+                _ => return None,
+            }
+        }
+    }
+    Some(writes)
 }
 
 /// The object of a lifetime marker, which does not count as a use.

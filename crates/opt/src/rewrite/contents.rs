@@ -3,7 +3,7 @@
 use memopt_ir::{GlobalFlags, MetadataKind, Op, Position, Type, Value};
 use memopt_memssa::Access;
 
-use super::coerce::{Coercion, Fidelity, repeat_byte};
+use super::coerce::{Coercion, Fidelity, plain_size, repeat_byte};
 use crate::analysis::alias::{Location, Tags};
 use crate::body::Body;
 use crate::legality::{control, merge};
@@ -23,6 +23,47 @@ pub(crate) enum Contents {
 #[inline]
 pub(crate) fn moved_value(body: &Body<'_>, access: Value) -> Value {
     if body.op(access) == Op::Store { body.operand(access, 0) } else { access }
+}
+
+/// How many writes that [keep](keeps) a value one query looks past.
+pub(crate) const MOST_HARMLESS_WRITES: usize = 8;
+
+/// Whether memory that holds `value` at this alignment still does after `writer`, wherever that writes.
+pub(crate) fn keeps(body: &Body<'_>, writer: Value, value: Value, align: u8) -> bool {
+    let types = body.types();
+    let is_zeros = |value| {
+        let ty = body.ty(value);
+        let is_zero = body.op(value) == Op::Zero || body.as_bits(value) == Some(0);
+        is_zero && plain_size(types, ty).is_some() && (ty == Type::PTR || !types.is_pointer(ty))
+    };
+    if body.op(writer) != Op::Store {
+        let is_fill = body.known(writer) == Known::Fill && control::is_plain_bulk(body.program, body, writer);
+        return is_fill && is_zeros(body.operand(writer, 1)) && is_zeros(value);
+    }
+    // Two accesses of one size that are aligned to it share all their bytes or none.
+    let is_whole = |size: u64| size.next_power_of_two().ilog2() <= align.min(body.align(writer)).into();
+    let stored = body.operand(writer, 0);
+    control::is_plain_access(body, writer)
+        && (stored == value && types.store_size(body.ty(value)).is_some_and(is_whole) || is_zeros(stored) && is_zeros(value))
+}
+
+/// Whether a fill writes all of a location, whatever its further indices are.
+pub(crate) fn is_within(body: &mut Body<'_>, location: &Location, fill: Value) -> bool {
+    let filled = body.location(fill);
+    let (outer, mut inner) = (*body.alias.root(filled.pointer.root), *location);
+    if outer.bottom != body.alias.root(inner.pointer.root).bottom {
+        return false;
+    }
+    let object = outer.base.filter(|_| outer.step.is_none() && filled.pointer.offset == 0);
+    if object.and_then(|object| body.program.object_size(body, object)).is_some_and(|size| filled.size() == Some(size)) {
+        return true;
+    }
+    while inner.pointer.root != filled.pointer.root {
+        let root = body.alias.root(inner.pointer.root);
+        let Some(((parent, _), bounds)) = root.step.zip(root.last_spread.bounds) else { return false };
+        inner = inner.spread_over(parent, Some(bounds));
+    }
+    inner.offset_in(&filled).is_some()
 }
 
 impl Contents {
@@ -57,7 +98,7 @@ impl Contents {
                 Known::AllocateZeroed if object == Some(writer) => return Self::repeated(body, 0, ty),
                 _ if !control::is_plain_bulk(body.program, body, writer) => return None,
                 Known::Fill => {
-                    location.offset_in(&body.location(writer))?;
+                    is_within(body, &location, writer).then_some(())?;
                     let byte = body.operand(writer, 1);
                     return match body.as_unsigned(byte) {
                         Some(byte) => Self::repeated(body, byte as u8, ty),
@@ -114,6 +155,12 @@ impl Contents {
     #[inline]
     pub fn materialize(&self, body: &mut Body<'_>, position: Position, load: Value) -> Value {
         let ty = body.ty(load);
+        self.materialize_as(body, position, load, ty)
+    }
+
+    /// The same for contents of type `ty` that stand for a part of what `load` reads.
+    #[inline]
+    pub fn materialize_as(&self, body: &mut Body<'_>, position: Position, load: Value, ty: Type) -> Value {
         let value = match *self {
             Self::Constant(constant) => return constant,
             Self::Filled(byte) if ty == Type::I8 => return byte,

@@ -14,7 +14,7 @@ const SWITCHES: [&[&[i64]]; 3] = [&[&[0], &[1], &[]], &[&[0, 2], &[1]], &[&[1], 
 pub type Invent = fn(&mut Inventor<'_>) -> Vec<Action>;
 
 /// Each kind of statement, with its usual weight. The first `FLAT_KINDS` contain no others.
-pub const KINDS: [(u32, Invent); 20] = [
+pub const KINDS: [(u32, Invent); 21] = [
     (24, |i| i.any_load()),
     (24, |i| vec![i.any_store()]),
     (6, |i| vec![i.any_copy()]),
@@ -35,6 +35,7 @@ pub const KINDS: [(u32, Invent); 20] = [
     (12, |i| i.loop_shape()),
     (12, |i| i.copy_shape()),
     (12, |i| i.value_shape()),
+    (8, |i| i.contents_shape()),
 ];
 const FLAT_KINDS: usize = 12;
 

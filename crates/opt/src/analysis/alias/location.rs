@@ -65,6 +65,15 @@ impl Location {
         self
     }
 
+    /// A location at `root` that covers this one, whose own root adds to that a number within these bounds.
+    pub fn spread_over(&self, root: RootId, bounds: Option<(i64, i64)>) -> Self {
+        let covering = bounds.zip(self.extent.limit()).and_then(|((low, high), size)| {
+            Some((self.pointer.offset.checked_add(low)?, Extent::AtMost(high.abs_diff(low).checked_add(size)?)))
+        });
+        let (offset, extent) = covering.unwrap_or((0, Extent::Anywhere));
+        Self { pointer: Pointer { root, offset }, extent, ..*self }
+    }
+
     /// How far into `outer` this starts, if it lies wholly inside. Both must be seen in one iteration.
     #[inline]
     pub fn offset_in(&self, outer: &Self) -> Option<u64> {

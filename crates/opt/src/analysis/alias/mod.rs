@@ -186,11 +186,7 @@ impl<'m> Alias<'m> {
     /// A location that covers this one for every value of its indices, and so has its base's anchor.
     pub fn without_indices(&self, location: &Location) -> Location {
         let root = self.root(location.pointer.root);
-        let covering = root.spread.bounds.zip(location.extent.limit()).and_then(|((low, high), size)| {
-            Some((location.pointer.offset.checked_add(low)?, Extent::AtMost(high.abs_diff(low).checked_add(size)?)))
-        });
-        let (offset, extent) = covering.unwrap_or((0, Extent::Anywhere));
-        Location { pointer: Pointer { root: root.bottom, offset }, extent, ..*location }
+        location.spread_over(root.bottom, root.spread.bounds)
     }
 
     /// The terms of a root, innermost first.

@@ -8,6 +8,7 @@ use smallvec::SmallVec;
 
 use super::overwrite::{Overwrite, Share};
 use super::piece::{Piece, span_of};
+use super::sweeps::{self, EdgeFacts, Length, Subject};
 use crate::analysis::alias::{self, Buckets, Pointer, Query, RootId, Tags};
 use crate::body::{Body, as_inst, as_value};
 use crate::legality::{control, visibility};
@@ -17,6 +18,8 @@ pub(super) enum Event {
     Inst(Value),
     /// The start of a block that an edge goes back to.
     Header(Block),
+    /// The end of a block whose edges have facts.
+    Fork(Block),
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -28,6 +31,7 @@ pub(super) enum Key {
     Header(Block),
     /// The blocks that an edge of an irreducible cycle goes back to.
     SideEntries,
+    Facts(Subject),
 }
 
 /// Made when a query first goes far.
@@ -44,6 +48,7 @@ pub(super) struct Events {
     /// In reverse post-order.
     pub insts: Vec<Value>,
     pub overwrites: FxHashMap<Value, Overwrite>,
+    pub facts: EdgeFacts,
     pub returns_twice: bool,
     index: Option<Index>,
 }
@@ -63,14 +68,16 @@ impl Events {
         let insts: Vec<Value> = all.filter(is_event).collect();
         let returns_twice = insts.iter().any(|&inst| visibility::returns_twice(body, inst));
         let overwrites = insts.iter().filter_map(|&inst| Some((inst, Overwrite::of(body, inst)?))).collect();
-        Self { value_count: body.value_count(), insts, overwrites, returns_twice, index: None }
+        let facts = sweeps::find(body, &insts, &overwrites);
+        Self { value_count: body.value_count(), insts, overwrites, facts, returns_twice, index: None }
     }
 
     #[inline]
     pub fn number(&self, event: Event) -> Inst {
         match event {
             Event::Inst(inst) => as_inst(inst),
-            Event::Header(block) => Inst::new(self.value_count + block.index()),
+            Event::Header(block) => Inst::new(self.value_count + 2 * block.index()),
+            Event::Fork(block) => Inst::new(self.value_count + 2 * block.index() + 1),
         }
     }
 
@@ -78,7 +85,8 @@ impl Events {
     pub fn numbered(&self, inst: Inst) -> Event {
         match inst.index().checked_sub(self.value_count) {
             None => Event::Inst(as_value(inst)),
-            Some(block) => Event::Header(Block::new(block)),
+            Some(number) if number % 2 == 0 => Event::Header(Block::new(number / 2)),
+            Some(number) => Event::Fork(Block::new(number / 2)),
         }
     }
 
@@ -109,6 +117,9 @@ impl Events {
                 if latches(body, block).any(|latch| !body.dominators.dominates(block, latch)) {
                     file(Key::SideEntries, Event::Header(block));
                 }
+            }
+            for (&block, facts) in &self.facts {
+                facts.iter().for_each(|(_, fact)| file(Key::Facts(fact.subject(body)), Event::Fork(block)));
             }
             self.index = Some(index);
         }
@@ -164,6 +175,9 @@ impl Oracle for Judge<'_, '_> {
         let body = &mut *self.body;
         match self.events.numbered(inst) {
             Event::Header(block) => body.dominators.rpo_index(block) <= body.dominators.rpo_index(piece.anchor(body)),
+            Event::Fork(block) => {
+                self.events.facts[&block].iter().any(|(_, fact)| !matches!(fact.share_of(body, piece), Share::Nothing))
+            }
             Event::Inst(load) if body.op(load) == Op::Load => {
                 !matches!(read_by(body, load, piece, None), Share::Nothing)
             }
@@ -177,6 +191,7 @@ impl Oracle for Judge<'_, '_> {
     }
 
     fn keys(&mut self, piece: &Piece, out: &mut Vec<Key>) -> bool {
+        let has_facts = !self.events.facts.is_empty();
         let (index, body) = (self.events.index(self.body), &*self.body);
         let (mut reads, mut overwrites) = (Vec::new(), Vec::new());
         if !index.reads.keys(&body.alias, &piece.location, &mut reads) {
@@ -187,6 +202,10 @@ impl Oracle for Judge<'_, '_> {
         out.extend(reads.into_iter().map(Key::Reads).chain(overwrites.into_iter().map(Key::Overwrites)));
         out.extend(piece.object.map(Key::EndsObject));
         out.extend(piece.visibility.after_unwind.then_some(Key::Leaves));
+        if has_facts {
+            out.push(Key::Facts(Subject::Object(body.alias.root(piece.root()).bottom)));
+            out.extend(Length::of(body, piece).map(|length| Key::Facts(Subject::Count(length.count))));
+        }
         let anchor = piece.anchor(body);
         let loops = std::iter::successors(body.loops.innermost(anchor), |&inner| body.loops.parent(inner));
         out.extend(loops.map(|around| Key::Header(body.loops.header(around))));

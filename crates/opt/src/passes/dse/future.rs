@@ -82,7 +82,9 @@ impl Future {
         let backwards = |block: Block| {
             let is_header = block != graph.exit() && latches(body, block).next().is_some();
             let insts = events.insts[places[block.index()].clone()].iter().rev().map(|&inst| Event::Inst(inst));
-            insts.chain(is_header.then_some(Event::Header(block))).map(|event| (events.number(event), Effect::Def))
+            let fork = events.facts.contains_key(&block).then_some(Event::Fork(block));
+            let all = fork.into_iter().chain(insts).chain(is_header.then_some(Event::Header(block)));
+            all.map(|event| (events.number(event), Effect::Def))
         };
         let ssa = MemorySsa::build(&graph, &post_dominators, &mut Frontiers::new(&graph, &post_dominators), backwards);
         let goes_on = blocks_that_go_on(body, &graph);
@@ -111,6 +113,12 @@ impl Future {
         let state = self.ssa.defining(self.ssa.access(as_inst(inst)).expect("a write is an event"));
         self.steps.push(Step::Follow(state, body.block_of(inst), piece));
         self.finish(body, wants_spans)
+    }
+
+    /// Whether nothing reads what a piece holds when control passes from one block to the other.
+    pub fn is_dead_on_edge(&mut self, body: &mut Body<'_>, from: Block, to: Block, piece: Piece) -> bool {
+        self.cross(body, from, to, piece);
+        self.finish(body, false).is_dead()
     }
 
     fn finish(&mut self, body: &mut Body<'_>, wants_spans: bool) -> Live {
@@ -148,7 +156,7 @@ impl Future {
         };
         let (block, next) = (self.ssa.block(found), self.ssa.defining(found));
         match self.ssa.inst(found).map(|inst| self.events.numbered(inst)) {
-            None => self.branch(body, block, piece),
+            None | Some(Event::Fork(_)) => self.branch(body, block, piece),
             Some(Event::Header(header)) => {
                 self.steps.push(Step::Follow(next, block, piece.in_next_iteration(body, header)));
             }
@@ -177,12 +185,32 @@ impl Future {
             Fate::Visited(_) => {
                 *fate = Fate::Visited(self.walk);
                 self.steps.push(Step::Close(block, piece, self.tally));
-                for &target in self.graph.predecessors(block) {
-                    let place = if target == self.graph.exit() { block } else { target };
-                    self.steps.push(Step::Follow(self.ssa.exit_state(target), place, piece));
+                for index in 0..self.graph.predecessors(block).len() {
+                    self.cross(body, block, self.graph.predecessors(block)[index], piece);
                 }
             }
         }
+    }
+
+    /// Plans to follow the parts of a piece that the facts of an edge do not end.
+    fn cross(&mut self, body: &Body<'_>, from: Block, to: Block, piece: Piece) {
+        let (state, place) = (self.ssa.exit_state(to), if to == self.graph.exit() { from } else { to });
+        let Some(facts) = self.events.facts.get(&from) else {
+            return self.steps.push(Step::Follow(state, place, piece));
+        };
+        let mut survivors = vec![piece];
+        for (_, fact) in facts.iter().filter(|(target, _)| *target == to) {
+            for piece in std::mem::take(&mut survivors) {
+                match fact.share_of(body, &piece) {
+                    Share::Nothing => survivors.push(piece),
+                    Share::Part(cut) => {
+                        survivors.extend(piece.around(&piece.span(body).expect("only a span has parts"), &cut));
+                    }
+                    Share::All => {}
+                }
+            }
+        }
+        self.steps.extend(survivors.into_iter().map(|piece| Step::Follow(state, place, piece)));
     }
 
     /// Notes what the instruction reads of a piece. Returns the parts that it neither reads nor replaces.

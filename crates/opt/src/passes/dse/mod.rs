@@ -7,7 +7,10 @@ mod events;
 mod future;
 mod overwrite;
 mod piece;
+mod sink;
+mod sweeps;
 mod trim;
+mod unchanged;
 
 use memopt_ir::{ModRef, Op, Value};
 use rustc_hash::FxHashSet;
@@ -16,6 +19,8 @@ use smallvec::SmallVec;
 use self::events::Events;
 use self::future::{Future, Live};
 use self::piece::Piece;
+use self::sink::Sinker;
+use self::sweeps::Subject;
 use crate::analysis::alias::{RootId, accessed};
 use crate::body::{Body, Kept};
 use crate::legality::control;
@@ -28,38 +33,49 @@ pub(super) fn run(body: &mut Body<'_>) {
         return;
     }
     body.commit();
+    unchanged::remove(body);
     let events = Events::new(body);
     let suspects = suspects(body, &events);
     if suspects.is_empty() {
         return;
     }
     let (mut future, mut leftovers, mut trims) = (Future::new(body, events), Leftovers::default(), Vec::new());
+    let mut sinker = Sinker::default();
     // Last first, so that what only a dead copy reads is dead too.
     for (inst, pieces) in suspects.into_iter().rev() {
         let is_bulk = control::is_plain_bulk(body.program, body, inst);
-        let whole = pieces[0].span(body).filter(|_| is_bulk && trim::is_possible(body, inst));
+        let whole = pieces[0].span(body).filter(|_| control::is_rewritable_bulk(body.program, body, inst));
         let mut fates = pieces.iter().map(|&piece| future.after(body, inst, piece, whole.is_some()));
-        match (fates.find(|live| !live.is_dead()), whole) {
-            (None, _) if body.permit("dead writes removed", inst) => {
+        let Some(live) = fates.find(|live| !live.is_dead()) else {
+            if body.permit("dead writes removed", inst) {
                 if is_bulk && body.known(inst) != crate::program::Known::Fill {
                     future.events.overwrites.remove(&inst);
                 }
                 leftovers.erase(body, inst);
                 leftovers.sweep(body);
             }
-            (Some(Live::Spans(live)), Some(whole)) => trims.push((inst, whole, live)),
-            _ => future.reader.into_iter().for_each(|reader| body.journal.refuse(inst, Kept::ReadLater(reader))),
+            continue;
+        };
+        if let (Live::Spans(live), Some(whole)) = (live, whole)
+            && let Some(kept) = trim::plan(body, inst, &whole, live)
+        {
+            trims.push((inst, kept));
+            continue;
+        }
+        future.reader.into_iter().for_each(|reader| body.journal.refuse(inst, Kept::ReadLater(reader)));
+        if body.op(inst) == Op::Store || control::is_rewritable_bulk(body.program, body, inst) {
+            sinker.consider(body, &mut future, inst, pieces[0]);
         }
     }
     body.journal.count("steps of liveness queries", future.steps());
-    for (inst, whole, live) in trims {
-        trim::apply(body, inst, whole, live);
-    }
+    trims.into_iter().for_each(|(inst, kept)| trim::apply(body, inst, kept));
+    sinker.apply(body);
 }
 
 /// The writes that may be dead, with what each writes: memory that dies with the function, or that something replaces.
 fn suspects(body: &mut Body<'_>, events: &Events) -> Vec<(Value, SmallVec<[Piece; 1]>)> {
     let (overlapped, ended) = (overlapped(body, events), ended_objects(events));
+    let swept: FxHashSet<_> = events.facts.values().flatten().map(|(_, fact)| fact.subject(body)).collect();
     let mut suspects = Vec::new();
     for &inst in &events.insts {
         if !control::only_writes(body.program, body, inst)
@@ -80,6 +96,7 @@ fn suspects(body: &mut Body<'_>, events: &Events) -> Vec<(Value, SmallVec<[Piece
             !piece.visibility.after_return
                 || overlapped.contains(&inst)
                 || piece.object.is_some_and(|object| ended.contains(&object))
+                || swept.contains(&Subject::Object(body.alias.root(piece.root()).bottom))
         };
         if !pieces.is_empty() && pieces.iter().all(may_die) {
             suspects.push((inst, pieces));

@@ -9,15 +9,23 @@ use smallvec::SmallVec;
 
 use super::future::Future;
 use super::piece::Piece;
+use super::trim;
 use crate::analysis::descent::Descent;
 use crate::body::Body;
 use crate::legality::{merge, placement};
+
+/// How many branches a write may pass. Its operands need registers all the way.
+const MOST_FORKS: usize = 4;
+/// What a copy or a fill of unknown length is taken to cost.
+const MOVES_OF_A_CALL: i64 = 8;
 
 type Edges = SmallVec<[(Block, Block); 4]>;
 
 #[derive(Default)]
 pub(super) struct Sinker {
     descents: FxHashMap<Block, Descent>,
+    /// By block, how many of the writes that leave it hold a register.
+    held: FxHashMap<Block, i32>,
     /// Later writes first.
     plans: Vec<(Value, Edges)>,
 }
@@ -29,7 +37,7 @@ struct Cut {
     wasted: f64,
 }
 
-pub(super) fn is_fork(body: &Body<'_>, block: Block) -> bool {
+fn is_fork(body: &Body<'_>, block: Block) -> bool {
     body.successors(block).len() > 1 && matches!(body.op(body.terminator(block)), Op::Br | Op::Switch)
 }
 
@@ -53,34 +61,54 @@ impl Cut {
 }
 
 impl Sinker {
-    /// Decides whether a write, whose block is a [fork](is_fork), will move. Returns whether it will.
-    pub fn consider(&mut self, body: &mut Body<'_>, future: &mut Future, write: Value, piece: Piece) -> bool {
+    /// Decides whether a plain store, copy or fill, which `future` has just found live, will move.
+    #[inline]
+    pub fn consider(&mut self, body: &mut Body<'_>, future: &mut Future, write: Value, piece: Piece) {
+        let home = body.block_of(write);
+        let is_read_at_once = |reader| body.block_of(reader) == home && body.comes_before(write, reader);
+        if is_fork(body, home) && !future.events.returns_twice && !future.reader.is_some_and(is_read_at_once) {
+            let plan = self.plan(body, future, write, piece);
+            self.plans.extend(plan.map(|edges| (write, edges)));
+        }
+    }
+
+    fn plan(&mut self, body: &mut Body<'_>, future: &mut Future, write: Value, piece: Piece) -> Option<Edges> {
         let (home, most) = (body.block_of(write), placement::most_copies(body));
-        let Some(mut cut) = Cut::default().below(body, future, home, piece, most) else { return false };
-        let (mut best, mut next) = (cut.clone(), 0);
-        while let Some(&(_, fork)) = cut.needed.get(next) {
+        let source = body.operand(write, usize::from(body.op(write) != Op::Store));
+        placement::has_register_for(body, source, self.held.get(&home).copied().unwrap_or(0)).then_some(())?;
+        let mut cut = Cut::default().below(body, future, home, piece, most)?;
+        let (mut best, mut next, mut forks) = (cut.clone(), 0, SmallVec::<[Block; MOST_FORKS]>::from_slice(&[home]));
+        let mut passed = 1;
+        while let Some(&(_, fork)) = cut.needed.get(next).filter(|_| forks.len() < MOST_FORKS) {
             let mut rest = cut.clone();
             rest.needed.remove(next);
             let is_open = body.predecessors(fork).len() == 1 && is_fork(body, fork);
-            let is_open = is_open && future.crosses(body, fork, piece) && self.passes(body, fork, write);
+            let is_open = is_open && !self.descent(body, fork).passes_call(body, write);
             match is_open.then(|| rest.below(body, future, fork, piece, most)).flatten() {
-                Some(lower) => cut = lower,
+                Some(lower) => {
+                    cut = lower;
+                    forks.push(fork);
+                }
                 None => next += 1,
             }
             if cut.wasted > best.wasted {
-                best = cut.clone();
+                let mut new = forks[passed..].iter();
+                if !new.all(|&fork| self.descent(body, fork).is_clear(body, write)) {
+                    break;
+                }
+                (best, passed) = (cut.clone(), forks.len());
             }
         }
-        let moves = best.wasted > 0.0
-            && placement::pays_to_sink(body, write, best.wasted, &best.needed)
-            && self.passes(body, home, write);
-        self.plans.extend(moves.then_some((write, best.needed)));
-        moves
+        let moves = piece.span(body).map_or(MOVES_OF_A_CALL, |span| trim::moves(&span)) as f64;
+        (best.wasted > 0.0 && placement::pays_to_sink(body, home, moves, best.wasted, &best.needed)).then_some(())?;
+        let descent = self.descent(body, home);
+        (!descent.passes_call(body, write) && descent.is_clear(body, write)).then_some(())?;
+        *self.held.entry(home).or_default() += i32::from(!body.op(source).is_constant());
+        Some(best.needed)
     }
 
-    fn passes(&mut self, body: &mut Body<'_>, block: Block, write: Value) -> bool {
-        let descent = self.descents.entry(block).or_insert_with(|| Descent::new(body, block));
-        descent.is_cheap(body, write) && descent.is_clear(body, write)
+    fn descent(&mut self, body: &Body<'_>, block: Block) -> &mut Descent {
+        self.descents.entry(block).or_insert_with(|| Descent::new(body, block))
     }
 
     pub fn apply(self, body: &mut Body<'_>) {

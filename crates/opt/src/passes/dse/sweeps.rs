@@ -6,9 +6,10 @@ use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::overwrite::{Overwrite, Share};
 use super::piece::{Piece, Span};
-use crate::analysis::alias::{Pointer, Term};
+use crate::analysis::alias::{Pointer, RootId, Term};
 use crate::analysis::induction::{CountedExit, comparison};
 use crate::body::Body;
+use crate::legality::control;
 
 /// A length in bytes, as a number of elements.
 #[derive(Clone, Copy)]
@@ -56,7 +57,24 @@ pub(super) enum Fact {
     Empty { count: Value, is_signed: bool },
 }
 
+/// What a fact is about.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub(super) enum Subject {
+    /// The memory at this root, which has no indices.
+    Object(RootId),
+    Count(Value),
+}
+
 impl Fact {
+    pub fn subject(&self, body: &Body<'_>) -> Subject {
+        match *self {
+            Self::Swept(_, Overwrite { pointer: start, .. }) | Self::SweptCount { start, .. } => {
+                Subject::Object(body.alias.root(start.root).bottom)
+            }
+            Self::Empty { count, .. } => Subject::Count(count),
+        }
+    }
+
     pub fn share_of(&self, body: &Body<'_>, piece: &Piece) -> Share {
         // A write in the loop comes after some of its trips.
         let is_before = |l| piece.home.is_none_or(|home| !body.loops.encloses(l, home));
@@ -69,7 +87,7 @@ impl Fact {
             Self::SweptCount { by, start, count, scale, is_signed } => {
                 is_before(by)
                     && start == piece.location.pointer
-                    && length(count, is_signed).is_some_and(|length| length.scale <= scale.into())
+                    && length(count, is_signed).is_some_and(|length| length.scale == scale.into())
             }
             Self::Empty { count, is_signed } => length(count, is_signed).is_some(),
         };
@@ -88,7 +106,16 @@ struct Write {
     end: i64,
 }
 
-pub(super) fn find(body: &mut Body<'_>, overwrites: &[(Value, Overwrite)]) -> EdgeFacts {
+/// The facts that concern what a copy or a fill writes.
+pub(super) fn find(body: &mut Body<'_>, insts: &[Value], overwrites: &FxHashMap<Value, Overwrite>) -> EdgeFacts {
+    if body.loops.is_empty() {
+        return EdgeFacts::default();
+    }
+    let bulk = overwrites.iter().filter(|&(&inst, _)| control::is_plain_bulk(body.program, body, inst));
+    let objects: FxHashSet<_> = bulk.map(|(_, bulk)| Subject::Object(body.alias.root(bulk.pointer.root).bottom)).collect();
+    if objects.is_empty() {
+        return EdgeFacts::default();
+    }
     let (mut facts, mut by_loop) = (EdgeFacts::default(), vec![Vec::new(); body.loops.len()]);
     let add = |body: &Body<'_>, by_loop: &mut [Vec<Write>], block, overwrite: &Overwrite| {
         if let Some(l) = body.loops.innermost(block)
@@ -97,13 +124,16 @@ pub(super) fn find(body: &mut Body<'_>, overwrites: &[(Value, Overwrite)]) -> Ed
             by_loop[l.index()].push(Write { block, pointer: overwrite.pointer, end: span.end });
         }
     };
-    overwrites.iter().for_each(|(inst, overwrite)| add(body, &mut by_loop, body.block_of(*inst), overwrite));
+    for (&inst, overwrite) in insts.iter().filter_map(|inst| overwrites.get_key_value(inst)) {
+        add(body, &mut by_loop, body.block_of(inst), overwrite);
+    }
     for l in body.loops.iter().rev() {
         let mut writes = std::mem::take(&mut by_loop[l.index()]);
         let Some(exit) = (!writes.is_empty()).then(|| CountedExit::of(body, l)).flatten() else { continue };
         writes.retain(|write| body.dominators.dominates(write.block, exit.latch));
         for run in runs(body, writes) {
-            let Some(fact) = Sweep::of(body, l, exit, run).and_then(|sweep| sweep.fact(body)) else { continue };
+            let fact = Sweep::of(body, l, exit, run).and_then(|sweep| sweep.fact(body));
+            let Some(fact) = fact.filter(|fact| objects.contains(&fact.subject(body))) else { continue };
             facts.entry(exit.exiting).or_default().push((exit.target, fact));
             if let (Fact::Swept(_, overwrite), [_]) = (fact, body.predecessors(exit.target)) {
                 add(body, &mut by_loop, exit.target, &overwrite);
@@ -192,7 +222,7 @@ impl Sweep {
             let (root, term) = body.alias.root(to.root).step?;
             let is_end = Pointer { root, ..to } == from && term.scale == scale && exit.stays_while == Predicate::NE;
             // A wide count may wrap the end round to fewer elements, and then wraps a length of that scale alike.
-            let is_signed = !(term.is_unsigned && is_narrow(body, term.index));
+            let is_signed = !term.is_unsigned && is_narrow(body, term.index);
             return is_end.then_some(Fact::SweptCount { by, start, count: term.index, scale, is_signed });
         };
         let counts_up = body.as_signed(exit.start) == Some(0) && exit.step == 1;

@@ -1,6 +1,6 @@
 //! Shortens a copy or a fill to the bytes that may be read, where the machine would then make fewer moves.
 
-use memopt_ir::{MemoryIntrinsic, MetadataKind, Position, Type, Value};
+use memopt_ir::{MemoryIntrinsic, MetadataKind, Position, Value};
 
 use super::piece::Span;
 use crate::body::Body;
@@ -13,21 +13,11 @@ const VECTOR: i64 = 16;
 const EXPANDED: i64 = 128;
 
 /// How many moves cover the span. The last may overlap the one before.
-fn moves(span: &Span) -> i64 {
+pub(super) fn moves(span: &Span) -> i64 {
     match span.end - span.start {
         size @ VECTOR.. => (size + VECTOR - 1) / VECTOR,
         size => i64::from(size.count_ones().min(2)),
     }
-}
-
-/// Whether the operation can be written anew with another length.
-pub(super) fn is_possible(body: &Body<'_>, bulk: Value) -> bool {
-    let &[destination, source, length, _] = body.call_arguments(bulk) else { return false };
-    let is_inline = |callee| body.module().global(callee).name().windows(6).any(|word| word == b"inline");
-    body.ty(destination) == Type::PTR
-        && matches!(body.ty(source), Type::PTR | Type::I8)
-        && matches!(body.ty(length), Type::I32 | Type::I64)
-        && !body.call(bulk).callee.is_some_and(is_inline)
 }
 
 /// The cheapest spans that cover `live`, all counted from the start of an operation of `size` bytes.
@@ -49,17 +39,22 @@ fn cover(mut live: Vec<Span>, size: i64, may_split: bool) -> Vec<Span> {
     live
 }
 
-/// Replaces the operation, which writes `whole`, by shorter ones.
-pub(super) fn apply(body: &mut Body<'_>, bulk: Value, whole: Span, live: Vec<Span>) {
+/// The parts to keep of an operation that writes `whole`, counted from its start. None if that would save nothing.
+pub(super) fn plan(body: &Body<'_>, bulk: Value, whole: &Span, live: Vec<Span>) -> Option<Vec<Span>> {
+    let live = live.into_iter().map(|span| span.start - whole.start..span.end - whole.start).collect();
+    // One part of a move may overwrite the source of another.
+    let kept = cover(live, whole.end - whole.start, body.known(bulk) != Known::Move);
+    (kept.iter().map(moves).sum::<i64>() < moves(whole)).then_some(kept)
+}
+
+/// Replaces the operation by shorter ones.
+pub(super) fn apply(body: &mut Body<'_>, bulk: Value, kept: Vec<Span>) {
     let intrinsic = match body.known(bulk) {
         Known::Fill => MemoryIntrinsic::Set,
         Known::Copy => MemoryIntrinsic::Copy,
         _ => MemoryIntrinsic::Move,
     };
-    let live = live.into_iter().map(|span| span.start - whole.start..span.end - whole.start).collect();
-    // One part of a move may overwrite the source of another.
-    let kept = cover(live, whole.end - whole.start, intrinsic != MemoryIntrinsic::Move);
-    if kept.iter().map(moves).sum::<i64>() >= moves(&whole) || !body.permit("copies and fills shortened", bulk) {
+    if !body.permit("copies and fills shortened", bulk) {
         return;
     }
     let (position, [destination, source, length]) = (Position::Before(bulk), [0, 1, 2].map(|n| body.operand(bulk, n)));

@@ -13,7 +13,7 @@ use crate::analysis::induction::comparison;
 use crate::body::Body;
 use crate::legality::control;
 use crate::program::Known;
-use crate::rewrite::contents::Contents;
+use crate::rewrite::contents::{self, Contents, MOST_HARMLESS_WRITES};
 use crate::rewrite::dead::Leftovers;
 
 /// A load that is known to have given some value on the way from one block to another.
@@ -52,30 +52,39 @@ struct Evidence {
     joins: FxHashMap<Join, bool>,
 }
 
-/// `writes` are the function's plain stores and fills, in reverse post-order.
-pub(super) fn remove(body: &mut Body<'_>, writes: &[Value], has_zeroed_object: bool) {
-    let (mut evidence, mut leftovers) = (Evidence::new(body), Leftovers::default());
-    let (mut stored, mut filled) = (FxHashSet::default(), FxHashSet::default());
-    stored.reserve(writes.len());
-    for &write in writes {
-        let location = body.location(write);
-        let root = *body.alias.root(location.pointer.root);
-        let is_zeroed = || root.origin.object().is_some_and(|object| body.known(object) == Known::AllocateZeroed);
-        let is_filled = filled.contains(&root.bottom) || has_zeroed_object && is_zeroed();
-        let is_idle = if body.op(write) == Op::Store {
-            let (pointer, value) = (location.pointer, body.operand(write, 0));
-            let may_hold = is_filled && body.op(value).is_constant()
-                || !stored.insert((pointer, value))
-                || evidence.tests.contains_key(&(pointer, value))
+pub(super) fn remove(body: &mut Body<'_>) {
+    let (mut stored, mut filled, mut writes) = (FxHashSet::default(), FxHashSet::default(), Vec::new());
+    let all = body.dominators.rpo().iter().flat_map(|&block| body.ssa().accesses(block));
+    let defs: Vec<Value> = all.filter_map(|access| body.inst_of(access)).filter(|&inst| body.op(inst) != Op::Load).collect();
+    stored.reserve(defs.len());
+    for inst in defs {
+        if body.op(inst) == Op::Store {
+            let (pointer, value) = (body.location(inst).pointer, body.operand(inst, 0));
+            let has_evidence = !stored.insert((pointer, value))
+                || body.op(value).is_constant() && filled.contains(&body.alias.root(pointer.root).bottom)
                 || is_loaded_from(body, value, pointer)
                 || body.op(value) == Op::Phi && {
                     let first = body.operand(value, 0);
                     stored.contains(&(pointer, first)) || is_loaded_from(body, first, pointer)
                 };
-            may_hold && evidence.is_stored_already(body, write, location)
+            writes.extend(control::is_plain_access(body, inst).then_some((inst, has_evidence)));
+        } else if body.known(inst) == Known::AllocateZeroed {
+            filled.insert(body.pointer(inst).root);
+        } else if body.known(inst) == Known::Fill && control::is_rewritable_bulk(body.program, body, inst) {
+            let root = body.location(inst).pointer.root;
+            writes.extend((!filled.insert(body.alias.root(root).bottom)).then_some((inst, true)));
+        }
+    }
+    let (mut evidence, mut leftovers) = (Evidence::new(body, &stored), Leftovers::default());
+    let has_tests = !evidence.tests.is_empty();
+    for (write, has_evidence) in writes.into_iter().filter(|&(_, has_evidence)| has_evidence || has_tests) {
+        let location = body.location(write);
+        let is_idle = if body.op(write) == Op::Store {
+            (has_evidence || evidence.tests.contains_key(&(location.pointer, body.operand(write, 0))))
+                && !control::is_pinned(body, body.operand(write, 1))
+                && evidence.is_stored_already(body, write, location)
         } else {
-            filled.insert(root.bottom);
-            is_filled && is_filled_already(body, write, location)
+            is_filled_already(body, write, location)
         };
         if is_idle && body.permit("writes of what is there already", write) {
             leftovers.erase(body, write);
@@ -104,21 +113,24 @@ fn is_filled_already(body: &mut Body<'_>, fill: Value, location: Location) -> bo
             object == Some(writer) && body.as_unsigned(byte) == Some(0)
         }
         Known::Fill if control::is_plain_bulk(body.program, body, writer) && body.operand(writer, 1) == byte => {
-            location.offset_in(&body.location(writer)).is_some() && leaves_type(body, writer, &location)
+            contents::is_within(body, &location, writer) && leaves_type(body, writer, &location)
         }
         _ => false,
     }
 }
 
 impl Evidence {
-    fn new(body: &mut Body<'_>) -> Self {
+    /// Finds the tests for these addresses and values.
+    fn new(body: &mut Body<'_>, stored: &FxHashSet<(Pointer, Value)>) -> Self {
         let mut evidence = Self::default();
         for index in 0..body.dominators.rpo().len() {
             let from = body.dominators.rpo()[index];
             for edge in 0..body.successors(from).len() {
                 let Some((load, value)) = equality_on(body, from, edge) else { continue };
-                let test = Test { load, from, to: body.successors(from)[edge] };
-                evidence.tests.entry((body.location(load).pointer, value)).or_default().push(test);
+                let key = (body.location(load).pointer, value);
+                if stored.contains(&key) {
+                    evidence.tests.entry(key).or_default().push(Test { load, from, to: body.successors(from)[edge] });
+                }
             }
         }
         evidence.tests.values_mut().for_each(|tests| tests.sort_by_key(|test| test.place(body)));
@@ -159,7 +171,7 @@ impl Evidence {
         let mut loads = [Some(value).filter(|&value| is_loaded_from(body, value, location.pointer)), tested];
         loads.iter_mut().for_each(|load| *load = load.filter(|&load| body.location(load).tags.ty == location.tags.ty));
         let anchor = body.alias.anchor(&location);
-        loop {
+        for _ in 0..=MOST_HARMLESS_WRITES {
             let clobber = body.clobber_within(anchor, state, untyped);
             let is_current =
                 |&load: &Value| clobber.is_none_or(|def| body.ssa().dominates(&body.dominators, def, body.state_after(load)));
@@ -175,20 +187,17 @@ impl Evidence {
             if !leaves_type(body, writer, &location) {
                 return Verdict::Fails;
             }
-            if body.op(writer) != Op::Store || body.operand(writer, 0) != value {
-                let contents = Contents::left_by(body, clobber, location, body.ty(value));
-                let is_same = matches!(contents, Some(Contents::Constant(constant)) if constant == value);
-                return if is_same { Verdict::Holds } else { Verdict::Fails };
-            }
-            // Two accesses of one size that are aligned to it share all their bytes or none.
-            let is_whole = location.size().is_some_and(|size| 1u64.checked_shl(align.min(body.align(writer)).into()) >= Some(size));
-            match body.location(writer).pointer == location.pointer {
-                _ if !control::is_plain_access(body, writer) => return Verdict::Fails,
-                true => return Verdict::Holds,
-                false if is_whole => state = body.state_before(writer),
-                false => return Verdict::Fails,
+            let ty = body.ty(value);
+            match Contents::left_by(body, clobber, location, ty) {
+                Some(Contents::Constant(constant)) if constant == value => return Verdict::Holds,
+                Some(Contents::Moved(store, ref coercion)) if store == writer && coercion.is_identity() && body.operand(store, 0) == value => {
+                    return Verdict::Holds;
+                }
+                _ if contents::keeps(body, writer, value, align) => state = body.state_before(writer),
+                _ => break,
             }
         }
+        Verdict::Fails
     }
 }
 

@@ -3,12 +3,14 @@
 use memopt_cfg::Block;
 use memopt_ir::{Position, Type, Value};
 use memopt_memssa::Access;
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 
-use crate::analysis::alias::{Location, Pointer, Query};
+use super::assembly;
+use crate::analysis::alias::{Location, Pointer, Query, RootId};
 use crate::body::{Body, Kept};
 use crate::legality::profit;
-use crate::rewrite::contents::{Contents, moved_value};
+use crate::program::Known;
+use crate::rewrite::contents::{self, Contents, MOST_HARMLESS_WRITES, moved_value};
 
 /// How many changes of type to look back through at one address.
 const TYPES_TRIED: usize = 4;
@@ -31,6 +33,8 @@ struct Sighting {
 pub(super) struct Sightings {
     all: Vec<Sighting>,
     latest: FxHashMap<Pointer, Option<u32>>,
+    /// The roots, without indices, at which the sweep has met a fill or a zeroed allocation.
+    filled: FxHashSet<RootId>,
 }
 
 impl Sightings {
@@ -89,6 +93,7 @@ impl Sightings {
         let nearest = self.nearest(body, location.pointer, body.block_of(load));
         let earlier = self.covering(body, nearest, 0, ty);
         let is_exact = earlier.is_some();
+        let mut last = None;
         let contents = match earlier.or_else(|| is_thorough.then(|| self.enclosing(body, &location, load))?) {
             Some((seen, contents)) => match body.clobber(start, &Query::new(location, seen.block), seen.state) {
                 None => Some(contents),
@@ -96,14 +101,27 @@ impl Sightings {
                     if let Some(writer) = body.witness() {
                         body.journal.refuse(load, Kept::Rewritten { earlier: seen.source, writer });
                     }
+                    last = clobber;
                     Contents::left_by(body, clobber, location, ty)
+                        .or_else(|| (contents.is_free() && is_kept(body, &seen, load, clobber)).then_some(contents))
                 }
             },
             None => {
-                let clobber = body.clobber_within(body.alias.anchor(&location), start, location);
-                Contents::left_by(body, clobber, location, ty)
+                last = body.clobber_within(body.alias.anchor(&location), start, location);
+                let root = body.alias.root(location.pointer.root);
+                // The fill may be above the block that computes an index.
+                if last.is_none() && root.step.is_some() && self.filled.contains(&root.bottom) {
+                    last = Some(body.clobber_anywhere(start, location));
+                }
+                Contents::left_by(body, last, location, ty)
             }
         };
+        if is_thorough
+            && contents.is_none()
+            && let Some(value) = last.and_then(|last| assembly::assemble(body, load, location, last))
+        {
+            return Some(value);
+        }
         let contents = contents.filter(|contents| profit::pays_to_reuse(body, contents, load));
         let Some(contents) = contents.filter(|_| body.permit("loads replaced by known values", load)) else {
             self.record(body, location.pointer, nearest, load, load);
@@ -117,6 +135,13 @@ impl Sightings {
             self.record(body, location.pointer, nearest, source, load);
         }
         Some(contents.materialize(body, Position::Before(load), load))
+    }
+
+    /// Notes a fill or a zeroed allocation.
+    pub fn visit_fill(&mut self, body: &mut Body<'_>, call: Value) {
+        let start = if body.known(call) == Known::Fill { body.operand(call, 0) } else { call };
+        let root = body.pointer(start).root;
+        self.filled.insert(body.alias.root(root).bottom);
     }
 
     /// Whether a plain store writes what is there already, and so must be erased.
@@ -138,4 +163,17 @@ impl Sightings {
         }
         is_written_back
     }
+}
+
+/// Whether all that may have written what a load reads, from `clobber` back to the sighting, wrote the same again.
+fn is_kept(body: &mut Body<'_>, seen: &Sighting, load: Value, mut clobber: Option<Access>) -> bool {
+    let value = moved_value(body, seen.source);
+    for _ in 0..MOST_HARMLESS_WRITES {
+        let Some(def) = clobber else { break };
+        let writer = body.inst_of(def).filter(|&writer| contents::keeps(body, writer, value, body.align(load)));
+        let Some(writer) = writer else { return false };
+        let query = Query::new(body.location(load), seen.block);
+        clobber = body.clobber(body.state_before(writer), &query, seen.state);
+    }
+    clobber.is_none()
 }

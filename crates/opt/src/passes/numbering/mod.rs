@@ -2,6 +2,7 @@
 //!
 //! It is all of `early-cse`, and the first step of each round of `gvn`.
 
+mod assembly;
 mod facts;
 mod leaders;
 mod memory;
@@ -87,6 +88,10 @@ impl Sweep<'_, '_> {
             }
             Op::Call if body.known(inst) == Known::Assume => {
                 self.facts.assume(body, body.operand(inst, 0), true, block);
+                None
+            }
+            Op::Call if self.is_thorough && matches!(body.known(inst), Known::Fill | Known::AllocateZeroed) => {
+                self.sightings.visit_fill(body, inst);
                 None
             }
             Op::Call if control::is_function_of_inputs(body.program, body, inst) => self.earlier_twin(inst, block),
