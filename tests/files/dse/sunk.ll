@@ -108,10 +108,12 @@ again:
 ; CHECK-NEXT: store i32 0, ptr %p
 define void @dead_only_on_a_rare_path(ptr %p, i1 %c) {
   store i32 0, ptr %p
-  br i1 %c, label %kept, label %again, !prof !{!"branch_weights", i32 100, i32 1}
+  br i1 %c, label %kept, label %again, !prof !0
 kept:
   ret void
 again:
   store i32 1, ptr %p
   ret void
 }
+
+!0 = !{!"branch_weights", i32 100, i32 1}

@@ -40,7 +40,7 @@ define i16 @any_index_of_a_filled_object(i64 %i) {
 
 ; CHECK-LABEL: @written_on_an_earlier_trip(
 ; CHECK: load
-define i8 @written_on_an_earlier_trip(i64 %n) {
+define i8 @written_on_an_earlier_trip(i64 %n, i64 %step) {
 entry:
   %all = alloca [8 x i8]
   call void @llvm.memset.p0.i64(ptr %all, i8 0, i64 8, i1 false)
@@ -51,7 +51,7 @@ loop:
   %v = load i8, ptr %at
   %ahead = getelementptr i8, ptr %at, i64 1
   store i8 5, ptr %ahead
-  %next = add i64 %i, 1
+  %next = add i64 %i, %step
   %more = icmp ult i64 %next, %n
   br i1 %more, label %loop, label %done
 done:

@@ -55,7 +55,8 @@ fn remove_dead_values(body: &mut Body<'_>) {
 
 /// The plain writes to each alloca that may turn out to have no other use. They are needed only if it is.
 fn local_writes(body: &Body<'_>) -> FxHashMap<Value, Vec<Value>> {
-    let allocas = body.insts(body.entry()).filter(|&inst| body.op(inst) == Op::Alloca && !control::is_pinned(body, inst));
+    let allocas =
+        body.insts(body.entry()).filter(|&inst| body.op(inst) == Op::Alloca && !control::is_pinned(body, inst));
     allocas.filter_map(|alloca| Some((alloca, writes_to(body, alloca)?))).collect()
 }
 

@@ -45,7 +45,8 @@ pub(crate) fn keeps(body: &Body<'_>, writer: Value, value: Value, align: u8) -> 
     let is_whole = |size: u64| size.next_power_of_two().ilog2() <= align.min(body.align(writer)).into();
     let stored = body.operand(writer, 0);
     control::is_plain_access(body, writer)
-        && (stored == value && types.store_size(body.ty(value)).is_some_and(is_whole) || is_zeros(stored) && is_zeros(value))
+        && (stored == value && types.store_size(body.ty(value)).is_some_and(is_whole)
+            || is_zeros(stored) && is_zeros(value))
 }
 
 /// Whether a fill writes all of a location, whatever its further indices are.
@@ -56,7 +57,8 @@ pub(crate) fn is_within(body: &mut Body<'_>, location: &Location, fill: Value) -
         return false;
     }
     let object = outer.base.filter(|_| outer.step.is_none() && filled.pointer.offset == 0);
-    if object.and_then(|object| body.program.object_size(body, object)).is_some_and(|size| filled.size() == Some(size)) {
+    if object.and_then(|object| body.program.object_size(body, object)).is_some_and(|size| filled.size() == Some(size))
+    {
         return true;
     }
     while inner.pointer.root != filled.pointer.root {

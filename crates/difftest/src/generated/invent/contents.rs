@@ -122,7 +122,8 @@ impl Inventor<'_> {
             1 => vec![self.store_value(&place, with)],
             _ => [self.statement(), vec![self.load_into(var, &place), when(differs, [Action::Return])]].concat(),
         };
-        let steps = [vec![self.load_into(var, &place)], vec![when(differs, settle)], vec![self.store_value(&place, with)]];
+        let steps =
+            [vec![self.load_into(var, &place)], vec![when(differs, settle)], vec![self.store_value(&place, with)]];
         self.noisy(steps)
     }
 

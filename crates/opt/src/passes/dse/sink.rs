@@ -43,7 +43,14 @@ fn is_fork(body: &Body<'_>, block: Block) -> bool {
 
 impl Cut {
     /// The cut with the edges from `fork` added, unless it would then have more than `most`.
-    fn below(mut self, body: &mut Body<'_>, future: &mut Future, fork: Block, piece: Piece, most: usize) -> Option<Self> {
+    fn below(
+        mut self,
+        body: &mut Body<'_>,
+        future: &mut Future,
+        fork: Block,
+        piece: Piece,
+        most: usize,
+    ) -> Option<Self> {
         let mut targets: SmallVec<[Block; 4]> = body.successors(fork).into();
         targets.sort_unstable();
         targets.dedup();

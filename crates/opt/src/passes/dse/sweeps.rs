@@ -112,7 +112,8 @@ pub(super) fn find(body: &mut Body<'_>, insts: &[Value], overwrites: &FxHashMap<
         return EdgeFacts::default();
     }
     let bulk = overwrites.iter().filter(|&(&inst, _)| control::is_plain_bulk(body.program, body, inst));
-    let objects: FxHashSet<_> = bulk.map(|(_, bulk)| Subject::Object(body.alias.root(bulk.pointer.root).bottom)).collect();
+    let objects: FxHashSet<_> =
+        bulk.map(|(_, bulk)| Subject::Object(body.alias.root(bulk.pointer.root).bottom)).collect();
     if objects.is_empty() {
         return EdgeFacts::default();
     }
@@ -187,12 +188,21 @@ impl Sweep {
         let (size, stride) = (run.end - offset, exit.step.checked_mul(term.map_or(1, |term| term.scale))?);
         let precedes_test = body.dominators.dominates(run.block, exit.exiting);
         let is_fixed = !body.loops.contains(by, body.alias.root(origin.root).anchor);
-        (is_fixed && stride.checked_abs()? <= size).then_some(Self { by, exit, origin, size, term, stride, precedes_test })
+        (is_fixed && stride.checked_abs()? <= size).then_some(Self {
+            by,
+            exit,
+            origin,
+            size,
+            term,
+            stride,
+            precedes_test,
+        })
     }
 
     fn fact(&self, body: &mut Body<'_>) -> Option<Fact> {
         let Some(trips) = self.exit.trips(body) else { return self.counted(body) };
-        let Span { start, end } = self.span(body, trips.checked_sub((!self.precedes_test).into()).filter(|&n| n >= 0)?)?;
+        let Span { start, end } =
+            self.span(body, trips.checked_sub((!self.precedes_test).into()).filter(|&n| n >= 0)?)?;
         let pointer = Pointer { offset: start, ..self.origin };
         Some(Fact::Swept(self.by, Overwrite::sized(body, pointer, end.abs_diff(start))))
     }
@@ -234,7 +244,8 @@ impl Sweep {
 
 /// Adds the branches that skip a loop because it has nothing to do.
 fn add_guards(body: &Body<'_>, facts: &mut EdgeFacts) {
-    let count_of = |(_, fact): &(Block, Fact)| if let Fact::SweptCount { count, .. } = *fact { Some(count) } else { None };
+    let count_of =
+        |(_, fact): &(Block, Fact)| if let Fact::SweptCount { count, .. } = *fact { Some(count) } else { None };
     let counts: FxHashSet<Value> = facts.values().flatten().filter_map(count_of).collect();
     for &block in if counts.is_empty() { &[] } else { body.dominators.rpo() } {
         for &target in body.successors(block) {

@@ -55,7 +55,8 @@ struct Evidence {
 pub(super) fn remove(body: &mut Body<'_>) {
     let (mut stored, mut filled, mut writes) = (FxHashSet::default(), FxHashSet::default(), Vec::new());
     let all = body.dominators.rpo().iter().flat_map(|&block| body.ssa().accesses(block));
-    let defs: Vec<Value> = all.filter_map(|access| body.inst_of(access)).filter(|&inst| body.op(inst) != Op::Load).collect();
+    let defs: Vec<Value> =
+        all.filter_map(|access| body.inst_of(access)).filter(|&inst| body.op(inst) != Op::Load).collect();
     stored.reserve(defs.len());
     for inst in defs {
         if body.op(inst) == Op::Store {
@@ -173,15 +174,17 @@ impl Evidence {
         let anchor = body.alias.anchor(&location);
         for _ in 0..=MOST_HARMLESS_WRITES {
             let clobber = body.clobber_within(anchor, state, untyped);
-            let is_current =
-                |&load: &Value| clobber.is_none_or(|def| body.ssa().dominates(&body.dominators, def, body.state_after(load)));
+            let is_current = |&load: &Value| {
+                clobber.is_none_or(|def| body.ssa().dominates(&body.dominators, def, body.state_after(load)))
+            };
             if loads.iter().flatten().any(is_current) {
                 return Verdict::Holds;
             }
             let Some(def) = clobber else { return Verdict::Fails };
             let Some(writer) = body.inst_of(def) else {
                 let (join, home) = (body.ssa().block(def), body.block_of(value));
-                let is_named = body.dominators.strictly_dominates(home, join) || home == join && body.op(value) == Op::Phi;
+                let is_named =
+                    body.dominators.strictly_dominates(home, join) || home == join && body.op(value) == Op::Phi;
                 return if is_named { Verdict::DependsOn(join) } else { Verdict::Fails };
             };
             if !leaves_type(body, writer, &location) {
@@ -190,7 +193,9 @@ impl Evidence {
             let ty = body.ty(value);
             match Contents::left_by(body, clobber, location, ty) {
                 Some(Contents::Constant(constant)) if constant == value => return Verdict::Holds,
-                Some(Contents::Moved(store, ref coercion)) if store == writer && coercion.is_identity() && body.operand(store, 0) == value => {
+                Some(Contents::Moved(store, ref coercion))
+                    if store == writer && coercion.is_identity() && body.operand(store, 0) == value =>
+                {
                     return Verdict::Holds;
                 }
                 _ if contents::keeps(body, writer, value, align) => state = body.state_before(writer),
@@ -216,7 +221,8 @@ impl Claim {
             (found.from == self.block && found.to == to).then_some(found)
         });
         let above = tests[..search((body.dominators.preorder_index(self.block) + 1, Block::new(0)))].last();
-        let is_passed = |test: &&Test| body.predecessors(test.to).len() == 1 && body.dominators.dominates(test.to, self.block);
+        let is_passed =
+            |test: &&Test| body.predecessors(test.to).len() == 1 && body.dominators.dominates(test.to, self.block);
         on_edge.or(above.filter(is_passed)).map(|test| test.load)
     }
 
@@ -245,11 +251,15 @@ fn equality_on(body: &mut Body<'_>, from: Block, edge: usize) -> Option<(Value, 
             let (flag, ty) = (body.operand(test, 0), body.ty(body.operand(test, 0)));
             (flag, body.int(ty, (edge == 0).into()))
         }
-        _ => comparison(body, from, target).and_then(|(a, relation, b)| (relation == Predicate::EQ).then_some((a, b)))?,
+        _ => {
+            comparison(body, from, target).and_then(|(a, relation, b)| (relation == Predicate::EQ).then_some((a, b)))?
+        }
     };
     let (load, value) = if body.op(left) == Op::Load { (left, right) } else { (right, left) };
     // Equal pointers may reach different objects, but null reaches none.
-    let is_null = body.op(value) == Op::Zero && body.ty(value) == Type::PTR && !body.header().attrs.flags.has(FnFlags::NULL_IS_VALID);
+    let is_null = body.op(value) == Op::Zero
+        && body.ty(value) == Type::PTR
+        && !body.header().attrs.flags.has(FnFlags::NULL_IS_VALID);
     let is_exact = is_null || body.types().int_bits(body.ty(value)).is_some();
     (body.op(load) == Op::Load && is_exact && control::is_plain_access(body, load)).then_some((load, value))
 }

@@ -49,7 +49,8 @@ fn written_by(body: &mut Body<'_>, def: Access, location: &Location, bytes: Rang
     let writer = body.inst_of(def).filter(is_write)?;
     let written = Some(body.location(writer)).filter(|written| written.pointer.root == location.pointer.root)?;
     let start = i128::from(written.pointer.offset) - i128::from(location.pointer.offset);
-    let [start, end] = [start, start + i128::from(written.size()?)].map(|at| at.clamp(bytes.start.into(), bytes.end.into()));
+    let [start, end] =
+        [start, start + i128::from(written.size()?)].map(|at| at.clamp(bytes.start.into(), bytes.end.into()));
     (start < end).then_some(start as u64..end as u64)
 }
 
