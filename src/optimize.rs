@@ -33,6 +33,10 @@ pub struct Args {
     #[arg(short = 'j', long, value_name = "N")]
     jobs: Option<NonZeroUsize>,
 
+    /// Trust the bodies of weak and linkonce functions too, as is right when nothing linked later replaces them
+    #[arg(long)]
+    whole_program: bool,
+
     /// Write no module
     #[arg(long)]
     disable_output: bool,
@@ -137,6 +141,7 @@ impl Args {
         }
         options.print_after = self.print_after_all.then(|| options.pipeline.clone()).or(self.print_after.clone());
         options.threads = self.jobs;
+        options.whole_program = self.whole_program;
         options.strict = self.strict;
         options.verify_each = self.verify_each;
         options.rewrite_limit = self.rewrite_limit();

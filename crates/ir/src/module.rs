@@ -54,6 +54,8 @@ flag_set! {
         // Named outside function bodies: by an initializer, an alias or a function's header.
         MENTIONED = 32,
         SECTION = 64,
+        // `available_externally`: the definition here is never the one that is linked.
+        DEFINED_ELSEWHERE = 128,
     }
 }
 

@@ -1,22 +1,24 @@
 //! Runs a pipeline on every function of a module. Threads, timing, dumps, verification and bisection are all here.
 
-use std::cmp::Reverse;
 use std::num::NonZeroUsize;
 use std::panic::{self, AssertUnwindSafe};
 use std::sync::atomic::{AtomicUsize, Ordering};
 use std::thread;
 use std::time::{Duration, Instant};
 
-use memopt_ir::{Error, FnFlags, Function, GlobalId, Module, Written};
+use memopt_ir::{Error, Function, GlobalId, Module, Written};
 
-use crate::body::{Body, Journal, Workspace};
+use crate::body::{Aside, Body, Journal, Workspace};
 use crate::options::Options;
 use crate::outcome::{Outcome, Remark};
 use crate::passes::{Kind, Pass};
 use crate::program::Program;
+use crate::program::calls::{Exchange, Findings, Parameters, Schedule};
 
 /// A thread is worth starting for this many bytes of source.
 const BYTES_PER_THREAD: usize = 32 << 10;
+/// What working out summaries is called in reports.
+const SUMMARIES: &str = "(summaries)";
 
 /// What became of one function.
 #[derive(Default)]
@@ -30,9 +32,11 @@ struct Done {
 struct Worker<'m> {
     program: &'m Program<'m>,
     options: &'m Options,
-    workspace: Option<Workspace<'m>>,
+    workspaces: Vec<Workspace<'m>>,
     remaining: Option<u64>,
+    last_rewrite: Option<Remark>,
     times: Vec<(&'static str, Duration)>,
+    results: Vec<(GlobalId, Result<Box<Done>, Error>)>,
 }
 
 /// Optimizes every function of a module. The result does not depend on the number of threads.
@@ -41,22 +45,31 @@ struct Worker<'m> {
 /// If a function is not valid IR, the error is the first in the source. With [`Options::strict`], so is a failure of
 /// memopt's own.
 pub fn optimize(module: &Module<'_>, options: &Options) -> Result<Outcome, Error> {
-    let program = Program::new(module);
-    let mut order: Vec<(usize, GlobalId)> = module.definitions().iter().copied().enumerate().collect();
+    let (program, mut outcome) = (Program::new(module), Outcome::default());
     let available = options.threads.or_else(|| thread::available_parallelism().ok()).map_or(1, NonZeroUsize::get);
-    // Rewrites are numbered in source order.
+    // Rewrites are numbered in the order in which one thread makes them.
     let useful = if options.rewrite_limit.is_some() { 1 } else { module.source().len() / BYTES_PER_THREAD + 1 };
-    let threads = available.min(useful).min(order.len());
-    if threads > 1 {
-        order.sort_by_key(|&(_, id)| Reverse(module.global(id).text_size()));
+    let threads = available.min(useful).min(module.definitions().len());
+    let (start, uses_summaries) =
+        (Instant::now(), options.pipeline.stages().1.iter().any(|pass| pass.kind == Kind::Transforms));
+    let schedule =
+        if uses_summaries { Schedule::callees_first(module) } else { Schedule::unrelated(module, threads > 1) };
+    let exchange = uses_summaries.then(|| Exchange::new(module, &schedule, options.whole_program));
+    if options.time_passes && uses_summaries {
+        add_time(&mut outcome.times, "(call graph)", start.elapsed());
     }
     let next = AtomicUsize::new(0);
     let work = || {
-        let (workspace, remaining, times) = (None, options.rewrite_limit, Vec::new());
-        let mut worker = Worker { program: &program, options, workspace, remaining, times };
-        let jobs = std::iter::from_fn(|| order.get(next.fetch_add(1, Ordering::Relaxed)));
-        let results: Vec<_> = jobs.map(|&(place, id)| (place, worker.process(id))).collect();
-        (results, worker.times)
+        let (workspaces, last_rewrite, times, results) = Default::default();
+        let remaining = options.rewrite_limit;
+        let mut worker = Worker { program: &program, options, workspaces, remaining, last_rewrite, times, results };
+        while let Some(group) = schedule.group(next.fetch_add(1, Ordering::Relaxed)) {
+            match &exchange {
+                Some(exchange) => worker.process_together(group, exchange),
+                None => group.iter().for_each(|&id| worker.process_alone(id)),
+            }
+        }
+        (worker.results, worker.times, worker.remaining, worker.last_rewrite)
     };
     let shares = thread::scope(|scope| {
         let others: Vec<_> =
@@ -64,12 +77,14 @@ pub fn optimize(module: &Module<'_>, options: &Options) -> Result<Outcome, Error
         let joined = others.into_iter().map(|other| other.join().unwrap_or_else(|cause| panic::resume_unwind(cause)));
         [work()].into_iter().chain(joined).collect::<Vec<_>>()
     });
-    let (mut outcome, mut results) = (Outcome::default(), Vec::new());
-    for (share, times) in shares {
+    let mut results = Vec::new();
+    for (share, times, remaining, last_rewrite) in shares {
         results.extend(share);
         times.into_iter().for_each(|(name, time)| add_time(&mut outcome.times, name, time));
+        (outcome.rewrites_left, outcome.last_rewrite) = (remaining, last_rewrite);
     }
-    results.sort_by_key(|result| result.0);
+    assert_eq!(results.len(), module.definitions().len(), "a function is still waiting for its callers");
+    results.sort_by_key(|result| module.offset(result.0));
     for (_, result) in results {
         let done = result?;
         outcome.written.extend(done.written);
@@ -77,6 +92,23 @@ pub fn optimize(module: &Module<'_>, options: &Options) -> Result<Outcome, Error
         outcome.record(done.journal);
     }
     Ok(outcome)
+}
+
+/// Turns a panic into its message.
+fn contain<T>(work: impl FnOnce() -> Result<T, String>) -> Result<T, String> {
+    panic::catch_unwind(AssertUnwindSafe(work)).unwrap_or_else(|cause| {
+        let text = cause.downcast_ref::<String>().map(String::as_str).or(cause.downcast_ref::<&str>().copied());
+        Err(text.unwrap_or("a panic").to_owned())
+    })
+}
+
+/// Makes sure that no thread is left waiting for the summaries of a group, whatever becomes of it.
+struct Debt<'a, 'm>(&'a Exchange<'m, Aside<'m>>, &'a [GlobalId]);
+
+impl Drop for Debt<'_, '_> {
+    fn drop(&mut self) {
+        self.1.iter().for_each(|&id| self.0.publish(id, Findings::default(), None));
+    }
 }
 
 fn add_time(times: &mut Vec<(&'static str, Duration)>, name: &'static str, time: Duration) {
@@ -96,69 +128,145 @@ impl<'m> Worker<'m> {
         result
     }
 
-    fn process(&mut self, id: GlobalId) -> Result<Box<Done>, Error> {
-        let module = self.program.module;
-        let unchanged = |offset, cause: &str| {
-            let name = String::from_utf8_lossy(module.spelling(id));
-            let warning = Some(Remark { offset, message: format!("{name} is left as it was: {cause}") });
-            Ok(Box::new(Done { warning, ..Done::default() }))
-        };
-        let f = match self.timed("(read)", || Function::parse(module, id)) {
-            Err(error) if error.is_unsupported() => return unchanged(error.offset(), &error.to_string()),
-            parsed => parsed?,
-        };
-        self.timed("(verify)", || f.verify())?;
-        let mut workspace = self.workspace.take().unwrap_or_else(|| Workspace::new(self.program));
-        workspace.alias.check_metadata(&f)?;
-        let counts = self.options.statistics.then(Default::default);
-        let journal = Journal { counts, remaining: self.remaining, ..Journal::default() };
-        let mut body = self.timed("(analyze)", {
-            let program = self.program;
-            || Body::new(f, program, workspace, journal)
-        });
-        let result = panic::catch_unwind(AssertUnwindSafe(|| self.transform(&mut body))).unwrap_or_else(|cause| {
-            let text = cause.downcast_ref::<String>().map(String::as_str).or(cause.downcast_ref::<&str>().copied());
-            Err(text.unwrap_or("a panic").to_owned())
-        });
-        self.remaining = body.journal.remaining;
-        match result {
-            Ok(written) => {
-                let (workspace, journal) = body.finish();
-                self.workspace = Some(workspace);
-                Ok(Box::new(Done { written: Some(written), warning: None, journal }))
-            }
-            Err(cause) => {
-                let cause = format!("memopt failed in {}, which is a bug of its own: {cause}", body.journal.pass);
-                let offset = module.offset(id);
-                if self.options.strict { Err(Error::new(offset, cause)) } else { unchanged(offset, &cause) }
-            }
+    fn process_alone(&mut self, id: GlobalId) {
+        if let Some(body) = self.start(id) {
+            self.finish(body);
         }
     }
 
-    fn transform(&mut self, body: &mut Body<'m>) -> Result<Written, String> {
-        // A coroutine that is not yet split may resume on another thread, at an edge that means more than it shows.
-        let is_frozen = body.header().attrs.flags.any(FnFlags::OPTNONE | FnFlags::NAKED | FnFlags::PRESPLIT_COROUTINE);
-        let mut is_tidy = false;
-        for pass in &self.options.pipeline.passes {
-            body.journal.pass = pass.name;
-            if pass.kind == Kind::Transforms {
-                if is_frozen {
-                    continue;
-                }
-                if !std::mem::replace(&mut is_tidy, true) {
-                    body.remove_unreachable_blocks();
-                }
+    fn process_together(&mut self, group: &[GlobalId], exchange: &Exchange<'m, Aside<'m>>) {
+        let debt = Debt(exchange, group);
+        let started = group.iter().filter_map(|&id| self.start(id));
+        let (mut ready, mut bodies): (Vec<_>, Vec<_>) = started.partition(Body::is_frozen);
+        let studied = self.timed(SUMMARIES, || {
+            contain(|| {
+                let findings = exchange.study(group, &mut bodies);
+                Ok((findings, bodies.iter_mut().map(|body| exchange.judge_calls(body)).collect::<Vec<_>>()))
+            })
+        });
+        let (findings, verdicts) = studied.unwrap_or_else(|cause| {
+            bodies.drain(..).for_each(|body| self.fail(body.id(), SUMMARIES, &cause));
+            Default::default()
+        });
+        let mut verdicts: Vec<_> = bodies.iter().map(|body| body.id()).zip(verdicts).collect();
+        for (mut body, findings) in bodies.into_iter().zip(findings) {
+            let (id, mut aside) = (body.id(), None);
+            body.journal.pass = SUMMARIES;
+            body.journal.count("functions summarized", findings.summary.is_some().into());
+            if findings.hopes == 0 {
+                ready.push(body);
+            } else {
+                let (workspace, function) = body.set_aside();
+                self.workspaces.push(workspace);
+                aside = Some(function);
             }
-            self.run_pass(pass, body)?;
+            exchange.publish(id, findings, aside);
         }
-        if body.edit_count() > 0 {
-            body.journal.pass = "the pipeline";
-            self.timed("(verify)", || body.f.verify()).map_err(|error| error.to_string())?;
+        drop(debt);
+        let mut released = Vec::new();
+        for &id in group {
+            let judged = verdicts.iter().position(|entry| entry.0 == id).map(|index| verdicts.swap_remove(index).1);
+            released.extend(exchange.release(id, &judged.unwrap_or_default()));
         }
-        Ok(self.timed("(write)", || body.write()))
+        ready.into_iter().for_each(|body| self.finish(body));
+        released.into_iter().for_each(|(aside, exclusive)| self.resume(aside, exclusive));
+    }
+
+    /// Reads a function, and runs the passes that need to know nothing of others.
+    fn start(&mut self, id: GlobalId) -> Option<Body<'m>> {
+        let (program, mut workspace) = (self.program, self.workspace());
+        let checked = self.timed("(read)", || Function::parse(program.module, id)).and_then(|f| {
+            self.timed("(verify)", || f.verify())?;
+            workspace.alias.check_metadata(&f).map(|()| f)
+        });
+        let f = checked.map_err(|error| match error.is_unsupported() {
+            true => self.leave_unchanged(id, error.offset(), &error.to_string()),
+            false => self.results.push((id, Err(error))),
+        });
+        let (f, journal) =
+            (f.ok()?, Journal { counts: self.options.statistics.then(Default::default), ..Journal::default() });
+        let mut body = self.timed("(analyze)", || Body::new(f, program, workspace, journal));
+        let passes = &self.options.pipeline;
+        self.guarded(&mut body, |worker, body| {
+            // Passes take every block to be reachable, and so do summaries.
+            if passes.passes.iter().any(|pass| pass.kind == Kind::Transforms) && !body.is_frozen() {
+                body.remove_unreachable_blocks();
+            }
+            worker.run_passes(passes.stages().0, body)
+        })?;
+        Some(body)
+    }
+
+    fn resume(&mut self, Aside { f, mut journal, mut callees }: Aside<'m>, exclusive: Parameters) {
+        let (program, mut workspace) = (self.program, self.workspace());
+        journal.count("parameters found to be noalias", exclusive.count_ones().into());
+        callees.exclusive = exclusive;
+        workspace.alias.callees = callees;
+        let body = self.timed("(analyze)", || Body::new(f, program, workspace, journal));
+        self.finish(body);
+    }
+
+    fn finish(&mut self, mut body: Body<'m>) {
+        let written = self.guarded(&mut body, |worker, body| {
+            worker.run_passes(worker.options.pipeline.stages().1, body)?;
+            if body.edit_count() > 0 {
+                body.journal.pass = "the pipeline";
+                worker.timed("(verify)", || body.f.verify()).map_err(|error| error.to_string())?;
+            }
+            Ok(worker.timed("(write)", || body.write()))
+        });
+        if written.is_some() {
+            let (id, (workspace, journal)) = (body.id(), body.finish());
+            self.workspaces.push(workspace);
+            self.results.push((id, Ok(Box::new(Done { written, warning: None, journal }))));
+        }
+    }
+
+    fn workspace(&mut self) -> Workspace<'m> {
+        self.workspaces.pop().unwrap_or_else(|| Workspace::new(self.program))
+    }
+
+    /// None if the work fails, which settles what becomes of the function.
+    fn guarded<T>(
+        &mut self,
+        body: &mut Body<'m>,
+        work: impl FnOnce(&mut Self, &mut Body<'m>) -> Result<T, String>,
+    ) -> Option<T> {
+        body.journal.remaining = self.remaining;
+        let result = contain(|| work(self, body));
+        self.remaining = body.journal.remaining;
+        if let Some((pass, rewrite, offset)) = body.journal.last.take() {
+            self.last_rewrite = Some(Remark { offset, message: format!("{pass}: {rewrite}") });
+        }
+        result.map_err(|cause| self.fail(body.id(), body.journal.pass, &cause)).ok()
+    }
+
+    fn fail(&mut self, id: GlobalId, pass: &str, cause: &str) {
+        let (cause, offset) =
+            (format!("memopt failed in {pass}, which is a bug of its own: {cause}"), self.program.module.offset(id));
+        if self.options.strict {
+            self.results.push((id, Err(Error::new(offset, cause))))
+        } else {
+            self.leave_unchanged(id, offset, &cause)
+        }
+    }
+
+    fn leave_unchanged(&mut self, id: GlobalId, offset: usize, cause: &str) {
+        let name = String::from_utf8_lossy(self.program.module.spelling(id));
+        let warning = Some(Remark { offset, message: format!("{name} is left as it was: {cause}") });
+        self.results.push((id, Ok(Box::new(Done { warning, ..Done::default() }))));
+    }
+
+    fn run_passes(&mut self, passes: &[Pass], body: &mut Body<'m>) -> Result<(), String> {
+        let is_frozen = body.is_frozen();
+        passes
+            .iter()
+            .filter(|pass| pass.kind != Kind::Transforms || !is_frozen)
+            .try_for_each(|pass| self.run_pass(pass, body))
     }
 
     fn run_pass(&mut self, pass: &Pass, body: &mut Body<'m>) -> Result<(), String> {
+        body.journal.pass = pass.name;
         let steps = body.walker_steps();
         self.timed(pass.name, || {
             body.commit_flow();

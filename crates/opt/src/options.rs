@@ -20,6 +20,8 @@ pub struct Options {
     pub print_after: Option<Pipeline>,
     /// The number of rewrites after which no more are made.
     pub rewrite_limit: Option<u64>,
+    /// Whether no other code will be linked that could replace a `weak` or `linkonce` function, or interpose on one.
+    pub whole_program: bool,
     /// Whether to count each kind of rewrite.
     pub statistics: bool,
     /// Whether to time each pass.

@@ -51,9 +51,5 @@ impl Outcome {
         for (key, count) in journal.counts.into_iter().flatten() {
             *self.statistics.entry(key).or_default() += count;
         }
-        if let Some((pass, rewrite, offset)) = journal.last {
-            self.last_rewrite = Some(Remark { offset, message: format!("{pass}: {rewrite}") });
-        }
-        self.rewrites_left = journal.remaining.or(self.rewrites_left);
     }
 }

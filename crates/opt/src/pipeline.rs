@@ -27,6 +27,12 @@ pub struct Pipeline {
 pub struct PipelineError(String);
 
 impl Pipeline {
+    /// The passes that can run before anything is known of callees, and the rest.
+    pub(crate) fn stages(&self) -> (&[Pass], &[Pass]) {
+        let is_local = |pass: &&Pass| matches!((pass.name, pass.run), ("sroa" | "simplifycfg", passes::Run::Own(_)));
+        self.passes.split_at(self.passes.iter().take_while(is_local).count())
+    }
+
     /// Appends the passes of another pipeline.
     pub fn extend(&mut self, other: Self) {
         self.passes.extend(other.passes);

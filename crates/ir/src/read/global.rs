@@ -56,7 +56,11 @@ impl<'s> ModuleReader<'s> {
             let before = self.cursor;
             match self.cursor.word() {
                 b"private" | b"internal" => global.linkage = Linkage::Local,
-                b"linkonce_odr" | b"weak_odr" | b"available_externally" => global.linkage = Linkage::Equivalent,
+                b"linkonce_odr" | b"weak_odr" => global.linkage = Linkage::Equivalent,
+                b"available_externally" => {
+                    global.linkage = Linkage::Equivalent;
+                    global.flags |= GlobalFlags::DEFINED_ELSEWHERE;
+                }
                 b"linkonce" | b"weak" | b"common" | b"appending" => global.linkage = Linkage::Replaceable,
                 b"extern_weak" => (global.linkage, is_declared) = (Linkage::Optional, true),
                 b"external" => is_declared = true,

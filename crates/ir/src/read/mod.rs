@@ -8,6 +8,7 @@ mod constant;
 mod cursor;
 mod global;
 mod instruction;
+mod mentions;
 mod module;
 mod types;
 

@@ -11,7 +11,7 @@ use std::cell::OnceCell;
 use std::ops::{Deref, DerefMut};
 
 use memopt_cfg::{Block, Dominators, Frontiers, Loops};
-use memopt_ir::{Function, Op, Value};
+use memopt_ir::{FnFlags, Function, Op, Value};
 use memopt_memssa::{Access, Inst, MemorySsa, Walker};
 
 pub(crate) use self::journal::{Journal, Kept};
@@ -19,6 +19,7 @@ use crate::analysis::alias::{Alias, Buckets, Key, Location, Pointer, effect_of};
 use crate::analysis::certainty::Certainty;
 use crate::analysis::frequency::Frequency;
 use crate::analysis::pressure::Pressure;
+use crate::program::calls::Callees;
 use crate::program::{Known, Program};
 
 /// What one thread keeps from function to function.
@@ -31,6 +32,13 @@ impl<'m> Workspace<'m> {
     pub fn new(program: &'m Program<'m>) -> Self {
         Self { alias: Alias::new(program), walker: Walker::default() }
     }
+}
+
+/// A function without its analyses.
+pub(crate) struct Aside<'m> {
+    pub f: Function<'m>,
+    pub journal: Journal,
+    pub callees: Callees,
 }
 
 pub(crate) struct Body<'m> {
@@ -104,8 +112,21 @@ impl<'m> Body<'m> {
         }
     }
 
+    /// Gives the workspace back, and keeps only what is needed to go on later.
+    pub fn set_aside(mut self) -> (Workspace<'m>, Aside<'m>) {
+        let aside = Aside { f: self.f, journal: self.journal, callees: std::mem::take(&mut self.alias.callees) };
+        (Workspace { alias: self.alias, walker: self.walker }, aside)
+    }
+
     pub fn finish(self) -> (Workspace<'m>, Journal) {
-        (Workspace { alias: self.alias, walker: self.walker }, self.journal)
+        let (workspace, aside) = self.set_aside();
+        (workspace, aside.journal)
+    }
+
+    /// Whether no pass may change the function.
+    pub fn is_frozen(&self) -> bool {
+        // A coroutine that is not yet split may resume on another thread, at an edge that means more than it shows.
+        self.header().attrs.flags.any(FnFlags::OPTNONE | FnFlags::NAKED | FnFlags::PRESPLIT_COROUTINE)
     }
 
     /// Counts a rewrite that is about to be made. False, and it must not be made, once the bisection limit is reached.
@@ -123,6 +144,12 @@ impl<'m> Body<'m> {
             self.loops = Loops::new(&self.f, &self.dominators);
             (self.certainty, self.frequency, self.pressure) = Default::default();
         }
+    }
+
+    /// Answers questions about pointers until the next commit, which it leaves no trace on. MemorySSA is not built.
+    pub fn analyze_pointers(&mut self) {
+        self.alias.analyze(&self.f, &self.dominators, &self.loops);
+        self.analyzed_at = None;
     }
 
     /// Brings every analysis up to date.

@@ -131,7 +131,7 @@ pub(super) fn alias_results(body: &mut Body<'_>) {
     for (index, (name, access, location)) in places.iter().enumerate() {
         let query = Query::new(*location, body.block_of(*access));
         for (other_name, other, other_location) in &places[..index] {
-            let part = Part { location: *other_location, effect: ModRef::READ, synchronizes: false };
+            let part = Part { location: *other_location, effect: ModRef::READ, synchronizes: false, argument: None };
             let is_exact = |location: &Location| matches!(location.extent, Extent::Exactly(_));
             let result = match (location.pointer, other_location.pointer) {
                 _ if !body.alias.touches(&body.f, &body.dominators, *other, &part, &query) => "NoAlias",

@@ -1,5 +1,6 @@
 //! What is known of the whole module. It is worked out first, and does not change while functions are optimized.
 
+pub(crate) mod calls;
 mod library;
 mod target;
 

@@ -4,13 +4,14 @@ use std::ops::Range;
 
 use memopt_cfg::Dominators;
 use memopt_ir::{
-    Flags, FnFlags, Function, GlobalFlags, Memory, MetadataKind, ModRef, Op, Ordering, Type, Value, ValueFlags,
+    Flags, FnAttrs, FnFlags, Function, GlobalFlags, Memory, MetadataKind, ModRef, Op, Ordering, Type, Value, ValueFlags,
 };
 use memopt_memssa::Effect;
 
 use super::origin::LOCAL;
 use super::tbaa::TypeTag;
 use super::{Alias, Extent, Location, Pointer, RootId, Tags};
+use crate::program::calls::{Listing, Place, Summary, Touch};
 use crate::program::{Known, Program};
 
 /// One location that an instruction may touch. A load's or store's own location is its first, and a copy's
@@ -21,6 +22,8 @@ pub(crate) struct Part {
     pub effect: ModRef,
     /// Whether it stands for synchronization with other threads, which also orders objects that escape later.
     pub synchronizes: bool,
+    /// For a call other than a copy, a fill or a marker, the argument that it is reached through.
+    pub argument: Option<u32>,
 }
 
 /// Whether an instruction is a use or a def in MemorySSA, or neither.
@@ -57,6 +60,25 @@ pub(crate) fn accessed(f: &Function<'_>, inst: Value) -> (Value, Type) {
         Op::Store => (f.operand(inst, 1), f.ty(f.operand(inst, 0))),
         _ => (f.operand(inst, 0), f.ty(f.operand(inst, 1))),
     }
+}
+
+/// Whether a call with these attributes may synchronize with other threads.
+#[inline]
+pub(crate) fn synchronizes(program: &Program<'_>, f: &Function<'_>, call: Value, attrs: &FnAttrs) -> bool {
+    // LLVM infers `argmem` for a function that takes a lock through its argument.
+    attrs.memory.any(Memory::WRITES)
+        && !attrs.flags.has(FnFlags::NOSYNC)
+        && (attrs.memory.has(Memory::OTHER) || !program.is_library_call(f, call))
+        || attrs.flags.has(FnFlags::RETURNS_TWICE)
+}
+
+/// What a call with these attributes may itself do to escaped memory, other than through its scalar arguments.
+#[inline]
+pub(crate) fn unnamed_effect(f: &Function<'_>, call: Value, attrs: &FnAttrs) -> ModRef {
+    let types = f.types();
+    let may_hold_pointers = |ty| types.is_aggregate(ty) || types.scalar(ty) != ty && types.is_pointer(types.scalar(ty));
+    let has_more = f.call_arguments(call).iter().any(|&argument| may_hold_pointers(f.ty(argument)));
+    attrs.memory.on(if has_more { Memory::OTHER | Memory::ARGUMENTS } else { Memory::OTHER })
 }
 
 impl<'m> Alias<'m> {
@@ -121,43 +143,80 @@ impl<'m> Alias<'m> {
         }
         tags.ty = TypeTag::ANY;
         let attrs = program.call_attrs(f, call);
-        // LLVM infers `argmem` for a function that takes a lock through its argument.
-        let synchronizes = attrs.memory.any(Memory::WRITES)
-            && !attrs.flags.has(FnFlags::NOSYNC)
-            && (attrs.memory.has(Memory::OTHER) || !program.is_library_call(f, call))
-            || attrs.flags.has(FnFlags::RETURNS_TWICE);
-        let mut shared = if synchronizes { ModRef::BOTH } else { attrs.memory.on(Memory::OTHER) };
+        let (summary, synchronizes) = (self.callees.shared(call), synchronizes(program, f, call, &attrs));
+        let listed = summary.as_deref().filter(|summary| summary.is_listed_for(f, call, synchronizes));
+        let synchronizes = synchronizes && listed.is_none();
+        let shared = if synchronizes { ModRef::BOTH } else { unnamed_effect(f, call, &attrs) };
+        let is_covered = shared == ModRef::BOTH && listed.is_none();
         for (index, &argument) in arguments.iter().enumerate() {
-            let (types, ty) = (f.types(), f.ty(argument));
-            if !types.is_pointer(ty) {
-                if types.is_aggregate(ty) || types.is_pointer(types.scalar(ty)) {
-                    shared |= attrs.memory.on(Memory::ARGUMENTS);
-                }
+            if !f.types().is_pointer(f.ty(argument))
+                || is_covered && self.origins.of(f, argument).kinds & (LOCAL | super::origin::ANYTHING) == 0
+            {
                 continue;
             }
-            if shared == ModRef::BOTH && self.origins.of(f, argument).kinds & (LOCAL | super::origin::ANYTHING) == 0 {
-                continue;
-            }
-            let promised = program.argument_attrs(f, call, index);
-            let (extent, effect) = if promised.flags.has(ValueFlags::BYVAL) {
-                (types.alloc_size(promised.pointee).map_or(Extent::Onward, Extent::AtMost), ModRef::READ)
+            let (promised, first) = (program.argument_attrs(f, call, index), self.parts.len());
+            let allowed = attrs.memory.on(Memory::ARGUMENTS) & promised.access;
+            let location = self.locate(f, dominators, argument, Extent::Anywhere, tags);
+            if promised.flags.has(ValueFlags::BYVAL) {
+                let extent = f.types().alloc_size(promised.pointee).map_or(Extent::Onward, Extent::AtMost);
+                self.add_part(Location { extent, ..location }, ModRef::READ);
+            } else if let Some(summary) = &summary {
+                summary.on(Place::Parameter(index)).for_each(|touch| self.add_touch(f, location, touch, allowed));
             } else {
-                (Extent::Anywhere, attrs.memory.on(Memory::ARGUMENTS) & promised.access)
-            };
-            let location = self.locate(f, dominators, argument, extent, tags);
-            self.add_part(location, effect);
+                self.add_part(location, allowed);
+            }
+            self.parts[first..].iter_mut().for_each(|part| part.argument = Some(index as u32));
         }
         if f.types().is_pointer(f.ty(call)) && program.returns_fresh_object(f, call) {
             let object = self.locate(f, dominators, call, Extent::Anywhere, Tags::default());
             self.add_part(object, ModRef::WRITE);
         }
-        if synchronizes {
-            return self.add_synchronization(f, call, tags);
+        let mut errno = attrs.memory.on(Memory::ERRNO);
+        match listed {
+            Some(summary) => {
+                self.add_listed_parts(f, dominators, call, summary, shared | errno, tags);
+                errno = errno & summary.hidden.on(Memory::ERRNO);
+            }
+            None if synchronizes => return self.add_synchronization(f, call, tags),
+            None => {
+                self.add_unnamed(f, call, RootId::SHARED, shared, tags);
+                errno = errno.without(shared);
+            }
         }
-        self.add_unnamed(f, call, RootId::SHARED, shared, tags);
-        let errno = Tags { ty: self.metadata.errno, ..tags };
-        self.add_unnamed(f, call, RootId::ERRNO, attrs.memory.on(Memory::ERRNO).without(shared), errno);
+        self.add_unnamed(f, call, RootId::ERRNO, errno, Tags { ty: self.metadata.errno, ..tags });
         self.add_unnamed(f, call, RootId::INACCESSIBLE, attrs.memory.on(Memory::INACCESSIBLE), Tags::default());
+    }
+
+    /// Adds what a callee does to globals and through unknown pointers.
+    fn add_listed_parts(
+        &mut self,
+        f: &Function<'m>,
+        dominators: &Dominators,
+        call: Value,
+        summary: &Summary,
+        allowed: ModRef,
+        tags: Tags,
+    ) {
+        let shared = self.unnamed(f, call, RootId::SHARED, tags);
+        for touch in summary.outside() {
+            let whole = match touch.place {
+                Place::Global(id) => self.locate(f, dominators, self.callees.address(id), Extent::Anywhere, tags),
+                _ => shared,
+            };
+            self.add_touch(f, whole, touch, allowed);
+        }
+        // If it fails, whatever runs next may look at everything, but what it writes never comes back here.
+        if summary.listing == Listing::UnlessItFails {
+            self.parts.push(Part { location: shared, effect: ModRef::READ, synchronizes: true, argument: None });
+        }
+    }
+
+    fn add_touch(&mut self, f: &Function<'m>, whole: Location, touch: Touch, allowed: ModRef) {
+        let (offset, extent) = touch.bytes.extent();
+        let ty =
+            touch.tag.and_then(|tag| self.metadata.types.read(f.module(), tag).ok()).map_or(TypeTag::ANY, |tag| tag.0);
+        let (pointer, tags) = (self.advance(whole.pointer, offset), Tags { ty, ..whole.tags });
+        self.add_part(Location { pointer, extent, tags, ..whole }, touch.effect & allowed);
     }
 
     fn add_bulk_parts(&mut self, f: &Function<'m>, dominators: &Dominators, call: Value, known: Known, tags: Tags) {
@@ -177,13 +236,17 @@ impl<'m> Alias<'m> {
     #[inline]
     fn add_part(&mut self, location: Location, effect: ModRef) {
         if effect != ModRef::NONE {
-            self.parts.push(Part { location, effect, synchronizes: false });
+            self.parts.push(Part { location, effect, synchronizes: false, argument: None });
         }
     }
 
-    fn add_unnamed(&mut self, f: &Function<'m>, inst: Value, root: RootId, effect: ModRef, tags: Tags) {
+    fn unnamed(&self, f: &Function<'m>, inst: Value, root: RootId, tags: Tags) -> Location {
         let (pointer, time) = (Pointer { root, offset: 0 }, self.origins.time(f, inst));
-        self.add_part(Location { pointer, extent: Extent::Anywhere, tags, time, is_constant: false }, effect);
+        Location { pointer, extent: Extent::Anywhere, tags, time, is_constant: false }
+    }
+
+    fn add_unnamed(&mut self, f: &Function<'m>, inst: Value, root: RootId, effect: ModRef, tags: Tags) {
+        self.add_part(self.unnamed(f, inst, root, tags), effect);
     }
 
     fn add_synchronization(&mut self, f: &Function<'m>, inst: Value, tags: Tags) {

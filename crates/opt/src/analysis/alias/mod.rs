@@ -18,7 +18,7 @@ use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 
 pub(crate) use self::buckets::{Buckets, Key};
-pub(crate) use self::effects::{Part, accessed, effect_of};
+pub(crate) use self::effects::{Part, accessed, effect_of, synchronizes, unnamed_effect};
 pub(crate) use self::location::{Extent, Location, Tags};
 use self::origin::Origins;
 pub(crate) use self::origin::{AT_RETURN, LATEST, Origin, Time};
@@ -27,6 +27,7 @@ use self::pointer::{Pointers, Scene};
 use self::scopes::ScopeLists;
 use self::tbaa::{TypeTag, TypeTags};
 use crate::program::Program;
+use crate::program::calls::Callees;
 
 /// A location that instructions are compared with.
 #[derive(Clone, Copy, Debug)]
@@ -65,6 +66,7 @@ impl AliasMetadata {
 /// The alias facts of one function at a time.
 pub(crate) struct Alias<'m> {
     program: &'m Program<'m>,
+    pub callees: Callees,
     metadata: AliasMetadata,
     origins: Origins,
     pointers: Pointers,
@@ -78,7 +80,7 @@ impl<'m> Alias<'m> {
     pub fn new(program: &'m Program<'m>) -> Self {
         let (origins, pointers, parts, part_ranges, repeated_scopes) = Default::default();
         let metadata = AliasMetadata::new(program.module);
-        Self { program, metadata, origins, pointers, parts, part_ranges, repeated_scopes }
+        Self { program, callees: Callees::default(), metadata, origins, pointers, parts, part_ranges, repeated_scopes }
     }
 
     /// Refuses a function whose type tags are cyclic.
@@ -90,7 +92,7 @@ impl<'m> Alias<'m> {
 
     /// Forgets everything, and analyzes the function as it is now.
     pub fn analyze(&mut self, f: &Function<'m>, dominators: &Dominators, loops: &Loops) {
-        self.origins.analyze(self.program, f, dominators, loops);
+        self.origins.analyze(self.program, f, dominators, loops, self.callees.exclusive);
         self.pointers.reset();
         self.parts.clear();
         self.part_ranges.clear();

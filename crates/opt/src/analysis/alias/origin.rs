@@ -7,6 +7,7 @@
 use memopt_cfg::{Block, Dominators, Graph, Loops};
 use memopt_ir::{Captures, Flags, FnFlags, Function, GlobalKind, Memory, Op, Type, Value, ValueAttrs, ValueFlags};
 
+use crate::program::calls::Parameters;
 use crate::program::{Known, Program};
 
 /// A point in the function. Whatever can run before an instruction has a time no later than its own.
@@ -53,6 +54,11 @@ impl Origin {
     #[inline]
     pub fn object(self) -> Option<Value> {
         (self.object != NO_OBJECT && self.kinds & (SEVERAL | UNKNOWN) == 0).then(|| Value::new(self.object as usize))
+    }
+
+    /// Whether the pointer is based on nothing but plain arguments.
+    pub fn is_only_arguments(self) -> bool {
+        self.kinds & !SEVERAL == ARGUMENT
     }
 
     /// The one object that the pointer is based on, if no other argument or global can be that object too.
@@ -104,7 +110,15 @@ struct Sweep<'a, 'm> {
 }
 
 impl Origins {
-    pub fn analyze<'m>(&mut self, program: &Program<'m>, f: &Function<'m>, dominators: &Dominators, loops: &Loops) {
+    /// The `exclusive` parameters count as `noalias`.
+    pub fn analyze<'m>(
+        &mut self,
+        program: &Program<'m>,
+        f: &Function<'m>,
+        dominators: &Dominators,
+        loops: &Loops,
+        exclusive: Parameters,
+    ) {
         self.facts.clear();
         self.facts.resize(f.value_count(), Facts { origin: Origin::NOTHING, ..UNSEEN });
         self.block_times.clear();
@@ -112,7 +126,8 @@ impl Origins {
         self.repeated_declarations.clear();
         self.first_release = NEVER;
         let (locals, escapes, releases) = Default::default();
-        Sweep { program, f, origins: self, locals, escapes, releases, returns_twice: false }.run(dominators, loops);
+        Sweep { program, f, origins: self, locals, escapes, releases, returns_twice: false }
+            .run(dominators, loops, exclusive);
     }
 
     #[inline]
@@ -213,10 +228,11 @@ impl Origins {
 }
 
 impl Sweep<'_, '_> {
-    fn run(&mut self, dominators: &Dominators, loops: &Loops) {
+    fn run(&mut self, dominators: &Dominators, loops: &Loops, exclusive: Parameters) {
         let f = self.f;
         for (argument, parameter) in f.arguments().zip(&f.header().parameters) {
-            let is_local = parameter.attrs.flags.any(ValueFlags::NOALIAS | ValueFlags::BYVAL);
+            let is_local = parameter.attrs.flags.any(ValueFlags::NOALIAS | ValueFlags::BYVAL)
+                || exclusive.unbounded_shr(argument.index() as u32) & 1 != 0;
             let origin = if is_local { self.local(argument) } else { Origin::of_object(argument, ARGUMENT) };
             self.origins.facts[argument.index()].origin = origin;
         }

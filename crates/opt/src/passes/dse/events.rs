@@ -124,7 +124,7 @@ fn is_atomic_store(body: &Body<'_>, inst: Value) -> bool {
 
 /// What an instruction may read of a piece, other than through the `ignored` argument.
 #[inline]
-pub(super) fn read_by(body: &mut Body<'_>, inst: Value, piece: &Piece, ignored: Option<Pointer>) -> Share {
+pub(super) fn read_by(body: &mut Body<'_>, inst: Value, piece: &Piece, ignored: Option<u32>) -> Share {
     let op = body.op(inst);
     let interest = if is_atomic_store(body, inst) { ModRef::BOTH } else { ModRef::READ };
     if op == Op::Absent || op == Op::Store && interest == ModRef::READ {
@@ -138,7 +138,7 @@ pub(super) fn read_by(body: &mut Body<'_>, inst: Value, piece: &Piece, ignored: 
     let parts: SmallVec<[_; 4]> = SmallVec::from_slice(body.alias.parts(&body.f, &body.dominators, inst));
     let mut reading = parts.iter().filter(|part| {
         part.effect.any(interest)
-            && Some(part.location.pointer) != ignored
+            && (ignored.is_none() || part.argument != ignored)
             && body.alias.touches(body, &body.dominators, inst, part, &query)
     });
     let Some(read) = reading.next().map(|part| part.location) else { return Share::Nothing };

@@ -17,7 +17,7 @@ pub(super) struct Overwrite {
     /// Whether it is all of the object that starts at the pointer.
     pub is_whole: bool,
     /// For `initializes`: the argument through which the call reads none of these bytes.
-    pub argument: Option<Pointer>,
+    pub argument: Option<u32>,
 }
 
 /// How much of a piece an event concerns.
@@ -86,14 +86,8 @@ impl Overwrite {
         })?;
         let ((start, end), given) = (attrs.initializes, body.operand(call, index));
         let argument = body.pointer(given);
-        for other in (0..body.call_arguments(call).len()).filter(|&other| other != index) {
-            let other = body.operand(call, other);
-            if body.types().is_pointer(body.ty(other)) && body.pointer(other) == argument {
-                return None;
-            }
-        }
         let range = Self::sized(body, body.alias.advance(argument, start.into()), end.abs_diff(start).into());
-        Some(Self { argument: Some(argument), ..range })
+        Some(Self { argument: Some(index as u32), ..range })
     }
 
     #[inline]

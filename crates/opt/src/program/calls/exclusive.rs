@@ -36,7 +36,9 @@ fn is_accessed_again(body: &Body<'_>, parameter: Value) -> bool {
     while let Some((pointer, offset)) = pending.pop() {
         for user in body.users(pointer) {
             match body.op(user) {
-                Op::Load | Op::Store if body.loops.in_cycle(body.block_of(user)) || !accessed.insert(offset) => return true,
+                Op::Load | Op::Store if body.loops.in_cycle(body.block_of(user)) || !accessed.insert(offset) => {
+                    return true;
+                }
                 Op::Phi => return true,
                 Op::Gep => {
                     let step = body.constant_offset(body.element_type(user), &body.operands(user)[1..]);
@@ -62,7 +64,10 @@ pub(super) fn at_call(body: &mut Body<'_>, call: Value, parameters: Parameters) 
         let is_own = |part: &&Part| part.argument == Some(index as u32);
         // An argument has no part of its own if the call may touch all that it can point to anyway.
         parts.iter().any(|part| is_own(&part))
-            && !parts.iter().filter(is_own).any(|own| parts.iter().any(|other| !is_own(&other) && conflicts(own, other)))
+            && !parts
+                .iter()
+                .filter(is_own)
+                .any(|own| parts.iter().any(|other| !is_own(&other) && conflicts(own, other)))
     };
     members(parameters).filter(is_exclusive).fold(0, |set, index| set | 1 << index)
 }

@@ -11,7 +11,9 @@ mod targets;
 
 use std::sync::{Arc, Mutex, MutexGuard, OnceLock, PoisonError};
 
-use memopt_ir::{Bundles, FnAttrs, FnFlags, Function, GlobalFlags, GlobalId, Module, Type, Value, ValueAttrs, ValueFlags};
+use memopt_ir::{
+    Bundles, FnAttrs, FnFlags, Function, GlobalFlags, GlobalId, Module, Type, Value, ValueAttrs, ValueFlags,
+};
 use rustc_hash::FxHashMap;
 
 pub(crate) use self::exclusive::Parameters;
@@ -93,6 +95,8 @@ pub(crate) struct Findings {
     pub hopes: Parameters,
 }
 
+type Verdicts = FxHashMap<GlobalId, Parameters>;
+
 struct Waiting<T> {
     function: T,
     hopes: Parameters,
@@ -124,14 +128,22 @@ impl<'m, T> Exchange<'m, T> {
             && !global.attrs.flags.any(is_odd | FnFlags::UNKNOWN)
             && !global.variadic
             && global.parameters.len() <= MOST_PARAMETERS
-            && !global.parameters.iter().any(|parameter| parameter.attrs.flags.any(ValueFlags::PINNED | ValueFlags::UNKNOWN))
+            && !global
+                .parameters
+                .iter()
+                .any(|parameter| parameter.attrs.flags.any(ValueFlags::PINNED | ValueFlags::UNKNOWN))
     }
 
     /// The calls that can only reach functions with a summary.
     fn calls(&self, body: &mut Body<'_>) -> Vec<(Value, Targets)> {
         let (mut calls, mut resolved) = (Vec::new(), FxHashMap::default());
         // The order of the text, unlike that of the values, does not depend on debug records.
-        for call in body.blocks().flat_map(|block| body.insts(block)).filter(|&inst| body.op(inst).is_call()).collect::<Vec<_>>() {
+        for call in body
+            .blocks()
+            .flat_map(|block| body.insts(block))
+            .filter(|&inst| body.op(inst).is_call())
+            .collect::<Vec<_>>()
+        {
             let (details, pointer) = (*body.call(call), called(body, call));
             let targets = match details.callee {
                 Some(callee) => Some(Targets::from_buf([callee])),
@@ -141,7 +153,10 @@ impl<'m, T> Exchange<'m, T> {
             let fits = |&id: &GlobalId| {
                 let (callee, arguments) = (self.module.global(id), body.call_arguments(call));
                 let is_copy = |attrs: &ValueAttrs| attrs.flags.has(ValueFlags::BYVAL);
-                let given = arguments.iter().zip(body.argument_attrs(call)).map(|(&value, attrs)| (body.ty(value), is_copy(attrs)));
+                let given = arguments
+                    .iter()
+                    .zip(body.argument_attrs(call))
+                    .map(|(&value, attrs)| (body.ty(value), is_copy(attrs)));
                 self.can_summarize(id)
                     && callee.ty == body.ty(call)
                     && given.eq(callee.parameters.iter().map(|parameter| (parameter.ty, is_copy(&parameter.attrs))))
@@ -192,7 +207,10 @@ impl<'m, T> Exchange<'m, T> {
             let summary = own.iter().find(|member| member.0 == id).map(|member| member.1.clone());
             let hoping = summary.as_ref().filter(|_| self.schedule.node(id).may_wait);
             let hopes = hoping.map_or(0, |summary| exclusive::candidates(body, summary));
-            findings.push(Findings { summary: summary.filter(|summary| summary.adds_to(body.header(), body.types())), hopes });
+            findings.push(Findings {
+                summary: summary.filter(|summary| summary.adds_to(body.header(), body.types())),
+                hopes,
+            });
             callees.install(body, calls);
         }
         findings
@@ -239,14 +257,19 @@ impl<'m, T> Exchange<'m, T> {
         self.summaries[id.index()].get_or_init(|| (findings.summary, is_aside));
     }
 
-    /// For each waiting function that `caller` calls, the hopes that its calls leave. Without a body it leaves none.
-    pub fn judge_calls(&self, caller: GlobalId, body: Option<&mut Body<'_>>) -> FxHashMap<GlobalId, Parameters> {
-        let is_aside = |id: &&GlobalId| self.schedule.node(**id).may_wait && self.summaries[id.index()].wait().1;
-        let hopes = |&id: &GlobalId| Some((id, self.waiting().get(&id)?.hopes));
-        let mut verdicts: FxHashMap<_, _> = self.schedule.called(caller).iter().filter(is_aside).filter_map(hopes).collect();
-        let Some(body) = body.filter(|_| !verdicts.is_empty()) else {
-            return verdicts.into_keys().map(|id| (id, 0)).collect();
-        };
+    /// The functions that `caller` calls, and that were put aside.
+    fn put_aside(&self, caller: GlobalId) -> impl Iterator<Item = GlobalId> {
+        let is_aside = |id: &GlobalId| self.schedule.node(*id).may_wait && self.summaries[id.index()].wait().1;
+        self.schedule.called(caller).iter().copied().filter(is_aside)
+    }
+
+    /// For each waiting function that this one calls, the hopes that its calls leave.
+    pub fn judge_calls(&self, body: &mut Body<'_>) -> Verdicts {
+        let hopes = |id: GlobalId| Some((id, self.waiting().get(&id)?.hopes));
+        let mut verdicts: Verdicts = self.put_aside(body.id()).filter_map(hopes).collect();
+        if verdicts.is_empty() {
+            return verdicts;
+        }
         body.analyze_pointers();
         for call in (0..body.value_count()).map(Value::new) {
             let callee = body.op(call).is_call().then(|| body.as_global(called(body, call))).flatten();
@@ -258,19 +281,18 @@ impl<'m, T> Exchange<'m, T> {
         verdicts
     }
 
-    /// Takes one caller's verdicts. Returns the functions that need wait no longer, with their `noalias` parameters.
-    pub fn release(&self, verdicts: FxHashMap<GlobalId, Parameters>) -> Vec<(GlobalId, T, Parameters)> {
-        let mut released = Vec::new();
-        for (id, verdict) in verdicts {
+    /// Takes one caller's verdicts, of which a missing one leaves no hope. Returns the functions that need wait no
+    /// longer, with their `noalias` parameters.
+    pub fn release(&self, caller: GlobalId, verdicts: &Verdicts) -> Vec<(T, Parameters)> {
+        let release = |id| {
             let mut all = self.waiting();
-            let Some(waiting) = all.get_mut(&id) else { continue };
-            (waiting.hopes, waiting.callers_left) = (waiting.hopes & verdict, waiting.callers_left - 1);
-            if waiting.hopes == 0 || waiting.callers_left == 0 {
-                released.extend(all.remove(&id).map(|waiting| (id, waiting.function, waiting.hopes)));
-            }
-        }
-        released.sort_unstable_by_key(|entry| entry.0);
-        released
+            let waiting = all.get_mut(&id)?;
+            waiting.hopes &= verdicts.get(&id).unwrap_or(&0);
+            waiting.callers_left -= 1;
+            let waiting = (waiting.hopes == 0 || waiting.callers_left == 0).then(|| all.remove(&id))??;
+            Some((waiting.function, waiting.hopes))
+        };
+        self.put_aside(caller).filter_map(release).collect()
     }
 }
 

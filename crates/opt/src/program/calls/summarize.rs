@@ -44,7 +44,8 @@ impl Summarizer<'_, '_> {
         let body = &*self.body;
         if self.may_return.is_empty() {
             self.may_return.resize(body.block_count(), false);
-            let mut pending: Vec<Block> = body.blocks().filter(|&last| body.op(body.terminator(last)) == Op::Ret).collect();
+            let mut pending: Vec<Block> =
+                body.blocks().filter(|&last| body.op(body.terminator(last)) == Op::Ret).collect();
             while let Some(reached) = pending.pop() {
                 if !std::mem::replace(&mut self.may_return[reached.index()], true) {
                     pending.extend(body.predecessors(reached));
@@ -96,7 +97,9 @@ impl Summarizer<'_, '_> {
     fn weigh(&mut self, inst: Value) -> (FnFlags, Listing) {
         let (body, all) = (&*self.body, FnFlags::NOUNWIND | FnFlags::WILLRETURN | FnFlags::NOFREE | FnFlags::NOSYNC);
         match body.op(inst) {
-            Op::Load | Op::Store if !body.flags(inst).has(Flags::VOLATILE) && body.ordering(inst) <= Ordering::Unordered => {
+            Op::Load | Op::Store
+                if !body.flags(inst).has(Flags::VOLATILE) && body.ordering(inst) <= Ordering::Unordered =>
+            {
                 return (all, Listing::Complete);
             }
             Op::Load | Op::Store | Op::Fence | Op::CmpXchg | Op::AtomicRmw | Op::VaArg => {
@@ -117,12 +120,16 @@ impl Summarizer<'_, '_> {
             return (attrs.flags & FnFlags::NOUNWIND, Listing::Nothing);
         }
         let kept = attrs.flags | if attrs.memory.any(Memory::WRITES) { FnFlags::NONE } else { FnFlags::NOFREE };
-        let unlisted = if synchronizes(body.program, body, inst, &attrs) { Listing::Nothing } else { Listing::Complete };
+        let unlisted =
+            if synchronizes(body.program, body, inst, &attrs) { Listing::Nothing } else { Listing::Complete };
         match callee.map(|callee| callee.listing) {
             Some(Listing::Complete) => (kept, Listing::Complete),
             Some(Listing::UnlessItFails) if unlisted == Listing::Nothing => {
                 let pad = (body.op(inst) == Op::Invoke).then(|| body.successors(body.block_of(inst))[1]);
-                (kept, if pad.is_none_or(|pad| self.is_failing(pad)) { Listing::UnlessItFails } else { Listing::Nothing })
+                (
+                    kept,
+                    if pad.is_none_or(|pad| self.is_failing(pad)) { Listing::UnlessItFails } else { Listing::Nothing },
+                )
             }
             _ => (kept, unlisted),
         }
@@ -132,12 +139,20 @@ impl Summarizer<'_, '_> {
     fn touches_through(&self, inst: Value, index: usize) -> SmallVec<[Touch; 2]> {
         let (body, program) = (&*self.body, self.body.program);
         let touch = |extent, effect| {
-            smallvec![Touch { place: Place::Unknown, bytes: Bytes::of(extent), tag: body.metadata(inst, MetadataKind::Tbaa), effect }]
+            smallvec![Touch {
+                place: Place::Unknown,
+                bytes: Bytes::of(extent),
+                tag: body.metadata(inst, MetadataKind::Tbaa),
+                effect
+            }]
         };
         let sized = |ty| body.types().store_size(ty).map_or(Extent::Onward, Extent::Exactly);
         if !body.op(inst).is_call() {
             let plain = if body.op(inst) == Op::Load { ModRef::READ } else { ModRef::WRITE };
-            return touch(sized(accessed(body, inst).1), if control::is_plain_access(body, inst) { plain } else { ModRef::BOTH });
+            return touch(
+                sized(accessed(body, inst).1),
+                if control::is_plain_access(body, inst) { plain } else { ModRef::BOTH },
+            );
         }
         if control::is_plain_bulk(program, body, inst) {
             let length = body.as_unsigned(body.operand(inst, 2)).and_then(|length| length.try_into().ok());
@@ -145,11 +160,16 @@ impl Summarizer<'_, '_> {
         }
         let promised = program.argument_attrs(body, inst, index);
         if promised.flags.has(ValueFlags::BYVAL) {
-            return smallvec![Touch { bytes: Bytes::of(sized(promised.pointee)), ..Touch::anywhere(Place::Unknown, ModRef::READ) }];
+            return smallvec![Touch {
+                bytes: Bytes::of(sized(promised.pointee)),
+                ..Touch::anywhere(Place::Unknown, ModRef::READ)
+            }];
         }
         let allowed = program.call_attrs(body, inst).memory.on(Memory::ARGUMENTS) & promised.access;
         match self.callees.get(inst) {
-            Some(callee) => callee.on(Place::Parameter(index)).map(|own| Touch { effect: own.effect & allowed, ..own }).collect(),
+            Some(callee) => {
+                callee.on(Place::Parameter(index)).map(|own| Touch { effect: own.effect & allowed, ..own }).collect()
+            }
             None => smallvec![Touch::anywhere(Place::Unknown, allowed)],
         }
     }
@@ -171,7 +191,8 @@ impl Summarizer<'_, '_> {
 
     fn list_callee(&mut self, call: Value) {
         let (body, attrs) = (&*self.body, self.callees.attrs(self.body, call));
-        let (unnamed, mut hidden) = (unnamed_effect(body, call, &attrs), attrs.memory & (Memory::ERRNO | Memory::INACCESSIBLE));
+        let (unnamed, mut hidden) =
+            (unnamed_effect(body, call, &attrs), attrs.memory & (Memory::ERRNO | Memory::INACCESSIBLE));
         let is_listed = |callee: &&Summary| {
             callee.listing == Listing::Complete
                 || callee.listing == Listing::UnlessItFails && synchronizes(body.program, body, call, &attrs)
@@ -266,7 +287,9 @@ impl Summarizer<'_, '_> {
         let is_pointer = body.types().is_pointer(body.ty(user));
         let role = |captures, is_access, step| Role { captures, is_access, step };
         match body.op(user) {
-            Op::Load | Op::Store if index + 1 == body.operands(user).len() && !body.flags(user).has(Flags::VOLATILE) => {
+            Op::Load | Op::Store
+                if index + 1 == body.operands(user).len() && !body.flags(user).has(Flags::VOLATILE) =>
+            {
                 role(Captures::NONE, true, None)
             }
             Op::Gep if is_pointer => {
@@ -282,7 +305,8 @@ impl Summarizer<'_, '_> {
             Op::Call if body.known(user) == Known::Assume => role(Captures::NONE, false, None),
             op if op.is_call() && index < body.call_arguments(user).len() => {
                 let promised = body.program.argument_attrs(body, user, index);
-                let mut captures = promised.captures & self.callees.get(user).map_or(Captures::ALL, |callee| callee.captures[index]);
+                let mut captures =
+                    promised.captures & self.callees.get(user).map_or(Captures::ALL, |callee| callee.captures[index]);
                 if promised.flags.has(ValueFlags::BYVAL) {
                     captures = Captures::NONE;
                 }
@@ -290,7 +314,9 @@ impl Summarizer<'_, '_> {
                 let kept = match captures {
                     _ if captures.has(Captures::PROVENANCE) => Captures::ALL,
                     _ if captures.has(Captures::RETURNED_PROVENANCE) && !is_pointer => Captures::ALL,
-                    _ if captures.has(Captures::ADDRESS) || is_returned && !is_pointer => Captures::ADDRESS | Captures::RETURNED_ADDRESS,
+                    _ if captures.has(Captures::ADDRESS) || is_returned && !is_pointer => {
+                        Captures::ADDRESS | Captures::RETURNED_ADDRESS
+                    }
                     _ => Captures::NONE,
                 };
                 role(kept, true, (is_returned && is_pointer).then_some(Bytes::ANYWHERE))

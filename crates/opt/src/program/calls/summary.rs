@@ -140,7 +140,8 @@ impl Summary {
             Place::Global(_) => (MOST_TOUCHES[1], true),
             Place::Unknown => (MOST_TOUCHES[2], false),
         };
-        let is_alike = |known: &&Touch| known.place == touch.place || is_global && matches!(known.place, Place::Global(_));
+        let is_alike =
+            |known: &&Touch| known.place == touch.place || is_global && matches!(known.place, Place::Global(_));
         if let Some(&neighbour) = self.touches.iter().find(|known| known.continues(touch)) {
             touch = touch.union(neighbour);
         } else if self.touches.iter().filter(is_alike).count() >= limit {
@@ -179,9 +180,11 @@ impl Summary {
         self.on(Place::Parameter(parameter)).fold(ModRef::NONE, |all, touch| all | touch.effect)
     }
 
-    /// Whether the touches are all that the code after this call can notice. A landing pad sees what a failure did.
-    pub fn is_listed_for(&self, f: &Function<'_>, call: Value) -> bool {
-        self.listing == Listing::Complete || self.listing == Listing::UnlessItFails && f.op(call) == Op::Call
+    /// Whether the touches are all that the code after this call can notice. A landing pad sees what a failure did,
+    /// and if the attributes say that the call never `synchronizes`, they say more of failures than the summary does.
+    pub fn is_listed_for(&self, f: &Function<'_>, call: Value, synchronizes: bool) -> bool {
+        self.listing == Listing::Complete
+            || self.listing == Listing::UnlessItFails && synchronizes && f.op(call) == Op::Call
     }
 
     /// As much of it as attributes can say.
@@ -190,8 +193,10 @@ impl Summary {
         attrs.flags = self.promises;
         if self.listing == Listing::Complete {
             // A declaration may count a global or an unknown pointer as any kind of memory.
-            let kinds = |touch: &Touch| if let Place::Parameter(_) = touch.place { Memory::ARGUMENTS } else { Memory::ALL };
-            attrs.memory = self.touches.iter().fold(self.hidden, |all, touch| all | Memory::only(kinds(touch), touch.effect));
+            let kinds =
+                |touch: &Touch| if let Place::Parameter(_) = touch.place { Memory::ARGUMENTS } else { Memory::ALL };
+            attrs.memory =
+                self.touches.iter().fold(self.hidden, |all, touch| all | Memory::only(kinds(touch), touch.effect));
         }
         attrs
     }
@@ -203,7 +208,8 @@ impl Summary {
             || !header.attrs.flags.has(self.promises)
             || pointers.any(|(index, parameter)| {
                 let declared = Touch::anywhere(Place::Parameter(index), parameter.attrs.access);
-                !self.captures[index].has(parameter.attrs.captures) || !self.touches.iter().any(|own| own.covers(declared))
+                !self.captures[index].has(parameter.attrs.captures)
+                    || !self.touches.iter().any(|own| own.covers(declared))
             })
     }
 }

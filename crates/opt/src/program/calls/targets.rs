@@ -21,10 +21,15 @@ pub(super) fn resolve(body: &mut Body<'_>, pointer: Value) -> Option<Targets> {
         next += 1;
         let inputs = match body.op(value) {
             Op::Global => {
-                targets.push(body.as_global(value).filter(|&id| body.module().global(id).kind == GlobalKind::Function)?);
+                targets
+                    .push(body.as_global(value).filter(|&id| body.module().global(id).kind == GlobalKind::Function)?);
                 continue;
             }
-            Op::Zero if body.ty(value) == Type::PTR && !body.header().attrs.flags.has(memopt_ir::FnFlags::NULL_IS_VALID) => continue,
+            Op::Zero
+                if body.ty(value) == Type::PTR && !body.header().attrs.flags.has(memopt_ir::FnFlags::NULL_IS_VALID) =>
+            {
+                continue;
+            }
             Op::Phi => body.operands(value).to_vec(),
             Op::Select => body.operands(value)[1..].to_vec(),
             Op::Load if control::is_plain_access(body, value) => entries(body, value)?,
@@ -60,7 +65,8 @@ fn entries(body: &mut Body<'_>, load: Value) -> Option<Vec<Value>> {
     }
     let (table, start) = body.as_global_offset(base)?;
     let (id, offset) = (body.as_global(table)?, offset.checked_add(start)?);
-    let size = body.program.object_size(body, table).filter(|_| body.module().global(id).flags.has(GlobalFlags::CONSTANT))?;
+    let size =
+        body.program.object_size(body, table).filter(|_| body.module().global(id).flags.has(GlobalFlags::CONSTANT))?;
     let (ty, last) = (body.ty(load), size.checked_sub(body.types().store_size(body.ty(load))?)?);
     if stride == 0 {
         return Some(vec![body.initial_value(id, offset.try_into().ok()?, ty)?]);
