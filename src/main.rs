@@ -4,11 +4,15 @@ mod bisect;
 mod cc;
 mod completions;
 mod diagnostic;
+mod explain;
 mod failure;
 mod files;
+mod findings;
 mod in_build;
 mod mir;
 mod optimize;
+mod profile;
+mod profiled_build;
 
 use std::env;
 use std::process::ExitCode;
@@ -30,6 +34,8 @@ struct Cli {
 #[derive(Subcommand)]
 enum Command {
     Cc(cc::Args),
+    Explain(explain::Args),
+    Profile(profile::Args),
     Bisect(bisect::Args),
     Mir(mir::Args),
     Completions(completions::Args),
@@ -50,6 +56,8 @@ fn run() -> Result<ExitCode> {
     match cli.command {
         None => optimize::run(&cli.optimize).map(|()| ExitCode::SUCCESS),
         Some(Command::Cc(args)) => cc::run(&args),
+        Some(Command::Explain(args)) => explain::run(&args).map(|()| ExitCode::SUCCESS),
+        Some(Command::Profile(args)) => profile::run(&args).map(|()| ExitCode::SUCCESS),
         Some(Command::Bisect(args)) => bisect::run(&args).map(|()| ExitCode::SUCCESS),
         Some(Command::Mir(args)) => mir::run(&args).map(|()| ExitCode::SUCCESS),
         Some(Command::Completions(args)) => completions::run(&args, Cli::command()),

@@ -17,6 +17,8 @@ mod analysis;
 mod body;
 mod driver;
 mod editor;
+#[doc(hidden)]
+pub mod inquiry;
 mod legality;
 mod options;
 mod outcome;

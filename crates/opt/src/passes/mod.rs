@@ -1,13 +1,16 @@
 //! The passes, and the default pipeline.
 
 mod adce;
+mod addressing;
 mod copies;
 mod dse;
 mod gvn;
+mod gvn_hoist;
 mod licm;
 mod load_pre;
+mod mldst_motion;
 mod numbering;
-mod print;
+pub(crate) mod print;
 mod simplifycfg;
 mod sroa;
 
@@ -62,7 +65,11 @@ pub(crate) static ALL: &[Pass] = &[
     transform("licm", &[], licm::run),
     transform("gvn", &["newgvn"], gvn::run),
     transform("memcpyopt", &[], copies::run),
+    transform("separate-const-offset-from-gep", &[], addressing::separate_offsets),
+    transform("sink-addr", &[], addressing::sink_addresses),
     Pass { name: "verify", aliases: &[], kind: Kind::Verifies, run: Run::Own(|_| {}) },
+    transform("gvn-hoist", &[], gvn_hoist::run),
+    transform("mldst-motion", &[], mldst_motion::run),
     transform("dse", &[], dse::run),
     printer("print<memoryssa>", print::memory_ssa),
     printer("print<memoryssa-walker>", print::walker),
@@ -70,4 +77,5 @@ pub(crate) static ALL: &[Pass] = &[
     printer("dot-cfg-mssa", print::dot),
 ];
 
-pub(crate) const DEFAULT: &str = "sroa,simplifycfg,early-cse,licm,gvn,memcpyopt,dse,licm,adce";
+pub(crate) const DEFAULT: &str = "sroa,simplifycfg,early-cse,licm,gvn-hoist,mldst-motion,gvn,memcpyopt,dse,licm,adce,\
+     separate-const-offset-from-gep,sink-addr";
