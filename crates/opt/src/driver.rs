@@ -7,13 +7,14 @@ use std::thread;
 use std::time::{Duration, Instant};
 
 use memopt_ir::{Error, Function, GlobalId, Module, Written};
+use rustc_hash::FxHashMap;
 
 use crate::body::{Aside, Body, Journal, Workspace};
 use crate::options::Options;
 use crate::outcome::{Outcome, Remark};
 use crate::passes::{Kind, Pass};
 use crate::program::Program;
-use crate::program::calls::{Exchange, Findings, Parameters, Schedule};
+use crate::program::calls::{Callees, Exchange, Findings, Parameters, Schedule};
 
 /// A thread is worth starting for this many bytes of source.
 const BYTES_PER_THREAD: usize = 32 << 10;
@@ -26,17 +27,28 @@ struct Done {
     written: Option<Written>,
     warning: Option<Remark>,
     journal: Journal,
+    callees: Option<Box<Callees>>,
+}
+
+type Results = Vec<(GlobalId, Result<Box<Done>, Error>)>;
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Goal {
+    Optimize,
+    /// Stop once a function knows of its callees and callers.
+    Survey,
 }
 
 /// One thread's state.
 struct Worker<'m> {
     program: &'m Program<'m>,
     options: &'m Options,
+    goal: Goal,
     workspaces: Vec<Workspace<'m>>,
     remaining: Option<u64>,
     last_rewrite: Option<Remark>,
     times: Vec<(&'static str, Duration)>,
-    results: Vec<(GlobalId, Result<Box<Done>, Error>)>,
+    results: Results,
 }
 
 /// Optimizes every function of a module. The result does not depend on the number of threads.
@@ -45,7 +57,27 @@ struct Worker<'m> {
 /// If a function is not valid IR, the error is the first in the source. With [`Options::strict`], so is a failure of
 /// memopt's own.
 pub fn optimize(module: &Module<'_>, options: &Options) -> Result<Outcome, Error> {
-    let (program, mut outcome) = (Program::new(module), Outcome::default());
+    let mut outcome = Outcome::default();
+    let mut results = process_all(&Program::new(module), options, Goal::Optimize, &mut outcome);
+    results.sort_by_key(|result| module.offset(result.0));
+    for (_, result) in results {
+        let done = result?;
+        outcome.written.extend(done.written);
+        outcome.warnings.extend(done.warning);
+        outcome.record(done.journal);
+    }
+    Ok(outcome)
+}
+
+/// What each function knows of others when the default pipeline reaches its second [stage](crate::Pipeline::stages).
+pub(crate) fn survey(program: &Program<'_>) -> FxHashMap<GlobalId, Box<Callees>> {
+    let options = Options { threads: Some(NonZeroUsize::MIN), ..Options::default() };
+    let results = process_all(program, &options, Goal::Survey, &mut Outcome::default());
+    results.into_iter().filter_map(|(id, result)| Some((id, result.ok()?.callees?))).collect()
+}
+
+fn process_all(program: &Program<'_>, options: &Options, goal: Goal, outcome: &mut Outcome) -> Results {
+    let module = program.module;
     let available = options.threads.or_else(|| thread::available_parallelism().ok()).map_or(1, NonZeroUsize::get);
     // Rewrites are numbered in the order in which one thread makes them.
     let useful = if options.rewrite_limit.is_some() { 1 } else { module.source().len() / BYTES_PER_THREAD + 1 };
@@ -62,7 +94,7 @@ pub fn optimize(module: &Module<'_>, options: &Options) -> Result<Outcome, Error
     let work = || {
         let (workspaces, last_rewrite, times, results) = Default::default();
         let remaining = options.rewrite_limit;
-        let mut worker = Worker { program: &program, options, workspaces, remaining, last_rewrite, times, results };
+        let mut worker = Worker { program, options, goal, workspaces, remaining, last_rewrite, times, results };
         while let Some(group) = schedule.group(next.fetch_add(1, Ordering::Relaxed)) {
             match &exchange {
                 Some(exchange) => worker.process_together(group, exchange),
@@ -84,14 +116,7 @@ pub fn optimize(module: &Module<'_>, options: &Options) -> Result<Outcome, Error
         (outcome.rewrites_left, outcome.last_rewrite) = (remaining, last_rewrite);
     }
     assert_eq!(results.len(), module.definitions().len(), "a function is still waiting for its callers");
-    results.sort_by_key(|result| module.offset(result.0));
-    for (_, result) in results {
-        let done = result?;
-        outcome.written.extend(done.written);
-        outcome.warnings.extend(done.warning);
-        outcome.record(done.journal);
-    }
-    Ok(outcome)
+    results
 }
 
 /// Turns a panic into its message.
@@ -192,7 +217,7 @@ impl<'m> Worker<'m> {
             if passes.passes.iter().any(|pass| pass.kind == Kind::Transforms) && !body.is_frozen() {
                 body.remove_unreachable_blocks();
             }
-            worker.run_passes(passes.stages().0, body)
+            worker.run_passes(passes.stages().0, body).map(|()| body.commit_flow())
         })?;
         Some(body)
     }
@@ -207,6 +232,12 @@ impl<'m> Worker<'m> {
     }
 
     fn finish(&mut self, mut body: Body<'m>) {
+        if self.goal == Goal::Survey {
+            let (id, (workspace, aside)) = (body.id(), body.set_aside());
+            self.workspaces.push(workspace);
+            let done = Done { callees: Some(Box::new(aside.callees)), ..Done::default() };
+            return self.results.push((id, Ok(Box::new(done))));
+        }
         let written = self.guarded(&mut body, |worker, body| {
             worker.run_passes(worker.options.pipeline.stages().1, body)?;
             if body.edit_count() > 0 {
@@ -218,7 +249,7 @@ impl<'m> Worker<'m> {
         if written.is_some() {
             let (id, (workspace, journal)) = (body.id(), body.finish());
             self.workspaces.push(workspace);
-            self.results.push((id, Ok(Box::new(Done { written, warning: None, journal }))));
+            self.results.push((id, Ok(Box::new(Done { written, journal, ..Done::default() }))));
         }
     }
 

@@ -64,18 +64,6 @@ impl Function<'_> {
         &self.argument_attrs[call.first_attrs as usize..][..call.argument_count as usize]
     }
 
-    /// Adds to what is known of a call. Its text stays as it is.
-    pub fn assume_of_call(&mut self, inst: Value, attrs: &FnAttrs) {
-        let index = self.node(inst).extra as usize;
-        self.calls[index].attrs.add(attrs);
-    }
-
-    /// Adds to what is known of an argument of a call, and of the call's copies. Its text stays as it is.
-    pub fn assume_of_argument(&mut self, inst: Value, index: usize, attrs: &ValueAttrs) {
-        let call = *self.call(inst);
-        self.argument_attrs[call.first_attrs as usize..][..call.argument_count as usize][index].add(attrs);
-    }
-
     /// Removes a `tail` marker, as is needed once the call may touch the caller's stack.
     pub fn clear_tail(&mut self, inst: Value) {
         let index = self.node(inst).extra as usize;

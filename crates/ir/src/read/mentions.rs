@@ -42,7 +42,7 @@ impl Module<'_> {
                             return Some((named, is_called));
                         }
                     }
-                    _ => at = cursor.comment_end(at).unwrap_or(at + 1),
+                    _ => at = cursor.comment_end(at).ok()?.unwrap_or(at + 1),
                 }
             }
         })

@@ -12,6 +12,7 @@ use std::sync::OnceLock;
 
 use memopt_cfg::{Block, Dominators, Loops};
 use memopt_ir::{Error, Function, GlobalId, Module, Value};
+use rustc_hash::FxHashMap;
 
 use self::callee::Effects;
 pub use self::callee::Inside;
@@ -20,10 +21,11 @@ use self::cost::Costs;
 pub use self::cost::{AccessKind, Site};
 pub use self::obstacle::{Obstacle, Waste};
 pub use self::trial::{Assumption, Trials};
-use crate::Pipeline;
 use crate::body::{Body, Journal, Workspace};
 use crate::passes::{Pass, print};
 use crate::program::Program;
+use crate::program::calls::Callees;
+use crate::{Pipeline, driver};
 
 /// These remove no access, and would hide that an address is the same on every trip round a loop.
 const ADDRESS_PASSES: [&str; 2] = ["separate-const-offset-from-gep", "sink-addr"];
@@ -31,7 +33,8 @@ const ADDRESS_PASSES: [&str; 2] = ["separate-const-offset-from-gep", "sink-addr"
 /// The questions about one module. Threads may share it.
 pub struct Inquiry<'m> {
     program: Program<'m>,
-    passes: Vec<Pass>,
+    pipeline: Pipeline,
+    callees: OnceLock<FxHashMap<GlobalId, Box<Callees>>>,
     /// By global.
     effects: Vec<OnceLock<Effects>>,
 }
@@ -56,9 +59,10 @@ pub struct Address {
 
 impl<'m> Inquiry<'m> {
     pub fn new(module: &'m Module<'m>) -> Self {
-        let mut passes = Pipeline::default().passes;
-        passes.retain(|pass| !ADDRESS_PASSES.contains(&pass.name));
-        Self { program: Program::new(module), passes, effects: module.globals().map(|_| OnceLock::new()).collect() }
+        let mut pipeline = Pipeline::default();
+        pipeline.passes.retain(|pass| !ADDRESS_PASSES.contains(&pass.name));
+        let effects = module.globals().map(|_| OnceLock::new()).collect();
+        Self { program: Program::new(module), pipeline, callees: OnceLock::new(), effects }
     }
 
     /// Optimizes a function and keeps what the passes said. None for a function that is never optimized.
@@ -93,13 +97,22 @@ impl<'m> Inquiry<'m> {
 
     fn optimize(&self, body: &mut Body<'_>) {
         body.remove_unreachable_blocks();
-        for pass in &self.passes {
-            body.journal.pass = pass.name;
-            body.commit_flow();
-            pass.run.on(body);
+        let (alone, informed) = self.pipeline.stages();
+        run(alone, body);
+        if let Some(callees) = self.callees.get_or_init(|| driver::survey(&self.program)).get(&body.id()) {
+            callees.share_with(body);
         }
-        body.commit_flow();
+        run(informed, body);
     }
+}
+
+fn run(passes: &[Pass], body: &mut Body<'_>) {
+    for pass in passes {
+        body.journal.pass = pass.name;
+        body.commit_flow();
+        pass.run.on(body);
+    }
+    body.commit_flow();
 }
 
 impl<'m> Case<'m> {

@@ -390,7 +390,8 @@ impl<'a> Walk<'a, '_> {
             });
             let pieces = self.overlapped(bytes.as_ref().unwrap_or(&(0..u64::MAX)));
             effect.reads |= if part.effect.has(ModRef::READ) { pieces } else { 0 };
-            if part.effect.has(ModRef::WRITE) && !home.is_constant {
+            // What a call writes on its way to failing is not listed, but it may still read the slot then.
+            if (part.effect.has(ModRef::WRITE) || part.synchronizes) && !home.is_constant {
                 effect.writes |= pieces;
                 let bytes = bytes.filter(|_| is_certain && part.location.size().is_some());
                 effect.overwrites |= bytes.map_or(0, |bytes| self.covered(&bytes));

@@ -212,7 +212,9 @@ impl<'m> Alias<'m> {
     }
 
     fn add_touch(&mut self, f: &Function<'m>, whole: Location, touch: Touch, allowed: ModRef) {
-        let (offset, extent) = touch.bytes.extent();
+        // A summary's offsets could wrap round in a smaller address space.
+        let is_narrow = self.root(whole.pointer.root).index_bits < 32;
+        let (offset, extent) = if is_narrow { (0, Extent::Anywhere) } else { touch.bytes.extent() };
         let ty =
             touch.tag.and_then(|tag| self.metadata.types.read(f.module(), tag).ok()).map_or(TypeTag::ANY, |tag| tag.0);
         let (pointer, tags) = (self.advance(whole.pointer, offset), Tags { ty, ..whole.tags });

@@ -272,7 +272,8 @@ impl<'m> Alias<'m> {
                 return false;
             }
             // Code that puns types at one address is common, and costs nothing to respect.
-            if a.pointer.root == b.pointer.root && a.size().is_some() && b.size().is_some() {
+            let is_sized = a.size().is_some() || part.argument.is_some() && a.extent.limit().is_some();
+            if a.pointer.root == b.pointer.root && is_sized && b.size().is_some() {
                 return true;
             }
         } else {

@@ -8,7 +8,7 @@ use smallvec::SmallVec;
 
 use super::overwrite::{Overwrite, Share};
 use super::piece::{Piece, span_of};
-use crate::analysis::alias::{self, Buckets, Pointer, Query, RootId, Tags};
+use crate::analysis::alias::{self, Buckets, Query, RootId, Tags};
 use crate::body::{Body, as_inst, as_value};
 use crate::legality::{control, visibility};
 

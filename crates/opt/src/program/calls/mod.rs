@@ -29,7 +29,7 @@ const MOST_ROUNDS: usize = 12;
 const MOST_PARAMETERS: usize = 32;
 
 /// What one function knows of those that it calls, and of its callers.
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub(crate) struct Callees {
     /// By call: the summary, and whether it is still being worked out.
     summaries: FxHashMap<Value, (Arc<Summary>, bool)>,
@@ -66,8 +66,9 @@ impl Callees {
     }
 
     /// Lets the function's calls and its alias analysis know.
-    fn install(mut self, body: &mut Body<'_>, calls: &[(Value, Targets)]) {
-        for (call, (summary, _)) in calls.iter().filter_map(|&(call, _)| Some((call, self.summaries.get(&call)?))) {
+    fn install(mut self, body: &mut Body<'_>, calls: impl Iterator<Item = Value>) {
+        self.addresses.clear();
+        for (call, (summary, _)) in calls.filter_map(|call| Some((call, self.summaries.get(&call)?))) {
             body.assume_of_call(call, &summary.attrs());
             for (index, &captures) in summary.captures.iter().enumerate() {
                 let is_copied = body.argument_attrs(call)[index].flags.has(ValueFlags::BYVAL);
@@ -84,6 +85,12 @@ impl Callees {
             }
         }
         body.alias.callees = self;
+    }
+
+    /// Tells the same to another copy of the function, in which the calls that are left have the same numbers.
+    pub fn share_with(&self, body: &mut Body<'_>) {
+        let calls: Vec<_> = self.summaries.keys().copied().filter(|&call| body.op(call).is_call()).collect();
+        self.clone().install(body, calls.into_iter());
     }
 }
 
@@ -138,12 +145,8 @@ impl<'m, T> Exchange<'m, T> {
     fn calls(&self, body: &mut Body<'_>) -> Vec<(Value, Targets)> {
         let (mut calls, mut resolved) = (Vec::new(), FxHashMap::default());
         // The order of the text, unlike that of the values, does not depend on debug records.
-        for call in body
-            .blocks()
-            .flat_map(|block| body.insts(block))
-            .filter(|&inst| body.op(inst).is_call())
-            .collect::<Vec<_>>()
-        {
+        let insts = body.blocks().flat_map(|block| body.insts(block));
+        for call in insts.filter(|&inst| body.op(inst).is_call()).collect::<Vec<_>>() {
             let (details, pointer) = (*body.call(call), called(body, call));
             let targets = match details.callee {
                 Some(callee) => Some(Targets::from_buf([callee])),
@@ -211,7 +214,7 @@ impl<'m, T> Exchange<'m, T> {
                 summary: summary.filter(|summary| summary.adds_to(body.header(), body.types())),
                 hopes,
             });
-            callees.install(body, calls);
+            callees.install(body, calls.iter().map(|call| call.0));
         }
         findings
     }
@@ -272,8 +275,12 @@ impl<'m, T> Exchange<'m, T> {
         }
         body.analyze_pointers();
         for call in (0..body.value_count()).map(Value::new) {
-            let callee = body.op(call).is_call().then(|| body.as_global(called(body, call))).flatten();
-            if let Some(hopes) = callee.and_then(|callee| verdicts.get_mut(&callee)) {
+            if !body.op(call).is_call() || !body.op(called(body, call)).is_constant() || body.call(call).is_assembly {
+                continue;
+            }
+            // A constant such as `no_cfi @f` may stand for any of them.
+            let Some(callee) = body.as_global(called(body, call)) else { return Verdicts::default() };
+            if let Some(hopes) = verdicts.get_mut(&callee) {
                 let is_plain = body.call(call).callee.is_some() && body.call(call).bundles <= Bundles::Inert;
                 *hopes = if is_plain { exclusive::at_call(body, call, *hopes) } else { 0 };
             }

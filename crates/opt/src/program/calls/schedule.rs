@@ -120,7 +120,8 @@ impl Schedule {
                 node.may_wait = waiting < MOST_WAITING
                     && (group.end..u32::MAX).contains(&first)
                     && global.linkage == Linkage::Local
-                    && !(node.is_address_taken || global.flags.has(GlobalFlags::MENTIONED) || module.has_assembly())
+                    && !(node.is_address_taken || module.has_assembly())
+                    && !global.flags.any(GlobalFlags::MENTIONED | GlobalFlags::SECTION)
                     && global.parameters.iter().any(|parameter| module.types().is_pointer(parameter.ty));
                 waiting += u32::from(node.may_wait);
                 released[last as usize] += u32::from(node.may_wait);

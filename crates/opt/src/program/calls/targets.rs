@@ -65,8 +65,9 @@ fn entries(body: &mut Body<'_>, load: Value) -> Option<Vec<Value>> {
     }
     let (table, start) = body.as_global_offset(base)?;
     let (id, offset) = (body.as_global(table)?, offset.checked_add(start)?);
-    let size =
-        body.program.object_size(body, table).filter(|_| body.module().global(id).flags.has(GlobalFlags::CONSTANT))?;
+    // Another module's copy of the table could name its own internal functions.
+    let is_fixed = body.module().is_exact(id) && body.module().global(id).flags.has(GlobalFlags::CONSTANT);
+    let size = body.program.object_size(body, table).filter(|_| is_fixed)?;
     let (ty, last) = (body.ty(load), size.checked_sub(body.types().store_size(body.ty(load))?)?);
     if stride == 0 {
         return Some(vec![body.initial_value(id, offset.try_into().ok()?, ty)?]);
