@@ -6,7 +6,7 @@
 
 declare void @may_throw() memory(none)
 
-define void @counts(i32 %n) mustprogress {
+define i32 @counts(i32 %n) mustprogress {
 entry:
   br label %loop
 loop:
@@ -15,10 +15,10 @@ loop:
   %more = icmp ne i32 %next, %n
   br i1 %more, label %loop, label %exit
 exit:
-  ret void
+  ret i32 %i
 }
 
-define void @may_spin(i32 %n) {
+define i32 @may_spin(i32 %n) {
 entry:
   br label %loop
 loop:
@@ -27,12 +27,12 @@ loop:
   %more = icmp ne i32 %next, %n
   br i1 %more, label %loop, label %exit
 exit:
-  ret void
+  ret i32 %i
 }
 
-define void @recurses() {
-  call void @recurses()
-  ret void
+define i32 @recurses() {
+  %v = call i32 @recurses()
+  ret i32 %v
 }
 
 define void @throws() {
@@ -41,14 +41,14 @@ define void @throws() {
 }
 
 ; CHECK-LABEL: @unused_calls(
-; CHECK-NEXT: call void @may_spin
-; CHECK-NEXT: call void @recurses
+; CHECK-NEXT: call i32 @may_spin
+; CHECK-NEXT: call i32 @recurses
 ; CHECK-NEXT: store i32 1
 ; CHECK-NEXT: call void @throws
 define void @unused_calls(i32 %n) {
-  call void @counts(i32 %n)
-  call void @may_spin(i32 %n)
-  call void @recurses()
+  call i32 @counts(i32 %n)
+  call i32 @may_spin(i32 %n)
+  call i32 @recurses()
   store i32 1, ptr @seen
   call void @throws()
   store i32 2, ptr @seen

@@ -113,6 +113,10 @@ define void @calls_some_again(ptr %any) {
   %loaded = load ptr, ptr %any
   call i32 @escaped_local(ptr %local, ptr %loaded)
   call void @take(ptr @address_passed)
+  ret void
+}
+
+define void @calls_through_a_constant(ptr %any) {
   call i32 no_cfi @behind_a_constant(ptr %any, ptr %any)
   ret void
 }

@@ -195,7 +195,7 @@ impl<'t> Model<'t> {
                 flow
             }
             Action::RaiseIf(condition) | Action::ExitIf(condition) if !self.holds(frame, *condition)? => Flow::Next,
-            Action::RaiseIf(_) => {
+            Action::Raise | Action::RaiseIf(_) => {
                 self.memory.affect(RUNTIME_MEMORY);
                 Flow::Unwind
             }

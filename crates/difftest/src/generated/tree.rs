@@ -332,6 +332,8 @@ pub enum Action {
     Print,
     /// Adds the bytes in the mask to the program's checksum.
     Show(Address, Cell<u64>),
+    /// Raises an exception at a call that `unreachable` follows.
+    Raise,
     RaiseIf(Condition),
     ExitIf(Condition),
     Callback,

@@ -1,8 +1,8 @@
 //! Invents callees that do little, and accesses around calls that only a summary of the callee tells apart from it.
 
+use super::Inventor;
 use super::operands::Place;
 use super::statements::when;
-use super::{Inventor, RECORD};
 use crate::generated::tree::*;
 
 impl Inventor<'_> {
@@ -20,12 +20,7 @@ impl Inventor<'_> {
             3..6 => vec![self.store(&field)],
             6..8 => [vec![self.store(&field), self.any_store()], self.observe(&field)].concat(),
             8 => self.any_call(),
-            9 => {
-                let last_words = [self.any_store(), self.runtime_call()];
-                let always = Condition { var: NUMBER, mask: Some(0), predicate: Predicate::Equal, with: Operand::Const(0) };
-                let failure = last_words.into_iter().chain([Action::RaiseIf(always), Action::Unreachable]);
-                vec![when(self.rare_condition(), failure)]
-            }
+            9 => vec![when(self.rare_condition(), [self.store(&field), self.runtime_call(), Action::Raise])],
             _ => vec![when(self.condition(), [self.store(&field)])],
         }
     }
@@ -41,7 +36,8 @@ impl Inventor<'_> {
         let record = self.fixed_address(RECORD);
         let place = if self.chance(70) { self.field_of(&record) } else { self.place() };
         let steps = |i: &mut Self| {
-            let [before, after] = [(); 2].map(|()| if i.chance(50) { i.observe(&place) } else { vec![i.store(&place)] });
+            let [before, after] =
+                [(); 2].map(|()| if i.chance(50) { i.observe(&place) } else { vec![i.store(&place)] });
             let call = i.call_with(&record);
             i.noisy([before, call, after])
         };

@@ -4,6 +4,7 @@
 //! because that is what gives a memory optimizer something to do.
 
 mod addresses;
+mod calls;
 mod operands;
 mod records;
 mod shapes;
@@ -177,7 +178,11 @@ fn block(actions: impl IntoIterator<Item = Action>) -> Block {
 
 impl Inventor<'_> {
     fn function(mut self) -> Function {
-        let actions = if self.index == DUMP { self.dump() } else { self.body() };
+        let actions = match self.index {
+            DUMP => self.dump(),
+            index if index > FIRST_CALLEE && self.chance(40) => self.small_body(),
+            _ => self.body(),
+        };
         Function { body: block(actions), ..self.function }
     }
 

@@ -53,6 +53,10 @@ impl Writer<'_> {
                 self.domain = outer;
             }
             Action::Call { callee, pointers, number, result } => self.call(*callee, pointers, *number, *result),
+            Action::Raise => {
+                self.call_or_invoke("void @raise_if(i1 zeroext true)".into(), None);
+                self.code.terminate("unreachable");
+            }
             Action::RaiseIf(condition) => {
                 let condition = self.condition(*condition);
                 self.call_or_invoke(format!("void @raise_if(i1 zeroext {condition})"), None);

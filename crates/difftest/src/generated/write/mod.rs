@@ -49,7 +49,8 @@ pub fn module<'t>(target: &str, trees: impl Iterator<Item = &'t Tree>) -> String
         text += "\n";
         text.extend(globals.into_iter().rev());
         for function in uses.function_pointers {
-            text += &format!("{prefix}to.f{function} = global ptr {prefix}f{function}, align 8\n");
+            let kind = if (index + function) % 2 == 0 { "constant" } else { "global" };
+            text += &format!("{prefix}to.f{function} = {kind} ptr {prefix}f{function}, align 8\n");
         }
         text += &functions;
     }
