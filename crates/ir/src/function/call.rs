@@ -105,6 +105,7 @@ impl Function<'_> {
         self.argument_attrs.extend(aligns.into_iter().map(|align| ValueAttrs { align, ..ValueAttrs::default() }));
         self.node_mut(inst).extra = self.calls.len() as u32;
         self.calls.push(call);
+        self.details[inst.index()].body = Span::default();
         self.touch(inst, Text::Stale);
     }
 

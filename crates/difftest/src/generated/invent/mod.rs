@@ -178,9 +178,10 @@ fn block(actions: impl IntoIterator<Item = Action>) -> Block {
 
 impl Inventor<'_> {
     fn function(mut self) -> Function {
+        let is_small = self.index > FIRST_CALLEE && self.chance(40);
         let actions = match self.index {
             DUMP => self.dump(),
-            index if index > FIRST_CALLEE && self.chance(40) => self.small_body(),
+            _ if is_small => self.small_body(),
             _ => self.body(),
         };
         Function { body: block(actions), ..self.function }
