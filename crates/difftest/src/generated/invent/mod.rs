@@ -5,6 +5,7 @@
 
 mod addresses;
 mod calls;
+mod contents;
 mod operands;
 mod records;
 mod shapes;
