@@ -47,6 +47,8 @@ pub(crate) struct Pressure {
     spare: Vec<[i32; 2]>,
     /// By loop and class, the least of its blocks that are not rare.
     spare_in_loop: Vec<[i32; 2]>,
+    /// By loop and class, the same once the values that only pass the loop by are spilled around it.
+    spare_inside: Vec<[i32; 2]>,
 }
 
 /// Whether an instruction is expected to become a machine call.
@@ -72,6 +74,22 @@ impl Pressure {
         let order = loops.order();
         let (mut ends, mut has_call) = (vec![0u32; f.value_count()], vec![false; order.len()]);
         let mut changes = vec![[0i32; 2]; order.len() + 1];
+        // By loop, the values that its common blocks need and its own phis. By value, the last loop that counted it.
+        let (mut needed, mut counted_by) = (vec![[0i32; 2]; loops.len()], vec![None; f.value_count()]);
+        let is_common = |block, l: Loop| frequency.of(block) >= RARE_SHARE * frequency.of(loops.header(l));
+        let mut need = |mut value: Value, l: Loop| {
+            if is_folded(f, value) {
+                value = f.operand(value, 0);
+            }
+            let is_held = || {
+                let home = f.block_of(value);
+                f.op(value) != Op::Alloca
+                    && (!loops.contains(l, home) || f.op(value) == Op::Phi && home == loops.header(l))
+            };
+            if !f.op(value).is_constant() && is_held() && counted_by[value.index()].replace(l) != Some(l) {
+                needed[l.index()][Class::of(f, f.ty(value)) as usize] += 1;
+            }
+        };
         let mut count = |value: Value, start: u32, end: u32| {
             if end > start && f.op(value) != Op::Alloca {
                 let class = Class::of(f, f.ty(value)) as usize;
@@ -93,9 +111,15 @@ impl Pressure {
             }
         }
         for (position, &block) in order.iter().enumerate().rev() {
+            let inner = loops.innermost(block).filter(|&inner| is_common(block, inner));
             for inst in std::iter::successors(Some(f.terminator(block)), |&inst| f.previous(inst)) {
                 let (end, position) = (ends[inst.index()], position as u32);
                 has_call[position as usize] |= is_real_call(program, f, inst);
+                match inner {
+                    Some(inner) if f.op(inst) == Op::Phi => need(inst, inner),
+                    Some(inner) => f.operands(inst).iter().for_each(|&operand| need(operand, inner)),
+                    None => {}
+                }
                 if is_folded(f, inst) {
                     use_at(&mut ends, f.operand(inst, 0), block, end);
                 } else if f.op(inst) == Op::Phi {
@@ -107,32 +131,41 @@ impl Pressure {
             }
         }
         f.arguments().for_each(|argument| count(argument, 0, ends[argument.index()]));
-        let (available, mut live) = (registers(program.target), [0; 2]);
-        let spare_at = |(change, has_call): (&[i32; 2], bool)| {
-            [0, 1].map(|class| {
-                live[class] += change[class];
-                (if has_call { available[class].1 } else { available[class].0 - TEMPORARIES }) - live[class]
-            })
+        let (available, mut live_at) = (registers(program.target), changes);
+        for position in 1..live_at.len() {
+            live_at[position] = [0, 1].map(|class| live_at[position - 1][class] + live_at[position][class]);
+        }
+        let spare_at = |(live, has_call): (&[i32; 2], bool)| {
+            [0, 1].map(|class| (if has_call { available[class].1 } else { available[class].0 - TEMPORARIES }) - live[class])
         };
-        let spare: Vec<[i32; 2]> = changes.iter().zip(has_call).map(spare_at).collect();
+        let spare: Vec<[i32; 2]> = live_at.iter().zip(has_call).map(spare_at).collect();
         let least = |a: [i32; 2], b: [i32; 2]| [a[0].min(b[0]), a[1].min(b[1])];
         let mut spare_in_loop = vec![[i32::MAX; 2]; loops.len()];
-        let is_common = |block, l: Loop| frequency.of(block) >= RARE_SHARE * frequency.of(loops.header(l));
         for (&block, &spare) in order.iter().zip(&spare) {
             if let Some(inner) = loops.innermost(block).filter(|&inner| is_common(block, inner)) {
                 spare_in_loop[inner.index()] = least(spare_in_loop[inner.index()], spare);
             }
         }
+        let inside = |l: Loop| {
+            let at_header = &live_at[loops.positions(l).start as usize];
+            let passing = |class: usize| (at_header[class] - needed[l.index()][class]).max(0);
+            [0, 1].map(|class| spare_in_loop[l.index()][class] + passing(class))
+        };
+        let spare_inside = loops.iter().map(inside).collect();
         for inner in loops.iter().rev() {
             if let Some(outer) = loops.parent(inner).filter(|&outer| is_common(loops.header(inner), outer)) {
                 spare_in_loop[outer.index()] = least(spare_in_loop[outer.index()], spare_in_loop[inner.index()]);
             }
         }
-        Self { spare, spare_in_loop }
+        Self { spare, spare_in_loop, spare_inside }
     }
 
     pub fn spare(&self, loops: &Loops, block: Block, class: Class) -> i32 {
         self.spare[loops.position(block) as usize][class as usize]
+    }
+
+    pub fn spare_inside(&self, l: Loop, class: Class) -> i32 {
+        self.spare_inside[l.index()][class as usize]
     }
 
     pub fn spare_in_loop(&self, l: Loop, class: Class) -> i32 {

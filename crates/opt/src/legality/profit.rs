@@ -6,6 +6,7 @@ use memopt_ir::{Op, Type, Value};
 
 use crate::analysis::pressure::Class;
 use crate::body::{Body, Kept};
+use crate::program::Target;
 use crate::rewrite::contents::Contents;
 
 pub(crate) fn knob(name: &str, default: f64) -> f64 {
@@ -37,18 +38,38 @@ pub(crate) fn is_costly(body: &Body<'_>, inst: Value) -> bool {
     }
 }
 
-/// Whether to compute a value before a loop and hold it throughout, with `held` others that were moved there already.
-pub(crate) fn pays_to_hoist(body: &mut Body<'_>, inst: Value, l: Loop, preheader: Block, held: i32) -> bool {
-    let gain = body.frequency().of(body.block_of(inst)) / body.frequency().of(preheader);
-    let spare = f64::from(body.pressure().spare_in_loop(l, Class::of(body, body.ty(inst))) - held);
+/// Whether to compute a value before a loop and hold it throughout, with `held` others that were moved already.
+pub(crate) fn pays_to_hoist(body: &mut Body<'_>, inst: Value, left: Loop, preheader: Block, held: i32) -> bool {
+    let (block, class) = (body.block_of(inst), Class::of(body, body.ty(inst)));
+    let gain = body.frequency().of(block) / body.frequency().of(preheader);
+    let inner = body.loops.innermost(block).expect("it is in a loop");
+    let around = f64::from(body.pressure().spare_in_loop(left, class) - held);
+    let inside = f64::from(body.pressure().spare_inside(inner, class) - held);
     if body.op(inst) != Op::Load {
-        return gain > 1.0 && (is_costly(body, inst) || spare > knob("arith", 2.0));
+        return gain > 1.0 && (is_costly(body, inst) || around > knob("arith", 2.0))
+            || gain >= knob("again", 2.0) && inside > knob("ainside", 1.0);
     }
-    let pays = gain >= if spare > knob("lspare", 0.0) { knob("lfree", 1.0) } else { knob("ltight", 4.0) };
-    if !pays {
+    let least = if around > 0.0 { 1.0 } else if inside > 0.0 { knob("lmid", 1.5) } else { knob("ltight", 2.0) };
+    if gain < least {
         body.journal.refuse(inst, Kept::NoRegister);
     }
-    pays
+    gain >= least
+}
+
+/// Whether a load or a store is half of what the target does in one instruction: changing a number in memory.
+pub(crate) fn is_update_in_place(body: &Body<'_>, access: Value) -> bool {
+    let is_update = |load: Value| {
+        let change = body.only_user(load)?;
+        let store = body.only_user(change)?;
+        let is_simple = matches!(body.op(change), Op::Add | Op::Sub | Op::And | Op::Or | Op::Xor);
+        (is_simple && body.op(store) == Op::Store && body.operand(store, 1) == body.operand(load, 0)).then_some(())
+    };
+    let loads = match body.op(access) {
+        _ if body.program.target != Target::X86_64 => &[],
+        Op::Store if body.op(body.operand(access, 0)).is_binary() => body.operands(body.operand(access, 0)),
+        _ => std::slice::from_ref(&access),
+    };
+    loads.iter().any(|&load| body.op(load) == Op::Load && is_update(load).is_some())
 }
 
 /// What it takes to carry a location's value through phis, in how often each thing happens.
@@ -70,7 +91,7 @@ impl Carry {
     pub fn through(&mut self, body: &Body<'_>, block: Block, ty: Type) {
         let (class, loops) = (Class::of(body, ty), &body.loops);
         let spare = match loops.innermost(block).filter(|&l| loops.header(l) == block) {
-            Some(l) => f64::from(body.pressure().spare_in_loop(l, class)) - knob("cloop", 0.0),
+            Some(l) => f64::from(if knob("cin", 1.0) > 0.0 { body.pressure().spare_inside(l, class) } else { body.pressure().spare_in_loop(l, class) }) - knob("cloop", 0.0),
             None => f64::from(body.pressure().spare(loops, block, class)) - knob("cjoin", -100.0),
         };
         self.is_crowded |= spare <= 0.0;

@@ -35,6 +35,7 @@ pub(super) fn run(body: &mut Body<'_>, scope: Scope<'_>) {
             !body.loops.contains(inner, body.alias.anchor(&location))
         })
     };
+    let stores_follow = matches!(scope, Scope::Invariant);
     let mut candidates = match scope {
         Scope::Everywhere => accesses.clone(),
         Scope::Invariant => accesses.iter().copied().filter(|&access| is_invariant(body, access)).collect(),
@@ -47,7 +48,7 @@ pub(super) fn run(body: &mut Body<'_>, scope: Scope<'_>) {
     let mut joins = Joins::new(body, &accesses);
     let sources = candidates.into_iter().map(|load| (load, joins.source_of(body, load)));
     let mut loads = sources.filter(|(_, source)| !matches!(source, Source::Missing)).collect();
-    plan::choose(body, &mut joins, &mut loads);
+    plan::choose(body, &mut joins, &mut loads, stores_follow);
     if !loads.is_empty() {
         build::apply(body, &joins, &loads);
     }

@@ -6,6 +6,7 @@ use super::MOST_GROWTH;
 use super::joins::{Edge, Join, Joins, Source, State};
 use crate::body::{Body, Kept};
 use crate::legality::{control, profit, speculation};
+use crate::rewrite::contents::Contents;
 
 /// A search stops widening once it has met this many edges that lack the value. One that meets none has no bound.
 const MOST_MISSING: usize = 8;
@@ -43,11 +44,12 @@ pub(super) fn safety(body: &mut Body<'_>, joins: &Joins, join: &Join, edge: &Edg
 }
 
 /// Marks joins as chosen, and keeps the loads that can then be replaced.
-pub(super) fn choose(body: &mut Body<'_>, joins: &mut Joins, loads: &mut Vec<(Value, Source)>) {
+pub(super) fn choose(body: &mut Body<'_>, joins: &mut Joins, loads: &mut Vec<(Value, Source)>, stores_follow: bool) {
     for (load, source) in loads.iter() {
         if let Source::Join(index) = *source {
             let saving = &mut joins.all[index].saving;
-            *saving = (saving.0 + body.frequency().of(body.block_of(*load)), saving.1 + 1);
+            let worth = if !stores_follow && profit::is_update_in_place(body, *load) { profit::knob("rmw", 0.25) } else { 1.0 };
+            *saving = (saving.0 + worth * body.frequency().of(body.block_of(*load)), saving.1 + 1);
         }
     }
     let mut members = Vec::new();
@@ -60,7 +62,7 @@ pub(super) fn choose(body: &mut Body<'_>, joins: &mut Joins, loads: &mut Vec<(Va
         if joins.all[root].state == State::Open {
             explore(body, joins, root, &mut members);
             prune(body, joins, &members);
-            settle(body, joins, root, &members);
+            settle(body, joins, root, &members, stores_follow);
         }
         joins.all[root].state == State::Chosen && body.permit("loads replaced by phis", load)
     });
@@ -130,7 +132,7 @@ fn prune(body: &mut Body<'_>, joins: &mut Joins, members: &[usize]) {
 }
 
 /// Chooses the tentative joins that the root still needs, if they are worth it together.
-fn settle(body: &mut Body<'_>, joins: &mut Joins, root: usize, members: &[usize]) {
+fn settle(body: &mut Body<'_>, joins: &mut Joins, root: usize, members: &[usize], stores_follow: bool) {
     let mut needed = Vec::from_iter((joins.all[root].state == State::Tentative).then_some(root));
     let (mut next, mut carry, mut growth) = (0, profit::Carry::default(), 0isize);
     needed.iter().for_each(|&root| joins.all[root].state = State::Chosen);
@@ -154,6 +156,9 @@ fn settle(body: &mut Body<'_>, joins: &mut Joins, root: usize, members: &[usize]
                     needed.push(other);
                 }
                 Source::Join(_) => {}
+                Source::Known(Contents::Moved(access, _)) if !stores_follow && profit::is_update_in_place(body, access) => {
+                    carry.added += flow * (1.0 - profit::knob("rmw", 0.25));
+                }
                 _ => carry.fed += flow,
             }
         }
