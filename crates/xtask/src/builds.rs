@@ -1,8 +1,8 @@
 //! Measures ordinary builds through `memopt cc` and `cargo memopt`. `docs/builds.md` gives the method.
 
-use std::fs;
 use std::path::{Path, PathBuf};
 use std::process::Command;
+use std::{fs, iter, thread};
 
 use anyhow::{Context, Result, ensure};
 use clap::builder::PossibleValuesParser;
@@ -48,13 +48,13 @@ pub fn run(arguments: &Arguments) -> Result<()> {
     let mut tables = vec![(Vec::new(), Vec::new()); arguments.places.len()];
     for name in if named.is_empty() { programs::names() } else { named } {
         let build = Build::of(name);
-        let plain = measure(&build, Route::Plain, &memopt)?;
-        let places = if matches!(build, Build::Cargo(_)) { 1 } else { tables.len() };
-        for (place, (names, rows)) in arguments.places.iter().zip(&mut tables).take(places) {
-            let idle = measure(&build, Route::Idle(place), &memopt)?;
-            let ours = measure(&build, Route::Memopt(place), &memopt)?;
+        let places = &arguments.places[..if matches!(build, Build::Cargo(_)) { 1 } else { tables.len() }];
+        let routes = places.iter().flat_map(|place| [Route::Idle(place), Route::Memopt(place)]);
+        let built = measure_together(&build, iter::once(Route::Plain).chain(routes), &memopt)?;
+        let (plain, pairs) = (&built[0], built[1..].as_chunks().0);
+        for ((place, [idle, ours]), (names, rows)) in places.iter().zip(pairs).zip(&mut tables) {
             ensure!(idle.output == plain.output && ours.output == plain.output, "{name} prints the wrong output");
-            let row = ratios(&plain, &idle, &ours);
+            let row = ratios(plain, idle, ours);
             eprintln!("{name}, {place}: {row:.3?}");
             names.push(name);
             rows.push(row);
@@ -77,23 +77,41 @@ fn ratios(plain: &Built, idle: &Built, ours: &Built) -> Row {
     ]
 }
 
-fn measure(build: &Build, route: Route<'_>, memopt: &Path) -> Result<Built> {
-    let folder = workspace_root().join(format!("target/bench-builds-{}", std::process::id()));
-    fs::create_dir_all(&folder)?;
-    let (mut command, built) = command(build, route, memopt, &folder);
+/// The builds run at the same time, so that a change in the machine's speed affects them alike.
+fn measure_together<'a>(build: &Build, routes: impl Iterator<Item = Route<'a>>, memopt: &Path) -> Result<Vec<Built>> {
+    let root = workspace_root().join(format!("target/bench-builds-{}", std::process::id()));
+    let finished: Vec<_> = thread::scope(|scope| {
+        let start = |(index, route): (usize, _)| {
+            let folder = root.join(index.to_string());
+            scope.spawn(move || timed_build(build, route, memopt, &folder))
+        };
+        let threads: Vec<_> = routes.enumerate().map(start).collect();
+        threads.into_iter().map(|thread| thread.join().expect("a build reports its own failure")).collect()
+    });
+    // A program's path is on its stack, so each runs under the same one.
+    let binary = root.join("program");
+    let run = |finished: Result<(f64, PathBuf)>| {
+        let (cpu, built) = finished?;
+        fs::rename(built, &binary)?;
+        let output = memopt_testkit::run(&mut Command::new(&binary));
+        let [reads, writes, instructions] = cachegrind(&binary)?;
+        Ok(Built { cpu, output, accesses: reads + writes, instructions })
+    };
+    let built = finished.into_iter().map(run).collect();
+    fs::remove_dir_all(root)?;
+    built
+}
+
+/// The CPU time of a build, and its executable.
+fn timed_build(build: &Build, route: Route<'_>, memopt: &Path, folder: &Path) -> Result<(f64, PathBuf)> {
+    fs::create_dir_all(folder)?;
+    let (mut command, built) = command(build, route, memopt, folder);
     match route {
         Route::Plain => &mut command,
         Route::Idle(place) => command.env("MEMOPT_PLACE", place).env("MEMOPT_PASSES", ""),
         Route::Memopt(place) => command.env("MEMOPT_PLACE", place).env("MEMOPT_STRICT", "1"),
     };
-    let cpu = alternate(&mut [command], 1)?[0][0].cpu;
-    // A program's path is on its stack, so each runs under the same one.
-    let binary = folder.join("program");
-    fs::rename(built, &binary)?;
-    let output = memopt_testkit::run(&mut Command::new(&binary));
-    let [reads, writes, instructions] = cachegrind(&binary)?;
-    fs::remove_dir_all(folder)?;
-    Ok(Built { cpu, output, accesses: reads + writes, instructions })
+    Ok((alternate(&mut [command], 1)?[0][0].cpu, built))
 }
 
 /// The build, and the executable that it writes in `folder`.
