@@ -19,6 +19,7 @@ use crate::analysis::alias::{Alias, Buckets, Key, Location, Pointer, effect_of};
 use crate::analysis::certainty::Certainty;
 use crate::analysis::frequency::Frequency;
 use crate::analysis::pressure::Pressure;
+use crate::program::calls::Callees;
 use crate::program::{Known, Program};
 
 /// What one thread keeps from function to function.
@@ -31,6 +32,13 @@ impl<'m> Workspace<'m> {
     pub fn new(program: &'m Program<'m>) -> Self {
         Self { alias: Alias::new(program), walker: Walker::default() }
     }
+}
+
+/// A function without its analyses.
+pub(crate) struct Aside<'m> {
+    pub f: Function<'m>,
+    pub journal: Journal,
+    pub callees: Callees,
 }
 
 pub(crate) struct Body<'m> {
@@ -48,6 +56,8 @@ pub(crate) struct Body<'m> {
     frequency: OnceCell<Frequency>,
     pressure: OnceCell<Pressure>,
     flow_changed: bool,
+    /// Whether something that may not return, or that others may see, was added, moved or erased.
+    calls_changed: bool,
     /// The function's edit count when its pointers were last analyzed.
     analyzed_at: Option<u64>,
 }
@@ -100,12 +110,20 @@ impl<'m> Body<'m> {
             frequency,
             pressure: OnceCell::new(),
             flow_changed,
+            calls_changed: false,
             analyzed_at,
         }
     }
 
+    /// Gives the workspace back, and keeps only what is needed to go on later.
+    pub fn set_aside(mut self) -> (Workspace<'m>, Aside<'m>) {
+        let aside = Aside { f: self.f, journal: self.journal, callees: std::mem::take(&mut self.alias.callees) };
+        (Workspace { alias: self.alias, walker: self.walker }, aside)
+    }
+
     pub fn finish(self) -> (Workspace<'m>, Journal) {
-        (Workspace { alias: self.alias, walker: self.walker }, self.journal)
+        let (workspace, aside) = self.set_aside();
+        (workspace, aside.journal)
     }
 
     /// Whether no pass may change the function.
@@ -131,6 +149,12 @@ impl<'m> Body<'m> {
         }
     }
 
+    /// Answers questions about pointers until the next commit, which it leaves no trace on. MemorySSA is not built.
+    pub fn analyze_pointers(&mut self) {
+        self.alias.analyze(&self.f, &self.dominators, &self.loops);
+        self.analyzed_at = None;
+    }
+
     /// Brings every analysis up to date.
     pub fn commit(&mut self) {
         self.commit_flow();
@@ -149,7 +173,10 @@ impl<'m> Body<'m> {
         }
         self.alias.analyze(f, &self.dominators, &self.loops);
         self.walker.reset();
-        (self.buckets, self.certainty) = Default::default();
+        self.buckets = None;
+        if std::mem::take(&mut self.calls_changed) {
+            self.certainty.take();
+        }
         self.analyzed_at = Some(f.edit_count());
     }
 

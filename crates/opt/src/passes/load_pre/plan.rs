@@ -2,14 +2,13 @@
 
 use memopt_ir::Value;
 
+use super::MOST_GROWTH;
 use super::joins::{Edge, Join, Joins, Source, State};
 use crate::body::{Body, Kept};
 use crate::legality::{control, profit, speculation};
 
 /// A search stops widening once it has met this many edges that lack the value. One that meets none has no bound.
 const MOST_MISSING: usize = 8;
-/// How many loads may be added, besides one for each that goes.
-const MOST_GROWTH: usize = 3;
 
 /// Why a load may be added on an edge.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -30,7 +29,8 @@ pub(super) fn safety(body: &mut Body<'_>, joins: &Joins, join: &Join, edge: &Edg
     if own == join.location.pointer && is_in_every_loop && body.certainty().reaches(body, join.block, load) {
         return Some(Safety::Anticipated);
     }
-    let readable = speculation::readable_alignment(body, &edge.location, edge.from);
+    let readable = speculation::readable_alignment(body, &edge.location, edge.from)
+        .or_else(|| speculation::alignment_below_access(body, &edge.location, edge.from));
     if let Some(align) = readable.or_else(|| speculation::alignment_between_accesses(body, &join.location, join.block))
     {
         return Some(Safety::Readable(align));
