@@ -90,6 +90,7 @@ impl MetadataOperand<'_> {
 pub(crate) struct MetadataIndex<'s> {
     dense: Vec<u32>,
     sparse: FxHashMap<u32, u32>,
+    pub highest: u32,
     pub named: FxHashMap<&'s [u8], u32>,
 }
 
@@ -97,6 +98,7 @@ impl MetadataIndex<'_> {
     /// False if the node was defined already.
     pub fn define(&mut self, node: Metadata, start: usize) -> bool {
         let (index, is_new) = (node.0 as usize, self.start(node).is_none());
+        self.highest = self.highest.max(node.0);
         // A file has fewer nodes than bytes, so a larger number is not worth an array.
         if index <= start {
             self.dense.resize(self.dense.len().max(index + 1), 0);

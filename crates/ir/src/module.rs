@@ -85,6 +85,8 @@ pub struct Global<'s> {
     pub variadic: bool,
     pub(crate) name: Name<'s>,
     pub(crate) spelling: &'s [u8],
+    /// Where a function's header starts, after `define` or `declare`.
+    pub(crate) start: u32,
     /// Where it is named. Zero for an intrinsic that the source does not declare.
     pub(crate) offset: u32,
     /// A variable's initializer, or a function's body with its braces.
@@ -126,6 +128,8 @@ pub struct Module<'s> {
     pub(crate) by_name: FxHashMap<Name<'s>, GlobalId>,
     pub(crate) definitions: Vec<GlobalId>,
     pub(crate) groups: FxHashMap<u32, AttributeGroup>,
+    /// Where the contents of each group start. A group may be given in several lines.
+    pub(crate) group_texts: FxHashMap<u32, Vec<u32>>,
     pub(crate) metadata: MetadataIndex<'s>,
     /// `uselistorder` directives, which any edit may make invalid.
     pub(crate) use_orders: Vec<Span>,

@@ -12,7 +12,7 @@ use rustc_hash::FxHashMap;
 use crate::body::{Aside, Body, Journal, Workspace};
 use crate::options::Options;
 use crate::outcome::{Outcome, Remark};
-use crate::passes::{Kind, Pass};
+use crate::passes::{Kind, Pass, shrink_wrap};
 use crate::program::Program;
 use crate::program::calls::{Callees, Exchange, Findings, Parameters, Schedule};
 
@@ -214,7 +214,9 @@ impl<'m> Worker<'m> {
         let passes = &self.options.pipeline;
         self.guarded(&mut body, |worker, body| {
             // Passes take every block to be reachable, and so do summaries.
-            if passes.passes.iter().any(|pass| pass.kind == Kind::Transforms) && !body.is_frozen() {
+            if passes.passes.iter().any(|pass| matches!(pass.kind, Kind::Transforms | Kind::Finishes))
+                && !body.is_frozen()
+            {
                 body.remove_unreachable_blocks();
             }
             worker.run_passes(passes.stages().0, body).map(|()| body.commit_flow())
@@ -240,6 +242,13 @@ impl<'m> Worker<'m> {
         }
         let written = self.guarded(&mut body, |worker, body| {
             worker.run_passes(worker.options.pipeline.stages().1, body)?;
+            if worker.options.pipeline.passes.iter().any(|pass| pass.kind == Kind::Finishes) && !body.is_frozen() {
+                body.journal.pass = shrink_wrap::NAME;
+                let split = worker.timed(shrink_wrap::NAME, || shrink_wrap::run(body));
+                if let Some(written) = split.map_err(|error| error.to_string())? {
+                    return Ok(written);
+                }
+            }
             if body.edit_count() > 0 {
                 body.journal.pass = "the pipeline";
                 worker.timed("(verify)", || body.f.verify()).map_err(|error| error.to_string())?;
@@ -292,7 +301,7 @@ impl<'m> Worker<'m> {
         let is_frozen = body.is_frozen();
         passes
             .iter()
-            .filter(|pass| pass.kind != Kind::Transforms || !is_frozen)
+            .filter(|pass| pass.kind != Kind::Finishes && (pass.kind != Kind::Transforms || !is_frozen))
             .try_for_each(|pass| self.run_pass(pass, body))
     }
 

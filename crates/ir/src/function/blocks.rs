@@ -141,7 +141,7 @@ impl Function<'_> {
     }
 
     /// Removes one input from `predecessor` from each of a block's phis.
-    fn remove_phi_inputs(&mut self, block: Block, predecessor: Block) {
+    pub(crate) fn remove_phi_inputs(&mut self, block: Block, predecessor: Block) {
         let mut next = self.first(block);
         while let Some(phi) = next.filter(|&inst| self.op(inst) == Op::Phi) {
             if let Some(index) = self.incoming_blocks(phi).iter().rposition(|&from| from == predecessor) {

@@ -95,6 +95,19 @@ impl Function<'_> {
         self.node(a).text != Text::Stale && self.node(b).text != Text::Stale && pieces(a).eq(pieces(b))
     }
 
+    /// Marks a call `tail`, which promises that it uses no alloca of the function. False if it is `notail`.
+    #[doc(hidden)]
+    pub fn mark_tail(&mut self, inst: Value) -> bool {
+        let is_unmarked = self.details[inst.index()].body.of(self.module.source).starts_with(b"call");
+        if is_unmarked {
+            let call = Call { is_tail: true, ..*self.call(inst) };
+            self.node_mut(inst).extra = self.calls.len() as u32;
+            self.calls.push(call);
+            self.touch(inst, Text::Outline);
+        }
+        is_unmarked
+    }
+
     /// Changes the alignment of one pointer of a `memcpy`, `memmove` or `memset` that has no bundles. The call loses
     /// its other attributes and its `tail` marker.
     pub fn set_intrinsic_align(&mut self, inst: Value, index: usize, align: u8) {

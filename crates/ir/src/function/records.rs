@@ -66,6 +66,29 @@ impl Function<'_> {
             .map(|index| &self.records[index as usize])
     }
 
+    /// Drops those of a block's records that may be out of date further on, since their variable has others.
+    pub(crate) fn keep_lasting_records(&mut self, block: memopt_cfg::Block) {
+        let variable = |record: &Record| {
+            let text = if record.value == Value::NONE { record.text } else { record.variable }.of(self.module.source);
+            let start = text.windows(2).position(|pair| pair[0] == b'!' && pair[1].is_ascii_digit())?;
+            Cursor::new(text, start + 1).small().ok()
+        };
+        let mut variables: Vec<_> = self.records.iter().map(variable).collect();
+        let by_record = variables.clone();
+        variables.sort_unstable();
+        for inst in self.insts(block).filter(|_| !self.records.is_empty()).collect::<Vec<_>>() {
+            let last = self.details[inst.index()].records;
+            let mut index = last;
+            while let Some(record) = self.records.get_mut(index as usize) {
+                let own = by_record[index as usize];
+                if variables.get(variables.partition_point(|&other| other < own) + 1) == Some(&own) {
+                    (record.text, record.value) = (Span::default(), Value::NONE);
+                }
+                index = if record.next == last { NONE } else { record.next };
+            }
+        }
+    }
+
     /// The value, or what replaced it if it was erased. None if nothing did.
     pub fn current(&self, mut value: Value) -> Option<Value> {
         while self.op(value) == Op::Absent {

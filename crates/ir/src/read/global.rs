@@ -27,6 +27,7 @@ pub(crate) fn blank<'s>(kind: GlobalKind) -> Global<'s> {
         variadic: false,
         name: Name::Number(0),
         spelling: b"",
+        start: 0,
         offset: 0,
         body: Span::default(),
         features: Span::default(),
@@ -161,6 +162,7 @@ impl<'s> ModuleReader<'s> {
 
     pub(super) fn function(&mut self, is_defined: bool) -> Result<()> {
         let (mut global, id) = (blank(GlobalKind::Function), GlobalId(self.module.globals.len() as u32));
+        global.start = self.cursor.at as u32;
         while self.cursor.peek() == b'!' {
             self.attachment(&mut global)?;
         }

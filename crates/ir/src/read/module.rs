@@ -44,6 +44,7 @@ impl<'s> Module<'s> {
             by_name: FxHashMap::default(),
             definitions: Vec::new(),
             groups: FxHashMap::default(),
+            group_texts: FxHashMap::default(),
             metadata: MetadataIndex::default(),
             use_orders: Vec::new(),
             taken_labels: FxHashMap::default(),
@@ -163,9 +164,11 @@ impl<'s> ModuleReader<'s> {
     fn attribute_group(&mut self) -> Result<()> {
         let cursor = &mut self.cursor;
         cursor.expect(b'#')?;
-        let group = self.module.groups.entry(cursor.small()?).or_default();
+        let number = cursor.small()?;
+        let group = self.module.groups.entry(number).or_default();
         cursor.expect(b'=')?;
         cursor.expect(b'{')?;
+        self.module.group_texts.entry(number).or_default().push(cursor.at as u32);
         while !cursor.eat(b'}') {
             if !function_attribute(cursor, group)? {
                 unknown_attribute(cursor, group)?;

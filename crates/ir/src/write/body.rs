@@ -10,16 +10,20 @@ use crate::{Function, Op, Value};
 impl Function<'_> {
     /// The function's text, for [`Module::write`](crate::Module::write). An edited body loses its comments.
     pub fn write(&self) -> Written {
-        let mut written = Written { id: self.id, body: None, undeclared: Vec::new(), label_prefix: None };
-        let callees = self.calls.iter().filter_map(|call| call.callee);
+        let mut written = self.unwritten();
         if self.edits > 0 {
             let mut writer = Writer::new(self, self.header().text_size());
-            writer.body(|_, _, _| {});
-            written.undeclared = callees.filter(|&callee| self.module.offset(callee) == 0).collect();
+            writer.body(|_, _, _| {}, |_, _| false);
             written.label_prefix = writer.renames_numbers.then_some(writer.prefix);
             written.body = Some(writer.out);
         }
         written
+    }
+
+    pub(super) fn unwritten(&self) -> Written {
+        let callees = self.calls.iter().filter_map(|call| call.callee);
+        let undeclared = callees.filter(|&callee| self.module.offset(callee) == 0).collect();
+        Written { id: self.id, body: None, undeclared, label_prefix: None, appendix: Default::default() }
     }
 
     /// The whole function, for people to read. `annotate` may write lines after a label (no instruction) and before
@@ -27,17 +31,22 @@ impl Function<'_> {
     pub fn annotated(&self, annotate: impl FnMut(&mut Vec<u8>, Block, Option<Value>)) -> Vec<u8> {
         let (header, source) = (self.header(), self.module.source);
         let mut writer = Writer::new(self, header.text_size());
-        let start = memchr::memmem::rfind(&source[..header.offset as usize], b"define").unwrap_or(0);
-        writer.out.extend(&source[start..header.body.start as usize]);
+        writer.text("define ");
+        writer.out.extend(&source[header.start as usize..header.body.start as usize]);
         writer.renames_numbers = false;
-        writer.body(annotate);
+        writer.body(annotate, |_, _| false);
         writer.text("\n");
         writer.out
     }
 }
 
 impl Writer<'_, '_> {
-    fn body(&mut self, mut annotate: impl FnMut(&mut Vec<u8>, Block, Option<Value>)) {
+    /// `replace` may write something else for an instruction, and returns whether it did.
+    pub(super) fn body(
+        &mut self,
+        mut annotate: impl FnMut(&mut Vec<u8>, Block, Option<Value>),
+        mut replace: impl FnMut(&mut Self, Value) -> bool,
+    ) {
         let function = self.function;
         self.text("{\n");
         for block in function.blocks() {
@@ -56,7 +65,9 @@ impl Writer<'_, '_> {
                 }
                 annotate(&mut self.out, block, Some(inst));
                 self.text("  ");
-                self.instruction(inst);
+                if !replace(self, inst) {
+                    self.instruction(inst);
+                }
                 self.text("\n");
             }
         }

@@ -43,6 +43,9 @@ impl Writer<'_, '_> {
         }
         let body = function.details[inst.index()].body;
         let mut copied = body.start as usize;
+        if node.op == Op::Call && function.call(inst).is_tail && self.source[copied..].starts_with(b"call") {
+            self.text("tail ");
+        }
         for (span, index) in holes {
             self.out.extend_from_slice(&self.source[copied..span.start as usize]);
             match function.operands(inst).get(index) {
@@ -66,7 +69,7 @@ impl Writer<'_, '_> {
         }
     }
 
-    fn typed_list(&mut self, values: &[Value]) {
+    pub(super) fn typed_list(&mut self, values: &[Value]) {
         for (index, &value) in values.iter().enumerate() {
             self.text(if index > 0 { ", " } else { "" });
             self.typed(value);

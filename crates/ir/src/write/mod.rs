@@ -1,8 +1,11 @@
 //! The writer. It copies the source wherever nothing changed.
 
+mod appendix;
 mod body;
+mod header;
 mod instruction;
 mod names;
+mod split;
 
 use std::borrow::Cow;
 
@@ -19,6 +22,8 @@ pub struct Written {
     undeclared: Vec<GlobalId>,
     /// What now precedes the number of each numbered block, if anything does.
     label_prefix: Option<String>,
+    /// The functions that continue it.
+    appendix: appendix::Appendix,
 }
 
 impl Module<'_> {
@@ -47,6 +52,10 @@ impl Module<'_> {
         undeclared.dedup();
         let mut declarations = Vec::new();
         undeclared.into_iter().for_each(|id| self.write_declaration(id, &mut declarations));
+        let mut continued: Vec<_> = functions.iter().filter(|written| !written.appendix.text.is_empty()).collect();
+        continued.sort_unstable_by_key(|written| written.id);
+        let mut highest = self.metadata.highest;
+        continued.into_iter().for_each(|written| written.appendix.write(&mut highest, &mut declarations));
         pieces.push(declarations.into());
         pieces
     }

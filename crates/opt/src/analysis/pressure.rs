@@ -136,7 +136,9 @@ impl Pressure {
             live_at[position] = [0, 1].map(|class| live_at[position - 1][class] + live_at[position][class]);
         }
         let spare_at = |(live, has_call): (&[i32; 2], bool)| {
-            [0, 1].map(|class| (if has_call { available[class].1 } else { available[class].0 - TEMPORARIES }) - live[class])
+            [0, 1].map(|class| {
+                (if has_call { available[class].1 } else { available[class].0 - TEMPORARIES }) - live[class]
+            })
         };
         let spare: Vec<[i32; 2]> = live_at.iter().zip(has_call).map(spare_at).collect();
         let least = |a: [i32; 2], b: [i32; 2]| [a[0].min(b[0]), a[1].min(b[1])];

@@ -49,7 +49,13 @@ pub(crate) fn pays_to_hoist(body: &mut Body<'_>, inst: Value, left: Loop, prehea
         return gain > 1.0 && (is_costly(body, inst) || around > knob("arith", 2.0))
             || gain >= knob("again", 2.0) && inside > knob("ainside", 1.0);
     }
-    let least = if around > 0.0 { 1.0 } else if inside > 0.0 { knob("lmid", 1.5) } else { knob("ltight", 2.0) };
+    let least = if around > 0.0 {
+        1.0
+    } else if inside > 0.0 {
+        knob("lmid", 1.5)
+    } else {
+        knob("ltight", 2.0)
+    };
     if gain < least {
         body.journal.refuse(inst, Kept::NoRegister);
     }
@@ -91,7 +97,13 @@ impl Carry {
     pub fn through(&mut self, body: &Body<'_>, block: Block, ty: Type) {
         let (class, loops) = (Class::of(body, ty), &body.loops);
         let spare = match loops.innermost(block).filter(|&l| loops.header(l) == block) {
-            Some(l) => f64::from(if knob("cin", 1.0) > 0.0 { body.pressure().spare_inside(l, class) } else { body.pressure().spare_in_loop(l, class) }) - knob("cloop", 0.0),
+            Some(l) => {
+                f64::from(if knob("cin", 1.0) > 0.0 {
+                    body.pressure().spare_inside(l, class)
+                } else {
+                    body.pressure().spare_in_loop(l, class)
+                }) - knob("cloop", 0.0)
+            }
             None => f64::from(body.pressure().spare(loops, block, class)) - knob("cjoin", -100.0),
         };
         self.is_crowded |= spare <= 0.0;

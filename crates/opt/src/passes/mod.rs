@@ -11,6 +11,7 @@ mod load_pre;
 mod mldst_motion;
 mod numbering;
 pub(crate) mod print;
+pub(crate) mod shrink_wrap;
 mod simplifycfg;
 mod sroa;
 
@@ -22,6 +23,8 @@ pub(crate) enum Kind {
     Transforms,
     Verifies,
     Prints,
+    /// Runs after all others, wherever it is named.
+    Finishes,
 }
 
 #[derive(Clone, Copy, Debug)]
@@ -72,6 +75,7 @@ pub(crate) static ALL: &[Pass] = &[
     transform("gvn-hoist", &[], gvn_hoist::run),
     transform("mldst-motion", &[], mldst_motion::run),
     transform("dse", &[], dse::run),
+    Pass { name: shrink_wrap::NAME, aliases: &[], kind: Kind::Finishes, run: Run::Own(|_| {}) },
     printer("print<memoryssa>", print::memory_ssa),
     printer("print<memoryssa-walker>", print::walker),
     printer("aa-eval", print::alias_results),
@@ -79,4 +83,4 @@ pub(crate) static ALL: &[Pass] = &[
 ];
 
 pub(crate) const DEFAULT: &str = "sroa,simplifycfg,gvn<quick>,gvn-hoist,mldst-motion,memcpyopt,dse,licm,adce,\
-     separate-const-offset-from-gep,sink-addr";
+     separate-const-offset-from-gep,sink-addr,shrink-wrap";

@@ -48,7 +48,8 @@ pub(super) fn choose(body: &mut Body<'_>, joins: &mut Joins, loads: &mut Vec<(Va
     for (load, source) in loads.iter() {
         if let Source::Join(index) = *source {
             let saving = &mut joins.all[index].saving;
-            let worth = if !stores_follow && profit::is_update_in_place(body, *load) { profit::knob("rmw", 0.25) } else { 1.0 };
+            let worth =
+                if !stores_follow && profit::is_update_in_place(body, *load) { profit::knob("rmw", 0.25) } else { 1.0 };
             *saving = (saving.0 + worth * body.frequency().of(body.block_of(*load)), saving.1 + 1);
         }
     }
@@ -156,7 +157,9 @@ fn settle(body: &mut Body<'_>, joins: &mut Joins, root: usize, members: &[usize]
                     needed.push(other);
                 }
                 Source::Join(_) => {}
-                Source::Known(Contents::Moved(access, _)) if !stores_follow && profit::is_update_in_place(body, access) => {
+                Source::Known(Contents::Moved(access, _))
+                    if !stores_follow && profit::is_update_in_place(body, access) =>
+                {
                     carry.added += flow * (1.0 - profit::knob("rmw", 0.25));
                 }
                 _ => carry.fed += flow,

@@ -1,0 +1,161 @@
+//! Chooses where a function is cut: after the paths that return without needing a frame.
+
+use memopt_cfg::{Block, Graph};
+use memopt_ir::{Op, Type, Value};
+use rustc_hash::FxHashSet;
+use smallvec::SmallVec;
+
+use super::frame::{ARGUMENT_REGISTERS, Frame};
+use crate::analysis::pressure::is_folded;
+use crate::body::Body;
+use crate::legality::profit::knob;
+
+/// How often a cut is moved up before the function is left whole.
+const ATTEMPTS: usize = 6;
+const MOST_CONTINUATIONS: usize = 8;
+/// A longer stretch of code is likely to save registers for itself.
+const LONGEST_FAST_PART: usize = 200;
+
+/// A block at which a continuation starts, and the blocks of the fast part that lead there.
+type Entry = (Block, SmallVec<[Block; 4]>);
+
+/// The entries, and by block whether it is in the fast part.
+pub(super) fn choose(body: &Body<'_>, frame: &Frame) -> Option<(Vec<Entry>, Vec<bool>)> {
+    let mut heavy: Vec<bool> = (0..body.block_count()).map(|index| frame.is_heavy(Block::new(index))).collect();
+    let length = |block: &Block| body.insts(*block).count();
+    for _ in 0..ATTEMPTS {
+        let (fast, is_fast) = fast_part(body, &mut heavy)?;
+        let leaving = fast.iter().flat_map(|&from| body.successors(from).iter().map(move |&to| (to, from)));
+        let mut edges: Vec<(Block, Block)> = leaving.filter(|edge| !is_fast[edge.0.index()]).collect();
+        edges.sort_unstable();
+        edges.dedup();
+        let fast_length: usize = fast.iter().map(length).sum();
+        if edges.is_empty()
+            || fast_length > knob("fastlen", LONGEST_FAST_PART as f64) as usize
+            || fast_share(body, &fast, &is_fast) < knob("share", 0.02)
+        {
+            return None;
+        }
+        let entries: Vec<Entry> =
+            edges.chunk_by(|a, b| a.0 == b.0).map(|run| (run[0].0, run.iter().map(|edge| edge.1).collect())).collect();
+        let whole: usize = body.dominators.rpo().iter().map(length).sum();
+        let mut budget = whole - fast_length + whole / 4 + knob("grow", 60.0) as usize;
+        let mut fits = |&(index, entry): &(usize, &Entry)| {
+            let region = Region::from(body, entry.0, budget).filter(|_| index < MOST_CONTINUATIONS);
+            region.filter(|region| region.fits_registers(body)).map(|region| budget -= region.length).is_some()
+        };
+        match entries.iter().enumerate().find(|entry| !fits(entry)) {
+            Some((_, (_, sources))) => sources.iter().for_each(|source| heavy[source.index()] = true),
+            None => return Some((entries, is_fast)),
+        }
+    }
+    None
+}
+
+/// The share of calls that are expected to stay in the fast part.
+fn fast_share(body: &Body<'_>, fast: &[Block], is_fast: &[bool]) -> f64 {
+    let (mut reached, mut total) = (vec![0.0; body.block_count()], 0.0);
+    reached[body.entry().index()] = 1.0;
+    for &block in fast {
+        let (own, frequency) = (reached[block.index()], body.frequency());
+        total += if body.op(body.terminator(block)) == Op::Ret { own } else { 0.0 };
+        for &next in body.successors(block).iter().filter(|next| is_fast[next.index()]) {
+            let flow = frequency.of_edge(block, next) / frequency.of(block);
+            reached[next.index()] += if body.loops.in_cycle(block) { own } else { own * flow };
+        }
+    }
+    total
+}
+
+/// The blocks on paths from the entry to a return that meet no heavy block, in reverse post-order and as a set.
+fn fast_part(body: &Body<'_>, heavy: &mut [bool]) -> Option<(Vec<Block>, Vec<bool>)> {
+    if heavy[body.entry().index()] {
+        return None;
+    }
+    // A continuation cannot come back, so a cycle goes to one side whole.
+    for &block in body.dominators.rpo() {
+        if let Some(inner) = body.loops.innermost(block).filter(|_| heavy[block.index()]) {
+            heavy[body.loops.header(body.loops.ancestor_at_depth(inner, 1)).index()] = true;
+        }
+    }
+    let is_light = |block: Block| !heavy[block.index()] && !body.loops.in_irreducible_cycle(block);
+    let (mut is_reached, mut pending, mut returns) = (vec![false; heavy.len()], vec![body.entry()], Vec::new());
+    while let Some(block) = pending.pop() {
+        if is_light(block) && !std::mem::replace(&mut is_reached[block.index()], true) {
+            pending.extend(body.successors(block));
+            returns.extend((body.op(body.terminator(block)) == Op::Ret).then_some(block));
+        }
+    }
+    let mut is_fast = vec![false; heavy.len()];
+    while let Some(block) = returns.pop() {
+        if is_reached[block.index()] && !std::mem::replace(&mut is_fast[block.index()], true) {
+            returns.extend(body.predecessors(block));
+        }
+    }
+    let fast = || body.dominators.rpo().iter().copied().filter(|block| is_fast[block.index()]).collect();
+    is_fast[body.entry().index()].then(fast).map(|fast| (fast, is_fast))
+}
+
+/// All that can run from some block on, and what it needs from before.
+pub(super) struct Region {
+    /// The function's arguments come first, so that they tend to stay in their registers.
+    pub arguments: Vec<Value>,
+    /// Allocas, and constant offsets from them or from arguments, in order.
+    pub recomputed: Vec<Value>,
+    length: usize,
+}
+
+impl Region {
+    /// None if it has more than `limit` instructions.
+    pub fn from(body: &Body<'_>, start: Block, limit: usize) -> Option<Self> {
+        let (mut is_inside, mut blocks, mut next) = (vec![false; body.block_count()], vec![start], 0);
+        is_inside[start.index()] = true;
+        while let Some(&block) = blocks.get(next) {
+            next += 1;
+            let is_new = |next: &&Block| !std::mem::replace(&mut is_inside[next.index()], true);
+            blocks.extend(body.successors(block).iter().filter(is_new));
+        }
+        let (mut needed, mut seen, mut length) = (Vec::new(), FxHashSet::default(), 0);
+        for inst in blocks.iter().flat_map(|&block| body.insts(block)) {
+            length += 1;
+            for (index, &operand) in body.operands(inst).iter().enumerate() {
+                if !body.op(operand).is_constant()
+                    && !is_inside[body.block_of(operand).index()]
+                    && (body.op(inst) != Op::Phi || is_inside[body.incoming_blocks(inst)[index].index()])
+                    && seen.insert(operand)
+                {
+                    needed.push(operand);
+                }
+            }
+        }
+        let (mut arguments, mut recomputed) = (Vec::new(), Vec::new());
+        while let Some(value) = needed.pop() {
+            match body.op(value) {
+                Op::Alloca => recomputed.push(value),
+                Op::Gep if is_folded(body, value) => {
+                    recomputed.push(value);
+                    needed.extend(
+                        Some(body.operand(value, 0)).filter(|&base| !body.op(base).is_constant() && seen.insert(base)),
+                    );
+                }
+                _ => arguments.push(value),
+            }
+        }
+        let place = |value: Value| (body.dominators.rpo_index(body.block_of(value)), body.op(value) != Op::Argument);
+        let order = |&a: &Value, &b: &Value| {
+            let within = || body.comes_before(b, a).cmp(&body.comes_before(a, b));
+            place(a).cmp(&place(b)).then_with(within).then(a.cmp(&b))
+        };
+        arguments.sort_by(order);
+        recomputed.sort_by(order);
+        arguments.extend(body.phis(start));
+        (length <= limit).then_some(Self { arguments, recomputed, length })
+    }
+
+    fn fits_registers(&self, body: &Body<'_>) -> bool {
+        let count = |is_kind: &dyn Fn(Type) -> bool| self.arguments.iter().filter(|&&a| is_kind(body.ty(a))).count();
+        let general = count(&|ty| ty == Type::PTR || body.types().int_bits(ty).is_some_and(|bits| bits <= 64));
+        let floats = count(&|ty| ty == Type::FLOAT || ty == Type::DOUBLE);
+        general.max(floats) <= ARGUMENT_REGISTERS && general + floats == self.arguments.len()
+    }
+}

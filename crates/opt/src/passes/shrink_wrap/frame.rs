@@ -1,0 +1,153 @@
+//! Which blocks need a stack frame.
+
+use memopt_cfg::{Block, Graph};
+use memopt_ir::{Bundles, FnFlags, Op, Type, Value, ValueFlags};
+use rustc_hash::FxHashSet;
+
+use crate::analysis::pressure::{is_folded, is_real_call};
+use crate::body::Body;
+use crate::legality::control;
+use crate::program::{Known, Target};
+
+/// The arguments of each class that x86-64 and AArch64 both pass in registers.
+pub(super) const ARGUMENT_REGISTERS: usize = 6;
+/// A longer copy or fill becomes a call.
+const LONGEST_INLINE: u128 = 128;
+/// Intrinsics that mean something else in another frame, by the starts of their names.
+const FRAME_INTRINSICS: &[&str] = &[
+    "llvm.addressofreturnaddress",
+    "llvm.call.",
+    "llvm.coro.",
+    "llvm.eh.dwarf",
+    "llvm.eh.return",
+    "llvm.eh.sjlj",
+    "llvm.eh.unwind",
+    "llvm.frameaddress",
+    "llvm.gc",
+    "llvm.local",
+    "llvm.pseudoprobe",
+    "llvm.read_",
+    "llvm.returnaddress",
+    "llvm.sponentry",
+    "llvm.stack",
+    "llvm.write_",
+    "llvm.experimental.stackmap",
+    "llvm.experimental.patchpoint",
+];
+
+#[derive(Default)]
+pub(super) struct Frame {
+    heavy: Vec<bool>,
+    /// The allocas, and the constant offsets from them, in order.
+    pub addresses: Vec<Value>,
+    pub markers: FxHashSet<Value>,
+    pub unmarked_tail_calls: Vec<Value>,
+    /// Whether the function goes on after some call.
+    pub saves_registers: bool,
+}
+
+impl Frame {
+    /// None if the function's code must stay in its frame.
+    pub fn of(body: &Body<'_>) -> Option<Self> {
+        let header = body.header();
+        let is_in_frame = ValueFlags::BYVAL | ValueFlags::PINNED | ValueFlags::UNKNOWN;
+        if !matches!(body.program.target, Target::X86_64 | Target::AArch64)
+            || header.variadic
+            || header.attrs.flags.any(FnFlags::SANITIZED)
+            || header.parameters.iter().any(|parameter| parameter.attrs.flags.any(is_in_frame))
+        {
+            return None;
+        }
+        let mut frame = Self { heavy: vec![false; body.block_count()], ..Self::default() };
+        for &block in body.dominators.rpo() {
+            if body.is_address_taken(block) {
+                return None;
+            }
+            for inst in body.insts(block) {
+                match body.op(inst) {
+                    Op::Alloca
+                        if block != body.entry() || !body.operands(inst).iter().all(|&n| body.op(n) == Op::Int) =>
+                    {
+                        return None;
+                    }
+                    Op::Alloca => frame.addresses.push(inst),
+                    op if op.is_call() => frame.note_call(body, inst)?,
+                    _ => {}
+                }
+            }
+            frame.heavy[block.index()] |= !matches!(body.op(body.terminator(block)), Op::Br | Op::Switch | Op::Ret);
+        }
+        if !frame.addresses.is_empty() {
+            for call in std::mem::take(&mut frame.unmarked_tail_calls) {
+                frame.heavy[body.block_of(call).index()] = true;
+            }
+            frame.follow_addresses(body)?;
+        }
+        Some(frame)
+    }
+
+    pub fn is_heavy(&self, block: Block) -> bool {
+        self.heavy[block.index()]
+    }
+
+    fn note_call(&mut self, body: &Body<'_>, inst: Value) -> Option<()> {
+        let (call, block) = (body.call(inst), body.block_of(inst));
+        let name = call.callee.map_or(&b""[..], |callee| body.module().global(callee).name());
+        let is_tied = FnFlags::RETURNS_TWICE | FnFlags::NODUPLICATE | FnFlags::CONVERGENT;
+        if call.is_assembly
+            || call.is_must_tail
+            || body.program.call_attrs(body, inst).flags.any(is_tied)
+            || name.starts_with(b"llvm.") && FRAME_INTRINSICS.iter().any(|start| name.starts_with(start.as_bytes()))
+        {
+            return None;
+        }
+        let is_long = || body.as_unsigned(body.operand(inst, 2)) > Some(LONGEST_INLINE);
+        if is_real_call(body.program, body, inst) || control::is_plain_bulk(body.program, body, inst) && is_long() {
+            if !is_in_tail_position(body, inst) {
+                self.heavy[block.index()] = true;
+                self.saves_registers |= body.op(body.terminator(block)) != Op::Unreachable;
+            } else if !call.is_tail {
+                self.unmarked_tail_calls.push(inst);
+            }
+        }
+        Some(())
+    }
+
+    fn follow_addresses(&mut self, body: &Body<'_>) -> Option<()> {
+        let mut next = 0;
+        while let Some(&address) = self.addresses.get(next) {
+            next += 1;
+            for used in body.uses(address) {
+                match body.op(used.user) {
+                    Op::Gep if is_folded(body, used.user) => self.addresses.push(used.user),
+                    Op::Phi => self.heavy[body.incoming_blocks(used.user)[used.index].index()] = true,
+                    Op::Call if matches!(body.known(used.user), Known::LifetimeStart | Known::LifetimeEnd) => {
+                        (body.op(address) == Op::Alloca).then(|| self.markers.insert(used.user))?;
+                    }
+                    _ => self.heavy[body.block_of(used.user).index()] = true,
+                }
+            }
+        }
+        Some(())
+    }
+}
+
+/// Whether the function returns the call's result at once, and could jump to the callee.
+fn is_in_tail_position(body: &Body<'_>, call: Value) -> bool {
+    let (block, Some(next)) = (body.block_of(call), body.next(call)) else { return false };
+    let end = match body.successors(block) {
+        &[after] if body.op(next) == Op::Br => body.insertion_point(after).unwrap_or(next),
+        _ => next,
+    };
+    let returns_result = body.op(end) == Op::Ret
+        && body.operands(end).first().is_none_or(|&result| {
+            let is_merged = body.op(result) == Op::Phi && body.block_of(result) == body.block_of(end) && end != next;
+            Some(call) == if is_merged { body.incoming(result, block) } else { Some(result) }
+        });
+    let is_special = ValueFlags::BYVAL | ValueFlags::SRET | ValueFlags::PINNED | ValueFlags::UNKNOWN;
+    returns_result
+        && body.call(call).bundles == Bundles::None
+        && body.call_arguments(call).iter().filter(|&&a| ![Type::FLOAT, Type::DOUBLE].contains(&body.ty(a))).count()
+            <= ARGUMENT_REGISTERS
+        && !body.argument_attrs(call).iter().any(|attrs| attrs.flags.any(is_special))
+}
