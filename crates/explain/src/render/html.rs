@@ -7,12 +7,32 @@ use rustc_hash::FxHashMap;
 use serde_json::{Value, json};
 
 use super::sources::Sources;
+use crate::drawing::Drawing;
 use crate::finding::{Finding, Location, Reason};
 use crate::report::Report;
 use crate::words;
 
 /// How many lines are kept on each side of a place.
 const CONTEXT: u32 = 12;
+
+const SCRIPTS: [&str; 5] = [
+    include_str!("../../page/src/dom.js"),
+    include_str!("../../page/src/layout.js"),
+    include_str!("../../page/src/graph.js"),
+    include_str!("../../page/src/source.js"),
+    include_str!("../../page/src/page.js"),
+];
+
+/// What `page/src/types.d.ts` describes.
+#[derive(serde::Serialize)]
+struct Data<'r> {
+    notes: Vec<String>,
+    measured: bool,
+    reasons: BTreeMap<&'r str, &'r str>,
+    findings: Vec<Value>,
+    sources: Vec<(&'r str, BTreeMap<u32, String>)>,
+    drawings: Vec<&'r Drawing>,
+}
 
 impl Report {
     /// The findings as a web page. It has drawings if they were [asked for](crate::Settings::drawings).
@@ -32,18 +52,18 @@ impl Report {
             findings.push(data);
         }
         let reasons: BTreeMap<_, _> = Reason::ALL.iter().map(|&(_, name, summary)| (name, summary)).collect();
-        let about = json!({ "notes": self.notes(), "measured": self.profiled.is_some(), "reasons": reasons });
-        let data = serde_json::to_string(&(about, findings, page.lines, drawings)).expect("a report is plain data");
+        let (notes, measured, sources) = (self.notes(), self.profiled.is_some(), page.lines.into_iter().collect());
+        let data = Data { notes, measured, reasons, findings, sources, drawings };
+        let data = serde_json::to_string(&data).expect("a report is plain data");
         // Only `<` can end a script element or change how it is read.
         let data = data.replace('<', "\\u003c");
-        let (style, scripts) =
-            (include_str!("page/page.css"), [include_str!("page/graph.js"), include_str!("page/page.js")]);
-        let (head, body) = include_str!("page/page.html").split_once("</head>").expect("the page has a head");
+        let style = include_str!("../../page/src/page.css");
+        let (head, body) = include_str!("../../page/src/page.html").split_once("</head>").expect("the page has a head");
         let (body, end) = body.split_once("</body>").expect("the page has a body");
         format!(
             "{head}<style>\n{style}</style>\n</head>{body}<script id=\"data\" type=\"application/json\">{data}</script>\n\
-             <script>\n{}</script>\n</body>{end}",
-            scripts.concat()
+             <script type=\"module\">\n{}</script>\n</body>{end}",
+            SCRIPTS.concat()
         )
     }
 }
@@ -62,11 +82,15 @@ impl<'r> Page<'r> {
             let is_blocker = blocker.is_some_and(|blocker| std::ptr::eq(blocker, mark));
             marks.push(self.mark(&mark.location, &mark.label, if is_blocker { "blocker" } else { "related" }));
         }
+        for fix in &finding.fixes {
+            marks.extend(fix.location.as_ref().map(|location| self.mark(location, &fix.advice, "fix")));
+        }
         let notes: Vec<_> = words::inlining(finding).into_iter().chain(words::missing_fixes(finding)).collect();
         let fixes: Vec<Vec<_>> = finding.fixes.iter().map(|fix| words::help(fix).collect()).collect();
         json!({
             "message": finding.message, "function": finding.function, "symbol": finding.symbol, "reason": finding.reason,
-            "explanation": finding.explanation, "weight": finding.weight, "marks": marks, "notes": notes, "fixes": fixes,
+            "kind": finding.kind, "explanation": finding.explanation, "weight": finding.weight,
+            "marks": marks, "notes": notes, "fixes": fixes,
         })
     }
 
