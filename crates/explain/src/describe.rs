@@ -34,7 +34,7 @@ impl Describer<'_, '_> {
     pub fn removable(&mut self, access: Value, estimate: f64) -> Option<Instance> {
         let mut instance = self.instance(access, None, estimate)?;
         let advice = "build with `memopt cc` or `cargo memopt`".to_owned();
-        instance.finding.fixes.push(Fix { kind: "memopt", advice, condition: None, location: None, also_removes: 0 });
+        instance.finding.fixes.push(Fix::new("memopt", advice, None, None));
         instance.finding.explanation = "memopt removes it, with no change to the source".into();
         Some(instance)
     }
@@ -62,7 +62,9 @@ impl Describer<'_, '_> {
         let case = &self.subject.case;
         let (kind, instruction) = (words::access(case.kind_of(case.original(), access)?), self.instruction(access));
         let chain = self.subject.chain(self.debug, access);
-        let variable = self.names.accessed(&mut self.subject.case, access, chain.subprogram);
+        let accessed = self.names.accessed(&mut self.subject.case, access, chain.subprogram);
+        let (variable, owner) = accessed.map_or((None, None), |accessed| (Some(accessed.text), accessed.owner));
+        let owner = owner.filter(|_| chain.anchor > 0);
         let field = variable.as_deref().and_then(|name| name.split('[').next()?.rsplit(['.', '>', '*']).next());
         let (frame, Chain { frames, is_library, .. }) = (chain.frame().clone(), chain);
         let field = field.unwrap_or_default().to_owned();
@@ -75,6 +77,7 @@ impl Describer<'_, '_> {
             kind: words::kind(waste),
             message: words::message(waste, kind, variable.as_deref()),
             variable,
+            owner,
             location: frame.location,
             inlining: if frames.len() > 1 { frames } else { Vec::new() },
             instruction,
@@ -102,7 +105,7 @@ impl Describer<'_, '_> {
         let kind = access.map_or(if is_call { "call" } else { f.op(inst).keyword() }, words::access);
         let name = match is_call {
             true => f.call(inst).callee.map(|callee| debug.function_name(callee)),
-            false => self.names.accessed(&mut self.subject.case, inst, chain.subprogram),
+            false => self.names.accessed(&mut self.subject.case, inst, chain.subprogram).map(|found| found.text),
         };
         let target = if obstacle.waste == Waste::Copy { "the original" } else { "it" };
         let (mut inside, mut escape) = (None, None);

@@ -104,6 +104,9 @@ pub(crate) struct Fix {
     pub location: Option<Location>,
     /// How many other accesses of the function go with it.
     pub also_removes: usize,
+    /// The symbol of a function that it says writes nothing. Another module may show that it does.
+    #[serde(skip)]
+    pub harmless: Option<String>,
 }
 
 /// What a profile says of an access.
@@ -154,6 +157,9 @@ pub(crate) struct Finding {
     pub access: &'static str,
     pub kind: &'static str,
     pub variable: Option<String>,
+    /// The object, if the variable is a member that only a library's own code can name.
+    #[serde(skip)]
+    pub owner: Option<String>,
     pub message: String,
     pub location: Location,
     /// From the innermost function out. Empty if nothing was inlined.
@@ -180,6 +186,12 @@ pub(crate) struct Finding {
     /// The function's drawing, and the values in it of the access, the blocker and the related access.
     #[serde(skip)]
     pub drawing: Option<(Arc<Drawing>, [Option<usize>; 3])>,
+}
+
+impl Fix {
+    pub fn new(kind: &'static str, advice: String, condition: Option<String>, location: Option<Location>) -> Self {
+        Self { kind, advice, condition, location, also_removes: 0, harmless: None }
+    }
 }
 
 impl Finding {

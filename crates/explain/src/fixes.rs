@@ -104,7 +104,7 @@ fn advise<'m>(
     finding: &Finding,
     assumption: Assumption,
 ) -> Fix {
-    let fix = |kind, advice, condition, location| Fix { kind, advice, condition, location, also_removes: 0 };
+    let fix = Fix::new;
     let declared = |id| debug.declaration(debug.module.debug_node(id)?);
     match assumption {
         Assumption::Restrict(index) => {
@@ -130,7 +130,7 @@ fn advise<'m>(
                 _ => ("const", "its result depends on its arguments alone, it has no effects and it always returns"),
             };
             let advice = format!("declare `{}` `__attribute__(({kind}))`", debug.function_name(callee));
-            fix(kind, advice, Some(promise.into()), declared(callee))
+            Fix { harmless: Some(debug.symbol(callee)), ..fix(kind, advice, Some(promise.into()), declared(callee)) }
         }
         Assumption::Static(callee) => {
             let advice = format!("make `{}` `static`, or put it in an unnamed namespace", debug.function_name(callee));
@@ -142,6 +142,7 @@ fn advise<'m>(
         }
         Assumption::LocalCopy(index) => {
             let (obstacle, value) = (&subject.case.obstacles[index], quoted(finding.variable.as_deref(), "the value"));
+            let value = finding.owner.as_ref().map_or(value, |owner| format!("what is needed of `{owner}`"));
             let is_guarded = matches!(obstacle.cause, Cause::MayFault | Cause::ConditionalStore);
             let (advice, condition) = match obstacle.waste {
                 Waste::StoreInLoop => (

@@ -17,6 +17,8 @@ pub struct Report {
     pub(crate) notes: BTreeSet<String>,
     /// The IR that findings point into, by name.
     pub(crate) texts: BTreeMap<String, Vec<u8>>,
+    /// The functions that other modules can call, and that are seen to write memory.
+    pub(crate) writers: BTreeSet<String>,
     /// With a profile, how many functions it matches.
     pub(crate) profiled: Option<usize>,
     /// The functions that it does not match, and whether it has other code under the same name.
@@ -32,8 +34,12 @@ impl Report {
             all.top = report.top;
             all.notes.extend(report.notes);
             all.texts.extend(report.texts);
+            all.writers.extend(report.writers);
             all.profiled = report.profiled.map(|count| count + all.profiled.unwrap_or(0));
             all.unprofiled.extend(report.unprofiled);
+        }
+        for finding in &mut findings {
+            finding.fixes.retain(|fix| fix.harmless.as_ref().is_none_or(|callee| !all.writers.contains(callee)));
         }
         findings.sort_by(|a, b| b.fixes_checked.cmp(&a.fixes_checked).then_with(|| a.rank(b)));
         let mut places: FxHashMap<Identity, usize> = FxHashMap::default();

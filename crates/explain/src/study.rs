@@ -3,7 +3,7 @@
 use std::collections::hash_map::Entry;
 use std::sync::Arc;
 
-use memopt_ir::{Error, FnFlags, Module};
+use memopt_ir::{Error, FnFlags, Linkage, Module};
 use memopt_opt::inquiry::Inquiry;
 use rayon::prelude::*;
 use rustc_hash::FxHashMap;
@@ -72,6 +72,9 @@ pub fn explain(module: &Module<'_>, name: &str, settings: &Settings) -> Result<R
         let how = "for source lines and names, compile with `-g`, or with `-C debuginfo=2` for Rust";
         report.notes.insert(format!("without debug information, findings point into the IR: {how}"));
     }
+
+    let exported = definitions().filter(|&id| module.global(id).linkage != Linkage::Local);
+    report.writers = exported.filter(|&id| inquiry.is_seen_to_write(id)).map(|id| debug.symbol(id)).collect();
 
     let look_up = |subject: &Subject<'_>| settings.profile.as_ref()?.counts(subject.case.original());
     let counts: Vec<Option<Counts>> = subjects.iter().map(look_up).collect();

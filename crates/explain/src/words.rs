@@ -102,7 +102,9 @@ pub(crate) fn explanation(finding: &Finding, language: Language) -> String {
         Reason::VisibleCall if blocker.is_some_and(|blocker| blocker.inside.is_some()) => {
             format!("{callee} is not inlined, and what it touches may be the same memory")
         }
-        Reason::VisibleCall => format!("{callee} is not inlined, and too little is known of what it touches"),
+        Reason::VisibleCall => {
+            format!("{callee} is not inlined: nothing in it was found to touch this, but a call is judged as a whole")
+        }
         Reason::ReplaceableCall => {
             format!("{callee} does not touch it, but the linker may pick another definition of the function")
         }
@@ -129,7 +131,7 @@ pub(crate) fn counted(count: u64, one: &str, many: &str) -> String {
 
 /// How often the access runs.
 pub(crate) fn cost(finding: &Finding) -> String {
-    let times = |count| counted(count, "time", "times");
+    let times = |count| if count == 1 { "once".to_owned() } else { format!("{} times", grouped(count)) };
     let mut text = match finding.measured {
         None if finding.estimate < 0.95 => "estimated to run less than once a call".to_owned(),
         None => format!("estimated to run {} a call", times(finding.estimate.round() as u64)),

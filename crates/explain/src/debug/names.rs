@@ -20,6 +20,14 @@ pub(crate) struct Names<'a, 'm> {
 /// Source text, and the type that it has.
 type Typed = (String, Metadata);
 
+/// What an instruction accesses.
+pub(crate) struct Accessed {
+    pub text: String,
+    /// If that is a member of a library's type, the object that has it.
+    pub owner: Option<String>,
+    ty: Metadata,
+}
+
 impl<'a, 'm> Names<'a, 'm> {
     pub fn new(debug: &'a Debug<'m>, case: &Case<'m>) -> Self {
         let mut variables: FxHashMap<_, Vec<Described>> = FxHashMap::default();
@@ -43,11 +51,11 @@ impl<'a, 'm> Names<'a, 'm> {
     }
 
     /// What a load, a store, a copy or a fill accesses, preferably in the words of the function `subprogram`.
-    pub fn accessed(&self, case: &mut Case<'m>, inst: Value, subprogram: Option<Metadata>) -> Option<String> {
-        self.access(case, inst, subprogram, LONGEST_PATH).map(|(text, _)| text)
+    pub fn accessed(&self, case: &mut Case<'m>, inst: Value, subprogram: Option<Metadata>) -> Option<Accessed> {
+        self.access(case, inst, subprogram, LONGEST_PATH)
     }
 
-    fn access(&self, case: &mut Case<'m>, inst: Value, subprogram: Option<Metadata>, depth: usize) -> Option<Typed> {
+    fn access(&self, case: &mut Case<'m>, inst: Value, subprogram: Option<Metadata>, depth: usize) -> Option<Accessed> {
         let (f, debug) = (case.original(), self.debug);
         let (pointer, ty) = match f.op(inst) {
             Op::Load => (f.operand(inst, 0), Some(f.ty(inst))),
@@ -82,7 +90,9 @@ impl<'a, 'm> Names<'a, 'm> {
         };
         let found = debug.descend(outer, sought, &mut steps)?;
         let index = |position: usize| self.index_name(case, address.indices.get(position)?.0, subprogram);
-        Some((self.spell(name, via, &steps, index), found))
+        let public = steps.iter().rposition(|step| !matches!(step, Step::Member(_, true))).map_or(0, |last| last + 1);
+        let owner = (public < steps.len()).then(|| self.spell(name.clone(), via, &steps[..public], index));
+        Some(Accessed { text: self.spell(name, via, &steps, index), owner, ty: found })
     }
 
     fn spell(
@@ -126,11 +136,12 @@ impl<'a, 'm> Names<'a, 'm> {
     ) -> Option<(String, Metadata, u64)> {
         let debug = self.debug;
         let candidates = self.variables.get(&value)?.iter().filter(|described| described.is_address == is_address);
-        let distance = |described: &&Described| {
-            let is_library = debug.file_of(described.variable).is_some_and(|file| file.1);
-            (debug.subprogram_of(described.variable) != subprogram, is_library)
+        // A library's `self` or `__first` means nothing at a line of the user's.
+        let is_known = |described: &&Described| {
+            subprogram.is_none() || !debug.file_of(described.variable).is_some_and(|file| file.1)
         };
-        let Described { variable, offset, .. } = *candidates.min_by_key(distance)?;
+        let is_elsewhere = |described: &&Described| debug.subprogram_of(described.variable) != subprogram;
+        let Described { variable, offset, .. } = *candidates.filter(is_known).min_by_key(is_elsewhere)?;
         Some((debug.text(variable, "name")?, debug.node(variable, "type")?, offset))
     }
 
@@ -155,7 +166,10 @@ impl<'a, 'm> Names<'a, 'm> {
             Some((self.spell(name, None, &steps, |_| None), self.debug.pointee(ty).map(|_| ty)?))
         });
         let is_load = case.original().op(value) == Op::Load;
-        named.or_else(|| self.access(case, is_load.then_some(value)?, subprogram, depth.checked_sub(1)?))
+        named.or_else(|| {
+            let loaded = self.access(case, is_load.then_some(value)?, subprogram, depth.checked_sub(1)?)?;
+            Some((loaded.text, loaded.ty))
+        })
     }
 
     fn index_name(&self, case: &Case<'m>, index: Value, subprogram: Option<Metadata>) -> Option<String> {

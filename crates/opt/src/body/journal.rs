@@ -8,6 +8,8 @@ use rustc_hash::FxHashMap;
 pub(crate) enum Kept {
     /// The value that `earlier` loaded or stored may have been changed by `writer`.
     Rewritten { earlier: Value, writer: Value },
+    /// The same, where `earlier` is on just one of the paths to the load.
+    RewrittenOnPath { earlier: Value, writer: Value },
     /// The address is the same on every trip round a loop, but this instruction in the loop may write there.
     WrittenInLoop(Value),
     /// The store would be delayed past this instruction, which may read the location.

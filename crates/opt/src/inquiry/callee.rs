@@ -50,7 +50,7 @@ impl Inquiry<'_> {
         global.flags.has(GlobalFlags::DEFINED) && global.kind == memopt_ir::GlobalKind::Function
     }
 
-    fn scan(&self, f: &Function<'_>) -> Effects {
+    pub(super) fn scan(&self, f: &Function<'_>) -> Effects {
         let mut effects = Effects { is_understood: true, ..Effects::default() };
         let is_own = |pointer| {
             let bases = std::iter::successors(Some(pointer), |&at| (f.op(at) == Op::Gep).then(|| f.operand(at, 0)));
@@ -102,6 +102,12 @@ impl Inquiry<'_> {
         }
         let is_all = queue.len() == reached.len() && reached.iter().all(|effects| effects.is_understood);
         (reached, is_all)
+    }
+
+    /// Whether a function, or one near it that it calls, has an instruction that writes outside its frame.
+    pub fn is_seen_to_write(&self, id: GlobalId) -> bool {
+        let mut touches = self.reached_from(id).0.into_iter().flat_map(|effects| &effects.touches);
+        touches.any(|touch| touch.effect.any(ModRef::WRITE) && !touch.inside.is_opaque)
     }
 
     /// What the compiler could tell of a function's effects if it could rely on this body.

@@ -51,15 +51,17 @@ pub(super) fn find(inquiry: &Inquiry<'_>, body: &mut Body<'_>, obstacle: &Obstac
         return Some(Cause::Synchronization);
     }
     if is_call {
-        // A local that is handed to a call is meant to be used by it.
+        // A local that is handed to a call is meant to be used by it, and any object is meant to be read.
         let arguments = body.call_arguments(blocker).to_vec();
         let is_handed = |argument| {
             body.types().is_pointer(body.ty(argument)) && {
                 let root = body.pointer(argument).root;
-                body.alias.root(root).origin.object() == local
+                let handed = body.alias.root(root);
+                local.is_some() && handed.origin.object() == local
+                    || obstacle.blocker_reads && handed.bottom == own.bottom
             }
         };
-        if local.is_some() && (local == Some(blocker) || arguments.into_iter().any(is_handed)) {
+        if local == Some(blocker) || arguments.into_iter().any(is_handed) {
             return None;
         }
     } else if own.bottom == other.bottom || object.is_some() && object == other.origin.object() {

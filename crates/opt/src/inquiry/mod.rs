@@ -69,6 +69,7 @@ impl<'m> Inquiry<'m> {
     pub fn examine(&'m self, id: GlobalId) -> Result<Option<Case<'m>>, Error> {
         let original = Function::parse(self.program.module, id)?;
         original.verify()?;
+        self.effects[id.index()].get_or_init(|| self.scan(&original));
         let mut workspace = Workspace::new(&self.program);
         workspace.alias.check_metadata(&original)?;
         let journal = Journal { refusals: Some(Vec::new()), ..Journal::default() };

@@ -35,7 +35,7 @@ pub struct Obstacle {
     pub partner: Option<Value>,
     /// The plain loads and stores of this type at this address, in reverse post-order.
     pub peers: Arc<[Value]>,
-    /// How often it is expected to run in one call.
+    /// How often in one call it is expected to be avoidable.
     pub frequency: f64,
 }
 
@@ -61,10 +61,17 @@ pub(super) fn collect(inquiry: &Inquiry<'_>, body: &mut Body<'_>) -> Vec<Obstacl
     }
     let peers: FxHashMap<_, Arc<[Value]>> = peers.into_iter().map(|(cell, all)| (cell, all.into())).collect();
 
-    // The last word on an access counts, as long as what it names is still there.
+    // The last word on an access counts, as long as what it names is still there. A word on one path comes after
+    // those on all paths, and a store, which the programmer can do more about, before a call.
+    let mut refusals = body.journal.refusals.take().unwrap_or_default();
+    refusals.reverse();
+    refusals.sort_by_key(|&(_, kept)| match kept {
+        Kept::RewrittenOnPath { writer, .. } => 1 + u8::from(body.op(writer).is_call()),
+        _ => 0,
+    });
     let mut found: FxHashMap<Value, Obstacle> = FxHashMap::default();
     let mut post_dominators = None;
-    for (access, kept) in body.journal.refusals.take().unwrap_or_default().into_iter().rev() {
+    for (access, kept) in refusals {
         let Some(mut obstacle) = read(body, access, kept) else { continue };
         if found.get(&access).is_some_and(|later| later.waste >= obstacle.waste) {
             continue;
@@ -114,10 +121,19 @@ fn read(body: &mut Body<'_>, access: Value, kept: Kept) -> Option<Obstacle> {
     };
     let block = body.block_of(access);
     let in_loop = in_loop.filter(|_| body.loops.innermost(block).is_some());
+    let mut frequency = body.frequency().of(block);
     let by = |waste, blocker, reads, partner| (waste, Cause::SameType, Some(blocker), reads, partner);
     let alone = |waste, cause| (waste, cause, None, false, None);
     let (waste, cause, blocker, blocker_reads, partner) = match kept {
         Kept::Rewritten { earlier, writer } => by(Waste::Reload, writer, false, Some(earlier)),
+        Kept::RewrittenOnPath { earlier, writer } => {
+            // An address that differs from path to path has no one name, and a repeat by a loop is another kind.
+            let rank = |inst| body.dominators.rpo_index(body.block_of(inst));
+            let is_above = body.op(earlier) != Op::Absent && rank(earlier) < rank(access);
+            (is_above && cell(body, earlier) == cell(body, access)).then_some(())?;
+            frequency = frequency.min(body.frequency().of(body.block_of(earlier)));
+            by(Waste::Reload, writer, false, Some(earlier))
+        }
         Kept::WrittenInLoop(writer) => by(in_loop?, writer, false, None),
         Kept::ReadInLoop(reader) => by(in_loop?, reader, true, None),
         Kept::ReadLater(reader) => by(Waste::OverwrittenStore, reader, true, None),
@@ -133,6 +149,6 @@ fn read(body: &mut Body<'_>, access: Value, kept: Kept) -> Option<Obstacle> {
             && (waste < Waste::InvariantLoad || body.loops.common_depth(block, body.block_of(blocker)) > 0)
     });
     let partner = partner.filter(|&partner| body.op(partner) != Op::Absent);
-    let (peers, frequency) = (Arc::default(), body.frequency().of(block));
+    let peers = Arc::default();
     is_current.then_some(Obstacle { access, waste, cause, blocker, blocker_reads, partner, peers, frequency })
 }

@@ -7,7 +7,7 @@ use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 
 use crate::analysis::alias::{Location, Pointer, Query, Tags, accessed};
-use crate::body::Body;
+use crate::body::{Body, Kept};
 use crate::rewrite::address::ingredients;
 use crate::rewrite::contents::Contents;
 
@@ -155,8 +155,9 @@ impl Joins {
         body: &mut Body<'_>,
         point: Point,
         location: Location,
-        ty: Type,
+        load: Value,
     ) -> Result<Contents, Option<Block>> {
+        let ty = body.ty(load);
         let nearest = self.nearest(body, point, &location, ty);
         let clobber = match nearest {
             Nearest::Member(member) => {
@@ -164,6 +165,9 @@ impl Joins {
             }
             Nearest::Join(block) => body.clobber_within(block, point.state, location),
         };
+        if let (Some(_), &Nearest::Member(earlier), Some(writer)) = (clobber, &nearest, body.witness()) {
+            body.journal.refuse(load, Kept::RewrittenOnPath { earlier, writer });
+        }
         match (clobber, nearest) {
             (Some(phi), _) if body.inst_of(phi).is_none() => Err(Some(body.ssa().block(phi))),
             (Some(_), _) => Contents::left_by(body, clobber, location, ty).ok_or(None),
@@ -174,12 +178,12 @@ impl Joins {
 
     fn resolve(&mut self, body: &mut Body<'_>, point: Point, location: Location, load: Value, trips: u8) -> Source {
         let has_room = point.before.is_some() || matches!(body.op(body.terminator(point.block)), Op::Br | Op::Switch);
-        let join = match self.look_up(body, point, location, body.ty(load)) {
+        let join = match self.look_up(body, point, location, load) {
             Ok(contents) if has_room || contents.is_free() => return Source::Known(contents),
             Ok(_) => None,
             Err(join) => join,
         };
-        if let Some(selected) = has_room.then(|| self.through_select(body, point, location, body.ty(load))).flatten() {
+        if let Some(selected) = has_room.then(|| self.through_select(body, point, location, load)).flatten() {
             return selected;
         }
         let is_computed_in =
@@ -209,7 +213,7 @@ impl Joins {
         ))
     }
 
-    fn through_select(&mut self, body: &mut Body<'_>, point: Point, location: Location, ty: Type) -> Option<Source> {
+    fn through_select(&mut self, body: &mut Body<'_>, point: Point, location: Location, load: Value) -> Option<Source> {
         let select = ingredients(body, location.pointer).find(|&value| body.op(value) == Op::Select)?;
         let mut arm = |index| {
             let f = &body.f;
@@ -217,7 +221,7 @@ impl Joins {
             let pointer = body.alias.rename(f, &body.dominators, location.pointer, rename)?;
             // The tags describe only the arm that is chosen, which is the only one whose value matters.
             let location = body.alias.location_at(f, pointer, location.extent, location.tags);
-            self.look_up(body, point, location, ty).ok().filter(Contents::is_free)
+            self.look_up(body, point, location, load).ok().filter(Contents::is_free)
         };
         let arms = Box::new([arm(1)?, arm(2)?]);
         Some(Source::Selected(body.operand(select, 0), arms))
