@@ -121,21 +121,30 @@ impl Inquiry<'_> {
         Memory::only(Memory::ALL, touches.fold(ModRef::NONE, |all, touch| all | touch.effect))
     }
 
+    /// None if the call is handed the object, and is seen to touch this very field of such an object.
     pub(super) fn cause_of_call(
         &self,
         body: &mut Body<'_>,
         call: Value,
         tag: Option<Metadata>,
         effect: ModRef,
-    ) -> Cause {
+        is_handed: bool,
+    ) -> Option<Cause> {
         let callee = body.call(call).callee;
-        let Some(callee) = callee.filter(|&callee| self.has_body(callee)) else { return Cause::OpaqueCall(callee) };
+        let Some(callee) = callee.filter(|&callee| self.has_body(callee)) else {
+            return Some(Cause::OpaqueCall(callee));
+        };
         let (reached, is_all) = self.reached_from(callee);
         let touches = || reached.iter().flat_map(|effects| &effects.touches).filter(|touch| touch.effect.any(effect));
         let same_field = touches().find(|touch| tag.is_some() && touch.tag == tag);
-        match same_field.or_else(|| touches().find(|touch| body.alias.tags_may_alias(touch.tag, tag))) {
+        let is_field =
+            |tag| matches!(&self.program.module.tuple(tag)[..], [owner, ty, ..] if owner.node() != ty.node());
+        if is_handed && same_field.is_some() && tag.is_some_and(is_field) {
+            return None;
+        }
+        Some(match same_field.or_else(|| touches().find(|touch| body.alias.tags_may_alias(touch.tag, tag))) {
             None if is_all && !self.program.module.is_exact(callee) => Cause::ReplaceableCall(callee),
             found => Cause::VisibleCall(callee, found.map(|touch| touch.inside)),
-        }
+        })
     }
 }

@@ -50,18 +50,17 @@ pub(super) fn find(inquiry: &Inquiry<'_>, body: &mut Body<'_>, obstacle: &Obstac
     if body.op(blocker) == Op::Fence || body.ordering(blocker) == Ordering::Synchronizing {
         return Some(Cause::Synchronization);
     }
+    let mut is_handed = false;
     if is_call {
-        // A local that is handed to a call is meant to be used by it, and any object is meant to be read.
         let arguments = body.call_arguments(blocker).to_vec();
-        let is_handed = |argument| {
-            body.types().is_pointer(body.ty(argument)) && {
-                let root = body.pointer(argument).root;
-                let handed = body.alias.root(root);
-                local.is_some() && handed.origin.object() == local
-                    || obstacle.blocker_reads && handed.bottom == own.bottom
-            }
-        };
-        if local == Some(blocker) || arguments.into_iter().any(is_handed) {
+        let pointers: Vec<_> = arguments.into_iter().filter(|&value| body.types().is_pointer(body.ty(value))).collect();
+        is_handed = pointers.into_iter().any(|pointer| {
+            let root = body.pointer(pointer).root;
+            let handed = body.alias.root(root);
+            handed.bottom == own.bottom || local.is_some() && handed.origin.object() == local
+        });
+        // What is handed to a call is meant to be read by it, and a local to be written too.
+        if local == Some(blocker) || is_handed && (local.is_some() || obstacle.blocker_reads) {
             return None;
         }
     } else if own.bottom == other.bottom || object.is_some() && object == other.origin.object() {
@@ -75,7 +74,7 @@ pub(super) fn find(inquiry: &Inquiry<'_>, body: &mut Body<'_>, obstacle: &Obstac
     }
     if is_call {
         let tag = body.metadata(access, MetadataKind::Tbaa);
-        return Some(inquiry.cause_of_call(body, blocker, tag, effect));
+        return inquiry.cause_of_call(body, blocker, tag, effect, is_handed);
     }
     Some(match [access, blocker].map(|inst| type_class(body, inst)) {
         [_, Cause::Char] => Cause::Char,

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use memopt_cfg::{Dominators, Reversed};
+use memopt_cfg::{Block, Dominators, Graph, Reversed};
 use memopt_ir::{Op, Type, Value};
 use rustc_hash::FxHashMap;
 
@@ -112,6 +112,14 @@ fn fills_temporary(body: &mut Body<'_>, copy: Value) -> bool {
     }
 }
 
+/// How often the innermost loop around a block is entered.
+fn entries(body: &Body<'_>, block: Block) -> f64 {
+    let Some(inner) = body.loops.innermost(block) else { return 1.0 };
+    let header = body.loops.header(inner);
+    let outside = body.predecessors(header).iter().filter(|&&from| !body.loops.contains(inner, from));
+    outside.map(|&from| body.frequency().of_edge(from, header)).sum()
+}
+
 /// What a refusal says, if it still holds. Where there is a blocker, the cause is yet to be found.
 fn read(body: &mut Body<'_>, access: Value, kept: Kept) -> Option<Obstacle> {
     let in_loop = match AccessKind::of(body.program, body, access)? {
@@ -142,7 +150,8 @@ fn read(body: &mut Body<'_>, access: Value, kept: Kept) -> Option<Obstacle> {
         }
         Kept::MayFault => alone(in_loop?, Cause::MayFault),
         Kept::MayAddStore => alone(in_loop?, Cause::ConditionalStore),
-        Kept::NoRegister => alone(in_loop?, Cause::RegisterPressure),
+        // What runs less often than its loop is entered would stay with any number of registers.
+        Kept::NoRegister => alone(in_loop.filter(|_| frequency > entries(body, block))?, Cause::RegisterPressure),
     };
     let is_current = blocker.is_none_or(|blocker| {
         body.op(blocker) != Op::Absent
