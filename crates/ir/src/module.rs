@@ -49,11 +49,13 @@ pub enum Linkage {
 
 flag_set! {
     /// Facts about a global.
-    GlobalFlags(u8) {
+    GlobalFlags(u16) {
         DEFINED = 1, CONSTANT = 2, DSO_LOCAL = 4, THREAD_LOCAL = 8, EXTERNALLY_INITIALIZED = 16,
         // Named outside function bodies: by an initializer, an alias or a function's header.
         MENTIONED = 32,
         SECTION = 64,
+        // `available_externally`: the definition here is never the one that is linked.
+        DEFINED_ELSEWHERE = 256,
         // Has `!absolute_symbol`, so its address is a number that may be zero.
         ABSOLUTE = 128,
     }

@@ -5,6 +5,7 @@
 
 mod buckets;
 mod effects;
+mod indices;
 mod location;
 mod origin;
 mod pointer;
@@ -18,7 +19,7 @@ use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 
 pub(crate) use self::buckets::{Buckets, Key};
-pub(crate) use self::effects::{Part, accessed, effect_of};
+pub(crate) use self::effects::{Part, accessed, effect_of, synchronizes, unnamed_effect};
 pub(crate) use self::location::{Extent, Location, Tags};
 use self::origin::Origins;
 pub(crate) use self::origin::{AT_RETURN, LATEST, Origin, Time};
@@ -27,6 +28,7 @@ use self::pointer::{Pointers, Scene};
 use self::scopes::ScopeLists;
 use self::tbaa::{TypeTag, TypeTags};
 use crate::program::Program;
+use crate::program::calls::Callees;
 
 /// A location that instructions are compared with.
 #[derive(Clone, Copy, Debug)]
@@ -65,6 +67,7 @@ impl AliasMetadata {
 /// The alias facts of one function at a time.
 pub(crate) struct Alias<'m> {
     program: &'m Program<'m>,
+    pub callees: Callees,
     metadata: AliasMetadata,
     origins: Origins,
     pointers: Pointers,
@@ -78,7 +81,7 @@ impl<'m> Alias<'m> {
     pub fn new(program: &'m Program<'m>) -> Self {
         let (origins, pointers, parts, part_ranges, repeated_scopes) = Default::default();
         let metadata = AliasMetadata::new(program.module);
-        Self { program, metadata, origins, pointers, parts, part_ranges, repeated_scopes }
+        Self { program, callees: Callees::default(), metadata, origins, pointers, parts, part_ranges, repeated_scopes }
     }
 
     /// Refuses a function whose type tags are cyclic.
@@ -90,7 +93,7 @@ impl<'m> Alias<'m> {
 
     /// Forgets everything, and analyzes the function as it is now.
     pub fn analyze(&mut self, f: &Function<'m>, dominators: &Dominators, loops: &Loops) {
-        self.origins.analyze(self.program, f, dominators, loops);
+        self.origins.analyze(self.program, f, dominators, loops, self.callees.exclusive);
         self.pointers.reset();
         self.parts.clear();
         self.part_ranges.clear();
@@ -186,11 +189,7 @@ impl<'m> Alias<'m> {
     /// A location that covers this one for every value of its indices, and so has its base's anchor.
     pub fn without_indices(&self, location: &Location) -> Location {
         let root = self.root(location.pointer.root);
-        let covering = root.spread.bounds.zip(location.extent.limit()).and_then(|((low, high), size)| {
-            Some((location.pointer.offset.checked_add(low)?, Extent::AtMost(high.abs_diff(low).checked_add(size)?)))
-        });
-        let (offset, extent) = covering.unwrap_or((0, Extent::Anywhere));
-        Location { pointer: Pointer { root: root.bottom, offset }, extent, ..*location }
+        location.spread_over(root.bottom, root.spread.bounds)
     }
 
     /// The terms of a root, innermost first.
@@ -279,7 +278,8 @@ impl<'m> Alias<'m> {
                 return false;
             }
             // Code that puns types at one address is common, and costs nothing to respect.
-            if a.pointer.root == b.pointer.root && a.size().is_some() && b.size().is_some() {
+            let is_sized = a.size().is_some() || part.argument.is_some() && a.extent.limit().is_some();
+            if a.pointer.root == b.pointer.root && is_sized && b.size().is_some() {
                 return true;
             }
         } else {
@@ -291,7 +291,9 @@ impl<'m> Alias<'m> {
                 return false;
             }
         }
-        self.metadata.types.may_alias(a.tags.ty, b.tags.ty) && !self.scopes_exclude(f, dominators, inst, &a.tags, query)
+        self.metadata.types.may_alias(a.tags.ty, b.tags.ty)
+            && !self.scopes_exclude(f, dominators, inst, &a.tags, query)
+            && (a_root.bottom != b_root.bottom || self.indices_differ(f, dominators, (inst, a), query).is_none())
     }
 
     #[inline]

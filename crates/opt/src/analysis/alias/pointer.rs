@@ -24,6 +24,11 @@ impl RootId {
     pub const INACCESSIBLE: Self = Self(1);
     pub const ERRNO: Self = Self(2);
     const UNSET: Self = Self(u32::MAX);
+
+    #[inline]
+    pub fn index(self) -> usize {
+        self.0 as usize
+    }
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -148,6 +153,11 @@ impl Pointers {
             Some(&known) if known.root != RootId::UNSET => known,
             _ => self.decompose(scene, value),
         }
+    }
+
+    /// The root of a pointer that has been split already.
+    pub fn known_root(&self, value: Value) -> Option<RootId> {
+        self.by_value.get(value.index()).map(|known| known.root).filter(|&root| root != RootId::UNSET)
     }
 
     fn decompose(&mut self, scene: Scene<'_, '_>, value: Value) -> Pointer {
