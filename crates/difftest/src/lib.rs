@@ -32,6 +32,7 @@ pub const PIPELINES: [&str; 14] = [
     "adce",
     "simplifycfg",
     "sink-addr",
+    "shrink-wrap",
     "separate-const-offset-from-gep",
 ];
 

@@ -7,6 +7,8 @@ $inline = comdat any
 declare void @refill(ptr)
 declare i32 @setjmp(ptr) returns_twice
 declare ptr @llvm.returnaddress(i32)
+declare void @llvm.lifetime.start.p0(ptr)
+declare void @llvm.lifetime.end.p0(ptr)
 
 ; CHECK-LABEL: define fastcc zeroext i8 @next(
 ; CHECK-NOT: @refill
