@@ -8,7 +8,7 @@ use smallvec::SmallVec;
 
 use super::overwrite::{Overwrite, Share};
 use super::piece::{Piece, span_of};
-use super::sweeps::{self, EdgeFacts, Length, Subject};
+use super::sweeps::{self, EdgeFacts, Fact, Length};
 use crate::analysis::alias::{self, Buckets, Query, RootId, Tags};
 use crate::body::{Body, as_inst, as_value};
 use crate::legality::{control, visibility};
@@ -31,7 +31,8 @@ pub(super) enum Key {
     Header(Block),
     /// The blocks that an edge of an irreducible cycle goes back to.
     SideEntries,
-    Facts(Subject),
+    /// The edges that have facts about so many elements.
+    Count(Value),
 }
 
 /// Made when a query first goes far.
@@ -119,7 +120,17 @@ impl Events {
                 }
             }
             for (&block, facts) in &self.facts {
-                facts.iter().for_each(|(_, fact)| file(Key::Facts(fact.subject(body)), Event::Fork(block)));
+                let fork = Event::Fork(block);
+                for &(_, fact) in facts {
+                    match fact {
+                        Fact::Swept(_, Overwrite { pointer, extent, is_whole, .. }) => {
+                            let location = body.alias.location_at(body, pointer, extent, Tags::default());
+                            index.overwrites.file(&body.alias, as_value(self.number(fork)), &location);
+                            is_whole.then(|| file(Key::EndsObject(pointer.root), fork));
+                        }
+                        Fact::SweptCount { count, .. } | Fact::Empty { count, .. } => file(Key::Count(count), fork),
+                    }
+                }
             }
             self.index = Some(index);
         }
@@ -191,7 +202,6 @@ impl Oracle for Judge<'_, '_> {
     }
 
     fn keys(&mut self, piece: &Piece, out: &mut Vec<Key>) -> bool {
-        let has_facts = !self.events.facts.is_empty();
         let (index, body) = (self.events.index(self.body), &*self.body);
         let (mut reads, mut overwrites) = (Vec::new(), Vec::new());
         if !index.reads.keys(&body.alias, &piece.location, &mut reads) {
@@ -202,10 +212,7 @@ impl Oracle for Judge<'_, '_> {
         out.extend(reads.into_iter().map(Key::Reads).chain(overwrites.into_iter().map(Key::Overwrites)));
         out.extend(piece.object.map(Key::EndsObject));
         out.extend(piece.visibility.after_unwind.then_some(Key::Leaves));
-        if has_facts {
-            out.push(Key::Facts(Subject::Object(body.alias.root(piece.root()).bottom)));
-            out.extend(Length::of(body, piece).map(|length| Key::Facts(Subject::Count(length.count))));
-        }
+        out.extend(Length::of(body, piece).map(|length| Key::Count(length.count)));
         let anchor = piece.anchor(body);
         let loops = std::iter::successors(body.loops.innermost(anchor), |&inner| body.loops.parent(inner));
         out.extend(loops.map(|around| Key::Header(body.loops.header(around))));

@@ -20,7 +20,6 @@ use self::events::Events;
 use self::future::{Future, Live};
 use self::piece::Piece;
 use self::sink::Sinker;
-use self::sweeps::Subject;
 use crate::analysis::alias::{RootId, accessed};
 use crate::body::{Body, Kept};
 use crate::legality::control;
@@ -75,7 +74,7 @@ pub(super) fn run(body: &mut Body<'_>) {
 /// The writes that may be dead, with what each writes: memory that dies with the function, or that something replaces.
 fn suspects(body: &mut Body<'_>, events: &Events) -> Vec<(Value, SmallVec<[Piece; 1]>)> {
     let (overlapped, ended) = (overlapped(body, events), ended_objects(events));
-    let swept: FxHashSet<_> = events.facts.values().flatten().map(|(_, fact)| fact.subject(body)).collect();
+    let swept: FxHashSet<_> = events.facts.values().flatten().filter_map(|(_, fact)| fact.object(body)).collect();
     let mut suspects = Vec::new();
     for &inst in &events.insts {
         if !control::only_writes(body.program, body, inst)
@@ -96,7 +95,7 @@ fn suspects(body: &mut Body<'_>, events: &Events) -> Vec<(Value, SmallVec<[Piece
             !piece.visibility.after_return
                 || overlapped.contains(&inst)
                 || piece.object.is_some_and(|object| ended.contains(&object))
-                || swept.contains(&Subject::Object(body.alias.root(piece.root()).bottom))
+                || body.op(inst) != Op::Store && swept.contains(&body.alias.root(piece.root()).bottom)
         };
         if !pieces.is_empty() && pieces.iter().all(may_die) {
             suspects.push((inst, pieces));

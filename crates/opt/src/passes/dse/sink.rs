@@ -16,6 +16,8 @@ use crate::legality::{merge, placement};
 
 /// How many branches a write may pass. Its operands need registers all the way.
 const MOST_FORKS: usize = 4;
+/// Each target of a branch costs a query for each write, and nearly all must be dead for the write to move.
+const MOST_TARGETS: usize = 16;
 /// What a copy or a fill of unknown length is taken to cost.
 const MOVES_OF_A_CALL: i64 = 8;
 
@@ -38,7 +40,8 @@ struct Cut {
 }
 
 fn is_fork(body: &Body<'_>, block: Block) -> bool {
-    body.successors(block).len() > 1 && matches!(body.op(body.terminator(block)), Op::Br | Op::Switch)
+    (2..=MOST_TARGETS).contains(&body.successors(block).len())
+        && matches!(body.op(body.terminator(block)), Op::Br | Op::Switch)
 }
 
 impl Cut {

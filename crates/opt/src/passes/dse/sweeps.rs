@@ -57,21 +57,14 @@ pub(super) enum Fact {
     Empty { count: Value, is_signed: bool },
 }
 
-/// What a fact is about.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub(super) enum Subject {
-    /// The memory at this root, which has no indices.
-    Object(RootId),
-    Count(Value),
-}
-
 impl Fact {
-    pub fn subject(&self, body: &Body<'_>) -> Subject {
+    /// The root, without indices, of what the loop has written.
+    pub fn object(&self, body: &Body<'_>) -> Option<RootId> {
         match *self {
             Self::Swept(_, Overwrite { pointer: start, .. }) | Self::SweptCount { start, .. } => {
-                Subject::Object(body.alias.root(start.root).bottom)
+                Some(body.alias.root(start.root).bottom)
             }
-            Self::Empty { count, .. } => Subject::Count(count),
+            Self::Empty { .. } => None,
         }
     }
 
@@ -112,8 +105,7 @@ pub(super) fn find(body: &mut Body<'_>, insts: &[Value], overwrites: &FxHashMap<
         return EdgeFacts::default();
     }
     let bulk = overwrites.iter().filter(|&(&inst, _)| control::is_plain_bulk(body.program, body, inst));
-    let objects: FxHashSet<_> =
-        bulk.map(|(_, bulk)| Subject::Object(body.alias.root(bulk.pointer.root).bottom)).collect();
+    let objects: FxHashSet<_> = bulk.map(|(_, bulk)| body.alias.root(bulk.pointer.root).bottom).collect();
     if objects.is_empty() {
         return EdgeFacts::default();
     }
@@ -134,7 +126,10 @@ pub(super) fn find(body: &mut Body<'_>, insts: &[Value], overwrites: &FxHashMap<
         writes.retain(|write| body.dominators.dominates(write.block, exit.latch));
         for run in runs(body, writes) {
             let fact = Sweep::of(body, l, exit, run).and_then(|sweep| sweep.fact(body));
-            let Some(fact) = fact.filter(|fact| objects.contains(&fact.subject(body))) else { continue };
+            let Some(fact) = fact.filter(|fact| fact.object(body).is_some_and(|object| objects.contains(&object)))
+            else {
+                continue;
+            };
             facts.entry(exit.exiting).or_default().push((exit.target, fact));
             if let (Fact::Swept(_, overwrite), [_]) = (fact, body.predecessors(exit.target)) {
                 add(body, &mut by_loop, exit.target, &overwrite);
