@@ -54,6 +54,10 @@ impl Describer<'_, '_> {
         }
         finding.reason = words::reason(obstacle.cause);
         finding.explanation = words::explanation(finding, self.debug.language(self.subject.id()));
+        if let Some(why) = obstacle.declined {
+            finding.explanation +=
+                &format!("; memopt makes no second version of the loop, as {}", words::declined(why));
+        }
         instance.obstacle = Some(index);
         Some(instance)
     }

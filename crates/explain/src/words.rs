@@ -1,6 +1,6 @@
 //! What findings say.
 
-use memopt_opt::inquiry::{AccessKind, Cause, Waste};
+use memopt_opt::inquiry::{AccessKind, Cause, Declined, Waste};
 
 use crate::debug::Language;
 use crate::finding::{Finding, Fix, Reason};
@@ -113,6 +113,20 @@ pub(crate) fn explanation(finding: &Finding, language: Language) -> String {
         }
         Reason::RegisterPressure => "no register is free to hold the value, so keeping it would cost a spill".into(),
         Reason::Removable => String::new(),
+    }
+}
+
+/// Why memopt did not get round the blocker with a second version of the loop.
+pub(crate) fn declined(why: Declined) -> &'static str {
+    match why {
+        Declined::ForSize => "the function is optimized for size",
+        Declined::TooLarge => "it would add too much code",
+        Declined::NotHot => "the loop is not expected to be hot",
+        Declined::CannotCopy => "the loop cannot be copied, or has been unrolled or vectorized already",
+        Declined::UnknownRange => "the range of addresses that the loop touches is not known when it starts",
+        Declined::TestTooCostly => "a test for overlap would cost more than it saves",
+        Declined::NoRegister => "no register is free to hold the value",
+        Declined::WorkBeforeGuard => "an iteration has other effects before it reaches the load",
     }
 }
 

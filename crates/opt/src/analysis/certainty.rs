@@ -4,7 +4,7 @@
 //! back edge of a loop that may be endless. The back edge of any other loop leads to where the loop is left.
 
 use memopt_cfg::{Block, Dominators, EdgeList, Graph, Loops};
-use memopt_ir::{FnFlags, Function, MetadataKind, MetadataOperand, Value};
+use memopt_ir::{FnFlags, Function, Value};
 
 use crate::legality::control;
 use crate::program::Program;
@@ -67,11 +67,6 @@ impl Certainty {
 
 /// Whether the loop that this latch closes must end unless it interacts with the world.
 pub(crate) fn must_progress(f: &Function<'_>, latch: Block) -> bool {
-    let says_so = |property: &MetadataOperand<'_>| {
-        let name = property.node().and_then(|node| f.module().tuple(node).into_iter().next());
-        matches!(name, Some(MetadataOperand::String(name)) if *name == *b"llvm.loop.mustprogress")
-    };
     f.header().attrs.flags.any(FnFlags::MUSTPROGRESS | FnFlags::WILLRETURN)
-        || f.metadata(f.terminator(latch), MetadataKind::Loop)
-            .is_some_and(|id| f.module().tuple(id).iter().any(says_so))
+        || control::has_loop_property(f, latch, &["llvm.loop.mustprogress"])
 }

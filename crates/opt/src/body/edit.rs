@@ -78,6 +78,11 @@ impl Body<'_> {
         block
     }
 
+    pub fn add_block(&mut self, after: Block) -> Block {
+        let new = self.f.add_block(after);
+        self.block_added(new)
+    }
+
     pub fn fold_branch(&mut self, block: Block, target: Block) {
         self.f.fold_branch(block, target);
         self.edges_changed(block);

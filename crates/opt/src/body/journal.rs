@@ -22,6 +22,29 @@ pub(crate) enum Kept {
     SourceRewritten { first: Value, writer: Value },
     /// No register is free to hold the value.
     NoRegister,
+    /// A second version of the loop might have done without the access, but none was made.
+    OneVersion(Declined),
+}
+
+/// Why a loop was neither peeled nor given a test for overlap.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Declined {
+    /// The function is optimized for size.
+    ForSize,
+    /// The loop is large, or the function's budget is spent.
+    TooLarge,
+    /// It is expected to run seldom, or to make few trips.
+    NotHot,
+    /// It has an instruction or an annotation that forbids a copy, or more than one back edge.
+    CannotCopy,
+    /// The addresses that some other access reaches cannot be computed before the loop.
+    UnknownRange,
+    /// The test would cost more than the accesses that it saves.
+    TestTooCostly,
+    /// No register is free to hold the value.
+    NoRegister,
+    /// A trip has effects before it comes to the guarded load, so it cannot be started again.
+    WorkBeforeGuard,
 }
 
 #[derive(Default)]

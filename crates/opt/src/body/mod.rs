@@ -14,6 +14,7 @@ use memopt_cfg::{Block, Dominators, Frontiers, Loops};
 use memopt_ir::{FnFlags, Function, Op, Value};
 use memopt_memssa::{Access, Inst, MemorySsa, Walker};
 
+pub use self::journal::Declined;
 pub(crate) use self::journal::{Journal, Kept};
 use crate::analysis::alias::{Alias, Buckets, Key, Location, Pointer, effect_of};
 use crate::analysis::certainty::Certainty;

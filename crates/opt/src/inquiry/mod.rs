@@ -21,6 +21,7 @@ pub use self::cost::{AccessKind, Site};
 pub use self::obstacle::{Obstacle, Waste};
 pub use self::trial::{Assumption, Trials};
 use crate::Pipeline;
+pub use crate::body::Declined;
 use crate::body::{Body, Journal, Workspace};
 use crate::passes::{Pass, print};
 use crate::program::Program;

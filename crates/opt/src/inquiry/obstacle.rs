@@ -9,7 +9,7 @@ use rustc_hash::FxHashMap;
 use super::cause::{self, Cause};
 use super::{AccessKind, Inquiry};
 use crate::analysis::alias::{Pointer, accessed};
-use crate::body::{Body, Kept};
+use crate::body::{Body, Declined, Kept};
 use crate::legality::control;
 
 /// What makes an access look avoidable. A later kind is the better account of an access that has two.
@@ -37,6 +37,8 @@ pub struct Obstacle {
     pub peers: Arc<[Value]>,
     /// How often it is expected to run in one call.
     pub frequency: f64,
+    /// Why its loop got no second version, if one could have got round the cause.
+    pub declined: Option<Declined>,
 }
 
 impl Obstacle {
@@ -64,7 +66,12 @@ pub(super) fn collect(inquiry: &Inquiry<'_>, body: &mut Body<'_>) -> Vec<Obstacl
     // The last word on an access counts, as long as what it names is still there.
     let mut found: FxHashMap<Value, Obstacle> = FxHashMap::default();
     let mut post_dominators = None;
-    for (access, kept) in body.journal.refusals.take().unwrap_or_default().into_iter().rev() {
+    let refusals = body.journal.refusals.take().unwrap_or_default();
+    let declined: FxHashMap<Value, Declined> = refusals
+        .iter()
+        .filter_map(|&(access, kept)| if let Kept::OneVersion(why) = kept { Some((access, why)) } else { None })
+        .collect();
+    for (access, kept) in refusals.into_iter().rev() {
         let Some(mut obstacle) = read(body, access, kept) else { continue };
         if found.get(&access).is_some_and(|later| later.waste >= obstacle.waste) {
             continue;
@@ -84,6 +91,11 @@ pub(super) fn collect(inquiry: &Inquiry<'_>, body: &mut Body<'_>) -> Vec<Obstacl
             let Some(cause) = cause::find(inquiry, body, &obstacle, blocker) else { continue };
             obstacle.cause = cause;
         }
+        let is_curable = matches!(
+            obstacle.cause,
+            Cause::SameType | Cause::Char | Cause::Untyped | Cause::VariableIndex | Cause::MayFault
+        );
+        obstacle.declined = declined.get(&access).copied().filter(|_| is_curable && obstacle.waste > Waste::Reload);
         found.insert(access, obstacle);
     }
     insts.iter().filter_map(|inst| found.remove(inst)).collect()
@@ -126,6 +138,7 @@ fn read(body: &mut Body<'_>, access: Value, kept: Kept) -> Option<Obstacle> {
         }
         Kept::MayFault => alone(in_loop?, Cause::MayFault),
         Kept::MayAddStore => alone(in_loop?, Cause::ConditionalStore),
+        Kept::OneVersion(_) => return None,
         Kept::NoRegister => alone(in_loop?, Cause::RegisterPressure),
     };
     let is_current = blocker.is_none_or(|blocker| {
@@ -134,5 +147,15 @@ fn read(body: &mut Body<'_>, access: Value, kept: Kept) -> Option<Obstacle> {
     });
     let partner = partner.filter(|&partner| body.op(partner) != Op::Absent);
     let (peers, frequency) = (Arc::default(), body.frequency().of(block));
-    is_current.then_some(Obstacle { access, waste, cause, blocker, blocker_reads, partner, peers, frequency })
+    is_current.then_some(Obstacle {
+        access,
+        waste,
+        cause,
+        blocker,
+        blocker_reads,
+        partner,
+        peers,
+        frequency,
+        declined: None,
+    })
 }

@@ -1,7 +1,9 @@
 //! What an instruction does besides computing its result.
 
 use memopt_cfg::{Block, Graph};
-use memopt_ir::{Bundles, Flags, FnFlags, Function, Memory, Op, Ordering, Type, Value, ValueFlags};
+use memopt_ir::{
+    Bundles, Flags, FnFlags, Function, Memory, MetadataKind, MetadataOperand, Op, Ordering, Type, Value, ValueFlags,
+};
 
 use crate::program::{Known, Program};
 
@@ -161,6 +163,15 @@ pub(crate) fn taken_target(f: &Function<'_>, block: Block, test: Value) -> Optio
         _ => return None,
     };
     Some(f.successors(block)[index])
+}
+
+/// Whether the `!llvm.loop` of the loop that this latch closes names one of these properties.
+pub(crate) fn has_loop_property(f: &Function<'_>, latch: Block, names: &[&str]) -> bool {
+    let is_named = |property: &MetadataOperand<'_>| {
+        let name = property.node().and_then(|node| f.module().tuple(node).into_iter().next());
+        matches!(name, Some(MetadataOperand::String(name)) if names.iter().any(|wanted| *name == *wanted.as_bytes()))
+    };
+    f.metadata(f.terminator(latch), MetadataKind::Loop).is_some_and(|id| f.module().tuple(id).iter().any(is_named))
 }
 
 pub(crate) fn is_optimized_for_size(f: &Function<'_>) -> bool {

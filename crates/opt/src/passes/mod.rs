@@ -63,6 +63,7 @@ pub(crate) static ALL: &[Pass] = &[
     transform("adce", &["dce"], adce::run),
     transform("early-cse", &[], numbering::early_cse),
     transform("licm", &[], licm::run),
+    transform("loop-versioning", &[], licm::add_versions),
     transform("gvn", &["newgvn"], gvn::run),
     transform("memcpyopt", &[], copies::run),
     transform("separate-const-offset-from-gep", &[], addressing::separate_offsets),
@@ -77,5 +78,5 @@ pub(crate) static ALL: &[Pass] = &[
     printer("dot-cfg-mssa", print::dot),
 ];
 
-pub(crate) const DEFAULT: &str = "sroa,simplifycfg,early-cse,licm,gvn-hoist,mldst-motion,gvn,memcpyopt,dse,licm,adce,\
-     separate-const-offset-from-gep,sink-addr";
+pub(crate) const DEFAULT: &str = "sroa,simplifycfg,early-cse,licm,loop-versioning,gvn-hoist,mldst-motion,gvn,\
+     memcpyopt,dse,licm,adce,separate-const-offset-from-gep,sink-addr";

@@ -4,6 +4,7 @@
 //! because that is what gives a memory optimizer something to do.
 
 mod addresses;
+mod loops;
 mod operands;
 mod records;
 mod shapes;

@@ -18,6 +18,10 @@ const LOOP_SHAPES: &[Invent] = &[
     |i| i.best_index(),
     |i| i.pointer_walk(),
     |i| i.invariant_in_loop(),
+    |i| i.mixed_widths(),
+    |i| i.writer(),
+    |i| i.guarded_use(),
+    |i| i.pivot(),
     |i| i.fill_then_overwrite(),
 ];
 const COPY_SHAPES: &[Invent] = &[
@@ -75,7 +79,7 @@ impl Inventor<'_> {
         if self.chance(50) { vec![when(self.condition(), actions)] } else { actions }
     }
 
-    fn increment(&mut self, place: &Place) -> Vec<Action> {
+    pub fn increment(&mut self, place: &Place) -> Vec<Action> {
         let (var, step) = (self.fresh(place.ty), self.operand(place.ty));
         let add = Action::Compute(var, Operator::Add, var, step);
         vec![self.load_into(var, place), add, self.store_value(place, Operand::Var(var))]

@@ -157,8 +157,11 @@ impl Cell {
         }
         let mut register = Register::new(body, ty, last_values);
         for unknown in unknowns {
-            let value = register.at_entry(body, body.block_of(unknown));
-            body.replace_and_erase(unknown, value);
+            if !body.is_unused(unknown) {
+                let value = register.at_entry(body, body.block_of(unknown));
+                body.replace_uses(unknown, value);
+            }
+            body.erase(unknown);
         }
     }
 }

@@ -207,7 +207,7 @@ fn within<'a>(body: &Body<'_>, insts: &'a [Value], l: Loop) -> &'a [Value] {
 ///
 /// It is not if it updates a value that was loaded after the last of `stores`, or if it indexes an array while the
 /// location is a struct's field.
-fn may_change_type(body: &mut Body<'_>, inst: Value, stores: &[Value], location: &Location) -> bool {
+pub(super) fn may_change_type(body: &mut Body<'_>, inst: Value, stores: &[Value], location: &Location) -> bool {
     if body.op(inst) != Op::Store {
         return body.op(inst) != Op::Load;
     }

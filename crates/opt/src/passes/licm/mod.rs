@@ -6,11 +6,13 @@ mod delay;
 mod hoist;
 mod mixed;
 mod sink;
+mod versions;
 mod write_back;
 
 use memopt_cfg::{Block, Graph, Loop};
 use smallvec::SmallVec;
 
+pub(super) use self::versions::run as add_versions;
 use super::load_pre;
 use crate::body::Body;
 

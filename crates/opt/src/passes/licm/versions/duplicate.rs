@@ -1,0 +1,128 @@
+//! Copies a loop. The copy leaves to the same places as the original, and the caller decides how it is entered.
+
+use memopt_cfg::{Block, Graph};
+use memopt_ir::{Bundles, FnFlags, Op, Position, Type, TypeKind, Use, Value};
+use rustc_hash::FxHashMap;
+use smallvec::SmallVec;
+
+use crate::body::Body;
+use crate::legality::merge;
+use crate::program::Known;
+use crate::rewrite::register::Register;
+
+pub(super) struct Duplicate {
+    blocks: FxHashMap<Block, Block>,
+    values: FxHashMap<Value, Value>,
+    /// The instructions that were copied, in order.
+    originals: Vec<Value>,
+}
+
+pub(super) fn is_possible(body: &Body<'_>, blocks: &[Block]) -> bool {
+    let can_copy = |inst| match body.op(inst) {
+        Op::Call | Op::Invoke => {
+            let is_unique = FnFlags::CONVERGENT | FnFlags::NODUPLICATE | FnFlags::RETURNS_TWICE | FnFlags::UNKNOWN;
+            // A token cannot go through a phi.
+            let is_token =
+                body.ty(inst) != Type::VOID && matches!(body.types().kind(body.ty(inst)), TypeKind::Other(_));
+            let call = body.call(inst);
+            !body.program.call_attrs(body, inst).flags.any(is_unique)
+                && !(is_token || call.is_assembly || call.bundles != Bundles::None)
+        }
+        Op::Br | Op::Switch => true,
+        op => op != Op::Alloca && !op.is_pad() && !op.is_terminator(),
+    };
+    let is_plain = |block| !body.is_address_taken(block) && !body.loops.in_irreducible_cycle(block);
+    blocks.iter().all(|&block| is_plain(block) && body.insts(block).all(can_copy))
+}
+
+impl Duplicate {
+    /// The copy follows `after` in the text.
+    pub fn new(body: &mut Body<'_>, blocks: &[Block], mut after: Block) -> Self {
+        let mut originals: Vec<Value> = blocks.iter().flat_map(|&block| body.insts(block)).collect();
+        // A second declaration would need scopes of its own.
+        let declares_scopes = originals.extract_if(.., |inst| body.known(*inst) == Known::DeclareScope).count() > 0;
+        let mut copy = Self { blocks: FxHashMap::default(), values: FxHashMap::default(), originals };
+        for &block in blocks {
+            after = body.add_block(after);
+            copy.blocks.insert(block, after);
+        }
+        for &original in &copy.originals {
+            let block = copy.block(body.block_of(original));
+            let inst = body.insert_copy(Position::End(block), original);
+            merge::leave_iteration(body, inst, declares_scopes);
+            copy.values.insert(original, inst);
+        }
+        for &original in &copy.originals {
+            let inst = copy.value(original);
+            if body.op(inst) == Op::Phi {
+                let inputs: Vec<_> = copy.inputs(body, original).collect();
+                body.set_incoming(inst, &inputs);
+            } else {
+                for index in 0..body.operands(inst).len() {
+                    let operand = copy.value(body.operand(inst, index));
+                    body.set_operand(inst, index, operand);
+                }
+            }
+        }
+        let mut exits = Vec::new();
+        for &block in blocks {
+            exits.extend(body.successors(block).iter().filter(|target| !copy.blocks.contains_key(target)));
+            let targets: SmallVec<[Block; 2]> = body.successors(block).iter().map(|&to| copy.block(to)).collect();
+            body.set_successors(copy.block(block), &targets);
+        }
+        exits.sort_unstable();
+        exits.dedup();
+        for phi in exits.into_iter().flat_map(|exit| body.phis(exit)).collect::<Vec<_>>() {
+            let old = body.operands(phi).iter().copied().zip(body.incoming_blocks(phi).iter().copied());
+            let new = copy.inputs(body, phi).zip(old.clone()).filter(|(new, old)| new.1 != old.1).map(|pair| pair.0);
+            let inputs: Vec<_> = old.chain(new).collect();
+            body.set_incoming(phi, &inputs);
+        }
+        copy
+    }
+
+    /// A block's copy, or the block itself if it is outside the loop.
+    pub fn block(&self, block: Block) -> Block {
+        self.blocks.get(&block).copied().unwrap_or(block)
+    }
+
+    /// A value's copy, or the value itself if it is from outside the loop.
+    pub fn value(&self, value: Value) -> Value {
+        self.values.get(&value).copied().unwrap_or(value)
+    }
+
+    fn inputs<'a>(&'a self, body: &'a Body<'_>, phi: Value) -> impl Iterator<Item = (Value, Block)> + 'a {
+        let inputs = body.operands(phi).iter().zip(body.incoming_blocks(phi));
+        inputs.map(|(&value, &from)| (self.value(value), self.block(from)))
+    }
+
+    /// Gives the code after the loop the results of whichever version ran. The flow analyses must be up to date.
+    pub fn merge_results(&self, body: &mut Body<'_>) {
+        for &original in &self.originals {
+            let source = |body: &Body<'_>, Use { user, index, .. }| match body.op(user) {
+                Op::Phi => body.incoming_blocks(user)[index],
+                _ => body.block_of(user),
+            };
+            let is_outside = |&at: &Use| !self.blocks.contains_key(&source(body, at));
+            let (uses, twin): (Vec<Use>, _) = (body.uses(original).filter(is_outside).collect(), self.value(original));
+            if uses.is_empty() || body.op(twin) == Op::Absent {
+                continue;
+            }
+            let (ty, definitions) = (body.ty(original), [original, twin].map(|value| (body.block_of(value), value)));
+            let mut register = Register::new(body, ty, definitions);
+            for at in uses {
+                let value = register.at_exit(body, source(body, at));
+                body.set_operand(at.user, at.index, value);
+            }
+        }
+    }
+}
+
+/// Replaces the jump that ends a block.
+pub(super) fn redirect(body: &mut Body<'_>, block: Block, condition: Option<Value>, targets: &[Block]) {
+    let jump = body.terminator(block);
+    body.set_successors(block, &[]);
+    let branch = body.append_branch(block, condition, targets);
+    body.copy_metadata(branch, jump, |kind| kind == memopt_ir::MetadataKind::Dbg);
+    body.erase(jump);
+}
