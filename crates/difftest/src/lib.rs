@@ -18,11 +18,12 @@ use trial::Trial;
 pub use trial::{DEFAULT_PIPELINE, NO_PIPELINE, Symptom};
 
 /// The whole pipeline, no pass at all, then each of memopt's passes.
-pub const PIPELINES: [&str; 14] = [
+pub const PIPELINES: [&str; 15] = [
     DEFAULT_PIPELINE,
     NO_PIPELINE,
     "early-cse",
     "licm",
+    "loop-versioning",
     "gvn",
     "gvn-hoist",
     "mldst-motion",

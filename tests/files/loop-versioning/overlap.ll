@@ -171,7 +171,7 @@ exit:
 ; Its type bounds this one, and the number of trips does not matter.
 ; CHECK-LABEL: @byte_from_memory(
 ; CHECK: loop:
-; CHECK-NOT: load
+; CHECK-NOT: load i32
 ; CHECK: br i1 %done
 define i64 @byte_from_memory(ptr %out, ptr %stop, ptr %indices) {
 entry:

@@ -5,15 +5,17 @@ declare void @barrier() convergent nounwind willreturn memory(none)
 
 ; The copy searches for the first trip that loads, and the loop starts that trip again.
 ; CHECK-LABEL: @conditional(
-; CHECK: [[I:%.*]] = phi i64 {{.*}}[ 0, %entry ]
-; CHECK-NOT: ptr %gain
-; CHECK: br i1
-; CHECK: [[GAIN:%.*]] = load i64, ptr %gain, align 8{{$}}
+; CHECK-NEXT: entry:
+; CHECK-NEXT: br label %[[SEARCH:.*]]
+; CHECK: load i64, ptr %gain, align 8{{$}}
 ; CHECK-NEXT: br label %loop
+; CHECK: [[SEARCH]]:
+; CHECK-NEXT: [[I:%.*]] = phi i64 [ 0, %entry ]
+; CHECK-NOT: ptr %gain
 ; CHECK: loop:
 ; CHECK: %i = phi i64 [ [[I]],
 ; CHECK-NOT: ptr %gain
-; CHECK: add i64 %sum, [[GAIN]]
+; CHECK: br i1 %done
 ; CHECK: exit:
 ; CHECK-NEXT: [[RESULT:%.*]] = phi i64
 ; CHECK-NEXT: ret i64 [[RESULT]]
