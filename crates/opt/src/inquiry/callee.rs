@@ -50,7 +50,7 @@ impl Inquiry<'_> {
         global.flags.has(GlobalFlags::DEFINED) && global.kind == memopt_ir::GlobalKind::Function
     }
 
-    fn scan(&self, f: &Function<'_>) -> Effects {
+    pub(super) fn scan(&self, f: &Function<'_>) -> Effects {
         let mut effects = Effects { is_understood: true, ..Effects::default() };
         let is_own = |pointer| {
             let bases = std::iter::successors(Some(pointer), |&at| (f.op(at) == Op::Gep).then(|| f.operand(at, 0)));
@@ -104,6 +104,12 @@ impl Inquiry<'_> {
         (reached, is_all)
     }
 
+    /// Whether a function, or one near it that it calls, has an instruction that writes outside its frame.
+    pub fn is_seen_to_write(&self, id: GlobalId) -> bool {
+        let mut touches = self.reached_from(id).0.into_iter().flat_map(|effects| &effects.touches);
+        touches.any(|touch| touch.effect.any(ModRef::WRITE) && !touch.inside.is_opaque)
+    }
+
     /// What the compiler could tell of a function's effects if it could rely on this body.
     pub(super) fn memory_of_body(&self, callee: GlobalId) -> Memory {
         let (reached, is_all) = self.reached_from(callee);
@@ -115,21 +121,30 @@ impl Inquiry<'_> {
         Memory::only(Memory::ALL, touches.fold(ModRef::NONE, |all, touch| all | touch.effect))
     }
 
+    /// None if the call is handed the object, and is seen to touch this very field of such an object.
     pub(super) fn cause_of_call(
         &self,
         body: &mut Body<'_>,
         call: Value,
         tag: Option<Metadata>,
         effect: ModRef,
-    ) -> Cause {
+        is_handed: bool,
+    ) -> Option<Cause> {
         let callee = body.call(call).callee;
-        let Some(callee) = callee.filter(|&callee| self.has_body(callee)) else { return Cause::OpaqueCall(callee) };
+        let Some(callee) = callee.filter(|&callee| self.has_body(callee)) else {
+            return Some(Cause::OpaqueCall(callee));
+        };
         let (reached, is_all) = self.reached_from(callee);
         let touches = || reached.iter().flat_map(|effects| &effects.touches).filter(|touch| touch.effect.any(effect));
         let same_field = touches().find(|touch| tag.is_some() && touch.tag == tag);
-        match same_field.or_else(|| touches().find(|touch| body.alias.tags_may_alias(touch.tag, tag))) {
+        let is_field =
+            |tag| matches!(&self.program.module.tuple(tag)[..], [owner, ty, ..] if owner.node() != ty.node());
+        if is_handed && same_field.is_some() && tag.is_some_and(is_field) {
+            return None;
+        }
+        Some(match same_field.or_else(|| touches().find(|touch| body.alias.tags_may_alias(touch.tag, tag))) {
             None if is_all && !self.program.module.is_exact(callee) => Cause::ReplaceableCall(callee),
             found => Cause::VisibleCall(callee, found.map(|touch| touch.inside)),
-        }
+        })
     }
 }

@@ -65,6 +65,7 @@ pub(crate) static ALL: &[Pass] = &[
     transform("licm", &[], licm::run),
     transform("loop-versioning", &[], licm::add_versions),
     transform("gvn", &["newgvn"], gvn::run),
+    transform("gvn<quick>", &[], gvn::run_quickly),
     transform("memcpyopt", &[], copies::run),
     transform("separate-const-offset-from-gep", &[], addressing::separate_offsets),
     transform("sink-addr", &[], addressing::sink_addresses),
@@ -78,5 +79,5 @@ pub(crate) static ALL: &[Pass] = &[
     printer("dot-cfg-mssa", print::dot),
 ];
 
-pub(crate) const DEFAULT: &str = "sroa,simplifycfg,early-cse,licm,loop-versioning,gvn-hoist,mldst-motion,gvn,\
-     memcpyopt,dse,licm,adce,separate-const-offset-from-gep,sink-addr";
+pub(crate) const DEFAULT: &str = "sroa,simplifycfg,gvn<quick>,gvn-hoist,mldst-motion,memcpyopt,dse,licm,\
+     loop-versioning,adce,separate-const-offset-from-gep,sink-addr";

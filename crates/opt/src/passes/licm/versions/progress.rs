@@ -5,9 +5,10 @@ use memopt_ir::{Op, Position, Predicate, Type, Value};
 use rustc_hash::FxHashMap;
 use smallvec::{SmallVec, smallvec};
 
+use crate::analysis::induction::comparison;
 use crate::body::Body;
 use crate::passes::licm::cells::{Cell, Survey};
-use crate::rewrite::address;
+use crate::rewrite::{address, fold};
 
 /// How many values one sum may have.
 const MOST_LEAVES: usize = 4;
@@ -99,17 +100,11 @@ impl Progress<'_> {
         let above = std::iter::successors(Some(self.latch), |&block| body.dominators.idom(block));
         let regular: SmallVec<[Block; 4]> = above.take_while(|&block| body.loops.contains(l, block)).collect();
         regular.into_iter().find_map(|block| {
-            let branch = body.terminator(block);
-            let (Op::Br, &[test], &[a, b]) = (body.op(branch), body.operands(branch), body.successors(block)) else {
-                return None;
-            };
-            let stays = body.loops.contains(l, a);
-            (body.op(test) == Op::ICmp && stays != body.loops.contains(l, b)).then_some(())?;
-            let stays_if_equal = body.predicate(test).has(Predicate::EQ) == stays;
-            let (left, right) = (body.operand(test, 0), body.operand(test, 1));
+            let exit = *body.successors(block).iter().find(|&&target| !body.loops.contains(l, target))?;
+            let (left, leaves_if, right) = comparison(body, block, exit)?;
             let (left, right) = (self.linear(body, left)?, self.linear(body, right)?);
             let (counter, bound) = if left.step == 0 { (right, left) } else { (left, right) };
-            (!stays_if_equal && bound.step == 0 && counter.step.unsigned_abs().is_power_of_two())
+            (leaves_if.has(Predicate::EQ) && bound.step == 0 && counter.step.unsigned_abs().is_power_of_two())
                 .then_some(Count { counter, bound })
         })
     }
@@ -133,7 +128,8 @@ impl Builder<'_, '_> {
 
     pub fn binary(&mut self, op: Op, left: Value, right: Value) -> Value {
         let ty = self.body.ty(left);
-        self.body.insert(self.position, op, ty, &[left, right])
+        fold::binary(self.body, op, left, right)
+            .unwrap_or_else(|| self.body.insert(self.position, op, ty, &[left, right]))
     }
 
     pub fn with_constant(&mut self, op: Op, left: Value, right: i64) -> Value {
