@@ -8,12 +8,13 @@ mod progress;
 mod ranges;
 
 use memopt_cfg::{Block, Graph};
-use memopt_ir::FnFlags;
+use memopt_ir::{FnFlags, Op, Value};
 
 use self::overlap::Version;
 use self::peel::Peel;
 use super::cells::{self, Survey};
 use super::{delay, write_back};
+use crate::analysis::alias::accessed;
 use crate::body::{Body, Declined, Kept};
 use crate::legality::{control, speculation};
 use crate::passes::load_pre;
@@ -32,7 +33,8 @@ const FINISHED: [&str; 4] = [
 ];
 
 pub(crate) fn run(body: &mut Body<'_>) {
-    if body.loops.is_empty() {
+    body.commit_flow();
+    if !has_fixed_access(body) {
         return;
     }
     super::add_preheaders(body);
@@ -64,6 +66,18 @@ pub(crate) fn run(body: &mut Body<'_>) {
         }
     }
     apply(body, versions, &peels);
+}
+
+/// Whether some loop has a load or a store at an address that it does not change. This needs no alias analysis.
+fn has_fixed_access(body: &Body<'_>) -> bool {
+    body.loops.order().iter().any(|&block| {
+        let Some(l) = body.loops.innermost(block) else { return false };
+        let is_outside = |&value: &Value| !body.loops.contains(l, body.block_of(value));
+        let accesses = body.insts(block).filter(|&inst| control::is_plain_access(body, inst));
+        accesses.map(|inst| accessed(body, inst).0).any(|address| {
+            is_outside(&address) || body.op(address) == Op::Gep && body.operands(address).iter().all(is_outside)
+        })
+    })
 }
 
 /// The latch and the size of a loop that may be copied.
