@@ -7,27 +7,26 @@ use memopt_ir::{Op, Type, Value};
 use crate::analysis::pressure::Class;
 use crate::body::{Body, Kept};
 use crate::program::Target;
-use crate::rewrite::contents::Contents;
 
-pub(crate) fn knob(name: &str, default: f64) -> f64 {
-    static KNOBS: std::sync::LazyLock<Vec<(String, f64)>> = std::sync::LazyLock::new(|| {
-        let text = std::env::var("KNOBS").unwrap_or_default();
-        text.split(',')
-            .filter_map(|pair| pair.split_once('='))
-            .map(|(a, b)| (a.to_owned(), b.parse().unwrap()))
-            .collect()
-    });
-    KNOBS.iter().find(|knob| knob.0 == name).map_or(default, |knob| knob.1)
-}
+// These weights gave the fewest executed accesses on the benchmark's programs.
 
-pub(crate) fn pays_to_reuse(_body: &mut Body<'_>, _contents: &Contents, _load: Value) -> bool {
-    true
-}
+/// The spare registers above which one is spent on cheap arithmetic: at a join, around a loop, and inside one.
+const SPARE_TO_MERGE: i32 = 4;
+const SPARE_AROUND: i32 = 2;
+const SPARE_INSIDE: i32 = 1;
+/// How much more often something must run in a loop than before it, to be worth a spill around the loop.
+const GAIN_TO_SPILL_OTHERS: f64 = 1.5;
+const GAIN_TO_SPILL: f64 = 2.0;
+const JUMP_COST: f64 = 0.5;
+/// What it is worth to remove a load that is [part of an update](is_update_in_place).
+pub(crate) const UPDATE_WORTH: f64 = 0.25;
+/// The most that writing back may cost, as a share of the stores that it replaces.
+pub(crate) const WRITE_BACK_SHARE: f64 = 0.6;
 
 /// Whether to turn arithmetic at a join into a phi.
 pub(crate) fn pays_to_merge(body: &Body<'_>, inst: Value) -> bool {
     let spare = || body.pressure().spare(&body.loops, body.block_of(inst), Class::of(body, body.ty(inst)));
-    is_costly(body, inst) || f64::from(spare()) > knob("merge", 4.0)
+    is_costly(body, inst) || spare() > SPARE_TO_MERGE
 }
 
 /// Whether computing it again costs more than a load from the stack.
@@ -43,18 +42,16 @@ pub(crate) fn pays_to_hoist(body: &mut Body<'_>, inst: Value, left: Loop, prehea
     let (block, class) = (body.block_of(inst), Class::of(body, body.ty(inst)));
     let gain = body.frequency().of(block) / body.frequency().of(preheader);
     let inner = body.loops.innermost(block).expect("it is in a loop");
-    let around = f64::from(body.pressure().spare_in_loop(left, class) - held);
-    let inside = f64::from(body.pressure().spare_inside(inner, class) - held);
+    let around = body.pressure().spare_in_loop(left, class) - held;
+    let inside = body.pressure().spare_inside(inner, class) - held;
     if body.op(inst) != Op::Load {
-        return gain > 1.0 && (is_costly(body, inst) || around > knob("arith", 2.0))
-            || gain >= knob("again", 2.0) && inside > knob("ainside", 1.0);
+        return gain > 1.0 && (is_costly(body, inst) || around > SPARE_AROUND)
+            || gain >= GAIN_TO_SPILL && inside > SPARE_INSIDE;
     }
-    let least = if around > 0.0 {
-        1.0
-    } else if inside > 0.0 {
-        knob("lmid", 1.5)
-    } else {
-        knob("ltight", 2.0)
+    let least = match (around > 0, inside > 0) {
+        (true, _) => 1.0,
+        (false, true) => GAIN_TO_SPILL_OTHERS,
+        (false, false) => GAIN_TO_SPILL,
     };
     if gain < least {
         body.journal.refuse(inst, Kept::NoRegister);
@@ -97,21 +94,15 @@ impl Carry {
     pub fn through(&mut self, body: &Body<'_>, block: Block, ty: Type) {
         let (class, loops) = (Class::of(body, ty), &body.loops);
         let spare = match loops.innermost(block).filter(|&l| loops.header(l) == block) {
-            Some(l) => {
-                f64::from(if knob("cin", 1.0) > 0.0 {
-                    body.pressure().spare_inside(l, class)
-                } else {
-                    body.pressure().spare_in_loop(l, class)
-                }) - knob("cloop", 0.0)
-            }
-            None => f64::from(body.pressure().spare(loops, block, class)) - knob("cjoin", -100.0),
+            Some(l) => body.pressure().spare_inside(l, class),
+            None => body.pressure().spare(loops, block, class),
         };
-        self.is_crowded |= spare <= 0.0;
+        self.is_crowded |= spare <= 0;
     }
 
     pub fn pays(&self, body: &mut Body<'_>, load: Value) -> bool {
-        let cost = self.added * knob("added", 1.0) + self.jumps * knob("jumps", 0.5);
-        let spills = if self.is_crowded { knob("spill", 0.5) * (self.added + self.fed) } else { 0.0 };
+        let cost = self.added + self.jumps * JUMP_COST;
+        let spills = if self.is_crowded { self.added + self.fed } else { 0.0 };
         if cost < self.saved && cost + spills >= self.saved {
             body.journal.refuse(load, Kept::NoRegister);
         }
@@ -121,7 +112,7 @@ impl Carry {
 
 /// Whether to spend a register on a flag that says if a store is pending, where the stores run `gain` times an entry.
 pub(crate) fn pays_for_flag(body: &Body<'_>, l: Loop, gain: f64) -> bool {
-    gain >= knob("flag", 2.0)
+    gain >= GAIN_TO_SPILL
         && body.pressure().spare_in_loop(l, Class::General) >= 2
         && !super::control::is_optimized_for_size(body)
 }

@@ -102,7 +102,7 @@ impl Planner {
         }
         let saved: f64 = stores.iter().map(|&store| body.frequency().of(body.block_of(store))).sum();
         let mut budget = Budget {
-            frequency: saved * profit::knob("delay", 0.6) - body.frequency().of(above),
+            frequency: saved * profit::WRITE_BACK_SHARE - body.frequency().of(above),
             count: stores.len() + MOST_GROWTH,
         };
         let mut points =

@@ -49,16 +49,14 @@ pub(super) fn choose(body: &mut Body<'_>, joins: &mut Joins, loads: &mut Vec<(Va
         if let Source::Join(index) = *source {
             let saving = &mut joins.all[index].saving;
             let worth =
-                if !stores_follow && profit::is_update_in_place(body, *load) { profit::knob("rmw", 0.25) } else { 1.0 };
+                if !stores_follow && profit::is_update_in_place(body, *load) { profit::UPDATE_WORTH } else { 1.0 };
             *saving = (saving.0 + worth * body.frequency().of(body.block_of(*load)), saving.1 + 1);
         }
     }
     let mut members = Vec::new();
     loads.retain(|&(load, ref source)| {
         let Source::Join(root) = *source else {
-            let pays =
-                if let Source::Known(contents) = source { profit::pays_to_reuse(body, contents, load) } else { true };
-            return pays && body.permit("loads replaced by known values", load);
+            return body.permit("loads replaced by known values", load);
         };
         if joins.all[root].state == State::Open {
             explore(body, joins, root, &mut members);
@@ -160,7 +158,7 @@ fn settle(body: &mut Body<'_>, joins: &mut Joins, root: usize, members: &[usize]
                 Source::Known(Contents::Moved(access, _))
                     if !stores_follow && profit::is_update_in_place(body, access) =>
                 {
-                    carry.added += flow * (1.0 - profit::knob("rmw", 0.25));
+                    carry.added += flow * (1.0 - profit::UPDATE_WORTH);
                 }
                 _ => carry.fed += flow,
             }

@@ -8,7 +8,6 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use super::assembly;
 use crate::analysis::alias::{Location, Pointer, Query, RootId};
 use crate::body::{Body, Kept};
-use crate::legality::profit;
 use crate::program::Known;
 use crate::rewrite::contents::{self, Contents, MOST_HARMLESS_WRITES, moved_value};
 
@@ -122,7 +121,6 @@ impl Sightings {
         {
             return Some(value);
         }
-        let contents = contents.filter(|contents| profit::pays_to_reuse(body, contents, load));
         let Some(contents) = contents.filter(|_| body.permit("loads replaced by known values", load)) else {
             self.record(body, location.pointer, nearest, load, load);
             return None;

@@ -8,13 +8,16 @@ use smallvec::SmallVec;
 use super::frame::{ARGUMENT_REGISTERS, Frame};
 use crate::analysis::pressure::is_folded;
 use crate::body::Body;
-use crate::legality::profit::knob;
 
 /// How often a cut is moved up before the function is left whole.
 const ATTEMPTS: usize = 6;
 const MOST_CONTINUATIONS: usize = 8;
 /// A longer stretch of code is likely to save registers for itself.
 const LONGEST_FAST_PART: usize = 200;
+/// The share of calls that must be expected to return from the fast part.
+const LEAST_SHARE: f64 = 0.02;
+/// How many instructions may be copied, besides a quarter of the function.
+const FREE_GROWTH: usize = 60;
 
 /// A block at which a continuation starts, and the blocks of the fast part that lead there.
 type Entry = (Block, SmallVec<[Block; 4]>);
@@ -30,16 +33,13 @@ pub(super) fn choose(body: &Body<'_>, frame: &Frame) -> Option<(Vec<Entry>, Vec<
         edges.sort_unstable();
         edges.dedup();
         let fast_length: usize = fast.iter().map(length).sum();
-        if edges.is_empty()
-            || fast_length > knob("fastlen", LONGEST_FAST_PART as f64) as usize
-            || fast_share(body, &fast, &is_fast) < knob("share", 0.02)
-        {
+        if edges.is_empty() || fast_length > LONGEST_FAST_PART || fast_share(body, &fast, &is_fast) < LEAST_SHARE {
             return None;
         }
         let entries: Vec<Entry> =
             edges.chunk_by(|a, b| a.0 == b.0).map(|run| (run[0].0, run.iter().map(|edge| edge.1).collect())).collect();
         let whole: usize = body.dominators.rpo().iter().map(length).sum();
-        let mut budget = whole - fast_length + whole / 4 + knob("grow", 60.0) as usize;
+        let mut budget = whole - fast_length + whole / 4 + FREE_GROWTH;
         let mut fits = |&(index, entry): &(usize, &Entry)| {
             let region = Region::from(body, entry.0, budget).filter(|_| index < MOST_CONTINUATIONS);
             region.filter(|region| region.fits_registers(body)).map(|region| budget -= region.length).is_some()
