@@ -5,7 +5,7 @@
 mod cut;
 mod frame;
 
-use memopt_ir::{Op, Value, Written};
+use memopt_ir::{Value, Written};
 
 use self::cut::Region;
 use self::frame::Frame;
