@@ -49,6 +49,8 @@ pub(crate) struct Body<'m> {
     pub loops: Loops,
     pub alias: Alias<'m>,
     pub journal: Journal,
+    /// Whether `gvn` has tried to carry each load's value through phis, so that the next `licm` need not.
+    pub has_carried_loads: bool,
     ssa: Option<MemorySsa>,
     walker: Walker<Key>,
     buckets: Option<Buckets>,
@@ -111,6 +113,7 @@ impl<'m> Body<'m> {
             pressure: OnceCell::new(),
             flow_changed,
             calls_changed: false,
+            has_carried_loads: false,
             analyzed_at,
         }
     }

@@ -30,24 +30,20 @@ pub(super) fn run(body: &mut Body<'_>) {
 /// Like [`run`], but a later round tries only what the one before may have made possible, and none is spent on
 /// confirming that nothing is left.
 pub(super) fn run_quickly(body: &mut Body<'_>) {
-    let (mut history, mut is_new_ground) = (History::default(), true);
+    // They are needed later, and cost less before the analyses are made.
+    super::licm::add_preheaders(body);
+    let (mut history, mut has_new_values) = (History::default(), true);
     rounds(body, |body| {
-        let blocks = body.dominators.rpo().len();
-        let mut has_merged = false;
-        if is_new_ground {
-            has_merged = number(body);
-        } else {
-            numbering::sweep(body, true);
-            body.commit_flow();
+        if has_new_values {
+            let (has_merged, has_changed) = number(body);
+            has_new_values = has_changed;
+            if has_merged {
+                history = History::default();
+            }
         }
-        is_new_ground = has_merged || body.dominators.rpo().len() < blocks;
-        let before = body.edit_count();
-        load_pre::run(body, Scope::Since(&mut history));
-        if has_merged {
-            history = History::default();
-        }
-        is_new_ground || body.edit_count() != before
+        load_pre::run(body, Scope::Since(&mut history)) || has_new_values
     });
+    body.has_carried_loads = true;
 }
 
 /// Repeats a round until it returns false.
@@ -61,17 +57,21 @@ fn rounds(body: &mut Body<'_>, mut round: impl FnMut(&mut Body<'_>) -> bool) {
     body.journal.count("functions that reached the bound on rounds", 1);
 }
 
-/// Merges equal values. Returns whether optimistic numbering found any, which may sharpen any alias answer.
-fn number(body: &mut Body<'_>) -> bool {
+/// Merges equal values. Returns whether optimistic numbering found any, which may sharpen any alias answer, and whether
+/// phis or blocks went, which the sweep has yet to see.
+fn number(body: &mut Body<'_>) -> (bool, bool) {
+    body.commit_flow();
+    let blocks = body.dominators.rpo().len();
     numbering::sweep(body, true);
     body.commit_flow();
+    let has_folded = body.dominators.rpo().len() < blocks;
     if body.dominators.rpo().len() == 1 {
-        return false;
+        return (false, has_folded);
     }
     twins::run(body);
     let before = body.edit_count();
     optimistic::run(body);
     let has_merged = body.edit_count() != before;
     scalar_pre::run(body);
-    has_merged
+    (has_merged, has_merged || has_folded)
 }

@@ -11,7 +11,7 @@ mod write_back;
 use memopt_cfg::{Block, Graph, Loop};
 use smallvec::SmallVec;
 
-use super::load_pre;
+use super::load_pre::{self, Scope};
 use crate::body::Body;
 
 pub(super) fn run(body: &mut Body<'_>) {
@@ -20,10 +20,12 @@ pub(super) fn run(body: &mut Body<'_>) {
     }
     add_preheaders(body);
     body.commit();
+    let before = body.edit_count();
     sink::run(body);
     hoist::run(body);
     mixed::run(body);
-    load_pre::run(body, load_pre::Scope::Invariant);
+    let is_tried = std::mem::take(&mut body.has_carried_loads) && body.edit_count() == before;
+    load_pre::run(body, if is_tried { Scope::InvariantUpdates } else { Scope::Invariant });
     delay::run(body);
 }
 
@@ -32,7 +34,7 @@ fn preheader(body: &Body<'_>, l: Loop) -> Option<Block> {
     body.dominators.idom(body.loops.header(l)).filter(|&above| body.is_plain_jump(above))
 }
 
-fn add_preheaders(body: &mut Body<'_>) {
+pub(super) fn add_preheaders(body: &mut Body<'_>) {
     for l in body.loops.iter() {
         let header = body.loops.header(l);
         if preheader(body, l).is_some() {

@@ -122,7 +122,11 @@ impl Joins {
     }
 
     fn resolve(&mut self, body: &mut Body<'_>, point: Point, location: Location, load: Value, trips: u8) -> Source {
-        let rank = Rank::new(body, point.block, point.before.is_none());
+        let is_preceded = |load| {
+            let first = self.classes.members(location.pointer, body.ty(load)).first();
+            first.is_some_and(|&first| first != load && body.block_of(first) == point.block)
+        };
+        let rank = Rank::new(body, point.block, point.before.is_none_or(is_preceded));
         if !self.classes.may_be_known(body, rank, location.pointer, body.ty(load)) {
             return Source::Missing;
         }
