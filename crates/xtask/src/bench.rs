@@ -176,9 +176,14 @@ impl Counts {
 
 /// The reads, writes and instructions of one run.
 pub fn cachegrind(binary: &Path) -> Result<[f64; 3]> {
+    count(binary, &["--tool=cachegrind"], "--cachegrind-out-file")
+}
+
+/// The same, by a tool of Valgrind's that names its report with this option.
+pub fn count(binary: &Path, tool: &[&str], report_option: &str) -> Result<[f64; 3]> {
     let log = binary.with_extension("counts");
-    let options = ["--tool=cachegrind", "--cache-sim=yes", &format!("--cachegrind-out-file={}", log.display())];
-    memopt_testkit::run(Command::new("valgrind").args(options).arg(binary));
+    let options = ["--cache-sim=yes", &format!("{report_option}={}", log.display())];
+    memopt_testkit::run(Command::new("valgrind").args(tool).args(options).arg(binary));
     let report = read(&log);
     let fields = |label| report.lines().find_map(|line| line.strip_prefix(label)).unwrap_or("").split_whitespace();
     let total = |event| -> Result<f64> {

@@ -2,6 +2,7 @@
 
 mod bench;
 mod builds;
+mod cases;
 mod difftest;
 mod mir;
 mod tools;
@@ -26,6 +27,8 @@ enum Task {
     Difftest(difftest::Arguments),
     /// Measure memopt beside LLVM on real programs
     Bench(bench::Arguments),
+    /// Measure memopt on small kernels that LLVM leaves unfinished
+    BenchCases(cases::Arguments),
     /// Measure ordinary builds through `memopt cc` and `cargo memopt`
     BenchBuilds(builds::Arguments),
     /// Measure `memopt mir` beside LLVM's tail merging
@@ -46,6 +49,7 @@ fn perform(task: Task) -> Result<()> {
         }
         Task::Difftest(arguments) => difftest::run(arguments),
         Task::Bench(arguments) => bench::run(&arguments),
+        Task::BenchCases(arguments) => cases::measure(&arguments),
         Task::BenchBuilds(arguments) => builds::run(&arguments),
         Task::BenchMir(arguments) => mir::run(&arguments),
     }
