@@ -1,10 +1,11 @@
 //! Real programs from `bench`, compiled, optimized and run. `cargo xtask bench check` does the larger ones too.
 
+use std::fs;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
-use memopt_testkit::llvm;
 use memopt_testkit::programs::{Program, Stage, read, run_silently};
+use memopt_testkit::{llvm, run, workspace_root};
 
 const PROGRAMS: [&str; 4] = ["bzip2", "lua", "lua-debug", "stl"];
 
@@ -77,23 +78,35 @@ fn the_number_of_threads_changes_no_byte() {
     }
 }
 
-/// The same module is optimized with its debug information and without, so that only memopt can make a difference.
 #[test]
 fn debug_information_changes_no_code() {
-    let (program, folder) = (Program::prepare("lua-debug"), tempfile::tempdir().unwrap());
-    let strip = |input: &Path| {
-        let output = folder.path().join("stripped.ll");
-        run_silently(llvm("opt").args(["-S", "-passes=strip"]).arg(input).arg("-o").arg(&output));
-        output
-    };
+    let ([plain, debug], folder) = (["lua", "lua-debug"].map(Program::prepare), tempfile::tempdir().unwrap());
     let code = |input: &Path| {
-        let text = read(&strip(&memopt(&[], input, folder.path().join("optimized.ll"))));
-        // Comments list a block's predecessors in an order that means nothing.
-        text.lines().map(|line| line.split("; preds").next().unwrap_or(line)).collect::<Vec<_>>().join("\n")
+        let optimized = memopt(&[], input, folder.path().join("optimized.ll"));
+        let text = run(llvm("opt").args(["-S", "-passes=strip"]).arg(optimized));
+        // Metadata is numbered differently, and comments list a block's predecessors in an order that means nothing.
+        let lines = text.lines().filter(|line| !line.starts_with(['!', ';']) && !line.starts_with("source_filename"));
+        let words = lines.flat_map(|line| line.split(' ').take_while(|&word| word != ";").chain(["\n"]));
+        let is_node = |word: &str| word.strip_prefix('!').is_some_and(|rest| rest.starts_with(char::is_numeric));
+        words.filter(|word| !is_node(word)).collect::<Vec<_>>().join(" ")
     };
     for stage in [Stage::Raw, Stage::Ready] {
-        let input = program.module(stage);
-        assert!(read(&input).contains("#dbg_"));
-        assert_same_text(&code(&strip(&input)), &code(&input), &format!("Lua at {stage}"));
+        assert!(read(&debug.module(stage)).contains("#dbg_"));
+        assert_same_text(&code(&plain.module(stage)), &code(&debug.module(stage)), &format!("Lua at {stage}"));
+    }
+}
+
+#[test]
+fn a_second_run_of_gvn_finds_nothing() {
+    let folder = tempfile::tempdir().unwrap();
+    let programs = ["bzip2", "lua", "stl"].map(Program::prepare);
+    let cases = ["traps", "files/alias", "files/early-cse", "files/gvn", "files/licm"]
+        .into_iter()
+        .flat_map(|cases| fs::read_dir(workspace_root().join("tests").join(cases)).unwrap())
+        .map(|entry| entry.unwrap().path());
+    for input in cases.chain(programs.iter().flat_map(|program| Stage::ALL.map(|stage| program.module(stage)))) {
+        let once = memopt(&["--strict", "-passes=gvn"], &input, folder.path().join("once.ll"));
+        let twice = memopt(&["--strict", "-passes=gvn"], &once, folder.path().join("twice.ll"));
+        assert_same_text(&read(&once), &read(&twice), &input.to_string_lossy());
     }
 }

@@ -14,21 +14,32 @@ const INTRINSICS: [(MemoryIntrinsic, Type, &str); 6] = [
     (MemoryIntrinsic::Set, Type::I32, "@llvm.memset.p0.i32"),
 ];
 
+const DEBUG_VALUE: &str = "@llvm.dbg.value";
+
 impl Module<'_> {
-    pub(crate) fn add_memory_intrinsics(&mut self) {
+    pub(crate) fn add_intrinsics(&mut self) {
         for (intrinsic, length, spelling) in INTRINSICS {
-            let name = Name::Text(spelling.as_bytes()[1..].into());
-            if self.by_name.contains_key(&name) {
-                continue;
-            }
             let source = if intrinsic == MemoryIntrinsic::Set { Type::I8 } else { Type::PTR };
-            let parameter = |ty| Parameter { ty, attrs: ValueAttrs::default(), name: Span::default() };
-            let mut global = crate::read::blank(GlobalKind::Function);
-            (global.name, global.spelling) = (name.clone(), spelling.as_bytes());
-            global.parameters = [Type::PTR, source, length, Type::I1].map(parameter).into();
-            self.by_name.insert(name, GlobalId(self.globals.len() as u32));
-            self.globals.push(global);
+            self.add_intrinsic(spelling, &[Type::PTR, source, length, Type::I1]);
         }
+        self.add_intrinsic(DEBUG_VALUE, &[Type::METADATA; 3]);
+    }
+
+    fn add_intrinsic(&mut self, spelling: &'static str, parameters: &[Type]) {
+        let name = Name::Text(spelling.as_bytes()[1..].into());
+        if self.by_name.contains_key(&name) {
+            return;
+        }
+        let parameter = |&ty| Parameter { ty, attrs: ValueAttrs::default(), name: Span::default() };
+        let mut global = crate::read::blank(GlobalKind::Function);
+        (global.name, global.spelling) = (name.clone(), spelling.as_bytes());
+        global.parameters = parameters.iter().map(parameter).collect();
+        self.by_name.insert(name, GlobalId(self.globals.len() as u32));
+        self.globals.push(global);
+    }
+
+    pub(crate) fn debug_value(&self) -> GlobalId {
+        self.find_global(&DEBUG_VALUE.as_bytes()[1..]).expect("every module has this intrinsic")
     }
 
     pub(crate) fn memory_intrinsic(&self, intrinsic: MemoryIntrinsic, length: Type) -> GlobalId {

@@ -79,6 +79,14 @@ pub fn optimize(module: &Module<'_>, options: &Options) -> Result<Outcome, Error
     Ok(outcome)
 }
 
+/// The result of `work`, or the message of its panic.
+fn caught<T>(work: impl FnOnce() -> T) -> Result<T, String> {
+    panic::catch_unwind(AssertUnwindSafe(work)).map_err(|cause| {
+        let text = cause.downcast_ref::<String>().map(String::as_str).or(cause.downcast_ref::<&str>().copied());
+        text.unwrap_or("a panic").to_owned()
+    })
+}
+
 fn add_time(times: &mut Vec<(&'static str, Duration)>, name: &'static str, time: Duration) {
     match times.iter_mut().find(|entry| entry.0 == name) {
         Some(entry) => entry.1 += time,
@@ -96,15 +104,26 @@ impl<'m> Worker<'m> {
         result
     }
 
+    fn unchanged(&self, id: GlobalId, offset: usize, cause: &str) -> Box<Done> {
+        let name = String::from_utf8_lossy(self.program.module.spelling(id));
+        let warning = Some(Remark { offset, message: format!("{name} is left as it was: {cause}") });
+        Box::new(Done { warning, ..Done::default() })
+    }
+
+    fn failed(&self, id: GlobalId, step: &str, cause: &str) -> Result<Box<Done>, Error> {
+        let cause = format!("memopt failed in {step}, which is a bug of its own: {cause}");
+        let offset = self.program.module.offset(id);
+        if self.options.strict { Err(Error::new(offset, cause)) } else { Ok(self.unchanged(id, offset, &cause)) }
+    }
+
     fn process(&mut self, id: GlobalId) -> Result<Box<Done>, Error> {
+        caught(|| self.read_and_transform(id)).unwrap_or_else(|cause| self.failed(id, "reading or analysis", &cause))
+    }
+
+    fn read_and_transform(&mut self, id: GlobalId) -> Result<Box<Done>, Error> {
         let module = self.program.module;
-        let unchanged = |offset, cause: &str| {
-            let name = String::from_utf8_lossy(module.spelling(id));
-            let warning = Some(Remark { offset, message: format!("{name} is left as it was: {cause}") });
-            Ok(Box::new(Done { warning, ..Done::default() }))
-        };
         let f = match self.timed("(read)", || Function::parse(module, id)) {
-            Err(error) if error.is_unsupported() => return unchanged(error.offset(), &error.to_string()),
+            Err(error) if error.is_unsupported() => return Ok(self.unchanged(id, error.offset(), &error.to_string())),
             parsed => parsed?,
         };
         self.timed("(verify)", || f.verify())?;
@@ -116,10 +135,7 @@ impl<'m> Worker<'m> {
             let program = self.program;
             || Body::new(f, program, workspace, journal)
         });
-        let result = panic::catch_unwind(AssertUnwindSafe(|| self.transform(&mut body))).unwrap_or_else(|cause| {
-            let text = cause.downcast_ref::<String>().map(String::as_str).or(cause.downcast_ref::<&str>().copied());
-            Err(text.unwrap_or("a panic").to_owned())
-        });
+        let result = caught(|| self.transform(&mut body)).flatten();
         self.remaining = body.journal.remaining;
         match result {
             Ok(written) => {
@@ -127,11 +143,7 @@ impl<'m> Worker<'m> {
                 self.workspace = Some(workspace);
                 Ok(Box::new(Done { written: Some(written), warning: None, journal }))
             }
-            Err(cause) => {
-                let cause = format!("memopt failed in {}, which is a bug of its own: {cause}", body.journal.pass);
-                let offset = module.offset(id);
-                if self.options.strict { Err(Error::new(offset, cause)) } else { unchanged(offset, &cause) }
-            }
+            Err(cause) => self.failed(id, body.journal.pass, &cause),
         }
     }
 

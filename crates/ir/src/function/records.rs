@@ -66,6 +66,12 @@ impl Function<'_> {
             .map(|index| &self.records[index as usize])
     }
 
+    /// Whether the record is a new one that must be spelled as a call, like the declaration that it comes from.
+    pub(crate) fn is_new_call(&self, record: &Record) -> bool {
+        let mut cursor = Cursor::new(self.module.source, record.variable.start as usize);
+        record.value != Value::NONE && cursor.eat(b',') && cursor.eat_word("metadata")
+    }
+
     /// The value, or what replaced it if it was erased. None if nothing did.
     pub fn current(&self, mut value: Value) -> Option<Value> {
         while self.op(value) == Op::Absent {
@@ -104,7 +110,9 @@ impl Function<'_> {
     /// The bits of its variable that a `#dbg_declare` is about, and how many the variable has.
     fn declared_bits(&self, variable: Span) -> Option<(Range<u32>, u32)> {
         let (module, mut cursor) = (self.module, crate::read::Cursor::new(self.module.source, variable.start as usize));
-        (cursor.eat(b',') && cursor.eat(b'!')).then_some(())?;
+        cursor.expect(b',').ok()?;
+        cursor.eat_word("metadata");
+        cursor.expect(b'!').ok()?;
         let local = crate::Metadata(cursor.small().ok()?);
         // Qualifiers and other names have no size of their own. The limit ends a cycle of them.
         let types =

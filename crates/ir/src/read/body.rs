@@ -285,16 +285,16 @@ impl<'m> BodyReader<'m> {
         let first = self.function.record_operands.len() as u32;
         self.record_operands(true)?;
         let operands = first..self.function.record_operands.len() as u32;
-        let variable = match self.function.record_operands.get(first as usize) {
-            Some((address, _)) if is_declare => self.cursor.span_from(address.end as usize),
-            _ => Span::default(),
-        };
         if self.cursor.peek() == b'#' && self.cursor.byte(self.cursor.at + 1).is_ascii_digit() {
             self.cursor.name()?;
         }
         while self.cursor.eat(b',') {
             self.attachment()?;
         }
+        let variable = match self.function.record_operands.get(first as usize) {
+            Some((address, _)) if is_declare => self.cursor.span_from(address.end as usize),
+            _ => Span::default(),
+        };
         self.records.push(Record {
             text: self.cursor.span_from(start),
             operands,

@@ -22,8 +22,9 @@ impl BodyReader<'_> {
             signature
         };
         if self.cursor.source[self.cursor.at..].starts_with(b"@llvm.dbg.") {
+            let is_declare = self.cursor.source[self.cursor.at..].starts_with(b"@llvm.dbg.declare(");
             self.cursor.name()?;
-            return self.record(start, false).map(|()| false);
+            return self.record(start, is_declare).map(|()| false);
         }
         let is_assembly = self.cursor.peek() == b'a' && self.cursor.peek_word() == b"asm";
         let pointer = if space == 0 { Type::PTR } else { self.function.types.intern(TypeKind::Ptr(space)) };

@@ -236,7 +236,7 @@ impl<'s> ModuleReader<'s> {
         for (id, label, span) in module.block_addresses(module.source).collect::<Vec<_>>() {
             module.taken_labels.entry(id).or_default().push((label, span));
         }
-        module.add_memory_intrinsics();
+        module.add_intrinsics();
         let tuples = |name| module.named_metadata(name).into_iter().filter_map(|node| Some(module.tuple(node.node()?)));
         let interposition = tuples("llvm.module.flags").any(|flag| {
             matches!(&flag[..], [_, MetadataOperand::String(name), value]

@@ -15,7 +15,9 @@ impl Function<'_> {
         if self.edits > 0 {
             let mut writer = Writer::new(self, self.header().text_size());
             writer.body(|_, _, _| {});
-            written.undeclared = callees.filter(|&callee| self.module.offset(callee) == 0).collect();
+            let describer =
+                self.records.iter().find(|record| self.is_new_call(record)).map(|_| self.module.debug_value());
+            written.undeclared = callees.chain(describer).filter(|&callee| self.module.offset(callee) == 0).collect();
             written.label_prefix = writer.renames_numbers.then_some(writer.prefix);
             written.body = Some(writer.out);
         }
@@ -66,7 +68,11 @@ impl Writer<'_, '_> {
     fn record(&mut self, record: &Record) {
         let function = self.function;
         if let Some(value) = record.value.if_some() {
-            self.text("    #dbg_value(");
+            self.text(if function.is_new_call(record) {
+                "  call void @llvm.dbg.value(metadata "
+            } else {
+                "    #dbg_value("
+            });
             self.ty(function.ty(value));
             self.text(" ");
             self.described(value);

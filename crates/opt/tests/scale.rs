@@ -1,0 +1,214 @@
+//! Large functions are optimized fully, and with work that grows in step with their size.
+
+use std::num::NonZeroUsize;
+
+use memopt_cfg::{Dominators, Loops};
+use memopt_ir::{Function, Module, Op};
+use memopt_opt::Options;
+
+const SIZES: [usize; 2] = [400, 1600];
+
+/// Which accesses are counted.
+#[derive(Clone, Copy, PartialEq)]
+enum Scope {
+    Function,
+    Loops,
+}
+
+/// The text for each number from 0 to `n`, with `#` replaced by the number and `^` by the next.
+fn repeat(n: usize, text: &str) -> String {
+    (0..n).map(|k| text.replace('#', &k.to_string()).replace('^', &(k + 1).to_string()) + "\n").collect()
+}
+
+/// Defines `%sum` from `%l0` and the values after it, so that none of them is dead.
+fn sum(n: usize) -> String {
+    let steps = repeat(n, "%m# = mul i64 %s#, 31  %s^ = add i64 %m#, %l#");
+    format!("%s0 = add i64 0, 1  {steps}  %sum = xor i64 %s{n}, 1")
+}
+
+/// A function whose loop counts `%i` up to `%trips`. The body ends in the block `latch`.
+fn counted_loop(parameters: &str, before: &str, body: &str, latch: &str) -> String {
+    format!(
+        "define void @f({parameters} i64 %trips) nounwind {{
+         entry: {before} br label %loop
+         loop: %i = phi i64 [0, %entry], [%next, %{latch}] {body}
+           %next = add nuw i64 %i, 1  %more = icmp ult i64 %next, %trips  br i1 %more, label %loop, label %exit
+         exit: ret void }}"
+    )
+}
+
+/// The loads and stores in a module's one function.
+fn accesses(text: &[u8], scope: Scope) -> [usize; 2] {
+    let module = Module::parse(text).unwrap();
+    let f = Function::parse(&module, module.definitions()[0]).unwrap();
+    let loops = Loops::new(&f, &Dominators::new(&f));
+    let blocks = || f.blocks().filter(|&block| scope == Scope::Function || loops.in_cycle(block));
+    [Op::Load, Op::Store].map(|op| blocks().flat_map(|block| f.insts(block)).filter(|&inst| f.op(inst) == op).count())
+}
+
+/// `shape` gives a module of some size, and the loads and stores that must be left of it.
+#[track_caller]
+fn assert_scales(scope: Scope, shape: impl Fn(usize) -> (String, [usize; 2])) {
+    let mut options = Options::default();
+    (options.threads, options.strict, options.statistics) = (NonZeroUsize::new(1), true, true);
+    let [small, large] = SIZES.map(|n| {
+        let (source, ideal) = shape(n);
+        let (module, mut outcome) = (Module::parse(source.as_bytes()).unwrap(), None);
+        let memory = allocation_counter::measure(|| outcome = Some(memopt_opt::optimize(&module, &options).unwrap()));
+        let outcome = outcome.unwrap();
+        assert_eq!(accesses(&outcome.text(&module).concat(), scope), ideal, "loads and stores at size {n}");
+        let steps = outcome.statistics.iter().filter(|((_, what), _)| what.starts_with("steps"));
+        [steps.map(|(_, count)| count).sum::<u64>(), memory.bytes_total]
+    });
+    assert!(small[0] > 0, "no steps were counted");
+    assert!(large[0] <= 5 * small[0], "{} steps after {}", large[0], small[0]);
+    assert!(large[1] <= 5 * small[1], "{} bytes after {}", large[1], small[1]);
+}
+
+const FILL_FIELD: &str = "%f# = getelementptr inbounds i64, ptr %p, i64 #  %v# = add i64 %x, #  store i64 %v#, ptr %f#";
+
+#[test]
+fn fields_stored_and_then_loaded() {
+    assert_scales(Scope::Function, |n| {
+        let body = repeat(n, FILL_FIELD) + &repeat(n, "%l# = load i64, ptr %f#") + &sum(n);
+        (format!("define i64 @f(ptr %p, i64 %x) {{ {body} ret i64 %sum }}"), [0, n])
+    });
+}
+
+#[test]
+fn fields_stored_twice() {
+    assert_scales(Scope::Function, |n| {
+        let body = repeat(n, FILL_FIELD) + &repeat(n, "%w# = xor i64 %y, #  store i64 %w#, ptr %f#");
+        (format!("define void @f(ptr %p, i64 %x, i64 %y) {{ {body} ret void }}"), [0, n])
+    });
+}
+
+#[test]
+fn branches_between_a_store_and_its_load() {
+    assert_scales(Scope::Function, |n| {
+        let branches = repeat(
+            n,
+            "%h^ = mul i64 %h#, 12345  %c# = icmp slt i64 %h^, 0  br i1 %c#, label %then#, label %join#
+             then#: %f# = getelementptr inbounds i64, ptr %p, i64 ^  store i64 %h^, ptr %f#  br label %join#
+             join#:",
+        );
+        let body = format!("store i64 %h0, ptr %p  {branches}  %l = load i64, ptr %p");
+        (format!("define i64 @f(ptr %p, i64 %h0) {{ {body} ret i64 %l }}"), [0, n + 1])
+    });
+}
+
+#[test]
+fn a_chain_of_addresses() {
+    assert_scales(Scope::Function, |n| {
+        let link = "%p^ = getelementptr inbounds i64, ptr %p#, i64 1  store i64 %x, ptr %p^  %l# = load i64, ptr %q";
+        let body = repeat(n, link) + &sum(n);
+        (format!("define i64 @f(ptr noalias %p0, ptr noalias %q, i64 %x) {{ {body} ret i64 %sum }}"), [1, n])
+    });
+}
+
+#[test]
+fn slots_shown_to_a_call() {
+    assert_scales(Scope::Function, |n| {
+        let body = repeat(n, "%a# = alloca i64")
+            + &repeat(n, "call void @llvm.lifetime.start.p0(ptr %a#)  store i64 %x, ptr %a#  call void @see(ptr %a#)")
+            + &repeat(n, "%l# = load i64, ptr %a#  call void @llvm.lifetime.end.p0(ptr %a#)")
+            + &sum(n);
+        let declarations = "declare void @see(ptr readonly captures(none)) nounwind
+            declare void @llvm.lifetime.start.p0(ptr)  declare void @llvm.lifetime.end.p0(ptr)";
+        (format!("{declarations} define i64 @f(i64 %x) {{ {body} ret i64 %sum }}"), [0, n])
+    });
+}
+
+#[test]
+fn many_uses_of_a_pointer_that_never_escapes() {
+    assert_scales(Scope::Function, |n| {
+        let body = repeat(n, &format!("{FILL_FIELD}  call void @opaque()  %l# = load i64, ptr %f#")) + &sum(n);
+        (format!("declare void @opaque() define i64 @f(ptr noalias %p, i64 %x) {{ {body} ret i64 %sum }}"), [0, n])
+    });
+}
+
+/// A loop that adds to each of `n` globals, after it has computed `%salt`.
+fn counters(n: usize, salt: &str) -> String {
+    let update = "%step# = load i64, ptr @step#  %old# = load i64, ptr @count#  %d# = xor i64 %step#, %salt
+        %new# = add i64 %old#, %d#  store i64 %new#, ptr @count#";
+    repeat(n, "@step# = global i64 1\n@count# = global i64 0")
+        + &counted_loop("ptr %table,", "", &format!("{salt} {}", repeat(n, update)), "loop")
+}
+
+#[test]
+fn globals_updated_in_a_loop() {
+    assert_scales(Scope::Loops, |n| (counters(n, "%salt = add i64 %i, 5"), [0, 0]));
+}
+
+#[test]
+fn globals_beside_a_load_that_may_read_them() {
+    let salt = "%slot = getelementptr inbounds i64, ptr %table, i64 %i  %salt = load i64, ptr %slot";
+    assert_scales(Scope::Loops, |n| (counters(n, salt), [1, n]));
+}
+
+#[test]
+fn calls_that_read_elsewhere() {
+    assert_scales(Scope::Loops, |n| {
+        let calls = repeat(n, "%r^ = call i64 @peek(ptr %q, i64 %r#)");
+        let body = format!("%r0 = load i64, ptr %p  {calls}  store i64 %r{n}, ptr %p");
+        let peek = "declare i64 @peek(ptr captures(none), i64) nounwind willreturn nosync memory(argmem: read)\n";
+        (peek.to_owned() + &counted_loop("ptr noalias %p, ptr noalias %q,", "", &body, "loop"), [0, 0])
+    });
+}
+
+#[test]
+fn phis_that_carry_one_pointer() {
+    assert_scales(Scope::Loops, |n| {
+        let body = repeat(n, "%a# = phi ptr [%f#, %entry], [%b#, %latch]")
+            + &repeat(n, "%l# = load i64, ptr %a#")
+            + &sum(n)
+            + " %c = icmp slt i64 %sum, %i  br i1 %c, label %write, label %latch
+               write: %slot = getelementptr i64, ptr %q, i64 %i  store i64 %sum, ptr %slot  br label %latch
+               latch: "
+            + &repeat(n, "%b# = phi ptr [%a#, %loop], [%a#, %write]");
+        let fields = repeat(n, "%f# = getelementptr inbounds i64, ptr %p, i64 #");
+        (counted_loop("ptr noalias %p, ptr noalias %q,", &fields, &body, "latch"), [0, 1])
+    });
+}
+
+#[test]
+fn an_interpreter_with_many_opcodes() {
+    assert_scales(Scope::Loops, |n| {
+        let opcode = |k: usize| {
+            let (target, source) = (k % 4, (k + 1) % 4);
+            format!(
+                "op{k}: %a{k} = load i64, ptr %reg{target}  %b{k} = load i64, ptr %reg{source}
+                 %m{k} = mul i64 %a{k}, {k}3  %r{k} = add i64 %m{k}, %b{k}
+                 store i64 %r{k}, ptr %reg{target}  br label %fetch\n"
+            )
+        };
+        let (cases, opcodes) = (repeat(n, "i64 #, label %op#"), (0..n).map(opcode).collect::<String>());
+        let registers = repeat(4, "%reg# = getelementptr inbounds i64, ptr %vm, i64 ^");
+        let source = format!(
+            "define void @f(ptr noalias writable align 8 dereferenceable(40) %vm, ptr noalias %code) {{
+             entry: {registers} br label %fetch
+             fetch: %pc = load i64, ptr %vm  %at = getelementptr i64, ptr %code, i64 %pc  %opcode = load i64, ptr %at
+               %next = add i64 %pc, 1  store i64 %next, ptr %vm  switch i64 %opcode, label %exit [{cases}]
+             {opcodes} exit: ret void }}"
+        );
+        (source, [1, 0])
+    });
+}
+
+#[test]
+fn a_deep_nest_of_loops() {
+    assert_scales(Scope::Loops, |n| {
+        let heads = repeat(
+            n,
+            "br label %head^
+             head^: %i^ = phi i64 [0, %head#], [%next^, %latch^]
+               %old^ = load i64, ptr @count  %new^ = add i64 %old^, %i^  store i64 %new^, ptr @count",
+        );
+        let latches = repeat(
+            n,
+            "latch^: %next^ = add i64 %i^, 1  %c^ = icmp ult i64 %next^, %trips  br i1 %c^, label %head^, label %latch#",
+        );
+        let body = format!("head0: {heads} br label %latch{n} {latches} latch0: ret void");
+        (format!("@count = global i64 0\ndefine void @f(i64 %trips) {{ {body} }}"), [0, 0])
+    });
+}
