@@ -5,6 +5,7 @@
 
 mod buckets;
 mod effects;
+mod indices;
 mod location;
 mod origin;
 mod pointer;
@@ -186,11 +187,7 @@ impl<'m> Alias<'m> {
     /// A location that covers this one for every value of its indices, and so has its base's anchor.
     pub fn without_indices(&self, location: &Location) -> Location {
         let root = self.root(location.pointer.root);
-        let covering = root.spread.bounds.zip(location.extent.limit()).and_then(|((low, high), size)| {
-            Some((location.pointer.offset.checked_add(low)?, Extent::AtMost(high.abs_diff(low).checked_add(size)?)))
-        });
-        let (offset, extent) = covering.unwrap_or((0, Extent::Anywhere));
-        Location { pointer: Pointer { root: root.bottom, offset }, extent, ..*location }
+        location.spread_over(root.bottom, root.spread.bounds)
     }
 
     /// The terms of a root, innermost first.
@@ -291,7 +288,9 @@ impl<'m> Alias<'m> {
                 return false;
             }
         }
-        self.metadata.types.may_alias(a.tags.ty, b.tags.ty) && !self.scopes_exclude(f, dominators, inst, &a.tags, query)
+        self.metadata.types.may_alias(a.tags.ty, b.tags.ty)
+            && !self.scopes_exclude(f, dominators, inst, &a.tags, query)
+            && (a_root.bottom != b_root.bottom || self.indices_differ(f, dominators, (inst, a), query).is_none())
     }
 
     #[inline]
