@@ -146,6 +146,34 @@ exit:
   ret void
 }
 
+; CHECK-LABEL: @popped_off_the_stack(
+; CHECK: then:
+; CHECK: load i32
+define void @popped_off_the_stack() {
+entry:
+  br label %scope
+scope:
+  %stack = call ptr @llvm.stacksave.p0()
+  %slot = alloca i32
+  call void @llvm.stackrestore.p0(ptr %stack)
+  br label %loop
+loop:
+  %now = call i1 @more()
+  br i1 %now, label %then, label %latch
+then:
+  %v = load i32, ptr %slot
+  call void (...) @use(i32 %v)
+  br label %latch
+latch:
+  %again = call i1 @more()
+  br i1 %again, label %loop, label %exit
+exit:
+  ret void
+}
+
+declare ptr @llvm.stacksave.p0() nofree nosync
+declare void @llvm.stackrestore.p0(ptr) nofree nosync
+
 @optional = extern_weak global i32
 
 ; CHECK-LABEL: @may_be_absent(

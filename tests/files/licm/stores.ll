@@ -160,7 +160,7 @@ exit:
   ret void
 }
 
-; In the next four, the loop may store nothing, and then nothing may be stored.
+; In the next five, the loop may store nothing, and then nothing may be stored.
 ; CHECK-LABEL: @shared_memory_gets_a_flag(
 ; CHECK-NOT: {{load|store}}
 ; CHECK: exit:
@@ -187,6 +187,26 @@ exit:
 ; CHECK: ret void
 define void @storing_a_bit_back_would_change_its_byte(ptr noalias writable dereferenceable(1) %p) {
 entry:
+  br label %loop
+loop:
+  %now = call i1 @more()
+  br i1 %now, label %then, label %latch
+then:
+  store i1 true, ptr %p
+  br label %latch
+latch:
+  %again = call i1 @more()
+  br i1 %again, label %loop, label %exit
+exit:
+  ret void
+}
+
+; CHECK-LABEL: @the_same_after_a_store_of_the_byte(
+; CHECK-NOT: load
+; CHECK: ret void
+define void @the_same_after_a_store_of_the_byte(ptr %p) {
+entry:
+  store i8 254, ptr %p
   br label %loop
 loop:
   %now = call i1 @more()

@@ -183,6 +183,10 @@ impl<'s> ModuleReader<'s> {
             }
         }
         (global.attrs, global.features) = (inline.attrs, inline.features);
+        // LLVM leaves this unsaid of `__builtin_setjmp`.
+        if global.name() == b"llvm.eh.sjlj.setjmp" {
+            global.attrs.flags |= crate::FnFlags::RETURNS_TWICE;
+        }
         if is_defined {
             global.flags |= GlobalFlags::DEFINED;
             global.body = skip_body(&mut self.cursor)?;

@@ -86,9 +86,16 @@ pub(crate) fn stays_readable(body: &Body<'_>, location: &Location, block: Block)
     !is_sanitized(body) && !body.alias.may_be_freed(body, body.alias.root(location.pointer.root).origin, block)
 }
 
-/// Whether a readable location may be loaded as a `ty` and stored back where the program does not: that changes no
-/// bit, it is writable, and no other thread can see it.
-pub(crate) fn may_add_store(body: &Body<'_>, location: &Location, ty: Type) -> bool {
+/// The alignment of a location that may be loaded as a `ty` and stored back after `block`, where the program does not.
+pub(crate) fn restorable_alignment(body: &mut Body<'_>, location: &Location, ty: Type, block: Block) -> Option<u8> {
+    // Storing any other type changes its padding.
+    plain_size(body.types(), ty)?;
+    let private = readable_alignment(body, location, block).filter(|_| may_add_store(body, location));
+    private.or_else(|| alignment_after_store(body, location, block))
+}
+
+/// Whether a readable location is writable, and no other thread can see it.
+fn may_add_store(body: &Body<'_>, location: &Location) -> bool {
     let origin = body.alias.root(location.pointer.root).origin;
     let Some(object) = origin.identified_object() else { return false };
     let is_writable = match body.op(object) {
@@ -111,7 +118,7 @@ pub(crate) fn may_add_store(body: &Body<'_>, location: &Location, ty: Type) -> b
         }
         _ => false,
     };
-    is_writable && plain_size(body.types(), ty).is_some() && body.alias.escape(origin) >= AT_RETURN
+    is_writable && body.alias.escape(origin) >= AT_RETURN
 }
 
 /// Whether nothing can see the location once the function has been left, by a return or otherwise.
@@ -170,7 +177,7 @@ pub(crate) fn alignment_below_access(body: &mut Body<'_>, location: &Location, b
 
 /// The alignment of a location that may be stored to again at the end of a block: the program has stored to it, and
 /// has since then neither freed it nor let another thread have it.
-pub(crate) fn alignment_after_store(body: &mut Body<'_>, location: &Location, block: Block) -> Option<u8> {
+fn alignment_after_store(body: &mut Body<'_>, location: &Location, block: Block) -> Option<u8> {
     let location = Location { tags: Default::default(), ..*location };
     let within = body.alias.anchor(&location);
     let (start, floor) = (body.ssa().exit_state(block), body.ssa().entry_state(within));

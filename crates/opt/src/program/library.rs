@@ -1,7 +1,7 @@
 //! Intrinsics and library functions that are known by name, for modules that declare them without attributes.
 
 use memopt_ir::{
-    Captures, FnAttrs, FnFlags, GlobalFlags, GlobalId, GlobalKind, Memory, ModRef, Module, ValueAttrs, ValueFlags,
+    Captures, FnAttrs, FnFlags, GlobalFlags, GlobalId, GlobalKind, Memory, ModRef, Module, Type, ValueAttrs, ValueFlags,
 };
 
 /// What a call does, beyond what attributes can say.
@@ -17,6 +17,8 @@ pub(crate) enum Known {
     LifetimeStart,
     LifetimeEnd,
     Assume,
+    /// `llvm.stackrestore`, which frees allocas although it is `nofree`.
+    RestoreStack,
     /// `llvm.experimental.noalias.scope.decl`.
     DeclareScope,
     /// Gives a pointer into the object of its first argument.
@@ -39,7 +41,8 @@ pub(super) struct Builtin {
     pub is_intrinsic: bool,
     pub attrs: FnAttrs,
     /// A letter for each parameter. `r` and `w` are read or written and not kept, `b` is both and `n` neither. `R`, `W`
-    /// and `B` may also be what the result points into. `f` is freed, `p` is any pointer, and `-` is no pointer.
+    /// and `B` may also be what the result points into. `f` is freed, and `p` is any pointer. `-` is any integer, `8`
+    /// and `1` are integers of that width, and `!` is metadata.
     parameters: &'static [u8],
 }
 
@@ -70,14 +73,24 @@ pub(super) fn recognize(module: &Module<'_>, id: GlobalId) -> Option<Builtin> {
     let name = str::from_utf8(global.name()).ok()?;
     let builtin = match name.strip_prefix("llvm.") {
         Some(name) => intrinsic(name, global.parameters.len()),
-        None => Builtin { is_intrinsic: false, ..function(name).filter(|_| !global.variadic)? },
+        None => Builtin { is_intrinsic: false, ..function(name)? },
     };
     let mut parameters = global.parameters.iter().zip(builtin.parameters);
-    let fits = parameters.all(|(parameter, &letter)| module.types().is_pointer(parameter.ty) == (letter != b'-'))
-        && (global.parameters.len() == builtin.parameters.len()
-            || builtin.is_intrinsic && builtin.parameters.is_empty())
-        && (!builtin.known.is_allocation() || module.types().is_pointer(global.ty));
-    fits.then_some(builtin)
+    let parameters_fit = parameters.all(|(parameter, letter)| match letter {
+        b'-' => module.types().int_bits(parameter.ty).is_some(),
+        b'8' => parameter.ty == Type::I8,
+        b'1' => parameter.ty == Type::I1,
+        b'!' => parameter.ty == Type::METADATA,
+        _ => module.types().is_pointer(parameter.ty),
+    });
+    let count_fits = global.parameters.len() == builtin.parameters.len() && !global.variadic
+        || builtin.is_intrinsic && builtin.parameters.is_empty();
+    let result_fits = match builtin.known {
+        Known::Nothing => true,
+        Known::SameObject | Known::Allocate | Known::AllocateZeroed => module.types().is_pointer(global.ty),
+        _ => global.ty == Type::VOID,
+    };
+    (parameters_fit && count_fits && result_fits).then_some(builtin)
 }
 
 fn builtin(known: Known, flags: FnFlags, memory: Memory, parameters: &'static str) -> Builtin {
@@ -101,14 +114,15 @@ fn intrinsic(name: &str, parameter_count: usize) -> Builtin {
     let marker = if parameter_count == 2 { "-b" } else { "b" };
     let pure = quiet() | FnFlags::SPECULATABLE;
     match parts[..] {
-        ["memcpy"] | ["memcpy", "inline"] => builtin(Known::Copy, quiet(), Memory::ARGUMENTS, "wr--"),
-        ["memmove"] => builtin(Known::Move, quiet(), Memory::ARGUMENTS, "wr--"),
-        ["memset"] | ["memset", "inline"] => builtin(Known::Fill, quiet(), Memory::ARGUMENTS, "w---"),
+        ["memcpy"] | ["memcpy", "inline"] => builtin(Known::Copy, quiet(), Memory::ARGUMENTS, "wr-1"),
+        ["memmove"] => builtin(Known::Move, quiet(), Memory::ARGUMENTS, "wr-1"),
+        ["memset"] | ["memset", "inline"] => builtin(Known::Fill, quiet(), Memory::ARGUMENTS, "w8-1"),
         ["lifetime", "start"] => builtin(Known::LifetimeStart, quiet(), Memory::ARGUMENTS, marker),
         ["lifetime", "end"] => builtin(Known::LifetimeEnd, quiet(), Memory::ARGUMENTS, marker),
-        ["assume"] if parameter_count == 1 => builtin(Known::Assume, quiet(), Memory::INACCESSIBLE, "-"),
+        ["assume"] => builtin(Known::Assume, quiet(), Memory::INACCESSIBLE, "1"),
+        ["stackrestore"] => builtin(Known::RestoreStack, quiet(), Memory::ALL, "p"),
         ["experimental", "noalias", "scope", "decl"] => {
-            builtin(Known::DeclareScope, quiet(), Memory::INACCESSIBLE, "-")
+            builtin(Known::DeclareScope, quiet(), Memory::INACCESSIBLE, "!")
         }
         ["ptrmask"] => builtin(Known::SameObject, pure, Memory::NONE, "N-"),
         ["threadlocal", "address"] => builtin(Known::SameObject, pure, Memory::NONE, "N"),

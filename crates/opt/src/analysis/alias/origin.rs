@@ -348,6 +348,7 @@ impl Sweep<'_, '_> {
         match self.program.known(f, call) {
             Known::DeclareScope if is_repeated => return self.origins.repeated_declarations.push(call),
             Known::DeclareScope | Known::Assume | Known::LifetimeStart | Known::LifetimeEnd => return,
+            Known::RestoreStack => self.origins.first_release = self.origins.first_release.min(time),
             _ => {}
         }
         self.returns_twice |= attrs.flags.has(FnFlags::RETURNS_TWICE);

@@ -14,7 +14,12 @@ const MOST_ROUNDS: usize = 16;
 /// Merges values that are computed twice, webs of phis included.
 pub(super) fn merge_equal_values(body: &mut Body<'_>) {
     numbering::sweep(body, false);
+    let before = body.edit_count();
     optimistic::run(body);
+    // A phi may now stand for one that was less often poison, until its inputs are folded as was assumed.
+    if body.edit_count() != before {
+        numbering::sweep(body, false);
+    }
 }
 
 pub(super) fn run(body: &mut Body<'_>) {

@@ -129,9 +129,7 @@ impl Planner {
         let mut delay = Delay::new(body, l, stores, location, points);
         // An outer loop's delayed store could be written back in this one, behind the back of a value held here.
         if delay.needs_flag() && body.loops.depth(l) == 1 {
-            let private = speculation::readable_alignment(body, &location, above)
-                .filter(|_| speculation::may_add_store(body, &location, accessed(body, stores[0]).1));
-            let alignment = private.or_else(|| speculation::alignment_after_store(body, &location, above));
+            let alignment = speculation::restorable_alignment(body, &location, accessed(body, stores[0]).1, above);
             delay.free_alignment = alignment.filter(|_| !self.is_written(body, l, stores, location, above));
         }
         if delay.needs_flag() && !profit::pays_for_flag(body, l, saved / body.frequency().of(above)) {
