@@ -4,6 +4,7 @@
 //! because that is what gives a memory optimizer something to do.
 
 mod addresses;
+mod calls;
 mod contents;
 mod operands;
 mod records;
@@ -178,7 +179,12 @@ fn block(actions: impl IntoIterator<Item = Action>) -> Block {
 
 impl Inventor<'_> {
     fn function(mut self) -> Function {
-        let actions = if self.index == DUMP { self.dump() } else { self.body() };
+        let is_small = self.index > FIRST_CALLEE && self.chance(40);
+        let actions = match self.index {
+            DUMP => self.dump(),
+            _ if is_small => self.small_body(),
+            _ => self.body(),
+        };
         Function { body: block(actions), ..self.function }
     }
 
