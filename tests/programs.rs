@@ -104,7 +104,9 @@ fn a_second_run_of_gvn_finds_nothing() {
         .into_iter()
         .flat_map(|cases| fs::read_dir(workspace_root().join("tests").join(cases)).unwrap())
         .map(|entry| entry.unwrap().path());
-    for input in cases.chain(programs.iter().flat_map(|program| Stage::ALL.map(|stage| program.module(stage)))) {
+    // A front end's raw output is left out: there the first run sharpens the summaries of callees for the second.
+    let modules = programs.iter().flat_map(|program| [Stage::Ready, Stage::O2].map(|stage| program.module(stage)));
+    for input in cases.chain(modules) {
         let once = memopt(&["--strict", "-passes=gvn"], &input, folder.path().join("once.ll"));
         let twice = memopt(&["--strict", "-passes=gvn"], &once, folder.path().join("twice.ll"));
         assert_same_text(&read(&once), &read(&twice), &input.to_string_lossy());

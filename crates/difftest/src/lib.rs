@@ -18,7 +18,7 @@ use trial::Trial;
 pub use trial::{DEFAULT_PIPELINE, NO_PIPELINE, Symptom};
 
 /// The whole pipeline, no pass at all, then each of memopt's passes.
-pub const PIPELINES: [&str; 14] = [
+pub const PIPELINES: [&str; 15] = [
     DEFAULT_PIPELINE,
     NO_PIPELINE,
     "early-cse",
@@ -32,6 +32,7 @@ pub const PIPELINES: [&str; 14] = [
     "adce",
     "simplifycfg",
     "sink-addr",
+    "shrink-wrap",
     "separate-const-offset-from-gep",
 ];
 
