@@ -12,7 +12,7 @@ use rustc_hash::FxHashMap;
 use crate::body::{Aside, Body, Journal, Workspace};
 use crate::options::Options;
 use crate::outcome::{Outcome, Remark};
-use crate::passes::{Kind, Pass};
+use crate::passes::{Kind, Pass, shrink_wrap};
 use crate::program::Program;
 use crate::program::calls::{Callees, Exchange, Findings, Parameters, Schedule};
 
@@ -153,6 +153,11 @@ impl<'m> Worker<'m> {
         result
     }
 
+    /// Times work on a function that has no body yet. None if it panics, which settles what becomes of the function.
+    fn step<T>(&mut self, id: GlobalId, name: &'static str, work: impl FnOnce() -> T) -> Option<T> {
+        self.timed(name, || contain(|| Ok(work()))).map_err(|cause| self.fail(id, name, &cause)).ok()
+    }
+
     fn process_alone(&mut self, id: GlobalId) {
         if let Some(body) = self.start(id) {
             self.finish(body);
@@ -200,21 +205,23 @@ impl<'m> Worker<'m> {
     /// Reads a function, and runs the passes that need to know nothing of others.
     fn start(&mut self, id: GlobalId) -> Option<Body<'m>> {
         let (program, mut workspace) = (self.program, self.workspace());
-        let checked = self.timed("(read)", || Function::parse(program.module, id)).and_then(|f| {
-            self.timed("(verify)", || f.verify())?;
-            workspace.alias.check_metadata(&f).map(|()| f)
-        });
+        let parsed = self.step(id, "(read)", || Function::parse(program.module, id))?;
+        let checked = self.step(id, "(verify)", || {
+            parsed.and_then(|f| f.verify().and_then(|()| workspace.alias.check_metadata(&f)).map(|()| f))
+        })?;
         let f = checked.map_err(|error| match error.is_unsupported() {
             true => self.leave_unchanged(id, error.offset(), &error.to_string()),
             false => self.results.push((id, Err(error))),
         });
         let (f, journal) =
             (f.ok()?, Journal { counts: self.options.statistics.then(Default::default), ..Journal::default() });
-        let mut body = self.timed("(analyze)", || Body::new(f, program, workspace, journal));
+        let mut body = self.step(id, "(analyze)", || Body::new(f, program, workspace, journal))?;
         let passes = &self.options.pipeline;
         self.guarded(&mut body, |worker, body| {
             // Passes take every block to be reachable, and so do summaries.
-            if passes.passes.iter().any(|pass| pass.kind == Kind::Transforms) && !body.is_frozen() {
+            if passes.passes.iter().any(|pass| matches!(pass.kind, Kind::Transforms | Kind::Finishes))
+                && !body.is_frozen()
+            {
                 body.remove_unreachable_blocks();
             }
             worker.run_passes(passes.stages().0, body).map(|()| body.commit_flow())
@@ -227,8 +234,9 @@ impl<'m> Worker<'m> {
         journal.count("parameters found to be noalias", exclusive.count_ones().into());
         callees.exclusive = exclusive;
         workspace.alias.callees = callees;
-        let body = self.timed("(analyze)", || Body::new(f, program, workspace, journal));
-        self.finish(body);
+        if let Some(body) = self.step(f.id(), "(analyze)", || Body::new(f, program, workspace, journal)) {
+            self.finish(body);
+        }
     }
 
     fn finish(&mut self, mut body: Body<'m>) {
@@ -240,6 +248,13 @@ impl<'m> Worker<'m> {
         }
         let written = self.guarded(&mut body, |worker, body| {
             worker.run_passes(worker.options.pipeline.stages().1, body)?;
+            if worker.options.pipeline.passes.iter().any(|pass| pass.kind == Kind::Finishes) && !body.is_frozen() {
+                body.journal.pass = shrink_wrap::NAME;
+                let split = worker.timed(shrink_wrap::NAME, || shrink_wrap::run(body));
+                if let Some(written) = split.map_err(|error| error.to_string())? {
+                    return Ok(written);
+                }
+            }
             if body.edit_count() > 0 {
                 body.journal.pass = "the pipeline";
                 worker.timed("(verify)", || body.f.verify()).map_err(|error| error.to_string())?;
@@ -292,7 +307,7 @@ impl<'m> Worker<'m> {
         let is_frozen = body.is_frozen();
         passes
             .iter()
-            .filter(|pass| pass.kind != Kind::Transforms || !is_frozen)
+            .filter(|pass| pass.kind != Kind::Finishes && (pass.kind != Kind::Transforms || !is_frozen))
             .try_for_each(|pass| self.run_pass(pass, body))
     }
 

@@ -27,6 +27,7 @@ pub(crate) fn blank<'s>(kind: GlobalKind) -> Global<'s> {
         variadic: false,
         name: Name::Number(0),
         spelling: b"",
+        start: 0,
         offset: 0,
         body: Span::default(),
         features: Span::default(),
@@ -161,6 +162,7 @@ impl<'s> ModuleReader<'s> {
 
     pub(super) fn function(&mut self, is_defined: bool) -> Result<()> {
         let (mut global, id) = (blank(GlobalKind::Function), GlobalId(self.module.globals.len() as u32));
+        global.start = self.cursor.at as u32;
         while self.cursor.peek() == b'!' {
             self.attachment(&mut global)?;
         }
@@ -187,6 +189,10 @@ impl<'s> ModuleReader<'s> {
             }
         }
         (global.attrs, global.features) = (inline.attrs, inline.features);
+        // LLVM leaves this unsaid of `__builtin_setjmp`.
+        if global.name() == b"llvm.eh.sjlj.setjmp" {
+            global.attrs.flags |= crate::FnFlags::RETURNS_TWICE;
+        }
         if is_defined {
             global.flags |= GlobalFlags::DEFINED;
             global.body = skip_body(&mut self.cursor)?;

@@ -44,6 +44,7 @@ impl<'s> Module<'s> {
             by_name: FxHashMap::default(),
             definitions: Vec::new(),
             groups: FxHashMap::default(),
+            group_texts: FxHashMap::default(),
             metadata: MetadataIndex::default(),
             use_orders: Vec::new(),
             taken_labels: FxHashMap::default(),
@@ -163,9 +164,11 @@ impl<'s> ModuleReader<'s> {
     fn attribute_group(&mut self) -> Result<()> {
         let cursor = &mut self.cursor;
         cursor.expect(b'#')?;
-        let group = self.module.groups.entry(cursor.small()?).or_default();
+        let number = cursor.small()?;
+        let group = self.module.groups.entry(number).or_default();
         cursor.expect(b'=')?;
         cursor.expect(b'{')?;
+        self.module.group_texts.entry(number).or_default().push(cursor.at as u32);
         while !cursor.eat(b'}') {
             if !function_attribute(cursor, group)? {
                 unknown_attribute(cursor, group)?;
@@ -236,7 +239,7 @@ impl<'s> ModuleReader<'s> {
         for (id, label, span) in module.block_addresses(module.source).collect::<Vec<_>>() {
             module.taken_labels.entry(id).or_default().push((label, span));
         }
-        module.add_memory_intrinsics();
+        module.add_intrinsics();
         let tuples = |name| module.named_metadata(name).into_iter().filter_map(|node| Some(module.tuple(node.node()?)));
         let interposition = tuples("llvm.module.flags").any(|flag| {
             matches!(&flag[..], [_, MetadataOperand::String(name), value]
