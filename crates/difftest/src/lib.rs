@@ -18,7 +18,7 @@ use trial::Trial;
 pub use trial::{DEFAULT_PIPELINE, NO_PIPELINE, Symptom};
 
 /// The whole pipeline, no pass at all, then each of memopt's passes.
-pub const PIPELINES: [&str; 15] = [
+pub const PIPELINES: [&str; 16] = [
     DEFAULT_PIPELINE,
     NO_PIPELINE,
     "early-cse",
@@ -33,6 +33,7 @@ pub const PIPELINES: [&str; 15] = [
     "adce",
     "simplifycfg",
     "sink-addr",
+    "shrink-wrap",
     "separate-const-offset-from-gep",
 ];
 
