@@ -211,7 +211,29 @@ exit:
   ret void
 }
 
+; CHECK-LABEL: @beside_a_hotter_loop(
+; CHECK-NEXT: entry:
+; CHECK-NEXT: br label %loop
+define void @beside_a_hotter_loop(ptr %step, i64 %n) {
+entry:
+  br label %loop
+loop:
+  %i = phi i64 [ 0, %entry ], [ %next, %body ]
+  %done = icmp uge i64 %i, %n
+  br i1 %done, label %hotter, label %body
+body:
+  %value = load i64, ptr %step
+  %next = add i64 %i, %value
+  br label %loop
+hotter:
+  %flag = load volatile i1, ptr %step
+  br i1 %flag, label %exit, label %hotter, !prof !4
+exit:
+  ret void
+}
+
 !0 = !{}
 !1 = !{!"branch_weights", i32 1, i32 1}
 !2 = distinct !{!2, !3}
 !3 = !{!"llvm.loop.isvectorized", i32 1}
+!4 = !{!"branch_weights", i32 1, i32 999}

@@ -82,12 +82,11 @@ impl Survey {
         insts.map(|inst| body.frequency().of(body.block_of(inst))).sum::<f64>() / body.frequency().of(self.preheader)
     }
 
-    /// The first instruction, other than its own stores, that may write a cell seen as `location`.
-    pub fn other_writer(&self, body: &mut Body<'_>, cell: &Cell, location: Location) -> Option<Value> {
+    /// The first instruction, other than its members, that may have such an effect on a cell seen as `location`.
+    pub fn rival(&self, body: &mut Body<'_>, cell: &Cell, location: Location, effect: ModRef) -> Option<Value> {
         let query = Query { location, within: self.preheader, delays_store: true };
         self.accesses.iter().copied().find(|&inst| {
-            body.alias.mod_ref(&body.f, &body.dominators, inst, &query, ModRef::WRITE) != ModRef::NONE
-                && !cell.has(inst)
+            body.alias.mod_ref(&body.f, &body.dominators, inst, &query, effect) != ModRef::NONE && !cell.has(inst)
         })
     }
 

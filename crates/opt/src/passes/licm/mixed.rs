@@ -3,7 +3,7 @@
 //! Memory has poison byte by byte, and a register as a whole. So everything that enters the register is frozen first,
 //! and the first value is loaded as a vector of bytes.
 
-use memopt_ir::{Op, Position, Type, TypeKind, Value};
+use memopt_ir::{ModRef, Op, Position, Type, TypeKind, Value};
 
 use super::cells::{self, Cell, Survey};
 use crate::analysis::alias::{Location, Tags, accessed};
@@ -67,7 +67,7 @@ fn is_mixed_word(body: &Body<'_>, cell: &Cell) -> bool {
 fn plan(body: &mut Body<'_>, survey: &Survey, cell: &Cell, held: usize) -> Result<u8, Option<Kept>> {
     // A member's tags say nothing of the bytes beside it.
     let location = Location { tags: Tags::default(), is_constant: false, ..cell.location };
-    if let Some(writer) = survey.other_writer(body, cell, location) {
+    if let Some(writer) = survey.rival(body, cell, location, ModRef::WRITE) {
         return Err(Some(Kept::WrittenInLoop(writer)));
     }
     let saved = survey.runs(body, cell.all(body, Op::Load));

@@ -24,6 +24,8 @@ const MOST_IN_LOOP: usize = 64;
 const MOST_IN_FUNCTION: usize = 256;
 /// A hot loop is expected to make this many trips each time that it is entered, and to run once a call.
 const LEAST_TRIPS: f64 = 3.0;
+/// It also runs this share as often as the function's hottest. Copying a lesser one mostly disturbs register allocation.
+const LEAST_SHARE: f64 = 1.0 / 16.0;
 /// Loops with one of these are what another optimizer has left over, or are not meant to grow.
 const FINISHED: [&str; 4] = [
     "llvm.loop.isvectorized",
@@ -40,11 +42,12 @@ pub(crate) fn run(body: &mut Body<'_>) {
     super::add_preheaders(body);
     body.commit();
     let mut surveys = cells::survey(body);
-    let heat = |survey: &Survey| body.frequency().of(body.loops.header(survey.l));
-    surveys.sort_by(|a, b| heat(b).total_cmp(&heat(a)));
+    let heat = |l| body.frequency().of(body.loops.header(l));
+    surveys.sort_by(|a, b| heat(b.l).total_cmp(&heat(a.l)));
+    let least_heat = body.loops.iter().map(|l| LEAST_SHARE * heat(l)).fold(1.0, f64::max);
     let (mut versions, mut peels, mut budget) = (Vec::new(), Vec::new(), MOST_IN_FUNCTION);
     for survey in &surveys {
-        let outcome = admit(body, survey, budget).and_then(|(latch, size)| {
+        let outcome = admit(body, survey, budget, least_heat).and_then(|(latch, size)| {
             let first = survey.accesses[0];
             match Version::plan(body, survey, latch) {
                 Ok(version) if body.permit("loops with a test for overlap", first) => versions.push(version),
@@ -81,7 +84,7 @@ fn has_fixed_access(body: &Body<'_>) -> bool {
 }
 
 /// The latch and the size of a loop that may be copied.
-fn admit(body: &Body<'_>, survey: &Survey, budget: usize) -> Result<(Block, usize), Option<Declined>> {
+fn admit(body: &Body<'_>, survey: &Survey, budget: usize, least_heat: f64) -> Result<(Block, usize), Option<Declined>> {
     let (header, blocks) = (body.loops.header(survey.l), body.loops.blocks(survey.l));
     if control::is_optimized_for_size(body) {
         return Err(Some(Declined::ForSize));
@@ -90,7 +93,7 @@ fn admit(body: &Body<'_>, survey: &Survey, budget: usize) -> Result<(Block, usiz
     if size > budget.min(MOST_IN_LOOP) {
         return Err(Some(Declined::TooLarge));
     }
-    let is_hot = body.frequency().of(header) >= (LEAST_TRIPS * body.frequency().of(survey.preheader)).max(1.0);
+    let is_hot = body.frequency().of(header) >= (LEAST_TRIPS * body.frequency().of(survey.preheader)).max(least_heat);
     if !is_hot || body.header().attrs.flags.has(FnFlags::COLD) {
         return Err(Some(Declined::NotHot));
     }

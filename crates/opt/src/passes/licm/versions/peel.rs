@@ -4,7 +4,7 @@
 //! load, and the loop starts that trip again, which must have done nothing so far.
 
 use memopt_cfg::{Block, Graph};
-use memopt_ir::{MetadataKind, Op, Position, Value};
+use memopt_ir::{MetadataKind, ModRef, Op, Position, Value};
 use smallvec::SmallVec;
 
 use super::duplicate::{self, Duplicate};
@@ -95,7 +95,9 @@ impl Peel {
 /// The first load of a cell that would be kept in a register if only it were safe to load before the loop.
 fn guarded_load(body: &mut Body<'_>, survey: &Survey, cell: &Cell) -> Option<Value> {
     let (ty, load) = (cell.ty?, cell.all(body, Op::Load).next()?);
-    let is_wanted = survey.other_writer(body, cell, cell.location).is_none()
+    // An update in memory is hardly dearer than a store, so its store must be able to go too.
+    let effect = if cell.all(body, Op::Store).next().is_some() { ModRef::BOTH } else { ModRef::WRITE };
+    let is_wanted = survey.rival(body, cell, cell.location, effect).is_none()
         && survey.runs(body, cell.all(body, Op::Load)) >= LEAST_GAIN
         && survey.readable_alignment(body, cell).is_none()
         && body.pressure().spare_in_loop(survey.l, Class::of(body, ty)) > 0;
