@@ -153,6 +153,11 @@ impl<'m> Worker<'m> {
         result
     }
 
+    /// Times work on a function that has no body yet. None if it panics, which settles what becomes of the function.
+    fn step<T>(&mut self, id: GlobalId, name: &'static str, work: impl FnOnce() -> T) -> Option<T> {
+        self.timed(name, || contain(|| Ok(work()))).map_err(|cause| self.fail(id, name, &cause)).ok()
+    }
+
     fn process_alone(&mut self, id: GlobalId) {
         if let Some(body) = self.start(id) {
             self.finish(body);
@@ -200,17 +205,17 @@ impl<'m> Worker<'m> {
     /// Reads a function, and runs the passes that need to know nothing of others.
     fn start(&mut self, id: GlobalId) -> Option<Body<'m>> {
         let (program, mut workspace) = (self.program, self.workspace());
-        let checked = self.timed("(read)", || Function::parse(program.module, id)).and_then(|f| {
-            self.timed("(verify)", || f.verify())?;
-            workspace.alias.check_metadata(&f).map(|()| f)
-        });
+        let parsed = self.step(id, "(read)", || Function::parse(program.module, id))?;
+        let checked = self.step(id, "(verify)", || {
+            parsed.and_then(|f| f.verify().and_then(|()| workspace.alias.check_metadata(&f)).map(|()| f))
+        })?;
         let f = checked.map_err(|error| match error.is_unsupported() {
             true => self.leave_unchanged(id, error.offset(), &error.to_string()),
             false => self.results.push((id, Err(error))),
         });
         let (f, journal) =
             (f.ok()?, Journal { counts: self.options.statistics.then(Default::default), ..Journal::default() });
-        let mut body = self.timed("(analyze)", || Body::new(f, program, workspace, journal));
+        let mut body = self.step(id, "(analyze)", || Body::new(f, program, workspace, journal))?;
         let passes = &self.options.pipeline;
         self.guarded(&mut body, |worker, body| {
             // Passes take every block to be reachable, and so do summaries.
@@ -229,8 +234,9 @@ impl<'m> Worker<'m> {
         journal.count("parameters found to be noalias", exclusive.count_ones().into());
         callees.exclusive = exclusive;
         workspace.alias.callees = callees;
-        let body = self.timed("(analyze)", || Body::new(f, program, workspace, journal));
-        self.finish(body);
+        if let Some(body) = self.step(f.id(), "(analyze)", || Body::new(f, program, workspace, journal)) {
+            self.finish(body);
+        }
     }
 
     fn finish(&mut self, mut body: Body<'m>) {

@@ -22,7 +22,8 @@ impl Function<'_> {
 
     pub(super) fn unwritten(&self) -> Written {
         let callees = self.calls.iter().filter_map(|call| call.callee);
-        let undeclared = callees.filter(|&callee| self.module.offset(callee) == 0).collect();
+        let describer = self.records.iter().find(|record| self.is_new_call(record)).map(|_| self.module.debug_value());
+        let undeclared = callees.chain(describer).filter(|&callee| self.module.offset(callee) == 0).collect();
         Written { id: self.id, body: None, undeclared, label_prefix: None, appendix: Default::default() }
     }
 
@@ -77,7 +78,11 @@ impl Writer<'_, '_> {
     fn record(&mut self, record: &Record) {
         let function = self.function;
         if let Some(value) = record.value.if_some() {
-            self.text("    #dbg_value(");
+            self.text(if function.is_new_call(record) {
+                "  call void @llvm.dbg.value(metadata "
+            } else {
+                "    #dbg_value("
+            });
             self.ty(function.ty(value));
             self.text(" ");
             self.described(value);

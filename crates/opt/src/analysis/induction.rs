@@ -1,7 +1,7 @@
 //! Loops whose counter decides when they end.
 
 use memopt_cfg::{Block, Graph, Loop};
-use memopt_ir::{Op, Predicate, Value};
+use memopt_ir::{Function, Op, Predicate, Value};
 
 use super::alias::Pointer;
 use crate::body::Body;
@@ -35,12 +35,12 @@ fn split(body: &mut Body<'_>, value: Value) -> Option<(Value, i64)> {
 }
 
 /// The test of a conditional branch: the relation between two values under which it goes to `target`.
-pub(crate) fn comparison(body: &Body<'_>, block: Block, target: Block) -> Option<(Value, Predicate, Value)> {
-    let (branch, &[taken, other]) = (body.terminator(block), body.successors(block)) else { return None };
-    let test = (body.op(branch) == Op::Br && taken != other).then(|| body.operand(branch, 0))?;
-    let predicate = (body.op(test) == Op::ICmp).then(|| body.predicate(test))?;
+pub(crate) fn comparison(f: &Function<'_>, block: Block, target: Block) -> Option<(Value, Predicate, Value)> {
+    let (branch, &[taken, other]) = (f.terminator(block), f.successors(block)) else { return None };
+    let test = (f.op(branch) == Op::Br && taken != other).then(|| f.operand(branch, 0))?;
+    let predicate = (f.op(test) == Op::ICmp).then(|| f.predicate(test))?;
     let predicate = if target == taken { predicate } else { predicate.inverted(Op::ICmp) };
-    Some((body.operand(test, 0), predicate, body.operand(test, 1)))
+    Some((f.operand(test, 0), predicate, f.operand(test, 1)))
 }
 
 impl CountedExit {

@@ -6,6 +6,7 @@
 mod addresses;
 mod calls;
 mod contents;
+mod loops;
 mod operands;
 mod records;
 mod shapes;
