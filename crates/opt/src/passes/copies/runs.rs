@@ -116,7 +116,7 @@ fn find_runs(body: &mut Body<'_>, block: Block, runs: &mut Vec<Run>) {
 }
 
 fn fill(body: &mut Body<'_>, pieces: &[Piece], size: u64, byte: u8, leftovers: &mut Leftovers) {
-    let cost = |size: u64| size / VECTOR + u64::from(size % VECTOR > WORD) + u64::from(size % VECTOR > 0);
+    let cost = |size: u64| size / VECTOR + u64::from(size % VECTOR > WORD) + u64::from(!size.is_multiple_of(VECTOR));
     let separate = |p: &Piece| if body.op(p.inst) == Op::Store { 1 } else { cost(p.end.abs_diff(p.start)) };
     let are_fills = pieces.iter().all(|piece| body.op(piece.inst) != Op::Store);
     // The code generator merges shorter runs itself, and stores keep their tags.
