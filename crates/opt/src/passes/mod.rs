@@ -66,6 +66,7 @@ pub(crate) static ALL: &[Pass] = &[
     transform("adce", &["dce"], adce::run),
     transform("early-cse", &[], numbering::early_cse),
     transform("licm", &[], licm::run),
+    transform("loop-versioning", &[], licm::add_versions),
     transform("gvn", &["newgvn"], gvn::run),
     transform("gvn<quick>", &[], gvn::run_quickly),
     transform("memcpyopt", &[], copies::run),
@@ -82,5 +83,5 @@ pub(crate) static ALL: &[Pass] = &[
     printer("dot-cfg-mssa", print::dot),
 ];
 
-pub(crate) const DEFAULT: &str = "sroa,simplifycfg,gvn<quick>,gvn-hoist,mldst-motion,memcpyopt,dse,licm,adce,\
-     separate-const-offset-from-gep,sink-addr,shrink-wrap";
+pub(crate) const DEFAULT: &str = "sroa,simplifycfg,gvn<quick>,gvn-hoist,mldst-motion,memcpyopt,dse,licm,\
+     loop-versioning,adce,separate-const-offset-from-gep,sink-addr,shrink-wrap";

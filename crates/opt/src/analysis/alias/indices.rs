@@ -8,6 +8,7 @@ use memopt_ir::{Flags, Function, Op, Predicate, Value};
 use smallvec::{SmallVec, smallvec};
 
 use super::{Alias, Location, Query, RootId, accessed};
+use crate::analysis::induction::comparison;
 use crate::analysis::linear::{self, SMALL};
 use crate::legality::control;
 
@@ -73,17 +74,10 @@ fn exact(f: &Function<'_>, mut value: Value, mut is_unsigned: bool) -> (Atom, i1
 
 /// What taking an edge says of `x - y`.
 fn on_edge(f: &Function<'_>, from: Block, to: Block, x: Atom, y: Atom) -> Interval {
-    let (branch, mut known) = (f.terminator(from), Interval::ALL);
-    let (Op::Br, &[test], &[taken, other]) = (f.op(branch), f.operands(branch), f.successors(from)) else {
-        return known;
-    };
-    let is_narrow = |value| f.types().int_bits(f.ty(value)).is_some_and(|bits| bits <= 64);
-    if taken == other || f.op(test) != Op::ICmp || !is_narrow(f.operand(test, 0)) {
-        return known;
-    }
-    let predicate = if to == taken { f.predicate(test) } else { f.predicate(test).inverted(Op::ICmp) };
+    let is_narrow = |&(left, _, _): &_| f.types().int_bits(f.ty(left)).is_some_and(|bits| bits <= 64);
+    let Some((left, predicate, right)) = comparison(f, from, to).filter(is_narrow) else { return Interval::ALL };
     let (order, is_signed) = (predicate.without(Predicate::SIGNED), predicate.has(Predicate::SIGNED));
-    let (left, right) = (f.operand(test, 0), f.operand(test, 1));
+    let (test, mut known) = (f.operand(f.terminator(from), 0), Interval::ALL);
     // What is below a positive number, as unsigned, is not negative.
     let is_small = !is_signed && !order.has(Predicate::GT) && f.as_signed(right).is_some_and(|limit| limit >= 0);
     let holds_both_ways = is_small || order == Predicate::EQ || f.flags(test).has(Flags::SAMESIGN);
