@@ -77,6 +77,12 @@ impl<'s> Cursor<'s> {
     }
 
     fn skip_trivia(&mut self) {
+        if let Some(&[b'\n', b' ', b' ', next]) = self.source.get(self.at..self.at + 4)
+            && CLASSES[usize::from(next)] & TRIVIA == 0
+        {
+            self.at += 3;
+            return;
+        }
         loop {
             match self.peek() {
                 b' ' | b'\t' | b'\n' | b'\r' => self.at += 1,
@@ -213,7 +219,15 @@ impl<'s> Cursor<'s> {
 
     #[inline]
     pub fn small(&mut self) -> Result<u32> {
-        let start = self.at;
+        let (start, mut end, mut number) = (self.at, self.at, 0u32);
+        while let digit @ b'0'..=b'9' = self.byte(end) {
+            (number, end) = (number.wrapping_mul(10).wrapping_add(u32::from(digit - b'0')), end + 1);
+        }
+        // Nine digits cannot overflow.
+        if (1..=9).contains(&(end - start)) {
+            self.advance_to(end);
+            return Ok(number);
+        }
         let number = u32::try_from(self.unsigned()?).ok().filter(|&number| number < u32::MAX);
         number.ok_or_else(|| Error::new(start, "the number does not fit in 32 bits"))
     }
@@ -297,8 +311,8 @@ impl<'s> Cursor<'s> {
             return Ok(None);
         }
         let text = &self.source[start..end];
-        let is_mixed = text[0].is_ascii_digit() && !text.iter().all(u8::is_ascii_digit);
-        let name = if is_mixed { Name::Text(Cow::Borrowed(text)) } else { self.bare_name()? };
+        let is_plain = text[0] != b'"' && !text.iter().all(u8::is_ascii_digit);
+        let name = if is_plain { Name::Text(Cow::Borrowed(text)) } else { self.bare_name()? };
         self.advance_to(end + 1);
         Ok(Some((name, Span::new(start, end))))
     }

@@ -30,15 +30,19 @@ fn simple_kind(word: &[u8]) -> Option<TypeKind<'_>> {
 #[inline]
 pub(crate) fn read_type<'s>(cursor: &mut Cursor<'s>, types: &mut Types<'s>) -> Result<Type> {
     // Most types in real code are one of these, followed by something that cannot continue a type.
-    if let Some(&[a, b, c, after, next]) = cursor.source.get(cursor.at..cursor.at + 5) {
-        let ty = match &[a, b, c] {
-            b"ptr" => Type::PTR,
-            b"i32" => Type::I32,
-            b"i64" => Type::I64,
-            _ => Type::VOID,
+    if let Some(text) = cursor.source.get(cursor.at..).and_then(<[u8]>::first_chunk::<6>) {
+        let (ty, length) = match text {
+            [b'p', b't', b'r', ..] => (Type::PTR, 3),
+            [b'i', b'3', b'2', ..] => (Type::I32, 3),
+            [b'i', b'6', b'4', ..] => (Type::I64, 3),
+            [b'i', b'1', b'6', ..] => (Type::I16, 3),
+            [b'i', b'8', ..] => (Type::I8, 2),
+            [b'i', b'1', ..] => (Type::I1, 2),
+            [b'v', b'o', b'i', b'd', ..] => (Type::VOID, 4),
+            _ => return nested(cursor, types, 0),
         };
-        if ty != Type::VOID && (after == b',' || (after == b' ' && matches!(next, b'%' | b'@' | b'n' | b'0'..=b'9'))) {
-            cursor.advance_to(cursor.at + 3);
+        if let [b',', _] | [b' ', b'%' | b'@' | b'[' | b'n' | b'-' | b'0'..=b'9'] = text[length..length + 2] {
+            cursor.advance_to(cursor.at + length);
             return Ok(ty);
         }
     }

@@ -63,6 +63,8 @@ const DROPPED: &[&str] = &[
 /// What the continuations of one function have in common.
 #[derive(Debug, Default)]
 pub struct Heritage {
+    /// Their names, in quotes.
+    pub(super) names: Vec<String>,
     /// The calling convention and how the result is extended, each with a space after it.
     pub(super) convention: Vec<u8>,
     /// What follows the parameters.
@@ -72,9 +74,10 @@ pub struct Heritage {
 }
 
 impl Function<'_> {
-    /// None if the header has anything that another function could not take over, or that memopt does not know.
+    /// None if the header has anything that another function could not take over, or that memopt does not know,
+    /// or if one of the `count` names is taken.
     #[doc(hidden)]
-    pub fn heritage(&self) -> Option<Heritage> {
+    pub fn heritage(&self, count: usize) -> Option<Heritage> {
         let (module, header, mut heritage) = (self.module, self.header, Heritage::default());
         let special = ValueFlags::SRET | ValueFlags::BYVAL | ValueFlags::PINNED | ValueFlags::UNKNOWN;
         if header.variadic
@@ -98,10 +101,23 @@ impl Function<'_> {
         while cursor.at < header.body.start as usize {
             self.inherit(&mut cursor, &mut heritage)?;
         }
+        heritage.names = (0..count).map(|index| self.continuation_name(index)).collect::<Option<_>>()?;
         heritage.trailer.append(&mut heritage.placement);
         let is_written_in_place = || memchr::memmem::find(header.body.of(module.source), b"!DILocation").is_some();
         (heritage.subprogram.is_none() || module.metadata.highest < 1 << 30 && !is_written_in_place())
             .then_some(heritage)
+    }
+
+    fn continuation_name(&self, index: usize) -> Option<String> {
+        let name = [self.header.name(), format!(".slow.{index}").as_bytes()].concat();
+        let mut quoted = String::with_capacity(name.len() + 2);
+        for &byte in &name {
+            match byte {
+                b'!' | b'#'..=b'[' | b']'..=b'~' => quoted.push(byte.into()),
+                _ => quoted += &format!("\\{byte:02X}"),
+            }
+        }
+        self.module.find_global(&name).is_none().then(|| format!("\"{quoted}\""))
     }
 
     fn inherit(&self, cursor: &mut Cursor<'_>, heritage: &mut Heritage) -> Option<()> {

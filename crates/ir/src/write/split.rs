@@ -19,15 +19,6 @@ pub struct Continuation<'m> {
 }
 
 impl<'m> Function<'m> {
-    /// The name of a continuation, in quotes. None if it is taken.
-    #[doc(hidden)]
-    pub fn continuation_name(&self, index: usize) -> Option<String> {
-        let name = [self.header.name(), format!(".slow.{index}").as_bytes()].concat();
-        let is_plain = |byte: u8| byte.is_ascii_graphic() && byte != b'"' && byte != b'\\';
-        let spell = |&byte: &u8| if is_plain(byte) { char::from(byte).into() } else { format!("\\{byte:02X}") };
-        self.module.find_global(&name).is_none().then(|| format!("\"{}\"", name.iter().map(spell).collect::<String>()))
-    }
-
     /// Copies the code from `start` on. It may use only `arguments`, which include the phis of `start`, and
     /// `recomputed`, which are in order. It must not lead back to any of them.
     #[doc(hidden)]
@@ -77,9 +68,8 @@ impl<'m> Function<'m> {
     #[doc(hidden)]
     pub fn write_split(&mut self, heritage: &Heritage, continuations: &[Continuation<'m>]) -> Written {
         let mut written = self.unwritten();
-        let names: Vec<String> =
-            (0..continuations.len()).map(|index| self.continuation_name(index).expect("the name is free")).collect();
-        for (continuation, name) in continuations.iter().zip(&names) {
+        let names = &heritage.names;
+        for (continuation, name) in continuations.iter().zip(names) {
             let mut writer = Writer::new(&continuation.function, self.header.text_size());
             writer.text("\ndefine internal ");
             writer.signature(heritage, name, &continuation.parameters);

@@ -23,7 +23,12 @@ pub(crate) struct Frequency {
 impl Frequency {
     pub fn new(f: &Function<'_>, loops: &Loops) -> Self {
         let is_cold = cold_blocks(f, loops);
-        let mut frequency = Self { blocks: vec![0.0; f.block_count()], first_edge: vec![0], probabilities: Vec::new() };
+        let mut frequency = Self {
+            blocks: vec![0.0; f.block_count()],
+            first_edge: Vec::with_capacity(f.block_count() + 1),
+            probabilities: Vec::with_capacity(2 * f.block_count()),
+        };
+        frequency.first_edge.push(0);
         for block in (0..f.block_count()).map(Block::new) {
             let weights = weights(f, loops, &is_cold, block);
             let (total, start) = (weights.iter().sum::<f64>(), frequency.probabilities.len());

@@ -39,11 +39,14 @@ impl TypeTags {
     /// The tag of a `!tbaa` node, and whether it marks constant memory.
     #[inline]
     pub fn read(&mut self, module: &Module<'_>, access: Metadata) -> Result<(TypeTag, bool), Error> {
-        if let Some(&known) = self.by_access.get(&access) {
-            return Ok(known);
-        }
+        self.by_access.get(&access).copied().map_or_else(|| self.read_anew(module, access), Ok)
+    }
+
+    #[cold]
+    fn read_anew(&mut self, module: &Module<'_>, access: Metadata) -> Result<(TypeTag, bool), Error> {
         use MetadataOperand::{Int, Node, String};
-        let tag = match module.tuple(access)[..] {
+        let elements = module.tuple(access);
+        let tag = match elements[..] {
             [Node(base), Node(_), Int(offset)] => (self.intern(module, base, offset)?, false),
             [Node(base), Node(_), Int(offset), Int(constant)] => {
                 let tag = self.intern(module, base, offset)?;
@@ -52,7 +55,7 @@ impl TypeTags {
             [String(_), Node(_)] => (self.intern(module, access, 0)?, false),
             _ => (TypeTag::ANY, false),
         };
-        if let [Node(base), Node(scalar), ..] = module.tuple(access)[..] {
+        if let [Node(base), Node(scalar), ..] = elements[..] {
             self.nodes[tag.0.0 as usize].is_field |= base != scalar && tag.0 != TypeTag::ANY;
         }
         self.by_access.insert(access, tag);

@@ -6,7 +6,7 @@ mod optimistic;
 mod scalar_pre;
 mod twins;
 
-use super::load_pre::{self, History, Scope};
+use super::load_pre::{self, Scope};
 use super::numbering;
 use crate::body::Body;
 
@@ -37,16 +37,11 @@ pub(super) fn run(body: &mut Body<'_>) {
 pub(super) fn run_quickly(body: &mut Body<'_>) {
     // They are needed later, and cost less before the analyses are made.
     super::licm::add_preheaders(body);
-    let (mut history, mut has_new_values) = (History::default(), true);
+    rounds(body, number);
+    let mut changed = load_pre::run(body, Scope::Everywhere);
     rounds(body, |body| {
-        if has_new_values {
-            let (has_merged, has_changed) = number(body);
-            has_new_values = has_changed;
-            if has_merged {
-                history = History::default();
-            }
-        }
-        load_pre::run(body, Scope::Since(&mut history)) || has_new_values
+        changed = load_pre::run(body, Scope::AddressedBy(std::mem::take(&mut changed)));
+        !changed.is_empty()
     });
     body.has_carried_loads = true;
 }
@@ -62,21 +57,20 @@ fn rounds(body: &mut Body<'_>, mut round: impl FnMut(&mut Body<'_>) -> bool) {
     body.journal.count("functions that reached the bound on rounds", 1);
 }
 
-/// Merges equal values. Returns whether optimistic numbering found any, which may sharpen any alias answer, and whether
-/// phis or blocks went, which the sweep has yet to see.
-fn number(body: &mut Body<'_>) -> (bool, bool) {
+/// Merges equal values. Returns whether blocks or phis of loops went, which may sharpen any alias answer.
+fn number(body: &mut Body<'_>) -> bool {
     body.commit_flow();
     let blocks = body.dominators.rpo().len();
     numbering::sweep(body, true);
     body.commit_flow();
     let has_folded = body.dominators.rpo().len() < blocks;
     if body.dominators.rpo().len() == 1 {
-        return (false, has_folded);
+        return has_folded;
     }
     twins::run(body);
     let before = body.edit_count();
     optimistic::run(body);
     let has_merged = body.edit_count() != before;
     scalar_pre::run(body);
-    (has_merged, has_merged || has_folded)
+    has_merged || has_folded
 }

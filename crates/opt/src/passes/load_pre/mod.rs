@@ -3,13 +3,12 @@
 
 mod build;
 mod classes;
-mod history;
 mod joins;
 mod plan;
 
 use memopt_ir::{Op, Value};
+use rustc_hash::FxHashSet;
 
-pub(super) use self::history::History;
 use self::joins::{Joins, Source};
 use crate::body::Body;
 use crate::legality::{control, profit};
@@ -18,56 +17,63 @@ use crate::legality::{control, profit};
 const MOST_GROWTH: usize = 3;
 
 /// Which loads to work on.
-pub(super) enum Scope<'a> {
+pub(super) enum Scope {
     Everywhere,
     /// Those in a loop in which their address does not change.
     Invariant,
     /// Those of them that are part of an update in place, which elsewhere is left whole.
     InvariantUpdates,
-    /// Those for which something has changed.
-    Since(&'a mut History),
+    /// Those whose address is computed from one of these values.
+    AddressedBy(Vec<Value>),
 }
 
-/// Returns whether some address may have changed.
-pub(super) fn run(body: &mut Body<'_>, scope: Scope<'_>) -> bool {
+/// Returns the values that took the place of loads.
+pub(super) fn run(body: &mut Body<'_>, scope: Scope) -> Vec<Value> {
+    let addressed = if let Scope::AddressedBy(values) = &scope { addresses_from(body, values) } else { Vec::new() };
+    if matches!(scope, Scope::AddressedBy(_)) && addressed.is_empty() {
+        return Vec::new();
+    }
     body.commit();
-    let accesses = classes::accesses(body);
     let is_invariant = |body: &mut Body<'_>, load| {
         body.loops.innermost(body.block_of(load)).is_some_and(|inner| {
             let location = body.location(load);
             !body.loops.contains(inner, body.alias.anchor(&location))
         })
     };
-    let stores_follow = matches!(scope, Scope::Invariant | Scope::InvariantUpdates);
-    let mut candidates = match scope {
-        Scope::Everywhere => accesses.clone(),
-        Scope::Invariant => accesses.iter().copied().filter(|&access| is_invariant(body, access)).collect(),
-        Scope::InvariantUpdates => {
-            let is_update = |&access: &Value| is_invariant(body, access) && profit::is_update_in_place(body, access);
-            accesses.iter().copied().filter(is_update).collect()
-        }
-        Scope::Since(history) => history.promising(body, &accesses),
+    let is_candidate = |body: &mut Body<'_>, load| match scope {
+        _ if body.op(load) != Op::Load || control::is_pinned(body, body.operand(load, 0)) => false,
+        Scope::Everywhere => true,
+        Scope::Invariant => is_invariant(body, load),
+        Scope::InvariantUpdates => profit::is_update_in_place(body, load) && is_invariant(body, load),
+        Scope::AddressedBy(_) => addressed.binary_search(&load).is_ok(),
     };
-    candidates.retain(|&load| body.op(load) == Op::Load && !control::is_pinned(body, body.operand(load, 0)));
+    let accesses = classes::accesses(body);
+    let candidates: Vec<Value> = accesses.iter().copied().filter(|&access| is_candidate(body, access)).collect();
     if candidates.is_empty() {
-        return false;
+        return Vec::new();
     }
     let mut joins = Joins::new(body, &accesses);
     let sources = candidates.into_iter().map(|load| (load, joins.source_of(body, load)));
     let mut loads = sources.filter(|(_, source)| !matches!(source, Source::Missing)).collect();
-    plan::choose(body, &mut joins, &mut loads, stores_follow);
-    let changes_address = loads.iter().any(|&(load, _)| is_in_address(body, load));
+    plan::choose(body, &mut joins, &mut loads, matches!(scope, Scope::Invariant | Scope::InvariantUpdates));
     if !loads.is_empty() {
         build::apply(body, &joins, &loads);
     }
-    changes_address
+    loads.iter().filter_map(|&(load, _)| body.current(load)).collect()
 }
 
-/// Whether a value looks like the base or an index of some access.
-fn is_in_address(body: &Body<'_>, value: Value) -> bool {
-    body.uses(value).any(|used| match body.op(used.user) {
-        Op::Load | Op::Gep | Op::SExt | Op::ZExt => true,
-        Op::Store => used.index == 1,
-        _ => false,
-    })
+/// The loads whose address is computed from one of the values, sorted.
+fn addresses_from(body: &Body<'_>, values: &[Value]) -> Vec<Value> {
+    let (mut pending, mut seen, mut loads) = (values.to_vec(), FxHashSet::default(), Vec::new());
+    while let Some(value) = pending.pop() {
+        for user in seen.insert(value).then(|| body.users(value)).into_iter().flatten() {
+            match body.op(user) {
+                Op::Load => loads.push(user),
+                Op::Gep | Op::Phi | Op::Select | Op::SExt | Op::ZExt | Op::Add | Op::Shl => pending.push(user),
+                _ => {}
+            }
+        }
+    }
+    loads.sort_unstable();
+    loads
 }

@@ -28,7 +28,6 @@ struct Sighting {
 }
 
 /// The accesses that dominate the current point of a sweep in dominator-tree preorder.
-#[derive(Default)]
 pub(super) struct Sightings {
     all: Vec<Sighting>,
     latest: FxHashMap<Pointer, Option<u32>>,
@@ -37,6 +36,14 @@ pub(super) struct Sightings {
 }
 
 impl Sightings {
+    pub fn with_capacity(capacity: usize) -> Self {
+        Self {
+            all: Vec::with_capacity(capacity),
+            filled: Default::default(),
+            latest: FxHashMap::with_capacity_and_hasher(capacity, Default::default()),
+        }
+    }
+
     #[inline]
     fn nearest(&mut self, body: &Body<'_>, pointer: Pointer, block: Block) -> Option<u32> {
         let latest = self.latest.get_mut(&pointer)?;

@@ -28,7 +28,7 @@ pub(super) fn early_cse(body: &mut Body<'_>) {
 pub(super) fn sweep(body: &mut Body<'_>, is_thorough: bool) {
     body.commit();
     let (facts, leaders) = (Facts::new(body), Leaders::with_capacity(body.value_count() / 2));
-    let (sightings, leftovers, cyclic_phis) = Default::default();
+    let (sightings, (leftovers, cyclic_phis)) = (Sightings::with_capacity(body.value_count() / 4), Default::default());
     let mut sweep = Sweep { body, is_thorough, facts, leaders, sightings, leftovers, cyclic_phis };
     for index in 0..sweep.body.dominators.preorder().len() {
         sweep.visit_block(sweep.body.dominators.preorder()[index]);

@@ -25,8 +25,7 @@ pub(crate) fn run(body: &mut Body<'_>) -> Result<Option<Written>, memopt_ir::Err
     let Some((entries, is_fast)) = frame.saves_registers.then(|| cut::choose(body, &frame)).flatten() else {
         return Ok(None);
     };
-    let has_names = (0..entries.len()).all(|index| body.continuation_name(index).is_some());
-    let Some(heritage) = body.heritage().filter(|_| has_names) else { return Ok(None) };
+    let Some(heritage) = body.heritage(entries.len()) else { return Ok(None) };
     if !body.permit("functions split after their paths without calls", body.terminator(body.entry())) {
         return Ok(None);
     }
