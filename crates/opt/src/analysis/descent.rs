@@ -6,8 +6,8 @@ use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 
 use super::alias::{Buckets, Key, Location, Query};
+use crate::analysis::pressure::is_real_call;
 use crate::body::Body;
-use crate::legality::placement;
 use crate::legality::visibility::{self, Visibility};
 
 /// In a block with more accesses than this, a write is compared only with those that share a bucket with it.
@@ -29,7 +29,7 @@ impl Descent {
     pub fn new(body: &Body<'_>, block: Block) -> Self {
         let accesses = body.insts(block).filter(|&inst| body.access(inst).is_some()).collect();
         let last_exit = body.insts(block).filter(|&inst| visibility::may_leave(body, inst)).last();
-        let last_call = body.insts(block).filter(|&inst| placement::clobbers_registers(body, inst)).last();
+        let last_call = body.insts(block).filter(|&inst| is_real_call(body.program, body, inst)).last();
         Self { block, accesses, last_exit, last_call, buckets: None, lanes: FxHashMap::default() }
     }
 

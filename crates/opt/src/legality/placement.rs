@@ -9,13 +9,6 @@ const SPARE: i32 = 4;
 /// A write is not moved for the sake of paths that are rarer than this.
 const LEAST_SHARE_SPARED: f64 = 0.1;
 
-/// Whether values that are live across the instruction need registers that calls preserve.
-#[inline]
-pub(crate) fn clobbers_registers(body: &Body<'_>, inst: Value) -> bool {
-    let is_intrinsic = |callee| body.module().global(callee).name().starts_with(b"llvm.");
-    body.op(inst).is_call() && !body.call(inst).callee.is_some_and(is_intrinsic)
-}
-
 /// Whether to compute a value at the end of `fork` instead of in its arms. `held` counts the registers taken so far.
 pub(crate) fn pays_to_lift(body: &Body<'_>, twins: &[Value], fork: Block, held: &mut i32) -> bool {
     let was_lifted = |operand: Value| body.op(operand) != Op::Phi && body.block_of(operand) == fork;
@@ -26,8 +19,8 @@ pub(crate) fn pays_to_lift(body: &Body<'_>, twins: &[Value], fork: Block, held: 
     frees_one || *held <= SPARE
 }
 
-/// Whether to bring the values of these stores to `join` in a register, beside `held` others.
-pub(crate) fn pays_to_merge_stores(body: &Body<'_>, stores: &[Value], _join: Block, held: i32) -> bool {
+/// Whether to bring the values of these stores to their join in a register, beside `held` others.
+pub(crate) fn pays_to_merge_stores(body: &Body<'_>, stores: &[Value], held: i32) -> bool {
     !body.types().is_aggregate(body.ty(body.operand(stores[0], 0))) && held < SPARE
 }
 

@@ -11,6 +11,7 @@ use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 
 use super::numbering::Expression;
+use crate::analysis::pressure::is_real_call;
 use crate::body::Body;
 use crate::legality::{control, merge, placement};
 
@@ -49,7 +50,7 @@ fn opening<'a>(body: &'a Body<'_>, arm: Block) -> impl Iterator<Item = Value> + 
         op => op.is_arithmetic(),
     };
     let goes_on =
-        |&inst: &Value| !control::may_stop(body.program, body, inst) && !placement::clobbers_registers(body, inst);
+        |&inst: &Value| !control::may_stop(body.program, body, inst) && !is_real_call(body.program, body, inst);
     body.insts(arm).take_while(goes_on).filter(is_movable)
 }
 

@@ -69,7 +69,7 @@ fn merge_stores(body: &mut Body<'_>, join: Block, arms: &[Block], leftovers: &mu
     let (mut phis, mut lowest) = (0, None);
     for stores in places.iter().map(|place| &twins[place]).filter(|stores| stores.len() == arms.len()) {
         let differ = stores.iter().any(|&store| body.operand(store, 0) != body.operand(stores[0], 0));
-        if (!differ || placement::pays_to_merge_stores(body, stores, join, phis))
+        if (!differ || placement::pays_to_merge_stores(body, stores, phis))
             && stores.iter().zip(&mut descents).all(|(&store, descent)| descent.is_clear(body, store))
             && body.permit("stores merged below a branch", stores[0])
         {
