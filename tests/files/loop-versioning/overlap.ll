@@ -33,6 +33,79 @@ exit:
   ret void
 }
 
+; Both halves share one range, which ends two bytes after the last trip's start.
+; CHECK-LABEL: @unrolled(
+; CHECK: [[END:%.*]] = getelementptr i8, ptr {{.*}}, i64 2
+; CHECK-NEXT: icmp ult ptr {{.*}}, [[END]]
+; CHECK-NOT: icmp ult
+; CHECK: loop:
+; CHECK-NOT: {{load|store ptr}}
+; CHECK: br i1 %done
+define void @unrolled(ptr %cursor, i64 %n) {
+entry:
+  br label %loop
+loop:
+  %i = phi i64 [ 0, %entry ], [ %next, %loop ]
+  %first = load ptr, ptr %cursor
+  %middle = getelementptr i8, ptr %first, i64 1
+  store ptr %middle, ptr %cursor
+  store i8 1, ptr %first
+  %second = load ptr, ptr %cursor
+  %after = getelementptr i8, ptr %second, i64 1
+  store ptr %after, ptr %cursor
+  store i8 2, ptr %second
+  %next = add i64 %i, 2
+  %done = icmp eq i64 %next, %n
+  br i1 %done, label %exit, label %loop
+exit:
+  ret void
+}
+
+; CHECK-LABEL: @bound_in_memory(
+; CHECK: loop:
+; CHECK-NOT: load
+; CHECK: br i1 %again
+define void @bound_in_memory(ptr %out, ptr %length) {
+entry:
+  br label %loop
+loop:
+  %i = phi i64 [ 0, %entry ], [ %next, %loop ]
+  %at = getelementptr i8, ptr %out, i64 %i
+  store i8 0, ptr %at
+  %next = add i64 %i, 1
+  %n = load i32, ptr %length
+  %wide = sext i32 %n to i64
+  %again = icmp slt i64 %next, %wide
+  br i1 %again, label %loop, label %exit
+exit:
+  ret void
+}
+
+; A position that only some trips advance has no known range.
+; CHECK-LABEL: @advances_sometimes(
+; CHECK-NEXT: entry:
+; CHECK-NEXT: br label %loop
+define void @advances_sometimes(ptr %cursor, i64 %n, i64 %skipped) {
+entry:
+  br label %loop
+loop:
+  %i = phi i64 [ 0, %entry ], [ %next, %latch ]
+  %at = load ptr, ptr %cursor
+  store i8 1, ptr %at
+  %skips = icmp eq i64 %i, %skipped
+  br i1 %skips, label %latch, label %advance
+advance:
+  %after = getelementptr i8, ptr %at, i64 1
+  store ptr %after, ptr %cursor
+  br label %latch
+latch:
+  %next = add i64 %i, 1
+  %done = icmp eq i64 %next, %n
+  br i1 %done, label %exit, label %loop
+exit:
+  ret void
+}
+
 ; Each of the next four fills `out` until it has overwritten `*stop`, and returns the last index. `main` makes the
 ; computation of the range wrap in each, so that a careless test would choose the fast loop and run on.
 

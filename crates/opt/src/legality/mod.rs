@@ -6,4 +6,5 @@ pub(crate) mod placement;
 pub(crate) mod profit;
 pub(crate) mod sharing;
 pub(crate) mod speculation;
+pub(crate) mod vectors;
 pub(crate) mod visibility;

@@ -73,7 +73,8 @@ impl Inventor<'_> {
             let exit = if i.chance(20) { vec![i.early_exit()] } else { Vec::new() };
             let mut steps = [[reload, vec![i.load_into(at, &position)]].concat(), access, advance, exit];
             i.rng.shuffle(&mut steps[1..]);
-            i.noisy(steps)
+            let once = i.noisy(steps);
+            if i.chance(30) { [once.clone(), once].concat() } else { once }
         });
         let result = self.observe(&position);
         self.noisy([setup, vec![write], result])

@@ -10,6 +10,7 @@ use super::MOST_GROWTH;
 use super::classes::{Classes, MOST_TRIPS, Nearest, Rank, can_pass, on_edge};
 use crate::analysis::alias::{Location, Pointer, Query, Tags};
 use crate::body::{Body, Kept};
+use crate::legality::vectors;
 use crate::rewrite::address::ingredients;
 use crate::rewrite::contents::Contents;
 
@@ -196,6 +197,12 @@ impl Joins {
             }
             let point = Point { block: from, before: None, state: body.ssa().exit_state(from) };
             let source = self.resolve(body, point, renamed, load, trips);
+            if let Source::Known(Contents::Moved(access, _)) = source
+                && is_back_edge
+                && vectors::needs_memory_for_vectors(body, access, trips, from)
+            {
+                return false;
+            }
             missing += usize::from(matches!(source, Source::Missing));
             if missing > MOST_GROWTH
                 && missing > MOST_GROWTH + self.classes.members(location.pointer, body.ty(load)).len()

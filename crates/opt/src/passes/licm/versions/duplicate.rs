@@ -25,8 +25,8 @@ pub(super) fn is_possible(body: &Body<'_>, blocks: &[Block]) -> bool {
             let is_token =
                 body.ty(inst) != Type::VOID && matches!(body.types().kind(body.ty(inst)), TypeKind::Other(_));
             let call = body.call(inst);
-            !body.program.call_attrs(body, inst).flags.any(is_unique)
-                && !(is_token || call.is_assembly || call.bundles != Bundles::None)
+            let is_special = is_token || call.is_assembly || call.bundles != Bundles::None;
+            !(is_special || body.program.call_attrs(body, inst).flags.any(is_unique))
         }
         Op::Br | Op::Switch => true,
         op => op != Op::Alloca && !op.is_pad() && !op.is_terminator(),

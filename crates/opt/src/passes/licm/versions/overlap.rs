@@ -38,8 +38,7 @@ struct Candidate<'a> {
 /// Bytes at a fixed root, which must lie outside the bytes at a moving one.
 struct Pair {
     fixed: (RootId, Range<i64>),
-    moving: (RootId, Range<i64>),
-    stream: Stream,
+    moving: (Stream, Range<i64>),
 }
 
 pub(super) struct Version {
@@ -82,15 +81,16 @@ impl<'a> Candidate<'a> {
 
     /// Adds what must be compared for it. None if some rival has no known range.
     fn add_pairs(&self, body: &mut Body<'_>, progress: &Progress<'_>, pairs: &mut Vec<Pair>) -> Option<()> {
-        let fixed = (self.cell.location.pointer.root, ranges::bytes(&self.cell.location)?);
+        let fixed =
+            (self.cell.location.pointer.root, ranges::bytes(self.cell.location.pointer.offset, &self.cell.location)?);
         for &rival in &self.rivals {
             let location = body.location(rival);
-            let moving = (location.pointer.root, ranges::bytes(&location)?);
+            let moving = Stream::new(body, progress, &location)?;
             // An array may lie between two fields of its own object.
-            let is_one_object = body.alias.root(fixed.0).bottom == body.alias.root(moving.0).bottom;
+            let is_one_object = body.alias.root(fixed.0).bottom == body.alias.root(location.pointer.root).bottom;
             let is_same_side = |pair: &Pair| (pair.fixed.1.start < moving.1.start) == (fixed.1.start < moving.1.start);
             let joins = |pair: &&mut Pair| {
-                (pair.fixed.0, pair.moving.0) == (fixed.0, moving.0) && (!is_one_object || is_same_side(pair))
+                pair.fixed.0 == fixed.0 && pair.moving.0 == moving.0 && (!is_one_object || is_same_side(pair))
             };
             let cover = |a: &mut Range<i64>, b: &Range<i64>| *a = a.start.min(b.start)..a.end.max(b.end);
             match pairs.iter_mut().find(joins) {
@@ -98,10 +98,7 @@ impl<'a> Candidate<'a> {
                     cover(&mut pair.fixed.1, &fixed.1);
                     cover(&mut pair.moving.1, &moving.1);
                 }
-                None => {
-                    let stream = Stream::new(body, progress, moving.0)?;
-                    pairs.push(Pair { fixed: fixed.clone(), moving, stream });
-                }
+                None => pairs.push(Pair { fixed: fixed.clone(), moving }),
             }
         }
         Some(())
@@ -134,7 +131,7 @@ impl Version {
             pairs.clear();
             let is_unknown = |candidate: &Candidate<'_>| {
                 candidate.add_pairs(body, &progress, &mut pairs).is_none()
-                    || count.is_none() && pairs.iter().any(|pair| pair.stream.moves())
+                    || count.is_none() && pairs.iter().any(|pair| pair.moving.0.moves())
             };
             let Some(unknown) = candidates.iter().position(is_unknown) else { break count };
             candidates.remove(unknown);
@@ -155,7 +152,7 @@ impl Version {
             }
         }
         let cells = candidates.iter().map(|candidate| (candidate.cell.clone(), candidate.align)).collect();
-        let count = count.filter(|_| pairs.iter().any(|pair| pair.stream.moves()));
+        let count = count.filter(|_| pairs.iter().any(|pair| pair.moving.0.moves()));
         Ok(Self { preheader: survey.preheader, blocks, cells, pairs, count, loads: Vec::new() })
     }
 
@@ -171,8 +168,8 @@ impl Version {
         let position = Position::Before(body.terminator(self.preheader));
         let mut build = Builder { body, position, first_values, conditions: Vec::new() };
         let last_trip = self.count.as_ref().map(|count| build.last_trip(count));
-        for Pair { fixed: (root, bytes), moving, stream } in &self.pairs {
-            let [low, high] = stream.ends(&mut build, &moving.1, last_trip);
+        for Pair { fixed: (root, bytes), moving: (stream, reached) } in &self.pairs {
+            let [low, high] = stream.ends(&mut build, reached, last_trip);
             let [start, end] = [bytes.start, bytes.end]
                 .map(|offset| address::materialize(build.body, position, Pointer { root: *root, offset }));
             let (below, above) = (build.compare(Predicate::LE, high, start), build.compare(Predicate::LE, end, low));

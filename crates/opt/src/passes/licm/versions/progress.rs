@@ -20,7 +20,7 @@ pub(super) const MOST_TRIPS: u128 = 1 << 40;
 #[derive(Clone, PartialEq)]
 pub(super) struct Linear {
     leaves: SmallVec<[Value; 2]>,
-    addend: i64,
+    pub addend: i64,
     pub step: i64,
 }
 
@@ -64,7 +64,18 @@ fn split(body: &mut Body<'_>, value: Value, is_leaf: impl Fn(&Body<'_>, Value) -
 impl Progress<'_> {
     pub fn linear(&self, body: &mut Body<'_>, value: Value) -> Option<Linear> {
         let mut linear = self.split(body, value)?;
-        linear.step = linear.leaves.iter().map(|&leaf| self.step(body, leaf)).sum::<Option<i64>>()?;
+        for leaf in &mut linear.leaves {
+            let step = match self.cells.iter().find(|cell| cell.has(*leaf)) {
+                Some(cell) => {
+                    let (ahead, step) = self.advance(body, cell, *leaf)?;
+                    // One name for all of a cell's loads lets the copies in an unrolled loop share a range.
+                    (*leaf, linear.addend) = (cell.members[0].0, linear.addend.wrapping_add(ahead));
+                    step
+                }
+                None => self.step(body, *leaf)?,
+            };
+            linear.step += Some(step).filter(|step| step.unsigned_abs() < MOST_STEP as u64)?;
+        }
         Some(linear)
     }
 
@@ -72,27 +83,39 @@ impl Progress<'_> {
         split(body, value, |body, value| !body.loops.contains(self.survey.l, body.block_of(value)))
     }
 
+    /// The step of a leaf that is no load.
     fn step(&self, body: &mut Body<'_>, leaf: Value) -> Option<i64> {
-        let block = body.block_of(leaf);
-        if !body.loops.contains(self.survey.l, block) {
-            return Some(0);
+        let (l, block) = (self.survey.l, body.block_of(leaf));
+        match body.op(leaf) {
+            _ if !body.loops.contains(l, block) => Some(0),
+            Op::SExt | Op::ZExt => {
+                let cell = self.cells.iter().find(|cell| cell.has(body.operand(leaf, 0)))?;
+                cell.all(body, Op::Store).next().is_none().then_some(0)
+            }
+            Op::Phi if block == body.loops.header(l) => {
+                let next = body.incoming(leaf, self.latch)?;
+                self.split(body, next).filter(|next| next.leaves[..] == [leaf]).map(|next| next.addend)
+            }
+            _ => None,
         }
-        let (next, previous): (_, SmallVec<[Value; 4]>) = if body.op(leaf) == Op::Phi {
-            (body.incoming(leaf, self.latch).filter(|_| block == body.loops.header(self.survey.l))?, smallvec![leaf])
-        } else {
-            let cell = self.cells.iter().find(|cell| cell.has(leaf))?;
-            let store = match cell.all(body, Op::Store).collect::<SmallVec<[Value; 2]>>()[..] {
-                [] => return Some(0),
-                [only] if body.dominators.dominates(body.block_of(only), self.latch) => only,
-                _ => return None,
-            };
-            // A load that the store does not dominate comes before it, since every trip stores.
-            let before = cell.all(body, Op::Load).filter(|&load| !body.is_available(store, load));
-            (body.operand(store, 0), before.collect())
-        };
-        let Linear { leaves, addend, .. } = self.split(body, next)?;
-        let advances = matches!(leaves[..], [only] if previous.contains(&only)) && previous.contains(&leaf);
-        (advances && addend.unsigned_abs() < MOST_STEP as u64).then_some(addend)
+    }
+
+    /// What has been added to a cell since the trip began when `load` reads it, and what a whole trip adds.
+    fn advance(&self, body: &mut Body<'_>, cell: &Cell, load: Value) -> Option<(i64, i64)> {
+        let (mut seen, mut added): (SmallVec<[(Value, i64); 4]>, i64) = (SmallVec::new(), 0);
+        let added_before = |seen: &[(Value, i64)], load| Some(seen.iter().find(|seen| seen.0 == load)?.1);
+        for inst in cell.insts() {
+            if body.op(inst) == Op::Load {
+                seen.push((inst, added));
+                continue;
+            }
+            let stored = body.operand(inst, 0);
+            let Linear { leaves, addend, .. } = self.split(body, stored)?;
+            // With every store on every path, the order of the members is the order in which they run.
+            (leaves.len() == 1 && body.dominators.dominates(body.block_of(inst), self.latch)).then_some(())?;
+            added = added_before(&seen, leaves[0])?.wrapping_add(addend);
+        }
+        Some((added_before(&seen, load)?, added))
     }
 
     pub fn count(&self, body: &mut Body<'_>) -> Option<Count> {
@@ -154,10 +177,18 @@ impl Builder<'_, '_> {
         address::extend(self.body, self.position, value, is_unsigned, 64)
     }
 
+    fn first_of_leaf(&mut self, leaf: Value) -> Value {
+        let (op, ty) = (self.body.op(leaf), self.body.ty(leaf));
+        let extended = matches!(op, Op::SExt | Op::ZExt).then(|| self.body.operand(leaf, 0));
+        match extended.and_then(|load| self.first_values.get(&load)) {
+            Some(&first) => self.unary(op, ty, first),
+            None => self.first_values.get(&leaf).copied().unwrap_or(leaf),
+        }
+    }
+
     /// Its value on the first trip.
     pub fn first(&mut self, linear: &Linear) -> Value {
-        let leaves: SmallVec<[Value; 2]> =
-            linear.leaves.iter().map(|leaf| *self.first_values.get(leaf).unwrap_or(leaf)).collect();
+        let leaves: SmallVec<[Value; 2]> = linear.leaves.iter().map(|&leaf| self.first_of_leaf(leaf)).collect();
         let mut sum = leaves.into_iter().reduce(|sum, leaf| self.binary(Op::Add, sum, leaf)).expect("there is a leaf");
         let ty = self.body.ty(sum);
         if self.body.op(sum) != Op::Int {

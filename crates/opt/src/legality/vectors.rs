@@ -1,0 +1,29 @@
+//! What would keep LLVM from vectorizing a loop, should its vectorizer run after memopt.
+
+use memopt_cfg::{Block, Graph};
+use memopt_ir::{Op, Value};
+
+use super::control;
+use crate::analysis::pressure::is_real_call;
+use crate::body::Body;
+
+/// A longer loop is not expected to be vectorized.
+const MOST_INSTRUCTIONS: usize = 256;
+
+/// Whether to leave in memory what `source` moved `trips` trips ago round the loop of this latch.
+///
+/// A store that is read back two or more trips later lets that many trips run at once. A phi would chain them.
+pub(crate) fn needs_memory_for_vectors(body: &Body<'_>, source: Value, trips: u8, latch: Block) -> bool {
+    let Some(l) = body.loops.innermost(latch).filter(|_| trips >= 2 && body.op(source) == Op::Store) else {
+        return false;
+    };
+    let (blocks, is_inside) = (body.loops.blocks(l), |block| body.loops.innermost(block) == Some(l));
+    let is_simple = |(count, inst)| {
+        let block = body.block_of(inst);
+        count < MOST_INSTRUCTIONS
+            && !is_real_call(body.program, body, inst)
+            && (block == latch || block == blocks[0] || body.successors(block).iter().all(|&next| is_inside(next)))
+    };
+    !control::has_loop_property(body, latch, &["llvm.loop.isvectorized"])
+        && blocks.iter().flat_map(|&block| body.insts(block)).enumerate().all(is_simple)
+}
