@@ -73,7 +73,7 @@ fn query(f: &mut Function<'_>) {
         }
     }
     let attached = instructions(f).into_iter().flat_map(|inst| f.all_metadata(inst).map(|found| found.1));
-    for node in attached.chain(f.described_variables().map(|found| found.2)) {
+    for node in attached.chain(f.described_variables().map(|found| found.variable)) {
         module.tuple(node);
         module.node_kind(node);
         module.field(node, "scope");
