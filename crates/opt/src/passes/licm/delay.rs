@@ -30,7 +30,7 @@ pub(super) fn run(body: &mut Body<'_>) {
     let in_loops = || body.loops.order().iter().filter(|&&block| body.loops.innermost(block).is_some());
     let accesses: Vec<Value> =
         in_loops().flat_map(|&block| body.ssa().accesses(block)).filter_map(|access| body.inst_of(access)).collect();
-    let (mut classes, mut places): (Vec<Vec<Value>>, FxHashMap<(Pointer, Type), usize>) = Default::default();
+    let (mut classes, mut places) = (Vec::<Vec<Value>>::new(), FxHashMap::<(Pointer, Type), usize>::default());
     for &store in &accesses {
         if body.op(store) != Op::Store
             || !control::is_plain_access(body, store)
