@@ -11,7 +11,7 @@ use clap::builder::{PossibleValue, PossibleValuesParser, TypedValueParser};
 use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
 use memopt_driver::bitcode;
 use memopt_driver::cc::Source;
-use memopt_explain::{Profile, Reason, Report, Settings};
+use memopt_explain::{Profile, Reason, Report, Settings, Weighted};
 use memopt_ir::Module;
 use rayon::prelude::*;
 
@@ -111,6 +111,18 @@ pub fn read_profiles(paths: &[PathBuf]) -> Result<Profile> {
         profile.add(&files::read(path)?).with_context(|| format!("cannot use {}", path.display()))?;
     }
     Ok(profile)
+}
+
+/// A module with the branch weights of some profiles, and a warning if it has changed since.
+pub fn weigh(profiles: &[PathBuf], name: &Path, source: &[u8]) -> Result<Weighted> {
+    let profile = read_profiles(profiles)?;
+    let weighted = Module::parse(source).and_then(|module| profile.weigh(&module));
+    let weighted = weighted.map_err(|error| diagnostic::at(name, source, error.offset(), error))?;
+    if weighted.changed > 0 {
+        let (name, changed) = (name.display(), weighted.changed);
+        writeln!(io::stderr(), "memopt: warning: {name}: the profile is of other code for {changed} of its functions")?;
+    }
+    Ok(weighted)
 }
 
 impl Options {

@@ -12,13 +12,17 @@ use memopt_driver::bisect::{Report, Step};
 use memopt_ir::Module;
 use memopt_opt::{Options, Outcome};
 
-use crate::{diagnostic, failure};
+use crate::{diagnostic, failure, findings};
 
 /// The compiler's output is valid, so a module that memopt cannot handle is no reason to stop a build.
-pub fn optimize(source: Vec<u8>) -> Result<Vec<u8>> {
+pub fn optimize(mut source: Vec<u8>) -> Result<Vec<u8>> {
     let (mut options, step) = (options()?, Step::current()?);
     let name = name_of(&source);
     let place = format!("<IR of {name}>");
+    // A module that cannot be read is reported below.
+    if let Some(profile) = env::var_os("MEMOPT_USE_PROFILE").filter(|_| Module::parse(&source).is_ok()) {
+        source = findings::weigh(&[profile.into()], Path::new(&place), &source)?.text;
+    }
     let located = |error: memopt_ir::Error| diagnostic::at(Path::new(&place), &source, error.offset(), error);
     let result = failure::catch(|| {
         let module = Module::parse(&source).map_err(located)?;

@@ -5,12 +5,12 @@ use std::io::{self, IsTerminal, Write};
 use std::num::NonZeroUsize;
 use std::path::PathBuf;
 
-use anyhow::{Context, Result, bail};
+use anyhow::{Context, Result, bail, ensure};
 use memopt_driver::bitcode;
 use memopt_ir::Module;
 use memopt_opt::{Options, Outcome, Pipeline};
 
-use crate::{diagnostic, files};
+use crate::{diagnostic, files, findings};
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -36,6 +36,10 @@ pub struct Args {
     /// Trust the bodies of weak and linkonce functions too, as is right when nothing linked later replaces them
     #[arg(long)]
     whole_program: bool,
+
+    /// Take branch weights from this profile of the same module. May be repeated
+    #[arg(long, value_name = "FILE")]
+    profile: Vec<PathBuf>,
 
     /// Write no module
     #[arg(long)]
@@ -95,7 +99,12 @@ pub fn run(args: &Args) -> Result<()> {
         None if io::stdin().is_terminal() => bail!("no input is given. Name a file, or see `memopt --help`"),
         None => "-".into(),
     };
-    let (source, origin) = bitcode::to_text(files::read(&input)?).with_context(|| input.display().to_string())?;
+    let (mut source, origin) = bitcode::to_text(files::read(&input)?).with_context(|| input.display().to_string())?;
+    if !args.profile.is_empty() {
+        let weighted = findings::weigh(&args.profile, &input, &source)?;
+        ensure!(weighted.matched > 0, "the profile is of other code: it matches no function of {}", input.display());
+        source = weighted.text;
+    }
     let located = |error: memopt_ir::Error| diagnostic::at(&input, &source, error.offset(), error);
     let module = Module::parse(&source).map_err(located)?;
     let outcome = memopt_opt::optimize(&module, &args.options()).map_err(located)?;

@@ -31,7 +31,8 @@ pub fn fingerprint() -> Result<String> {
     let mut settings: Vec<_> =
         env::vars_os().filter(|(name, _)| name.as_encoded_bytes().starts_with(b"MEMOPT_")).collect();
     settings.sort();
+    let profile = env::var_os("MEMOPT_USE_PROFILE").and_then(|path| fs::read(path).ok());
     let mut hasher = DefaultHasher::new();
-    (executable, settings).hash(&mut hasher);
+    (executable, settings, profile).hash(&mut hasher);
     Ok(format!("{}-{:016x}", env!("CARGO_PKG_VERSION"), hasher.finish()))
 }

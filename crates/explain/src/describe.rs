@@ -124,9 +124,14 @@ impl Describer<'_, '_> {
         }
         let preposition = if access == Some(AccessKind::Load) { "of" } else { "to" };
         let object = name.as_ref().map(|name| format!(" {preposition} `{name}`")).unwrap_or_default();
+        let caveat = match self.counts.and_then(|counts| counts.runs(inst)) {
+            Some(0) => " (it never ran)",
+            Some(_) if is_call && obstacle.blocker_reads => " (a profile cannot tell)",
+            _ => "",
+        };
         let mark = Mark {
             location: chain.frame().location.clone(),
-            label: format!("this {kind}{object} may {verb} {target}"),
+            label: format!("this {kind}{object} may {verb} {target}{caveat}"),
         };
         Blocker { mark, kind, name, instruction: self.instruction(inst), inside, escape }
     }

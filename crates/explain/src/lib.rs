@@ -27,6 +27,6 @@ mod subject;
 mod words;
 
 pub use finding::Reason;
-pub use profile::{Profile, ProfileError, instrument};
+pub use profile::{Profile, ProfileError, Weighted, instrument};
 pub use report::Report;
 pub use study::{Settings, explain};

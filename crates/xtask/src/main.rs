@@ -41,7 +41,7 @@ fn main() -> ExitCode {
 fn perform(task: Task) -> Result<()> {
     match task {
         Task::Test { arguments } => {
-            tools::install_missing(&[tools::LLVM, tools::CSMITH, tools::INTEGRATION, tools::AARCH64])?;
+            tools::install_missing(&[tools::LLVM, tools::CSMITH, tools::INTEGRATION, tools::AARCH64, tools::BROWSER])?;
             execute(cargo().args(["test", "--workspace", "--no-fail-fast"]).args(arguments))
         }
         Task::Difftest(arguments) => difftest::run(arguments),

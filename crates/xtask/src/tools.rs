@@ -52,6 +52,12 @@ pub const AARCH64: &[Tool] = &[
     }),
 ];
 
+/// For the page that `memopt explain` writes.
+pub const BROWSER: &[Tool] = &[
+    tool("chromium", "Chromium", || on_path("chromium")),
+    tool("npm", "Node.js 20 and npm", || on_path("node") && on_path("npm")),
+];
+
 fn on_path(name: &str) -> bool {
     find_program(name).is_some()
 }

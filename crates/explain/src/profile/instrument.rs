@@ -1,7 +1,6 @@
 //! Adds counters and their runtime to a module's text. The result needs nothing but the C library.
 
 use std::fmt::Write;
-use std::ops::Range;
 
 use memchr::memmem;
 use memopt_ir::{Error, Function, Linkage, Module, Op, Value};
@@ -10,7 +9,7 @@ use rustc_hash::FxHashMap;
 
 use super::file::{self, Entry};
 use super::watch::{self, Plan, Probe};
-use super::{Shape, WATCH_COUNTERS};
+use super::{Edit, Shape, WATCH_COUNTERS, apply};
 use crate::subject;
 
 const RUNTIME: &str = include_str!("runtime.ll");
@@ -28,9 +27,6 @@ const C_LIBRARY: [(&str, &str, &str); 6] = [
 const DESTRUCTOR_TYPE: &str = "{ i32, ptr, ptr }";
 /// A low priority runs last, so the program's own destructors are counted.
 const DESTRUCTOR: &str = "{ i32 101, ptr @memopt.save, ptr null }";
-
-/// Bytes of the source, and the text that takes their place.
-type Edit = (Range<usize>, String);
 
 /// The module's text, made to add its counts to a profile when the program exits.
 ///
@@ -75,14 +71,7 @@ pub fn instrument(module: &Module<'_>) -> Result<Vec<u8>, Error> {
     edits.push(add_destructor(module)?);
     edits.extend(forget_effects(source));
     edits.push((source.len()..source.len(), added));
-    edits.sort_by_key(|edit| edit.0.start);
-    let (mut text, mut copied) = (Vec::with_capacity(source.len() * 2), 0);
-    for (range, new) in edits {
-        text.extend(&source[copied..range.start]);
-        text.extend(new.as_bytes());
-        copied = range.end;
-    }
-    Ok(text)
+    Ok(apply(source, edits))
 }
 
 /// The record, which is written to the file as it lies in memory.

@@ -1,4 +1,4 @@
-//! Profiles: how often each access ran, and how often its blocker was a real one.
+//! Profiles: how often each block and access ran, and how often its blocker was a real one.
 //!
 //! A profile knows a function by its name and a hash of its code, and an instruction by its place in the function.
 //! Neither depends on debug information.
@@ -6,8 +6,10 @@
 mod file;
 mod instrument;
 mod watch;
+mod weights;
 
 use std::collections::BTreeMap;
+use std::ops::Range;
 
 use memopt_cfg::Graph;
 use memopt_ir::{Function, Op, Value};
@@ -16,6 +18,7 @@ use rustc_hash::FxHashMap;
 
 pub use self::file::ProfileError;
 pub use self::instrument::instrument;
+pub use self::weights::Weighted;
 use crate::finding::Measured;
 
 /// A watched access counts its repeats, the changes that they found, and the blocker's overlaps.
@@ -41,10 +44,25 @@ pub(crate) struct Counts(FxHashMap<Value, (u64, Option<[u64; WATCH_COUNTERS]>)>)
 /// How a profile sees a function.
 struct Shape {
     key: (String, u64),
-    /// Each instruction in order, with its stretch if it is an access.
+    /// Each instruction in order, with its stretch if its runs are counted.
     insts: Vec<(Value, Option<usize>)>,
-    /// The first access of each stretch. The accesses of a stretch have no call between them, so they share a count.
+    /// The first instruction of each stretch: a part of a block that no call, which might not return, interrupts.
     stretches: Vec<Value>,
+}
+
+/// Bytes of a module's text, and what takes their place.
+type Edit = (Range<usize>, String);
+
+fn apply(source: &[u8], mut edits: Vec<Edit>) -> Vec<u8> {
+    edits.sort_by_key(|edit| edit.0.start);
+    let (mut text, mut copied) = (Vec::with_capacity(source.len() * 2), 0);
+    for (range, new) in edits {
+        text.extend(&source[copied..range.start]);
+        text.extend(new.as_bytes());
+        copied = range.end;
+    }
+    text.extend(&source[copied..]);
+    text
 }
 
 fn name_of(f: &Function<'_>) -> String {
@@ -76,12 +94,13 @@ impl Shape {
             }
             let callee =
                 op.is_call().then(|| f.call(inst).callee).flatten().map(|callee| f.module().global(callee).name());
-            let is_access =
-                matches!(op, Op::Load | Op::Store) || callee.is_some_and(|name| name.starts_with(b"llvm.mem"));
-            if is_access && !std::mem::replace(&mut is_open, true) {
+            // Nothing may come between a `musttail` call and its return.
+            let is_return_of_call = op == Op::Ret && f.previous(inst).is_some_and(|last| f.op(last).is_call());
+            let is_counted = op != Op::Phi && !op.is_pad() && !is_return_of_call;
+            if is_counted && !std::mem::replace(&mut is_open, true) {
                 stretches.push(inst);
             }
-            placed.push((inst, is_access.then(|| stretches.len() - 1)));
+            placed.push((inst, is_counted.then(|| stretches.len() - 1)));
             is_open &= !op.is_terminator() && (!op.is_call() || callee.is_some_and(|name| name.starts_with(b"llvm.")));
         }
         Self { key: (name_of(f), hash), insts: placed, stretches }
@@ -107,6 +126,10 @@ impl Profile {
 }
 
 impl Counts {
+    pub fn runs(&self, inst: Value) -> Option<u64> {
+        self.0.get(&inst).map(|counts| counts.0)
+    }
+
     pub fn of(&self, access: Value, waste: Option<Waste>) -> Measured {
         let (runs, watch) = self.0.get(&access).copied().unwrap_or_default();
         let [repeats, changed, overlapped] = watch.unwrap_or_default();
