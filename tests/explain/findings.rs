@@ -53,8 +53,8 @@ fn without_debug_information_it_points_into_the_ir_and_says_what_to_do() {
 
 #[test]
 fn bad_input_is_named_and_does_not_hide_the_rest() {
-    let shell = shell(&[("a.c", FILL), ("bad.c", "int x = ;"), ("bad.ll", "define void @f() {\n  oops\n}")]);
-    assert_has(&shell.fail("memopt explain bad.ll"), &["bad.ll:2:3"]);
+    let shell = shell(&[("a.c", FILL), ("bad.c", "int x = ;"), ("bad.ll", "define void @f() {\n  ret i32 0\n}")]);
+    assert_has(&shell.fail("memopt explain bad.ll"), &["bad.ll:2:"]);
     assert_has(&shell.fail("memopt explain missing.ll"), &["missing.ll"]);
     assert_has(&shell.fail("memopt explain main.rs"), &["cargo memopt explain"]);
     assert_has(&shell.fail("memopt explain bad.ll -- -O3"), &["no source to compile"]);

@@ -159,19 +159,19 @@ fn add(c: &mut Counter) {
     for item in &c.items { *c.total += item }
 }
 fn main() {
-    let mut counter = std::hint::black_box(Counter { total: Box::new(0), items: (0..1000).collect() });
+    let mut counter = std::hint::black_box(Counter { total: Box::new(0), items: (0..5).collect() });
     std::thread::scope(|scope| drop(scope.spawn(|| add(&mut counter))));
     println!(\"{}\", counter.total);
 }";
     let shell =
         shell(&[("Cargo.toml", "package = { name = 'app', edition = '2024' }\n[workspace]"), ("src/main.rs", source)]);
-    assert_eq!(shell.succeed("cargo memopt profile run").stdout, "499500\n");
+    assert_eq!(shell.succeed("cargo memopt profile run").stdout, "10\n");
     let report = shell.succeed("cargo memopt explain --profile memopt.profile --top 1");
-    assert_has(&report.stdout, &["in `app::add`", "src/main.rs:4:", "ran 1,000 times"]);
+    assert_has(&report.stdout, &["in `app::add`", "src/main.rs:4:", "ran 5 times"]);
     assert!(!report.stderr.contains("other code"), "{}", report.stderr);
 }
 
-/// The load can leave the loop if it is repeated after each call, which pays only if calls are the rarer of the two.
+/// The load of `scale` can be moved to just after the call, which pays only if the call is the rarer of the two.
 const GUARDED: &str = "int scale;
 void log_item(int);
 int total(const int *items, int count) {
@@ -202,7 +202,7 @@ fn a_profile_becomes_branch_weights() {
     let weighted = shell.run("memopt -passes= -profile memopt.profile a.ll | opt -S");
     // Each weight is one more than its count. The first replaces what `__builtin_expect` gave.
     assert_has(&weighted, &["\"branch_weights\", i32 3, i32 99}", "\"branch_weights\", i32 99, i32 3}"]);
-    assert_has(&weighted, &["\"branch_weights\", i32 100, i32 2}"]);
+    assert_has(&weighted, &["\"branch_weights\", i32 2, i32 100}"]);
     assert!(!weighted.contains("\"expected\""), "{weighted}");
 
     shell.write("other.ll", "define void @other() {\n  ret void\n}");

@@ -102,7 +102,7 @@ impl Describer<'_, '_> {
         let (case, verb) = (&self.subject.case, words::verb(obstacle.blocker_reads));
         let (f, access) = (case.original(), case.kind_of(case.original(), inst));
         let is_call = access.is_none() && f.op(inst).is_call();
-        let kind = access.map_or(if is_call { "call" } else { f.op(inst).keyword() }, words::access);
+        let kind = access.map_or_else(|| words::operation(f.op(inst)), words::access);
         let name = match is_call {
             true => f.call(inst).callee.map(|callee| debug.function_name(callee)),
             false => self.names.accessed(&mut self.subject.case, inst, chain.subprogram).map(|found| found.text),

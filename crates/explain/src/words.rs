@@ -1,5 +1,6 @@
 //! What findings say.
 
+use memopt_ir::Op;
 use memopt_opt::inquiry::{AccessKind, Cause, Waste};
 
 use crate::debug::Language;
@@ -11,6 +12,15 @@ pub(crate) fn access(kind: AccessKind) -> &'static str {
         AccessKind::Store => "store",
         AccessKind::Copy => "copy",
         AccessKind::Fill => "fill",
+    }
+}
+
+/// For what is no plain access.
+pub(crate) fn operation(op: Op) -> &'static str {
+    match op.keyword() {
+        _ if op.is_call() => "call",
+        "atomicrmw" | "cmpxchg" => "atomic update",
+        keyword => keyword,
     }
 }
 

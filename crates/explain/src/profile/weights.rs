@@ -86,7 +86,12 @@ fn weights(f: &Function<'_>, counts: &Counts, block: Block) -> Option<Vec<u32>> 
     let share = (total - exact).max(0.0) / shared.max(1.0);
     // Weights are 32-bit, and a path that never ran is rare but possible.
     let scale = (1e9 / total).min(1.0);
-    Some(edges.iter().map(|&(runs, is_exact)| (runs * scale * if is_exact { 1.0 } else { share }) as u32 + 1).collect())
+    Some(
+        edges
+            .iter()
+            .map(|&(runs, is_exact)| (runs * scale * if is_exact { 1.0 } else { share }).round() as u32 + 1)
+            .collect(),
+    )
 }
 
 /// Makes a node the `!prof` of a block's terminator.
