@@ -132,7 +132,8 @@ int both(void) { int n = 0; while (a(n) + b(n) < top) n++; return n; }";
     let shell = shell(&[("a.c", source)]);
     for function in ["fill", "both"] {
         let findings = explain(&shell, &format!("a.c --function {function}"));
-        assert_eq!(each(fixes_of(&findings[0]), "kind"), ["local-copy"], "in {function}");
+        let promises = fixes_of(&findings[0]).iter().filter(|fix| fix["kind"] != "memopt");
+        assert_eq!(promises.map(|fix| &fix["kind"]).collect::<Vec<_>>(), ["local-copy"], "in {function}");
     }
 }
 
@@ -145,6 +146,15 @@ fn building_with_memopt() {
     let before = count_compiled(&shell, "clang", "a.c");
     shell.run("memopt compiled.ll -o optimized.ll");
     assert_eq!((before.0, count_accesses(&shell, "optimized.ll").0), (2, 1));
+}
+
+#[test]
+fn a_loop_that_memopt_versions_keeps_its_other_fixes() {
+    let source = "struct buffer { char *data; long length; };
+void blank(struct buffer *b) { for (long i = 0; i < b->length; i++) b->data[i] = ' '; }";
+    let shell = shell(&[("a.c", source)]);
+    assert_eq!(each(fixes_of(&explain(&shell, "a.c")[0]), "kind"), ["memopt", "restrict", "local-copy"]);
+    assert_has(&shell.succeed("clang -O2 -S -emit-llvm a.c -o - | memopt -stats").stderr, &["test for overlap"]);
 }
 
 #[test]

@@ -9,6 +9,8 @@ use crate::profile::Counts;
 use crate::subject::Subject;
 use crate::words;
 
+const BUILD_WITH_MEMOPT: &str = "build with `memopt cc` or `cargo memopt`";
+
 /// A finding, and what it came from.
 pub(crate) struct Instance {
     pub finding: Finding,
@@ -33,8 +35,7 @@ impl Describer<'_, '_> {
     /// An access that the compiler left and memopt removes.
     pub fn removable(&mut self, access: Value, estimate: f64) -> Option<Instance> {
         let mut instance = self.instance(access, None, estimate)?;
-        let advice = "build with `memopt cc` or `cargo memopt`".to_owned();
-        instance.finding.fixes.push(Fix::new("memopt", advice, None, None));
+        instance.finding.fixes.push(Fix::new("memopt", BUILD_WITH_MEMOPT.into(), None, None));
         instance.finding.explanation = "memopt removes it, with no change to the source".into();
         Some(instance)
     }
@@ -54,9 +55,16 @@ impl Describer<'_, '_> {
         }
         finding.reason = words::reason(obstacle.cause);
         finding.explanation = words::explanation(finding, self.debug.language(self.subject.id()));
-        if let Some(why) = obstacle.declined {
-            finding.explanation +=
-                &format!("; memopt makes no second version of the loop, as {}", words::declined(why));
+        match obstacle.second_version {
+            Some(Ok(())) => {
+                let advice = format!("{BUILD_WITH_MEMOPT}, which gives the loop a second version without it");
+                finding.fixes.push(Fix::new("memopt", advice, None, None));
+            }
+            Some(Err(why)) => {
+                finding.versioning =
+                    Some(format!("memopt makes no second version of the loop, as {}", words::declined(why)));
+            }
+            None => {}
         }
         instance.obstacle = Some(index);
         Some(instance)
@@ -87,6 +95,7 @@ impl Describer<'_, '_> {
             instruction,
             reason: Reason::Removable,
             explanation: String::new(),
+            versioning: None,
             blocker: None,
             related: None,
             weight: if self.has_profile { measured.map_or(0.0, |measured| measured.wasted as f64) } else { estimate },

@@ -167,6 +167,8 @@ pub(crate) struct Finding {
     pub instruction: String,
     pub reason: Reason,
     pub explanation: String,
+    /// Why memopt does not get round the blocker with a second version of the loop.
+    pub versioning: Option<String>,
     pub blocker: Option<Blocker>,
     /// The access that had the value before, or that overwrites it.
     pub related: Option<Mark>,

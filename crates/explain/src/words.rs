@@ -184,8 +184,12 @@ pub(crate) fn help(fix: &Fix) -> impl Iterator<Item = String> {
     [format!("{}{gain}", fix.advice)].into_iter().chain(condition)
 }
 
-/// What to say of the fixes that are not shown.
-pub(crate) fn missing_fixes(finding: &Finding) -> Option<String> {
+/// What to say of the cures that are not shown.
+pub(crate) fn missing_cures(finding: &Finding) -> impl Iterator<Item = String> + use<> {
+    finding.versioning.clone().into_iter().chain(missing_fixes(finding))
+}
+
+fn missing_fixes(finding: &Finding) -> Option<String> {
     if finding.fixes_withheld > 0 {
         let fixes = counted(finding.fixes_withheld as u64, "fix is", "fixes are");
         return Some(format!("{fixes} withheld, because the profile shows that the memory really is shared"));

@@ -85,7 +85,7 @@ impl<'r> Page<'r> {
         for fix in &finding.fixes {
             marks.extend(fix.location.as_ref().map(|location| self.mark(location, &fix.advice, "fix")));
         }
-        let notes: Vec<_> = words::inlining(finding).into_iter().chain(words::missing_fixes(finding)).collect();
+        let notes: Vec<_> = words::inlining(finding).into_iter().chain(words::missing_cures(finding)).collect();
         let fixes: Vec<Vec<_>> = finding.fixes.iter().map(|fix| words::help(fix).collect()).collect();
         json!({
             "message": finding.message, "function": finding.function, "symbol": finding.symbol, "reason": finding.reason,

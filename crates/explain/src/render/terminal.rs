@@ -76,7 +76,7 @@ fn render(finding: &Finding, sources: &mut Sources<'_>, renderer: &Renderer) -> 
         group = group.element(snippet.annotations(excerpt.marks.into_iter().map(annotate)));
     }
     notes.extend(
-        words::inlining(finding).into_iter().chain([finding.explanation.clone()]).chain(words::missing_fixes(finding)),
+        words::inlining(finding).into_iter().chain([finding.explanation.clone()]).chain(words::missing_cures(finding)),
     );
     group = group.elements(notes.iter().map(|note| Level::NOTE.message(inert(note))));
     let help = |fix| Level::HELP.message(words::help(fix).map(|line| inert(&line)).collect::<Vec<_>>().join("\n"));

@@ -6,6 +6,7 @@ mod cause;
 mod cost;
 mod obstacle;
 mod trial;
+mod versions;
 
 use std::panic::{self, AssertUnwindSafe};
 use std::sync::OnceLock;
@@ -35,6 +36,7 @@ const ADDRESS_PASSES: [&str; 2] = ["separate-const-offset-from-gep", "sink-addr"
 pub struct Inquiry<'m> {
     program: Program<'m>,
     pipeline: Pipeline,
+    versioning: Option<Pass>,
     callees: OnceLock<FxHashMap<GlobalId, Box<Callees>>>,
     /// By global.
     effects: Vec<OnceLock<Effects>>,
@@ -61,9 +63,10 @@ pub struct Address {
 impl<'m> Inquiry<'m> {
     pub fn new(module: &'m Module<'m>) -> Self {
         let mut pipeline = Pipeline::default();
+        let versioning = pipeline.passes.extract_if(.., |pass| pass.name == versions::PASS).last();
         pipeline.passes.retain(|pass| !ADDRESS_PASSES.contains(&pass.name));
         let effects = module.globals().map(|_| OnceLock::new()).collect();
-        Self { program: Program::new(module), pipeline, callees: OnceLock::new(), effects }
+        Self { program: Program::new(module), pipeline, versioning, callees: OnceLock::new(), effects }
     }
 
     /// Optimizes a function and keeps what the passes said. None for a function that is never optimized.
@@ -88,7 +91,9 @@ impl<'m> Inquiry<'m> {
             let before = Costs::of(&original);
             self.optimize(&mut body);
             body.commit();
-            (obstacle::collect(self, &mut body), before.removed_in(&Costs::of(&body)))
+            let mut obstacles = obstacle::collect(self, &mut body);
+            versions::consult(self, &body, &mut obstacles);
+            (obstacles, before.removed_in(&Costs::of(&body)))
         }));
         let (obstacles, removed) = examined.map_err(|_| {
             let cause = format!("memopt failed in {}, which is a bug of its own", body.journal.pass);
@@ -101,10 +106,14 @@ impl<'m> Inquiry<'m> {
         body.remove_unreachable_blocks();
         let (alone, informed) = self.pipeline.stages();
         run(alone, body);
+        self.tell_of_callees(body);
+        run(informed, body);
+    }
+
+    fn tell_of_callees(&self, body: &mut Body<'_>) {
         if let Some(callees) = self.callees.get_or_init(|| driver::survey(&self.program)).get(&body.id()) {
             callees.share_with(body);
         }
-        run(informed, body);
     }
 }
 

@@ -11,6 +11,7 @@ use super::{AccessKind, Inquiry};
 use crate::analysis::alias::{Pointer, accessed};
 use crate::body::{Body, Declined, Kept};
 use crate::legality::control;
+use crate::program::Known;
 
 /// What makes an access look avoidable. A later kind is the better account of an access that has two.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -37,8 +38,8 @@ pub struct Obstacle {
     pub peers: Arc<[Value]>,
     /// How often in one call it is expected to be avoidable.
     pub frequency: f64,
-    /// Why its loop got no second version, if one could have got round the cause.
-    pub declined: Option<Declined>,
+    /// If a second version of its loop could get round the cause: whether memopt makes one, or else why not.
+    pub second_version: Option<Result<(), Declined>>,
 }
 
 impl Obstacle {
@@ -73,10 +74,6 @@ pub(super) fn collect(inquiry: &Inquiry<'_>, body: &mut Body<'_>) -> Vec<Obstacl
     });
     let mut found: FxHashMap<Value, Obstacle> = FxHashMap::default();
     let mut post_dominators = None;
-    let declined: FxHashMap<Value, Declined> = refusals
-        .iter()
-        .filter_map(|&(access, kept)| if let Kept::OneVersion(why) = kept { Some((access, why)) } else { None })
-        .collect();
     for (access, kept) in refusals {
         let Some(mut obstacle) = read(body, access, kept) else { continue };
         if found.get(&access).is_some_and(|later| later.waste >= obstacle.waste) {
@@ -90,18 +87,15 @@ pub(super) fn collect(inquiry: &Inquiry<'_>, body: &mut Body<'_>) -> Vec<Obstacl
                 .get_or_insert_with(|| Dominators::new(&Reversed::new(&body.f, &body.dominators, |_| false)));
             obstacle.partner = overwriter(body, post_dominators, &obstacle);
         }
-        if obstacle.waste < Waste::Reload && obstacle.partner.is_none() {
+        if obstacle.waste < Waste::Reload && obstacle.partner.is_none()
+            || obstacle.waste > Waste::Reload && is_new_on_each_trip(body, &obstacle)
+        {
             continue;
         }
         if let Some(blocker) = obstacle.blocker {
             let Some(cause) = cause::find(inquiry, body, &obstacle, blocker) else { continue };
             obstacle.cause = cause;
         }
-        let is_curable = matches!(
-            obstacle.cause,
-            Cause::SameType | Cause::Char | Cause::Untyped | Cause::VariableIndex | Cause::MayFault
-        );
-        obstacle.declined = declined.get(&access).copied().filter(|_| is_curable && obstacle.waste > Waste::Reload);
         found.insert(access, obstacle);
     }
     insts.iter().filter_map(|inst| found.remove(inst)).collect()
@@ -113,6 +107,16 @@ fn overwriter(body: &Body<'_>, post_dominators: &Dominators, obstacle: &Obstacle
     let is_later = |peer| rank(peer) > rank(store) || rank(peer) == rank(store) && body.comes_before(store, peer);
     let next = *obstacle.peers.get(obstacle.peers.partition_point(|&peer| !is_later(peer)))?;
     (body.op(next) == Op::Store && post_dominators.dominates(body.block_of(next), body.block_of(store))).then_some(next)
+}
+
+/// Whether the access is to a variable that is declared inside the loop, and so only shares its address between trips.
+fn is_new_on_each_trip(body: &mut Body<'_>, obstacle: &Obstacle) -> bool {
+    let (root, block) = (body.location(obstacle.access).pointer.root, body.block_of(obstacle.access));
+    let slot = body.alias.root(root).origin.object().filter(|&object| body.op(object) == Op::Alloca);
+    let depth = |inst| body.loops.common_depth(block, body.block_of(inst));
+    let least = depth(obstacle.blocker.unwrap_or(obstacle.access));
+    let is_start = |user| body.known(user) == Known::LifetimeStart && depth(user) >= least;
+    slot.is_some_and(|slot| body.users(slot).any(is_start))
 }
 
 /// Whether a copy fills a stack slot.
@@ -180,6 +184,6 @@ fn read(body: &mut Body<'_>, access: Value, kept: Kept) -> Option<Obstacle> {
         partner,
         peers,
         frequency,
-        declined: None,
+        second_version: None,
     })
 }
