@@ -116,3 +116,27 @@ fn a_pass_that_panics_or_breaks_the_code_costs_only_that_function() {
         assert!(run(&source, pass, |options| options.strict = true).unwrap_err().to_string().contains("in mine"));
     }
 }
+
+#[test]
+fn a_function_that_fails_after_waiting_for_its_caller_is_left_as_it_was() {
+    let callee = "define internal i8 @f(ptr %p, ptr %q) {
+  store i8 1, ptr %p
+  store i8 2, ptr %q
+  %v = load i8, ptr %p
+  ret i8 %v
+}
+";
+    let caller = "define void @g(ptr %q) {\n  %a = alloca i8\n  %v = call i8 @f(ptr %a, ptr %q)\n  ret void\n}\n";
+    let panics: fn(&mut Editor) = |f| {
+        if let [load] = find(f, Op::Load)[..] {
+            let clobber = describe(f, load);
+            f.erase(find(f, Op::Store)[0]);
+            panic!("after {clobber}");
+        }
+    };
+    let source = [callee, caller].concat();
+    let (text, outcome) = run(&source, panics, |_| {}).unwrap();
+    assert_eq!(text, source);
+    let [warning] = &outcome.warnings[..] else { panic!("{:?}", outcome.warnings) };
+    assert!(warning.message.ends_with("after store i8 1, ptr %p"), "{warning:?}");
+}
