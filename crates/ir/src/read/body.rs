@@ -55,11 +55,11 @@ impl<'m> Function<'m> {
             operand_spans: Vec::with_capacity(values * 2),
             blocks: Vec::with_capacity(values / 5),
             label_spans: Vec::with_capacity(values / 4),
-            phi_blocks: Vec::new(),
+            phi_blocks: Vec::with_capacity(values / 8),
             numbers: Vec::with_capacity(16),
             constants: FxHashMap::with_capacity_and_hasher(values.min(200) / 4, Default::default()),
-            calls: Vec::new(),
-            argument_attrs: Vec::new(),
+            calls: Vec::with_capacity(values / 12),
+            argument_attrs: Vec::with_capacity(values / 6),
             attachments: Vec::with_capacity(values / 3),
             records: Vec::new(),
             record_operands: Vec::new(),
@@ -285,16 +285,16 @@ impl<'m> BodyReader<'m> {
         let first = self.function.record_operands.len() as u32;
         self.record_operands(true)?;
         let operands = first..self.function.record_operands.len() as u32;
-        let variable = match self.function.record_operands.get(first as usize) {
-            Some((address, _)) if is_declare => self.cursor.span_from(address.end as usize),
-            _ => Span::default(),
-        };
         if self.cursor.peek() == b'#' && self.cursor.byte(self.cursor.at + 1).is_ascii_digit() {
             self.cursor.name()?;
         }
         while self.cursor.eat(b',') {
             self.attachment()?;
         }
+        let variable = match self.function.record_operands.get(first as usize) {
+            Some((address, _)) if is_declare => self.cursor.span_from(address.end as usize),
+            _ => Span::default(),
+        };
         self.records.push(Record {
             text: self.cursor.span_from(start),
             operands,
