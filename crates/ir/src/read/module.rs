@@ -24,6 +24,8 @@ pub(super) struct ModuleReader<'s> {
     triple_offset: usize,
     /// Globals named by constants, and where.
     pub mentions: Vec<(Name<'s>, usize)>,
+    /// Those named by debug information, which must not change how they are optimized.
+    descriptions: Vec<(Name<'s>, usize)>,
     pub group_uses: Vec<(GlobalId, u32)>,
 }
 
@@ -60,6 +62,7 @@ impl<'s> Module<'s> {
             layout: None,
             triple_offset: 0,
             mentions: Vec::new(),
+            descriptions: Vec::new(),
             group_uses: Vec::new(),
         };
         while !reader.cursor.is_at_end() {
@@ -194,9 +197,8 @@ impl<'s> ModuleReader<'s> {
             index.named.insert(name, cursor.at as u32);
         }
         cursor.expect(b'!')?;
-        cursor.word();
         // `!callees` and the like can name a global.
-        let mentions = &mut self.mentions;
+        let mentions = if cursor.word().starts_with(b"DI") { &mut self.descriptions } else { &mut self.mentions };
         cursor.scan_group(|cursor| note_mention(cursor, mentions))
     }
 
@@ -210,7 +212,7 @@ impl<'s> ModuleReader<'s> {
     }
 
     fn finish(self) -> Result<Module<'s>> {
-        let Self { mut module, layout, triple_offset, mentions, group_uses, .. } = self;
+        let Self { mut module, layout, triple_offset, mentions, descriptions, group_uses, .. } = self;
         let layout = layout.or_else(|| DataLayout::implied_by(module.triple)).ok_or_else(|| {
             Error::new(triple_offset, "this target needs a 'target datalayout': `opt -S old.ll -o new.ll` adds it")
         })?;
@@ -223,10 +225,12 @@ impl<'s> ModuleReader<'s> {
             let offset = memchr::memmem::find(module.source, spelling.as_bytes()).unwrap_or(0);
             return Err(Error::new(offset, format!("the type '{spelling}' contains itself")));
         }
-        for (name, offset) in mentions {
-            let id =
-                module.by_name.get(&name).ok_or_else(|| Error::new(offset, format!("'@{name}' is not defined")))?;
-            module.globals[id.index()].flags |= GlobalFlags::MENTIONED;
+        for (names, flags) in [(mentions, GlobalFlags::MENTIONED), (descriptions, GlobalFlags::NONE)] {
+            for (name, offset) in names {
+                let id =
+                    module.by_name.get(&name).ok_or_else(|| Error::new(offset, format!("'@{name}' is not defined")))?;
+                module.globals[id.index()].flags |= flags;
+            }
         }
         for (id, number) in group_uses {
             let (global, group) =

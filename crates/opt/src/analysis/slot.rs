@@ -146,7 +146,7 @@ impl Slot {
             (!is_kept).then_some(())?;
             self.is_address_seen |= attrs.captures != Captures::NONE;
             let effect = body.program.call_attrs(body, inst).memory.on(Memory::ARGUMENTS) & attrs.access;
-            if effect.has(ModRef::WRITE) || attrs.flags.has(ValueFlags::DEAD_ON_RETURN) {
+            if effect.has(ModRef::WRITE) || attrs.flags.any(ValueFlags::DEAD_ON_RETURN | ValueFlags::WRITABLE) {
                 touch.writes = 0..size;
             }
             let initialized = at == Some(0) && attrs.initializes.0 == 0;

@@ -2,6 +2,7 @@
 
 use memopt_cfg::{Block, Loop};
 use memopt_ir::{ModRef, Op, Position, Type, Value};
+use rustc_hash::FxHashSet;
 use smallvec::SmallVec;
 
 use crate::analysis::alias::{Extent, Location, Query, Tags, accessed};
@@ -85,9 +86,9 @@ impl Survey {
     /// The first instruction, other than its members, that may have such an effect on a cell seen as `location`.
     pub fn rival(&self, body: &mut Body<'_>, cell: &Cell, location: Location, effect: ModRef) -> Option<Value> {
         let query = Query { location, within: self.preheader, delays_store: true };
-        self.accesses.iter().copied().find(|&inst| {
-            body.alias.mod_ref(&body.f, &body.dominators, inst, &query, effect) != ModRef::NONE && !cell.has(inst)
-        })
+        let members: FxHashSet<Value> = cell.insts().collect();
+        let mut others = self.accesses.iter().copied().filter(|inst| !members.contains(inst));
+        others.find(|&inst| body.alias.mod_ref(&body.f, &body.dominators, inst, &query, effect) != ModRef::NONE)
     }
 
     /// The alignment of a cell that may be loaded before the loop, provided that nothing in the loop creates it.

@@ -101,6 +101,8 @@ impl Frame {
         {
             return None;
         }
+        // Each function numbers the types that it catches, so the number must be taken where the landing pad is.
+        self.heavy[block.index()] |= name.starts_with(b"llvm.eh.typeid.for");
         let is_long = || body.as_unsigned(body.operand(inst, 2)) > Some(LONGEST_INLINE);
         if is_real_call(body.program, body, inst) || control::is_plain_bulk(body.program, body, inst) && is_long() {
             if !is_in_tail_position(body, inst) {

@@ -31,9 +31,13 @@ pub(super) fn summarize(body: &mut Body<'_>, callees: &Callees) -> Summary {
         summarizer.list_other_memory(&insts);
     }
     for parameter in summarizer.body.arguments() {
-        let is_copy = summarizer.body.header().parameters[parameter.index()].attrs.flags.has(ValueFlags::BYVAL);
-        if summarizer.body.types().is_pointer(summarizer.body.ty(parameter)) && !is_copy {
+        let (index, flags) = (parameter.index(), summarizer.body.header().parameters[parameter.index()].attrs.flags);
+        if summarizer.body.types().is_pointer(summarizer.body.ty(parameter)) && !flags.has(ValueFlags::BYVAL) {
             summarizer.follow(parameter);
+            // `writable` stores the bytes back on entry, so the argument must not come to be read-only memory.
+            if flags.has(ValueFlags::WRITABLE) && !summarizer.summary.effect_on(index).has(ModRef::WRITE) {
+                summarizer.summary.add(Touch::anywhere(Place::Parameter(index), ModRef::WRITE));
+            }
         }
     }
     summarizer.summary
