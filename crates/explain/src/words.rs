@@ -1,5 +1,6 @@
 //! What findings say.
 
+use memopt_ir::Op;
 use memopt_opt::inquiry::{AccessKind, Cause, Declined, Waste};
 
 use crate::debug::Language;
@@ -11,6 +12,15 @@ pub(crate) fn access(kind: AccessKind) -> &'static str {
         AccessKind::Store => "store",
         AccessKind::Copy => "copy",
         AccessKind::Fill => "fill",
+    }
+}
+
+/// For what is no plain access.
+pub(crate) fn operation(op: Op) -> &'static str {
+    match op.keyword() {
+        _ if op.is_call() => "call",
+        "atomicrmw" | "cmpxchg" => "atomic update",
+        keyword => keyword,
     }
 }
 
@@ -174,8 +184,12 @@ pub(crate) fn help(fix: &Fix) -> impl Iterator<Item = String> {
     [format!("{}{gain}", fix.advice)].into_iter().chain(condition)
 }
 
-/// What to say of the fixes that are not shown.
-pub(crate) fn missing_fixes(finding: &Finding) -> Option<String> {
+/// What to say of the cures that are not shown.
+pub(crate) fn missing_cures(finding: &Finding) -> impl Iterator<Item = String> + use<> {
+    finding.versioning.clone().into_iter().chain(missing_fixes(finding))
+}
+
+fn missing_fixes(finding: &Finding) -> Option<String> {
     if finding.fixes_withheld > 0 {
         let fixes = counted(finding.fixes_withheld as u64, "fix is", "fixes are");
         return Some(format!("{fixes} withheld, because the profile shows that the memory really is shared"));
