@@ -12,11 +12,10 @@ pub(crate) struct Subject<'m> {
     by_site: FxHashMap<Site, Value>,
 }
 
+type Skipped = Vec<(GlobalId, Error)>;
+
 /// Examines every function that memopt can optimize. The errors that come with them are for those it cannot.
-pub(crate) fn examine<'m>(
-    module: &Module<'_>,
-    inquiry: &'m Inquiry<'m>,
-) -> Result<(Vec<Subject<'m>>, Vec<(GlobalId, Error)>), Error> {
+pub(crate) fn examine<'m>(module: &Module<'_>, inquiry: &'m Inquiry<'m>) -> Result<(Vec<Subject<'m>>, Skipped), Error> {
     let examine = |&id| (id, inquiry.examine(id).map(|case| case.map(Subject::new)));
     let results: Vec<_> = module.definitions().par_iter().with_max_len(1).map(examine).collect();
     let (mut subjects, mut skipped) = (Vec::new(), Vec::new());

@@ -123,7 +123,7 @@ impl Sought<'_> {
         let constant = self.offset.checked_div(stride)?;
         self.offset %= stride;
         let first = self.used;
-        let is_multiple = |scale: &&i64| scale.unsigned_abs() % stride == 0;
+        let is_multiple = |scale: &&i64| scale.unsigned_abs().is_multiple_of(stride);
         self.used += self.scales[first..].iter().take_while(is_multiple).count();
         Some(match self.used - first {
             0 => Step::Element(Err(constant)),

@@ -48,7 +48,7 @@ impl Certainty {
                         && loops.contains(l, block)
                         && !loops.in_irreducible_cycle(block)
                         && !interacts[l.index()]
-                        && must_progress(f, block)
+                        && must_progress(f, loops, block)
                 });
                 reversed
                     .push((if is_forward { target } else { finite.map_or(exit, |l| after_loop[l.index()]) }, block));
@@ -66,7 +66,11 @@ impl Certainty {
 }
 
 /// Whether the loop that this latch closes must end unless it interacts with the world.
-pub(crate) fn must_progress(f: &Function<'_>, latch: Block) -> bool {
+pub(crate) fn must_progress(f: &Function<'_>, loops: &Loops, latch: Block) -> bool {
+    // If one branch closes two loops, its metadata does not say which it means.
+    let is_closed =
+        |&&to: &&Block| loops.innermost(to).is_some_and(|l| loops.header(l) == to && loops.contains(l, latch));
     f.header().attrs.flags.any(FnFlags::MUSTPROGRESS | FnFlags::WILLRETURN)
-        || control::has_loop_property(f, latch, &["llvm.loop.mustprogress"])
+        || f.successors(latch).iter().filter(is_closed).count() == 1
+            && control::has_loop_property(f, latch, &["llvm.loop.mustprogress"])
 }

@@ -154,7 +154,7 @@ impl<'m> Case<'m> {
 
     /// The optimized function's blocks in reverse post-order, each with its MemorySSA in LLVM's notation. A phi has no
     /// instruction.
-    pub fn memory_ssa(&mut self) -> Vec<(Block, Vec<(Option<Value>, String)>)> {
+    pub fn memory_ssa(&mut self) -> Vec<(Block, Lines)> {
         let mut comments = print::describe(&mut self.body, false);
         let (body, ssa) = (&self.body, self.body.ssa());
         let lines = |&block: &Block| {
@@ -164,3 +164,6 @@ impl<'m> Case<'m> {
         body.dominators.rpo().iter().map(lines).collect()
     }
 }
+
+/// Lines of MemorySSA, each with its instruction.
+type Lines = Vec<(Option<Value>, String)>;

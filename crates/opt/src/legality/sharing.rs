@@ -203,7 +203,10 @@ impl<'a> Walk<'a, '_> {
                 let goes_back = self.body.dominators.rpo_index(next) <= self.body.dominators.rpo_index(block);
                 // A loop that never ends would never reach the link.
                 if goes_back && state.dirty != 0 && !self.is_private(self.body.terminator(block)) {
-                    require(must_progress(self.body, block) && !self.body.loops.in_irreducible_cycle(block))?;
+                    require(
+                        must_progress(self.body, &self.body.loops, block)
+                            && !self.body.loops.in_irreducible_cycle(block),
+                    )?;
                 }
                 if new != old {
                     on_entry.insert(next, new);

@@ -39,6 +39,8 @@ const VALUE_SHAPES: &[Invent] = &[
     |i| i.overwritten_after_obstacle(),
     |i| i.overwritten_after_obstacle(),
     |i| i.changed_through_escape(),
+    |i| i.changed_through_escape(),
+    |i| i.changed_through_escape(),
     |i| i.around_a_call(),
     |i| i.around_a_call(),
     |i| i.same_in_both_arms(),

@@ -89,7 +89,7 @@ impl Summarizer<'_, '_> {
         let rank = |block| body.dominators.rpo_index(block);
         let may_be_endless = |&block: &Block| {
             body.successors(block).iter().any(|&target| rank(target) <= rank(block))
-                && (interacts || body.loops.in_irreducible_cycle(block) || !must_progress(body, block))
+                && (interacts || body.loops.in_irreducible_cycle(block) || !must_progress(body, &body.loops, block))
         };
         if body.dominators.rpo().iter().any(may_be_endless) {
             self.summary.promises = self.summary.promises.without(FnFlags::WILLRETURN);
