@@ -107,7 +107,7 @@ int local(void) { int n = 0; parse(&n); return n; }
 void read_by_call(struct list *l) { l->size = 1; show(l); l->size = 2; }
 __attribute__((noinline)) void grow(struct list *l) { l->room *= l->size; }
 int same_field(struct list *l) { int old = l->room; grow(l); return l->room - old; }
-void fresh(int n) { while (n--) { struct list l; show(&l); l.size = n; parse(0); } }
+void fresh(int n) { while (n--) { parse(0); struct list l; l.size = n; show(&l); } }
 int device(volatile int *p) { return *p + *p; }
 int other_list(struct list *l, struct list *m) { int old = l->room; grow(m); return l->room - old; }";
     assert_eq!(each(&explain(&shell(&[("a.c", source)]), "a.c"), "function"), ["other_list"]);
