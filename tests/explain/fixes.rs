@@ -153,7 +153,7 @@ fn a_loop_that_memopt_versions_keeps_its_other_fixes() {
     let source = "struct buffer { char *data; long length; };
 void blank(struct buffer *b) { for (long i = 0; i < b->length; i++) b->data[i] = ' '; }";
     let shell = shell(&[("a.c", source)]);
-    assert_eq!(each(fixes_of(&explain(&shell, "a.c")[0]), "kind"), ["memopt", "restrict", "local-copy"]);
+    assert_eq!(each(fixes_of(&explain(&shell, "a.c")[0]), "kind"), ["restrict", "local-copy", "memopt"]);
     assert_has(&shell.succeed("clang -O2 -S -emit-llvm a.c -o - | memopt -stats").stderr, &["test for overlap"]);
 }
 

@@ -72,7 +72,11 @@ pub(crate) fn check<'m>(
             lead.finding.fixes.push(fix);
         }
     }
-    groups.iter_mut().for_each(|group| group.lead.finding.withhold_contradicted());
+    for Group { lead, .. } in groups {
+        // Changes to the source come first, since they serve every build.
+        lead.finding.fixes.sort_by_key(|fix| fix.condition.is_none());
+        lead.finding.withhold_contradicted();
+    }
 }
 
 /// Whether the user can say this in the language, in code that is theirs.
