@@ -50,8 +50,6 @@ pub(crate) struct Body<'m> {
     pub loops: Loops,
     pub alias: Alias<'m>,
     pub journal: Journal,
-    /// Whether `gvn` has tried to carry each load's value through phis, so that the next `licm` need not.
-    pub has_carried_loads: bool,
     ssa: Option<MemorySsa>,
     walker: Walker<Key>,
     buckets: Option<Buckets>,
@@ -114,7 +112,6 @@ impl<'m> Body<'m> {
             pressure: OnceCell::new(),
             flow_changed,
             calls_changed: false,
-            has_carried_loads: false,
             analyzed_at,
         }
     }

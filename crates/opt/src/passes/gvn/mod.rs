@@ -43,7 +43,6 @@ pub(super) fn run_quickly(body: &mut Body<'_>) {
         changed = load_pre::run(body, Scope::AddressedBy(std::mem::take(&mut changed)));
         !changed.is_empty()
     });
-    body.has_carried_loads = true;
 }
 
 /// Repeats a round until it returns false.

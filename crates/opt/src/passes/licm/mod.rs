@@ -22,12 +22,10 @@ pub(super) fn run(body: &mut Body<'_>) {
     }
     add_preheaders(body);
     body.commit();
-    let before = body.edit_count();
     sink::run(body);
     hoist::run(body);
     mixed::run(body);
-    let is_tried = std::mem::take(&mut body.has_carried_loads) && body.edit_count() == before;
-    load_pre::run(body, if is_tried { Scope::InvariantUpdates } else { Scope::Invariant });
+    load_pre::run(body, Scope::Invariant);
     delay::run(body);
 }
 

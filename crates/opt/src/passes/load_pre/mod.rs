@@ -11,7 +11,7 @@ use rustc_hash::FxHashSet;
 
 use self::joins::{Joins, Source};
 use crate::body::Body;
-use crate::legality::{control, profit};
+use crate::legality::control;
 
 /// How many loads may be added, besides one for each that goes.
 const MOST_GROWTH: usize = 3;
@@ -21,8 +21,6 @@ pub(super) enum Scope {
     Everywhere,
     /// Those in a loop in which their address does not change.
     Invariant,
-    /// Those of them that are part of an update in place, which elsewhere is left whole.
-    InvariantUpdates,
     /// Those whose address is computed from one of these values.
     AddressedBy(Vec<Value>),
 }
@@ -44,7 +42,6 @@ pub(super) fn run(body: &mut Body<'_>, scope: Scope) -> Vec<Value> {
         _ if body.op(load) != Op::Load || control::is_pinned(body, body.operand(load, 0)) => false,
         Scope::Everywhere => true,
         Scope::Invariant => is_invariant(body, load),
-        Scope::InvariantUpdates => profit::is_update_in_place(body, load) && is_invariant(body, load),
         Scope::AddressedBy(_) => addressed.binary_search(&load).is_ok(),
     };
     let accesses = classes::accesses(body);
@@ -55,7 +52,7 @@ pub(super) fn run(body: &mut Body<'_>, scope: Scope) -> Vec<Value> {
     let mut joins = Joins::new(body, &accesses);
     let sources = candidates.into_iter().map(|load| (load, joins.source_of(body, load)));
     let mut loads = sources.filter(|(_, source)| !matches!(source, Source::Missing)).collect();
-    plan::choose(body, &mut joins, &mut loads, matches!(scope, Scope::Invariant | Scope::InvariantUpdates));
+    plan::choose(body, &mut joins, &mut loads, matches!(scope, Scope::Invariant));
     if !loads.is_empty() {
         build::apply(body, &joins, &loads);
     }
