@@ -187,7 +187,9 @@ pub fn count(binary: &Path, tool: &[&str], report_option: &str) -> Result<[f64; 
     let report = read(&log);
     let fields = |label| report.lines().find_map(|line| line.strip_prefix(label)).unwrap_or("").split_whitespace();
     let total = |event| -> Result<f64> {
-        let found = fields("events:").zip(fields("summary:")).find(|(name, _)| *name == event);
+        // Callgrind leaves out the zeros at the end.
+        let totals = fields("summary:").chain(std::iter::repeat("0"));
+        let found = fields("events:").zip(totals).find(|(name, _)| *name == event);
         Ok(found.with_context(|| format!("{} has no total for {event}", log.display()))?.1.parse()?)
     };
     Ok([total("Dr")?, total("Dw")?, total("Ir")?])

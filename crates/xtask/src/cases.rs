@@ -58,7 +58,7 @@ fn compare(optimizer: &Path, case: &Path) -> Result<Row> {
 /// Links a case with the harness, and returns the reads, writes and instructions of its kernel.
 fn build(module: &str, binary: &Path) -> Result<[f64; 3]> {
     let (source, code) = (binary.with_extension("ll"), binary.with_extension("o"));
-    let mut text = String::from("declare void @start_clock()\ndeclare void @stop_clock()\n");
+    let mut text = String::new();
     let mut is_main = false;
     for line in module.replace("@main(", "@run_case(").replace("@printf(", "@discard(").lines() {
         is_main = if line.starts_with("define") { line.contains("@run_case(") } else { is_main };
@@ -67,7 +67,7 @@ fn build(module: &str, binary: &Path) -> Result<[f64; 3]> {
             &if is_timed { format!("call void @start_clock()\n{line}\ncall void @stop_clock()") } else { line.into() };
         text.push('\n');
     }
-    fs::write(&source, text)?;
+    fs::write(&source, text + "declare void @start_clock()\ndeclare void @stop_clock()\n")?;
     run(llvm("llc").args(["-O2", "-relocation-model=pic", "-filetype=obj"]).arg(&source).arg("-o").arg(&code));
     run(llvm("clang").arg("-O2").arg(&code).arg(folder().join("harness.c")).args(["-Wl,-z,now", "-o"]).arg(binary));
     bench::count(binary, &["--tool=callgrind", "--toggle-collect=kernel"], "--callgrind-out-file")
