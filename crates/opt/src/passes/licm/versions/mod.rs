@@ -25,7 +25,7 @@ const MOST_IN_FUNCTION: usize = 256;
 /// A hot loop is expected to make this many trips each time that it is entered, and to run once a call.
 const LEAST_TRIPS: f64 = 3.0;
 /// It also runs this share as often as the function's hottest. Copying a lesser one mostly disturbs register allocation.
-const LEAST_SHARE: f64 = 1.0 / 16.0;
+const LEAST_SHARE: f64 = 1.0 / 4.0;
 /// Loops with one of these are what another optimizer has left over, or are not meant to grow.
 const FINISHED: [&str; 4] = [
     "llvm.loop.isvectorized",
