@@ -67,7 +67,8 @@ pub fn read(path: &Path) -> String {
     String::from_utf8_lossy(&bytes).into_owned()
 }
 
-fn matching(folder: &Path, pattern: &str) -> Vec<PathBuf> {
+/// The files in a folder that match a glob. There must be some.
+pub fn matching(folder: &Path, pattern: &str) -> Vec<PathBuf> {
     let pattern = format!("{}/{pattern}", glob::Pattern::escape(&folder.to_string_lossy()));
     let paths: Vec<_> = glob::glob(&pattern).expect("a valid pattern").flatten().collect();
     assert!(!paths.is_empty(), "no file matches {pattern}");

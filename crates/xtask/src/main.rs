@@ -3,6 +3,7 @@
 mod bench;
 mod builds;
 mod difftest;
+mod fuzz;
 mod mir;
 mod tools;
 
@@ -24,6 +25,8 @@ enum Task {
     },
     /// Run random programs through the optimizer, and shrink those that it breaks
     Difftest(difftest::Arguments),
+    /// Feed one of the readers mutated inputs, with cargo-fuzz
+    Fuzz(fuzz::Arguments),
     /// Measure memopt beside LLVM on real programs
     Bench(bench::Arguments),
     /// Measure ordinary builds through `memopt cc` and `cargo memopt`
@@ -45,6 +48,7 @@ fn perform(task: Task) -> Result<()> {
             execute(cargo().args(["test", "--workspace", "--no-fail-fast"]).args(arguments))
         }
         Task::Difftest(arguments) => difftest::run(arguments),
+        Task::Fuzz(arguments) => fuzz::run(&arguments),
         Task::Bench(arguments) => bench::run(&arguments),
         Task::BenchBuilds(arguments) => builds::run(&arguments),
         Task::BenchMir(arguments) => mir::run(&arguments),
