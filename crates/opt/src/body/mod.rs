@@ -14,6 +14,7 @@ use memopt_cfg::{Block, Dominators, Frontiers, Loops};
 use memopt_ir::{FnFlags, Function, Op, Value};
 use memopt_memssa::{Access, Inst, MemorySsa, Walker};
 
+pub use self::journal::Declined;
 pub(crate) use self::journal::{Journal, Kept};
 use crate::analysis::alias::{Alias, Buckets, Key, Location, Pointer, effect_of};
 use crate::analysis::certainty::Certainty;
@@ -49,6 +50,8 @@ pub(crate) struct Body<'m> {
     pub loops: Loops,
     pub alias: Alias<'m>,
     pub journal: Journal,
+    /// Whether `gvn` has tried to carry each load's value through phis, so that the next `licm` need not.
+    pub has_carried_loads: bool,
     ssa: Option<MemorySsa>,
     walker: Walker<Key>,
     buckets: Option<Buckets>,
@@ -111,6 +114,7 @@ impl<'m> Body<'m> {
             pressure: OnceCell::new(),
             flow_changed,
             calls_changed: false,
+            has_carried_loads: false,
             analyzed_at,
         }
     }

@@ -6,7 +6,7 @@ mod optimistic;
 mod scalar_pre;
 mod twins;
 
-use super::load_pre::{self, History, Scope};
+use super::load_pre::{self, Scope};
 use super::numbering;
 use crate::body::Body;
 
@@ -35,24 +35,15 @@ pub(super) fn run(body: &mut Body<'_>) {
 /// Like [`run`], but a later round tries only what the one before may have made possible, and none is spent on
 /// confirming that nothing is left.
 pub(super) fn run_quickly(body: &mut Body<'_>) {
-    let (mut history, mut is_new_ground) = (History::default(), true);
+    // They are needed later, and cost less before the analyses are made.
+    super::licm::add_preheaders(body);
+    rounds(body, number);
+    let mut changed = load_pre::run(body, Scope::Everywhere);
     rounds(body, |body| {
-        let blocks = body.dominators.rpo().len();
-        let mut has_merged = false;
-        if is_new_ground {
-            has_merged = number(body);
-        } else {
-            numbering::sweep(body, true);
-            body.commit_flow();
-        }
-        is_new_ground = has_merged || body.dominators.rpo().len() < blocks;
-        let before = body.edit_count();
-        load_pre::run(body, Scope::Since(&mut history));
-        if has_merged {
-            history = History::default();
-        }
-        is_new_ground || body.edit_count() != before
+        changed = load_pre::run(body, Scope::AddressedBy(std::mem::take(&mut changed)));
+        !changed.is_empty()
     });
+    body.has_carried_loads = true;
 }
 
 /// Repeats a round until it returns false.
@@ -66,17 +57,20 @@ fn rounds(body: &mut Body<'_>, mut round: impl FnMut(&mut Body<'_>) -> bool) {
     body.journal.count("functions that reached the bound on rounds", 1);
 }
 
-/// Merges equal values. Returns whether optimistic numbering found any, which may sharpen any alias answer.
+/// Merges equal values. Returns whether blocks or phis of loops went, which may sharpen any alias answer.
 fn number(body: &mut Body<'_>) -> bool {
+    body.commit_flow();
+    let blocks = body.dominators.rpo().len();
     numbering::sweep(body, true);
     body.commit_flow();
+    let has_folded = body.dominators.rpo().len() < blocks;
     if body.dominators.rpo().len() == 1 {
-        return false;
+        return has_folded;
     }
     twins::run(body);
     let before = body.edit_count();
     optimistic::run(body);
     let has_merged = body.edit_count() != before;
     scalar_pre::run(body);
-    has_merged
+    has_merged || has_folded
 }
