@@ -28,11 +28,25 @@ read:
   ret i8 %masked
 }
 
+; A later inliner could copy the call to a part out of the comdat, and the linker discard the part.
 ; CHECK-LABEL: define linkonce_odr void @inline(
+; CHECK-NOT: .slow.
+define linkonce_odr void @inline(ptr %out, i1 %needed) comdat {
+entry:
+  br i1 %needed, label %slow, label %done
+slow:
+  call void @refill(ptr %out)
+  store i8 1, ptr %out
+  br label %done
+done:
+  ret void
+}
+
+; CHECK-LABEL: define void @slot_on_the_slow_path(
 ; CHECK-NOT: alloca
 ; CHECK-NOT: lifetime
-; CHECK: tail call void @"inline.slow.0"(ptr %out)
-define linkonce_odr void @inline(ptr %out, i1 %needed) comdat {
+; CHECK: tail call void @"slot_on_the_slow_path.slow.0"(ptr %out)
+define void @slot_on_the_slow_path(ptr %out, i1 %needed) section ".text.mine" {
 entry:
   %buffer = alloca [16 x i8]
   call void @llvm.lifetime.start.p0(ptr %buffer)
@@ -149,8 +163,8 @@ done:
 ; CHECK: call void @refill(
 ; CHECK: load i8
 
-; CHECK-LABEL: define internal void @"inline.slow.0"(
-; CHECK-SAME: comdat($inline)
+; CHECK-LABEL: define internal void @"slot_on_the_slow_path.slow.0"(
+; CHECK-SAME: section ".text.mine"
 ; CHECK: alloca
 ; CHECK-NOT: lifetime
 ; CHECK: ret void

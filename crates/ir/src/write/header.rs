@@ -135,19 +135,17 @@ impl Function<'_> {
             heritage.subprogram = heritage.subprogram.or(is_subprogram.then_some(Metadata(node)));
         } else if cursor.eat_word("align") {
             cursor.unsigned().ok()?;
-        } else if matches!(cursor.peek_word(), b"section" | b"comdat" | b"personality") {
-            let mut own_comdat = Vec::new();
+        } else if cursor.peek_word() == b"comdat" {
+            // Inside the comdat, the linker could discard a continuation that an inlined copy of the function still
+            // calls. Outside it, the program would keep one from every object.
+            return None;
+        } else if matches!(cursor.peek_word(), b"section" | b"personality") {
             match cursor.word() {
                 b"section" => cursor.string().map(drop),
-                b"personality" => cursor.expect_word("ptr").and_then(|()| cursor.name()).map(drop),
-                _ if cursor.peek() == b'(' => cursor.skip_group(),
-                _ => {
-                    own_comdat = [b"($", &self.header.spelling[1..], b")"].concat();
-                    Ok(())
-                }
+                _ => cursor.expect_word("ptr").and_then(|()| cursor.name()).map(drop),
             }
             .ok()?;
-            heritage.placement.extend([b" ", cursor.span_from(start).of(source), &own_comdat].concat());
+            heritage.placement.extend([b" ", cursor.span_from(start).of(source)].concat());
         } else {
             inherit_attribute(cursor, heritage)?;
         }
