@@ -4,6 +4,7 @@ mod bench;
 mod builds;
 mod cases;
 mod difftest;
+mod fuzz;
 mod mir;
 mod tools;
 
@@ -25,6 +26,8 @@ enum Task {
     },
     /// Run random programs through the optimizer, and shrink those that it breaks
     Difftest(difftest::Arguments),
+    /// Feed one of the readers mutated inputs, with cargo-fuzz
+    Fuzz(fuzz::Arguments),
     /// Measure memopt beside LLVM on real programs
     Bench(bench::Arguments),
     /// Measure memopt on small kernels that LLVM leaves unfinished
@@ -48,6 +51,7 @@ fn perform(task: Task) -> Result<()> {
             execute(cargo().args(["test", "--workspace", "--no-fail-fast"]).args(arguments))
         }
         Task::Difftest(arguments) => difftest::run(arguments),
+        Task::Fuzz(arguments) => fuzz::run(&arguments),
         Task::Bench(arguments) => bench::run(&arguments),
         Task::BenchCases(arguments) => cases::measure(&arguments),
         Task::BenchBuilds(arguments) => builds::run(&arguments),
