@@ -1,5 +1,7 @@
 //! SSA construction for one variable.
 
+use std::cell::RefCell;
+
 use crate::{Block, Dominators, Frontiers};
 
 /// Where a variable's value at some point comes from.
@@ -51,10 +53,13 @@ impl Variable {
             parent: None,
         };
         let defs = defs.into_iter().filter(|&block| dominators.is_reachable(block));
-        let mut marks: Vec<Mark> = defs.map(|block| mark(block, true)).collect();
-        let mut phis = Vec::new();
-        frontiers.iterated(dominators, marks.iter().map(|def| def.block), |block, _| phis.push(mark(block, false)));
-        marks.append(&mut phis);
+        let mut marks = Vec::with_capacity(defs.size_hint().1.unwrap_or(0) + 16);
+        marks.extend(defs.map(|block| mark(block, true)));
+        marks.dedup_by_key(|mark| mark.block);
+        let marks = RefCell::new(marks);
+        let defs = (0..marks.borrow().len()).map(|index| marks.borrow()[index].block);
+        frontiers.iterated(dominators, defs, |block, _| marks.borrow_mut().push(mark(block, false)));
+        let mut marks = marks.into_inner();
         marks.sort_unstable_by_key(|mark| mark.preorder);
         marks.dedup_by(|later, kept| {
             let same = later.block == kept.block;

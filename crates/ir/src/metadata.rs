@@ -101,7 +101,9 @@ impl MetadataIndex<'_> {
         self.highest = self.highest.max(node.0);
         // A file has fewer nodes than bytes, so a larger number is not worth an array.
         if index <= start {
-            self.dense.resize(self.dense.len().max(index + 1), 0);
+            if index >= self.dense.len() {
+                self.dense.resize(index + 1024, 0);
+            }
             self.dense[index] = start as u32;
         } else {
             self.sparse.insert(node.0, start as u32);
@@ -165,7 +167,7 @@ impl<'s> Module<'s> {
     fn tuple_at(&self, start: usize) -> Option<Vec<MetadataOperand<'s>>> {
         let mut cursor = Cursor::new(self.source, start + 1);
         cursor.expect(b'{').ok()?;
-        let mut operands = Vec::new();
+        let mut operands = Vec::with_capacity(4);
         let mut more = !cursor.eat(b'}');
         while more {
             operands.push(operand(&mut cursor).ok()?);
@@ -178,7 +180,7 @@ impl<'s> Module<'s> {
 pub(crate) fn operand<'s>(cursor: &mut Cursor<'s>) -> Result<MetadataOperand<'s>> {
     let (start, mut ahead) = (cursor.at, *cursor);
     let is_metadata = ahead.eat(b'!');
-    if matches!(ahead.peek_word(), [b'i', b'0'..=b'9', ..]) {
+    if ahead.peek() == b'i' && ahead.byte(ahead.at + 1).is_ascii_digit() {
         ahead.word();
     }
     let simple = match ahead.peek() {

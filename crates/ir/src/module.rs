@@ -105,6 +105,12 @@ impl Global<'_> {
         }
     }
 
+    /// Whether it is one of LLVM's intrinsics.
+    #[inline]
+    pub fn is_intrinsic(&self) -> bool {
+        self.name.is_intrinsic()
+    }
+
     /// The bytes of text in its body or initializer.
     pub fn text_size(&self) -> usize {
         (self.body.end - self.body.start) as usize

@@ -27,10 +27,27 @@ impl Span {
 }
 
 /// What follows `%` or `@`, with quotes and escapes undone.
-#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Debug, PartialEq, Eq)]
 pub(crate) enum Name<'s> {
     Number(u32),
     Text(Cow<'s, [u8]>),
+}
+
+impl Name<'_> {
+    #[inline]
+    pub fn is_intrinsic(&self) -> bool {
+        matches!(self, Self::Text(text) if text.starts_with(b"llvm."))
+    }
+}
+
+impl std::hash::Hash for Name<'_> {
+    #[inline]
+    fn hash<H: std::hash::Hasher>(&self, hasher: &mut H) {
+        match self {
+            Self::Number(number) => hasher.write_u32(*number),
+            Self::Text(text) => hasher.write(text),
+        }
+    }
 }
 
 impl std::fmt::Display for Name<'_> {

@@ -52,7 +52,8 @@ pub(crate) struct NamedType {
 #[derive(Clone, Debug)]
 pub struct Types<'s> {
     base: Option<&'s Types<'s>>,
-    first: usize,
+    /// The entries of `base`, which come before its own.
+    inherited: &'s [(TypeKind<'s>, Shape)],
     entries: Vec<(TypeKind<'s>, Shape)>,
     by_kind: FxHashMap<TypeKind<'s>, Type>,
     pub(crate) named: FxHashMap<Name<'s>, NamedType>,
@@ -86,6 +87,14 @@ common_types! {
     11 TOKEN TypeKind::Other(b"token");
 }
 
+impl Type {
+    /// Whether it is one of the integer types that every table starts with. They are in order of width.
+    #[inline]
+    pub(crate) fn is_common_int(self) -> bool {
+        (Self::I1..=Self::I64).contains(&self)
+    }
+}
+
 impl<'s> Types<'s> {
     pub(crate) fn new() -> Self {
         let mut types = Self::on(None);
@@ -96,10 +105,9 @@ impl<'s> Types<'s> {
     }
 
     pub(crate) fn on(base: Option<&'s Self>) -> Self {
-        let first = base.map_or(0, |base| base.entries.len());
         Self {
             base,
-            first,
+            inherited: base.map_or(&[], |base| &base.entries),
             entries: Vec::new(),
             by_kind: FxHashMap::default(),
             named: FxHashMap::default(),
@@ -120,10 +128,12 @@ impl<'s> Types<'s> {
 
     #[inline]
     fn entry(&self, ty: Type) -> &(TypeKind<'s>, Shape) {
-        match self.base {
-            Some(base) if (ty.0 as usize) < self.first => &base.entries[ty.0 as usize],
-            _ => &self.entries[ty.0 as usize - self.first],
-        }
+        self.inherited.get(ty.0 as usize).unwrap_or_else(|| self.own_entry(ty))
+    }
+
+    #[cold]
+    fn own_entry(&self, ty: Type) -> &(TypeKind<'s>, Shape) {
+        &self.entries[ty.0 as usize - self.inherited.len()]
     }
 
     /// The type with this structure.
@@ -139,7 +149,7 @@ impl<'s> Types<'s> {
     pub(crate) fn push(&mut self, kind: TypeKind<'s>) -> Type {
         let shape = if self.base.is_some() { self.shape_of(&kind) } else { Shape::default() };
         self.entries.push((kind, shape));
-        Type((self.first + self.entries.len() - 1) as u32)
+        Type((self.inherited.len() + self.entries.len() - 1) as u32)
     }
 
     pub(crate) fn define(&mut self, ty: Type, kind: TypeKind<'s>) {
@@ -295,7 +305,10 @@ impl<'s> Types<'s> {
     /// A vector's element type, or else the type itself.
     #[inline]
     pub fn scalar(&self, ty: Type) -> Type {
-        if let TypeKind::Vector { element, .. } = *self.kind(ty) { element } else { ty }
+        match (ty > Type::TOKEN).then(|| self.kind(ty)) {
+            Some(&TypeKind::Vector { element, .. }) => element,
+            _ => ty,
+        }
     }
 
     /// The integer type of this width.
@@ -309,6 +322,7 @@ impl<'s> Types<'s> {
     }
 
     /// `element`, as a vector of the same length if `like` is a vector.
+    #[inline]
     pub(crate) fn shaped_like(&mut self, like: Type, element: Type) -> Type {
         match *self.kind(like) {
             TypeKind::Vector { count, scalable, .. } => self.intern(TypeKind::Vector { element, count, scalable }),
@@ -362,7 +376,10 @@ impl<'s> Types<'s> {
         match self.kind(ty) {
             TypeKind::Int(64) => out.extend(b"i64"),
             TypeKind::Int(32) => out.extend(b"i32"),
-            TypeKind::Int(bits) => drop(write!(out, "i{bits}")),
+            TypeKind::Int(bits) => {
+                out.push(b'i');
+                out.extend(itoa::Buffer::new().format(*bits).as_bytes());
+            }
             TypeKind::Float(name, _) => out.extend(name.as_bytes()),
             TypeKind::Ptr(0) => out.extend(b"ptr"),
             TypeKind::Ptr(space) => drop(write!(out, "ptr addrspace({space})")),
@@ -372,7 +389,9 @@ impl<'s> Types<'s> {
                 out.push(b'>');
             }
             TypeKind::Array { element, count } => {
-                drop(write!(out, "[{count} x "));
+                out.push(b'[');
+                out.extend(itoa::Buffer::new().format(*count).as_bytes());
+                out.extend(b" x ");
                 self.write(*element, out);
                 out.push(b']');
             }

@@ -5,10 +5,23 @@ use std::cell::OnceCell;
 use memopt_cfg::{Block, Dominators, Graph};
 
 use crate::error::{Error, Result};
+use crate::function::{Node, Text, run};
 use crate::{Function, Op, Type, TypeKind, Value};
 
 type Check = std::result::Result<(), &'static str>;
 
+/// What the checks of one function share.
+struct Scene {
+    dominators: Dominators,
+    /// By block.
+    pads: Vec<bool>,
+    only_entries: OnceCell<Vec<Option<Block>>>,
+    /// Room to sort a phi's inputs.
+    inputs: Vec<(Block, Value)>,
+    was_verified: bool,
+}
+
+#[inline(always)]
 fn require(holds: bool, fault: &'static str) -> Check {
     if holds { Ok(()) } else { Err(fault) }
 }
@@ -16,27 +29,48 @@ fn require(holds: bool, fault: &'static str) -> Check {
 impl Function<'_> {
     /// Checks that the function is valid IR, as far as an optimizer depends on it.
     pub fn verify(&self) -> Result<()> {
+        self.verified(false).map(drop)
+    }
+
+    /// Verifies the function, and returns its dominators. If it `was_verified` as it was read, the types of the
+    /// instructions that have not been edited are not checked again.
+    #[doc(hidden)]
+    pub fn verified(&self, was_verified: bool) -> Result<Dominators> {
         if let Some(&from) = self.predecessors(self.entry()).first() {
             return Err(Error::new(self.offset(self.terminator(from)), "nothing may branch to the entry block"));
         }
-        let dominators = Dominators::new(self);
-        let pads: Vec<_> = (0..self.block_count()).map(|index| self.is_pad(Block::new(index))).collect();
-        let (mut scratch, only_entries) = (Vec::new(), OnceCell::new());
+        let has_pads = self.nodes.iter().any(|node| node.op.is_pad());
+        let pads = (0..self.block_count()).map(|index| has_pads && self.is_pad(Block::new(index))).collect();
+        let (inputs, only_entries) = Default::default();
+        let mut scene = Scene { dominators: Dominators::new(self), pads, only_entries, inputs, was_verified };
         for block in self.blocks() {
-            let mut previous = Op::Phi;
-            for inst in self.insts(block) {
-                let op = self.op(inst);
-                require(
-                    previous == Op::Phi || (op != Op::Phi && !op.is_pad()),
-                    "this must be at the start of its block",
-                )
-                .and(require(op.is_terminator() == self.next(inst).is_none(), "only a terminator can end a block"))
-                .and_then(|()| self.check_types(inst))
-                .and_then(|()| if op == Op::Phi { self.check_phi(inst, &mut scratch) } else { Ok(()) })
-                .and_then(|()| if op.is_terminator() { self.check_edges(block, op, &pads) } else { Ok(()) })
-                .and_then(|()| self.check_dominance(inst, &dominators, &only_entries))
-                .map_err(|fault| Error::new(self.offset(inst), fault))?;
-                previous = op;
+            let (mut previous, mut inst) = (Op::Phi, self.blocks[block.index()].first);
+            while let Some(node) = self.nodes.get(inst.index()) {
+                self.check(inst, node, previous, &mut scene).map_err(|fault| Error::new(self.offset(inst), fault))?;
+                (previous, inst) = (node.op, node.next);
+            }
+        }
+        Ok(scene.dominators)
+    }
+
+    #[inline(always)]
+    fn check(&self, inst: Value, node: &Node, previous: Op, scene: &mut Scene) -> Check {
+        let (op, operands) = (node.op, &self.operands[run(node.first_operand, node.operand_count)]);
+        require(previous == Op::Phi || (op != Op::Phi && !op.is_pad()), "this must be at the start of its block")?;
+        require(op.is_terminator() == (node.next == Value::NONE), "only a terminator can end a block")?;
+        if !(scene.was_verified && node.text == Text::Whole) {
+            self.check_types(inst, node, operands)?;
+        }
+        if op == Op::Phi {
+            self.check_phi(inst, &mut scene.inputs)?;
+        } else if op.is_terminator() {
+            self.check_edges(node.block, op, &scene.pads)?;
+        }
+        for (index, &operand) in operands.iter().enumerate() {
+            let source = self.node(operand);
+            let is_just_above = (source.block == node.block) & (source.sequence < node.sequence);
+            if !((source.op < Op::Absent) | is_just_above & (source.op != Op::Absent) & !source.op.is_terminator()) {
+                self.check_dominance(inst, index, scene)?;
             }
         }
         Ok(())
@@ -58,8 +92,13 @@ impl Function<'_> {
         {
             return require((a, b) == (c, d) || (a, b) == (d, c), MISMATCH);
         }
+        let operands = self.operands(phi);
+        let is_repeated = |(index, block): (usize, &Block)| blocks[..index].contains(block);
+        if blocks.len() <= 8 && blocks.len() == predecessors.len() && !blocks.iter().enumerate().any(is_repeated) {
+            return require(blocks.iter().all(|block| predecessors.contains(block)), MISMATCH);
+        }
         inputs.clear();
-        inputs.extend(blocks.iter().copied().zip(self.operands(phi).iter().copied()));
+        inputs.extend(blocks.iter().copied().zip(operands.iter().copied()));
         inputs.sort_unstable();
         let mut predecessors: smallvec::SmallVec<[Block; 16]> = predecessors.into();
         predecessors.sort_unstable();
@@ -69,38 +108,23 @@ impl Function<'_> {
     }
 
     #[inline]
-    fn check_dominance(
-        &self,
-        inst: Value,
-        dominators: &Dominators,
-        only_entries: &OnceCell<Vec<Option<Block>>>,
-    ) -> Check {
-        let is_phi = self.op(inst) == Op::Phi;
-        for (index, &operand) in self.operands(inst).iter().enumerate() {
-            let op = self.op(operand);
-            if !op.is_instruction() {
-                require(op != Op::Absent, "an operand has been erased")?;
-                continue;
-            }
-            let (home, place) =
-                (self.block_of(operand), if is_phi { self.incoming_blocks(inst)[index] } else { self.block_of(inst) });
-            let is_dominated = if op == Op::Invoke {
-                let normal = self.successors(home)[0];
-                let is_only_way =
-                    || only_entries.get_or_init(|| self.only_entries(dominators))[normal.index()] == Some(home);
-                (is_phi && place == home && self.block_of(inst) == normal)
-                    || (dominators.dominates(normal, place) && (self.predecessors(normal).len() == 1 || is_only_way()))
-            } else if home == place {
-                is_phi || self.comes_before(operand, inst)
-            } else {
-                dominators.dominates(home, place)
-            };
-            require(
-                is_dominated || !dominators.is_reachable(place),
-                "an operand's definition does not dominate this use",
-            )?;
-        }
-        Ok(())
+    fn check_dominance(&self, inst: Value, index: usize, scene: &Scene) -> Check {
+        let (operand, is_phi, dominators) = (self.operand(inst, index), self.op(inst) == Op::Phi, &scene.dominators);
+        require(self.op(operand) != Op::Absent, "an operand has been erased")?;
+        let (home, place) =
+            (self.block_of(operand), if is_phi { self.incoming_blocks(inst)[index] } else { self.block_of(inst) });
+        let is_dominated = if self.op(operand) == Op::Invoke {
+            let normal = self.successors(home)[0];
+            let is_only_way =
+                || scene.only_entries.get_or_init(|| self.only_entries(dominators))[normal.index()] == Some(home);
+            (is_phi && place == home && self.block_of(inst) == normal)
+                || (dominators.dominates(normal, place) && (self.predecessors(normal).len() == 1 || is_only_way()))
+        } else if home == place {
+            is_phi || self.comes_before(operand, inst)
+        } else {
+            dominators.dominates(home, place)
+        };
+        require(is_dominated || !dominators.is_reachable(place), "an operand's definition does not dominate this use")
     }
 
     /// For each block, the predecessor through which it is first reached, if there is only one.
@@ -114,11 +138,14 @@ impl Function<'_> {
     }
 
     fn lanes(&self, ty: Type) -> Option<(u32, bool)> {
-        if let TypeKind::Vector { count, scalable, .. } = *self.types.kind(ty) { Some((count, scalable)) } else { None }
+        match (ty > Type::TOKEN).then(|| self.types.kind(ty)) {
+            Some(&TypeKind::Vector { count, scalable, .. }) => Some((count, scalable)),
+            _ => None,
+        }
     }
 
     fn is_int(&self, ty: Type) -> bool {
-        ty == Type::I32 || ty == Type::I64 || self.types.int_bits(self.types.scalar(ty)).is_some()
+        ty.is_common_int() || self.types.int_bits(self.types.scalar(ty)).is_some()
     }
 
     fn is_float(&self, ty: Type) -> bool {
@@ -129,8 +156,8 @@ impl Function<'_> {
         ty == Type::PTR || self.types.is_pointer(self.types.scalar(ty))
     }
 
-    fn check_types(&self, inst: Value) -> Check {
-        let (op, ty, operands) = (self.op(inst), self.ty(inst), self.operands(inst));
+    #[inline(always)]
+    fn check_types(&self, inst: Value, &Node { op, ty, .. }: &Node, operands: &[Value]) -> Check {
         let operand = |index: usize| operands.get(index).map_or(Type::VOID, |&operand| self.ty(operand));
         let first = operand(0);
         let address = |index| require(self.types.is_pointer(operand(index)), "the address must be a pointer");
@@ -232,6 +259,9 @@ impl Function<'_> {
     }
 
     fn is_valid_cast(&self, op: Op, from: Type, to: Type) -> bool {
+        if from.is_common_int() && to.is_common_int() && op <= Op::SExt {
+            return if op == Op::Trunc { from > to } else { from < to };
+        }
         let [from_bits, to_bits] = [from, to].map(|ty| self.types.bits(self.types.scalar(ty)));
         if op == Op::BitCast {
             let is_modelled = |ty| !matches!(self.types.kind(self.types.scalar(ty)), TypeKind::Other(_));

@@ -20,7 +20,7 @@ impl MemorySsa {
         mut accesses: impl FnMut(Block) -> I,
     ) -> Self {
         let mut ssa = Self {
-            nodes: Vec::with_capacity(16 + 2 * dominators.rpo().len()),
+            nodes: Vec::with_capacity(32 + 4 * dominators.rpo().len()),
             blocks: vec![BlockAccesses::EMPTY; graph.block_count()],
             by_inst: Vec::new(),
             free_phis: Vec::new(),
@@ -61,7 +61,7 @@ impl MemorySsa {
             let list = &mut self.blocks[block.index()];
             (list.entry, list.exit) = (Access::NONE, last_def.unwrap_or(Access::NONE));
         }
-        let mut joins = Vec::new();
+        let mut joins = Vec::with_capacity(dominators.rpo().len() / 2);
         let defining_blocks = dominators.rpo().iter().copied().filter(|&b| self.of_block(b).exit != Access::NONE);
         frontiers.iterated(dominators, defining_blocks, |join, _| joins.push(join));
         for join in joins {
@@ -101,7 +101,7 @@ impl MemorySsa {
     #[inline]
     pub(crate) fn register(&mut self, inst: Inst, access: Access) {
         if inst.index() >= self.by_inst.len() {
-            self.by_inst.resize((2 * inst.index()).max(32), Access::NONE);
+            self.by_inst.resize((2 * inst.index()).max(64 + 8 * self.blocks.len()), Access::NONE);
         }
         let old = std::mem::replace(&mut self.by_inst[inst.index()], access);
         assert!(old == Access::NONE, "{inst:?} already has a memory access");

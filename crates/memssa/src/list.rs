@@ -14,7 +14,7 @@ const ROOM_PER_DOUBLING: f64 = 1.6;
 
 impl MemorySsa {
     /// Puts `access` into `block` after `previous`, or first if that is none.
-    #[inline]
+    #[inline(always)]
     pub(crate) fn link(&mut self, access: Access, block: Block, previous: Access) {
         let next = std::mem::replace(self.link_after(block, previous), access);
         *self.link_before(block, next) = access;

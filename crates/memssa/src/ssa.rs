@@ -52,7 +52,7 @@ impl MemorySsa {
     }
 
     /// `state` or, if it was removed, the state that took its place.
-    #[inline]
+    #[inline(always)]
     pub(crate) fn surviving(&self, state: Access) -> Access {
         self.assert_committed();
         if self.node(state).is_removed() { self.skip_removed(state) } else { state }

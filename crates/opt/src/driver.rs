@@ -207,7 +207,9 @@ impl<'m> Worker<'m> {
         let (program, mut workspace) = (self.program, self.workspace());
         let parsed = self.step(id, "(read)", || Function::parse(program.module, id))?;
         let checked = self.step(id, "(verify)", || {
-            parsed.and_then(|f| f.verify().and_then(|()| workspace.alias.check_metadata(&f)).map(|()| f))
+            let f = parsed?;
+            let dominators = f.verified(false)?;
+            workspace.alias.check_metadata(&f).map(|()| (f, dominators))
         })?;
         let f = checked.map_err(|error| match error.is_unsupported() {
             true => self.leave_unchanged(id, error.offset(), &error.to_string()),
@@ -215,7 +217,7 @@ impl<'m> Worker<'m> {
         });
         let (f, journal) =
             (f.ok()?, Journal { counts: self.options.statistics.then(Default::default), ..Journal::default() });
-        let mut body = self.step(id, "(analyze)", || Body::new(f, program, workspace, journal))?;
+        let mut body = self.step(id, "(analyze)", || Body::with_dominators(f, program, workspace, journal))?;
         let passes = &self.options.pipeline;
         self.guarded(&mut body, |worker, body| {
             // Passes take every block to be reachable, and so do summaries.
@@ -257,7 +259,7 @@ impl<'m> Worker<'m> {
             }
             if body.edit_count() > 0 {
                 body.journal.pass = "the pipeline";
-                worker.timed("(verify)", || body.f.verify()).map_err(|error| error.to_string())?;
+                worker.timed("(verify)", || body.f.verified(true)).map_err(|error| error.to_string())?;
             }
             Ok(worker.timed("(write)", || body.write()))
         });

@@ -26,6 +26,7 @@ mod passes;
 mod pipeline;
 mod program;
 mod rewrite;
+mod tables;
 
 pub use driver::optimize;
 pub use editor::{Clobber, Editor, analyze};

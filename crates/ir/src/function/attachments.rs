@@ -2,9 +2,12 @@
 
 use smallvec::SmallVec;
 
-use super::{Function, NONE, Text, Value};
+use super::{Function, NONE, Text, Value, run};
 use crate::span::Span;
 use crate::{Metadata, MetadataKind};
+
+/// LLVM has about 50 kinds, and an instruction has at most one of each.
+pub(crate) const MOST_ATTACHMENTS: usize = 100;
 
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct Attachment {
@@ -18,8 +21,8 @@ pub(crate) struct Attachment {
 impl Function<'_> {
     #[inline]
     pub(crate) fn attachments(&self, inst: Value) -> &[Attachment] {
-        let details = &self.details[inst.index()];
-        &self.attachments[details.first_attachment as usize..][..details.attachment_count as usize]
+        let node = self.node(inst);
+        &self.attachments[run(node.first_attachment, node.attachment_count.into())]
     }
 
     /// The numbered nodes attached to an instruction.
@@ -71,9 +74,9 @@ impl Function<'_> {
 
     // Copies of an instruction share its run of attachments, so a run is never edited in place.
     fn set_attachments(&mut self, inst: Value, attachments: &[Attachment]) {
-        let details = &mut self.details[inst.index()];
-        (details.first_attachment, details.attachment_count) =
-            (self.attachments.len() as u32, attachments.len() as u32);
+        let (first, node) = (self.attachments.len() as u32, self.node_mut(inst));
+        node.first_attachment = first;
+        node.attachment_count = attachments.len().try_into().expect("the reader leaves room for more");
         self.attachments.extend_from_slice(attachments);
         self.touch(inst, Text::Outline);
     }

@@ -27,6 +27,8 @@ pub struct Call {
     pub result: ValueAttrs,
     pub bundles: Bundles,
     pub is_assembly: bool,
+    /// Whether `callee` is one of LLVM's intrinsics.
+    pub is_intrinsic: bool,
     /// Marked `tail` or `musttail`.
     pub is_tail: bool,
     pub is_must_tail: bool,
@@ -61,7 +63,7 @@ impl Function<'_> {
     #[inline]
     pub fn argument_attrs(&self, inst: Value) -> &[ValueAttrs] {
         let call = self.call(inst);
-        &self.argument_attrs[call.first_attrs as usize..][..call.argument_count as usize]
+        &self.argument_attrs[super::run(call.first_attrs, call.argument_count)]
     }
 
     /// Removes a `tail` marker, as is needed once the call may touch the caller's stack.
@@ -142,6 +144,7 @@ impl Function<'_> {
             result: ValueAttrs::default(),
             bundles: Bundles::None,
             is_assembly: false,
+            is_intrinsic: true,
             is_tail: false,
             is_must_tail: false,
             argument_count: 4,

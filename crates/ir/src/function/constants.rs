@@ -10,6 +10,16 @@ pub(crate) enum ConstantKey<'m> {
     Text(Type, &'m [u8]),
 }
 
+/// The small integers that were last asked for, by their bits and type. Most lookups end here.
+#[derive(Clone, Debug)]
+pub(crate) struct SmallInts([(u32, Value); 32]);
+
+impl Default for SmallInts {
+    fn default() -> Self {
+        Self([(0, Value::NONE); 32])
+    }
+}
+
 impl<'m> Function<'m> {
     #[inline]
     fn intern(&mut self, op: Op, ty: Type, bits: u128, fill: impl FnOnce(&mut Self, Value)) -> Value {
@@ -31,12 +41,29 @@ impl<'m> Function<'m> {
     /// The integer of this type, which has at most 128 bits, with the low bits of `bits`.
     #[inline]
     pub fn int(&mut self, ty: Type, bits: u128) -> Value {
+        if !ty.is_common_int() || bits >= 1 << 28 {
+            return self.intern_int(ty, bits);
+        }
+        let key = (bits as u32) << 4 | ty.0;
+        let slot = (key.wrapping_mul(0x9e37_79b9) >> 27) as usize;
+        if self.small_ints.0[slot].0 != key {
+            self.small_ints.0[slot] = (key, self.intern_int(ty, bits));
+        }
+        self.small_ints.0[slot].1
+    }
+
+    #[inline(never)]
+    fn intern_int(&mut self, ty: Type, bits: u128) -> Value {
         let width = self.types.int_bits(ty).filter(|&width| width <= 128).expect("an integer of at most 128 bits");
         let bits = bits & u128::MAX >> (128 - width);
-        self.intern(Op::Int, ty, bits, |function, value| function.set_number(value, bits))
+        self.intern(Op::Int, ty, bits, |function, value| {
+            function.set_number(value, bits);
+            function.numbers.push(((bits << (128 - width)) as i128 >> (128 - width)) as u128);
+        })
     }
 
     /// `true` or `false`.
+    #[inline]
     pub fn bool(&mut self, truth: bool) -> Value {
         self.int(Type::I1, truth.into())
     }
@@ -124,9 +151,8 @@ impl<'m> Function<'m> {
     /// An integer constant, sign-extended.
     #[inline]
     pub fn as_signed(&self, value: Value) -> Option<i128> {
-        let bits = self.as_unsigned(value)?;
-        let spare = 128 - self.types.int_bits(self.ty(value))?;
-        Some((bits << spare) as i128 >> spare)
+        let node = self.node(value);
+        (node.op == Op::Int).then(|| self.numbers[node.extra as usize + 1] as i128)
     }
 
     /// The bits of an integer, a float or a zero.

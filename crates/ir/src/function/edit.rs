@@ -2,7 +2,7 @@
 
 use memopt_cfg::Block;
 
-use super::{Flags, Function, Link, LocalName, NONE, Op, Ordering, Predicate, Text, Value};
+use super::{Details, Flags, Function, Link, LocalName, NONE, Node, Op, Ordering, Predicate, Text, Value};
 use crate::Type;
 use crate::span::Span;
 
@@ -51,16 +51,58 @@ impl Function<'_> {
         }
     }
 
+    #[inline(always)]
+    fn push_operand(&mut self, user: Value, value: Value, span: Span) {
+        let (slot, node) = (self.operands.len() as u32, &mut self.nodes[value.index()]);
+        let next = node.first_use;
+        node.first_use = if node.op.is_constant() { NONE } else { slot };
+        if let Some(link) = self.links.get_mut(next as usize) {
+            link.previous = slot;
+        }
+        self.operands.push(value);
+        self.operand_spans.push(span);
+        self.links.push(Link { user, previous: NONE, next });
+    }
+
+    /// Fills in the next value, or one that is so far only used.
+    #[inline(always)]
+    pub(crate) fn define(&mut self, value: Value, node: Node, details: Details) {
+        if let Some(used) = self.nodes.get_mut(value.index()) {
+            *used = Node { first_use: used.first_use, ..node };
+            self.details[value.index()] = details;
+        } else {
+            self.nodes.push(node);
+            self.details.push(details);
+        }
+    }
+
+    /// [Defines](Self::define) an instruction at the end of a block.
+    #[inline(always)]
+    pub(crate) fn append(
+        &mut self,
+        block: Block,
+        inst: Value,
+        node: Node,
+        details: Details,
+        operands: &[(Value, Span)],
+    ) {
+        let (first_operand, operand_count) = (self.operands.len() as u32, operands.len() as u32);
+        operands.iter().for_each(|&(value, span)| self.push_operand(inst, value, span));
+        let data = &mut self.blocks[block.index()];
+        let (previous, mut floor) = (std::mem::replace(&mut data.last, inst), 0);
+        match self.nodes.get_mut(previous.index()) {
+            Some(above) => (above.next, floor) = (inst, above.sequence),
+            None => data.first = inst,
+        }
+        let sequence = if node.op == Op::Phi { 0 } else { floor + SPACING };
+        self.define(inst, Node { first_operand, operand_count, block, previous, sequence, ..node }, details);
+    }
+
     /// Gives operands to a value that has none.
     #[inline]
     pub(crate) fn append_operands(&mut self, user: Value, operands: impl Iterator<Item = (Value, Span)>) {
         let first = self.operands.len() as u32;
-        for (value, span) in operands {
-            self.operands.push(value);
-            self.operand_spans.push(span);
-            self.links.push(Link { user, previous: NONE, next: NONE });
-            self.link_use(self.operands.len() as u32 - 1);
-        }
+        operands.for_each(|(value, span)| self.push_operand(user, value, span));
         let count = self.operands.len() as u32 - first;
         let node = self.node_mut(user);
         (node.first_operand, node.operand_count) = (first, count);
@@ -250,9 +292,9 @@ impl Function<'_> {
     pub fn insert_copy(&mut self, position: Position, original: Value) -> Value {
         let (node, details) = (*self.node(original), self.details[original.index()]);
         let copy = self.push_node(node.op, node.ty);
-        *self.node_mut(copy) = super::Node { first_use: NONE, ..node };
+        *self.node_mut(copy) = Node { first_use: NONE, ..node };
         self.details[copy.index()] =
-            super::Details { name: LocalName::Fresh, records: NONE, replacement: Value::NONE, ..details };
+            Details { name: LocalName::Fresh, records: NONE, replacement: Value::NONE, ..details };
         let slots = node.first_operand as usize..(node.first_operand + node.operand_count) as usize;
         let operands: smallvec::SmallVec<[_; 8]> =
             slots.map(|slot| (self.operands[slot], self.operand_spans[slot])).collect();

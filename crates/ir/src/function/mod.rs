@@ -12,10 +12,10 @@ mod records;
 use memopt_cfg::Block;
 use rustc_hash::FxHashMap;
 
-pub(crate) use self::attachments::Attachment;
+pub(crate) use self::attachments::{Attachment, MOST_ATTACHMENTS};
 pub(crate) use self::blocks::BlockData;
 pub use self::call::{Bundles, Call, MemoryIntrinsic};
-pub(crate) use self::constants::ConstantKey;
+pub(crate) use self::constants::{ConstantKey, SmallInts};
 pub use self::edit::Position;
 pub use self::op::{Flags, Op, Ordering, Predicate};
 pub use self::records::Described;
@@ -24,6 +24,12 @@ use crate::span::Span;
 use crate::{Global, GlobalId, Module, Type, Types, ValueAttrs};
 
 pub(crate) const NONE: u32 = u32::MAX;
+
+/// The places of `count` items in one of a function's arrays.
+#[inline(always)]
+pub(crate) fn run(first: u32, count: u32) -> std::ops::Range<usize> {
+    first as usize..first as usize + count as usize
+}
 
 /// An argument, a constant or an instruction of one function. Equal constants are one value.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -68,6 +74,8 @@ pub(crate) struct Node {
     pub ordering: Ordering,
     pub flags: Flags,
     pub text: Text,
+    pub attachment_count: u8,
+    pub first_attachment: u32,
     pub ty: Type,
     pub first_operand: u32,
     pub operand_count: u32,
@@ -79,6 +87,32 @@ pub(crate) struct Node {
     /// Increases along a block. Zero for phis.
     pub sequence: u32,
     pub first_use: u32,
+}
+
+impl Node {
+    /// A value that has no operands and is in no block.
+    #[inline(always)]
+    pub const fn new(op: Op, ty: Type) -> Self {
+        Self {
+            op,
+            predicate: Predicate::NONE,
+            align: 0,
+            ordering: Ordering::NotAtomic,
+            flags: Flags::NONE,
+            text: Text::Stale,
+            attachment_count: 0,
+            first_attachment: 0,
+            ty,
+            first_operand: 0,
+            operand_count: 0,
+            extra: 0,
+            block: Block::new(0),
+            previous: Value::NONE,
+            next: Value::NONE,
+            sequence: 0,
+            first_use: NONE,
+        }
+    }
 }
 
 /// How much of an instruction's source text is still right.
@@ -107,12 +141,20 @@ pub(crate) struct Details {
     pub whole: Span,
     /// An instruction without those, or a constant's text.
     pub body: Span,
-    pub first_attachment: u32,
-    pub attachment_count: u32,
     /// The last of the debug records before the instruction, which form a ring.
     pub records: u32,
     /// What debug records should show instead.
     pub replacement: Value,
+}
+
+impl Details {
+    pub const NONE: Self = Self {
+        name: LocalName::Fresh,
+        whole: Span { start: 0, end: 0 },
+        body: Span { start: 0, end: 0 },
+        records: NONE,
+        replacement: Value::NONE,
+    };
 }
 
 /// An operand's place in the list of its value's uses. Constants have no list.
@@ -140,7 +182,11 @@ pub struct Function<'m> {
     pub(crate) blocks: Vec<BlockData>,
     pub(crate) label_spans: Vec<Span>,
     pub(crate) phi_blocks: Vec<Block>,
+    /// The bits of constants. Those of an integer are followed by the same with its sign extended.
     pub(crate) numbers: Vec<u128>,
+    pub(crate) small_ints: SmallInts,
+    /// The numbers in those of its names that look like the ones that the writer makes up.
+    pub(crate) generations: Vec<usize>,
     pub(crate) constants: FxHashMap<ConstantKey<'m>, Value>,
     pub(crate) calls: Vec<Call>,
     pub(crate) argument_attrs: Vec<ValueAttrs>,
@@ -164,32 +210,8 @@ impl<'m> Function<'m> {
 
     #[inline]
     pub(crate) fn push_node(&mut self, op: Op, ty: Type) -> Value {
-        self.nodes.push(Node {
-            op,
-            predicate: Predicate::NONE,
-            align: 0,
-            ordering: Ordering::NotAtomic,
-            flags: Flags::NONE,
-            text: Text::Stale,
-            ty,
-            first_operand: 0,
-            operand_count: 0,
-            extra: 0,
-            block: Block::new(0),
-            previous: Value::NONE,
-            next: Value::NONE,
-            sequence: 0,
-            first_use: NONE,
-        });
-        self.details.push(Details {
-            name: LocalName::Fresh,
-            whole: Span::default(),
-            body: Span::default(),
-            first_attachment: 0,
-            attachment_count: 0,
-            records: NONE,
-            replacement: Value::NONE,
-        });
+        self.nodes.push(Node::new(op, ty));
+        self.details.push(Details::NONE);
         Value::new(self.nodes.len() - 1)
     }
 
@@ -292,7 +314,7 @@ impl<'m> Function<'m> {
     #[inline]
     pub fn operands(&self, inst: Value) -> &[Value] {
         let node = self.node(inst);
-        &self.operands[node.first_operand as usize..][..node.operand_count as usize]
+        &self.operands[run(node.first_operand, node.operand_count)]
     }
 
     /// One operand.
@@ -306,7 +328,7 @@ impl<'m> Function<'m> {
     #[inline]
     pub fn incoming_blocks(&self, phi: Value) -> &[Block] {
         let node = self.node(phi);
-        &self.phi_blocks[node.extra as usize..][..node.operand_count as usize]
+        &self.phi_blocks[run(node.extra, node.operand_count)]
     }
 
     /// What a phi is on the edge from `predecessor`.

@@ -37,7 +37,7 @@ macro_rules! opcodes {
                 }
             }
 
-            #[inline]
+            #[inline(always)]
             pub(crate) fn named(word: &[u8]) -> Option<Self> {
                 match word {
                     $($word => Some(Self::$op),)*
@@ -194,7 +194,7 @@ impl Flags {
             b"fast" => Some(Self::FAST),
             b"volatile" => Some(Self::VOLATILE),
             b"inalloca" | b"swifterror" => Some(Self::PINNED),
-            [b'i' | b'p', ..] => None,
+            [b'i' | b'p' | b'u' | b'v', ..] | [_, _] | [b's', _, _] | [b'n', b'o', ..] => None,
             _ => Self::WORDS.iter().find(|(name, _)| name.as_bytes() == word).map(|&(_, flag)| flag),
         }
     }
@@ -233,7 +233,7 @@ impl Predicate {
     }
 
     pub(crate) fn named(op: Op, word: &[u8]) -> Option<Self> {
-        let index = Self::words(op).iter().position(|name| name.as_bytes() == word && !word.is_empty());
+        let index = Self::words(op).iter().position(|name| name.bytes().eq(word.iter().copied()) && !word.is_empty());
         index.map(|index| Self(index as u8))
     }
 

@@ -8,10 +8,14 @@ use crate::span::Span;
 use crate::{Captures, FnFlags, Memory, ModRef, Types, ValueAttrs, ValueFlags};
 
 /// The base-two logarithm of the alignment at the cursor.
-#[inline]
+#[inline(always)]
 pub(super) fn alignment(cursor: &mut Cursor<'_>) -> Result<u8> {
     let start = cursor.at;
-    let bytes = if cursor.peek() == b'(' { cursor.parenthesized_number()? } else { cursor.unsigned()? };
+    let bytes = match cursor.eat_short_number(0) {
+        Some(bytes) => bytes.into(),
+        None if cursor.peek() == b'(' => cursor.parenthesized_number()?,
+        None => cursor.unsigned()?,
+    };
     if bytes.is_power_of_two() && bytes <= 1 << 32 {
         Ok(bytes.trailing_zeros() as u8)
     } else {
@@ -42,6 +46,8 @@ pub(super) fn value_attributes<'s>(cursor: &mut Cursor<'s>, types: &mut Types<'s
         match cursor.peek() {
             b'"' => drop(string_attribute(cursor)?),
             b'a'..=b'z' if cursor.eat_word("noundef") => attrs.flags |= ValueFlags::NOUNDEF,
+            b'i' if cursor.byte(cursor.at + 1).is_ascii_digit() => return Ok(attrs),
+            b'v' if cursor.looks_at(b"void ") => return Ok(attrs),
             b'a'..=b'z' if value_attribute(cursor, types, &mut attrs)? => {}
             _ => return Ok(attrs),
         }

@@ -7,12 +7,16 @@ use super::global::skip_metadata;
 use super::module::skip_use_order;
 use super::{Cursor, read_type, skip_constant};
 use crate::error::{Error, Result};
-use crate::function::{Attachment, LocalName, NONE, Record, Text};
+use crate::function::{Attachment, Details, LocalName, MOST_ATTACHMENTS, NONE, Node, Record, SmallInts, Text};
 use crate::span::{Name, Span};
-use crate::{Function, GlobalId, Metadata, MetadataKind, Module, Op, Position, Type, Types, Value};
+use crate::{Function, GlobalId, Metadata, MetadataKind, Module, Op, Type, Types, Value};
 
-/// Real IR has about this many bytes of text for each value.
-const BYTES_PER_VALUE: usize = 48;
+impl Module<'_> {
+    /// About how many bytes of text a function has for each value, with those that passes will add.
+    fn bytes_per_value(&self) -> usize {
+        if self.metadata.named.contains_key(&b"llvm.dbg.cu"[..]) { 64 } else { 40 }
+    }
+}
 
 #[derive(Clone, Copy, Default)]
 enum Local {
@@ -42,7 +46,7 @@ impl<'m> Function<'m> {
     /// and the rest by [`verify`](Self::verify).
     pub fn parse(module: &'m Module<'m>, id: GlobalId) -> Result<Self> {
         let header = module.global(id);
-        let values = header.text_size() / BYTES_PER_VALUE + 8;
+        let values = header.text_size() / module.bytes_per_value() + 16;
         let function = Function {
             module,
             id,
@@ -56,7 +60,9 @@ impl<'m> Function<'m> {
             blocks: Vec::with_capacity(values / 5),
             label_spans: Vec::with_capacity(values / 4),
             phi_blocks: Vec::with_capacity(values / 8),
-            numbers: Vec::with_capacity(16),
+            numbers: Vec::with_capacity(32),
+            small_ints: SmallInts::default(),
+            generations: Vec::new(),
             constants: FxHashMap::with_capacity_and_hasher(values.min(200) / 4, Default::default()),
             calls: Vec::with_capacity(values / 12),
             argument_attrs: Vec::with_capacity(values / 6),
@@ -71,8 +77,8 @@ impl<'m> Function<'m> {
             function,
             operands: Vec::with_capacity(8),
             labels: Vec::new(),
-            numbered: Vec::with_capacity(values),
-            named: FxHashMap::default(),
+            numbered: vec![Local::Unseen; header.text_size().min(values)],
+            named: FxHashMap::with_capacity_and_hasher(values / 4, Default::default()),
             next_number: 0,
             block_mentions: Vec::with_capacity(values / 5),
             undefined_values: 0,
@@ -85,14 +91,20 @@ impl<'m> Function<'m> {
 }
 
 impl<'m> BodyReader<'m> {
-    #[inline]
+    #[inline(always)]
     fn slot(&mut self, name: Name<'m>) -> &mut Local {
+        match name {
+            Name::Number(number) if (number as usize) < self.numbered.len() => &mut self.numbered[number as usize],
+            name => self.far_slot(name),
+        }
+    }
+
+    #[inline(never)]
+    fn far_slot(&mut self, name: Name<'m>) -> &mut Local {
         match name {
             // A function has fewer values than bytes, so a larger number is not worth an array.
             Name::Number(number) if (number as usize) < self.function.header().text_size() => {
-                if number as usize >= self.numbered.len() {
-                    self.numbered.resize(number as usize + 32, Local::Unseen);
-                }
+                self.numbered.resize(self.function.header().text_size().min(2 * number as usize + 1), Local::Unseen);
                 &mut self.numbered[number as usize]
             }
             name => self.named.entry(name).or_default(),
@@ -100,17 +112,22 @@ impl<'m> BodyReader<'m> {
     }
 
     /// What the name stood for. If nothing, it now stands for `fresh`.
-    #[inline]
+    #[inline(always)]
     fn claim(&mut self, name: Name<'m>, fresh: Local) -> Local {
         let slot = self.slot(name);
         if let Local::Unseen = slot { std::mem::replace(slot, fresh) } else { *slot }
     }
 
     /// The name that a definition has, or gets by its place.
-    #[inline]
+    #[inline(always)]
     fn defined_name(&mut self, given: Option<(Name<'m>, Span)>) -> Result<(Name<'m>, LocalName)> {
         let number = match given {
-            Some((name @ Name::Text(_), spelling)) => return Ok((name, LocalName::Text(spelling))),
+            Some((Name::Text(text), spelling)) => {
+                if let [b'm', b'0'..=b'9', ..] = *text {
+                    self.function.note_generation(&text);
+                }
+                return Ok((Name::Text(text), LocalName::Text(spelling)));
+            }
             Some((Name::Number(number), spelling)) if number < self.next_number => {
                 return Err(Error::new(
                     spelling.start as usize,
@@ -124,25 +141,23 @@ impl<'m> BodyReader<'m> {
         Ok((Name::Number(number), LocalName::Number(number)))
     }
 
-    /// The value that a definition fills in: a new one, or the one that earlier uses refer to.
-    #[inline]
-    fn define_value(&mut self, given: Option<(Name<'m>, Span)>, ty: Type, start: usize) -> Result<Value> {
+    /// The value that a definition fills in: the next one, or the one that earlier uses refer to.
+    #[inline(always)]
+    fn define_value(&mut self, given: Option<(Name<'m>, Span)>, ty: Type, start: usize) -> Result<(Value, LocalName)> {
         let (name, local_name) = self.defined_name(given)?;
         let fresh = Value::new(self.function.value_count());
-        let value = match self.claim(name, Local::Value(fresh)) {
-            Local::Unseen => self.function.push_node(Op::Absent, ty),
+        match self.claim(name, Local::Value(fresh)) {
+            Local::Unseen => Ok((fresh, local_name)),
             Local::Value(value) if self.function.op(value) == Op::Absent => {
                 self.undefined_values -= 1;
                 if self.function.ty(value) != ty {
                     let first_use = self.function.details[value.index()].whole;
                     return Err(self.wrong_type(first_use, ty, self.function.ty(value)));
                 }
-                value
+                Ok((value, local_name))
             }
-            _ => return Err(Error::new(start, "this name is defined twice, or is also a label")),
-        };
-        self.function.details[value.index()].name = local_name;
-        Ok(value)
+            _ => Err(Error::new(start, "this name is defined twice, or is also a label")),
+        }
     }
 
     #[cold]
@@ -160,13 +175,13 @@ impl<'m> BodyReader<'m> {
                 let name = Cursor::new(self.cursor.source, start).name()?;
                 given = Some((name, Span { start: parameter.name.start + 1, ..parameter.name }));
             }
-            let argument = self.define_value(given, parameter.ty, start)?;
-            self.function.node_mut(argument).op = Op::Argument;
+            let (argument, name) = self.define_value(given, parameter.ty, start)?;
+            self.function.define(argument, Node::new(Op::Argument, parameter.ty), Details { name, ..Details::NONE });
         }
         Ok(())
     }
 
-    #[inline]
+    #[inline(always)]
     fn block_named(&mut self, name: Name<'m>, start: usize) -> Result<Block> {
         let fresh = Block::new(self.function.blocks.len());
         match self.claim(name, Local::Block(fresh)) {
@@ -201,6 +216,7 @@ impl<'m> BodyReader<'m> {
     }
 
     /// Reads an instruction or a record. True if it ends the block.
+    #[inline(always)]
     fn statement(&mut self, block: Block) -> Result<bool> {
         let start = self.cursor.at;
         let mut given = None;
@@ -211,7 +227,7 @@ impl<'m> BodyReader<'m> {
                 return self.record(start, is_declare).map(|()| false);
             }
             b'%' => {
-                given = Some((self.cursor.name()?, self.cursor.span_from(start + 1)));
+                given = Some((self.local_name()?, self.cursor.span_from(start + 1)));
                 self.cursor.expect(b'=')?;
             }
             _ => {}
@@ -222,30 +238,37 @@ impl<'m> BodyReader<'m> {
         let Some(node) = self.instruction()? else { return Ok(false) };
         let body = self.cursor.span_from(body_start);
         let first_attachment = self.function.attachments.len() as u32;
-        while self.cursor.eat(b',') {
+        while self.cursor.peek() == b',' {
             let attachment = self.attachment()?;
             self.function.attachments.push(attachment);
         }
+        let attachment_count = self.function.attachments.len() - first_attachment as usize;
+        if attachment_count > MOST_ATTACHMENTS {
+            return Err(Error::unsupported(start, format!("an instruction has over {MOST_ATTACHMENTS} attachments")));
+        }
         let is_named = given.is_some();
-        let inst = match node.ty {
+        let (inst, name) = match node.ty {
             Type::VOID if is_named => {
                 return Err(Error::new(start, "an instruction with no result cannot have a name"));
             }
-            Type::VOID => self.function.push_node(Op::Absent, Type::VOID),
+            Type::VOID => (Value::new(self.function.value_count()), LocalName::Fresh),
             ty => self.define_value(given, ty, start)?,
         };
         let function = &mut self.function;
-        let target = function.node_mut(inst);
-        (target.op, target.flags, target.extra) = (node.op, node.flags, node.extra);
-        (target.predicate, target.align, target.ordering) = (node.predicate, node.align, node.ordering);
-        target.text = if is_named || node.ty == Type::VOID { Text::Whole } else { Text::Outline };
-        let details = &mut function.details[inst.index()];
-        (details.whole, details.body) = (self.cursor.span_from(start), body);
-        details.first_attachment = first_attachment;
-        details.attachment_count = function.attachments.len() as u32 - first_attachment;
-        function.append_operands(inst, self.operands.iter().copied());
-        function.attach(inst, Position::End(block));
-        if node.op != Op::Phi && !node.op.is_pad() {
+        let whole = Node {
+            flags: node.flags,
+            extra: node.extra,
+            predicate: node.predicate,
+            align: node.align,
+            ordering: node.ordering,
+            text: if is_named || node.ty == Type::VOID { Text::Whole } else { Text::Outline },
+            first_attachment,
+            attachment_count: attachment_count as u8,
+            ..Node::new(node.op, node.ty)
+        };
+        let details = Details { name, whole: self.cursor.span_from(start), body, ..Details::NONE };
+        function.append(block, inst, whole, details, &self.operands);
+        if !self.records.is_empty() && node.op != Op::Phi && !node.op.is_pad() {
             for record in self.records.drain(..) {
                 function.add_record(inst, record);
             }
@@ -261,15 +284,25 @@ impl<'m> BodyReader<'m> {
         Ok(node.op.is_terminator())
     }
 
+    /// Reads an attachment, from the comma before it.
+    #[inline]
     fn attachment(&mut self) -> Result<Attachment> {
         let cursor = &mut self.cursor;
-        let start = cursor.at;
-        cursor.expect(b'!')?;
-        let kind = MetadataKind::named(cursor.identifier());
+        let mut start = cursor.at + ", ".len();
+        let kind = if cursor.eat_up_to_last(b", !tbaa !") {
+            MetadataKind::Tbaa
+        } else if cursor.eat_up_to_last(b", !dbg !") {
+            MetadataKind::Dbg
+        } else {
+            cursor.eat(b',');
+            start = cursor.at;
+            cursor.expect(b'!')?;
+            MetadataKind::named(cursor.identifier())
+        };
         let mut node = NONE;
         if cursor.peek() == b'!' && cursor.byte(cursor.at + 1).is_ascii_digit() {
             let at = cursor.at;
-            cursor.eat(b'!');
+            cursor.at += 1;
             node = cursor.small()?;
             if self.function.module.metadata.start(Metadata(node)).is_none() {
                 return Err(Error::new(at, format!("'!{node}' is not defined")));
@@ -288,7 +321,7 @@ impl<'m> BodyReader<'m> {
         if self.cursor.peek() == b'#' && self.cursor.byte(self.cursor.at + 1).is_ascii_digit() {
             self.cursor.name()?;
         }
-        while self.cursor.eat(b',') {
+        while self.cursor.peek() == b',' {
             self.attachment()?;
         }
         let variable = match self.function.record_operands.get(first as usize) {
@@ -329,10 +362,21 @@ impl<'m> BodyReader<'m> {
         Ok(())
     }
 
-    #[inline]
+    /// The name at the cursor, which is at a `%`.
+    #[inline(always)]
+    fn local_name(&mut self) -> Result<Name<'m>> {
+        self.cursor.eat_short_number(1).map_or_else(|| self.spelled_name(), |number| Ok(Name::Number(number)))
+    }
+
+    #[inline(never)]
+    fn spelled_name(&mut self) -> Result<Name<'m>> {
+        self.cursor.name()
+    }
+
+    #[inline(always)]
     fn local(&mut self, ty: Type) -> Result<Value> {
         let start = self.cursor.at;
-        let name = self.cursor.name()?;
+        let name = self.local_name()?;
         let fresh = Value::new(self.function.value_count());
         match self.claim(name, Local::Value(fresh)) {
             Local::Value(value) if self.function.ty(value) == ty => Ok(value),
@@ -348,11 +392,18 @@ impl<'m> BodyReader<'m> {
     }
 
     /// Reads an operand of a known type.
-    #[inline]
+    #[inline(never)]
     pub fn operand(&mut self, ty: Type) -> Result<Value> {
+        self.take_operand(ty)
+    }
+
+    #[inline(always)]
+    pub fn take_operand(&mut self, ty: Type) -> Result<Value> {
         let start = self.cursor.at;
         let value = if self.cursor.peek() == b'%' {
             self.local(ty)?
+        } else if let Some(number) = ty.is_common_int().then(|| self.cursor.eat_short_number(0)).flatten() {
+            self.function.int(ty, number.into())
         } else {
             self.function.read_constant(&mut self.cursor, ty, 0)?
         };
@@ -367,7 +418,7 @@ impl<'m> BodyReader<'m> {
         if self.cursor.peek() != b'%' {
             return Err(self.cursor.expected("the name of a block"));
         }
-        let name = self.cursor.name()?;
+        let name = self.local_name()?;
         Ok((self.block_named(name, start)?, self.cursor.span_from(start)))
     }
 

@@ -21,8 +21,8 @@ impl BodyReader<'_> {
         } else {
             signature
         };
-        if self.cursor.source[self.cursor.at..].starts_with(b"@llvm.dbg.") {
-            let is_declare = self.cursor.source[self.cursor.at..].starts_with(b"@llvm.dbg.declare(");
+        if self.cursor.looks_at(b"@llvm.dbg.") {
+            let is_declare = self.cursor.looks_at(b"@llvm.dbg.declare(");
             self.cursor.name()?;
             return self.record(start, is_declare).map(|()| false);
         }
@@ -62,6 +62,7 @@ impl BodyReader<'_> {
             result,
             bundles,
             is_assembly,
+            is_intrinsic: callee.is_some_and(|id| self.function.module.global(id).is_intrinsic()),
             is_tail: is_must_tail || first_word == b"tail",
             is_must_tail,
             argument_count: argument_count as u32,
@@ -128,6 +129,9 @@ impl BodyReader<'_> {
                     inline.attrs.add(&group.attrs);
                 }
                 continue;
+            }
+            if matches!(cursor.peek(), b'%' | b',') {
+                return Ok(inline.attrs);
             }
             // Only its place on the line tells an unknown attribute from an unknown instruction.
             let is_same_line = cursor.at == cursor.previous_end + 1 && cursor.byte(cursor.previous_end) == b' ';

@@ -181,7 +181,7 @@ impl<'m> Function<'m> {
         match self.module.by_name.get(&name) {
             Some(&id) => Ok(self.global_address(id, ty)),
             // An intrinsic needs no declaration.
-            None if name.to_string().starts_with("llvm.") => Ok(self.opaque(ty, cursor.span_from(start)).0),
+            None if name.is_intrinsic() => Ok(self.opaque(ty, cursor.span_from(start)).0),
             None => Err(Error::new(start, format!("'@{name}' is not defined"))),
         }
     }

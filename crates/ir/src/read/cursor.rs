@@ -2,26 +2,22 @@
 
 use std::borrow::Cow;
 
-use memchr::{memchr, memchr2, memmem};
+use memchr::memmem;
 
+use super::scan;
 use crate::error::{Error, Result};
 use crate::span::{Name, Span, unescape};
 
-const WORD: u8 = 1;
-const NAME: u8 = 2;
-const TRIVIA: u8 = 4;
-const STRUCTURE: u8 = 8;
+const NAME: u8 = 1;
+const TRIVIA: u8 = 2;
 
 static CLASSES: [u8; 256] = {
     let mut classes = [0; 256];
     let mut byte = 0;
     while byte < 256 {
         classes[byte] = match byte as u8 {
-            b'a'..=b'z' | b'A'..=b'Z' | b'0'..=b'9' | b'_' => WORD | NAME,
-            b'-' | b'$' | b'.' => NAME,
-            b' ' | b'\t' | b'\n' | b'\r' => TRIVIA,
-            b';' | b'/' => TRIVIA | STRUCTURE,
-            b'(' | b')' | b'[' | b']' | b'{' | b'}' | b'<' | b'>' | b'"' | b'@' | b'%' => STRUCTURE,
+            b'a'..=b'z' | b'A'..=b'Z' | b'0'..=b'9' | b'_' | b'-' | b'$' | b'.' => NAME,
+            b' ' | b'\t' | b'\n' | b'\r' | b';' | b'/' => TRIVIA,
             _ => 0,
         };
         byte += 1;
@@ -58,49 +54,69 @@ impl<'s> Cursor<'s> {
         self.at >= self.source.len()
     }
 
+    /// Whether exactly these bytes are next. The reader tries LLVM's own spacing first, several tokens at a time.
     #[inline(always)]
-    fn end_of(&self, mut index: usize, class: u8) -> usize {
-        while CLASSES[usize::from(self.byte(index))] & class != 0 {
-            index += 1;
+    pub fn looks_at(&self, text: &[u8]) -> bool {
+        let at = self.at as u32 as usize;
+        self.source.get(at..at + text.len()) == Some(text)
+    }
+
+    /// Moves past `text` to its last byte, which starts a token, if exactly these bytes are next.
+    #[inline(always)]
+    pub fn eat_up_to_last(&mut self, text: &[u8]) -> bool {
+        let found = self.looks_at(text);
+        if found {
+            self.previous_end = self.at + text[..text.len() - 1].trim_ascii_end().len();
+            self.at += text.len() - 1;
         }
-        index
+        found
+    }
+
+    /// Takes a number of up to seven digits that is a whole token, after `prefix` bytes.
+    #[inline(always)]
+    pub fn eat_short_number(&mut self, prefix: usize) -> Option<u32> {
+        let (number, length) = scan::short_number(self.source, self.at + prefix)?;
+        let end = self.at + prefix + length;
+        match self.byte(end) {
+            b',' | b')' => (self.at, self.previous_end) = (end, end),
+            b' ' | b'\n' => self.advance_to(end),
+            _ => return None,
+        }
+        Some(number)
     }
 
     /// Ends the current token at `end`, and moves to the next.
     #[inline(always)]
     pub fn advance_to(&mut self, end: usize) {
         self.previous_end = end;
-        self.at = end + usize::from(self.byte(end) == b' ');
-        if CLASSES[usize::from(self.peek())] & TRIVIA != 0 {
-            self.skip_trivia();
+        let bytes @ [first, second, _, fourth] = scan::chunk(self.source, end);
+        let is_token = |byte: u8| CLASSES[usize::from(byte)] & TRIVIA == 0;
+        if is_token(if first == b' ' { second } else { first }) {
+            self.at = end + usize::from(first == b' ');
+        } else if bytes.starts_with(b"\n  ") && is_token(fourth) {
+            self.at = end + 3;
+        } else {
+            self.at = self.trivia_end(end);
         }
     }
 
-    fn skip_trivia(&mut self) {
-        if let Some(&[b'\n', b' ', b' ', next]) = self.source.get(self.at..self.at + 4)
-            && CLASSES[usize::from(next)] & TRIVIA == 0
-        {
-            self.at += 3;
-            return;
-        }
+    #[inline(never)]
+    fn trivia_end(&self, mut at: usize) -> usize {
         loop {
-            match self.peek() {
-                b' ' | b'\t' | b'\n' | b'\r' => self.at += 1,
-                b';' | b'/' => match self.comment_end(self.at) {
-                    Ok(Some(end)) => self.at = end,
-                    // No token starts with a slash, so whoever asks for one reports it.
-                    _ => return,
-                },
-                _ => return,
+            at = scan::blank_end(self.source, at);
+            match self.comment_end(at) {
+                Ok(Some(end)) => at = end,
+                // No token starts with a slash, so whoever asks for one reports it.
+                _ => return at,
             }
         }
     }
 
     /// The end of the comment that starts at `index`, if one does.
+    #[inline]
     pub fn comment_end(&self, index: usize) -> Result<Option<usize>> {
-        let rest = &self.source[index..];
-        match rest {
-            [b';', ..] => Ok(Some(index + memchr2(b'\n', b'\r', rest).unwrap_or(rest.len()))),
+        match self.source.get(index..).unwrap_or_default() {
+            [b';', ..] => Ok(Some(scan::next_of(self.source, index, b"\n\r"))),
             [b'/', b'*', inside @ ..] => match memmem::find(inside, b"*/") {
                 Some(length) => Ok(Some(index + length + 4)),
                 None => Err(Error::new(index, "this comment is never closed")),
@@ -141,7 +157,7 @@ impl<'s> Cursor<'s> {
         if self.source[self.at..].starts_with("\u{a0}".as_bytes()) {
             return Error::new(self.at, format!("expected {what}, found a no-break space: use a plain one"));
         }
-        let end = self.end_of(self.at + 1, NAME).min(self.at + 40);
+        let end = scan::name_end(self.source, self.at + 1).max(self.at + 1).min(self.at + 40);
         match self.source.get(self.at..end) {
             Some(found) => Error::new(self.at, format!("expected {what}, found '{}'", found.escape_ascii())),
             None => Error::new(self.previous_end, format!("expected {what}, found the end of the file")),
@@ -151,7 +167,7 @@ impl<'s> Cursor<'s> {
     /// The keyword or number at the cursor, or nothing.
     #[inline(always)]
     pub fn peek_word(&self) -> &'s [u8] {
-        &self.source[self.at..self.end_of(self.at, WORD)]
+        &self.source[self.at..scan::word_end(self.source, self.at)]
     }
 
     #[inline(always)]
@@ -171,16 +187,15 @@ impl<'s> Cursor<'s> {
     /// Takes a keyword, unless it is the start of a longer word or a label.
     #[inline(always)]
     pub fn eat_word(&mut self, word: &str) -> bool {
-        let next = self.byte(self.at + word.len());
-        let found = self.source[self.at..].starts_with(word.as_bytes())
-            && CLASSES[usize::from(next)] & NAME == 0
-            && next != b':';
+        let is_end = |next| CLASSES[usize::from(next)] & NAME == 0 && next != b':';
+        let found = self.looks_at(word.as_bytes()) && is_end(self.byte(self.at + word.len()));
         if found {
             self.skip(word.as_bytes());
         }
         found
     }
 
+    #[inline(always)]
     pub fn expect_word(&mut self, word: &str) -> Result<()> {
         if self.eat_word(word) { Ok(()) } else { Err(self.expected(&format!("'{word}'"))) }
     }
@@ -188,6 +203,9 @@ impl<'s> Cursor<'s> {
     /// Takes a comma that continues an instruction, but not one that starts its metadata.
     #[inline(always)]
     pub fn eat_operand_comma(&mut self) -> bool {
+        if self.peek() != b',' || self.looks_at(b", !") {
+            return false;
+        }
         let mut ahead = *self;
         let found = ahead.eat(b',') && ahead.peek() != b'!';
         if found {
@@ -217,17 +235,16 @@ impl<'s> Cursor<'s> {
         Ok(number)
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn small(&mut self) -> Result<u32> {
-        let (start, mut end, mut number) = (self.at, self.at, 0u32);
-        while let digit @ b'0'..=b'9' = self.byte(end) {
-            (number, end) = (number.wrapping_mul(10).wrapping_add(u32::from(digit - b'0')), end + 1);
-        }
-        // Nine digits cannot overflow.
-        if (1..=9).contains(&(end - start)) {
-            self.advance_to(end);
-            return Ok(number);
-        }
+        let Some((number, length)) = scan::short_number(self.source, self.at) else { return self.long_small() };
+        self.advance_to(self.at + length);
+        Ok(number)
+    }
+
+    #[cold]
+    fn long_small(&mut self) -> Result<u32> {
+        let start = self.at;
         let number = u32::try_from(self.unsigned()?).ok().filter(|&number| number < u32::MAX);
         number.ok_or_else(|| Error::new(start, "the number does not fit in 32 bits"))
     }
@@ -248,9 +265,9 @@ impl<'s> Cursor<'s> {
     /// Any literal that is one token: a number in any notation, or a keyword.
     #[inline]
     pub fn literal(&mut self) -> &'s [u8] {
-        let mut end = self.end_of(self.at, NAME);
+        let mut end = scan::name_end(self.source, self.at);
         while self.byte(end) == b'+' {
-            end = self.end_of(end + 1, NAME);
+            end = scan::name_end(self.source, end + 1);
         }
         let literal = &self.source[self.at..end];
         self.advance_to(end);
@@ -258,8 +275,8 @@ impl<'s> Cursor<'s> {
     }
 
     pub fn string_end(&self, quote: usize) -> Result<usize> {
-        let length = memchr(b'"', &self.source[quote + 1..]);
-        length.map(|length| quote + length + 2).ok_or_else(|| Error::new(quote, "this string is never closed"))
+        let close = scan::next_of(self.source, quote + 1, b"\"");
+        if close < self.source.len() { Ok(close + 1) } else { Err(Error::new(quote, "this string is never closed")) }
     }
 
     /// The contents of a string literal, still escaped.
@@ -283,7 +300,7 @@ impl<'s> Cursor<'s> {
     pub fn bare_name(&mut self) -> Result<Name<'s>> {
         match self.peek() {
             b'0'..=b'9' => self.small().map(Name::Number),
-            b'"' => Ok(Name::Text(unescape(self.string()?))),
+            b'"' => self.quoted_name().map(Name::Text),
             _ => match self.identifier() {
                 [] => Err(self.expected("a name")),
                 text => Ok(Name::Text(Cow::Borrowed(text))),
@@ -291,11 +308,20 @@ impl<'s> Cursor<'s> {
         }
     }
 
+    fn quoted_name(&mut self) -> Result<Cow<'s, [u8]>> {
+        let (start, stop) = (self.at + 1, scan::next_of(self.source, self.at + 1, b"\"\\"));
+        if self.byte(stop) != b'"' {
+            return self.string().map(unescape);
+        }
+        self.advance_to(stop + 1);
+        Ok(Cow::Borrowed(&self.source[start..stop]))
+    }
+
     #[inline(always)]
     pub fn identifier(&mut self) -> &'s [u8] {
-        let mut end = self.end_of(self.at, NAME);
+        let mut end = scan::name_end(self.source, self.at);
         while self.byte(end) == b'\\' {
-            end = self.end_of(end + 1, NAME);
+            end = scan::name_end(self.source, end + 1);
         }
         let text = &self.source[self.at..end];
         self.advance_to(end);
@@ -306,7 +332,7 @@ impl<'s> Cursor<'s> {
     #[inline]
     pub fn label(&mut self) -> Result<Option<(Name<'s>, Span)>> {
         let start = self.at;
-        let end = if self.peek() == b'"' { self.string_end(start)? } else { self.end_of(start, NAME) };
+        let end = if self.peek() == b'"' { self.string_end(start)? } else { scan::name_end(self.source, start) };
         if self.byte(end) != b':' || end == start {
             return Ok(None);
         }
@@ -329,11 +355,10 @@ impl<'s> Cursor<'s> {
         }
         let (start, mut index, mut depth) = (self.at, self.at, 0usize);
         loop {
-            let rest = self.source.get(index..).unwrap_or_default();
-            let Some(distance) = rest.iter().position(|&byte| CLASSES[usize::from(byte)] & STRUCTURE != 0) else {
+            index = scan::next_of(self.source, index, b"()[]{}<>\"@%;/");
+            if index >= self.source.len() {
                 return Err(Error::new(start, "this bracket is never closed"));
-            };
-            index += distance;
+            }
             index = match self.source[index] {
                 b'"' => self.string_end(index)?,
                 b';' | b'/' => self.comment_end(index)?.unwrap_or(index + 1),

@@ -2,13 +2,11 @@
 
 use std::sync::OnceLock;
 
-use memchr::{memchr2, memchr3};
-
 use super::attributes::{alignment, function_attribute, unknown_attribute, value_attributes};
 use super::constant::check_outline;
 use super::module::{ModuleReader, note_mention};
 use super::types::parameter_type;
-use super::{Cursor, read_type, skip_constant};
+use super::{Cursor, read_type, scan, skip_constant};
 use crate::error::{Error, Result};
 use crate::module::AttributeGroup;
 use crate::span::{Name, Span};
@@ -205,7 +203,7 @@ impl<'s> ModuleReader<'s> {
     fn parameters(&mut self, global: &mut Global<'s>) -> Result<()> {
         let (cursor, types) = (&mut self.cursor, &mut self.module.types);
         cursor.expect(b'(')?;
-        let mut parameters = Vec::new();
+        let mut parameters = smallvec::SmallVec::<[_; 8]>::new();
         let mut more = !cursor.eat(b')');
         while more {
             if cursor.eat_word("...") {
@@ -221,7 +219,7 @@ impl<'s> ModuleReader<'s> {
             parameters.push(Parameter { ty, attrs, name: cursor.span_from(start) });
             more = cursor.continues_until(b')')?;
         }
-        global.parameters = parameters.into();
+        global.parameters = parameters.into_boxed_slice();
         Ok(())
     }
 }
@@ -233,6 +231,9 @@ fn skip_attachment(cursor: &mut Cursor<'_>) -> Result<()> {
 
 /// Skips a reference to a node, a string, or a node written in place.
 pub(super) fn skip_metadata(cursor: &mut Cursor<'_>) -> Result<()> {
+    if cursor.peek() == b'!' && cursor.eat_short_number(1).is_some() {
+        return Ok(());
+    }
     cursor.eat_word("distinct");
     cursor.expect(b'!')?;
     match cursor.peek() {
@@ -251,15 +252,10 @@ fn skip_body(cursor: &mut Cursor<'_>) -> Result<Span> {
         return Err(cursor.expected("'{'"));
     }
     let (source, start) = (cursor.source, cursor.at);
-    let (mut index, mut stop, mut depth) = (start, start, 0);
+    let (mut index, mut depth) = (start, 0);
     loop {
-        // A block comment may end before the next stop, which is then not searched for again.
-        if stop <= index {
-            let distance = memchr3(b'}', b'"', b';', &source[index..]);
-            stop = index + distance.ok_or_else(|| Error::new(start, "this function is never closed"))?;
-        }
-        let at = memchr2(b'{', b'/', &source[index..stop]).map_or(stop, |distance| index + distance);
-        index = match source[at] {
+        let at = scan::next_of(source, index, b"{}\";/");
+        index = match *source.get(at).ok_or_else(|| Error::new(start, "this function is never closed"))? {
             b'"' => cursor.string_end(at)?,
             b';' | b'/' => cursor.comment_end(at)?.unwrap_or(at + 1),
             brace => {

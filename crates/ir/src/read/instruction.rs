@@ -3,7 +3,7 @@
 use super::attributes::alignment;
 use super::body::BodyReader;
 use super::read_type;
-use super::types::{address_space, misplaced};
+use super::types::{address_space, common_type, misplaced};
 use crate::error::{Error, Result};
 use crate::span::Span;
 use crate::{Flags, Op, Ordering, Predicate, Type, TypeKind};
@@ -21,6 +21,7 @@ pub(super) struct Parsed {
 
 impl BodyReader<'_> {
     /// None if it was a call to a debug intrinsic, which is kept as a record.
+    #[inline(always)]
     pub fn instruction(&mut self) -> Result<Option<Parsed>> {
         let before = self.cursor;
         let word = self.cursor.word();
@@ -50,9 +51,20 @@ impl BodyReader<'_> {
         Ok(Some(inst))
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn flags(&mut self, op: Op) -> Result<Flags> {
         let mut flags = Flags::NONE;
+        if op == Op::Gep && self.cursor.eat_word("inbounds") {
+            flags = Flags::INBOUNDS | Flags::NSW;
+            if self.cursor.eat_word("nuw") {
+                flags |= Flags::NUW;
+            }
+        }
+        let (first, second) = (self.cursor.peek(), self.cursor.byte(self.cursor.at + 1));
+        if first < b'a' || second <= b'9' || first == b'p' { Ok(flags) } else { self.more_flags(op, flags) }
+    }
+
+    fn more_flags(&mut self, op: Op, mut flags: Flags) -> Result<Flags> {
         loop {
             let word = self.cursor.peek_word();
             let Some(flag) = Flags::named(word) else { return Ok(flags) };
@@ -66,8 +78,13 @@ impl BodyReader<'_> {
         }
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn ty(&mut self) -> Result<Type> {
+        common_type(&mut self.cursor).map_or_else(|| self.rare_type(), Ok)
+    }
+
+    #[inline(never)]
+    fn rare_type(&mut self) -> Result<Type> {
         let (start, ty) = (self.cursor.at, read_type(&mut self.cursor, &mut self.function.types)?);
         if self.function.types.is_value(ty) {
             Ok(ty)
@@ -77,21 +94,26 @@ impl BodyReader<'_> {
     }
 
     /// Reads a type and an operand, and returns the type.
-    #[inline]
+    #[inline(never)]
     pub fn typed(&mut self) -> Result<Type> {
         let ty = self.ty()?;
-        self.operand(ty).map(|_| ty)
+        self.take_operand(ty).map(|_| ty)
     }
 
-    #[inline]
+    #[inline(always)]
     fn comma_typed(&mut self) -> Result<Type> {
+        if self.cursor.eat_up_to_last(b", ptr %") {
+            return self.operand(Type::PTR).map(|_| Type::PTR);
+        }
         self.cursor.expect(b',')?;
         self.typed()
     }
 
     #[inline]
     pub fn label(&mut self) -> Result<()> {
-        self.cursor.expect_word("label")?;
+        if !self.cursor.eat_up_to_last(b"label %") {
+            self.cursor.expect_word("label")?;
+        }
         let label = self.block_operand()?;
         self.labels.push(label);
         Ok(())
@@ -280,7 +302,10 @@ impl BodyReader<'_> {
                 inst.ordering = inst.ordering.max(self.ordering(Op::Load)?);
             }
         }
-        inst.align = if self.cursor.eat_operand_comma() {
+        inst.align = if self.cursor.looks_at(b", align ") {
+            self.cursor.skip(b", align");
+            alignment(&mut self.cursor)?
+        } else if self.cursor.eat_operand_comma() {
             self.cursor.expect_word("align")?;
             alignment(&mut self.cursor)?
         } else {

@@ -1,8 +1,8 @@
 //! Finds the globals that a body or an initializer names, without reading it.
 
-use memchr::{memchr, memchr3, memrchr};
+use memchr::memrchr;
 
-use super::Cursor;
+use super::{Cursor, scan};
 use crate::span::Name;
 use crate::{GlobalId, Module};
 
@@ -15,15 +15,10 @@ impl Module<'_> {
     pub fn mentions(&self, id: GlobalId) -> impl Iterator<Item = (GlobalId, bool)> + '_ {
         let body = self.global(id).body;
         let (source, mut at) = (&self.source[..body.end as usize], body.start as usize);
-        let next_slash = move |from: usize| memchr(b'/', &source[from..]).map_or(source.len(), |found| from + found);
-        let mut slash = next_slash(at);
         let by_name: &rustc_hash::FxHashMap<Name<'_>, GlobalId> = &self.by_name;
         std::iter::from_fn(move || {
             loop {
-                if slash < at {
-                    slash = next_slash(at);
-                }
-                at = memchr3(b'@', b'"', b';', &source[at..slash]).map_or(slash, |found| at + found);
+                at = scan::next_of(source, at, b"@\";/");
                 let mut cursor = Cursor { source, at, previous_end: at };
                 match source.get(at)? {
                     b'"' => at = cursor.string_end(at).ok()?,

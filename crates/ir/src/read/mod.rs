@@ -10,6 +10,7 @@ mod global;
 mod instruction;
 mod mentions;
 mod module;
+mod scan;
 mod types;
 
 pub(crate) use constant::{Literal, literal, skip_constant};

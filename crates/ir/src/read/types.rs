@@ -1,6 +1,6 @@
 //! Reads types.
 
-use super::{Cursor, MAX_NESTING, too_deep};
+use super::{Cursor, MAX_NESTING, scan, too_deep};
 use crate::error::{Error, Result};
 use crate::{Type, TypeKind, Types};
 
@@ -27,31 +27,79 @@ fn simple_kind(word: &[u8]) -> Option<TypeKind<'_>> {
     })
 }
 
+/// A common type's keyword, as the low bytes of a number.
+#[derive(Clone, Copy)]
+struct Keyword {
+    text: u64,
+    mask: u64,
+    length: u8,
+    ty: Type,
+}
+
+/// Where `KEYWORDS` has the only common type that may start with these bytes.
+#[inline(always)]
+const fn keyword_slot(text: [u8; 8]) -> usize {
+    (text[1] as usize + (text[2] == b'6') as usize) % 16
+}
+
+static KEYWORDS: [Keyword; 16] = {
+    let mut keywords = [Keyword { text: 1, mask: 0, length: 0, ty: Type::VOID }; 16];
+    let mut rest: &[(&[u8; 8], Type)] = &[
+        (b"i1      ", Type::I1),
+        (b"i8      ", Type::I8),
+        (b"i16     ", Type::I16),
+        (b"i32     ", Type::I32),
+        (b"i64     ", Type::I64),
+        (b"ptr     ", Type::PTR),
+        (b"float   ", Type::FLOAT),
+        (b"double  ", Type::DOUBLE),
+    ];
+    while let [(text, ty), later @ ..] = rest {
+        let length = text.trim_ascii_end().len() as u8;
+        let mask = (1 << (8 * length)) - 1;
+        keywords[keyword_slot(**text)] = Keyword { text: u64::from_le_bytes(**text) & mask, mask, length, ty: *ty };
+        rest = later;
+    }
+    keywords
+};
+
+/// Takes one of the types that most of real code has, if something follows that cannot continue a type.
+#[inline(always)]
+pub(super) fn common_type(cursor: &mut Cursor<'_>) -> Option<Type> {
+    static STARTS_NO_SUFFIX: [bool; 256] = {
+        let (mut table, mut rest) = ([false; 256], b"%@[-0123456789nptfuzs".as_slice());
+        while let [byte, later @ ..] = rest {
+            (table[*byte as usize], rest) = (true, later);
+        }
+        table
+    };
+    let bytes = scan::chunk(cursor.source, cursor.at);
+    let (text, keyword) = (u64::from_le_bytes(bytes), &KEYWORDS[keyword_slot(bytes)]);
+    let [next, after, ..] = (text >> (8 * keyword.length)).to_le_bytes();
+    let is_spaced = (next == b' ') & STARTS_NO_SUFFIX[usize::from(after)];
+    if text & keyword.mask != keyword.text || !(is_spaced | (next == b',')) {
+        return None;
+    }
+    cursor.previous_end = cursor.at + usize::from(keyword.length);
+    cursor.at = cursor.previous_end + usize::from(is_spaced);
+    Some(keyword.ty)
+}
+
 #[inline]
 pub(crate) fn read_type<'s>(cursor: &mut Cursor<'s>, types: &mut Types<'s>) -> Result<Type> {
-    // Most types in real code are one of these, followed by something that cannot continue a type.
-    if let Some(text) = cursor.source.get(cursor.at..).and_then(<[u8]>::first_chunk::<6>) {
-        let (ty, length) = match text {
-            [b'p', b't', b'r', ..] => (Type::PTR, 3),
-            [b'i', b'3', b'2', ..] => (Type::I32, 3),
-            [b'i', b'6', b'4', ..] => (Type::I64, 3),
-            [b'i', b'1', b'6', ..] => (Type::I16, 3),
-            [b'i', b'8', ..] => (Type::I8, 2),
-            [b'i', b'1', ..] => (Type::I1, 2),
-            [b'v', b'o', b'i', b'd', ..] => (Type::VOID, 4),
-            _ => return nested(cursor, types, 0),
-        };
-        if let [b',', _] | [b' ', b'%' | b'@' | b'[' | b'n' | b'-' | b'0'..=b'9'] = text[length..length + 2] {
-            cursor.advance_to(cursor.at + length);
-            return Ok(ty);
-        }
+    match common_type(cursor) {
+        Some(ty) => Ok(ty),
+        None if cursor.eat_up_to_last(b"void @") => Ok(Type::VOID),
+        None => nested(cursor, types, 0),
     }
-    nested(cursor, types, 0)
 }
 
 fn nested<'s>(cursor: &mut Cursor<'s>, types: &mut Types<'s>, depth: usize) -> Result<Type> {
     if depth > MAX_NESTING {
         return Err(too_deep(cursor.at, "types"));
+    }
+    if let Some(ty) = common_type(cursor) {
+        return Ok(ty);
     }
     let start = cursor.at;
     let mut ty = unsuffixed(cursor, types, depth)?;
@@ -137,6 +185,7 @@ fn keyword<'s>(cursor: &mut Cursor<'s>, types: &mut Types<'s>) -> Result<Type> {
         b"i32" => return Ok(Type::I32),
         b"i64" => return Ok(Type::I64),
         b"void" => return Ok(Type::VOID),
+        b"metadata" => return Ok(Type::METADATA),
         b"ptr" => match address_space(cursor)? {
             None => return Ok(Type::PTR),
             Some(space) => TypeKind::Ptr(space),
@@ -156,17 +205,18 @@ fn keyword<'s>(cursor: &mut Cursor<'s>, types: &mut Types<'s>) -> Result<Type> {
 }
 
 /// An optional `addrspace(N)`.
-#[inline]
+#[inline(always)]
 pub(super) fn address_space(cursor: &mut Cursor<'_>) -> Result<Option<u32>> {
-    if !cursor.eat_word("addrspace") {
-        return Ok(None);
-    }
+    if cursor.eat_word("addrspace") { numbered_space(cursor).map(Some) } else { Ok(None) }
+}
+
+fn numbered_space(cursor: &mut Cursor<'_>) -> Result<u32> {
     cursor.expect(b'(')?;
     if cursor.peek() == b'"' {
         return Err(Error::unsupported(cursor.at, "an address space is given by name: use its number"));
     }
     let space = cursor.small()?;
-    cursor.expect(b')').map(|()| Some(space))
+    cursor.expect(b')').map(|()| space)
 }
 
 fn element<'s>(cursor: &mut Cursor<'s>, types: &mut Types<'s>, close: u8, depth: usize) -> Result<Type> {

@@ -1,5 +1,6 @@
 //! Text that follows the module, and the metadata that it adds. New nodes get their numbers only when all is joined.
 
+use std::borrow::Cow;
 use std::io::Write;
 
 use rustc_hash::FxHashMap;
@@ -16,16 +17,21 @@ pub(super) struct Appendix {
 }
 
 impl Appendix {
-    /// Writes it with its nodes numbered after `highest`, which grows.
-    pub fn write(&self, highest: &mut u32, out: &mut Vec<u8>) {
-        let mut copied = 0;
+    /// Its text with its nodes numbered after `highest`, which grows.
+    pub fn numbered(&self, highest: &mut u32) -> Cow<'_, [u8]> {
+        if self.holes.is_empty() {
+            return Cow::Borrowed(&self.text);
+        }
+        let (mut out, mut copied) = (Vec::with_capacity(self.text.len() + 8 * self.holes.len()), 0);
         for &(at, node) in &self.holes {
             out.extend(&self.text[copied..at]);
-            drop(write!(out, "!{}", *highest + 1 + node));
+            out.push(b'!');
+            out.extend(itoa::Buffer::new().format(*highest + 1 + node).as_bytes());
             copied = at;
         }
         out.extend(&self.text[copied..]);
         *highest += self.node_count;
+        Cow::Owned(out)
     }
 
     fn new_node(&mut self) -> u32 {

@@ -53,8 +53,8 @@ impl Writer<'_, '_> {
         for block in function.blocks() {
             let is_entry = block == function.entry();
             let is_named = matches!(function.blocks[block.index()].name, LocalName::Text(_));
-            let is_named_by_phis = function.successors(block).iter().any(|&next| function.phis(next).next().is_some());
-            if !is_entry || is_named || is_named_by_phis {
+            let has_phis = |&next: &Block| function.phis(next).next().is_some();
+            if !is_entry || is_named || function.successors(block).iter().any(has_phis) {
                 self.text(if is_entry { "" } else { "\n" });
                 self.block_name(block);
                 self.text(":\n");

@@ -9,13 +9,20 @@ use crate::span::Span;
 use crate::{Flags, Op, Ordering, Type, Value};
 
 impl Writer<'_, '_> {
-    #[inline]
+    #[inline(always)]
     pub fn instruction(&mut self, inst: Value) {
         let function = self.function;
         let text = function.node(inst).text;
         if text == Text::Whole && !self.renames_numbers {
-            return self.out.extend_from_slice(function.details[inst.index()].whole.of(self.source));
+            let whole = function.details[inst.index()].whole;
+            return self.copy(whole.start, whole.end);
         }
+        self.edited(inst, text);
+    }
+
+    #[inline(never)]
+    fn edited(&mut self, inst: Value, text: Text) {
+        let function = self.function;
         if function.ty(inst) != Type::VOID {
             self.value(inst);
             self.text(" = ");
@@ -27,7 +34,7 @@ impl Writer<'_, '_> {
         }
         for attachment in function.attachments(inst) {
             self.text(", ");
-            self.out.extend_from_slice(attachment.text.of(self.source));
+            self.copy(attachment.text.start, attachment.text.end);
         }
     }
 
@@ -42,22 +49,25 @@ impl Writer<'_, '_> {
             holes.sort_unstable_by_key(|(span, _)| span.start);
         }
         let body = function.details[inst.index()].body;
-        let mut copied = body.start as usize;
-        if node.op == Op::Call && function.call(inst).is_tail && self.source[copied..].starts_with(b"call") {
+        let mut copied = body.start;
+        if node.op == Op::Call && function.call(inst).is_tail && body.of(self.source).starts_with(b"call") {
             self.text("tail ");
         }
-        for (span, index) in holes {
-            self.out.extend_from_slice(&self.source[copied..span.start as usize]);
+        for &(span, index) in &holes {
+            self.copy(copied, span.start);
             match function.operands(inst).get(index) {
                 Some(&operand) => self.value(operand),
                 None => self.block(successors[index - operands.len()]),
             }
-            copied = span.end as usize;
+            copied = span.end;
         }
-        self.out.extend_from_slice(&self.source[copied..body.end as usize]);
+        self.copy(copied, body.end);
     }
 
     fn write_flags(&mut self, op: Op, mut flags: Flags) {
+        if flags == Flags::NONE {
+            return;
+        }
         if flags.has(Flags::INBOUNDS) {
             flags = flags.without(Flags::NSW);
         }

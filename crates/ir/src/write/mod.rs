@@ -54,9 +54,9 @@ impl Module<'_> {
         undeclared.into_iter().for_each(|id| self.write_declaration(id, &mut declarations));
         let mut continued: Vec<_> = functions.iter().filter(|written| !written.appendix.text.is_empty()).collect();
         continued.sort_unstable_by_key(|written| written.id);
-        let mut highest = self.metadata.highest;
-        continued.into_iter().for_each(|written| written.appendix.write(&mut highest, &mut declarations));
         pieces.push(declarations.into());
+        let mut highest = self.metadata.highest;
+        pieces.extend(continued.into_iter().map(|written| written.appendix.numbered(&mut highest)));
         pieces
     }
 

@@ -8,7 +8,6 @@ use memopt_cfg::Block;
 use rustc_hash::FxHashSet;
 
 use crate::function::LocalName;
-use crate::span::unescape;
 use crate::{Function, Op, Type, Value};
 
 pub(super) struct Writer<'f, 'm> {
@@ -23,21 +22,12 @@ pub(super) struct Writer<'f, 'm> {
 impl<'f, 'm> Writer<'f, 'm> {
     pub fn new(function: &'f Function<'m>, capacity: usize) -> Self {
         let source = function.module.source;
-        let names =
-            function.details.iter().map(|details| details.name).chain(function.blocks.iter().map(|block| block.name));
-        let generation = |name| {
-            let LocalName::Text(span) = name else { return None };
-            let text = span.of(source);
-            let text = text.strip_prefix(b"\"").map_or(text.into(), unescape);
-            let digits = text.strip_prefix(b"m")?.split(|&byte| byte == b'.').next()?;
-            std::str::from_utf8(digits).ok()?.parse::<usize>().ok()
-        };
-        let used: FxHashSet<_> = names.filter_map(generation).collect();
+        let used: FxHashSet<_> = function.generations.iter().collect();
         let prefix = format!("m{}.", (0..used.len()).find(|number| !used.contains(number)).unwrap_or(used.len()));
         Self {
             function,
             source,
-            out: Vec::with_capacity(capacity),
+            out: Vec::with_capacity(capacity + 256),
             prefix,
             renames_numbers: function.module.needs_dense_numbers,
         }
@@ -53,9 +43,23 @@ impl<'f, 'm> Writer<'f, 'm> {
         self.text(itoa::Buffer::new().format(number));
     }
 
+    /// Copies a piece of the source. Most are short, and a copy of fixed length needs no call.
+    #[inline(always)]
+    pub fn copy(&mut self, start: u32, end: u32) {
+        const SHORT: usize = 64;
+        let (start, length) = (start as usize, (end - start) as usize);
+        match self.source.get(start..start + SHORT).filter(|_| length <= SHORT) {
+            Some(ample) => {
+                self.out.extend_from_slice(ample);
+                self.out.truncate(self.out.len() - (SHORT - length));
+            }
+            None => self.out.extend_from_slice(&self.source[start..start + length]),
+        }
+    }
+
     fn local(&mut self, name: LocalName, kind: &str, index: usize, may_rename: bool) {
         match name {
-            LocalName::Text(span) => self.out.extend_from_slice(span.of(self.source)),
+            LocalName::Text(span) => self.copy(span.start, span.end),
             LocalName::Number(number) => {
                 if may_rename && self.renames_numbers {
                     self.out.extend_from_slice(self.prefix.as_bytes());
@@ -65,7 +69,7 @@ impl<'f, 'm> Writer<'f, 'm> {
             LocalName::Fresh => {
                 self.out.extend_from_slice(self.prefix.as_bytes());
                 self.text(kind);
-                self.number(index);
+                self.number(index as u32);
             }
         }
     }
@@ -100,7 +104,10 @@ impl<'f, 'm> Writer<'f, 'm> {
             }
             _ if !details.body.is_empty() => self.out.extend_from_slice(details.body.of(self.source)),
             Op::Int if ty == Type::I1 => self.text(if function.as_bits(value) == Some(0) { "false" } else { "true" }),
-            Op::Int => self.number(function.as_signed(value).expect("an integer")),
+            Op::Int => match function.as_signed(value).expect("an integer") {
+                small @ 0..=0xffff_ffff => self.number(small as u32),
+                other => self.number(other),
+            },
             Op::Float => {
                 let bits = function.as_bits(value).expect("a float");
                 let double =
@@ -124,6 +131,16 @@ impl<'f, 'm> Writer<'f, 'm> {
 }
 
 impl Function<'_> {
+    /// Keeps made-up names apart from this one, which starts with `m` and a digit.
+    #[cold]
+    pub(crate) fn note_generation(&mut self, name: &[u8]) {
+        let digits = name[1..].split(|&byte| byte == b'.').next().and_then(|digits| str::from_utf8(digits).ok());
+        let generation = digits.and_then(|digits| digits.parse().ok());
+        if generation != self.generations.last().copied() {
+            self.generations.extend(generation);
+        }
+    }
+
     /// A value as IR spells it in an operand.
     pub fn spell(&self, value: Value) -> String {
         self.spelled(|writer| writer.value(value))

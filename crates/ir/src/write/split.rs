@@ -28,7 +28,7 @@ impl<'m> Function<'m> {
         arguments: &[Value],
         recomputed: &[Value],
     ) -> Result<Continuation<'m>, Error> {
-        let (mut f, entry) = (self.clone(), self.entry());
+        let (mut f, entry) = (self.with_room(arguments.len() + 16), self.entry());
         f.keep_lasting_records(entry);
         let parameters: Vec<Value> = arguments.iter().map(|&value| f.push_node(Op::Argument, self.ty(value))).collect();
         for (&argument, &parameter) in arguments.iter().zip(&parameters) {
@@ -54,8 +54,39 @@ impl<'m> Function<'m> {
             }
         }
         f.remove_unreached(&dominators);
-        f.verify()?;
+        f.verified(true)?;
         Ok(Continuation { start, arguments: arguments.to_vec(), function: f, parameters })
+    }
+
+    /// A copy that can gain a block and so many values without moving its arrays.
+    fn with_room(&self, room: usize) -> Self {
+        fn roomy<T: Clone>(items: &[T], room: usize) -> Vec<T> {
+            let mut copy = Vec::with_capacity(items.len() + room);
+            copy.extend_from_slice(items);
+            copy
+        }
+        Self {
+            types: self.types.clone(),
+            nodes: roomy(&self.nodes, room),
+            details: roomy(&self.details, room),
+            operands: self.operands.clone(),
+            links: self.links.clone(),
+            operand_spans: self.operand_spans.clone(),
+            blocks: roomy(&self.blocks, 1),
+            label_spans: self.label_spans.clone(),
+            phi_blocks: self.phi_blocks.clone(),
+            numbers: self.numbers.clone(),
+            small_ints: self.small_ints.clone(),
+            generations: self.generations.clone(),
+            constants: self.constants.clone(),
+            calls: self.calls.clone(),
+            argument_attrs: self.argument_attrs.clone(),
+            attachments: self.attachments.clone(),
+            records: self.records.clone(),
+            record_operands: self.record_operands.clone(),
+            hidden_globals: self.hidden_globals.clone(),
+            ..*self
+        }
     }
 
     fn remove_unreached(&mut self, dominators: &Dominators) {
@@ -74,11 +105,12 @@ impl<'m> Function<'m> {
             writer.text("\ndefine internal ");
             writer.signature(heritage, name, &continuation.parameters);
             writer.text(" unnamed_addr noinline");
-            written.appendix.text.extend(writer.out.drain(..).chain(heritage.trailer.iter().copied()));
+            written.appendix.text.append(&mut writer.out);
+            written.appendix.text.extend(&heritage.trailer);
             writer.body(|_, _, _| {}, |_, _| false);
             match heritage.subprogram {
                 Some(original) => written.appendix.add_inlined_body(self.module, original, name, &writer.out),
-                None => written.appendix.text.extend([b" ", &writer.out[..], b"\n"].concat()),
+                None => [b" ", &writer.out[..], b"\n"].into_iter().for_each(|text| written.appendix.text.extend(text)),
             }
             let jump = self.terminator(continuation.start);
             self.remove_phi_inputs(self.blocks[continuation.start.index()].successors[0], continuation.start);
@@ -86,7 +118,7 @@ impl<'m> Function<'m> {
             self.node_mut(jump).op = Op::Unreachable;
         }
         self.remove_unreached(&Dominators::new(self));
-        let mut writer = Writer::new(self, self.header.text_size());
+        let mut writer = Writer::new(self, 0);
         writer.body(
             |_, _, _| {},
             |writer, inst| {

@@ -4,7 +4,7 @@
 //! back edge of a loop that may be endless. The back edge of any other loop leads to where the loop is left.
 
 use memopt_cfg::{Block, Dominators, EdgeList, Graph, Loops};
-use memopt_ir::{FnFlags, Function, Value};
+use memopt_ir::{FnFlags, Function, Op, Value};
 
 use crate::legality::control;
 use crate::program::Program;
@@ -21,10 +21,20 @@ impl Certainty {
         let mut barriers = vec![None; f.block_count()];
         let mut after_loop = vec![exit; loops.len()];
         let mut interacts = vec![false; loops.len()];
+        let may_matter =
+            |&inst: &Value| f.op(inst) >= Op::Load && f.op(inst) != Op::Br && !control::is_plain_access(f, inst);
+        for inst in (0..f.value_count()).map(Value::new).filter(may_matter) {
+            let block = f.block_of(inst);
+            let barrier = &mut barriers[block.index()];
+            if barrier.is_none_or(|first| f.comes_before(inst, first)) && control::may_stop(program, f, inst) {
+                *barrier = Some(inst);
+            }
+            if let Some(inner) = loops.innermost(block).filter(|inner| !interacts[inner.index()]) {
+                interacts[inner.index()] = control::may_interact(program, f, inst);
+            }
+        }
         for &block in dominators.rpo() {
-            barriers[block.index()] = f.insts(block).find(|&inst| control::may_stop(program, f, inst));
             let Some(inner) = loops.innermost(block) else { continue };
-            interacts[inner.index()] |= f.insts(block).any(|inst| control::may_interact(program, f, inst));
             if let Some(&target) = f.successors(block).iter().find(|&&target| !loops.contains(inner, target)) {
                 // An exit that is a back edge of an outer loop would close a cycle.
                 if dominators.rpo_index(target) > dominators.rpo_index(block) {
@@ -35,7 +45,7 @@ impl Certainty {
         for (inner, outer) in loops.iter().rev().filter_map(|inner| Some((inner, loops.parent(inner)?))) {
             interacts[outer.index()] |= interacts[inner.index()];
         }
-        let mut reversed = Vec::with_capacity(2 * f.block_count());
+        let mut reversed = Vec::with_capacity(3 * f.block_count());
         for &block in dominators.rpo() {
             if barriers[block.index()].is_some() || f.successors(block).is_empty() {
                 reversed.push((exit, block));

@@ -3,8 +3,7 @@
 //! Branch weights come from `!prof`, or else from cold calls, paths that end in `unreachable`, and loop exits.
 
 use memopt_cfg::{Block, Graph, Loop, Loops};
-use memopt_ir::{FnFlags, Function, MetadataKind, MetadataOperand, Op};
-use smallvec::SmallVec;
+use memopt_ir::{FnFlags, Function, MetadataKind, MetadataOperand, Op, Value};
 
 const COLD_WEIGHT: f64 = 1.0 / 2000.0;
 const LOOP_EXIT_WEIGHT: f64 = 1.0 / 8.0;
@@ -30,15 +29,36 @@ impl Frequency {
         };
         frequency.first_edge.push(0);
         for block in (0..f.block_count()).map(Block::new) {
-            let weights = weights(f, loops, &is_cold, block);
-            let (total, start) = (weights.iter().sum::<f64>(), frequency.probabilities.len());
-            let shares = weights.iter().map(|weight| weight / total);
-            frequency.probabilities.extend(f.successors(block).iter().copied().zip(shares));
-            frequency.probabilities[start..].sort_by_key(|edge| edge.0);
+            match *f.successors(block) {
+                [] => {}
+                [only] => frequency.probabilities.push((only, 1.0)),
+                _ => frequency.add_choice(f, loops, &is_cold, block),
+            }
             frequency.first_edge.push(frequency.probabilities.len() as u32);
         }
         frequency.propagate(loops);
         frequency
+    }
+
+    fn add_choice(&mut self, f: &Function<'_>, loops: &Loops, is_cold: &[bool], block: Block) {
+        let (start, inner) = (self.probabilities.len(), loops.innermost(block));
+        let weight = |target: Block| match inner {
+            _ if is_cold[target.index()] => COLD_WEIGHT,
+            Some(inner) if !loops.contains(inner, target) => LOOP_EXIT_WEIGHT,
+            _ => 1.0,
+        };
+        self.probabilities.extend(f.successors(block).iter().map(|&target| (target, weight(target))));
+        let edges = &mut self.probabilities[start..];
+        if let Some(profile) = f.metadata(f.terminator(block), MetadataKind::Prof) {
+            let elements = f.module().tuple(profile);
+            let counts = elements.iter().filter_map(MetadataOperand::int);
+            if counts.clone().count() == edges.len() {
+                edges.iter_mut().zip(counts).for_each(|(edge, count)| edge.1 = f64::from(count as u32).max(0.5));
+            }
+        }
+        let total: f64 = edges.iter().map(|edge| edge.1).sum();
+        edges.iter_mut().for_each(|edge| edge.1 /= total);
+        edges.sort_by_key(|edge| edge.0);
     }
 
     /// How often the block runs.
@@ -62,7 +82,7 @@ impl Frequency {
         // By loop: how often its header runs, for one trip of the loop around it.
         let mut scales = vec![0.0; loops.len()];
         let mut open: Vec<(Loop, Vec<(Block, f64)>)> = Vec::new();
-        let mut flows = Vec::new();
+        let mut flows = Vec::with_capacity(16);
         self.blocks[0] = 1.0;
         for (position, &block) in loops.order().iter().enumerate() {
             if let Some(entered) = loops.innermost(block).filter(|&l| loops.header(l) == block) {
@@ -99,33 +119,17 @@ impl Frequency {
 
 fn cold_blocks(f: &Function<'_>, loops: &Loops) -> Vec<bool> {
     let mut is_cold = vec![false; f.block_count()];
+    let mut has_cold_code = is_cold.clone();
+    for inst in (0..f.value_count()).map(Value::new).filter(|&value| f.op(value) >= Op::LandingPad) {
+        has_cold_code[f.block_of(inst).index()] |= match f.op(inst) {
+            op if op.is_call() => f.call(inst).attrs.flags.has(FnFlags::COLD),
+            op => op.is_pad() || matches!(op, Op::Unreachable | Op::Resume),
+        };
+    }
     for &block in loops.order().iter().rev() {
         let successors = f.successors(block);
-        is_cold[block.index()] = matches!(f.op(f.terminator(block)), Op::Unreachable | Op::Resume)
-            || !successors.is_empty() && successors.iter().all(|next| is_cold[next.index()])
-            || f.insts(block)
-                .any(|inst| f.op(inst).is_pad() || f.op(inst).is_call() && f.call(inst).attrs.flags.has(FnFlags::COLD));
+        is_cold[block.index()] = has_cold_code[block.index()]
+            || !successors.is_empty() && successors.iter().all(|next| is_cold[next.index()]);
     }
     is_cold
-}
-
-fn weights(f: &Function<'_>, loops: &Loops, is_cold: &[bool], block: Block) -> SmallVec<[f64; 4]> {
-    let successors = f.successors(block);
-    if successors.len() < 2 {
-        return successors.iter().map(|_| 1.0).collect();
-    }
-    if let Some(profile) = f.metadata(f.terminator(block), MetadataKind::Prof) {
-        let counts = f.module().tuple(profile);
-        let given: SmallVec<_> =
-            counts.iter().filter_map(MetadataOperand::int).map(|count| f64::from(count as u32).max(0.5)).collect();
-        if given.len() == successors.len() {
-            return given;
-        }
-    }
-    let weight = |&target: &Block| match loops.innermost(block) {
-        _ if is_cold[target.index()] => COLD_WEIGHT,
-        Some(inner) if !loops.contains(inner, target) => LOOP_EXIT_WEIGHT,
-        _ => 1.0,
-    };
-    successors.iter().map(weight).collect()
 }

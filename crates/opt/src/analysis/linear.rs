@@ -31,7 +31,8 @@ pub(crate) fn flags_to_extend(op: Op, bits: u32, is_unsigned: bool, width: u32) 
 /// Looks through the one instruction that computes an index, which is then extended to `width` bits.
 #[inline]
 pub(crate) fn peel(f: &Function<'_>, index: Value, is_unsigned: bool, width: u32) -> Option<Step> {
-    let (op, bits) = (f.op(index), f.types().int_bits(f.ty(index)).filter(|&bits| bits <= width)?);
+    let op = Some(f.op(index)).filter(|op| (Op::Add..=Op::SExt).contains(op))?;
+    let bits = f.types().int_bits(f.ty(index)).filter(|&bits| bits <= width)?;
     let same = |is_unsigned| Step { inner: f.operand(index, 0), is_unsigned, scale: 1, addend: 0, trusts_flags: false };
     match op {
         Op::ZExt => return Some(same(true)),

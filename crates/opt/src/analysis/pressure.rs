@@ -52,21 +52,33 @@ pub(crate) struct Pressure {
 }
 
 /// Whether an instruction is expected to become a machine call.
-#[inline]
+#[inline(always)]
 pub(crate) fn is_real_call(program: &Program<'_>, f: &Function<'_>, inst: Value) -> bool {
-    let is_inline = |id| f.module().global(id).name().starts_with(b"llvm.");
     let is_long_copy =
         || crate::legality::control::is_plain_bulk(program, f, inst) && f.op(f.operand(inst, 2)) != Op::Int;
-    f.op(inst).is_call() && !f.call(inst).is_assembly && (!f.call(inst).callee.is_some_and(is_inline) || is_long_copy())
+    f.op(inst).is_call() && !f.call(inst).is_assembly && (!f.call(inst).is_intrinsic || is_long_copy())
 }
 
 /// Whether a value is computed again where it is used, so that its first operand is what stays live.
-#[inline]
+#[inline(always)]
 pub(crate) fn is_folded(f: &Function<'_>, value: Value) -> bool {
     match f.op(value) {
         Op::Gep => f.operands(value)[1..].iter().all(|&index| f.op(index) == Op::Int),
         op => matches!(op, Op::Trunc | Op::BitCast | Op::PtrToInt | Op::IntToPtr | Op::Freeze),
     }
+}
+
+/// The position after the outermost loop that uses a value in `block` but does not define it. Zero if there is none.
+#[inline(always)]
+fn held_until(f: &Function<'_>, loops: &Loops, value: Value, block: Block) -> u32 {
+    #[inline(never)]
+    fn in_loops(loops: &Loops, home: Block, block: Block) -> u32 {
+        let around = loops.innermost(block).filter(|&inner| !loops.contains(inner, home));
+        let around = around.map(|inner| loops.ancestor_at_depth(inner, loops.common_depth(home, block) + 1));
+        around.map_or(0, |l| loops.positions(l).end)
+    }
+    let is_local = (f.block_of(value) == block) | f.op(value).is_constant();
+    if is_local { 0 } else { in_loops(loops, f.block_of(value), block) }
 }
 
 impl Pressure {
@@ -98,12 +110,7 @@ impl Pressure {
             }
         };
         let use_at = |ends: &mut [u32], value: Value, block: Block, end: u32| {
-            if !f.op(value).is_constant() {
-                let (home, inner) = (f.block_of(value), loops.innermost(block));
-                let around = inner.filter(|&inner| !loops.contains(inner, home));
-                let around = around.map(|inner| loops.ancestor_at_depth(inner, loops.common_depth(home, block) + 1));
-                ends[value.index()] = ends[value.index()].max(end).max(around.map_or(0, |l| loops.positions(l).end));
-            }
+            ends[value.index()] = ends[value.index()].max(end).max(held_until(f, loops, value, block))
         };
         for phi in order.iter().flat_map(|&block| f.phis(block)) {
             for (&input, &from) in f.operands(phi).iter().zip(f.incoming_blocks(phi)) {

@@ -93,6 +93,15 @@ pub(crate) fn as_value(inst: Inst) -> Value {
 impl<'m> Body<'m> {
     pub fn new(f: Function<'m>, program: &'m Program<'m>, workspace: Workspace<'m>, journal: Journal) -> Self {
         let dominators = Dominators::new(&f);
+        Self::with_dominators((f, dominators), program, workspace, journal)
+    }
+
+    pub fn with_dominators(
+        (f, dominators): (Function<'m>, Dominators),
+        program: &'m Program<'m>,
+        workspace: Workspace<'m>,
+        journal: Journal,
+    ) -> Self {
         let (frontiers, loops) = (Frontiers::new(&f, &dominators), Loops::new(&f, &dominators));
         let (Workspace { alias, walker }, (ssa, buckets, certainty, frequency)) = (workspace, Default::default());
         let (flow_changed, analyzed_at) = (false, None);
@@ -136,7 +145,7 @@ impl<'m> Body<'m> {
     /// Counts a rewrite that is about to be made. False, and it must not be made, once the bisection limit is reached.
     #[inline]
     pub fn permit(&mut self, rewrite: &'static str, inst: Value) -> bool {
-        self.journal.permit(rewrite, self.f.offset(inst))
+        self.journal.permit(rewrite, || self.f.offset(inst))
     }
 
     /// Brings dominators and loops up to date, and removes the blocks that can no longer be reached.
@@ -188,6 +197,9 @@ impl<'m> Body<'m> {
 
     /// Passes assume that every block can be reached, since unreachable code may define a value by itself.
     pub fn remove_unreachable_blocks(&mut self) {
+        if self.dominators.rpo().len() == memopt_cfg::Graph::block_count(&self.f) {
+            return;
+        }
         let is_empty = |block| self.first(block).is_some_and(|first| self.op(first) == Op::Unreachable);
         let is_gone = |block| self.is_address_taken(block) && is_empty(block);
         let dead: Vec<Block> =
@@ -245,7 +257,7 @@ impl<'m> Body<'m> {
     }
 
     /// What a load, a store, an atomic update, a copy or a fill names first.
-    #[inline]
+    #[inline(always)]
     pub fn location(&mut self, inst: Value) -> Location {
         self.alias.parts(&self.f, &self.dominators, inst)[0].location
     }

@@ -2,7 +2,8 @@
 
 use memopt_cfg::{Block, Graph};
 use memopt_ir::{
-    Bundles, Flags, FnFlags, Function, Memory, MetadataKind, MetadataOperand, Op, Ordering, Type, Value, ValueFlags,
+    Bundles, Flags, FnFlags, Function, Memory, MetadataKind, MetadataOperand, Op, Ordering, Type, TypeKind, Value,
+    ValueFlags,
 };
 
 use crate::program::{Known, Program};
@@ -26,7 +27,11 @@ pub(crate) fn is_plain_bulk(program: &Program<'_>, f: &Function<'_>, inst: Value
 #[inline]
 pub(crate) fn is_rewritable_bulk(program: &Program<'_>, f: &Function<'_>, inst: Value) -> bool {
     // The `inline` forms promise to call no library.
-    let is_inline = |callee| f.module().global(callee).name().windows(6).any(|part| part == b"inline");
+    let is_inline = |callee| {
+        [b"llvm.memcpy.inline", b"llvm.memset.inline"]
+            .iter()
+            .any(|name| f.module().global(callee).name().starts_with(*name))
+    };
     f.op(inst) == Op::Call
         && is_plain_bulk(program, f, inst)
         && f.call_arguments(inst)
@@ -102,6 +107,22 @@ fn is_tied_to_its_place(program: &Program<'_>, f: &Function<'_>, inst: Value) ->
         || f.argument_attrs(inst).iter().any(|attrs| attrs.flags.any(ValueFlags::PINNED | ValueFlags::UNKNOWN))
 }
 
+/// Whether a second copy of a call may run in place of the first on some paths.
+pub(crate) fn may_be_duplicated(program: &Program<'_>, f: &Function<'_>, call: Value) -> bool {
+    let is_unique = FnFlags::CONVERGENT | FnFlags::NODUPLICATE | FnFlags::RETURNS_TWICE | FnFlags::UNKNOWN;
+    // A token cannot go through a phi.
+    let is_token = f.ty(call) != Type::VOID && matches!(f.types().kind(f.ty(call)), TypeKind::Other(_));
+    let is_special = is_token || f.call(call).is_assembly || f.call(call).bundles != Bundles::None;
+    // The bundles of an assumption are only its facts.
+    program.known(f, call) == Known::Assume || !(is_special || program.call_attrs(f, call).flags.any(is_unique))
+}
+
+/// Whether no object can be at the null pointer of this type.
+#[inline]
+pub(crate) fn null_is_invalid(f: &Function<'_>, ty: Type) -> bool {
+    ty == Type::PTR && !f.header().attrs.flags.has(FnFlags::NULL_IS_VALID)
+}
+
 /// Whether the instruction can go if nothing uses its result or reads what it writes through its operands.
 #[inline]
 pub(crate) fn only_writes(program: &Program<'_>, f: &Function<'_>, inst: Value) -> bool {
@@ -117,7 +138,7 @@ pub(crate) fn only_writes(program: &Program<'_>, f: &Function<'_>, inst: Value) 
         && !may_stop(program, f, inst)
         && !is_tied_to_its_place(program, f, inst)
         // Intrinsics such as `llvm.va_end` and `llvm.invariant.start` mean more than the write that they declare.
-        && !f.call(inst).callee.is_some_and(|callee| f.module().global(callee).name().starts_with(b"llvm."))
+        && !f.call(inst).is_intrinsic
 }
 
 /// Whether the instruction can go if nothing uses its result.

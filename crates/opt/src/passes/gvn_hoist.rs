@@ -14,6 +14,7 @@ use super::numbering::Expression;
 use crate::analysis::pressure::is_real_call;
 use crate::body::Body;
 use crate::legality::{control, merge, placement};
+use crate::tables::recycle;
 
 type Twins = SmallVec<[Value; 2]>;
 
@@ -76,9 +77,10 @@ struct Hoister {
 
 impl Hoister {
     fn hoist_from(&mut self, body: &mut Body<'_>, fork: Block, arms: &[Block]) {
-        if !self.twins.is_empty() {
-            *self = Self { is_committed: self.is_committed, ..Self::default() };
-        }
+        recycle(&mut self.groups, 16);
+        recycle(&mut self.group_of, 16);
+        self.twins.clear();
+        self.states.clear();
         if !(0..arms.len()).all(|index| self.match_arm(body, arms[index], index)) {
             return;
         }
@@ -101,15 +103,17 @@ impl Hoister {
 
     /// Adds the arm's instructions to the groups that every arm before it is in. Returns whether it added any.
     fn match_arm(&mut self, body: &Body<'_>, arm: Block, index: usize) -> bool {
-        let mut has_joined = false;
+        let (mut has_joined, mut operands) = (false, SmallVec::<[Value; 4]>::new());
         for inst in opening(body, arm) {
             let name = |&operand: &Value| match body.op(operand).is_instruction() && body.block_of(operand) == arm {
                 true => self.group_of.get(&operand).map(|&group| self.twins[group][0]),
                 false => Some(operand),
             };
-            let Some(operands) = body.operands(inst).iter().map(name).collect::<Option<SmallVec<[_; 4]>>>() else {
+            operands.clear();
+            operands.extend(body.operands(inst).iter().map_while(name));
+            if operands.len() < body.operands(inst).len() {
                 continue;
-            };
+            }
             let expression = Expression::with_operands(body, inst, &operands);
             let digest = expression.digest(body);
             if index == 0 && !self.groups.contains_key(&digest) {

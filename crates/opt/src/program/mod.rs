@@ -14,29 +14,31 @@ pub(crate) struct Program<'m> {
     pub module: &'m Module<'m>,
     pub target: Target,
     /// By global.
-    builtins: Vec<Option<Builtin>>,
+    builtins: Vec<Option<Box<Builtin>>>,
 }
 
 impl<'m> Program<'m> {
     pub fn new(module: &'m Module<'m>) -> Self {
-        let builtins = module.globals().map(|id| library::recognize(module, id)).collect();
+        let builtins = module.globals().map(|id| library::recognize(module, id).map(Box::new)).collect();
         Self { module, target: Target::of(module.triple()), builtins }
     }
 
     #[inline]
     fn builtin(&self, f: &Function<'_>, call: Value) -> Option<&Builtin> {
         let call = f.call(call);
-        let builtin = self.builtins[call.callee?.index()].as_ref()?;
+        let builtin = self.builtins[call.callee?.index()].as_deref()?;
         let is_disabled = call.attrs.flags.has(FnFlags::NOBUILTIN) || f.header().attrs.flags.has(FnFlags::NO_BUILTINS);
         (builtin.is_intrinsic || call.attrs.flags.has(FnFlags::BUILTIN) || !is_disabled).then_some(builtin)
     }
 
     /// What the instruction does, if it is a call whose meaning memopt knows.
-    #[inline]
+    #[inline(always)]
     pub fn known(&self, f: &Function<'_>, inst: Value) -> Known {
-        if !f.op(inst).is_call() {
-            return Known::Nothing;
-        }
+        if f.op(inst).is_call() { self.known_call(f, inst) } else { Known::Nothing }
+    }
+
+    #[inline]
+    fn known_call(&self, f: &Function<'_>, inst: Value) -> Known {
         let call = f.call(inst);
         let known = self.builtin(f, inst).map_or(Known::Nothing, |builtin| builtin.known);
         match known {

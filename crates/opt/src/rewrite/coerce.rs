@@ -20,7 +20,7 @@ pub(crate) enum Fidelity {
 #[derive(Clone, Copy, Debug)]
 enum Step {
     Member(Op, u32),
-    ShiftRight(u64),
+    ShiftRight(u32),
     Cast(Op),
 }
 
@@ -101,7 +101,7 @@ impl Coercion {
             if whole > 16 {
                 return None;
             }
-            steps.push((Step::ShiftRight(8 * shift), wide));
+            steps.push((Step::ShiftRight(8 * shift as u32), wide));
         }
         if size < whole {
             steps.push((Step::Cast(Op::Trunc), narrow));

@@ -2,7 +2,9 @@
 
 use std::cmp::Ordering;
 
-use memopt_ir::{FnFlags, Function, GlobalFlags, GlobalKind, Linkage, Op, Predicate, Type, TypeKind, Value};
+use memopt_ir::{Function, GlobalFlags, GlobalKind, Linkage, Op, Predicate, Type, TypeKind, Value};
+
+use crate::legality::control;
 
 /// What the arithmetic `inst` gives for these operands, if that is a constant or one of them.
 #[inline]
@@ -189,7 +191,5 @@ fn is_never_null(f: &Function<'_>, object: Value) -> bool {
             && global.linkage != Linkage::Optional
             && !global.flags.has(GlobalFlags::ABSOLUTE)
     };
-    f.ty(object) == Type::PTR
-        && !f.header().attrs.flags.has(FnFlags::NULL_IS_VALID)
-        && f.as_global(object).is_none_or(is_placed)
+    control::null_is_invalid(f, f.ty(object)) && f.as_global(object).is_none_or(is_placed)
 }

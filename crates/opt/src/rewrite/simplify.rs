@@ -12,8 +12,19 @@ use crate::analysis::range;
 /// A constant, or a value computed earlier, that can replace the arithmetic `inst`.
 #[inline]
 pub(crate) fn simplify(f: &mut Function<'_>, inst: Value) -> Option<Value> {
-    let operands: SmallVec<[Value; 4]> = SmallVec::from_slice(f.operands(inst));
-    fold(f, inst, &operands).or_else(|| match (f.op(inst), &operands[..]) {
+    match *f.operands(inst) {
+        [only] => with_operands(f, inst, &[only]),
+        [base, index] if f.op(inst) == Op::Gep && !f.op(base).is_constant() && f.as_unsigned(index) != Some(0) => None,
+        [left, right] => with_operands(f, inst, &[left, right]),
+        ref operands => {
+            let operands = SmallVec::<[Value; 4]>::from_slice(operands);
+            with_operands(f, inst, &operands)
+        }
+    }
+}
+
+fn with_operands(f: &mut Function<'_>, inst: Value, operands: &[Value]) -> Option<Value> {
+    fold(f, inst, operands).or_else(|| match (f.op(inst), operands) {
         (Op::Gep, _) => None,
         (Op::ICmp, &[left, right]) => comparison(f, inst, left, right),
         (Op::ExtractValue | Op::ExtractElement, [whole, indices @ ..]) => inserted_member(f, *whole, indices),

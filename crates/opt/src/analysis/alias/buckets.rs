@@ -3,6 +3,7 @@
 use memopt_cfg::Dominators;
 use memopt_ir::{Function, ModRef, Value};
 use rustc_hash::FxHashMap;
+use smallvec::SmallVec;
 
 use super::origin::{ANYTHING, ARGUMENT, AT_RETURN, GLOBAL, UNKNOWN};
 use super::tbaa::TypeTag;
@@ -39,7 +40,7 @@ struct Member {
 #[derive(Default)]
 pub(crate) struct Buckets {
     /// By key with no type and no root left out.
-    members: FxHashMap<Key, Vec<Member>>,
+    members: FxHashMap<Key, SmallVec<[Member; 3]>>,
 }
 
 impl Buckets {
@@ -52,6 +53,7 @@ impl Buckets {
         interest: ModRef,
     ) -> Self {
         let mut buckets = Self::default();
+        buckets.members.reserve(insts.size_hint().0);
         for inst in insts {
             let range = alias.part_range(f, dominators, inst);
             for part in alias.parts[range].iter().filter(|part| part.effect.any(interest)) {
@@ -91,7 +93,7 @@ impl Buckets {
         if origin.kinds & ANYTHING != 0 {
             return false;
         }
-        let count = |key| self.members.get(&key).map_or(0, Vec::len);
+        let count = |key| self.members.get(&key).map_or(0, SmallVec::len);
         let left_out = |key| (count(Key::Root(root)) * HEAVY_SHARE > count(key)).then_some(root);
         let mut add = |filed: Key, key: Key| {
             if count(filed) > 0 {

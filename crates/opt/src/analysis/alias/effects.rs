@@ -27,33 +27,32 @@ pub(crate) struct Part {
 }
 
 /// Whether an instruction is a use or a def in MemorySSA, or neither.
-#[inline]
+#[inline(always)]
 pub(crate) fn effect_of(program: &Program<'_>, f: &Function<'_>, inst: Value) -> Option<Effect> {
     match f.op(inst) {
+        op if !(Op::Load..=Op::CallBr).contains(&op) && op < Op::CatchRet => None,
         Op::Load if !f.flags(inst).has(Flags::VOLATILE) && f.ordering(inst) <= Ordering::Unordered => Some(Effect::Use),
         Op::Load | Op::Store | Op::Fence | Op::CmpXchg | Op::AtomicRmw | Op::VaArg => Some(Effect::Def),
         Op::CatchPad | Op::CleanupPad | Op::CatchRet | Op::CleanupRet => Some(Effect::Def),
-        Op::Call | Op::Invoke | Op::CallBr => {
-            if matches!(program.known(f, inst), Known::Assume | Known::DeclareScope) {
-                return None;
-            }
-            let attrs = program.call_attrs(f, inst);
-            let copies_argument = || f.argument_attrs(inst).iter().any(|attrs| attrs.flags.has(ValueFlags::BYVAL));
-            let is_def = attrs.memory.any(Memory::WRITES)
-                || attrs.flags.has(FnFlags::RETURNS_TWICE)
-                || program.returns_fresh_object(f, inst);
-            if is_def {
-                Some(Effect::Def)
-            } else {
-                (attrs.memory != Memory::NONE || copies_argument()).then_some(Effect::Use)
-            }
-        }
+        Op::Call | Op::Invoke | Op::CallBr => effect_of_call(program, f, inst),
         _ => None,
     }
 }
 
+fn effect_of_call(program: &Program<'_>, f: &Function<'_>, inst: Value) -> Option<Effect> {
+    if matches!(program.known(f, inst), Known::Assume | Known::DeclareScope) {
+        return None;
+    }
+    let attrs = program.call_attrs(f, inst);
+    let copies_argument = || f.argument_attrs(inst).iter().any(|attrs| attrs.flags.has(ValueFlags::BYVAL));
+    let is_def = attrs.memory.any(Memory::WRITES)
+        || attrs.flags.has(FnFlags::RETURNS_TWICE)
+        || program.returns_fresh_object(f, inst);
+    if is_def { Some(Effect::Def) } else { (attrs.memory != Memory::NONE || copies_argument()).then_some(Effect::Use) }
+}
+
 /// The address of a load, a store or an atomic update, and the type that it moves.
-#[inline]
+#[inline(always)]
 pub(crate) fn accessed(f: &Function<'_>, inst: Value) -> (Value, Type) {
     match f.op(inst) {
         Op::Load => (f.operand(inst, 0), f.ty(inst)),
@@ -83,20 +82,26 @@ pub(crate) fn unnamed_effect(f: &Function<'_>, call: Value, attrs: &FnAttrs) -> 
 
 impl<'m> Alias<'m> {
     /// Where `parts` has the instruction's.
-    #[inline]
+    #[inline(always)]
     pub(super) fn part_range(&mut self, f: &Function<'m>, dominators: &Dominators, inst: Value) -> Range<usize> {
         match self.part_ranges.get(inst.index()) {
             Some(&(start, end)) if end != 0 => start as usize..end as usize,
-            _ => {
-                let start = self.parts.len();
-                self.add_parts(f, dominators, inst);
-                self.part_ranges.resize(f.value_count(), (0, 0));
-                self.part_ranges[inst.index()] = (start as u32, self.parts.len() as u32);
-                start..self.parts.len()
-            }
+            _ => self.find_parts(f, dominators, inst),
         }
     }
 
+    #[inline(never)]
+    fn find_parts(&mut self, f: &Function<'m>, dominators: &Dominators, inst: Value) -> Range<usize> {
+        let start = self.parts.len();
+        self.add_parts(f, dominators, inst);
+        if inst.index() >= self.part_ranges.len() {
+            self.part_ranges.resize(f.value_count(), (0, 0));
+        }
+        self.part_ranges[inst.index()] = (start as u32, self.parts.len() as u32);
+        start..self.parts.len()
+    }
+
+    #[inline(always)]
     fn add_parts(&mut self, f: &Function<'m>, dominators: &Dominators, inst: Value) {
         let (tags, is_constant) = self.tags_of(f, inst);
         match f.op(inst) {
@@ -128,6 +133,7 @@ impl<'m> Alias<'m> {
         }
     }
 
+    #[inline(never)]
     fn add_call_parts(&mut self, f: &Function<'m>, dominators: &Dominators, call: Value, mut tags: Tags) {
         let (program, arguments) = (self.program, f.call_arguments(call));
         let known = program.known(f, call);
@@ -235,7 +241,7 @@ impl<'m> Alias<'m> {
         }
     }
 
-    #[inline]
+    #[inline(always)]
     fn add_part(&mut self, location: Location, effect: ModRef) {
         if effect != ModRef::NONE {
             self.parts.push(Part { location, effect, synchronizes: false, argument: None });
@@ -247,10 +253,12 @@ impl<'m> Alias<'m> {
         Location { pointer, extent: Extent::Anywhere, tags, time, is_constant: false }
     }
 
+    #[inline(never)]
     fn add_unnamed(&mut self, f: &Function<'m>, inst: Value, root: RootId, effect: ModRef, tags: Tags) {
         self.add_part(self.unnamed(f, inst, root, tags), effect);
     }
 
+    #[inline(never)]
     fn add_synchronization(&mut self, f: &Function<'m>, inst: Value, tags: Tags) {
         self.add_unnamed(f, inst, RootId::SHARED, ModRef::BOTH, tags);
         self.parts.last_mut().expect("a part was just added").synchronizes = true;

@@ -84,8 +84,21 @@ impl Location {
 }
 
 /// Whether two locations that have one base may share a byte.
-#[inline]
+#[inline(always)]
 pub(super) fn may_overlap(a: &Location, a_root: &Root, b: &Location, b_root: &Root) -> bool {
+    match (a.extent, b.extent) {
+        (Extent::Exactly(a_size), Extent::Exactly(b_size))
+            if a.pointer.root == b.pointer.root && a_size > 0 && b_size > 0 =>
+        {
+            let distance = a_root.wrap(b.pointer.offset.wrapping_sub(a.pointer.offset));
+            distance.unsigned_abs() < if distance < 0 { b_size } else { a_size }
+        }
+        _ => may_overlap_loosely(a, a_root, b, b_root),
+    }
+}
+
+#[inline(never)]
+fn may_overlap_loosely(a: &Location, a_root: &Root, b: &Location, b_root: &Root) -> bool {
     if a.extent == Extent::Anywhere || b.extent == Extent::Anywhere {
         return true;
     }
@@ -107,7 +120,7 @@ pub(super) fn may_overlap(a: &Location, a_root: &Root, b: &Location, b_root: &Ro
     let stride = gcd(a_spread.stride, b_spread.stride).max(1);
     let is_near = distance.abs() < 1 << 24;
     let stride = i128::from(if is_near { stride } else { 1 << stride.trailing_zeros() });
-    let gap = distance.rem_euclid(stride);
+    let gap = if stride & (stride - 1) == 0 { distance & (stride - 1) } else { distance.rem_euclid(stride) };
     gap < a_size || stride - gap < b_size
 }
 

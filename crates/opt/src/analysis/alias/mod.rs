@@ -94,10 +94,11 @@ impl<'m> Alias<'m> {
     /// Forgets everything, and analyzes the function as it is now.
     pub fn analyze(&mut self, f: &Function<'m>, dominators: &Dominators, loops: &Loops) {
         self.origins.analyze(self.program, f, dominators, loops, self.callees.exclusive);
-        self.pointers.reset();
+        self.pointers.reset(f.value_count());
         self.parts.clear();
         self.part_ranges.clear();
-        self.repeated_scopes = FxHashMap::default();
+        self.part_ranges.resize(f.value_count(), (0, 0));
+        crate::tables::recycle(&mut self.repeated_scopes, self.origins.repeated_declarations.len());
         for &declaration in &self.origins.repeated_declarations {
             let Some(list) = f.as_metadata(f.operand(declaration, 0)) else { continue };
             let list = self.metadata.scopes.read(f.module(), list);
@@ -124,7 +125,7 @@ impl<'m> Alias<'m> {
     /// Whether some answer depends on the instruction's flags, so that they must stay until the next analysis.
     #[inline]
     pub fn trusts_flags(&self, inst: Value) -> bool {
-        self.pointers.trusted.contains(&inst)
+        self.pointers.trusted.get(inst.index()) == Some(&true)
     }
 
     /// Whether a location's tag says that it is a member of a struct.
@@ -142,13 +143,13 @@ impl<'m> Alias<'m> {
         self.pointers.root(id)
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn pointer(&mut self, f: &Function<'m>, dominators: &Dominators, value: Value) -> Pointer {
         self.pointers.of(Scene { f, dominators, origins: &self.origins }, value)
     }
 
     /// The memory at an address.
-    #[inline]
+    #[inline(always)]
     pub fn locate(
         &mut self,
         f: &Function<'m>,
@@ -161,7 +162,7 @@ impl<'m> Alias<'m> {
         self.location_at(f, pointer, extent, tags)
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn location_at(&self, f: &Function<'m>, pointer: Pointer, extent: Extent, tags: Tags) -> Location {
         let root = self.root(pointer.root);
         let is_constant = root.origin.object().is_some_and(|object| self.is_read_only(f, object));
@@ -174,10 +175,16 @@ impl<'m> Alias<'m> {
     }
 
     /// Every location that the instruction may read or write.
-    #[inline]
+    #[inline(always)]
     pub fn parts(&mut self, f: &Function<'m>, dominators: &Dominators, inst: Value) -> &[Part] {
+        self.parts_to_compare(f, dominators, inst).1
+    }
+
+    /// The same, with the analysis itself to [compare](Self::touches) them with.
+    #[inline(always)]
+    pub fn parts_to_compare(&mut self, f: &Function<'m>, dominators: &Dominators, inst: Value) -> (&Self, &[Part]) {
         let range = self.part_range(f, dominators, inst);
-        &self.parts[range]
+        (self, &self.parts[range])
     }
 
     /// The block above which a location's address has no meaning.
@@ -209,9 +216,11 @@ impl<'m> Alias<'m> {
         rename: impl Fn(Value) -> Option<Value>,
     ) -> Option<Pointer> {
         let mut renamed = self.pointer(f, dominators, rename(self.root(pointer.root).base?)?);
-        for mut term in self.terms(pointer.root) {
-            term.index = rename(term.index)?;
-            renamed = self.pointers.add_term(Scene { f, dominators, origins: &self.origins }, renamed, term);
+        if self.root(pointer.root).step.is_some() {
+            for mut term in self.terms(pointer.root) {
+                term.index = rename(term.index)?;
+                renamed = self.pointers.add_term(Scene { f, dominators, origins: &self.origins }, renamed, term);
+            }
         }
         Some(self.advance(renamed, pointer.offset))
     }
@@ -248,7 +257,7 @@ impl<'m> Alias<'m> {
     }
 
     /// What the instruction may do to the query's location, among the effects of `interest`.
-    #[inline]
+    #[inline(always)]
     pub fn mod_ref(
         &mut self,
         f: &Function<'m>,
@@ -269,31 +278,53 @@ impl<'m> Alias<'m> {
     }
 
     /// Whether one part of the instruction may share a byte with the query's location.
-    #[inline]
+    #[inline(always)]
     pub fn touches(&self, f: &Function<'m>, dominators: &Dominators, inst: Value, part: &Part, query: &Query) -> bool {
         let (a, b) = (&part.location, &query.location);
         let (a_root, b_root) = (self.root(a.pointer.root), self.root(b.pointer.root));
         if a_root.bottom == b_root.bottom {
-            if !location::may_overlap(a, a_root, b, b_root) {
-                return false;
-            }
-            // Code that puns types at one address is common, and costs nothing to respect.
-            let is_sized = a.size().is_some() || part.argument.is_some() && a.extent.limit().is_some();
-            if a.pointer.root == b.pointer.root && is_sized && b.size().is_some() {
-                return true;
-            }
-        } else {
-            let time = if part.synchronizes && query.delays_store { LATEST } else { a.time };
-            if !self.origins.may_coincide((a_root.origin, time), (b_root.origin, b.time))
-                || self.is_too_small(f, a_root, b)
-                || self.is_too_small(f, b_root, a)
-            {
-                return false;
-            }
+            return location::may_overlap(a, a_root, b, b_root)
+                && self.touches_nearby(f, dominators, inst, part, query);
         }
-        self.metadata.types.may_alias(a.tags.ty, b.tags.ty)
-            && !self.scopes_exclude(f, dominators, inst, &a.tags, query)
-            && (a_root.bottom != b_root.bottom || self.indices_differ(f, dominators, (inst, a), query).is_none())
+        let time = if part.synchronizes && query.delays_store { LATEST } else { a.time };
+        self.origins.may_coincide((a_root.origin, time), (b_root.origin, b.time))
+            && self.metadata.types.may_alias(a.tags.ty, b.tags.ty)
+            && self.touches_elsewhere(f, dominators, inst, part, query)
+    }
+
+    /// The rarer reasons why two locations at one base are apart.
+    #[inline(never)]
+    fn touches_nearby(
+        &self,
+        f: &Function<'m>,
+        dominators: &Dominators,
+        inst: Value,
+        part: &Part,
+        query: &Query,
+    ) -> bool {
+        let (a, b) = (&part.location, &query.location);
+        // Code that puns types at one address is common, and costs nothing to respect.
+        let is_sized = a.size().is_some() || part.argument.is_some() && a.extent.limit().is_some();
+        a.pointer.root == b.pointer.root && is_sized && b.size().is_some()
+            || self.metadata.types.may_alias(a.tags.ty, b.tags.ty)
+                && !self.scopes_exclude(f, dominators, inst, &a.tags, query)
+                && self.indices_differ(f, dominators, (inst, a), query).is_none()
+    }
+
+    /// The same for two at different bases.
+    #[inline(never)]
+    fn touches_elsewhere(
+        &self,
+        f: &Function<'m>,
+        dominators: &Dominators,
+        inst: Value,
+        part: &Part,
+        query: &Query,
+    ) -> bool {
+        let (a, b) = (&part.location, &query.location);
+        !(self.is_too_small(f, self.root(a.pointer.root), b)
+            || self.is_too_small(f, self.root(b.pointer.root), a)
+            || self.scopes_exclude(f, dominators, inst, &a.tags, query))
     }
 
     #[inline]

@@ -7,6 +7,7 @@
 use memopt_cfg::{Block, Dominators, Graph, Loops};
 use memopt_ir::{Captures, Flags, FnFlags, Function, GlobalKind, Memory, Op, Type, Value, ValueAttrs, ValueFlags};
 
+use crate::legality::control;
 use crate::program::calls::Parameters;
 use crate::program::{Known, Program};
 
@@ -69,43 +70,55 @@ impl Origin {
 }
 
 #[derive(Clone, Copy)]
-struct Facts {
+struct Birth {
     origin: Origin,
     time: Time,
-    /// For an object: its parent in the union-find forest, and in the end its class.
+}
+
+const UNSEEN: Birth = Birth { origin: Origin::of_kind(ANYTHING | UNKNOWN), time: LATEST };
+
+/// What becomes of an object.
+#[derive(Clone, Copy)]
+struct Facts {
+    /// Its parent in the union-find forest, and in the end its class.
     class: u32,
     escape: Time,
     /// For a class, the earliest escape of any member.
     class_escape: Time,
-    /// For an object, when a call that is given it may free it.
+    /// When a call that is given it may free it.
     release: Time,
 }
 
-const UNSEEN: Facts = Facts {
-    origin: Origin::of_kind(ANYTHING | UNKNOWN),
-    time: LATEST,
-    class: NO_OBJECT,
-    escape: NEVER,
-    class_escape: NEVER,
-    release: NEVER,
-};
+const ALONE: Facts = Facts { class: NO_OBJECT, escape: NEVER, class_escape: NEVER, release: NEVER };
 
 #[derive(Default)]
 pub(super) struct Origins {
+    /// Both by value.
+    births: Vec<Birth>,
     facts: Vec<Facts>,
+    /// Room for a sweep's lists, which is kept from one to the next.
+    lists: Lists,
     block_times: Vec<Time>,
     first_release: Time,
     /// The scope declarations that may run more than once.
     pub repeated_declarations: Vec<Value>,
 }
 
+#[derive(Default)]
+struct Lists {
+    locals: Vec<Value>,
+    escapes: Vec<(Value, Time)>,
+    releases: Vec<(Value, Time)>,
+    unsettled: Vec<Value>,
+}
+
 struct Sweep<'a, 'm> {
     program: &'a Program<'m>,
     f: &'a Function<'m>,
     origins: &'a mut Origins,
-    locals: Vec<Value>,
-    escapes: Vec<(Value, Time)>,
-    releases: Vec<(Value, Time)>,
+    locals: &'a mut Vec<Value>,
+    escapes: &'a mut Vec<(Value, Time)>,
+    releases: &'a mut Vec<(Value, Time)>,
     returns_twice: bool,
 }
 
@@ -120,19 +133,28 @@ impl Origins {
         exclusive: Parameters,
     ) {
         self.facts.clear();
-        self.facts.resize(f.value_count(), Facts { origin: Origin::NOTHING, ..UNSEEN });
+        self.facts.resize(f.value_count(), ALONE);
+        self.births.clear();
+        self.births.resize(f.value_count(), Birth { origin: Origin::NOTHING, ..UNSEEN });
         self.block_times.clear();
         self.block_times.resize(f.block_count(), LATEST);
         self.repeated_declarations.clear();
         self.first_release = NEVER;
-        let (locals, escapes, releases) = Default::default();
+        let mut lists = std::mem::take(&mut self.lists);
+        let Lists { locals, escapes, releases, unsettled } = &mut lists;
         Sweep { program, f, origins: self, locals, escapes, releases, returns_twice: false }
-            .run(dominators, loops, exclusive);
+            .run(dominators, loops, exclusive, unsettled);
+        self.lists = lists;
     }
 
     #[inline]
     fn facts(&self, index: u32) -> &Facts {
-        self.facts.get(index as usize).unwrap_or(&UNSEEN)
+        self.facts.get(index as usize).unwrap_or(&ALONE)
+    }
+
+    #[inline]
+    fn birth(&self, value: Value) -> &Birth {
+        self.births.get(value.index()).unwrap_or(&UNSEEN)
     }
 
     #[inline]
@@ -141,11 +163,12 @@ impl Origins {
         if origin.kinds == 0 { UNSEEN.origin } else { origin }
     }
 
-    #[inline]
+    #[inline(always)]
     fn so_far(&self, f: &Function<'_>, pointer: Value) -> Origin {
-        if !f.op(pointer).is_constant() {
-            return self.facts(pointer.index() as u32).origin;
-        }
+        if f.op(pointer).is_constant() { Self::of_constant(f, pointer) } else { self.birth(pointer).origin }
+    }
+
+    fn of_constant(f: &Function<'_>, pointer: Value) -> Origin {
         let global = f.as_global_offset(pointer).map(|(global, _)| global);
         let kind = |global| f.as_global(global).map(|id| f.module().global(id).kind);
         match global.filter(|&global| kind(global) != Some(GlobalKind::Alias)) {
@@ -157,7 +180,7 @@ impl Origins {
     /// When an instruction runs. Constants and arguments are there from the start.
     #[inline]
     pub fn time(&self, f: &Function<'_>, value: Value) -> Time {
-        if f.op(value) <= Op::Argument { 0 } else { self.facts(value.index() as u32).time }
+        if f.op(value) <= Op::Argument { 0 } else { self.birth(value).time }
     }
 
     /// A time no earlier than the end of the block.
@@ -167,10 +190,9 @@ impl Origins {
 
     /// Gives a new value the facts of the one that it replaces.
     pub fn inherit(&mut self, f: &Function<'_>, new: Value, old: Value) {
-        if f.op(new).is_instruction() && self.facts(new.index() as u32).time == LATEST {
-            self.facts.resize(self.facts.len().max(new.index() + 1), UNSEEN);
-            let old = *self.facts(old.index() as u32);
-            self.facts[new.index()] = Facts { origin: old.origin, time: old.time, ..UNSEEN };
+        if f.op(new).is_instruction() && self.birth(new).time == LATEST {
+            self.births.resize(self.births.len().max(new.index() + 1), UNSEEN);
+            self.births[new.index()] = *self.birth(old);
         }
     }
 
@@ -228,37 +250,39 @@ impl Origins {
 }
 
 impl Sweep<'_, '_> {
-    fn run(&mut self, dominators: &Dominators, loops: &Loops, exclusive: Parameters) {
+    fn run(&mut self, dominators: &Dominators, loops: &Loops, exclusive: Parameters, unsettled: &mut Vec<Value>) {
         let f = self.f;
         for (argument, parameter) in f.arguments().zip(&f.header().parameters) {
             let is_local = parameter.attrs.flags.any(ValueFlags::NOALIAS | ValueFlags::BYVAL)
                 || exclusive.unbounded_shr(argument.index() as u32) & 1 != 0;
             let origin = if is_local { self.local(argument) } else { Origin::of_object(argument, ARGUMENT) };
-            self.origins.facts[argument.index()].origin = origin;
+            self.origins.births[argument.index()].origin = origin;
         }
-        let (mut time, mut unsettled, mut joined) = (0, Vec::new(), Vec::new());
+        let (mut time, mut joined) = (0, Vec::new());
         for &block in dominators.rpo() {
             self.origins.block_times[block.index()] = time + 1;
             let earliest = || dominators.rpo()[loops.earliest_reachable(block) as usize];
             let cycle_start = loops.in_cycle(block).then(|| self.origins.block_times[earliest().index()]);
             for inst in f.insts(block) {
                 time += 1;
-                self.origins.facts[inst.index()].time = time;
-                if f.types().is_pointer(f.ty(inst)) {
-                    self.origins.facts[inst.index()].origin = self.first_origin(inst, &mut joined);
-                    if cycle_start.is_some() && f.op(inst) == Op::Phi {
+                let origin = self.plain_origin(inst).unwrap_or_else(|| {
+                    let is_pointer = f.types().is_pointer(f.ty(inst));
+                    if is_pointer && cycle_start.is_some() && f.op(inst) == Op::Phi {
                         unsettled.push(inst);
                     }
-                }
-                self.note_escapes(inst, cycle_start.unwrap_or(time), cycle_start.is_some());
+                    let origin = if is_pointer { self.first_origin(inst, &mut joined) } else { Origin::NOTHING };
+                    self.note_escapes(inst, cycle_start.unwrap_or(time), cycle_start.is_some());
+                    origin
+                });
+                self.origins.births[inst.index()] = Birth { origin, time };
             }
         }
         unsettled.reverse();
         while let Some(inst) = unsettled.pop() {
-            let old = self.origins.facts[inst.index()].origin;
+            let old = self.origins.births[inst.index()].origin;
             let new = self.add_inputs(old, inst, &mut joined);
             if new != old {
-                self.origins.facts[inst.index()].origin = new;
+                self.origins.births[inst.index()].origin = new;
                 unsettled.extend(f.users(inst).filter(|&user| f.types().is_pointer(f.ty(user))));
             }
         }
@@ -266,6 +290,18 @@ impl Sweep<'_, '_> {
             self.origins.facts[object as usize].class = self.origins.find(object);
         }
         self.settle_escapes();
+    }
+
+    /// The origin of one of the many instructions that let nothing escape and join no objects.
+    #[inline(always)]
+    fn plain_origin(&self, inst: Value) -> Option<Origin> {
+        let (f, op, is_pointer) = (self.f, self.f.op(inst), self.f.ty(inst) == Type::PTR);
+        if op == Op::Gep && is_pointer {
+            return Some(self.origins.so_far(f, f.operand(inst, 0)));
+        }
+        let is_plain_load = op == Op::Load && control::is_plain_access(f, inst) && f.ty(inst) <= Type::DOUBLE;
+        let is_numeric = op <= Op::SiToFp || matches!(op, Op::ICmp | Op::FCmp | Op::Br);
+        (is_plain_load | is_numeric).then_some(if is_pointer { Origin::of_kind(UNKNOWN) } else { Origin::NOTHING })
     }
 
     fn local(&mut self, object: Value) -> Origin {
@@ -309,7 +345,7 @@ impl Sweep<'_, '_> {
             _ if op.is_call() => f.call_arguments(inst),
             _ => &[],
         };
-        let null_is_nothing = f.ty(inst) == Type::PTR && !f.header().attrs.flags.has(FnFlags::NULL_IS_VALID);
+        let null_is_nothing = control::null_is_invalid(f, f.ty(inst));
         for (index, &input) in inputs.iter().enumerate().filter(|&(_, &input)| f.types().is_pointer(f.ty(input))) {
             let is_nothing =
                 matches!(f.op(input), Op::Undef | Op::Poison) || f.op(input) == Op::Zero && null_is_nothing;
@@ -360,13 +396,14 @@ impl Sweep<'_, '_> {
     }
 
     fn note_call(&mut self, call: Value, time: Time, is_repeated: bool) {
-        let (f, attrs) = (self.f, self.program.call_attrs(self.f, call));
+        let f = self.f;
         match self.program.known(f, call) {
             Known::DeclareScope if is_repeated => return self.origins.repeated_declarations.push(call),
             Known::DeclareScope | Known::Assume | Known::LifetimeStart | Known::LifetimeEnd => return,
             Known::RestoreStack => self.origins.first_release = self.origins.first_release.min(time),
             _ => {}
         }
+        let attrs = self.program.call_attrs(f, call);
         self.returns_twice |= attrs.flags.has(FnFlags::RETURNS_TWICE);
         let may_free = attrs.memory.any(Memory::WRITES) && !attrs.flags.has(FnFlags::NOFREE | FnFlags::NOSYNC);
         if may_free {
@@ -414,16 +451,16 @@ impl Sweep<'_, '_> {
             self.escapes.extend(self.locals.iter().map(|&local| (local, 0)));
             origins.first_release = 0;
         }
-        for &(pointer, time) in &self.releases {
-            let origin = origins.facts[pointer.index()].origin;
+        for (pointer, time) in self.releases.drain(..) {
+            let origin = origins.births[pointer.index()].origin;
             if origin.kinds & SEVERAL != 0 {
                 self.escapes.push((pointer, time));
             } else if let Some(facts) = origins.facts.get_mut(origin.object as usize) {
                 facts.release = facts.release.min(time);
             }
         }
-        for &(pointer, time) in &self.escapes {
-            let origin = origins.facts[pointer.index()].origin;
+        for (pointer, time) in self.escapes.drain(..) {
+            let origin = origins.births[pointer.index()].origin;
             let Some(class) = origins.class(origin).filter(|_| origin.kinds & LOCAL != 0) else { continue };
             let earliest = if origin.kinds & SEVERAL != 0 {
                 &mut origins.facts[class as usize].class_escape
@@ -434,11 +471,11 @@ impl Sweep<'_, '_> {
         }
         let class =
             |origins: &Origins, local: Value| origins.class(Origin::of_object(local, LOCAL)).unwrap_or(0) as usize;
-        for &local in &self.locals {
+        for &local in self.locals.iter() {
             let together = origins.facts[class(origins, local)].class_escape;
             origins.facts[local.index()].escape = origins.facts[local.index()].escape.min(together);
         }
-        for &local in &self.locals {
+        for local in self.locals.drain(..) {
             let (class, own) = (class(origins, local), origins.facts[local.index()].escape);
             origins.facts[class].class_escape = origins.facts[class].class_escape.min(own);
         }

@@ -3,13 +3,14 @@
 //! Roots are interned, so two pointers differ by a known constant exactly when their roots are equal.
 
 use memopt_cfg::{Block, Dominators};
-use memopt_ir::{Flags, Function, Op, Value};
-use rustc_hash::{FxHashMap, FxHashSet};
+use memopt_ir::{Flags, Function, Op, Type, Value};
+use rustc_hash::FxHashMap;
 
 use super::origin::{ARGUMENT, Origin, Origins, Time, UNKNOWN};
 use super::uniform::UniformPhis;
 use crate::analysis::linear::{self, SMALL};
 use crate::analysis::range;
+use crate::tables::recycle;
 
 /// An index found through this many steps is remembered, which keeps long chains of additions linear.
 const LONG_CHAIN: usize = 8;
@@ -91,8 +92,8 @@ pub(super) struct Pointers {
     by_value: Vec<Pointer>,
     by_step: FxHashMap<(RootId, Term), RootId>,
     long_chains: FxHashMap<(Value, bool), (Term, i64)>,
-    /// The instructions whose flags some answer depends on.
-    pub trusted: FxHashSet<Value>,
+    /// By value, whether some answer depends on its flags.
+    pub trusted: Vec<bool>,
     uniform: UniformPhis,
     pending: Vec<Value>,
 }
@@ -108,11 +109,15 @@ pub(super) struct Scene<'a, 'm> {
 const UNSET: Pointer = Pointer { root: RootId::UNSET, offset: 0 };
 
 impl Pointers {
-    pub fn reset(&mut self) {
-        let (mut roots, mut by_value) = (std::mem::take(&mut self.roots), std::mem::take(&mut self.by_value));
-        roots.clear();
-        by_value.clear();
-        *self = Self { roots, by_value, ..Self::default() };
+    pub fn reset(&mut self, value_count: usize) {
+        self.roots.clear();
+        self.by_value.clear();
+        self.by_value.resize(value_count, UNSET);
+        recycle(&mut self.by_step, value_count / 8);
+        recycle(&mut self.long_chains, 0);
+        self.trusted.clear();
+        self.trusted.resize(value_count, false);
+        self.uniform.reset(value_count);
         for kinds in [UNKNOWN, 0, ARGUMENT] {
             self.add_bottom(None, Block::new(0), Origin::of_kind(kinds), 0, 64);
         }
@@ -147,7 +152,7 @@ impl Pointers {
         }
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn of(&mut self, scene: Scene<'_, '_>, value: Value) -> Pointer {
         match self.by_value.get(value.index()) {
             Some(&known) if known.root != RootId::UNSET => known,
@@ -160,9 +165,33 @@ impl Pointers {
         self.by_value.get(value.index()).map(|known| known.root).filter(|&root| root != RootId::UNSET)
     }
 
+    #[inline]
+    fn allow_for_new_values(&mut self, f: &Function<'_>) {
+        if self.by_value.len() < f.value_count() {
+            self.by_value.resize(f.value_count(), UNSET);
+            self.trusted.resize(f.value_count(), false);
+        }
+    }
+
+    /// Most pointers are a few bytes from one that has been split already.
+    #[inline(never)]
     fn decompose(&mut self, scene: Scene<'_, '_>, value: Value) -> Pointer {
         let f = scene.f;
-        self.by_value.resize(f.value_count(), UNSET);
+        self.allow_for_new_values(f);
+        if f.element_type(value) == Type::I8
+            && let &[base, index] = f.operands(value)
+            && let (known, Some(bytes)) = (self.by_value[base.index()], f.as_signed(index))
+            && self.roots.get(known.root.index()).is_some_and(|root| root.index_bits <= 64)
+        {
+            self.by_value[value.index()] = self.advance(known, bytes as i64);
+            return self.by_value[value.index()];
+        }
+        self.decompose_chain(scene, value)
+    }
+
+    #[inline(never)]
+    fn decompose_chain(&mut self, scene: Scene<'_, '_>, value: Value) -> Pointer {
+        let f = scene.f;
         let mut current = value;
         while self.by_value[current.index()].root == RootId::UNSET {
             match self.derived_from(scene, current) {
@@ -229,7 +258,7 @@ impl Pointers {
             } else if size != 0 {
                 let is_exact = !size.is_power_of_two() && size < SMALL as u64 && f.flags(gep).has(Flags::INBOUNDS);
                 if is_exact {
-                    self.trusted.insert(gep);
+                    self.trusted[gep.index()] = true;
                 }
                 let stride = if is_exact { size } else { 1 << size.trailing_zeros() };
                 pointer = self.add_term(scene, pointer, Term { index, is_unsigned: false, scale: size as i64, stride });
@@ -240,8 +269,9 @@ impl Pointers {
 
     /// The pointer plus a term, whose index is simplified first.
     pub fn add_term(&mut self, scene: Scene<'_, '_>, pointer: Pointer, given: Term) -> Pointer {
-        let (f, parent) = (scene.f, *self.root(pointer.root));
-        let (unit, addend) = self.linearize(f, given.index, given.is_unsigned, parent.index_bits);
+        let (f, width) = (scene.f, self.root(pointer.root).index_bits);
+        self.allow_for_new_values(f);
+        let (unit, addend) = self.linearize(f, given.index, given.is_unsigned, width);
         let pointer = self.advance(pointer, addend.wrapping_mul(given.scale));
         let scale = unit.scale.wrapping_mul(given.scale);
         let constant =
@@ -252,6 +282,7 @@ impl Pointers {
         let stride = given.stride.checked_mul(1 << unit.scale.trailing_zeros()).unwrap_or(given.stride);
         let term = Term { scale, stride, ..unit };
         let root = *self.by_step.entry((pointer.root, term)).or_insert_with(|| {
+            let parent = self.roots[pointer.root.index()];
             let last_spread = spread_of(f, term, parent.index_bits);
             let bounds = parent.spread.bounds.zip(last_spread.bounds);
             let bounds = bounds.and_then(|(a, b)| Some((a.0.checked_add(b.0)?, a.1.checked_add(b.1)?)));
@@ -280,13 +311,14 @@ impl Pointers {
         (term, addend)
     }
 
+    #[inline]
     fn peel(&mut self, f: &Function<'_>, index: Value, is_unsigned: bool, width: u32) -> Option<(Term, i64)> {
         if let Some(&known) = self.long_chains.get(&(index, is_unsigned)).filter(|_| width == 64) {
             return Some(known);
         }
         let step = linear::peel(f, index, is_unsigned, width)?;
         if step.trusts_flags {
-            self.trusted.insert(index);
+            self.trusted[index.index()] = true;
         }
         Some((Term { index: step.inner, is_unsigned: step.is_unsigned, scale: step.scale, stride: 1 }, step.addend))
     }
@@ -303,6 +335,10 @@ fn spread_of(f: &Function<'_>, term: Term, index_bits: u32) -> Spread {
 }
 
 pub(super) fn gcd(mut a: u64, mut b: u64) -> u64 {
+    // Division is slow, and nearly every stride is zero or a power of two.
+    if a & a.wrapping_sub(1) == 0 && b & b.wrapping_sub(1) == 0 {
+        return (a | b) & (a | b).wrapping_neg();
+    }
     while b != 0 {
         (a, b) = (b, a % b);
     }

@@ -21,17 +21,22 @@ struct Node {
     is_field: bool,
 }
 
+type Fields = Vec<(Option<Metadata>, Option<i64>)>;
+
 /// The tags of one module that have been read so far.
 pub(crate) struct TypeTags {
     nodes: Vec<Node>,
     by_place: FxHashMap<(Metadata, i64), u32>,
     /// Each access tag, and whether it says that the memory never changes.
     by_access: FxHashMap<Metadata, (TypeTag, bool)>,
+    /// The type and offset of each field. None for what is not understood, such as the format with sizes.
+    fields: FxHashMap<Metadata, Option<Fields>>,
 }
 
 impl Default for TypeTags {
     fn default() -> Self {
-        Self { nodes: vec![Node::default()], by_place: FxHashMap::default(), by_access: FxHashMap::default() }
+        let (by_place, by_access, fields) = Default::default();
+        Self { nodes: vec![Node::default()], by_place, by_access, fields }
     }
 }
 
@@ -69,7 +74,10 @@ impl TypeTags {
                 return Err(Error::new(module.node_offset(current.0), "this TBAA type contains itself"));
             }
             path.push(current);
-            let Some(next) = parent_of(module, current) else { return Ok(TypeTag::ANY) };
+            let fields = self.fields.entry(current.0).or_insert_with(|| fields_of(module, current.0));
+            let Some(next) = fields.as_ref().and_then(|fields| parent_at(fields, current.1)) else {
+                return Ok(TypeTag::ANY);
+            };
             place = next;
         }
         let mut above = place.map(|place| self.by_place[&place]);
@@ -91,7 +99,7 @@ impl TypeTags {
 
     #[inline]
     pub fn may_alias(&self, a: TypeTag, b: TypeTag) -> bool {
-        let node = |index: u32| self.nodes[index as usize];
+        let node = |index: u32| &self.nodes[index as usize];
         if a == b || node(a.0).root != node(b.0).root {
             return true;
         }
@@ -103,14 +111,17 @@ impl TypeTags {
     }
 }
 
-/// The parent of a place, which a root lacks. None for what is not understood, such as the format with sizes.
-fn parent_of(module: &Module<'_>, (ty, offset): (Metadata, i64)) -> Option<Option<(Metadata, i64)>> {
+fn fields_of(module: &Module<'_>, ty: Metadata) -> Option<Fields> {
     let operands = module.tuple(ty);
     let [MetadataOperand::String(_), fields @ ..] = &operands[..] else { return None };
+    Some(fields.chunks(2).map(|field| (field[0].node(), field.get(1).map_or(Some(0), MetadataOperand::int))).collect())
+}
+
+/// The parent of a place in a type, which a root lacks. None if the type has no such place.
+fn parent_at(fields: &Fields, offset: i64) -> Option<Option<(Metadata, i64)>> {
     if fields.is_empty() {
         return (offset == 0).then_some(None);
     }
-    let start = |field: &[MetadataOperand<'_>]| field.get(1).map_or(Some(0), MetadataOperand::int);
-    let field = fields.chunks(2).rfind(|field| start(field).is_some_and(|start| start <= offset))?;
-    Some(Some((field[0].node()?, offset.checked_sub(start(field)?)?)))
+    let &(ty, start) = fields.iter().rfind(|(_, start)| start.is_some_and(|start| start <= offset))?;
+    Some(Some((ty?, offset.checked_sub(start?)?)))
 }

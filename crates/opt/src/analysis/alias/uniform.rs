@@ -28,6 +28,10 @@ pub(super) struct UniformPhis {
 }
 
 impl UniformPhis {
+    pub fn reset(&mut self, value_count: usize) {
+        crate::tables::recycle(&mut self.carried, value_count / 32);
+    }
+
     /// The one value that the phi carries.
     pub fn value_of(&mut self, f: &Function<'_>, dominators: &Dominators, phi: Value) -> Option<Value> {
         let inputs = f.operands(phi);

@@ -39,6 +39,5 @@ fn clobbers_registers(body: &Body<'_>, inst: Value) -> bool {
     if !body.op(inst).is_call() || body.call(inst).is_assembly {
         return false;
     }
-    let is_intrinsic = body.call(inst).callee.is_some_and(|id| body.module().global(id).name().starts_with(b"llvm."));
-    !is_intrinsic || matches!(body.known(inst), Known::Copy | Known::Move | Known::Fill)
+    !body.call(inst).is_intrinsic || matches!(body.known(inst), Known::Copy | Known::Move | Known::Fill)
 }

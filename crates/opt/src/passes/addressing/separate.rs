@@ -3,7 +3,7 @@
 //! `a[i + 1]` and `a[i + 2]` become offsets from `&a[i]`. That base may lie outside the object, so nothing new has
 //! flags. Each `getelementptr` and each step of an index is looked at once.
 
-use memopt_cfg::Block;
+use memopt_cfg::Graph;
 use memopt_ir::{Op, Position, Value};
 use rustc_hash::FxHashMap;
 
@@ -11,9 +11,11 @@ use super::displacement::{Displacement, index_bits};
 use super::indices::{Indices, Term};
 use super::modes::{Indexing, Modes};
 use super::web::is_choice;
+use crate::analysis::pressure::is_folded;
 use crate::body::Body;
 use crate::rewrite::address::{extend, index_by, offset_by};
 use crate::rewrite::dead::Leftovers;
+use crate::tables::recycle;
 
 /// A pointer with no constant part: a value, or one of the roots that add a term to another.
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
@@ -47,15 +49,23 @@ struct Separator {
     indices: Indices,
     roots: Vec<Root>,
     /// With few registers, a root belongs to one block.
-    by_step: FxHashMap<(Base, Term, Option<Block>), usize>,
+    by_step: FxHashMap<(Base, Term), usize>,
+    /// Those of the current block.
     addresses: FxHashMap<Value, Address>,
 }
 
 pub(crate) fn run(body: &mut Body<'_>) {
     let (indices, roots, by_step, addresses) = Default::default();
     let mut separator = Separator { modes: Modes::of(body.program.target), indices, roots, by_step, addresses };
-    let mut candidates = Vec::new();
-    for &block in body.dominators.preorder() {
+    let (mut candidates, mut is_indexed) = (Vec::new(), vec![false; body.block_count()]);
+    for gep in (0..body.value_count()).map(Value::new).filter(|&value| body.op(value) == Op::Gep) {
+        is_indexed[body.block_of(gep).index()] |= !is_folded(body, gep);
+    }
+    for &block in body.dominators.preorder().iter().filter(|block| is_indexed[block.index()]) {
+        recycle(&mut separator.addresses, 16);
+        if separator.modes.has_few_registers {
+            recycle(&mut separator.by_step, 16);
+        }
         for gep in body.insts(block).filter(|&inst| body.op(inst) == Op::Gep) {
             candidates.extend(separator.consider(body, gep));
         }
@@ -101,10 +111,9 @@ impl Separator {
             address.hides_constant |=
                 sum.constant != 0 || address.offset != 0 && self.modes.indexing != Indexing::WithOffset;
             address.offset = address.offset.wrapping_add(sum.constant);
-            let block = self.modes.has_few_registers.then(|| body.block_of(gep));
             for term in [sum.first].into_iter().chain(sum.second) {
                 let parent = address.base;
-                address.base = Base::Root(*self.by_step.entry((parent, term, block)).or_insert_with(|| {
+                address.base = Base::Root(*self.by_step.entry((parent, term)).or_insert_with(|| {
                     let (first_offset, has_neighbours, gains, computed) = Default::default();
                     self.roots.push(Root { parent, term, first_offset, has_neighbours, gains, computed });
                     self.roots.len() - 1

@@ -4,9 +4,8 @@ use memopt_cfg::{Block, Graph};
 use memopt_ir::{ModRef, Op, Value};
 use memopt_memssa::{Inst, Oracle};
 use rustc_hash::FxHashMap;
-use smallvec::SmallVec;
 
-use super::overwrite::{Overwrite, Share};
+use super::overwrite::{Overwrite, Overwrites, Share};
 use super::piece::{Piece, span_of};
 use super::sweeps::{self, EdgeFacts, Fact, Length};
 use crate::analysis::alias::{self, Buckets, Query, RootId, Tags};
@@ -48,7 +47,7 @@ pub(super) struct Events {
     value_count: usize,
     /// In reverse post-order.
     pub insts: Vec<Value>,
-    pub overwrites: FxHashMap<Value, Overwrite>,
+    pub overwrites: Overwrites,
     pub facts: EdgeFacts,
     pub returns_twice: bool,
     index: Option<Index>,
@@ -66,10 +65,11 @@ impl Events {
         let is_event = |&inst: &Value| {
             body.op(inst) >= Op::Load && (body.access(inst).is_some() || visibility::may_leave(body, inst))
         };
-        let insts: Vec<Value> = all.filter(is_event).collect();
+        let mut insts = Vec::with_capacity(body.ssa().capacity());
+        all.filter(is_event).for_each(|inst| insts.push(inst));
         let returns_twice = insts.iter().any(|&inst| visibility::returns_twice(body, inst));
-        let overwrites = insts.iter().filter_map(|&inst| Some((inst, Overwrite::of(body, inst)?))).collect();
-        let facts = sweeps::find(body, &insts, &overwrites);
+        let overwrites = Overwrites::new(body, &insts);
+        let facts = sweeps::find(body, &overwrites);
         Self { value_count: body.value_count(), insts, overwrites, facts, returns_twice, index: None }
     }
 
@@ -91,9 +91,9 @@ impl Events {
         }
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn overwritten(&self, body: &Body<'_>, inst: Value, piece: &Piece) -> Share {
-        self.overwrites.get(&inst).map_or(Share::Nothing, |overwrite| overwrite.share_of(body, piece))
+        self.overwrites.of(inst).map_or(Share::Nothing, |overwrite| overwrite.share_of(body, piece))
     }
 
     fn index(&mut self, body: &mut Body<'_>) -> &Index {
@@ -103,7 +103,7 @@ impl Events {
             let mut index = Index { reads, overwrites: Buckets::default(), others: FxHashMap::default() };
             let mut file = |key, event| index.others.entry(key).or_default().push(self.number(event));
             for &inst in &self.insts {
-                if let Some(&Overwrite { pointer, extent, is_whole, .. }) = self.overwrites.get(&inst) {
+                if let Some(&Overwrite { pointer, extent, is_whole, .. }) = self.overwrites.of(inst) {
                     let location = body.alias.location_at(body, pointer, extent, Tags::default());
                     index.overwrites.file(&body.alias, inst, &location);
                     is_whole.then(|| file(Key::EndsObject(pointer.root), Event::Inst(inst)));
@@ -145,7 +145,7 @@ fn is_atomic_store(body: &Body<'_>, inst: Value) -> bool {
 }
 
 /// What an instruction may read of a piece, other than through the `ignored` argument.
-#[inline]
+#[inline(never)]
 pub(super) fn read_by(body: &mut Body<'_>, inst: Value, piece: &Piece, ignored: Option<u32>) -> Share {
     let op = body.op(inst);
     let interest = if is_atomic_store(body, inst) { ModRef::BOTH } else { ModRef::READ };
@@ -155,13 +155,12 @@ pub(super) fn read_by(body: &mut Body<'_>, inst: Value, piece: &Piece, ignored: 
     if op != Op::Load && piece.visibility.is_exposed_by(body, &piece.location, inst) {
         return Share::All;
     }
-    // A scope that is declared in a cycle holds for one trip, and paths from the write go round.
-    let query = Query::new(piece.location, body.entry());
-    let parts: SmallVec<[_; 4]> = SmallVec::from_slice(body.alias.parts(&body.f, &body.dominators, inst));
+    let query = piece.query();
+    let (alias, parts) = body.alias.parts_to_compare(&body.f, &body.dominators, inst);
     let mut reading = parts.iter().filter(|part| {
         part.effect.any(interest)
             && (ignored.is_none() || part.argument != ignored)
-            && body.alias.touches(body, &body.dominators, inst, part, &query)
+            && alias.touches(&body.f, &body.dominators, inst, part, &query)
     });
     let Some(read) = reading.next().map(|part| part.location) else { return Share::Nothing };
     let is_comparable = read.pointer.root == piece.root() && reading.next().is_none();
@@ -175,6 +174,8 @@ pub(super) fn read_by(body: &mut Body<'_>, inst: Value, piece: &Piece, ignored: 
 pub(super) struct Judge<'a, 'm> {
     pub body: &'a mut Body<'m>,
     pub events: &'a mut Events,
+    /// That of the piece.
+    pub query: Query,
 }
 
 impl Oracle for Judge<'_, '_> {
@@ -190,10 +191,14 @@ impl Oracle for Judge<'_, '_> {
                 self.events.facts[&block].iter().any(|(_, fact)| !matches!(fact.share_of(body, piece), Share::Nothing))
             }
             Event::Inst(load) if body.op(load) == Op::Load => {
-                !matches!(read_by(body, load, piece, None), Share::Nothing)
+                let (alias, parts) = body.alias.parts_to_compare(&body.f, &body.dominators, load);
+                parts.iter().any(|part| alias.touches(&body.f, &body.dominators, load, part, &self.query))
+            }
+            Event::Inst(store) if control::is_plain_access(body, store) => {
+                !matches!(self.events.overwritten(body, store, piece), Share::Nothing)
             }
             // An erased read is reported so that it can be taken out of the graph.
-            Event::Inst(inst) if body.op(inst) == Op::Absent && !self.events.overwrites.contains_key(&inst) => true,
+            Event::Inst(inst) if body.op(inst) == Op::Absent && self.events.overwrites.of(inst).is_none() => true,
             Event::Inst(inst) => {
                 !matches!(read_by(body, inst, piece, None), Share::Nothing)
                     || !matches!(self.events.overwritten(body, inst, piece), Share::Nothing)

@@ -145,7 +145,7 @@ impl Future {
     }
 
     fn next_event(&mut self, body: &mut Body<'_>, state: Access, piece: &Piece) -> Option<Access> {
-        let oracle = &mut Judge { body, events: &mut self.events };
+        let oracle = &mut Judge { body, events: &mut self.events, query: piece.query() };
         let cx = &mut Context { graph: &self.graph, dominators: &self.post_dominators, ssa: &self.ssa, oracle };
         self.walker.clobber(cx, state, piece, self.ssa.live_on_entry())
     }
@@ -161,7 +161,7 @@ impl Future {
                 self.steps.push(Step::Follow(next, block, piece.in_next_iteration(body, header)));
             }
             Some(Event::Inst(inst)) => {
-                if body.op(inst) == Op::Absent && !self.events.overwrites.contains_key(&inst) {
+                if body.op(inst) == Op::Absent && self.events.overwrites.of(inst).is_none() {
                     self.ssa.remove(found);
                 }
                 let survivors = self.pass(body, inst, piece);
@@ -215,7 +215,7 @@ impl Future {
 
     /// Notes what the instruction reads of a piece. Returns the parts that it neither reads nor replaces.
     fn pass(&mut self, body: &mut Body<'_>, inst: Value, piece: Piece) -> SmallVec<[Piece; 2]> {
-        let overwrite = self.events.overwrites.get(&inst).copied();
+        let overwrite = self.events.overwrites.of(inst).copied();
         let (mut survivors, mut pending) = (SmallVec::new(), SmallVec::<[Piece; 4]>::from_slice(&[piece]));
         while let Some(piece) = pending.pop() {
             let overwritten = self.events.overwritten(body, inst, &piece);

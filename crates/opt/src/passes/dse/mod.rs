@@ -48,7 +48,7 @@ pub(super) fn run(body: &mut Body<'_>) {
         let Some(live) = fates.find(|live| !live.is_dead()) else {
             if body.permit("dead writes removed", inst) {
                 if is_bulk && body.known(inst) != crate::program::Known::Fill {
-                    future.events.overwrites.remove(&inst);
+                    future.events.overwrites.remove(inst);
                 }
                 leftovers.erase(body, inst);
                 leftovers.sweep(body);
@@ -75,7 +75,7 @@ pub(super) fn run(body: &mut Body<'_>) {
 fn suspects(body: &mut Body<'_>, events: &Events) -> Vec<(Value, SmallVec<[Piece; 1]>)> {
     let (overlapped, ended) = (overlapped(body, events), ended_objects(events));
     let swept: FxHashSet<_> = events.facts.values().flatten().filter_map(|(_, fact)| fact.object(body)).collect();
-    let mut suspects = Vec::new();
+    let mut suspects = Vec::with_capacity(events.insts.len() / 4);
     for &inst in &events.insts {
         if !control::only_writes(body.program, body, inst)
             || !body.is_unused(inst)
@@ -83,17 +83,19 @@ fn suspects(body: &mut Body<'_>, events: &Events) -> Vec<(Value, SmallVec<[Piece
         {
             continue;
         }
-        let parts = body.alias.parts(&body.f, &body.dominators, inst).iter();
-        let written: SmallVec<[_; 2]> =
-            parts.filter(|part| part.effect.has(ModRef::WRITE)).map(|part| part.location).collect();
-        let length = events.overwrites.get(&inst).and_then(|overwrite| overwrite.length);
-        let mut pieces: SmallVec<[_; 1]> = written.iter().map(|&place| Piece::new(body, inst, place, length)).collect();
+        let (length, mut pieces) = (events.overwrites.of(inst).and_then(|overwrite| overwrite.length), SmallVec::new());
+        for index in 0..body.alias.parts(&body.f, &body.dominators, inst).len() {
+            let part = body.alias.parts(&body.f, &body.dominators, inst)[index];
+            if part.effect.has(ModRef::WRITE) {
+                pieces.push(Piece::new(body, inst, part.location, length));
+            }
+        }
         if events.returns_twice {
-            pieces.iter_mut().for_each(|piece| piece.visibility = Visibility::ALWAYS);
+            pieces.iter_mut().for_each(|piece: &mut Piece| piece.visibility = Visibility::ALWAYS);
         }
         let may_die = |piece: &Piece| {
             !piece.visibility.after_return
-                || overlapped.contains(&inst)
+                || overlapped[inst.index()]
                 || piece.object.is_some_and(|object| ended.contains(&object))
                 || body.op(inst) != Op::Store && swept.contains(&body.alias.root(piece.root()).bottom)
         };
@@ -105,22 +107,26 @@ fn suspects(body: &mut Body<'_>, events: &Events) -> Vec<(Value, SmallVec<[Piece
 }
 
 fn ended_objects(events: &Events) -> FxHashSet<RootId> {
-    events.overwrites.values().filter(|overwrite| overwrite.is_whole).map(|overwrite| overwrite.pointer.root).collect()
+    events.overwrites.iter().filter(|entry| entry.1.is_whole).map(|entry| entry.1.pointer.root).collect()
 }
 
-/// The instructions whose overwrite shares a byte with another's.
-fn overlapped(body: &Body<'_>, events: &Events) -> FxHashSet<Value> {
-    let mut all: Vec<_> = events.overwrites.iter().map(|(&inst, overwrite)| (overwrite.pointer, inst)).collect();
-    all.sort_unstable_by_key(|&(pointer, inst)| (pointer, inst.index()));
-    let mut overlapped = FxHashSet::default();
-    for group in all.chunk_by(|a, b| a.0.root == b.0.root).filter(|group| group.len() > 1) {
-        let mut furthest = (i64::MIN, group[0].1);
-        for &(pointer, inst) in group {
-            if pointer.offset < furthest.0 {
-                overlapped.extend([inst, furthest.1]);
-            }
-            let end = events.overwrites[&inst].span(body).map_or(i64::MAX, |span| span.end);
-            furthest = if end > furthest.0 { (end, inst) } else { furthest };
+/// By value, whether its overwrite is among some that overlap, and another of those may run after it.
+fn overlapped(body: &Body<'_>, events: &Events) -> Vec<bool> {
+    let mut all = Vec::with_capacity(events.insts.len());
+    for (place, &(inst, overwrite)) in events.overwrites.iter().enumerate() {
+        all.push((overwrite.pointer, overwrite.span(body).map_or(i64::MAX, |span| span.end), place as u32, inst));
+    }
+    all.sort_unstable_by_key(|entry| {
+        (entry.0.root.index() as i128) << 64 | i128::from(entry.0.offset) - i128::from(i64::MIN)
+    });
+    let (mut overlapped, mut rest) = (vec![false; body.value_count()], &all[..]);
+    while let Some(&(first, mut end, mut last, _)) = rest.first() {
+        let mut count = 1;
+        while let Some(next) = rest.get(count).filter(|next| next.0.root == first.root && next.0.offset < end) {
+            (end, last, count) = (end.max(next.1), last.max(next.2), count + 1);
+        }
+        for &(_, _, place, inst) in rest.split_off(..count).expect("they were counted") {
+            overlapped[inst.index()] = count > 1 && (place < last || body.loops.in_cycle(body.block_of(inst)));
         }
     }
     overlapped

@@ -20,6 +20,40 @@ pub(super) struct Overwrite {
     pub argument: Option<u32>,
 }
 
+/// The overwrites of a function's instructions.
+pub(super) struct Overwrites {
+    /// In the order in which they were given.
+    all: Vec<(Value, Overwrite)>,
+    /// By value, its place in `all`, or any number past the end.
+    places: Vec<u32>,
+}
+
+impl Overwrites {
+    pub fn new(body: &mut Body<'_>, insts: &[Value]) -> Self {
+        let (mut all, mut places) = (Vec::with_capacity(insts.len()), vec![u32::MAX; body.value_count()]);
+        for &inst in insts {
+            if let Some(overwrite) = Overwrite::of(body, inst) {
+                places[inst.index()] = all.len() as u32;
+                all.push((inst, overwrite));
+            }
+        }
+        Self { all, places }
+    }
+
+    #[inline]
+    pub fn of(&self, inst: Value) -> Option<&Overwrite> {
+        self.all.get(*self.places.get(inst.index())? as usize).map(|entry| &entry.1)
+    }
+
+    pub fn iter(&self) -> impl Iterator<Item = &(Value, Overwrite)> {
+        self.all.iter().filter(|entry| self.of(entry.0).is_some())
+    }
+
+    pub fn remove(&mut self, inst: Value) {
+        self.places[inst.index()] = u32::MAX;
+    }
+}
+
 /// How much of a piece an event concerns.
 pub(super) enum Share {
     Nothing,
@@ -95,7 +129,7 @@ impl Overwrite {
         span_of(body, self.pointer, self.extent)
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn share_of(&self, body: &Body<'_>, piece: &Piece) -> Share {
         let (pointer, extent) = (piece.location.pointer, piece.location.extent);
         // An allocator may keep records of its own below the pointer that it is given.

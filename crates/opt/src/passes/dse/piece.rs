@@ -5,7 +5,7 @@ use std::ops::Range;
 use memopt_cfg::{Block, Loop};
 use memopt_ir::Value;
 
-use crate::analysis::alias::{Extent, Location, Pointer, RootId};
+use crate::analysis::alias::{Extent, Location, Pointer, Query, RootId};
 use crate::body::Body;
 use crate::legality::visibility::Visibility;
 
@@ -26,7 +26,7 @@ pub(super) fn shared(a: &Span, b: &Span) -> Option<Span> {
     Some(a.start.max(b.start)..a.end.min(b.end)).filter(|span| !span.is_empty())
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(super) struct Piece {
     pub location: Location,
     /// The start of the object that has it, while that is known.
@@ -38,6 +38,12 @@ pub(super) struct Piece {
     pub home: Option<Loop>,
 }
 
+impl std::hash::Hash for Piece {
+    fn hash<H: std::hash::Hasher>(&self, hasher: &mut H) {
+        (self.location, self.home).hash(hasher);
+    }
+}
+
 impl Piece {
     /// All that `inst` writes at one location.
     pub fn new(body: &mut Body<'_>, inst: Value, location: Location, length: Option<Value>) -> Self {
@@ -47,6 +53,12 @@ impl Piece {
         let object = Some(only_object.map_or(root.bottom, |object| body.pointer(object).root));
         let (visibility, home) = (Visibility::of(body, &location), body.loops.innermost(body.block_of(inst)));
         Self { location, object, length, visibility, home }
+    }
+
+    #[inline]
+    pub fn query(&self) -> Query {
+        // A scope that is declared in a cycle holds for one trip, and paths from the write go round.
+        Query::new(self.location, Block::new(0))
     }
 
     #[inline]

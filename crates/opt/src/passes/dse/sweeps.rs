@@ -4,7 +4,7 @@ use memopt_cfg::{Block, Graph, Loop};
 use memopt_ir::{Flags, Op, Predicate, Value};
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use super::overwrite::{Overwrite, Share};
+use super::overwrite::{Overwrite, Overwrites, Share};
 use super::piece::{Piece, Span};
 use crate::analysis::alias::{Pointer, RootId, Term};
 use crate::analysis::induction::{CountedExit, comparison};
@@ -100,11 +100,11 @@ struct Write {
 }
 
 /// The facts that concern what a copy or a fill writes.
-pub(super) fn find(body: &mut Body<'_>, insts: &[Value], overwrites: &FxHashMap<Value, Overwrite>) -> EdgeFacts {
+pub(super) fn find(body: &mut Body<'_>, overwrites: &Overwrites) -> EdgeFacts {
     if body.loops.is_empty() {
         return EdgeFacts::default();
     }
-    let bulk = overwrites.iter().filter(|&(&inst, _)| control::is_plain_bulk(body.program, body, inst));
+    let bulk = overwrites.iter().filter(|&&(inst, _)| control::is_plain_bulk(body.program, body, inst));
     let objects: FxHashSet<_> = bulk.map(|(_, bulk)| body.alias.root(bulk.pointer.root).bottom).collect();
     if objects.is_empty() {
         return EdgeFacts::default();
@@ -117,7 +117,7 @@ pub(super) fn find(body: &mut Body<'_>, insts: &[Value], overwrites: &FxHashMap<
             by_loop[l.index()].push(Write { block, pointer: overwrite.pointer, end: span.end });
         }
     };
-    for (&inst, overwrite) in insts.iter().filter_map(|inst| overwrites.get_key_value(inst)) {
+    for &(inst, ref overwrite) in overwrites.iter() {
         add(body, &mut by_loop, body.block_of(inst), overwrite);
     }
     for l in body.loops.iter().rev() {

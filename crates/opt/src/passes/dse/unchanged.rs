@@ -4,7 +4,7 @@
 //! it, before anything that may write something else. Storage may be reused at another type, so the tags must agree.
 
 use memopt_cfg::{Block, Graph};
-use memopt_ir::{Flags, FnFlags, Op, Predicate, Type, Value};
+use memopt_ir::{Flags, Op, Predicate, Value};
 use memopt_memssa::Access;
 use rustc_hash::{FxHashMap, FxHashSet};
 
@@ -55,8 +55,11 @@ struct Evidence {
 pub(super) fn remove(body: &mut Body<'_>) {
     let (mut stored, mut filled, mut writes) = (FxHashSet::default(), FxHashSet::default(), Vec::new());
     let all = body.dominators.rpo().iter().flat_map(|&block| body.ssa().accesses(block));
-    let defs: Vec<Value> =
-        all.filter_map(|access| body.inst_of(access)).filter(|&inst| body.op(inst) != Op::Load).collect();
+    let mut defs = Vec::with_capacity(body.ssa().capacity());
+    all.filter_map(|access| body.inst_of(access))
+        .filter(|&inst| body.op(inst) != Op::Load)
+        .for_each(|def| defs.push(def));
+    writes.reserve(defs.len());
     stored.reserve(defs.len());
     for inst in defs {
         if body.op(inst) == Op::Store {
@@ -126,6 +129,11 @@ impl Evidence {
         let mut evidence = Self::default();
         for index in 0..body.dominators.rpo().len() {
             let from = body.dominators.rpo()[index];
+            let is_loaded = |&value: &Value| body.op(value) == Op::Load;
+            let tests_load = |test: &Value| is_loaded(test) || body.operands(*test).iter().any(is_loaded);
+            if !body.operands(body.terminator(from)).first().is_some_and(tests_load) {
+                continue;
+            }
             for edge in 0..body.successors(from).len() {
                 let Some((load, value)) = equality_on(body, from, edge) else { continue };
                 let key = (body.location(load).pointer, value);
@@ -257,9 +265,7 @@ fn equality_on(body: &mut Body<'_>, from: Block, edge: usize) -> Option<(Value, 
     };
     let (load, value) = if body.op(left) == Op::Load { (left, right) } else { (right, left) };
     // Equal pointers may reach different objects, but null reaches none.
-    let is_null = body.op(value) == Op::Zero
-        && body.ty(value) == Type::PTR
-        && !body.header().attrs.flags.has(FnFlags::NULL_IS_VALID);
+    let is_null = body.op(value) == Op::Zero && control::null_is_invalid(body, body.ty(value));
     let is_exact = is_null || body.types().int_bits(body.ty(value)).is_some();
     (body.op(load) == Op::Load && is_exact && control::is_plain_access(body, load)).then_some((load, value))
 }

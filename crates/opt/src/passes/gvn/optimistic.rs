@@ -148,7 +148,7 @@ impl Numbering {
 
     /// Numbers the instructions once more, and returns whether anything changed.
     fn iterate(&mut self, body: &mut Body<'_>, blocks: &[Block], mut insts: &[Value]) -> bool {
-        self.table.clear();
+        crate::tables::recycle(&mut self.table, insts.len());
         let (mut has_changed, mut phis) = (false, Vec::new());
         for &block in blocks {
             let mut goes = Goes::Nowhere;

@@ -1,38 +1,55 @@
-//! A function's accesses, sorted by address. They tell, with no clobber query, that most loads have nothing to gain.
+//! A function's accesses, sorted by address. Each root's are sorted when it is first asked about.
 
 use std::ops::Range;
 
 use memopt_cfg::{Block, Graph, Reaching, Variable};
 use memopt_ir::{Op, Type, Value};
 
-use crate::analysis::alias::{Pointer, accessed};
+use crate::analysis::alias::{Pointer, RootId, accessed};
 use crate::body::Body;
 use crate::legality::control;
-use crate::program::Known;
-use crate::rewrite::address::ingredients;
 
-/// How many earlier trips round a loop a value may be taken from.
-pub(super) const MOST_TRIPS: u8 = 4;
-/// After following an address through this many inputs of phis, it is simply taken to be worth a search.
-const MOST_RENAMINGS: usize = 24;
+const NONE: u32 = u32::MAX;
 
-/// The plain accesses of one type at one address. Copies and fills have the type `void`.
-struct Class {
-    pointer: Pointer,
+/// A plain access. Copies and fills have the type `void`.
+#[derive(Clone, Copy)]
+pub(super) struct Member {
+    offset: i64,
     ty: Type,
-    members: Range<usize>,
+    /// Its block's place in dominator-tree preorder.
+    preorder: u32,
+    pub inst: Value,
+}
+
+/// The accesses of one type at one address.
+struct Class {
+    offset: i64,
+    ty: Type,
+    members: Range<u32>,
     /// Where the furthest write ends, among this and the earlier classes of its root.
     written_until: i64,
     /// The first [`Rank`] that a member's value can reach.
     reach: Rank,
-    variable: Option<Variable>,
+    /// In `variables`, once it is needed.
+    variable: u32,
+}
+
+/// What the classes say of one type at one address.
+#[derive(Clone, Copy, Debug)]
+pub(super) struct Found {
+    class: Option<u32>,
+    /// The first point at which some access might give the value.
+    pub reach: Rank,
 }
 
 /// A place in reverse post-order: the start of a block, or its end.
-#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub(super) struct Rank(u32);
 
 impl Rank {
+    const ANYWHERE: Self = Self(0);
+    const NOWHERE: Self = Self(u32::MAX);
+
     pub fn new(body: &Body<'_>, block: Block, is_end: bool) -> Self {
         Self(2 * body.dominators.rpo_index(block) + u32::from(is_end))
     }
@@ -44,131 +61,130 @@ pub(super) enum Nearest {
     Join(Block),
 }
 
+/// One root's share of `members`, and of `all` once it is sorted.
+#[derive(Clone)]
+struct Share {
+    members: Range<u32>,
+    classes: Option<Range<u32>>,
+}
+
 pub(super) struct Classes {
     all: Vec<Class>,
-    /// By class, and within one in dominator-tree preorder.
-    members: Vec<Value>,
-    /// By root, its first class.
-    starts: Vec<u32>,
+    /// By root, then by class, and within one in dominator-tree preorder.
+    members: Vec<Member>,
+    by_root: Vec<Share>,
+    variables: Vec<Variable>,
+    /// By block, the variable of the classes that have all their members there.
+    lone_variables: Vec<u32>,
+}
+
+fn wide(range: &Range<u32>) -> Range<usize> {
+    range.start as usize..range.end as usize
 }
 
 impl Classes {
     /// The accesses are in dominator-tree preorder.
     pub fn new(body: &mut Body<'_>, accesses: &[Value]) -> Self {
-        let ty = |body: &Body<'_>, inst| if body.op(inst) == Op::Call { Type::VOID } else { accessed(body, inst).1 };
-        let mut sorted: Vec<(Pointer, Type, usize)> = accesses
-            .iter()
-            .zip(0..)
-            .map(|(&inst, place)| (body.location(inst).pointer, ty(body, inst), place))
-            .collect();
-        sorted.sort_unstable();
-        let members: Vec<Value> = sorted.iter().map(|entry| accesses[entry.2]).collect();
-        let (mut all, mut starts) = (Vec::<Class>::with_capacity(sorted.len()), Vec::new());
-        for run in sorted.chunk_by(|a, b| (a.0, a.1) == (b.0, b.1)) {
-            let ((pointer, ty, _), start) = (run[0], all.last().map_or(0, |last| last.members.end));
-            let same_root = all.last().filter(|last| last.pointer.root == pointer.root);
-            let (mut written_until, mut reach) =
-                (same_root.map_or(i64::MIN, |last| last.written_until), Rank(u32::MAX));
-            for &member in &members[start..start + run.len()] {
-                reach = reach.min(first_reached(body, member, pointer));
-                if body.op(member) != Op::Load {
-                    let size = body.location(member).size();
-                    written_until = written_until.max(pointer.offset.saturating_add_unsigned(size.unwrap_or(0)));
-                }
+        let (mut unsorted, mut roots) = (Vec::with_capacity(accesses.len()), 0);
+        for &inst in accesses {
+            let (address, ty) =
+                if body.op(inst) == Op::Call { (body.operand(inst, 0), Type::VOID) } else { accessed(body, inst) };
+            let (Pointer { root, offset }, block) = (body.pointer(address), body.block_of(inst));
+            unsorted.push((root, Member { offset, ty, preorder: body.dominators.preorder_index(block), inst }));
+            roots = roots.max(root.index() + 1);
+        }
+        let (mut by_root, mut total) = (vec![Share { members: 0..0, classes: None }; roots], 0);
+        unsorted.iter().for_each(|(root, _)| by_root[root.index()].members.end += 1);
+        for share in &mut by_root {
+            (share.members, total) = (total..total, total + share.members.end);
+        }
+        let mut members: Vec<Member> = unsorted.iter().map(|entry| entry.1).collect();
+        for (root, member) in unsorted {
+            let end = &mut by_root[root.index()].members.end;
+            members[*end as usize] = member;
+            *end += 1;
+        }
+        let (all, lone_variables) = (Vec::with_capacity(members.len()), vec![NONE; body.block_count()]);
+        Self { all, members, by_root, variables: Vec::new(), lone_variables }
+    }
+
+    #[inline(never)]
+    fn sort(&mut self, body: &mut Body<'_>, root: RootId) -> Range<u32> {
+        let (share, first) = (&mut self.by_root[root.index()], self.all.len() as u32);
+        let (members, anchor) = (&mut self.members[wide(&share.members)], body.alias.root(root).anchor);
+        members.sort_by_key(|member| (member.offset, member.ty));
+        let (mut start, mut written_until) = (share.members.start, i64::MIN);
+        for run in members.chunk_by(|a, b| (a.offset, a.ty) == (b.offset, b.ty)) {
+            let (Member { offset, ty, .. }, mut reach) = (run[0], Rank::NOWHERE);
+            for &Member { inst, .. } in run {
+                reach = reach.min(first_reached(body, inst, anchor));
+                let size = match body.op(inst) {
+                    Op::Load => continue,
+                    Op::Store => body.types().store_size(ty),
+                    _ => body.location(inst).size(),
+                };
+                written_until = written_until.max(offset.saturating_add_unsigned(size.unwrap_or(0)));
             }
-            starts.resize(pointer.root.index() + 1, all.len() as u32);
-            all.push(Class { pointer, ty, members: start..start + run.len(), written_until, reach, variable: None });
+            let members = start..start + run.len() as u32;
+            start = members.end;
+            self.all.push(Class { offset, ty, members, written_until, reach, variable: NONE });
         }
-        Self { all, members, starts }
-    }
-
-    /// The class of these accesses, or else where it would be.
-    #[inline]
-    fn find(&self, pointer: Pointer, ty: Type) -> Result<usize, usize> {
-        let start = |root: usize| self.starts.get(root).map_or(self.all.len(), |&start| start as usize);
-        let (start, end) = (start(pointer.root.index()), start(pointer.root.index() + 1));
-        let found = self.all[start..end].binary_search_by_key(&(pointer.offset, ty), |c| (c.pointer.offset, c.ty));
-        found.map(|index| start + index).map_err(|index| start + index)
-    }
-
-    pub fn members(&self, pointer: Pointer, ty: Type) -> &[Value] {
-        self.find(pointer, ty).map_or(&[], |class| &self.members[self.all[class].members.clone()])
-    }
-
-    /// Whether some access, under this or an earlier name of the address, might give its value at a point.
-    pub fn may_be_known(&self, body: &mut Body<'_>, rank: Rank, pointer: Pointer, ty: Type) -> bool {
-        self.search(body, rank, pointer, ty, 0, &mut { MOST_RENAMINGS })
-    }
-
-    fn search(&self, body: &mut Body<'_>, rank: Rank, pointer: Pointer, ty: Type, trips: u8, fuel: &mut usize) -> bool {
-        let root = *body.alias.root(pointer.root);
-        let is_preset = |base| match body.op(base) {
-            Op::Global => root.step.is_none() && body.alias.is_read_only(&body.f, base),
-            op => op.is_call() && body.known(base) == Known::AllocateZeroed,
-        };
-        if self.may_be_accessed(rank, pointer, ty) || root.base.is_some_and(is_preset) {
-            return true;
-        }
-        if ingredients(body, pointer).any(|value| body.op(value) == Op::Select) {
-            return true;
-        }
-        if !can_pass(body, pointer, root.anchor) {
-            return false;
-        }
-        (0..body.predecessors(root.anchor).len()).any(|place| {
-            let from = body.predecessors(root.anchor)[place];
-            let Some(less) = fuel.checked_sub(1) else { return true };
-            *fuel = less;
-            let trips = trips + u8::from(body.dominators.rpo_index(from) >= body.dominators.rpo_index(root.anchor));
-            let renamed = (trips <= MOST_TRIPS).then(|| on_edge(body, pointer, root.anchor, place)).flatten();
-            renamed.is_some_and(|renamed| self.search(body, Rank::new(body, from, true), renamed, ty, trips, fuel))
-        })
+        share.classes.insert(first..self.all.len() as u32).clone()
     }
 
     #[inline]
-    fn may_be_accessed(&self, rank: Rank, pointer: Pointer, ty: Type) -> bool {
-        let found = self.find(pointer, ty);
-        let (before, after) = found.map_or_else(|place| (place, place), |own| (own, own + 1));
-        let neighbour = |index: usize| self.all.get(index).filter(|class| class.pointer.root == pointer.root);
-        found.is_ok_and(|own| self.all[own].reach <= rank)
-            || neighbour(before.wrapping_sub(1)).is_some_and(|class| class.written_until > pointer.offset)
-            || neighbour(after).is_some_and(|class| class.pointer == pointer)
+    pub fn find(&mut self, body: &mut Body<'_>, Pointer { root, offset }: Pointer, ty: Type) -> Found {
+        let Some(share) = self.by_root.get(root.index()) else { return Found { class: None, reach: Rank::NOWHERE } };
+        let range = share.classes.clone().unwrap_or_else(|| self.sort(body, root));
+        let classes = &self.all[wide(&range)];
+        let mut after = classes.partition_point(|class| class.offset < offset);
+        while classes.get(after).is_some_and(|class| class.offset == offset && class.ty < ty) {
+            after += 1;
+        }
+        let is_written = classes[..after].last().is_some_and(|class| class.written_until > offset);
+        let own = classes.get(after).filter(|class| (class.offset, class.ty) == (offset, ty));
+        let is_punned = classes.get(after + usize::from(own.is_some())).is_some_and(|class| class.offset == offset);
+        let reach = if is_written || is_punned { Rank::ANYWHERE } else { own.map_or(Rank::NOWHERE, |own| own.reach) };
+        Found { class: own.map(|_| range.start + after as u32), reach }
     }
 
-    /// The last of `members` in `block`, before the instruction if there is one.
     #[inline]
-    fn last_member(body: &Body<'_>, members: &[Value], block: Block, before: Option<Value>) -> Option<Value> {
-        let place = |block| body.dominators.preorder_index(block);
-        let count = members.partition_point(|&member| match place(body.block_of(member)).cmp(&place(block)) {
-            std::cmp::Ordering::Equal => before.is_none_or(|before| body.comes_before(member, before)),
-            order => order.is_lt(),
-        });
-        members[..count].last().copied().filter(|&member| body.block_of(member) == block)
+    pub fn members(&self, found: Found) -> &[Member] {
+        found.class.map_or(&[], |class| &self.members[wide(&self.all[class as usize].members)])
     }
 
+    /// What is nearest above a point of this rank, for an address that is computed in `anchor`.
+    #[inline]
     pub fn nearest(
         &mut self,
         body: &mut Body<'_>,
-        (block, before): (Block, Option<Value>),
-        pointer: Pointer,
-        ty: Type,
+        (block, before, rank): (Block, Option<Value>, Rank),
+        anchor: Block,
+        found: Found,
     ) -> Nearest {
-        let anchor = body.alias.root(pointer.root).anchor;
-        let Ok(class) = self.find(pointer, ty) else { return Nearest::Join(anchor) };
-        let class = &mut self.all[class];
-        let members = &self.members[class.members.clone()];
-        if let Some(member) = Self::last_member(body, members, block, before) {
+        let class = found.class.map(|class| &mut self.all[class as usize]);
+        let Some(class) = class.filter(|class| class.reach <= rank) else { return Nearest::Join(anchor) };
+        let members = &self.members[wide(&class.members)];
+        if let Some(member) = last_member(body, members, block, before) {
             return Nearest::Member(member);
         }
         if block == anchor {
             return Nearest::Join(anchor);
         }
-        let blocks = members.iter().map(|&member| body.f.block_of(member));
-        let variable =
-            class.variable.get_or_insert_with(|| Variable::new(&body.dominators, &mut body.frontiers, blocks));
-        match variable.at_entry(&body.dominators, block) {
+        if class.variable == NONE {
+            let (first, mut unshared) = (members[0].preorder, NONE);
+            let is_lone = members[members.len() - 1].preorder == first;
+            let variable = if is_lone { &mut self.lone_variables[first as usize] } else { &mut unshared };
+            if *variable == NONE {
+                *variable = self.variables.len() as u32;
+                let blocks = members.iter().map(|member| body.dominators.preorder()[member.preorder as usize]);
+                self.variables.push(Variable::new(&body.dominators, &mut body.frontiers, blocks));
+            }
+            class.variable = *variable;
+        }
+        match self.variables[class.variable as usize].at_entry(&body.dominators, block) {
             Reaching::Def(block) => {
-                Self::last_member(body, members, block, None).map_or(Nearest::Join(anchor), Nearest::Member)
+                last_member(body, members, block, None).map_or(Nearest::Join(anchor), Nearest::Member)
             }
             Reaching::Phi(block) if body.dominators.dominates(anchor, block) => Nearest::Join(block),
             _ => Nearest::Join(anchor),
@@ -176,48 +192,42 @@ impl Classes {
     }
 }
 
-/// The plain loads and stores, and the copies and fills, in dominator-tree preorder.
-pub(super) fn accesses(body: &Body<'_>) -> Vec<Value> {
-    let all = body.dominators.preorder().iter().flat_map(|&block| body.ssa().accesses(block));
-    let is_plain =
-        |&inst: &Value| control::is_plain_access(body, inst) || control::is_plain_bulk(body.program, body, inst);
-    all.filter_map(|access| body.inst_of(access)).filter(is_plain).collect()
+/// The last of `members` in `block`, before the instruction if there is one.
+#[inline(always)]
+fn last_member(body: &Body<'_>, members: &[Member], block: Block, before: Option<Value>) -> Option<Value> {
+    let preorder = body.dominators.preorder_index(block);
+    let count = match before {
+        None => members.partition_point(|member| member.preorder <= preorder),
+        Some(before) => members.partition_point(|member| {
+            member.preorder < preorder || member.preorder == preorder && body.comes_before(member.inst, before)
+        }),
+    };
+    members[..count].last().filter(|member| member.preorder == preorder).map(|member| member.inst)
 }
 
-/// The first point at which the address can still be what it was for this access.
+/// The plain loads and stores, and the copies and fills, in dominator-tree preorder.
+pub(super) fn accesses(body: &Body<'_>) -> Vec<Value> {
+    let (ssa, mut plain) = (body.ssa(), Vec::with_capacity(body.ssa().capacity()));
+    for &block in body.dominators.preorder() {
+        for inst in ssa.accesses(block).filter_map(|access| body.inst_of(access)) {
+            if control::is_plain_access(body, inst) || control::is_plain_bulk(body.program, body, inst) {
+                plain.push(inst);
+            }
+        }
+    }
+    plain
+}
+
+/// The first point at which an address that is computed in `anchor` can still be what it was for this access.
 #[inline]
-fn first_reached(body: &Body<'_>, access: Value, pointer: Pointer) -> Rank {
-    let (block, anchor, loops) = (body.block_of(access), body.alias.root(pointer.root).anchor, &body.loops);
+fn first_reached(body: &Body<'_>, access: Value, anchor: Block) -> Rank {
+    let (block, loops) = (body.block_of(access), &body.loops);
     match loops.innermost(block) {
-        _ if loops.in_irreducible_cycle(block) => Rank(0),
+        _ if loops.in_irreducible_cycle(block) => Rank::ANYWHERE,
         Some(inner) if !loops.contains(inner, anchor) => {
             let outermost = loops.ancestor_at_depth(inner, loops.common_depth(anchor, block) + 1);
             Rank::new(body, loops.header(outermost), false)
         }
         _ => Rank::new(body, block, true),
     }
-}
-
-/// Whether the block is a join, and the pointer has a name on the edges into it.
-#[inline]
-pub(super) fn can_pass(body: &Body<'_>, pointer: Pointer, block: Block) -> bool {
-    let is_computed_there =
-        |value| body.op(value) > Op::Argument && body.op(value) != Op::Phi && body.block_of(value) == block;
-    body.predecessors(block).len() > 1
-        && (block != body.alias.root(pointer.root).anchor || !ingredients(body, pointer).any(is_computed_there))
-}
-
-/// The pointer as the block's predecessor at `place` names it.
-pub(super) fn on_edge(body: &mut Body<'_>, pointer: Pointer, block: Block, place: usize) -> Option<Pointer> {
-    let f = &body.f;
-    let from = f.predecessors(block)[place];
-    let rename = |value| match f.op(value) {
-        // Phis mostly list their inputs in the order of the predecessors.
-        Op::Phi if f.block_of(value) == block && f.incoming_blocks(value)[place] == from => {
-            Some(f.operand(value, place))
-        }
-        Op::Phi if f.block_of(value) == block => f.incoming(value, from),
-        _ => Some(value),
-    };
-    body.alias.rename(f, &body.dominators, pointer, rename)
 }

@@ -1,17 +1,19 @@
 //! The joins at which a location's value may come from different places. They are explored on demand.
 
+use std::hash::BuildHasher;
+
 use memopt_cfg::{Block, Graph};
 use memopt_ir::{Op, Type, Value};
 use memopt_memssa::Access;
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxBuildHasher, FxHashMap};
 use smallvec::SmallVec;
 
 use super::MOST_GROWTH;
-use super::classes::{Classes, MOST_TRIPS, Nearest, Rank, can_pass, on_edge};
+use super::classes::{Classes, Found, Nearest, Rank};
+use super::names::{MOST_TRIPS, Names};
 use crate::analysis::alias::{Location, Pointer, Query, Tags};
 use crate::body::{Body, Kept};
 use crate::legality::vectors;
-use crate::rewrite::address::ingredients;
 use crate::rewrite::contents::Contents;
 
 /// Where a location's value at some point comes from.
@@ -30,6 +32,7 @@ pub(super) struct Edge {
     /// The location as that block names it.
     pub location: Location,
     pub source: Source,
+    found: Found,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -57,12 +60,15 @@ pub(super) struct Join {
     /// How often its phi is wanted by others in the plan that is being made.
     pub demand: f64,
     trips: u8,
+    found: Found,
 }
 
 pub(super) struct Joins {
     pub all: Vec<Join>,
-    by_place: FxHashMap<(Block, Location, Type), usize>,
+    /// By a digest of its block, location and type. If another has that digest, the next one is tried.
+    by_digest: FxHashMap<u64, u32>,
     classes: Classes,
+    names: Names,
 }
 
 /// A place in a block: before an instruction, or else at the end.
@@ -71,28 +77,42 @@ struct Point {
     block: Block,
     before: Option<Value>,
     state: Access,
+    rank: Rank,
 }
 
 impl Joins {
     pub fn new(body: &mut Body<'_>, accesses: &[Value]) -> Self {
-        Self { all: Vec::new(), by_place: FxHashMap::default(), classes: Classes::new(body, accesses) }
+        let (all, classes) = (Vec::with_capacity(accesses.len() / 2), Classes::new(body, accesses));
+        let by_digest = FxHashMap::with_capacity_and_hasher(accesses.len() / 2, FxBuildHasher);
+        Self { all, by_digest, classes, names: Names::default() }
     }
 
     pub fn source_of(&mut self, body: &mut Body<'_>, load: Value) -> Source {
-        let (mut location, block) = (body.location(load), body.block_of(load));
-        if location.size().is_none() {
+        let (pointer, block, ty) = (body.pointer(body.operand(load, 0)), body.block_of(load), body.ty(load));
+        let found = self.classes.find(body, pointer, ty);
+        let first = self.classes.members(found).first().map(|first| first.inst);
+        let rank = Rank::new(body, block, first.is_some_and(|first| first != load && body.block_of(first) == block));
+        if !self.may_be_known(body, rank, (pointer, ty), found) || body.types().store_size(ty).is_none() {
             return Source::Missing;
         }
+        let mut location = body.location(load);
         if body.alias.has_repeated_scopes() {
             location.tags = Tags { ty: location.tags.ty, ..Tags::default() };
         }
-        self.resolve(body, Point { block, before: Some(load), state: body.state_before(load) }, location, load, 0)
+        let point = Point { block, before: Some(load), state: body.state_before(load), rank };
+        self.resolve(body, point, (&location, found), load, 0)
     }
 
-    /// An access to the location that runs before the end of `block` on every path.
-    pub fn dominating_member(&self, body: &Body<'_>, pointer: Pointer, ty: Type, block: Block) -> Option<Value> {
-        let first = *self.classes.members(pointer, ty).first()?;
-        body.dominators.dominates(body.block_of(first), block).then_some(first)
+    /// Whether some access, under this or an earlier name of the address, might give its value at a point.
+    #[inline(always)]
+    fn may_be_known(&mut self, body: &mut Body<'_>, rank: Rank, (pointer, ty): (Pointer, Type), found: Found) -> bool {
+        found.reach <= rank || self.names.may_be_known(body, &mut self.classes, pointer, ty)
+    }
+
+    /// An access to the location of a join's edge that runs before the edge on every path.
+    pub fn dominating_member(&self, body: &Body<'_>, edge: &Edge) -> Option<Value> {
+        let first = self.classes.members(edge.found).first()?.inst;
+        body.dominators.dominates(body.block_of(first), edge.from).then_some(first)
     }
 
     /// The contents of a location, or else the join that they come through, if any.
@@ -100,11 +120,11 @@ impl Joins {
         &mut self,
         body: &mut Body<'_>,
         point: Point,
-        location: Location,
+        (&location, found): (&Location, Found),
         load: Value,
     ) -> Result<Contents, Option<Block>> {
-        let ty = body.ty(load);
-        let nearest = self.classes.nearest(body, (point.block, point.before), location.pointer, ty);
+        let (ty, anchor) = (body.ty(load), body.alias.root(location.pointer.root).anchor);
+        let nearest = self.classes.nearest(body, (point.block, point.before, point.rank), anchor, found);
         let clobber = match nearest {
             Nearest::Member(member) => {
                 body.clobber(point.state, &Query::new(location, body.block_of(member)), body.state_after(member))
@@ -122,51 +142,60 @@ impl Joins {
         }
     }
 
-    fn resolve(&mut self, body: &mut Body<'_>, point: Point, location: Location, load: Value, trips: u8) -> Source {
-        let is_preceded = |load| {
-            let first = self.classes.members(location.pointer, body.ty(load)).first();
-            first.is_some_and(|&first| first != load && body.block_of(first) == point.block)
-        };
-        let rank = Rank::new(body, point.block, point.before.is_none_or(is_preceded));
-        if !self.classes.may_be_known(body, rank, location.pointer, body.ty(load)) {
-            return Source::Missing;
-        }
+    fn resolve(
+        &mut self,
+        body: &mut Body<'_>,
+        point: Point,
+        (location, found): (&Location, Found),
+        load: Value,
+        trips: u8,
+    ) -> Source {
         let has_room = point.before.is_some() || matches!(body.op(body.terminator(point.block)), Op::Br | Op::Switch);
-        let join = match self.look_up(body, point, location, load) {
+        let join = match self.look_up(body, point, (location, found), load) {
             Ok(contents) if has_room || contents.is_free() => return Source::Known(contents),
             Ok(_) => None,
             Err(join) => join,
         };
-        if let Some(selected) = has_room.then(|| self.through_select(body, point, location, load)).flatten() {
+        if let Some(select) = self.names.makeup(body, location.pointer.root).select.filter(|_| has_room)
+            && let Some(selected) = self.through_select(body, point, (location, select), load)
+        {
             return selected;
         }
-        let Some(block) = join.filter(|&block| can_pass(body, location.pointer, block)) else { return Source::Missing };
-        Source::Join(*self.by_place.entry((block, location, body.ty(load))).or_insert_with(|| {
-            let (state, edges, saving, demand) = (State::Open, Vec::new(), (0.0, 0), 0.0);
-            self.all.push(Join {
-                block,
-                location,
-                load,
-                is_direct: point.before.is_some(),
-                state,
-                edges,
-                saving,
-                demand,
-                trips,
-            });
-            self.all.len() - 1
-        }))
+        let Some(block) = join.filter(|&block| self.names.can_pass(body, location.pointer, block)) else {
+            return Source::Missing;
+        };
+        let mut digest = FxBuildHasher.hash_one((block, location, body.ty(load)));
+        loop {
+            let index = *self.by_digest.entry(digest).or_insert(self.all.len() as u32) as usize;
+            let Some(join) = self.all.get(index) else { break };
+            if (join.block, &join.location, body.ty(join.load)) == (block, location, body.ty(load)) {
+                return Source::Join(index);
+            }
+            digest = digest.wrapping_add(1);
+        }
+        let (state, edges, saving, demand) = (State::Open, Vec::new(), (0.0, 0), 0.0);
+        let (location, is_direct) = (*location, point.before.is_some());
+        self.all.push(Join { block, location, load, is_direct, state, edges, saving, demand, trips, found });
+        Source::Join(self.all.len() - 1)
     }
 
-    fn through_select(&mut self, body: &mut Body<'_>, point: Point, location: Location, load: Value) -> Option<Source> {
-        let select = ingredients(body, location.pointer).find(|&value| body.op(value) == Op::Select)?;
+    #[inline(never)]
+    fn through_select(
+        &mut self,
+        body: &mut Body<'_>,
+        point: Point,
+        (location, select): (&Location, Value),
+        load: Value,
+    ) -> Option<Source> {
+        let point = Point { rank: Rank::new(body, point.block, true), ..point };
         let mut arm = |index| {
             let f = &body.f;
             let rename = |value| Some(if value == select { f.operand(select, index) } else { value });
             let pointer = body.alias.rename(f, &body.dominators, location.pointer, rename)?;
             // The tags describe only the arm that is chosen, which is the only one whose value matters.
             let location = body.alias.location_at(f, pointer, location.extent, location.tags);
-            self.look_up(body, point, location, load).ok().filter(Contents::is_free)
+            let found = self.classes.find(body, pointer, body.ty(load));
+            self.look_up(body, point, (&location, found), load).ok().filter(Contents::is_free)
         };
         let arms = Box::new([arm(1)?, arm(2)?]);
         Some(Source::Selected(body.operand(select, 0), arms))
@@ -175,28 +204,33 @@ impl Joins {
     /// Finds the source on each edge into a join. Returns false if the location has no name on some edge, or if too
     /// many lack its value.
     pub fn expand(&mut self, body: &mut Body<'_>, index: usize) -> bool {
-        let Join { block, location, load, trips, ref edges, .. } = self.all[index];
+        let Join { block, location, load, trips, found, ref edges, .. } = self.all[index];
         if !edges.is_empty() {
             return true;
         }
-        let mut sources: SmallVec<[(Block, usize); 4]> = body.predecessors(block).iter().copied().zip(0..).collect();
+        let mut sources = SmallVec::<[(Block, u32); 8]>::new();
+        body.predecessors(block).iter().zip(0..).for_each(|(&from, place)| sources.push((from, place)));
         sources.sort_unstable();
         sources.dedup_by_key(|source| source.0);
         let is_renamed = body.alias.anchor(&location) == block;
         let (mut edges, mut missing) = (Vec::with_capacity(sources.len()), 0);
-        for (from, place) in sources {
-            let mut renamed = location;
+        for &(from, place) in &sources {
+            let (mut renamed, mut found_there, ty) = (location, found, body.ty(load));
             if is_renamed {
-                let Some(pointer) = on_edge(body, location.pointer, block, place) else { return false };
+                let Some(pointer) = self.names.on_edge(body, location.pointer, place as usize) else { return false };
                 renamed = body.alias.location_at(&body.f, pointer, location.extent, location.tags);
+                found_there = self.classes.find(body, pointer, ty);
             }
             let is_back_edge = body.dominators.rpo_index(from) >= body.dominators.rpo_index(block);
             let trips = trips + u8::from(is_back_edge && renamed.pointer != location.pointer);
             if trips > MOST_TRIPS {
                 return false;
             }
-            let point = Point { block: from, before: None, state: body.ssa().exit_state(from) };
-            let source = self.resolve(body, point, renamed, load, trips);
+            let (rank, mut source) = (Rank::new(body, from, true), Source::Missing);
+            if self.may_be_known(body, rank, (renamed.pointer, ty), found_there) {
+                let point = Point { block: from, before: None, state: body.ssa().exit_state(from), rank };
+                source = self.resolve(body, point, (&renamed, found_there), load, trips);
+            }
             if let Source::Known(Contents::Moved(access, _)) = source
                 && is_back_edge
                 && vectors::needs_memory_for_vectors(body, access, trips, from)
@@ -204,12 +238,10 @@ impl Joins {
                 return false;
             }
             missing += usize::from(matches!(source, Source::Missing));
-            if missing > MOST_GROWTH
-                && missing > MOST_GROWTH + self.classes.members(location.pointer, body.ty(load)).len()
-            {
+            if missing > MOST_GROWTH + self.classes.members(found).len() {
                 return false;
             }
-            edges.push(Edge { from, location: renamed, source });
+            edges.push(Edge { from, location: renamed, source, found: found_there });
         }
         self.all[index].edges = edges;
         true

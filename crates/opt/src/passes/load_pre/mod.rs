@@ -4,6 +4,7 @@
 mod build;
 mod classes;
 mod joins;
+mod names;
 mod plan;
 
 use memopt_ir::{Op, Value};
@@ -34,8 +35,8 @@ pub(super) fn run(body: &mut Body<'_>, scope: Scope) -> Vec<Value> {
     body.commit();
     let is_invariant = |body: &mut Body<'_>, load| {
         body.loops.innermost(body.block_of(load)).is_some_and(|inner| {
-            let location = body.location(load);
-            !body.loops.contains(inner, body.alias.anchor(&location))
+            let root = body.pointer(body.operand(load, 0)).root;
+            !body.loops.contains(inner, body.alias.root(root).anchor)
         })
     };
     let is_candidate = |body: &mut Body<'_>, load| match scope {
@@ -45,13 +46,19 @@ pub(super) fn run(body: &mut Body<'_>, scope: Scope) -> Vec<Value> {
         Scope::AddressedBy(_) => addressed.binary_search(&load).is_ok(),
     };
     let accesses = classes::accesses(body);
-    let candidates: Vec<Value> = accesses.iter().copied().filter(|&access| is_candidate(body, access)).collect();
+    let mut candidates = accesses.clone();
+    candidates.retain(|&access| is_candidate(body, access));
     if candidates.is_empty() {
         return Vec::new();
     }
     let mut joins = Joins::new(body, &accesses);
-    let sources = candidates.into_iter().map(|load| (load, joins.source_of(body, load)));
-    let mut loads = sources.filter(|(_, source)| !matches!(source, Source::Missing)).collect();
+    let mut loads = Vec::with_capacity(candidates.len() / 2);
+    for load in candidates {
+        match joins.source_of(body, load) {
+            Source::Missing => {}
+            source => loads.push((load, source)),
+        }
+    }
     plan::choose(body, &mut joins, &mut loads, matches!(scope, Scope::Invariant));
     if !loads.is_empty() {
         build::apply(body, &joins, &loads);
@@ -62,6 +69,7 @@ pub(super) fn run(body: &mut Body<'_>, scope: Scope) -> Vec<Value> {
 /// The loads whose address is computed from one of the values, sorted.
 fn addresses_from(body: &Body<'_>, values: &[Value]) -> Vec<Value> {
     let (mut pending, mut seen, mut loads) = (values.to_vec(), FxHashSet::default(), Vec::new());
+    seen.reserve(8 * values.len());
     while let Some(value) = pending.pop() {
         for user in seen.insert(value).then(|| body.users(value)).into_iter().flatten() {
             match body.op(user) {

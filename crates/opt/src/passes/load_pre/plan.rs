@@ -1,6 +1,7 @@
 //! Chooses the joins that get a phi: those where the loads to be added are safe, and rarer than the loads saved.
 
 use memopt_ir::Value;
+use smallvec::SmallVec;
 
 use super::MOST_GROWTH;
 use super::joins::{Edge, Join, Joins, Source, State};
@@ -36,7 +37,7 @@ pub(super) fn safety(body: &mut Body<'_>, joins: &Joins, join: &Join, edge: &Edg
     {
         return Some(Safety::Readable(align));
     }
-    let earlier = joins.dominating_member(body, edge.location.pointer, body.ty(load), edge.from)?;
+    let earlier = joins.dominating_member(body, edge)?;
     let is_alive = speculation::stays_readable(body, &edge.location, edge.from)
         || edge.location.pointer == join.location.pointer
             && speculation::is_about_to_be_used(body, &join.location, join.block);
@@ -53,7 +54,7 @@ pub(super) fn choose(body: &mut Body<'_>, joins: &mut Joins, loads: &mut Vec<(Va
             *saving = (saving.0 + worth * body.frequency().of(body.block_of(*load)), saving.1 + 1);
         }
     }
-    let mut members = Vec::new();
+    let mut members = Vec::with_capacity(32);
     loads.retain(|&(load, ref source)| {
         let Source::Join(root) = *source else {
             return body.permit("loads replaced by known values", load);
@@ -132,7 +133,7 @@ fn prune(body: &mut Body<'_>, joins: &mut Joins, members: &[usize]) {
 
 /// Chooses the tentative joins that the root still needs, if they are worth it together.
 fn settle(body: &mut Body<'_>, joins: &mut Joins, root: usize, members: &[usize], stores_follow: bool) {
-    let mut needed = Vec::from_iter((joins.all[root].state == State::Tentative).then_some(root));
+    let mut needed = SmallVec::<[usize; 16]>::from_iter((joins.all[root].state == State::Tentative).then_some(root));
     let (mut next, mut carry, mut growth) = (0, profit::Carry::default(), 0isize);
     needed.iter().for_each(|&root| joins.all[root].state = State::Chosen);
     while let Some(&index) = needed.get(next) {

@@ -1,10 +1,11 @@
 //! What branches and assumptions say that values equal.
 
 use memopt_cfg::{Block, Graph};
-use memopt_ir::{Op, Predicate, Type, Value};
-use smallvec::{SmallVec, smallvec};
+use memopt_ir::{Op, Predicate, Value};
+use smallvec::SmallVec;
 
 use crate::body::Body;
+use crate::legality::control;
 
 /// By value: what it equals in the blocks that some block dominates. It is filled in dominator-tree preorder.
 pub(super) struct Facts(Vec<Option<(Value, Block)>>);
@@ -43,8 +44,8 @@ impl Facts {
     }
 
     pub fn assume(&mut self, body: &mut Body<'_>, condition: Value, truth: bool, scope: Block) {
-        let mut pending: SmallVec<[_; 4]> = smallvec![(condition, truth)];
-        while let Some((condition, truth)) = pending.pop() {
+        let (mut first, mut pending) = (Some((condition, truth)), SmallVec::<[_; 4]>::new());
+        while let Some((condition, truth)) = first.take().or_else(|| pending.pop()) {
             let constant = body.bool(truth);
             if !self.record(body, condition, constant, scope) {
                 continue;
@@ -75,7 +76,7 @@ impl Facts {
         let (kept, replaced) = if is_older(a, b) { (a, b) } else { (b, a) };
         // Equal pointers may reach different objects, but null reaches none.
         let is_interchangeable = match body.op(kept) {
-            Op::Zero => body.ty(kept) == Type::PTR && !body.header().attrs.flags.has(memopt_ir::FnFlags::NULL_IS_VALID),
+            Op::Zero => control::null_is_invalid(body, body.ty(kept)),
             op => (op == Op::Int || !op.is_constant()) && body.types().int_bits(body.ty(kept)).is_some(),
         };
         if is_interchangeable && body.op(replaced) != Op::Alloca {

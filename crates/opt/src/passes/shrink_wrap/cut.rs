@@ -26,6 +26,7 @@ type Entry = (Block, SmallVec<[Block; 4]>);
 pub(super) fn choose(body: &Body<'_>, frame: &Frame) -> Option<(Vec<Entry>, Vec<bool>)> {
     let mut heavy: Vec<bool> = (0..body.block_count()).map(|index| frame.is_heavy(Block::new(index))).collect();
     let length = |block: &Block| body.insts(*block).count();
+    let mut whole = None;
     for _ in 0..ATTEMPTS {
         let (fast, is_fast) = fast_part(body, &mut heavy)?;
         let leaving = fast.iter().flat_map(|&from| body.successors(from).iter().map(move |&to| (to, from)));
@@ -38,7 +39,7 @@ pub(super) fn choose(body: &Body<'_>, frame: &Frame) -> Option<(Vec<Entry>, Vec<
         }
         let entries: Vec<Entry> =
             edges.chunk_by(|a, b| a.0 == b.0).map(|run| (run[0].0, run.iter().map(|edge| edge.1).collect())).collect();
-        let whole: usize = body.dominators.rpo().iter().map(length).sum();
+        let whole: usize = *whole.get_or_insert_with(|| body.dominators.rpo().iter().map(length).sum());
         let mut budget = whole - fast_length + whole / 4 + FREE_GROWTH;
         let mut fits = |&(index, entry): &(usize, &Entry)| {
             let region = Region::from(body, entry.0, budget).filter(|_| index < MOST_CONTINUATIONS);
@@ -117,7 +118,7 @@ impl Region {
         }
         let (mut needed, mut seen, mut length) = (Vec::new(), FxHashSet::default(), 0);
         for inst in blocks.iter().flat_map(|&block| body.insts(block)) {
-            length += 1;
+            length = Some(length + 1).filter(|&length| length <= limit)?;
             for (index, &operand) in body.operands(inst).iter().enumerate() {
                 if !body.op(operand).is_constant()
                     && !is_inside[body.block_of(operand).index()]
@@ -149,7 +150,7 @@ impl Region {
         arguments.sort_by(order);
         recomputed.sort_by(order);
         arguments.extend(body.phis(start));
-        (length <= limit).then_some(Self { arguments, recomputed, length })
+        Some(Self { arguments, recomputed, length })
     }
 
     fn fits_registers(&self, body: &Body<'_>) -> bool {

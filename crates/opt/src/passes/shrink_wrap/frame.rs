@@ -92,12 +92,12 @@ impl Frame {
 
     fn note_call(&mut self, body: &Body<'_>, inst: Value) -> Option<()> {
         let (call, block) = (body.call(inst), body.block_of(inst));
-        let name = call.callee.map_or(&b""[..], |callee| body.module().global(callee).name());
-        let is_tied = FnFlags::RETURNS_TWICE | FnFlags::NODUPLICATE | FnFlags::CONVERGENT;
-        if call.is_assembly
-            || call.is_must_tail
-            || body.program.call_attrs(body, inst).flags.any(is_tied)
-            || name.starts_with(b"llvm.") && FRAME_INTRINSICS.iter().any(|start| name.starts_with(start.as_bytes()))
+        let intrinsic = call.callee.filter(|_| call.is_intrinsic);
+        let name = intrinsic.map_or(&b""[..], |callee| body.module().global(callee).name());
+        let may_need_frame = call.is_intrinsic && matches!(body.known(inst), Known::Nothing | Known::RestoreStack);
+        if call.is_must_tail
+            || !control::may_be_duplicated(body.program, body, inst)
+            || may_need_frame && FRAME_INTRINSICS.iter().any(|start| name.starts_with(start.as_bytes()))
         {
             return None;
         }

@@ -25,11 +25,7 @@ pub(super) fn resolve(body: &mut Body<'_>, pointer: Value) -> Option<Targets> {
                     .push(body.as_global(value).filter(|&id| body.module().global(id).kind == GlobalKind::Function)?);
                 continue;
             }
-            Op::Zero
-                if body.ty(value) == Type::PTR && !body.header().attrs.flags.has(memopt_ir::FnFlags::NULL_IS_VALID) =>
-            {
-                continue;
-            }
+            Op::Zero if control::null_is_invalid(body, body.ty(value)) => continue,
             Op::Phi => body.operands(value).to_vec(),
             Op::Select => body.operands(value)[1..].to_vec(),
             Op::Load if control::is_plain_access(body, value) => entries(body, value)?,

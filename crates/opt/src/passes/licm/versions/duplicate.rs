@@ -1,12 +1,12 @@
 //! Copies a loop. The copy leaves to the same places as the original, and the caller decides how it is entered.
 
 use memopt_cfg::{Block, Graph};
-use memopt_ir::{Bundles, FnFlags, Op, Position, Type, TypeKind, Use, Value};
+use memopt_ir::{Op, Position, Use, Value};
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 
 use crate::body::Body;
-use crate::legality::merge;
+use crate::legality::{control, merge};
 use crate::program::Known;
 use crate::rewrite::register::Register;
 
@@ -19,15 +19,7 @@ pub(super) struct Duplicate {
 
 pub(super) fn is_possible(body: &Body<'_>, blocks: &[Block]) -> bool {
     let can_copy = |inst| match body.op(inst) {
-        Op::Call | Op::Invoke => {
-            let is_unique = FnFlags::CONVERGENT | FnFlags::NODUPLICATE | FnFlags::RETURNS_TWICE | FnFlags::UNKNOWN;
-            // A token cannot go through a phi.
-            let is_token =
-                body.ty(inst) != Type::VOID && matches!(body.types().kind(body.ty(inst)), TypeKind::Other(_));
-            let call = body.call(inst);
-            let is_special = is_token || call.is_assembly || call.bundles != Bundles::None;
-            !(is_special || body.program.call_attrs(body, inst).flags.any(is_unique))
-        }
+        Op::Call | Op::Invoke => control::may_be_duplicated(body.program, body, inst),
         Op::Br | Op::Switch => true,
         op => op != Op::Alloca && !op.is_pad() && !op.is_terminator(),
     };

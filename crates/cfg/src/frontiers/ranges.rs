@@ -1,4 +1,4 @@
-//! Iterated dominance frontiers, in time that depends on the answer and not on the function.
+//! Frontiers of any length, in space that is linear in the graph.
 //!
 //! An edge `s -> t` puts `t` in the frontier of every dominator of `s` that is at least as deep as `t`. With the edges
 //! sorted by the preorder of their source, the frontier of a block is the edges of one range that *reach* its depth,
@@ -7,9 +7,9 @@
 
 use crate::{Block, Dominators, Graph, NONE};
 
-/// An index of a graph's join edges, from which iterated dominance frontiers are read.
+/// An index of a graph's join edges.
 #[derive(Clone, Debug, Default)]
-pub struct Frontiers {
+pub(super) struct Ranges {
     /// For each preorder index, the first edge whose source is there or later. Empty if there is no join edge.
     first_edge: Vec<u32>,
     edges: Vec<Edge>,
@@ -28,8 +28,7 @@ struct Edge {
     reach: u32,
 }
 
-impl Frontiers {
-    /// Indexes the graph's join edges.
+impl Ranges {
     pub fn new(graph: &impl Graph, dominators: &Dominators) -> Self {
         let mut edges = Vec::new();
         let mut first_edge = Vec::new();
@@ -67,8 +66,6 @@ impl Frontiers {
         Self { first_edge, edges, minima, visited: vec![false; graph.block_count()], taken: Vec::new() }
     }
 
-    /// Calls `visit(block, def)` once for each block in the iterated dominance frontier of `defs`. The second
-    /// argument is one of `defs` whose own iterated frontier has that block. Unreachable defs are ignored.
     pub fn iterated(
         &mut self,
         dominators: &Dominators,
