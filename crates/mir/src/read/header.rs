@@ -34,7 +34,11 @@ pub struct Header<'a> {
 impl<'a> Header<'a> {
     pub fn read(document: &'a str) -> Result<Self, Fault<'a>> {
         let (before, body, after) = split_at_body(document)?;
-        let parts = [Node::parse(before)?, Node::parse(after)?].into_iter().flatten().collect();
+        let parts: Vec<_> = [Node::parse(before)?, Node::parse(after)?].into_iter().flatten().collect();
+        // Lists are rewritten at the indentation that llc gives them.
+        if let Some(key) = parts.iter().find_map(|part| part.indented_key(document)) {
+            return Err(Fault::new(key, "expected this key at the start of a line"));
+        }
         let mut header = Self { body, parts, call_sites: Vec::new(), call_site_fields: Vec::new() };
         (header.call_sites, header.call_site_fields) = header.read_call_sites()?;
         Ok(header)

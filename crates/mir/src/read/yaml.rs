@@ -9,7 +9,7 @@ const MAX_DEPTH: usize = 64;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 enum Shape {
-    Scalar,
+    Scalar { is_quoted: bool },
     Sequence,
     Mapping,
 }
@@ -59,7 +59,8 @@ impl<'a> Node<'a> {
                     let here = up_to_closing_quote(here, style);
                     let escaped = style != ScalarStyle::Plain && (here.contains('\\') || value.contains('\''));
                     let unescaped = (escaped && here.is_ascii()).then(|| value.into_owned());
-                    Self { text: here, shape: Shape::Scalar, children: Vec::new(), unescaped }
+                    let is_quoted = matches!(style, ScalarStyle::SingleQuoted | ScalarStyle::DoubleQuoted);
+                    Self { text: here, shape: Shape::Scalar { is_quoted }, children: Vec::new(), unescaped }
                 }
                 Event::Alias(_) => return Err(Fault::new(here, "MIR does not allow YAML aliases")),
                 _ => continue,
@@ -87,9 +88,19 @@ impl<'a> Node<'a> {
         if self.shape == Shape::Sequence { &self.children } else { &[] }
     }
 
-    pub fn entries(&self) -> impl Iterator<Item = (&'a str, &Self)> {
+    fn pairs(&self) -> impl Iterator<Item = (&Self, &Self)> {
         let children = if self.shape == Shape::Mapping { self.children.as_slice() } else { &[] };
-        children.chunks_exact(2).map(|pair| (pair[0].unquoted(), &pair[1]))
+        children.chunks_exact(2).map(|pair| (&pair[0], &pair[1]))
+    }
+
+    pub fn entries(&self) -> impl Iterator<Item = (&'a str, &Self)> {
+        self.pairs().map(|(key, value)| (key.unquoted(), value))
+    }
+
+    /// The first key that does not start a line of `document`.
+    pub fn indented_key(&self, document: &str) -> Option<&'a str> {
+        let starts_line = |key: &&str| crate::text::before(document, key).bytes().last().is_none_or(|end| end == b'\n');
+        self.pairs().map(|(key, _)| key.text).find(|key| !starts_line(key))
     }
 
     pub fn get(&self, key: &str) -> Option<&Self> {
@@ -98,7 +109,7 @@ impl<'a> Node<'a> {
 
     /// Calls `visit` on every scalar at or below this node.
     pub fn for_each_scalar(&self, visit: &mut impl FnMut(&Self)) {
-        if self.shape == Shape::Scalar {
+        if matches!(self.shape, Shape::Scalar { .. }) {
             visit(self);
         }
         self.children.iter().for_each(|child| child.for_each_scalar(visit));
@@ -107,7 +118,10 @@ impl<'a> Node<'a> {
     /// The node in flow style, on one line.
     pub fn to_flow(&self) -> String {
         match self.shape {
-            Shape::Scalar => self.text.to_owned(),
+            Shape::Scalar { is_quoted } => {
+                let line = self.text.split(['\n', '\r']).map(str::trim_ascii).collect::<Vec<_>>().join(" ");
+                if is_quoted || is_plain_in_flow(&line) { line } else { format!("'{}'", line.replace('\'', "''")) }
+            }
             Shape::Sequence => {
                 format!("[ {} ]", self.children.iter().map(Self::to_flow).collect::<Vec<_>>().join(", "))
             }
@@ -117,9 +131,15 @@ impl<'a> Node<'a> {
 
     /// The entries of a mapping in flow style, leaving out some keys.
     pub fn flow_entries(&self, except: &[&str]) -> Vec<String> {
-        let kept = self.entries().filter(|(key, _)| !except.contains(key));
-        kept.map(|(key, value)| format!("{key}: {}", value.to_flow())).collect()
+        let kept = self.pairs().filter(|(key, _)| !except.contains(&key.unquoted()));
+        kept.map(|(key, value)| format!("{}: {}", key.to_flow(), value.to_flow())).collect()
     }
+}
+
+/// Whether a scalar needs no quotes inside brackets, where more characters have a meaning than outside.
+fn is_plain_in_flow(text: &str) -> bool {
+    text.bytes().any(|byte| byte.is_ascii_alphanumeric())
+        && text.bytes().all(|byte| byte.is_ascii_alphanumeric() || b"_-.$".contains(&byte))
 }
 
 /// llc writes a call's `fwdArgRegs` as a block sequence inside a flow mapping, which YAML does not allow. This makes
