@@ -2,7 +2,7 @@
 
 use rustc_hash::FxHashMap;
 
-use super::yaml::Node;
+use super::yaml::{Node, quote};
 use crate::error::Fault;
 use crate::text::{self, Patch};
 
@@ -155,7 +155,7 @@ impl<'a> Header<'a> {
                     (&mut added, [&[format!("id: {last_id}")], &place[..]].concat())
                 };
                 let values = FIELDS.iter().zip([variable, expression, location]);
-                fields.extend(values.map(|(key, value)| format!("{key}: '{value}'")));
+                fields.extend(values.map(|(key, value)| format!("{key}: {}", quote(value))));
                 list.push(format!("{{ {} }}", fields.join(", ")));
             }
         }

@@ -118,10 +118,8 @@ impl<'a> Node<'a> {
     /// The node in flow style, on one line.
     pub fn to_flow(&self) -> String {
         match self.shape {
-            Shape::Scalar { is_quoted } => {
-                let line = self.text.split(['\n', '\r']).map(str::trim_ascii).collect::<Vec<_>>().join(" ");
-                if is_quoted || is_plain_in_flow(&line) { line } else { format!("'{}'", line.replace('\'', "''")) }
-            }
+            Shape::Scalar { is_quoted } if is_quoted || is_plain_in_flow(self.text) => on_one_line(self.text),
+            Shape::Scalar { .. } => quote(self.text),
             Shape::Sequence => {
                 format!("[ {} ]", self.children.iter().map(Self::to_flow).collect::<Vec<_>>().join(", "))
             }
@@ -134,6 +132,15 @@ impl<'a> Node<'a> {
         let kept = self.pairs().filter(|(key, _)| !except.contains(&key.unquoted()));
         kept.map(|(key, value)| format!("{}: {}", key.to_flow(), value.to_flow())).collect()
     }
+}
+
+/// A scalar that stands for this text.
+pub fn quote(text: &str) -> String {
+    format!("'{}'", on_one_line(text).replace('\'', "''"))
+}
+
+fn on_one_line(text: &str) -> String {
+    text.split(['\n', '\r']).map(str::trim_ascii).collect::<Vec<_>>().join(" ")
 }
 
 /// Whether a scalar needs no quotes inside brackets, where more characters have a meaning than outside.

@@ -91,3 +91,22 @@ fn a_call_site_that_names_no_instruction_is_refused() {
     let header = "callSites:\n  - { bb: 1, offset: 9 }";
     assert!(Mir { header, ..diamond(CALL, CALL) }.refusal().message.contains("call site names no instruction"));
 }
+
+#[test]
+fn rewritten_lists_stay_valid_yaml_whatever_their_scalars_hold() {
+    let sites = "callSites:\n  - bb: 1\n    offset: 1\n    odd[key: a], {b\n      c's\n    text: |\n      d]\n    none:";
+    let slots = "frameInfo:\n  isCalleeSavedInfoValid: true\nstack:\n  - { id: 0, debug-info-variable: x'!1!2', \
+                 debug-info-expression: '!3!4', debug-info-location: \"!5'!6\" }";
+    for header in [sites, slots] {
+        let text = Mir { header, ..diamond(CALL, "") }.text().replace("bb.3", "bb.7");
+        let merged = memopt_mir::merge_tails(text.as_bytes()).unwrap().text;
+        assert_ne!(merged, text.as_bytes());
+        assert_eq!(memopt_mir::merge_tails(&merged).unwrap().text, merged);
+    }
+}
+
+#[test]
+fn an_indented_header_is_refused() {
+    let text = diamond(CALL, CALL).text().replace("name: f\ntracks", " name: f\n tracks");
+    assert!(memopt_mir::merge_tails(text.as_bytes()).unwrap_err().message.contains("at the start of a line"));
+}
