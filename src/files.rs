@@ -42,6 +42,9 @@ fn replace(path: &Path, pieces: &[impl AsRef<[u8]>]) -> io::Result<()> {
     if let Some(existing) = existing {
         draft.as_file().set_permissions(existing.permissions())?;
     }
+    // One allocation costs less than one for each page. Where it is refused, the writes find out what matters.
+    let size = pieces.iter().map(|piece| piece.as_ref().len() as u64).sum();
+    _ = rustix::fs::fallocate(draft.as_file(), rustix::fs::FallocateFlags::empty(), 0, size);
     write_pieces(draft.as_file(), pieces)?;
     draft.persist(&target)?;
     Ok(())

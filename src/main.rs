@@ -18,7 +18,7 @@ use std::env;
 use std::process::ExitCode;
 
 use anyhow::Result;
-use clap::{CommandFactory, Parser, Subcommand};
+use clap::{CommandFactory, FromArgMatches, Parser, Subcommand};
 
 /// Passes make many short-lived tables, and the system's allocator takes a tenth of the run on them.
 #[global_allocator]
@@ -50,7 +50,9 @@ fn main() -> ExitCode {
 }
 
 fn run() -> Result<ExitCode> {
-    let cli = match Cli::try_parse_from(optimize::respell(env::args_os().collect(), &Cli::command())) {
+    let mut command = Cli::command();
+    let matches = command.try_get_matches_from_mut(optimize::respell(env::args_os().collect(), &command));
+    let cli = match matches.and_then(|mut matches| Cli::from_arg_matches_mut(&mut matches)) {
         Ok(cli) => cli,
         Err(message) => {
             message.print()?;

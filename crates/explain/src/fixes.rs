@@ -85,7 +85,7 @@ fn is_expressible(debug: &Debug<'_>, subject: &Subject<'_>, assumption: Assumpti
     let is_theirs = |id: GlobalId| match module.debug_node(id) {
         Some(node) => debug.declaration(node).is_some(),
         // With debug information, clang describes every declaration but those of the C library.
-        None => module.debug_node(subject.id()).is_none() && !module.global(id).name().starts_with(b"llvm."),
+        None => module.debug_node(subject.id()).is_none() && !module.global(id).is_intrinsic(),
     };
     match assumption {
         Assumption::Restrict(index) => {

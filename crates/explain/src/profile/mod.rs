@@ -92,8 +92,6 @@ impl Shape {
                     add(&(places[first.index()] as u64).to_le_bytes());
                 });
             }
-            let callee =
-                op.is_call().then(|| f.call(inst).callee).flatten().map(|callee| f.module().global(callee).name());
             // Nothing may come between a `musttail` call and its return.
             let is_return_of_call = op == Op::Ret && f.previous(inst).is_some_and(|last| f.op(last).is_call());
             let is_counted = op != Op::Phi && !op.is_pad() && !is_return_of_call;
@@ -101,7 +99,7 @@ impl Shape {
                 stretches.push(inst);
             }
             placed.push((inst, is_counted.then(|| stretches.len() - 1)));
-            is_open &= !op.is_terminator() && (!op.is_call() || callee.is_some_and(|name| name.starts_with(b"llvm.")));
+            is_open &= !op.is_terminator() && (!op.is_call() || f.call(inst).is_intrinsic);
         }
         Self { key: (name_of(f), hash), insts: placed, stretches }
     }

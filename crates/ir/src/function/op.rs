@@ -232,7 +232,11 @@ impl Predicate {
         if op == Op::ICmp { &Self::INTEGER } else { &Self::FLOAT }
     }
 
+    #[inline]
     pub(crate) fn named(op: Op, word: &[u8]) -> Option<Self> {
+        if op == Op::ICmp && word == b"eq" {
+            return Some(Self::EQ);
+        }
         let index = Self::words(op).iter().position(|name| name.bytes().eq(word.iter().copied()) && !word.is_empty());
         index.map(|index| Self(index as u8))
     }

@@ -206,10 +206,11 @@ impl<'s> Cursor<'s> {
         if self.peek() != b',' || self.looks_at(b", !") {
             return false;
         }
-        let mut ahead = *self;
-        let found = ahead.eat(b',') && ahead.peek() != b'!';
-        if found {
-            *self = ahead;
+        let (at, previous_end) = (self.at, self.previous_end);
+        self.advance_to(at + 1);
+        let found = self.peek() != b'!';
+        if !found {
+            (self.at, self.previous_end) = (at, previous_end);
         }
         found
     }

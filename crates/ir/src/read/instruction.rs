@@ -2,8 +2,8 @@
 
 use super::attributes::alignment;
 use super::body::BodyReader;
-use super::read_type;
 use super::types::{address_space, common_type, misplaced};
+use super::{Cursor, read_type};
 use crate::error::{Error, Result};
 use crate::span::Span;
 use crate::{Flags, Op, Ordering, Predicate, Type, TypeKind};
@@ -23,7 +23,7 @@ impl BodyReader<'_> {
     /// None if it was a call to a debug intrinsic, which is kept as a record.
     #[inline(always)]
     pub fn instruction(&mut self) -> Result<Option<Parsed>> {
-        let before = self.cursor;
+        let (start, previous_end) = (self.cursor.at, self.cursor.previous_end);
         let word = self.cursor.word();
         let op = match Op::named(word) {
             Some(op) => op,
@@ -31,9 +31,10 @@ impl BodyReader<'_> {
                 self.cursor.expect_word("call").map(|()| Op::Call)?
             }
             None if word.first().is_some_and(u8::is_ascii_lowercase) && self.cursor.peek() != b':' => {
-                return Err(Error::unsupported(before.at, format!("unknown instruction '{}'", word.escape_ascii())));
+                return Err(Error::unsupported(start, format!("unknown instruction '{}'", word.escape_ascii())));
             }
             None => {
+                let before = Cursor { at: start, previous_end, ..self.cursor };
                 return Err(before.expected("an instruction; every block ends with a terminator such as 'br' or 'ret'"));
             }
         };
@@ -41,7 +42,7 @@ impl BodyReader<'_> {
         let mut inst = Parsed { op, ty: Type::VOID, flags: Flags::NONE, predicate, align: 0, ordering, extra: 0 };
         match op {
             Op::Load | Op::Store | Op::CmpXchg | Op::AtomicRmw | Op::Fence => self.access(&mut inst)?,
-            Op::Call | Op::Invoke | Op::CallBr => return Ok(self.call(&mut inst, word, before.at)?.then_some(inst)),
+            Op::Call | Op::Invoke | Op::CallBr => return Ok(self.call(&mut inst, word, start)?.then_some(inst)),
             _ if op.is_terminator() => self.terminator(&mut inst)?,
             _ => {
                 inst.flags = self.flags(op)?;
@@ -150,9 +151,9 @@ impl BodyReader<'_> {
             }
             Op::Phi => self.phi(inst)?,
             Op::ICmp | Op::FCmp => {
-                let before = self.cursor;
-                inst.predicate =
-                    Predicate::named(inst.op, self.cursor.word()).ok_or_else(|| before.expected("a predicate"))?;
+                let word = self.cursor.peek_word();
+                inst.predicate = Predicate::named(inst.op, word).ok_or_else(|| self.cursor.expected("a predicate"))?;
+                self.cursor.skip(word);
                 let ty = self.pair()?;
                 self.function.types.shaped_like(ty, Type::I1)
             }
@@ -217,7 +218,7 @@ impl BodyReader<'_> {
         let mut more = self.cursor.peek() == b'[';
         while more {
             self.cursor.expect(b'[')?;
-            self.operand(ty)?;
+            self.take_operand(ty)?;
             self.cursor.expect(b',')?;
             let (block, _) = self.block_operand()?;
             self.function.phi_blocks.push(block);

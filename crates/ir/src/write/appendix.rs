@@ -52,6 +52,8 @@ impl Appendix {
         self.text.extend(b" !dbg ");
         self.mention(subprogram, " ");
         let mut copies = Copies::default();
+        copies.known.reserve(body.len() / 64);
+        self.text.reserve(2 * body.len());
         self.add_with_copies(module, body, &mut copies);
         let field = |name| match module.field(original, name) {
             Some(MetadataOperand::Node(node)) => format!("!{}", node.0),
@@ -72,8 +74,11 @@ impl Appendix {
             end.skip_group().expect("the module was read");
             let is_distinct = module.source[..start].trim_ascii_end().ends_with(b"distinct");
             self.mention(copy, if is_distinct { " = distinct " } else { " = " });
-            self.add_with_copies(module, &module.source[start..end.previous_end], &mut copies);
-            if module.node_kind(node) == b"DILocation" && module.field(node, "inlinedAt").is_none() {
+            let text = &module.source[start..end.previous_end];
+            self.add_with_copies(module, text, &mut copies);
+            let is_inlined =
+                || text.windows(9).any(|word| word == b"inlinedAt") && module.field(node, "inlinedAt").is_some();
+            if module.node_kind(node) == b"DILocation" && !is_inlined() {
                 self.text.pop();
                 self.text.extend(b", inlinedAt: ");
                 self.mention(site, ")");
@@ -118,7 +123,8 @@ struct Copies {
 /// Whether it is a location, the identity of an assignment, or a loop's description that has locations.
 fn is_local(module: &Module<'_>, node: Metadata) -> bool {
     let is_location = |node| module.node_kind(node) == b"DILocation";
-    is_location(node)
-        || module.node_kind(node) == b"DIAssignID"
-        || module.tuple(node).iter().filter_map(MetadataOperand::node).any(is_location)
+    match module.node_kind(node) {
+        b"" => module.tuple(node).iter().filter_map(MetadataOperand::node).any(is_location),
+        kind => matches!(kind, b"DILocation" | b"DIAssignID"),
+    }
 }

@@ -31,6 +31,8 @@ fn ways_of_saving_give_the_same_result() {
         format!("\u{feff}{}", clean.trim_end()),
         in_assembly(between_tokens("\t")),
         in_assembly(between_tokens("\n")),
+        // The reader tries LLVM's own spacing first, and must understand any other alike.
+        clean.replace(" %", "  %").replace(" !", "/**/!").replace(" @", "\t@").replace(", align ", " ,align\t"),
     ] {
         assert_same_module(&clean, edited(variant, respell));
     }

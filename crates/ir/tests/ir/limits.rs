@@ -40,6 +40,14 @@ fn types_nest_256_deep() {
 }
 
 #[test]
+fn an_instruction_has_up_to_100_attachments() {
+    let attached =
+        |count| outcome(function(&format!("load i8, ptr %p{}", series(count, |n, _| format!(", !k{n} !{{}}")))));
+    assert_eq!(attached(100), "");
+    assert_eq!(attached(101), "an instruction has over 100 attachments");
+}
+
+#[test]
 fn constants_metadata_and_named_structs_nest_without_limit() {
     let address = nest("getelementptr (i8, ptr ", "@g", ", i8 1)", MANY / 10);
     assert_eq!(outcome(function(&format!("store ptr {address}, ptr %p"))), "");

@@ -94,7 +94,8 @@ fn a_call_site_that_names_no_instruction_is_refused() {
 
 #[test]
 fn rewritten_lists_stay_valid_yaml_whatever_their_scalars_hold() {
-    let sites = "callSites:\n  - bb: 1\n    offset: 1\n    odd[key: a], {b\n      c's\n    text: |\n      d]\n    none:";
+    let sites =
+        "callSites:\n  - bb: 1\n    offset: 1\n    odd[key: a], {b\n      c's\n    text: |\n      d]\n    none:";
     let slots = "frameInfo:\n  isCalleeSavedInfoValid: true\nstack:\n  - { id: 0, debug-info-variable: x'!1!2', \
                  debug-info-expression: '!3!4', debug-info-location: \"!5'!6\" }";
     for header in [sites, slots] {

@@ -27,9 +27,12 @@ pub(crate) struct Descent {
 
 impl Descent {
     pub fn new(body: &Body<'_>, block: Block) -> Self {
-        let accesses = body.insts(block).filter(|&inst| body.access(inst).is_some()).collect();
-        let last_exit = body.insts(block).filter(|&inst| visibility::may_leave(body, inst)).last();
-        let last_call = body.insts(block).filter(|&inst| is_real_call(body.program, body, inst)).last();
+        let (mut accesses, mut last_exit, mut last_call) = (Vec::with_capacity(8), None, None);
+        for inst in body.insts(block).filter(|&inst| body.op(inst) >= Op::Load) {
+            accesses.extend(body.access(inst).map(|_| inst));
+            last_exit = visibility::may_leave(body, inst).then_some(inst).or(last_exit);
+            last_call = is_real_call(body.program, body, inst).then_some(inst).or(last_call);
+        }
         Self { block, accesses, last_exit, last_call, buckets: None, lanes: FxHashMap::default() }
     }
 

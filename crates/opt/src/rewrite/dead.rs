@@ -18,7 +18,6 @@ impl Leftovers {
     /// Erases an instruction, and suspects its operands.
     #[inline]
     pub fn erase(&mut self, body: &mut Body<'_>, inst: Value) {
-        self.0.reserve(32);
         self.0.extend(body.operands(inst).iter().filter(|&&operand| body.op(operand).is_instruction()));
         body.erase(inst);
     }

@@ -18,7 +18,7 @@ const HEAVY_SHARE: usize = 16;
 /// A bucket. Where it has a root, that root's members are left out, since its cells tell them apart better.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub(crate) enum Key {
-    Cell(RootId, i64),
+    Cell(RootId, i32),
     /// At this root, but too large for cells.
     Wide(RootId),
     Root(RootId),
@@ -40,7 +40,7 @@ struct Member {
 #[derive(Default)]
 pub(crate) struct Buckets {
     /// By key with no type and no root left out.
-    members: FxHashMap<Key, SmallVec<[Member; 3]>>,
+    members: FxHashMap<Key, SmallVec<[Member; 2]>>,
 }
 
 impl Buckets {
@@ -53,7 +53,7 @@ impl Buckets {
         interest: ModRef,
     ) -> Self {
         let mut buckets = Self::default();
-        buckets.members.reserve(insts.size_hint().0);
+        buckets.members.reserve(insts.size_hint().1.unwrap_or(0));
         for inst in insts {
             let range = alias.part_range(f, dominators, inst);
             for part in alias.parts[range].iter().filter(|part| part.effect.any(interest)) {
@@ -136,9 +136,9 @@ impl Buckets {
     }
 }
 
-fn cells(location: &Location) -> Option<std::ops::RangeInclusive<i64>> {
+fn cells(location: &Location) -> Option<std::ops::RangeInclusive<i32>> {
     let size = location.extent.limit().filter(|&size| size <= MOST_CELL_BYTES)?.max(1);
     // Offsets near the ends of the index range may wrap into each other.
     let start = Some(location.pointer.offset).filter(|offset| offset.unsigned_abs() < 1 << 30)?;
-    Some(start.div_euclid(CELL_BYTES)..=(start + size as i64 - 1).div_euclid(CELL_BYTES))
+    Some(start.div_euclid(CELL_BYTES) as i32..=(start + size as i64 - 1).div_euclid(CELL_BYTES) as i32)
 }

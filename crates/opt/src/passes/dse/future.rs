@@ -6,7 +6,7 @@
 use memopt_cfg::{Block, Dominators, Frontiers, Graph, Reversed};
 use memopt_ir::{Op, Value};
 use memopt_memssa::{Access, Context, Effect, MemorySsa, Walker};
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxBuildHasher, FxHashMap};
 use smallvec::SmallVec;
 
 use super::events::{Event, Events, Judge, Key, latches, read_by};
@@ -88,7 +88,8 @@ impl Future {
         };
         let ssa = MemorySsa::build(&graph, &post_dominators, &mut Frontiers::new(&graph, &post_dominators), backwards);
         let goes_on = blocks_that_go_on(body, &graph);
-        let (walker, fates, walk, steps, unsure, tally, wants_spans) = Default::default();
+        let (walker, walk, steps, unsure, tally, wants_spans) = Default::default();
+        let fates = FxHashMap::with_capacity_and_hasher(events.insts.len() / 4, FxBuildHasher);
         let live = Live::All;
         Self {
             events,
@@ -216,8 +217,8 @@ impl Future {
     /// Notes what the instruction reads of a piece. Returns the parts that it neither reads nor replaces.
     fn pass(&mut self, body: &mut Body<'_>, inst: Value, piece: Piece) -> SmallVec<[Piece; 2]> {
         let overwrite = self.events.overwrites.of(inst).copied();
-        let (mut survivors, mut pending) = (SmallVec::new(), SmallVec::<[Piece; 4]>::from_slice(&[piece]));
-        while let Some(piece) = pending.pop() {
+        let (mut survivors, mut first, mut pending) = (SmallVec::new(), Some(piece), Vec::new());
+        while let Some(piece) = first.take().or_else(|| pending.pop()) {
             let overwritten = self.events.overwritten(body, inst, &piece);
             let read = match overwritten {
                 Share::Part(_) => Share::Nothing,

@@ -86,6 +86,7 @@ impl Sinker {
         let (home, most) = (body.block_of(write), placement::most_copies(body));
         let source = body.operand(write, usize::from(body.op(write) != Op::Store));
         placement::has_register_for(body, source, self.held.get(&home).copied().unwrap_or(0)).then_some(())?;
+        (!self.descent(body, home).passes_call(body, write)).then_some(())?;
         let mut cut = Cut::default().below(body, future, home, piece, most)?;
         let (mut best, mut next, mut forks) = (cut.clone(), 0, SmallVec::<[Block; MOST_FORKS]>::from_slice(&[home]));
         let mut passed = 1;
@@ -111,8 +112,7 @@ impl Sinker {
         }
         let moves = piece.span(body).map_or(MOVES_OF_A_CALL, |span| trim::moves(&span)) as f64;
         (best.wasted > 0.0 && placement::pays_to_sink(body, home, moves, best.wasted, &best.needed)).then_some(())?;
-        let descent = self.descent(body, home);
-        (!descent.passes_call(body, write) && descent.is_clear(body, write)).then_some(())?;
+        self.descent(body, home).is_clear(body, write).then_some(())?;
         *self.held.entry(home).or_default() += i32::from(!body.op(source).is_constant());
         Some(best.needed)
     }

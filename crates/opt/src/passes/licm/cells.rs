@@ -46,10 +46,14 @@ impl Survey {
         let mut fixed = Vec::new();
         for (place, &inst) in accesses.iter().enumerate() {
             if control::is_plain_access(body, inst) && !control::is_pinned(body, accessed(body, inst).0) {
+                let root = body.pointer(accessed(body, inst).0).root;
+                if body.loops.contains(l, body.alias.root(root).anchor) {
+                    continue;
+                }
                 let location = body.location(inst);
                 let is_near = location.pointer.offset.unsigned_abs() < 1 << 30;
                 let is_sized = location.size().is_some_and(|size| (1..1 << 30).contains(&size));
-                if is_near && is_sized && !body.loops.contains(l, body.alias.anchor(&location)) {
+                if is_near && is_sized {
                     fixed.push((location, place));
                 }
             }
