@@ -2,7 +2,7 @@
 
 use rustc_hash::FxHashMap;
 
-use super::yaml::{Node, quote};
+use super::yaml::{Node, check_flow, quote};
 use crate::error::Fault;
 use crate::text::{self, Patch};
 
@@ -96,6 +96,9 @@ impl<'a> Header<'a> {
                 number.ok_or_else(|| Fault::new(site.text, format!("a call site needs a number for `{key}`")))
             };
             let text: String = site.flow_entries(&["bb", "offset"]).iter().flat_map(|entry| [", ", entry]).collect();
+            if !indices.contains_key(&text) {
+                check_flow(&format!("{{ bb: 0{text} }}"), site.text)?;
+            }
             let fields = *indices.entry(text).or_insert_with_key(|text| {
                 texts.push(text.clone());
                 texts.len() - 1
@@ -160,6 +163,7 @@ impl<'a> Header<'a> {
             }
         }
         items.append(&mut added);
+        items.iter().try_for_each(|item| check_flow(item, shared.text))?;
         Ok(self.replace_items("stack", &items))
     }
 }

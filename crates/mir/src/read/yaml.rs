@@ -45,6 +45,9 @@ impl<'a> Node<'a> {
                 Event::SequenceStart(..) | Event::MappingStart(..) if open.len() == MAX_DEPTH => {
                     return Err(Fault::new(here, format!("YAML is nested more than {MAX_DEPTH} levels deep")));
                 }
+                Event::Alias(_) | Event::Scalar(_, _, 1.., _) | Event::Scalar(.., Some(_)) => {
+                    return Err(Fault::new(here, "MIR does not allow YAML aliases, anchors or tags"));
+                }
                 Event::SequenceStart(..) | Event::MappingStart(..) => {
                     let shape = if matches!(event, Event::MappingStart(..)) { Shape::Mapping } else { Shape::Sequence };
                     open.push((start.index(), shape, Vec::new()));
@@ -62,7 +65,6 @@ impl<'a> Node<'a> {
                     let is_quoted = matches!(style, ScalarStyle::SingleQuoted | ScalarStyle::DoubleQuoted);
                     Self { text: here, shape: Shape::Scalar { is_quoted }, children: Vec::new(), unescaped }
                 }
-                Event::Alias(_) => return Err(Fault::new(here, "MIR does not allow YAML aliases")),
                 _ => continue,
             };
             match open.last_mut() {
@@ -132,6 +134,13 @@ impl<'a> Node<'a> {
         let kept = self.pairs().filter(|(key, _)| !except.contains(&key.unquoted()));
         kept.map(|(key, value)| format!("{}: {}", key.to_flow(), value.to_flow())).collect()
     }
+}
+
+/// Checks that a mapping that was put together in flow style can be read. `place` is what it was made from.
+pub fn check_flow<'a>(mapping: &str, place: &'a str) -> Result<(), Fault<'a>> {
+    Node::parse(&format!("- {mapping}"))
+        .map(drop)
+        .map_err(|_| Fault::new(place, "this entry cannot be written on one line"))
 }
 
 /// A scalar that stands for this text.

@@ -111,3 +111,12 @@ fn an_indented_header_is_refused() {
     let text = diamond(CALL, CALL).text().replace("name: f\ntracks", " name: f\n tracks");
     assert!(memopt_mir::merge_tails(text.as_bytes()).unwrap_err().message.contains("at the start of a line"));
 }
+
+#[test]
+fn yaml_tags_and_anchors_are_refused() {
+    for header in
+        ["callSites:\n  - { bb: 1, offset: 1, !reg: '$rdi' }", "callSites:\n  - { bb: 1, offset: 1, a: &b 'c' }"]
+    {
+        assert!(Mir { header, ..diamond(CALL, CALL) }.refusal().message.contains("anchors or tags"));
+    }
+}
