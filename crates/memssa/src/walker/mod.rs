@@ -15,7 +15,7 @@ use self::index::Index;
 use crate::{Access, AccessKind, Context, Inst, Oracle};
 
 /// Most queries end within this many steps, and a function that has only such queries never builds an index.
-const DIRECT_STEPS: u64 = 256;
+const DIRECT_STEPS: u64 = 100;
 
 /// Answers clobber queries. It borrows nothing, and may be kept across edits and from one function to the next.
 #[derive(Debug)]

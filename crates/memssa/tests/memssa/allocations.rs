@@ -41,6 +41,6 @@ fn a_small_function_takes_few_allocations() {
     let straight = allocations(Program::new(1, []));
     let diamond = allocations(Program::new(4, [(0, 1), (0, 2), (1, 3), (2, 3)]));
     let branch_in_loop = allocations(Program::new(6, [(0, 1), (1, 2), (1, 3), (2, 4), (3, 4), (4, 1), (4, 5)]));
-    assert_eq!([straight, diamond, branch_in_loop], [[3, 2, 0, 3, 0], [3, 2, 4, 5, 0], [3, 5, 4, 5, 0]]);
+    assert_eq!([straight, diamond, branch_in_loop], [[3, 2, 0, 3, 0], [3, 2, 2, 5, 0], [3, 5, 2, 5, 0]]);
     assert_eq!(count(Walker::<u32>::default), 0);
 }
