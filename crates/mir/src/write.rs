@@ -31,7 +31,8 @@ pub fn function<'a>(document: &Document<'a>, function: &Function<'a>, changed: b
     if changed {
         patches.push((header.body, printer.body()));
     } else {
-        patches.extend(header.body.lines().flat_map(words).filter_map(|word| printer.renumber_word(word)));
+        let lines = header.body.lines().map(|line| line.trim_ascii_start().strip_prefix("successors:").unwrap_or(line));
+        patches.extend(lines.flat_map(words).filter_map(|word| printer.renumber_word(word)));
     }
 }
 
@@ -113,7 +114,7 @@ impl Printer<'_, '_> {
 
     fn instruction(&self, instruction: &Instruction<'_>, output: &mut String) {
         match instruction.line {
-            Some(line) if instruction.flow == Flow::SideExit => {
+            Some(line) if line.contains("%bb.") => {
                 output.push_str(&text::apply(line, words(line).filter_map(|word| self.renumber_word(word)).collect()));
             }
             Some(line) => output.push_str(line),

@@ -52,6 +52,10 @@ pub fn instruction<'a>(line: &'a str, target: &Target) -> Result<Instruction<'a>
     if instruction.opcode.is_empty() {
         return Err(Fault::new(line, "expected a machine instruction"));
     }
+    let attachments = Some(text::after(line, operation)).filter(|rest| rest.contains("%bb."));
+    if let Some(block) = attachments.and_then(|rest| words(rest).find(|word| word.starts_with("%bb."))) {
+        return Err(Fault::new(block, "a block must be named among the operands, before any attachment"));
+    }
     if instruction.opcode == "EH_LABEL" {
         return Err(landing_pad(instruction.opcode));
     }

@@ -120,3 +120,18 @@ fn yaml_tags_and_anchors_are_refused() {
         assert!(Mir { header, ..diamond(CALL, CALL) }.refusal().message.contains("anchors or tags"));
     }
 }
+
+#[test]
+fn a_block_after_an_attachment_is_refused() {
+    for line in ["NOOP debug-location !1 %bb.3", "NOOP debug-location %bb.3"] {
+        assert!(diamond(line, "").refusal().message.contains("among the operands"));
+    }
+}
+
+#[test]
+fn successors_are_renumbered_without_a_space_before_them() {
+    let text = Mir { header: "callSites:\n  - { bb: 1, offset: 1 }", ..diamond(CALL, "") }.text();
+    let text = text.replace("bb.3", "bb.7").replace("successors: ", "successors:");
+    let merged = String::from_utf8(memopt_mir::merge_tails(text.as_bytes()).unwrap().text).unwrap();
+    assert_eq!(lines_with(&merged, "bb.7"), [""; 0]);
+}
