@@ -25,6 +25,12 @@ static CLASSES: [u8; 256] = {
     classes
 };
 
+/// Whether a name may have this byte without quotes.
+#[inline(always)]
+pub(crate) fn is_name_byte(byte: u8) -> bool {
+    CLASSES[usize::from(byte)] & NAME != 0
+}
+
 #[derive(Clone, Copy)]
 pub(crate) struct Cursor<'s> {
     pub source: &'s [u8],
@@ -187,7 +193,7 @@ impl<'s> Cursor<'s> {
     /// Takes a keyword, unless it is the start of a longer word or a label.
     #[inline(always)]
     pub fn eat_word(&mut self, word: &str) -> bool {
-        let is_end = |next| CLASSES[usize::from(next)] & NAME == 0 && next != b':';
+        let is_end = |next| !is_name_byte(next) && next != b':';
         let found = self.looks_at(word.as_bytes()) && is_end(self.byte(self.at + word.len()));
         if found {
             self.skip(word.as_bytes());
@@ -300,7 +306,13 @@ impl<'s> Cursor<'s> {
     #[inline(always)]
     pub fn bare_name(&mut self) -> Result<Name<'s>> {
         match self.peek() {
-            b'0'..=b'9' => self.small().map(Name::Number),
+            b'0'..=b'9' => {
+                let (start, number) = (self.at, self.small()?);
+                if is_name_byte(self.byte(self.previous_end)) {
+                    return Err(Error::new(start, "a name that starts with a digit must be a number, or be in quotes"));
+                }
+                Ok(Name::Number(number))
+            }
             b'"' => self.quoted_name().map(Name::Text),
             _ => match self.identifier() {
                 [] => Err(self.expected("a name")),

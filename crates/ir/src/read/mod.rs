@@ -14,7 +14,7 @@ mod scan;
 mod types;
 
 pub(crate) use constant::{Literal, literal, skip_constant};
-pub(crate) use cursor::Cursor;
+pub(crate) use cursor::{Cursor, is_name_byte};
 pub(crate) use global::blank;
 pub(crate) use types::read_type;
 

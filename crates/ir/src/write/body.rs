@@ -101,7 +101,7 @@ impl Writer<'_, '_> {
                 &function.record_operands[record.operands.start as usize..record.operands.end as usize]
             {
                 self.out.extend_from_slice(&self.source[copied..span.start as usize]);
-                self.described(value);
+                self.replace(span, |writer| writer.described(value));
                 copied = span.end as usize;
             }
             self.out.extend_from_slice(&self.source[copied..record.text.end as usize]);

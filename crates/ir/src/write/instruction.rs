@@ -55,10 +55,10 @@ impl Writer<'_, '_> {
         }
         for &(span, index) in &holes {
             self.copy(copied, span.start);
-            match function.operands(inst).get(index) {
-                Some(&operand) => self.value(operand),
-                None => self.block(successors[index - operands.len()]),
-            }
+            self.replace(span, |writer| match function.operands(inst).get(index) {
+                Some(&operand) => writer.value(operand),
+                None => writer.block(successors[index - operands.len()]),
+            });
             copied = span.end;
         }
         self.copy(copied, body.end);

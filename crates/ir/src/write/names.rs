@@ -8,6 +8,8 @@ use memopt_cfg::Block;
 use rustc_hash::FxHashSet;
 
 use crate::function::LocalName;
+use crate::read::is_name_byte;
+use crate::span::Span;
 use crate::{Function, Op, Type, Value};
 
 pub(super) struct Writer<'f, 'm> {
@@ -55,6 +57,19 @@ impl<'f, 'm> Writer<'f, 'm> {
             }
             None => self.out.extend_from_slice(&self.source[start..start + length]),
         }
+    }
+
+    /// Writes something in place of a token of the source. One with a sigil or quotes may touch its neighbours.
+    #[inline(always)]
+    pub fn replace(&mut self, token: Span, write: impl FnOnce(&mut Self)) {
+        let space = |writer: &mut Self, neighbour: u32| {
+            if is_name_byte(writer.source[neighbour as usize]) {
+                writer.text(" ");
+            }
+        };
+        space(self, token.start - 1);
+        write(self);
+        space(self, token.end);
     }
 
     fn local(&mut self, name: LocalName, kind: &str, index: usize, may_rename: bool) {

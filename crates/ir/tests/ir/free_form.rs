@@ -60,3 +60,20 @@ fn other_formats_are_named() {
     refusal("declare»\u{a0}void @f()", "no-break space");
     refusal("»#include <stdio.h>", "expected a definition");
 }
+
+#[test]
+fn a_new_operand_is_kept_apart_from_the_words_that_the_old_one_touched() {
+    let source = "define i64 @f(i32 %x) {\n%\"a\" = add i32 %x, 0\n%b = zext i32%\"a\"to i64\nret i64 %b\n}";
+    let text = edited(source, |f| {
+        let (sum, seven) = (f.first(f.entry()).unwrap(), f.int(memopt_ir::Type::I32, 7));
+        f.replace_and_erase(sum, seven);
+    });
+    assert!(text.contains("zext i32 7 to i64"), "{text}");
+}
+
+#[test]
+fn a_number_does_not_run_into_a_word() {
+    let source = "@t = constant ptr blockaddress(@f, %1x)\ndefine void @f() {\nbr label %1\n1:\nret void\n}";
+    let error = try_edit(source.as_bytes(), respell).unwrap_err();
+    assert!(error.to_string().contains("must be a number, or be in quotes"), "{error}");
+}
