@@ -80,8 +80,9 @@ impl Dominators {
 
     fn find_semidominators(&self, graph: &impl Graph, visits: &mut [Visit]) {
         for index in (1..visits.len()).rev() {
-            let mut semi = visits[index].parent;
-            for predecessor in graph.predecessors(visits[index].block) {
+            let (mut semi, predecessors) = (visits[index].parent, graph.predecessors(visits[index].block));
+            // An only predecessor is the parent.
+            for predecessor in if predecessors.len() > 1 { predecessors } else { &[] } {
                 let mut from = self.nodes[predecessor.index()].preorder;
                 if from == NONE {
                     continue;

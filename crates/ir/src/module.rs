@@ -133,6 +133,8 @@ pub struct Module<'s> {
     pub(crate) globals: Vec<Global<'s>>,
     pub(crate) by_name: FxHashMap<Name<'s>, GlobalId>,
     pub(crate) definitions: Vec<GlobalId>,
+    /// Where the bodies of functions name globals, in order.
+    pub(crate) sigils: Vec<u32>,
     pub(crate) groups: FxHashMap<u32, AttributeGroup>,
     /// Where the contents of each group start. A group may be given in several lines.
     pub(crate) group_texts: FxHashMap<u32, Vec<u32>>,

@@ -56,8 +56,10 @@ impl Function<'_> {
     #[inline(always)]
     fn check(&self, inst: Value, node: &Node, previous: Op, scene: &mut Scene) -> Check {
         let (op, operands) = (node.op, &self.operands[run(node.first_operand, node.operand_count)]);
-        require(previous == Op::Phi || (op != Op::Phi && !op.is_pad()), "this must be at the start of its block")?;
         require(op.is_terminator() == (node.next == Value::NONE), "only a terminator can end a block")?;
+        if op == Op::Phi || op >= Op::LandingPad {
+            require(previous == Op::Phi || (op != Op::Phi && !op.is_pad()), "this must be at the start of its block")?;
+        }
         if !(scene.was_verified && node.text == Text::Whole) {
             self.check_types(inst, node, operands)?;
         }
@@ -68,8 +70,11 @@ impl Function<'_> {
         }
         for (index, &operand) in operands.iter().enumerate() {
             let source = self.node(operand);
-            let is_just_above = (source.block == node.block) & (source.sequence < node.sequence);
-            if !((source.op < Op::Absent) | is_just_above & (source.op != Op::Absent) & !source.op.is_terminator()) {
+            let is_above = || match source.block == node.block {
+                true => source.sequence < node.sequence,
+                false => op != Op::Phi && scene.dominators.dominates(source.block, node.block),
+            };
+            if !(source.op < Op::Absent || (Op::Add..Op::Invoke).contains(&source.op) && is_above()) {
                 self.check_dominance(inst, index, scene)?;
             }
         }
@@ -107,7 +112,7 @@ impl Function<'_> {
         require(agree, "a phi's inputs from one block must be the same")
     }
 
-    #[inline]
+    #[inline(never)]
     fn check_dominance(&self, inst: Value, index: usize, scene: &Scene) -> Check {
         let (operand, is_phi, dominators) = (self.operand(inst, index), self.op(inst) == Op::Phi, &scene.dominators);
         require(self.op(operand) != Op::Absent, "an operand has been erased")?;

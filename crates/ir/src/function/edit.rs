@@ -67,12 +67,13 @@ impl Function<'_> {
     /// Fills in the next value, or one that is so far only used.
     #[inline(always)]
     pub(crate) fn define(&mut self, value: Value, node: Node, details: Details) {
-        if value.index() == self.nodes.len() {
-            self.push_node(Op::Absent, node.ty);
+        if let Some(used) = self.nodes.get_mut(value.index()) {
+            *used = Node { first_use: used.first_use, ..node };
+            self.details[value.index()] = details;
+        } else {
+            self.nodes.push(node);
+            self.details.push(details);
         }
-        let place = self.node_mut(value);
-        *place = Node { first_use: place.first_use, ..node };
-        self.details[value.index()] = details;
     }
 
     /// [Defines](Self::define) an instruction at the end of a block.

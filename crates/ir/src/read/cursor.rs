@@ -78,6 +78,17 @@ impl<'s> Cursor<'s> {
         found
     }
 
+    /// Takes `text`, which ends with a space, if exactly these bytes and then a token are next.
+    #[inline(always)]
+    pub fn eat_spaced(&mut self, text: &[u8]) -> bool {
+        let end = self.at + text.len();
+        let found = self.looks_at(text) && CLASSES[usize::from(self.byte(end))] & TRIVIA == 0;
+        if found {
+            (self.at, self.previous_end) = (end, end - 1);
+        }
+        found
+    }
+
     /// Takes a number of up to seven digits that is a whole token, after `prefix` bytes.
     #[inline(always)]
     pub fn eat_short_number(&mut self, prefix: usize) -> Option<u32> {
@@ -147,6 +158,11 @@ impl<'s> Cursor<'s> {
 
     #[inline(always)]
     pub fn expect(&mut self, byte: u8) -> Result<()> {
+        if self.eat_spaced(&[byte, b' ']) { Ok(()) } else { self.expect_unspaced(byte) }
+    }
+
+    #[inline(never)]
+    fn expect_unspaced(&mut self, byte: u8) -> Result<()> {
         if self.eat(byte) { Ok(()) } else { Err(self.expected_byte(byte)) }
     }
 

@@ -193,7 +193,7 @@ impl<'s> ModuleReader<'s> {
         }
         if is_defined {
             global.flags |= GlobalFlags::DEFINED;
-            global.body = skip_body(&mut self.cursor)?;
+            global.body = skip_body(&mut self.cursor, &mut self.module.sigils)?;
             self.module.definitions.push(id);
         }
         self.module.globals.push(global);
@@ -246,18 +246,19 @@ pub(super) fn skip_metadata(cursor: &mut Cursor<'_>) -> Result<()> {
     }
 }
 
-/// Finds the brace that closes a function. Every thread waits for this, so it looks at as few bytes as it can.
-fn skip_body(cursor: &mut Cursor<'_>) -> Result<Span> {
+/// Finds the brace that closes a function, and each `@` in it. Every thread waits for this, so it looks at as few bytes as it can.
+fn skip_body(cursor: &mut Cursor<'_>, sigils: &mut Vec<u32>) -> Result<Span> {
     if cursor.peek() != b'{' {
         return Err(cursor.expected("'{'"));
     }
     let (source, start) = (cursor.source, cursor.at);
     let (mut index, mut depth) = (start, 0);
     loop {
-        let at = scan::next_of(source, index, b"{}\";/");
+        let at = scan::next_of(source, index, b"{}\";/@");
         index = match *source.get(at).ok_or_else(|| Error::new(start, "this function is never closed"))? {
             b'"' => cursor.string_end(at)?,
             b';' | b'/' => cursor.comment_end(at)?.unwrap_or(at + 1),
+            b'@' => *sigils.push_mut(at as u32) as usize + 1,
             brace => {
                 depth = if brace == b'{' { depth + 1 } else { depth - 1 };
                 if depth == 0 {

@@ -24,8 +24,9 @@ impl BodyReader<'_> {
     #[inline(always)]
     pub fn instruction(&mut self) -> Result<Option<Parsed>> {
         let (start, previous_end) = (self.cursor.at, self.cursor.previous_end);
-        let word = self.cursor.word();
-        let op = match Op::named(word) {
+        let common = self.common_op();
+        let word = if common.is_some() { &[] } else { self.cursor.word() };
+        let op = match common.or_else(|| Op::named(word)) {
             Some(op) => op,
             None if matches!(word, b"tail" | b"musttail" | b"notail") => {
                 self.cursor.expect_word("call").map(|()| Op::Call)?
@@ -52,12 +53,28 @@ impl BodyReader<'_> {
         Ok(Some(inst))
     }
 
+    /// Takes one of the opcodes that most instructions have.
+    #[inline(always)]
+    fn common_op(&mut self) -> Option<Op> {
+        let cursor = &mut self.cursor;
+        match cursor.peek() {
+            b'g' => cursor.eat_spaced(b"getelementptr ").then_some(Op::Gep),
+            b'l' => cursor.eat_spaced(b"load ").then_some(Op::Load),
+            b'b' => cursor.eat_spaced(b"br ").then_some(Op::Br),
+            b's' => cursor.eat_spaced(b"store ").then_some(Op::Store),
+            b'i' => cursor.eat_spaced(b"icmp ").then_some(Op::ICmp),
+            b'p' => cursor.eat_spaced(b"phi ").then_some(Op::Phi),
+            b'c' => cursor.eat_spaced(b"call ").then_some(Op::Call),
+            _ => None,
+        }
+    }
+
     #[inline(always)]
     pub fn flags(&mut self, op: Op) -> Result<Flags> {
         let mut flags = Flags::NONE;
-        if op == Op::Gep && self.cursor.eat_word("inbounds") {
+        if op == Op::Gep && self.cursor.eat_spaced(b"inbounds ") {
             flags = Flags::INBOUNDS | Flags::NSW;
-            if self.cursor.eat_word("nuw") {
+            if self.cursor.eat_spaced(b"nuw ") {
                 flags |= Flags::NUW;
             }
         }
@@ -303,8 +320,7 @@ impl BodyReader<'_> {
                 inst.ordering = inst.ordering.max(self.ordering(Op::Load)?);
             }
         }
-        inst.align = if self.cursor.looks_at(b", align ") {
-            self.cursor.skip(b", align");
+        inst.align = if self.cursor.eat_spaced(b", align ") {
             alignment(&mut self.cursor)?
         } else if self.cursor.eat_operand_comma() {
             self.cursor.expect_word("align")?;

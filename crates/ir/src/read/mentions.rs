@@ -4,7 +4,7 @@ use memchr::memrchr;
 
 use super::{Cursor, scan};
 use crate::span::Name;
-use crate::{GlobalId, Module};
+use crate::{GlobalId, GlobalKind, Module};
 
 /// How far before a name the start of its debug record is looked for.
 const RECORD_PREFIX: usize = 512;
@@ -16,9 +16,12 @@ impl Module<'_> {
         let body = self.global(id).body;
         let (source, mut at) = (&self.source[..body.end as usize], body.start as usize);
         let by_name: &rustc_hash::FxHashMap<Name<'_>, GlobalId> = &self.by_name;
+        let is_function = self.global(id).kind == GlobalKind::Function;
+        let sigils = &self.sigils[self.sigils.partition_point(|&sigil| sigil < body.start)..];
+        let mut sigils = sigils.iter().map(|&sigil| sigil as usize);
         std::iter::from_fn(move || {
             loop {
-                at = scan::next_of(source, at, b"@\";/");
+                at = if is_function { sigils.find(|&sigil| sigil >= at)? } else { scan::next_of(source, at, b"@\";/") };
                 let mut cursor = Cursor { source, at, previous_end: at };
                 match source.get(at)? {
                     b'"' => at = cursor.string_end(at).ok()?,

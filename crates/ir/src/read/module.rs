@@ -45,6 +45,7 @@ impl<'s> Module<'s> {
             globals: Vec::new(),
             by_name: FxHashMap::default(),
             definitions: Vec::new(),
+            sigils: Vec::new(),
             groups: FxHashMap::default(),
             group_texts: FxHashMap::default(),
             metadata: MetadataIndex::default(),

@@ -80,7 +80,7 @@ fn writes_to(body: &Body<'_>, alloca: Value) -> Option<Vec<Value>> {
 }
 
 /// The object of a lifetime marker, which does not count as a use.
-#[inline]
+#[inline(always)]
 fn marked_alloca(body: &Body<'_>, inst: Value) -> Option<Value> {
     let is_marker = body.op(inst) == Op::Call && matches!(body.known(inst), Known::LifetimeStart | Known::LifetimeEnd);
     let (&object, size) = is_marker.then(|| body.call_arguments(inst))?.split_last()?;

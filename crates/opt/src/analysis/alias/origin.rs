@@ -222,14 +222,17 @@ impl Origins {
     }
 
     /// Whether two pointers, computed at these times, may point into one object.
-    #[inline]
+    #[inline(always)]
     pub fn may_coincide(&self, (a, a_time): (Origin, Time), (b, b_time): (Origin, Time)) -> bool {
-        let kinds = a.kinds | b.kinds;
         let is_loose = |origin: Origin| origin.kinds & (ARGUMENT | UNKNOWN) != 0;
         let is_outside = |origin: Origin| origin.kinds & (GLOBAL | ARGUMENT | UNKNOWN) != 0;
-        is_loose(a) && is_outside(b)
-            || is_loose(b) && is_outside(a)
-            || kinds & ANYTHING != 0
+        is_loose(a) && is_outside(b) || is_loose(b) && is_outside(a) || self.may_share_object((a, a_time), (b, b_time))
+    }
+
+    #[inline(never)]
+    fn may_share_object(&self, (a, a_time): (Origin, Time), (b, b_time): (Origin, Time)) -> bool {
+        let kinds = a.kinds | b.kinds;
+        kinds & ANYTHING != 0
             || a.object == b.object && a.object != NO_OBJECT
             || kinds & SEVERAL != 0 && self.class(a) == self.class(b)
             || a.kinds & UNKNOWN != 0 && self.escape(b) <= a_time
@@ -300,7 +303,9 @@ impl Sweep<'_, '_> {
             return Some(self.origins.so_far(f, f.operand(inst, 0)));
         }
         let is_plain_load = op == Op::Load && control::is_plain_access(f, inst) && f.ty(inst) <= Type::DOUBLE;
-        let is_numeric = op <= Op::SiToFp || matches!(op, Op::ICmp | Op::FCmp | Op::Br);
+        let is_numeric = op <= Op::SiToFp
+            || matches!(op, Op::ICmp | Op::FCmp | Op::Br)
+            || matches!(op, Op::Phi | Op::Select) && f.ty(inst) < Type::PTR;
         (is_plain_load | is_numeric).then_some(if is_pointer { Origin::of_kind(UNKNOWN) } else { Origin::NOTHING })
     }
 

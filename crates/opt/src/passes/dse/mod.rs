@@ -116,9 +116,7 @@ fn overlapped(body: &Body<'_>, events: &Events) -> Vec<bool> {
     for (place, &(inst, overwrite)) in events.overwrites.iter().enumerate() {
         all.push((overwrite.pointer, overwrite.span(body).map_or(i64::MAX, |span| span.end), place as u32, inst));
     }
-    all.sort_unstable_by_key(|entry| {
-        (entry.0.root.index() as i128) << 64 | i128::from(entry.0.offset) - i128::from(i64::MIN)
-    });
+    all.sort_unstable_by_key(|entry| entry.0);
     let (mut overlapped, mut rest) = (vec![false; body.value_count()], &all[..]);
     while let Some(&(first, mut end, mut last, _)) = rest.first() {
         let mut count = 1;

@@ -15,6 +15,12 @@ impl Facts {
         Self(vec![None; body.value_count()])
     }
 
+    /// Whether the value equals another anywhere.
+    #[inline]
+    pub fn has_any(&self, value: Value) -> bool {
+        self.0.get(value.index()).is_some_and(Option::is_some)
+    }
+
     #[inline]
     pub fn equal(&self, body: &Body<'_>, value: Value, block: Block) -> Option<Value> {
         let (equal, scope) = (*self.0.get(value.index())?)?;

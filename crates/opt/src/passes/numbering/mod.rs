@@ -64,7 +64,7 @@ impl Sweep<'_, '_> {
     #[inline]
     fn visit(&mut self, inst: Value, block: Block) -> Option<Value> {
         let op = self.body.op(inst);
-        if op != Op::Phi {
+        if op != Op::Phi && self.body.operands(inst).iter().any(|&operand| self.facts.has_any(operand)) {
             self.apply_facts(inst, block);
         }
         let body = &mut *self.body;
@@ -105,7 +105,7 @@ impl Sweep<'_, '_> {
         }
     }
 
-    #[inline]
+    #[inline(never)]
     fn apply_facts(&mut self, inst: Value, block: Block) {
         let body = &mut *self.body;
         for index in 0..body.operands(inst).len() {
