@@ -90,7 +90,13 @@ impl<'f, 'm> Writer<'f, 'm> {
     }
 
     pub fn block_name(&mut self, block: Block) {
-        self.local(self.function.blocks[block.index()].name, "b", block.index(), true);
+        match self.function.blocks[block.index()].name {
+            // A label may start with a digit, but a reference to it then needs quotes.
+            LocalName::Text(span) if self.source[span.start as usize].is_ascii_digit() => {
+                self.out.extend([b"\"", span.of(self.source), b"\""].concat());
+            }
+            name => self.local(name, "b", block.index(), true),
+        }
     }
 
     pub fn block(&mut self, block: Block) {

@@ -77,3 +77,8 @@ fn a_number_does_not_run_into_a_word() {
     let error = try_edit(source.as_bytes(), respell).unwrap_err();
     assert!(error.to_string().contains("must be a number, or be in quotes"), "{error}");
 }
+
+#[test]
+fn a_label_may_start_with_a_digit() {
+    assert_round_trips("define i8 @f() {\n1st:\nbr label %\"2nd\"\n2nd:\n%a = phi i8 [ 1, %\"1st\" ]\nret i8 %a\n}\n");
+}
