@@ -1,7 +1,7 @@
 //! Reads inputs and writes outputs. A path of `-` is the standard stream.
 
 use std::fs::{self, File};
-use std::io::{self, IoSlice, Read, Write};
+use std::io::{self, BufWriter, Read, Write};
 use std::os::unix::fs::PermissionsExt;
 use std::path::Path;
 
@@ -50,17 +50,8 @@ fn replace(path: &Path, pieces: &[impl AsRef<[u8]>]) -> io::Result<()> {
     Ok(())
 }
 
-fn write_pieces(mut out: impl Write, pieces: &[impl AsRef<[u8]>]) -> io::Result<()> {
-    let mut slices: Vec<_> =
-        pieces.iter().map(|piece| IoSlice::new(piece.as_ref())).filter(|it| !it.is_empty()).collect();
-    let mut rest = &mut slices[..];
-    while !rest.is_empty() {
-        match out.write_vectored(rest) {
-            Ok(0) => return Err(io::ErrorKind::WriteZero.into()),
-            Ok(count) => IoSlice::advance_slices(&mut rest, count),
-            Err(error) if error.kind() == io::ErrorKind::Interrupted => {}
-            Err(error) => return Err(error),
-        }
-    }
+fn write_pieces(out: impl Write, pieces: &[impl AsRef<[u8]>]) -> io::Result<()> {
+    let mut out = BufWriter::with_capacity(128 << 10, out);
+    pieces.iter().try_for_each(|piece| out.write_all(piece.as_ref()))?;
     out.flush()
 }

@@ -1,7 +1,5 @@
 //! SSA construction for one variable.
 
-use std::cell::RefCell;
-
 use crate::{Block, Dominators, Frontiers};
 
 /// Where a variable's value at some point comes from.
@@ -52,14 +50,12 @@ impl Variable {
             has_phi: !has_def,
             parent: None,
         };
-        let defs = defs.into_iter().filter(|&block| dominators.is_reachable(block));
-        let mut marks = Vec::with_capacity(defs.size_hint().1.unwrap_or(0) + 16);
-        marks.extend(defs.map(|block| mark(block, true)));
-        marks.dedup_by_key(|mark| mark.block);
-        let marks = RefCell::new(marks);
-        let defs = (0..marks.borrow().len()).map(|index| marks.borrow()[index].block);
-        frontiers.iterated(dominators, defs, |block, _| marks.borrow_mut().push(mark(block, false)));
-        let mut marks = marks.into_inner();
+        let mut defs: Vec<Block> = defs.into_iter().collect();
+        defs.dedup();
+        defs.retain(|&block| dominators.is_reachable(block));
+        let mut marks = Vec::with_capacity(defs.len() + 16);
+        marks.extend(defs.iter().map(|&block| mark(block, true)));
+        frontiers.iterated(dominators, defs, |block, _| marks.push(mark(block, false)));
         marks.sort_unstable_by_key(|mark| mark.preorder);
         marks.dedup_by(|later, kept| {
             let same = later.block == kept.block;

@@ -29,13 +29,22 @@ fn require(holds: bool, fault: &'static str) -> Check {
 impl Function<'_> {
     /// Checks that the function is valid IR, as far as an optimizer depends on it.
     pub fn verify(&self) -> Result<()> {
-        self.verified(false).map(drop)
+        self.verified_dominators().map(drop)
     }
 
-    /// Verifies the function, and returns its dominators. If it `was_verified` as it was read, the types of the
-    /// instructions that have not been edited are not checked again.
+    /// Verifies the function, and returns its dominators.
     #[doc(hidden)]
-    pub fn verified(&self, was_verified: bool) -> Result<Dominators> {
+    pub fn verified_dominators(&self) -> Result<Dominators> {
+        self.check_all(false)
+    }
+
+    /// Verifies a function that was verified as it was read. Types are checked only in the edited instructions.
+    #[doc(hidden)]
+    pub fn verify_edits(&self) -> Result<()> {
+        self.check_all(true).map(drop)
+    }
+
+    fn check_all(&self, was_verified: bool) -> Result<Dominators> {
         if let Some(&from) = self.predecessors(self.entry()).first() {
             return Err(Error::new(self.offset(self.terminator(from)), "nothing may branch to the entry block"));
         }
@@ -92,11 +101,6 @@ impl Function<'_> {
     fn check_phi(&self, phi: Value, inputs: &mut Vec<(Block, Value)>) -> Check {
         const MISMATCH: &str = "a phi needs exactly one input for each edge into its block";
         let (blocks, predecessors) = (self.incoming_blocks(phi), self.predecessors(self.block_of(phi)));
-        if let (&[a, b], &[c, d]) = (blocks, predecessors)
-            && a != b
-        {
-            return require((a, b) == (c, d) || (a, b) == (d, c), MISMATCH);
-        }
         let operands = self.operands(phi);
         let is_repeated = |(index, block): (usize, &Block)| blocks[..index].contains(block);
         if blocks.len() <= 8 && blocks.len() == predecessors.len() && !blocks.iter().enumerate().any(is_repeated) {

@@ -208,7 +208,7 @@ impl<'m> Worker<'m> {
         let parsed = self.step(id, "(read)", || Function::parse(program.module, id))?;
         let checked = self.step(id, "(verify)", || {
             let f = parsed?;
-            let dominators = f.verified(false)?;
+            let dominators = f.verified_dominators()?;
             workspace.alias.check_metadata(&f).map(|()| (f, dominators))
         })?;
         let f = checked.map_err(|error| match error.is_unsupported() {
@@ -259,7 +259,7 @@ impl<'m> Worker<'m> {
             }
             if body.edit_count() > 0 {
                 body.journal.pass = "the pipeline";
-                worker.timed("(verify)", || body.f.verified(true)).map_err(|error| error.to_string())?;
+                worker.timed("(verify)", || body.f.verify_edits()).map_err(|error| error.to_string())?;
             }
             Ok(worker.timed("(write)", || body.write()))
         });

@@ -81,3 +81,41 @@ exit:
 
 declare ptr @after(ptr) nounwind willreturn memory(none)
 declare void @free(ptr)
+
+; The last of the stores to one place is dead only if a cycle leads from it to an earlier one.
+; CHECK-LABEL: @last_is_replaced_by_the_next_trip(
+; CHECK: store i8 1
+; CHECK-NOT: store
+; CHECK: br label %loop
+define void @last_is_replaced_by_the_next_trip(ptr %p, ptr noalias %flag) {
+entry:
+  br label %loop
+loop:
+  store i8 1, ptr %p
+  %seen = load i8, ptr %p
+  %limit = load i8, ptr %flag
+  %more = icmp ult i8 %seen, %limit
+  br i1 %more, label %body, label %exit
+exit:
+  ret void
+body:
+  store i8 2, ptr %p
+  br label %loop
+}
+
+; CHECK-LABEL: @last_is_final(
+; CHECK: store i8 1
+; CHECK: store i8 2
+define void @last_is_final(ptr %p, ptr noalias %flag) {
+entry:
+  store i8 1, ptr %p
+  %seen = load i8, ptr %p
+  %limit = load i8, ptr %flag
+  %more = icmp ult i8 %seen, %limit
+  br i1 %more, label %body, label %exit
+exit:
+  ret void
+body:
+  store i8 2, ptr %p
+  br label %exit
+}

@@ -219,3 +219,39 @@ plain:
 
 !0 = !{}
 !1 = !{i32 0, i32 2}
+
+; An access later in the text reaches a load only round a cycle.
+; CHECK-LABEL: @stored_only_below_in_a_loop(
+; CHECK: loop:
+; CHECK-NOT: load
+; CHECK: ret void
+define void @stored_only_below_in_a_loop(ptr %p, i1 %again) {
+entry:
+  br label %loop
+loop:
+  %v = load i32, ptr %p
+  call void (...) @use(i32 %v)
+  br label %latch
+latch:
+  store i32 1, ptr %p
+  br i1 %again, label %loop, label %exit
+exit:
+  ret void
+}
+
+; CHECK-LABEL: @stored_only_below(
+; CHECK: join:
+; CHECK-NEXT: %v = load i32, ptr %p
+define i32 @stored_only_below(ptr %p, i1 %c) {
+entry:
+  br i1 %c, label %call, label %join
+call:
+  call void @opaque()
+  br label %join
+join:
+  %v = load i32, ptr %p
+  br label %below
+below:
+  store i32 1, ptr %p
+  ret i32 %v
+}

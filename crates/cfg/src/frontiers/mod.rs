@@ -62,7 +62,13 @@ mod tests {
             for defs in (0..4).map(|first| [edge(first).0, edge(first).1]) {
                 let [listed, ranged] = forms.each_mut().map(|form| {
                     let mut joins = Vec::new();
-                    form.iterated(&tree, defs, |join, _| joins.push(join));
+                    form.iterated(&tree, defs, |join, def| joins.push((join, def)));
+                    for &(join, def) in &joins {
+                        let mut own = Vec::new();
+                        form.iterated(&tree, [def], |join, _| own.push(join));
+                        assert!(defs.contains(&def) && own.contains(&join));
+                    }
+                    let mut joins: Vec<Block> = joins.into_iter().map(|(join, _)| join).collect();
                     joins.sort_unstable();
                     joins
                 });

@@ -21,18 +21,23 @@ pub enum Position {
 }
 
 impl Function<'_> {
-    #[inline]
-    fn link_use(&mut self, slot: u32) {
-        let node = &mut self.nodes[self.operands[slot as usize].index()];
-        if node.op.is_constant() {
-            return;
-        }
-        let next = std::mem::replace(&mut node.first_use, slot);
-        let link = &mut self.links[slot as usize];
-        (link.previous, link.next) = (NONE, next);
+    /// Puts a slot at the head of a value's uses, and returns the slot that follows it.
+    #[inline(always)]
+    fn head_uses(&mut self, value: Value, slot: u32) -> u32 {
+        let node = &mut self.nodes[value.index()];
+        let next = node.first_use;
+        node.first_use = if node.op.is_constant() { NONE } else { slot };
         if let Some(link) = self.links.get_mut(next as usize) {
             link.previous = slot;
         }
+        next
+    }
+
+    #[inline]
+    fn link_use(&mut self, slot: u32) {
+        let next = self.head_uses(self.operands[slot as usize], slot);
+        let link = &mut self.links[slot as usize];
+        (link.previous, link.next) = (NONE, next);
     }
 
     #[inline]
@@ -53,12 +58,7 @@ impl Function<'_> {
 
     #[inline(always)]
     fn push_operand(&mut self, user: Value, value: Value, span: Span) {
-        let (slot, node) = (self.operands.len() as u32, &mut self.nodes[value.index()]);
-        let next = node.first_use;
-        node.first_use = if node.op.is_constant() { NONE } else { slot };
-        if let Some(link) = self.links.get_mut(next as usize) {
-            link.previous = slot;
-        }
+        let next = self.head_uses(value, self.operands.len() as u32);
         self.operands.push(value);
         self.operand_spans.push(span);
         self.links.push(Link { user, previous: NONE, next });
@@ -76,7 +76,8 @@ impl Function<'_> {
         }
     }
 
-    /// [Defines](Self::define) an instruction at the end of a block.
+    /// [Defines](Self::define) an instruction at the end of a block. The reader makes every instruction this way, so
+    /// it writes the node once, where [`attach`](Self::attach) would go back to it.
     #[inline(always)]
     pub(crate) fn append(
         &mut self,

@@ -194,7 +194,6 @@ impl Flags {
             b"fast" => Some(Self::FAST),
             b"volatile" => Some(Self::VOLATILE),
             b"inalloca" | b"swifterror" => Some(Self::PINNED),
-            [b'i' | b'p' | b'u' | b'v', ..] | [_, _] | [b's', _, _] | [b'n', b'o', ..] => None,
             _ => Self::WORDS.iter().find(|(name, _)| name.as_bytes() == word).map(|&(_, flag)| flag),
         }
     }
@@ -234,9 +233,6 @@ impl Predicate {
 
     #[inline]
     pub(crate) fn named(op: Op, word: &[u8]) -> Option<Self> {
-        if op == Op::ICmp && word == b"eq" {
-            return Some(Self::EQ);
-        }
         let index = Self::words(op).iter().position(|name| name.bytes().eq(word.iter().copied()) && !word.is_empty());
         index.map(|index| Self(index as u8))
     }

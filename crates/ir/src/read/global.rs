@@ -246,7 +246,8 @@ pub(super) fn skip_metadata(cursor: &mut Cursor<'_>) -> Result<()> {
     }
 }
 
-/// Finds the brace that closes a function, and each `@` in it. Every thread waits for this, so it looks at as few bytes as it can.
+/// Finds the brace that closes a function, and each `@` in it. Every thread waits for this, so it looks at as few
+/// bytes as it can.
 fn skip_body(cursor: &mut Cursor<'_>, sigils: &mut Vec<u32>) -> Result<Span> {
     if cursor.peek() != b'{' {
         return Err(cursor.expected("'{'"));

@@ -1,9 +1,9 @@
 //! Reads one instruction, from its opcode up to its attachments.
 
+use super::Cursor;
 use super::attributes::alignment;
 use super::body::BodyReader;
-use super::types::{address_space, common_type, misplaced};
-use super::{Cursor, read_type};
+use super::types::{address_space, common_type, misplaced, uncommon_type};
 use crate::error::{Error, Result};
 use crate::span::Span;
 use crate::{Flags, Op, Ordering, Predicate, Type, TypeKind};
@@ -103,7 +103,7 @@ impl BodyReader<'_> {
 
     #[inline(never)]
     fn rare_type(&mut self) -> Result<Type> {
-        let (start, ty) = (self.cursor.at, read_type(&mut self.cursor, &mut self.function.types)?);
+        let (start, ty) = (self.cursor.at, uncommon_type(&mut self.cursor, &mut self.function.types)?);
         if self.function.types.is_value(ty) {
             Ok(ty)
         } else {

@@ -87,20 +87,23 @@ pub(super) fn common_type(cursor: &mut Cursor<'_>) -> Option<Type> {
 
 #[inline]
 pub(crate) fn read_type<'s>(cursor: &mut Cursor<'s>, types: &mut Types<'s>) -> Result<Type> {
-    match common_type(cursor) {
-        Some(ty) => Ok(ty),
-        None if cursor.eat_up_to_last(b"void @") => Ok(Type::VOID),
-        None => nested(cursor, types, 0),
-    }
+    common_type(cursor).map_or_else(|| uncommon_type(cursor, types), Ok)
+}
+
+/// Reads a type that [`common_type`] did not take.
+#[inline]
+pub(super) fn uncommon_type<'s>(cursor: &mut Cursor<'s>, types: &mut Types<'s>) -> Result<Type> {
+    if cursor.eat_up_to_last(b"void @") { Ok(Type::VOID) } else { spelled_out(cursor, types, 0) }
 }
 
 fn nested<'s>(cursor: &mut Cursor<'s>, types: &mut Types<'s>, depth: usize) -> Result<Type> {
     if depth > MAX_NESTING {
         return Err(too_deep(cursor.at, "types"));
     }
-    if let Some(ty) = common_type(cursor) {
-        return Ok(ty);
-    }
+    common_type(cursor).map_or_else(|| spelled_out(cursor, types, depth), Ok)
+}
+
+fn spelled_out<'s>(cursor: &mut Cursor<'s>, types: &mut Types<'s>, depth: usize) -> Result<Type> {
     let start = cursor.at;
     let mut ty = unsuffixed(cursor, types, depth)?;
     if cursor.eat(b'(') {

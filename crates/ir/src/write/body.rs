@@ -96,15 +96,15 @@ impl Writer<'_, '_> {
             self.text("\n");
         } else if !record.text.is_empty() {
             self.text(if self.source[record.text.start as usize] == b'#' { "    " } else { "  " });
-            let mut copied = record.text.start as usize;
+            let mut copied = record.text.start;
             for &(span, value) in
                 &function.record_operands[record.operands.start as usize..record.operands.end as usize]
             {
-                self.out.extend_from_slice(&self.source[copied..span.start as usize]);
+                self.copy(copied, span.start);
                 self.replace(span, |writer| writer.described(value));
-                copied = span.end as usize;
+                copied = span.end;
             }
-            self.out.extend_from_slice(&self.source[copied..record.text.end as usize]);
+            self.copy(copied, record.text.end);
             self.text("\n");
         }
     }

@@ -28,7 +28,7 @@ impl<'m> Function<'m> {
         arguments: &[Value],
         recomputed: &[Value],
     ) -> Result<Continuation<'m>, Error> {
-        let (mut f, entry) = (self.with_room(arguments.len() + 16), self.entry());
+        let (mut f, entry) = (self.clone(), self.entry());
         f.keep_lasting_records(entry);
         let parameters: Vec<Value> = arguments.iter().map(|&value| f.push_node(Op::Argument, self.ty(value))).collect();
         for (&argument, &parameter) in arguments.iter().zip(&parameters) {
@@ -54,39 +54,8 @@ impl<'m> Function<'m> {
             }
         }
         f.remove_unreached(&dominators);
-        f.verified(true)?;
+        f.verify_edits()?;
         Ok(Continuation { start, arguments: arguments.to_vec(), function: f, parameters })
-    }
-
-    /// A copy that can gain a block and so many values without moving its arrays.
-    fn with_room(&self, room: usize) -> Self {
-        fn roomy<T: Clone>(items: &[T], room: usize) -> Vec<T> {
-            let mut copy = Vec::with_capacity(items.len() + room);
-            copy.extend_from_slice(items);
-            copy
-        }
-        Self {
-            types: self.types.clone(),
-            nodes: roomy(&self.nodes, room),
-            details: roomy(&self.details, room),
-            operands: self.operands.clone(),
-            links: self.links.clone(),
-            operand_spans: self.operand_spans.clone(),
-            blocks: roomy(&self.blocks, 1),
-            label_spans: self.label_spans.clone(),
-            phi_blocks: self.phi_blocks.clone(),
-            numbers: self.numbers.clone(),
-            small_ints: self.small_ints.clone(),
-            generations: self.generations.clone(),
-            constants: self.constants.clone(),
-            calls: self.calls.clone(),
-            argument_attrs: self.argument_attrs.clone(),
-            attachments: self.attachments.clone(),
-            records: self.records.clone(),
-            record_operands: self.record_operands.clone(),
-            hidden_globals: self.hidden_globals.clone(),
-            ..*self
-        }
     }
 
     fn remove_unreached(&mut self, dominators: &Dominators) {

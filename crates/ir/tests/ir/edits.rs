@@ -1,7 +1,7 @@
 //! What the writer makes of edits. LLVM must accept every result.
 
 use memopt_cfg::Graph;
-use memopt_ir::{Function, MemoryIntrinsic, Op, Position, Predicate, Type};
+use memopt_ir::{Function, MemoryIntrinsic, Module, Op, Position, Predicate, Type, Value};
 
 use crate::rewrites::{respell, scramble};
 use crate::support::{assert_contains, assert_valid, edited, first, input, opt};
@@ -182,4 +182,22 @@ fn an_atomic_store_is_never_written_as_a_plain_one() {
     edited("define void @f(ptr %p) { store atomic i64 0, ptr %p release, align 8 ret void }", |f| {
         f.set_operand(first(f, Op::Store), 0, f.arguments().next().unwrap());
     });
+}
+
+#[test]
+fn verifying_only_the_edits_finds_each_way_to_break_a_type() {
+    let module = Module::parse(b"define i8 @f(i8 %a, i16 %b) { %c = add i8 %a, %a  ret i8 %c }").unwrap();
+    let read = Function::parse(&module, module.definitions()[0]).unwrap();
+    let (add, wide) = (first(&read, Op::Add), Value::new(1));
+    let edits: [fn(&mut Function<'_>, Value, Value); 3] = [
+        |f, add, wide| f.set_operand(add, 1, wide),
+        |f, add, wide| f.set_operand(f.next(add).unwrap(), 0, wide),
+        |f, add, wide| _ = f.insert(Position::Before(add), Op::Mul, Type::I8, &[wide, wide]),
+    ];
+    assert!(read.verify_edits().is_ok());
+    for edit in edits {
+        let mut f = read.clone();
+        edit(&mut f, add, wide);
+        assert_eq!(f.verify_edits().unwrap_err().to_string(), f.verify().unwrap_err().to_string());
+    }
 }

@@ -71,9 +71,9 @@ pub(super) fn recognize(module: &Module<'_>, id: GlobalId) -> Option<Builtin> {
         return None;
     }
     let name = str::from_utf8(global.name()).ok()?;
-    let builtin = match name.strip_prefix("llvm.") {
-        Some(name) => intrinsic(name, global.parameters.len()),
-        None => Builtin { is_intrinsic: false, ..function(name)? },
+    let builtin = match global.is_intrinsic() {
+        true => intrinsic(name, global.parameters.len()),
+        false => Builtin { is_intrinsic: false, ..function(name)? },
     };
     let mut parameters = global.parameters.iter().zip(builtin.parameters);
     let parameters_fit = parameters.all(|(parameter, letter)| match letter {
@@ -110,7 +110,7 @@ fn quiet() -> FnFlags {
 fn intrinsic(name: &str, parameter_count: usize) -> Builtin {
     // The types that follow the name begin with a pointer's `p0` or with a scalar's or vector's letter and digit.
     let is_type = |part: &str| part.as_bytes().get(1).is_some_and(u8::is_ascii_digit);
-    let parts: Vec<&str> = name.split('.').take_while(|part| !is_type(part)).collect();
+    let parts: Vec<&str> = name.split('.').skip(1).take_while(|part| !is_type(part)).collect();
     let marker = if parameter_count == 2 { "-b" } else { "b" };
     let pure = quiet() | FnFlags::SPECULATABLE;
     match parts[..] {

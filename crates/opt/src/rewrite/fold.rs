@@ -49,8 +49,9 @@ pub(crate) fn uniform_member(f: &mut Function<'_>, whole: Value, ty: Type) -> Op
     }
 }
 
-#[inline]
-fn address(f: &mut Function<'_>, gep: Value, base: Value, indices: &[Value]) -> Option<Value> {
+/// What a `getelementptr` gives for these operands, if that is its base or a constant.
+#[inline(always)]
+pub(super) fn address(f: &mut Function<'_>, gep: Value, base: Value, indices: &[Value]) -> Option<Value> {
     if f.ty(base) != f.ty(gep) {
         return None;
     }

@@ -6,7 +6,7 @@ use memopt_cfg::Dominators;
 use memopt_ir::{Function, Op, Predicate, Type, Value};
 use smallvec::SmallVec;
 
-use super::fold::{fold, holds};
+use super::fold::{self, fold, holds};
 use crate::analysis::range;
 
 /// A constant, or a value computed earlier, that can replace the arithmetic `inst`.
@@ -14,7 +14,7 @@ use crate::analysis::range;
 pub(crate) fn simplify(f: &mut Function<'_>, inst: Value) -> Option<Value> {
     match *f.operands(inst) {
         [only] => with_operands(f, inst, &[only]),
-        [base, index] if f.op(inst) == Op::Gep && !f.op(base).is_constant() && f.as_unsigned(index) != Some(0) => None,
+        [base, index] if f.op(inst) == Op::Gep => fold::address(f, inst, base, &[index]),
         [left, right] => with_operands(f, inst, &[left, right]),
         ref operands => {
             let operands = SmallVec::<[Value; 4]>::from_slice(operands);

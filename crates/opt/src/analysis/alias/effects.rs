@@ -30,7 +30,6 @@ pub(crate) struct Part {
 #[inline(always)]
 pub(crate) fn effect_of(program: &Program<'_>, f: &Function<'_>, inst: Value) -> Option<Effect> {
     match f.op(inst) {
-        op if !(Op::Load..=Op::CallBr).contains(&op) && op < Op::CatchRet => None,
         Op::Load if !f.flags(inst).has(Flags::VOLATILE) && f.ordering(inst) <= Ordering::Unordered => Some(Effect::Use),
         Op::Load | Op::Store | Op::Fence | Op::CmpXchg | Op::AtomicRmw | Op::VaArg => Some(Effect::Def),
         Op::CatchPad | Op::CleanupPad | Op::CatchRet | Op::CleanupRet => Some(Effect::Def),

@@ -5,7 +5,7 @@
 //! true while a pass replaces values by equal ones and moves them.
 
 use memopt_cfg::{Block, Dominators, Graph, Loops};
-use memopt_ir::{Captures, Flags, FnFlags, Function, GlobalKind, Memory, Op, Type, Value, ValueAttrs, ValueFlags};
+use memopt_ir::{Captures, Flags, FnFlags, Function, GlobalKind, Memory, Op, Value, ValueAttrs, ValueFlags};
 
 use crate::legality::control;
 use crate::program::calls::Parameters;
@@ -96,29 +96,21 @@ pub(super) struct Origins {
     /// Both by value.
     births: Vec<Birth>,
     facts: Vec<Facts>,
-    /// Room for a sweep's lists, which is kept from one to the next.
-    lists: Lists,
+    /// What a sweep has yet to settle. They are empty between sweeps, and keep their room.
+    locals: Vec<Value>,
+    escapes: Vec<(Value, Time)>,
+    releases: Vec<(Value, Time)>,
+    unsettled: Vec<Value>,
     block_times: Vec<Time>,
     first_release: Time,
     /// The scope declarations that may run more than once.
     pub repeated_declarations: Vec<Value>,
 }
 
-#[derive(Default)]
-struct Lists {
-    locals: Vec<Value>,
-    escapes: Vec<(Value, Time)>,
-    releases: Vec<(Value, Time)>,
-    unsettled: Vec<Value>,
-}
-
 struct Sweep<'a, 'm> {
     program: &'a Program<'m>,
     f: &'a Function<'m>,
     origins: &'a mut Origins,
-    locals: &'a mut Vec<Value>,
-    escapes: &'a mut Vec<(Value, Time)>,
-    releases: &'a mut Vec<(Value, Time)>,
     returns_twice: bool,
 }
 
@@ -140,11 +132,7 @@ impl Origins {
         self.block_times.resize(f.block_count(), LATEST);
         self.repeated_declarations.clear();
         self.first_release = NEVER;
-        let mut lists = std::mem::take(&mut self.lists);
-        let Lists { locals, escapes, releases, unsettled } = &mut lists;
-        Sweep { program, f, origins: self, locals, escapes, releases, returns_twice: false }
-            .run(dominators, loops, exclusive, unsettled);
-        self.lists = lists;
+        Sweep { program, f, origins: self, returns_twice: false }.run(dominators, loops, exclusive);
     }
 
     #[inline]
@@ -253,7 +241,7 @@ impl Origins {
 }
 
 impl Sweep<'_, '_> {
-    fn run(&mut self, dominators: &Dominators, loops: &Loops, exclusive: Parameters, unsettled: &mut Vec<Value>) {
+    fn run(&mut self, dominators: &Dominators, loops: &Loops, exclusive: Parameters) {
         let f = self.f;
         for (argument, parameter) in f.arguments().zip(&f.header().parameters) {
             let is_local = parameter.attrs.flags.any(ValueFlags::NOALIAS | ValueFlags::BYVAL)
@@ -271,7 +259,7 @@ impl Sweep<'_, '_> {
                 let origin = self.plain_origin(inst).unwrap_or_else(|| {
                     let is_pointer = f.types().is_pointer(f.ty(inst));
                     if is_pointer && cycle_start.is_some() && f.op(inst) == Op::Phi {
-                        unsettled.push(inst);
+                        self.origins.unsettled.push(inst);
                     }
                     let origin = if is_pointer { self.first_origin(inst, &mut joined) } else { Origin::NOTHING };
                     self.note_escapes(inst, cycle_start.unwrap_or(time), cycle_start.is_some());
@@ -280,13 +268,13 @@ impl Sweep<'_, '_> {
                 self.origins.births[inst.index()] = Birth { origin, time };
             }
         }
-        unsettled.reverse();
-        while let Some(inst) = unsettled.pop() {
+        self.origins.unsettled.reverse();
+        while let Some(inst) = self.origins.unsettled.pop() {
             let old = self.origins.births[inst.index()].origin;
             let new = self.add_inputs(old, inst, &mut joined);
             if new != old {
                 self.origins.births[inst.index()].origin = new;
-                unsettled.extend(f.users(inst).filter(|&user| f.types().is_pointer(f.ty(user))));
+                self.origins.unsettled.extend(f.users(inst).filter(|&user| f.types().is_pointer(f.ty(user))));
             }
         }
         for object in joined {
@@ -295,33 +283,34 @@ impl Sweep<'_, '_> {
         self.settle_escapes();
     }
 
-    /// The origin of one of the many instructions that let nothing escape and join no objects.
+    /// The origin of one of the many instructions that let nothing escape and join no objects. The others go on to
+    /// [`first_origin`](Self::first_origin) and [`note_escapes`](Self::note_escapes).
     #[inline(always)]
     fn plain_origin(&self, inst: Value) -> Option<Origin> {
-        let (f, op, is_pointer) = (self.f, self.f.op(inst), self.f.ty(inst) == Type::PTR);
+        let (f, op, is_pointer) = (self.f, self.f.op(inst), self.f.types().is_pointer(self.f.ty(inst)));
         if op == Op::Gep && is_pointer {
             return Some(self.origins.so_far(f, f.operand(inst, 0)));
         }
-        let is_plain_load = op == Op::Load && control::is_plain_access(f, inst) && f.ty(inst) <= Type::DOUBLE;
+        // The hardware behind a volatile access sees its address.
+        let is_quiet_load = op == Op::Load && !f.flags(inst).has(Flags::VOLATILE);
         let is_numeric = op <= Op::SiToFp
-            || matches!(op, Op::ICmp | Op::FCmp | Op::Br)
-            || matches!(op, Op::Phi | Op::Select) && f.ty(inst) < Type::PTR;
-        (is_plain_load | is_numeric).then_some(if is_pointer { Origin::of_kind(UNKNOWN) } else { Origin::NOTHING })
+            || matches!(op, Op::ICmp | Op::FCmp | Op::PtrToAddr | Op::Br)
+            || matches!(op, Op::Phi | Op::Select) && !is_pointer;
+        (is_quiet_load | is_numeric).then_some(if is_pointer { Origin::of_kind(UNKNOWN) } else { Origin::NOTHING })
     }
 
     fn local(&mut self, object: Value) -> Origin {
-        self.locals.push(object);
+        self.origins.locals.push(object);
         Origin::of_object(object, LOCAL)
     }
 
     fn first_origin(&mut self, inst: Value, joined: &mut Vec<u32>) -> Origin {
         let f = self.f;
         let own = match f.op(inst) {
-            Op::Gep => return self.origins.so_far(f, f.operand(inst, 0)),
             Op::Alloca => {
                 // `llvm.stackrestore` ends the life of such an object without naming it.
                 if f.block_of(inst) != f.entry() || f.operands(inst).iter().any(|&count| f.op(count) != Op::Int) {
-                    self.escapes.push((inst, 0));
+                    self.origins.escapes.push((inst, 0));
                 }
                 return self.local(inst);
             }
@@ -384,13 +373,11 @@ impl Sweep<'_, '_> {
         let f = self.f;
         let operands = f.operands(inst);
         let escaping = match f.op(inst) {
-            // The hardware behind a volatile access sees its address.
-            Op::Load | Op::Store if f.flags(inst).has(Flags::VOLATILE) => operands,
-            Op::Store => &operands[..1],
-            Op::Load | Op::ICmp | Op::PtrToAddr | Op::Br | Op::Phi | Op::Select => return,
-            Op::Gep | Op::BitCast | Op::AddrSpaceCast | Op::Freeze if f.types().is_pointer(f.ty(inst)) => return,
+            Op::Store if !f.flags(inst).has(Flags::VOLATILE) => &operands[..1],
+            Op::Phi | Op::Select | Op::BitCast | Op::AddrSpaceCast | Op::Freeze if f.types().is_pointer(f.ty(inst)) => {
+                return;
+            }
             Op::Ret => return operands.iter().for_each(|&result| self.escape(result, AT_RETURN)),
-            op if op.is_binary() => return,
             op if op.is_call() => return self.note_call(inst, time, is_repeated),
             _ => operands,
         };
@@ -427,10 +414,10 @@ impl Sweep<'_, '_> {
                 && !promised.flags.has(ValueFlags::BYVAL)
                 && (!is_tracked || promised.captures.has(Captures::PROVENANCE))
             {
-                self.escapes.push((argument, time));
+                self.origins.escapes.push((argument, time));
             }
             if may_free && !promised.flags.any(ValueFlags::NOFREE | ValueFlags::BYVAL) {
-                self.releases.push((argument, time));
+                self.origins.releases.push((argument, time));
             }
         }
         operands[arguments.len()..operands.len() - 1].iter().for_each(|&operand| self.escape(operand, time));
@@ -445,7 +432,7 @@ impl Sweep<'_, '_> {
     #[inline]
     fn escape(&mut self, value: Value, time: Time) {
         if self.may_be_local(value) {
-            self.escapes.push((value, time));
+            self.origins.escapes.push((value, time));
         }
     }
 
@@ -453,18 +440,18 @@ impl Sweep<'_, '_> {
         let origins = &mut *self.origins;
         // A second return from `setjmp` comes along an edge that the graph does not show.
         if self.returns_twice {
-            self.escapes.extend(self.locals.iter().map(|&local| (local, 0)));
+            origins.escapes.extend(origins.locals.iter().map(|&local| (local, 0)));
             origins.first_release = 0;
         }
-        for (pointer, time) in self.releases.drain(..) {
+        while let Some((pointer, time)) = origins.releases.pop() {
             let origin = origins.births[pointer.index()].origin;
             if origin.kinds & SEVERAL != 0 {
-                self.escapes.push((pointer, time));
+                origins.escapes.push((pointer, time));
             } else if let Some(facts) = origins.facts.get_mut(origin.object as usize) {
                 facts.release = facts.release.min(time);
             }
         }
-        for (pointer, time) in self.escapes.drain(..) {
+        while let Some((pointer, time)) = origins.escapes.pop() {
             let origin = origins.births[pointer.index()].origin;
             let Some(class) = origins.class(origin).filter(|_| origin.kinds & LOCAL != 0) else { continue };
             let earliest = if origin.kinds & SEVERAL != 0 {
@@ -476,11 +463,11 @@ impl Sweep<'_, '_> {
         }
         let class =
             |origins: &Origins, local: Value| origins.class(Origin::of_object(local, LOCAL)).unwrap_or(0) as usize;
-        for &local in self.locals.iter() {
+        for &local in &origins.locals {
             let together = origins.facts[class(origins, local)].class_escape;
             origins.facts[local.index()].escape = origins.facts[local.index()].escape.min(together);
         }
-        for local in self.locals.drain(..) {
+        while let Some(local) = origins.locals.pop() {
             let (class, own) = (class(origins, local), origins.facts[local.index()].escape);
             origins.facts[class].class_escape = origins.facts[class].class_escape.min(own);
         }

@@ -75,7 +75,7 @@ pub(super) fn run(body: &mut Body<'_>) {
 fn suspects(body: &mut Body<'_>, events: &Events) -> Vec<(Value, SmallVec<[Piece; 1]>)> {
     let (overlapped, ended) = (overlapped(body, events), ended_objects(events));
     let swept: FxHashSet<_> = events.facts.values().flatten().filter_map(|(_, fact)| fact.object(body)).collect();
-    let mut suspects = Vec::with_capacity(events.insts.len() / 4);
+    let (mut suspects, mut written) = (Vec::with_capacity(events.insts.len() / 4), Vec::new());
     for &inst in &events.insts {
         if !control::only_writes(body.program, body, inst)
             || !body.is_unused(inst)
@@ -83,13 +83,12 @@ fn suspects(body: &mut Body<'_>, events: &Events) -> Vec<(Value, SmallVec<[Piece
         {
             continue;
         }
-        let (length, mut pieces) = (events.overwrites.of(inst).and_then(|overwrite| overwrite.length), SmallVec::new());
-        for index in 0..body.alias.parts(&body.f, &body.dominators, inst).len() {
-            let part = body.alias.parts(&body.f, &body.dominators, inst)[index];
-            if part.effect.has(ModRef::WRITE) {
-                pieces.push(Piece::new(body, inst, part.location, length));
-            }
-        }
+        let length = events.overwrites.of(inst).and_then(|overwrite| overwrite.length);
+        written.clear();
+        let parts = body.alias.parts(&body.f, &body.dominators, inst);
+        written.extend(parts.iter().filter(|part| part.effect.has(ModRef::WRITE)).map(|part| part.location));
+        let mut pieces = SmallVec::new();
+        written.iter().for_each(|&location| pieces.push(Piece::new(body, inst, location, length)));
         if events.returns_twice {
             pieces.iter_mut().for_each(|piece: &mut Piece| piece.visibility = Visibility::ALWAYS);
         }

@@ -74,7 +74,7 @@ pub(super) struct Classes {
     members: Vec<Member>,
     by_root: Vec<Share>,
     variables: Vec<Variable>,
-    /// By block, the variable of the classes that have all their members there.
+    /// By a block's place in preorder, the variable of the classes that have all their members there.
     lone_variables: Vec<u32>,
 }
 

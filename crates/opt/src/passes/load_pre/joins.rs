@@ -2,10 +2,12 @@
 
 use std::hash::BuildHasher;
 
+use hashbrown::HashTable;
+use hashbrown::hash_table::Entry;
 use memopt_cfg::{Block, Graph};
 use memopt_ir::{Op, Type, Value};
 use memopt_memssa::Access;
-use rustc_hash::{FxBuildHasher, FxHashMap};
+use rustc_hash::FxBuildHasher;
 use smallvec::SmallVec;
 
 use super::MOST_GROWTH;
@@ -65,8 +67,8 @@ pub(super) struct Join {
 
 pub(super) struct Joins {
     pub all: Vec<Join>,
-    /// By a digest of its block, location and type. If another has that digest, the next one is tried.
-    by_digest: FxHashMap<u64, u32>,
+    /// Places in `all`, by block, location and type.
+    places: HashTable<u32>,
     classes: Classes,
     names: Names,
 }
@@ -83,8 +85,7 @@ struct Point {
 impl Joins {
     pub fn new(body: &mut Body<'_>, accesses: &[Value]) -> Self {
         let (all, classes) = (Vec::with_capacity(accesses.len() / 2), Classes::new(body, accesses));
-        let by_digest = FxHashMap::with_capacity_and_hasher(accesses.len() / 2, FxBuildHasher);
-        Self { all, by_digest, classes, names: Names::default() }
+        Self { all, places: HashTable::with_capacity(accesses.len() / 2), classes, names: Names::default() }
     }
 
     pub fn source_of(&mut self, body: &mut Body<'_>, load: Value) -> Source {
@@ -164,15 +165,15 @@ impl Joins {
         let Some(block) = join.filter(|&block| self.names.can_pass(body, location.pointer, block)) else {
             return Source::Missing;
         };
-        let mut digest = FxBuildHasher.hash_one((block, location, body.ty(load)));
-        loop {
-            let index = *self.by_digest.entry(digest).or_insert(self.all.len() as u32) as usize;
-            let Some(join) = self.all.get(index) else { break };
-            if (join.block, &join.location, body.ty(join.load)) == (block, location, body.ty(load)) {
-                return Source::Join(index);
-            }
-            digest = digest.wrapping_add(1);
-        }
+        let key_at = |&place: &u32| {
+            let join = &self.all[place as usize];
+            (join.block, &join.location, body.ty(join.load))
+        };
+        let (key, hash) = ((block, location, body.ty(load)), |key| FxBuildHasher.hash_one(key));
+        match self.places.entry(hash(key), |place| key_at(place) == key, |place| hash(key_at(place))) {
+            Entry::Occupied(known) => return Source::Join(*known.get() as usize),
+            Entry::Vacant(room) => room.insert(self.all.len() as u32),
+        };
         let (state, edges, saving, demand) = (State::Open, Vec::new(), (0.0, 0), 0.0);
         let (location, is_direct) = (*location, point.before.is_some());
         self.all.push(Join { block, location, load, is_direct, state, edges, saving, demand, trips, found });

@@ -37,7 +37,7 @@ pub(crate) fn run(body: &mut Body<'_>) -> Result<Option<Written>, memopt_ir::Err
             markers.into_iter().for_each(|marker| body.erase(marker));
         }
     }
-    body.f.verified(true)?;
+    body.f.verify_edits()?;
     let continue_from = |&start| {
         let region = Region::from(body, start, usize::MAX).expect("there is no limit");
         body.continuation(start, &region.arguments, &region.recomputed)
