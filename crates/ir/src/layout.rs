@@ -11,6 +11,7 @@ pub struct DataLayout {
     vectors: Vec<(u64, u64)>,
     pub(crate) aggregate_align: u64,
     non_integral: Vec<u32>,
+    has_external_state: bool,
     pub(crate) program_space: u32,
 }
 
@@ -32,6 +33,7 @@ impl Default for DataLayout {
             vectors: vec![(64, 8), (128, 16)],
             aggregate_align: 1,
             non_integral: Vec::new(),
+            has_external_state: false,
             program_space: 0,
         }
     }
@@ -98,6 +100,7 @@ impl DataLayout {
                 if unflagged.len() != head.len() || index_bits != bits {
                     self.non_integral.push(space);
                 }
+                self.has_external_state |= head.contains('e');
                 self.pointers.retain(|pointer| pointer.space != space);
                 self.pointers.push(PointerLayout { space, bits: bits.into(), align: abi, index_bits });
                 self.pointers.sort_unstable_by_key(|pointer| pointer.space);
@@ -116,6 +119,11 @@ impl DataLayout {
     /// Whether pointers into this address space are nothing but their bits.
     pub fn is_integral(&self, space: u32) -> bool {
         !self.non_integral.contains(&space)
+    }
+
+    /// Whether the pointers of some address space have state outside their bits, as CHERI's have a tag.
+    pub fn has_external_state(&self) -> bool {
+        self.has_external_state
     }
 
     /// The width of offsets from pointers into this address space.

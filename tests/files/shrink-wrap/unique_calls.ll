@@ -43,3 +43,20 @@ slow:
 done:
   ret void
 }
+
+declare ptr @llvm.swift.async.context.addr()
+
+; CHECK-LABEL: define void @names_its_context(
+; CHECK-NOT: slow.0
+; CHECK: @llvm.swift.async.context.addr()
+define void @names_its_context(i1 %fast, ptr swiftasync %context) {
+  br i1 %fast, label %done, label %slow
+slow:
+  call void @work()
+  call void @work()
+  %slot = call ptr @llvm.swift.async.context.addr()
+  store ptr null, ptr %slot
+  br label %done
+done:
+  ret void
+}

@@ -117,6 +117,19 @@ pub(crate) fn may_be_duplicated(program: &Program<'_>, f: &Function<'_>, call: V
     program.known(f, call) == Known::Assume || !(is_special || program.call_attrs(f, call).flags.any(is_unique))
 }
 
+/// Whether it is a call whose attributes say that memory is there when it runs.
+pub(crate) fn promises_memory(f: &Function<'_>, inst: Value) -> bool {
+    f.op(inst).is_call()
+        && f.argument_attrs(inst).iter().chain([&f.call(inst).result]).any(|attrs| attrs.dereferenceable > 0)
+}
+
+/// Whether it promises that some memory keeps its contents from here on, which no MemorySSA query shows.
+#[inline]
+pub(crate) fn starts_invariant(f: &Function<'_>, inst: Value) -> bool {
+    let is_marker = |callee| f.module().global(callee).name().starts_with(b"llvm.invariant.start");
+    f.op(inst).is_call() && f.call(inst).is_intrinsic && f.call(inst).callee.is_some_and(is_marker)
+}
+
 /// Whether no object can be at the null pointer of this type.
 #[inline]
 pub(crate) fn null_is_invalid(f: &Function<'_>, ty: Type) -> bool {

@@ -59,6 +59,16 @@ pub(crate) fn shows_contents(f: &Function<'_>, load: Value) -> bool {
     f.has_metadata(load, Noundef) || ![Range, Nonnull, Align, Other].into_iter().any(|kind| f.has_metadata(load, kind))
 }
 
+/// Whether a store may leave less in memory than its operand, as one with `!captures` does.
+pub(crate) fn restricts_contents(f: &Function<'_>, inst: Value) -> bool {
+    f.op(inst) == Op::Store && f.has_metadata(inst, MetadataKind::Other)
+}
+
+/// Drops what an instruction promised of the memory at its result, which may be freed by the time it now runs.
+pub(crate) fn postpone(f: &mut Function<'_>, inst: Value) {
+    f.retain_metadata(inst, |kind| !matches!(kind, MetadataKind::Dereferenceable | MetadataKind::Other));
+}
+
 /// Drops the promises of an access that may have moved past the declaration of one of its scopes.
 pub(crate) fn cross_declarations(body: &mut crate::body::Body<'_>, inst: Value) {
     if body.alias.has_repeated_scopes() {

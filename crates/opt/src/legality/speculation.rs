@@ -25,7 +25,11 @@ pub(crate) fn cannot_trap(body: &Body<'_>, inst: Value) -> bool {
             attrs.flags.has(FnFlags::SPECULATABLE)
                 && attrs.memory == Memory::NONE
                 && control::is_function_of_inputs(body.program, body, inst)
-                && values.all(|attrs| !attrs.flags.has(ValueFlags::NOUNDEF) && attrs.dereferenceable == 0)
+                && values.all(|attrs| !attrs.flags.any(ValueFlags::NOUNDEF | ValueFlags::BYVAL))
+                && !control::promises_memory(body, inst)
+        }
+        Op::IntToPtr => {
+            ![MetadataKind::Dereferenceable, MetadataKind::Other].iter().any(|&kind| body.has_metadata(inst, kind))
         }
         op => op.is_arithmetic(),
     }

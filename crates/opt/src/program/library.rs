@@ -40,6 +40,8 @@ pub(super) struct Builtin {
     pub known: Known,
     pub is_intrinsic: bool,
     pub attrs: FnAttrs,
+    /// The argument that makes it volatile, which its attributes do not show. Copies and fills have their own rules.
+    pub volatility: Option<usize>,
     /// A letter for each parameter. `r` and `w` are read or written and not kept, `b` is both and `n` neither. `R`, `W`
     /// and `B` may also be what the result points into. `f` is freed, and `p` is any pointer. `-` is any integer, `8`
     /// and `1` are integers of that width, and `!` is metadata.
@@ -96,7 +98,7 @@ pub(super) fn recognize(module: &Module<'_>, id: GlobalId) -> Option<Builtin> {
 fn builtin(known: Known, flags: FnFlags, memory: Memory, parameters: &'static str) -> Builtin {
     let mut attrs = FnAttrs::default();
     (attrs.flags, attrs.memory) = (flags, memory);
-    Builtin { known, is_intrinsic: true, attrs, parameters: parameters.as_bytes() }
+    Builtin { known, is_intrinsic: true, volatility: None, attrs, parameters: parameters.as_bytes() }
 }
 
 fn finishes() -> FnFlags {
@@ -113,6 +115,7 @@ fn intrinsic(name: &str, parameter_count: usize) -> Builtin {
     let parts: Vec<&str> = name.split('.').skip(1).take_while(|part| !is_type(part)).collect();
     let marker = if parameter_count == 2 { "-b" } else { "b" };
     let pure = quiet() | FnFlags::SPECULATABLE;
+    let other = || builtin(Known::Nothing, FnFlags::NONE, Memory::ALL, "");
     match parts[..] {
         ["memcpy"] | ["memcpy", "inline"] => builtin(Known::Copy, quiet(), Memory::ARGUMENTS, "wr-1"),
         ["memmove"] => builtin(Known::Move, quiet(), Memory::ARGUMENTS, "wr-1"),
@@ -131,7 +134,11 @@ fn intrinsic(name: &str, parameter_count: usize) -> Builtin {
         | ["fabs" | "fmuladd" | "fma" | "sqrt"]
         | [_, "with", "overflow"]
         | [_, "sat"] => builtin(Known::Nothing, pure, Memory::NONE, ""),
-        _ => builtin(Known::Nothing, FnFlags::NONE, Memory::ALL, ""),
+        ["matrix", "column", "major", "load"] => Builtin { volatility: Some(2), ..other() },
+        ["matrix", "column", "major", "store"] | ["experimental", "memset", "pattern"] => {
+            Builtin { volatility: Some(3), ..other() }
+        }
+        _ => other(),
     }
 }
 

@@ -61,14 +61,15 @@ impl<'m> Program<'m> {
             if builtin.known == Known::Assume {
                 return attrs;
             }
+            let flag = builtin.volatility.and_then(|index| f.call_arguments(inst).get(index));
+            if flag.is_some_and(|&flag| f.as_unsigned(flag) != Some(0)) {
+                return with_any_effect(attrs);
+            }
         }
         match call.bundles {
             Bundles::None | Bundles::Inert => {}
             Bundles::Reading => attrs.memory |= Memory::READS,
-            _ => {
-                attrs.memory = Memory::ALL;
-                attrs.flags = attrs.flags.without(FnFlags::NOFREE | FnFlags::NOSYNC | FnFlags::WILLRETURN);
-            }
+            _ => attrs = with_any_effect(attrs),
         }
         attrs
     }
@@ -94,8 +95,9 @@ impl<'m> Program<'m> {
     /// Whether the call's result is an object that no earlier pointer can reach.
     #[inline]
     pub fn returns_fresh_object(&self, f: &Function<'_>, call: Value) -> bool {
-        f.call(call).result.flags.has(ValueFlags::NOALIAS)
-            || self.builtin(f, call).is_some_and(|builtin| builtin.known.is_allocation())
+        // An allocator that may touch all memory may keep the pointer. Clang says `noalias` unless told not to assume it.
+        let is_sealed = |builtin: &Builtin| builtin.known.is_allocation() && builtin.attrs.memory != Memory::ALL;
+        f.call(call).result.flags.has(ValueFlags::NOALIAS) || self.builtin(f, call).is_some_and(is_sealed)
     }
 
     /// The alloca whose whole lifetime a marker starts or ends. Before LLVM 22, a marker could cover only a part.
@@ -128,4 +130,10 @@ impl<'m> Program<'m> {
             _ => None,
         }
     }
+}
+
+fn with_any_effect(mut attrs: FnAttrs) -> FnAttrs {
+    attrs.memory = Memory::ALL;
+    attrs.flags = attrs.flags.without(FnFlags::NOFREE | FnFlags::NOSYNC | FnFlags::WILLRETURN);
+    attrs
 }

@@ -1,7 +1,7 @@
 //! Keeps a variable in SSA values, making only the phis that are asked for.
 
 use memopt_cfg::{Block, Graph, Reaching, Variable};
-use memopt_ir::{Op, Type, Value};
+use memopt_ir::{Flags, Op, Type, Value};
 use rustc_hash::{FxHashMap, FxHashSet};
 use smallvec::SmallVec;
 
@@ -83,7 +83,9 @@ fn agreement(body: &Body<'_>, made: &FxHashSet<Value>, new: Value, old: Value) -
     let (mut pairs, mut assumed, mut next) = (vec![(new, old)], FxHashMap::from_iter([(new, old)]), 0);
     while let Some(&(new, old)) = pairs.get(next) {
         next += 1;
-        if body.op(old) != Op::Phi || body.block_of(old) != body.block_of(new) || made.contains(&old) {
+        // With `nnan` or `ninf`, a phi may be poison where its input is not.
+        let is_plain_phi = body.op(old) == Op::Phi && body.flags(old) == Flags::NONE;
+        if !is_plain_phi || body.block_of(old) != body.block_of(new) || made.contains(&old) {
             return None;
         }
         let theirs: FxHashMap<Block, Value> =

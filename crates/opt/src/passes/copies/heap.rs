@@ -62,8 +62,12 @@ impl Plan {
         let is_untouched = body.clobber_since(allocation, body.state_before(copy), to.untyped()).is_none();
         (is_untouched && is_built_once_for(body, &slot, point, allocation)).then_some(())?;
         let crossed = crossed_code(body, point, allocation, search)?;
-        let claimed = if follows_surely(body, allocation, copy) { body.argument_attrs(copy)[0].align } else { 0 };
-        let align = align_after(body.call(allocation).result.align, offset).max(align_after(claimed, from));
+        let (result, is_used) = (body.call(allocation).result, follows_surely(body, allocation, copy));
+        // Alone, `nonnull` makes a failed allocation poison, which no test can detect.
+        let may_be_poison = result.flags.has(ValueFlags::NONNULL) && !result.flags.has(ValueFlags::NOUNDEF);
+        (is_used || !may_be_poison || result.dereferenceable > 0).then_some(())?;
+        let claimed = if is_used { body.argument_attrs(copy)[0].align } else { 0 };
+        let align = align_after(result.align, offset).max(align_after(claimed, from));
         let mut building = slot.accesses().filter(|touch| touch.inst != copy);
         building
             .all(|touch| crossed.contains(&touch.inst) && relocate::accepts_alignment(body, &slot, touch, align))

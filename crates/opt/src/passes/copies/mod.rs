@@ -31,6 +31,7 @@ type Phase = fn(&mut Body<'_>, &[Value], &mut Search);
 pub(super) fn run(body: &mut Body<'_>) {
     body.commit_flow();
     let (mut bulk, mut filled_blocks, mut returns_twice) = (Vec::new(), Vec::new(), false);
+    let mut is_delicate = body.header().attrs.flags.any(FnFlags::SANITIZED | FnFlags::PRESPLIT_COROUTINE);
     for &block in body.dominators.rpo() {
         let mut fills = 0;
         for inst in body.insts(block).filter(|&inst| body.op(inst) >= Op::Store) {
@@ -38,12 +39,12 @@ pub(super) fn run(body: &mut Body<'_>) {
                 bulk.push(inst);
             }
             returns_twice |= visibility::returns_twice(body, inst);
+            is_delicate |= control::starts_invariant(body, inst);
             fills += usize::from(runs::repeated_byte(body, inst).is_some());
         }
         filled_blocks.extend((fills > 1).then_some(block));
     }
     if !bulk.is_empty() {
-        let is_delicate = body.header().attrs.flags.any(FnFlags::SANITIZED | FnFlags::PRESPLIT_COROUTINE);
         let phases: [Phase; 4] = [slots::share, heap::build_in_place, snapshot::read_originals, forward::simplify];
         let mut search = Search { work: WORK_PER_VALUE * body.value_count() as u64, ..Search::default() };
         for phase in &phases[if is_delicate || returns_twice { 3 } else { 0 }..] {

@@ -11,7 +11,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use crate::analysis::alias::{Location, Pointer, Tags};
 use crate::analysis::induction::comparison;
 use crate::body::Body;
-use crate::legality::control;
+use crate::legality::{control, merge};
 use crate::program::Known;
 use crate::rewrite::contents::{self, Contents, MOST_HARMLESS_WRITES};
 use crate::rewrite::dead::Leftovers;
@@ -195,7 +195,7 @@ impl Evidence {
                     body.dominators.strictly_dominates(home, join) || home == join && body.op(value) == Op::Phi;
                 return if is_named { Verdict::DependsOn(join) } else { Verdict::Fails };
             };
-            if !leaves_type(body, writer, &location) {
+            if !leaves_type(body, writer, &location) || merge::restricts_contents(body, writer) {
                 return Verdict::Fails;
             }
             let ty = body.ty(value);

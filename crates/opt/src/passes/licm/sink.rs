@@ -1,5 +1,7 @@
 //! Moves what is used only after a loop to there.
 
+use std::cell::OnceCell;
+
 use memopt_cfg::Block;
 use memopt_ir::{Op, Position, Value};
 use smallvec::SmallVec;
@@ -12,7 +14,7 @@ use crate::legality::{control, merge};
 const MOST_BLOCKS: usize = 8;
 
 pub(super) fn run(body: &mut Body<'_>) {
-    let before = body.edit_count();
+    let (before, has_funclets) = (body.edit_count(), OnceCell::new());
     for position in (0..body.loops.order().len()).rev() {
         let block = body.loops.order()[position];
         let mut next = body.loops.innermost(block).map(|_| body.terminator(block));
@@ -20,10 +22,13 @@ pub(super) fn run(body: &mut Body<'_>) {
             next = body.previous(inst);
             if let Some(exit) = exit_for(body, inst, block)
                 && let Some(first) = body.insertion_point(exit)
+                && !control::promises_memory(body, inst)
+                && !needs_funclet_bundle(body, inst, &has_funclets)
                 && reads_the_same_at(body, inst, exit)
                 && body.permit("instructions sunk out of loops", inst)
             {
                 body.move_to(inst, Position::Before(first));
+                merge::postpone(body, inst);
                 merge::leave_iteration(&mut body.f, inst, body.alias.has_repeated_scopes());
             }
         }
@@ -49,10 +54,14 @@ fn exit_for(body: &Body<'_>, inst: Value, block: Block) -> Option<Block> {
     let exit = above.take_while(is_outside).take(MOST_BLOCKS).last()?;
     let is_movable = !matches!(body.op(inst), Op::Phi | Op::Alloca) && control::is_removable(body.program, body, inst);
     let is_in_other_loop = body.loops.innermost(exit).is_some_and(|other| !body.loops.contains(other, block));
-    let is_funclet = || body.op(inst) == Op::Call && body.is_pad(exit);
     let is_next = body.dominators.idom(exit).is_some_and(|above| !is_outside(&above));
-    (is_movable && is_next && !is_in_other_loop && !body.loops.in_irreducible_cycle(exit) && !is_funclet())
-        .then_some(exit)
+    (is_movable && is_next && !is_in_other_loop && !body.loops.in_irreducible_cycle(exit)).then_some(exit)
+}
+
+/// A call in a funclet must name it, and any block after a loop may be in one.
+fn needs_funclet_bundle(body: &Body<'_>, inst: Value, has_funclets: &OnceCell<bool>) -> bool {
+    let is_pad = |index| matches!(body.op(Value::new(index)), Op::CatchPad | Op::CleanupPad);
+    body.op(inst) == Op::Call && *has_funclets.get_or_init(|| (0..body.value_count()).any(is_pad))
 }
 
 fn reads_the_same_at(body: &mut Body<'_>, inst: Value, exit: Block) -> bool {

@@ -8,6 +8,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use super::assembly;
 use crate::analysis::alias::{Location, Pointer, Query, RootId};
 use crate::body::{Body, Kept};
+use crate::legality::merge;
 use crate::program::Known;
 use crate::rewrite::contents::{self, Contents, MOST_HARMLESS_WRITES, moved_value};
 
@@ -157,6 +158,7 @@ impl Sightings {
         // Storage may be reused at another type, so a store that changes the tag does change something.
         let is_written_back = nearest.map(|index| self.all[index as usize]).is_some_and(|seen| {
             moved_value(body, seen.source) == body.operand(store, 0)
+                && !merge::restricts_contents(body, seen.source)
                 && body.location(seen.source).tags.ty == location.tags.ty
                 && body
                     .clobber(body.state_before(store), &Query::new(location.untyped(), seen.block), seen.state)

@@ -30,6 +30,7 @@ const FRAME_INTRINSICS: &[&str] = &[
     "llvm.returnaddress",
     "llvm.sponentry",
     "llvm.stack",
+    "llvm.swift.",
     "llvm.write_",
     "llvm.experimental.stackmap",
     "llvm.experimental.patchpoint",

@@ -60,6 +60,10 @@ impl Cells {
         {
             return Some(Self(smallvec![Cell { bytes: extent(types, first), ty: Some(first.1) }]));
         }
+        // Any bytes may then hold a pointer whose state only a copy preserves.
+        if types.layout().has_external_state() && bulk().any(|slice| slice.role == Role::CopyOut) {
+            return None;
+        }
         let mut seen = FxHashSet::default();
         let mut leaves = flatten(types, typed.filter(|&access| seen.insert(access)), false)?;
         let cuts_of = |leaves: &[Leaf]| {
@@ -197,7 +201,8 @@ fn tile(types: &mut Types<'_>, declared: Type, bytes: &Range<u64>) -> Option<Sma
             let (_, member, inside) = member_at(types, ty, offset - start)?;
             (start, ty) = (start + inside, member);
         }
-        Some((start, ty))
+        // An integer cannot carry a pointer that has more to it than its bits.
+        types.address_space(ty).is_none_or(|space| types.layout().is_integral(space)).then_some((start, ty))
     };
     let (mut tiles, mut start) = (SmallVec::new(), bytes.start);
     while start < bytes.end && tiles.len() < MOST_TILES {
