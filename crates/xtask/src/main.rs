@@ -7,6 +7,7 @@ mod difftest;
 mod fuzz;
 mod mir;
 mod tools;
+mod tune;
 
 use std::path::PathBuf;
 use std::process::{Command, ExitCode, Stdio};
@@ -28,6 +29,8 @@ enum Task {
     Difftest(difftest::Arguments),
     /// Feed one of the readers mutated inputs, with cargo-fuzz
     Fuzz(fuzz::Arguments),
+    /// Build a faster memopt, with a profile of its own runs
+    Tune,
     /// Measure memopt beside LLVM on real programs
     Bench(bench::Arguments),
     /// Measure memopt on small kernels that LLVM leaves unfinished
@@ -52,6 +55,7 @@ fn perform(task: Task) -> Result<()> {
         }
         Task::Difftest(arguments) => difftest::run(arguments),
         Task::Fuzz(arguments) => fuzz::run(&arguments),
+        Task::Tune => tune::run(),
         Task::Bench(arguments) => bench::run(&arguments),
         Task::BenchCases(arguments) => cases::measure(&arguments),
         Task::BenchBuilds(arguments) => builds::run(&arguments),
