@@ -1,5 +1,9 @@
 //! Runs a transformation of LLVM IR inside real builds: [`cc`] for clang, [`cargo`] for Rust, and [`bitcode`] for
 //! single files. The transformation is a callback from text to text, so this crate knows nothing of the optimizer.
+//!
+//! This crate is a part of the `memopt` command, and has no public API.
+
+#![doc(hidden)]
 
 use std::hash::{DefaultHasher, Hash, Hasher};
 use std::path::PathBuf;

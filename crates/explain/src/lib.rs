@@ -13,6 +13,10 @@
 //! assert!(report.terminal(false).contains("f.ll:5:3"));
 //! # Ok::<(), memopt_ir::Error>(())
 //! ```
+//!
+//! This crate is a part of the `memopt` command, and has no public API.
+
+#![doc(hidden)]
 
 mod debug;
 mod describe;

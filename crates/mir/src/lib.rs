@@ -2,6 +2,10 @@
 //!
 //! The input is what `llc -stop-after=block-placement` prints for x86-64 or AArch64. Every value here borrows from
 //! that text, and whatever is not edited is copied to the output as it came.
+//!
+//! This crate is a part of the `memopt` command, and has no public API.
+
+#![doc(hidden)]
 
 mod block;
 mod error;

@@ -156,7 +156,7 @@ impl Function<'_> {
     }
 
     /// Makes the phis of `block` take from `new` what they took from `old`.
-    pub fn rename_predecessor(&mut self, block: Block, old: Block, new: Block) {
+    fn rename_predecessor(&mut self, block: Block, old: Block, new: Block) {
         let mut next = self.first(block);
         while let Some(phi) = next.filter(|&inst| self.op(inst) == Op::Phi) {
             let node = *self.node(phi);

@@ -66,17 +66,6 @@ impl Function<'_> {
         &self.argument_attrs[super::run(call.first_attrs, call.argument_count)]
     }
 
-    /// Removes a `tail` marker, as is needed once the call may touch the caller's stack.
-    pub fn clear_tail(&mut self, inst: Value) {
-        let index = self.node(inst).extra as usize;
-        assert!(!self.calls[index].is_must_tail);
-        if self.calls[index].is_tail {
-            self.details[inst.index()].body.start = self.start_after_tail(inst);
-            self.calls[index].is_tail = false;
-            self.touch(inst, Text::Outline);
-        }
-    }
-
     fn start_after_tail(&self, inst: Value) -> u32 {
         let mut cursor = Cursor::new(self.module.source, self.details[inst.index()].body.start as usize);
         cursor.eat_word("tail");

@@ -131,7 +131,7 @@ impl<'m> Function<'m> {
     }
 
     /// The source text of an opaque constant.
-    pub fn constant_text(&self, value: Value) -> &'m [u8] {
+    fn constant_text(&self, value: Value) -> &'m [u8] {
         self.details[value.index()].body.of(self.module.source)
     }
 

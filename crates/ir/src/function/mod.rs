@@ -193,7 +193,6 @@ pub struct Function<'m> {
     pub(crate) attachments: Vec<Attachment>,
     pub(crate) records: Vec<Record>,
     pub(crate) record_operands: Vec<(Span, Value)>,
-    pub(crate) hidden_globals: Vec<GlobalId>,
     pub(crate) edits: u64,
 }
 
@@ -260,11 +259,6 @@ impl<'m> Function<'m> {
     /// Its arguments.
     pub fn arguments(&self) -> impl ExactSizeIterator<Item = Value> + use<> {
         (0..self.header().parameters.len()).map(Value::new)
-    }
-
-    /// Globals that are named inside opaque constants.
-    pub fn hidden_globals(&self) -> &[GlobalId] {
-        &self.hidden_globals
     }
 
     /// What the value is.

@@ -69,7 +69,6 @@ impl<'m> Function<'m> {
             attachments: Vec::with_capacity(values / 3),
             records: Vec::new(),
             record_operands: Vec::new(),
-            hidden_globals: Vec::new(),
             edits: 0,
         };
         let mut reader = BodyReader {

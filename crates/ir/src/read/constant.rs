@@ -189,14 +189,11 @@ impl<'m> Function<'m> {
     fn read_compound(&mut self, cursor: &mut Cursor<'m>, ty: Type, depth: usize) -> Result<Value> {
         check_outline(*cursor, &self.types, ty)?;
         let (mut inside, module) = (*cursor, self.module);
-        let hidden = self.hidden_globals.len();
         let text = skip_constant(cursor, |cursor| {
             let (start, is_global) = (cursor.at, cursor.peek() == b'@');
             let name = cursor.name()?;
-            if is_global {
-                let id =
-                    module.by_name.get(&name).ok_or_else(|| Error::new(start, format!("'@{name}' is not defined")))?;
-                self.hidden_globals.push(*id);
+            if is_global && !module.by_name.contains_key(&name) {
+                return Err(Error::new(start, format!("'@{name}' is not defined")));
             }
             Ok(())
         })?;
@@ -204,9 +201,6 @@ impl<'m> Function<'m> {
         let is_address = is_new && depth < MAX_NESTING && inside.eat_word("getelementptr") && self.types.is_pointer(ty);
         if is_address && let Some((base, offset)) = self.read_global_offset(&mut inside, depth)? {
             self.point(value, base, offset);
-        }
-        if !is_new || self.op(value) == Op::GlobalOffset {
-            self.hidden_globals.truncate(hidden);
         }
         Ok(value)
     }

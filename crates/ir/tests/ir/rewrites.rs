@@ -33,8 +33,6 @@ pub fn scramble(f: &mut Function<'_>, random: &mut Rng) {
             edit_instruction(f, inst, random);
         } else if matches!(op, Op::Br | Op::Switch | Op::Invoke) {
             edit_edges(f, inst, random);
-        } else if op == Op::Call {
-            f.clear_tail(inst);
         }
     }
 }
