@@ -28,11 +28,15 @@ pub struct Args {
 }
 
 pub fn run(args: &Args) -> Result<()> {
-    let Culprit { report: Report { name, rewrites, last, .. }, module } = bisect::search(&args.build, &args.test)?;
+    let Culprit { report: Report { name, rewrites, last, passes, .. }, module } =
+        bisect::search(&args.build, &args.test)?;
     let mut out = io::stdout().lock();
     writeln!(out, "The failure starts at rewrite {rewrites} of {name}, {last}")?;
     files::write(&args.output, &[module])?;
-    let command = |limit| format!("<(memopt -opt-bisect-limit={limit} '{}')", args.output.display());
+    let quoted = |word: &str| format!("'{}'", word.replace('\'', r"'\''"));
+    let passes = passes.map_or(String::new(), |passes| format!(" -passes={}", quoted(&passes)));
+    let command =
+        |limit| format!("<(memopt{passes} -opt-bisect-limit={limit} {})", quoted(&args.output.to_string_lossy()));
     writeln!(out, "To see it: diff {} {}", command(rewrites - 1), command(rewrites))?;
     Ok(())
 }

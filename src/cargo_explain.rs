@@ -55,7 +55,8 @@ pub fn plugin() -> Option<Plugin<'static>> {
 
 pub fn profile(args: &[OsString]) -> Result<ExitCode> {
     let Profile { command, .. } = Profile::parse_from(args.first());
-    let (mut cargo, _) = cargo_with_debug_information(&command, &args[1..], "memopt-profile")?;
+    let args = cargo::separated(&command, &args[1..]);
+    let (mut cargo, _) = cargo_with_debug_information(&command, &args, "memopt-profile")?;
     Err(cargo.env(PROFILING, "1").exec()).context("cannot run Cargo")
 }
 

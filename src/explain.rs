@@ -60,10 +60,10 @@ pub fn run(args: &Args) -> Result<()> {
         }
         // Options go first, in case the command has a `--`.
         let end = source.args.iter().position(|arg| arg == "--").unwrap_or(source.args.len());
-        let has_level = source.args.iter().chain(&args.flags).any(|arg| arg.as_encoded_bytes().starts_with(b"-O"));
-        let added =
-            ["-g", "-fstandalone-debug", "-w"].into_iter().chain((!has_level).then_some("-O2")).map(OsString::from);
+        let added = ["-g", "-fstandalone-debug", "-w"].map(OsString::from);
         source.args.splice(end..end, args.flags.iter().cloned().chain(added));
+        // Any level that is given comes later, and so counts.
+        source.args.insert(0, "-O2".into());
         inputs.push(Input::Source(source));
     }
     findings::report(&args.options, &inputs)

@@ -2,37 +2,61 @@
 
 use std::fs::{self, File};
 use std::io::{self, BufWriter, Read, Write};
+use std::os::fd::AsFd;
 use std::os::unix::fs::PermissionsExt;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
+use memopt_ir::Module;
+
+/// As many as Linux follows.
+const MOST_LINKS: usize = 40;
 
 /// The whole of a file.
 pub fn read(path: &Path) -> Result<Vec<u8>> {
     if path == "-" {
-        let mut bytes = Vec::new();
-        io::stdin().read_to_end(&mut bytes).context("cannot read standard input")?;
-        return Ok(bytes);
+        return read_all(io::stdin().as_fd().try_clone_to_owned().map(File::from))
+            .context("cannot read standard input");
     }
-    fs::read(path).with_context(|| format!("cannot read {}", path.display()))
+    read_all(File::open(path)).with_context(|| format!("cannot read {}", path.display()))
+}
+
+fn read_all(opened: io::Result<File>) -> Result<Vec<u8>> {
+    let (mut file, mut bytes) = (opened?, Vec::new());
+    Module::check_size(file.metadata()?.len())?;
+    file.read_to_end(&mut bytes)?;
+    Ok(bytes)
 }
 
 /// Writes the pieces in order. A regular file is replaced in one step, so a failure leaves it as it was.
 pub fn write(path: &Path, pieces: &[impl AsRef<[u8]>]) -> Result<()> {
-    if path == "-" {
-        return write_pieces(io::stdout().lock(), pieces).context("cannot write to standard output");
+    // Opened again, a stream that leads to a file would not share its position with the caller.
+    match path.to_str() {
+        Some("-" | "/dev/stdout" | "/dev/fd/1" | "/proc/self/fd/1") => {
+            write_pieces(io::stdout().lock(), pieces).context("cannot write to standard output")
+        }
+        Some("/dev/stderr" | "/dev/fd/2" | "/proc/self/fd/2") => {
+            write_pieces(io::stderr().lock(), pieces).context("cannot write to standard error")
+        }
+        _ => replace(path, pieces).with_context(|| format!("cannot write {}", path.display())),
     }
-    replace(path, pieces).with_context(|| format!("cannot write {}", path.display()))
+}
+
+/// Where a chain of symbolic links ends, whether or not anything is there.
+fn destination(path: &Path) -> io::Result<PathBuf> {
+    let follow = |link: &PathBuf| Some(link.parent()?.join(fs::read_link(link).ok()?));
+    let end = std::iter::successors(Some(std::path::absolute(path)?), follow).take(MOST_LINKS + 1).last();
+    end.filter(|end| !end.is_symlink()).ok_or_else(|| rustix::io::Errno::LOOP.into())
 }
 
 fn replace(path: &Path, pieces: &[impl AsRef<[u8]>]) -> io::Result<()> {
     let existing = fs::metadata(path).ok();
-    // `/dev/stdout` may lead to a regular file, which the caller has open and so must not be swapped for another.
-    let is_stream = ["/dev/stdout", "/dev/stderr", "/dev/fd", "/proc"].iter().any(|prefix| path.starts_with(prefix));
+    // These may lead to a regular file, which the caller has open and so must not be swapped for another.
+    let is_stream = ["/dev/fd", "/proc"].iter().any(|prefix| path.starts_with(prefix));
     if is_stream || existing.as_ref().is_some_and(|existing| !existing.is_file()) {
         return write_pieces(File::options().append(true).open(path)?, pieces);
     }
-    let target = if existing.is_some() { fs::canonicalize(path)? } else { std::path::absolute(path)? };
+    let target = destination(path)?;
     let directory = target.parent().unwrap_or(&target);
     let draft = tempfile::Builder::new()
         .prefix(".memopt")

@@ -88,5 +88,6 @@ fn report(name: &str, module: &Module<'_>, outcome: &Outcome, limit: u64) -> Rep
         )
     });
     let rewrites = limit - outcome.rewrites_left.unwrap_or(limit);
-    Report { key: key_of(name, module), name: name.to_owned(), rewrites, last: last.unwrap_or_default() }
+    let (last, passes) = (last.unwrap_or_default(), env::var("MEMOPT_PASSES").ok());
+    Report { key: key_of(name, module), name: name.to_owned(), rewrites, last, passes }
 }

@@ -9,9 +9,9 @@ use crate::{diagnostic, files};
 /// Merge identical tails in machine IR for x86-64 or AArch64, keeping memory operands
 #[derive(clap::Args)]
 #[command(after_help = "Example:
-  llc -O2 -stop-after=block-placement in.ll -o in.mir
+  llc -O2 -relocation-model=pic -stop-after=block-placement in.ll -o in.mir
   memopt mir in.mir -o out.mir
-  llc -O2 -start-after=block-placement -filetype=obj out.mir -o out.o")]
+  llc -O2 -relocation-model=pic -start-after=block-placement -filetype=obj out.mir -o out.o")]
 pub struct Args {
     /// The MIR file, or - for standard input
     #[arg(value_name = "IN")]

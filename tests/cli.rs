@@ -37,6 +37,8 @@ fn files_and_streams_give_the_same_result_silently() {
         "memopt -S in.ll -o -",
         "memopt <(cat in.ll) -o /dev/stdout",
         "memopt in.ll -o /dev/stdout > out.ll; cat out.ll",
+        "(memopt in.ll -o /dev/stdout; echo last) > out.ll; head -n -1 out.ll",
+        "mkdir sub; ln -s new.ll sub/link.ll; memopt in.ll -o sub/link.ll; cat sub/new.ll",
         "memopt in.ll -o out.ll; cat out.ll",
         "memopt -o=other.ll -- in.ll; cat other.ll",
         "cp in.ll same.ll; memopt same.ll -o same.ll; cat same.ll",
@@ -174,6 +176,21 @@ fn any_path_will_do() {
 #[test]
 fn an_empty_file_is_an_empty_module() {
     assert_eq!(shell().run(": > empty.ll; memopt empty.ll -o out.ll; cat out.ll; memopt /dev/null"), "");
+}
+
+#[test]
+fn a_file_that_is_too_large_is_refused_unread() {
+    let shell = shell();
+    for arguments in ["huge.ll", "< huge.ll", "mir huge.ll", "explain huge.ll", "profile huge.ll"] {
+        let line = format!("truncate -s 3841M huge.ll; ulimit -v 4000000; memopt {arguments}");
+        assert_has(&shell.fail(&line), &["larger than 3.75 GiB"]);
+    }
+}
+
+#[test]
+fn an_instrumented_module_has_no_byte_order_mark() {
+    let line = r"printf '\xef\xbb\xbf' | cat - in.ll | memopt profile - | opt -S";
+    assert_has(&shell().run(line), &["@memopt.record"]);
 }
 
 #[test]

@@ -46,7 +46,7 @@ fn main() -> ExitCode {
 fn start() -> Result<ExitCode> {
     // The rest is Cargo's to read: clap would take `--help` for itself and drop a `--`.
     let Cargo::Memopt { command, .. } = Cargo::parse_from(env::args_os().take(3));
-    let args: Vec<_> = env::args_os().skip(3).collect();
+    let args = cargo::separated(&command, &env::args_os().skip(3).collect::<Vec<_>>());
     match command.as_str() {
         "explain" => return cargo_explain::explain(args),
         "profile" => return cargo_explain::profile(&args),

@@ -43,8 +43,10 @@ fn shell() -> Shell {
 #[test]
 fn the_rewrite_at_fault_is_named_and_can_be_seen() {
     let shell = shell();
-    let found = shell.succeed("memopt bisect --build 'make -B -j2' --test ./program").stdout;
-    assert_has(&found, &[" of b.ll, in @misled\n", "%stale = load i32, ptr %p"]);
+    let found = shell
+        .succeed(r#"memopt bisect --build 'make -B -j2 MEMOPT_PASSES=default' --test ./program -o it\'s.ll"#)
+        .stdout;
+    assert_has(&found, &[" of b.ll, in @misled\n", "%stale = load i32, ptr %p", "-passes='default'"]);
     let difference = shell.attempt(found.split_once("To see it: ").unwrap().1).stdout;
     assert_has(&difference, &["<   ret i32 %stale", ">   ret i32 1"]);
     assert!(!difference.contains("%e") && shell.litter().is_empty(), "{difference}");

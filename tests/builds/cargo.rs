@@ -49,6 +49,7 @@ fn each_command_works_and_the_ordinary_build_stays_fresh() {
     let shell = shell();
     shell.succeed("cargo build --release");
     assert_eq!(shell.succeed("cargo memopt run --release -- --help").stdout, "10 false [\"--help\"]\n");
+    assert_eq!(shell.succeed("cargo memopt run -r a --config b").stdout, "10 false [\"a\", \"--config\", \"b\"]\n");
     let tested = shell.succeed("cargo memopt test --release -p app -p dep").stdout;
     assert_has(&tested, &["an_overflow_unwinds ... ok", "add (line 1) ... ok"]);
     assert_has(&shell.succeed("cargo memopt bench").stdout, &["test result: ok"]);

@@ -89,6 +89,10 @@ fn messages_statuses_and_files_are_clangs_own() {
         "-O2 -c asm.c",
         "-O2 -c main.c -lm",
         "-O2 -c missing.c",
+        "-O2 -c main.c -o missing/main.o",
+        "-O2 -c @<(echo main.c)",
+        "-O0 -c @<(echo main.c)",
+        "-O2 -MJ entry.d -c main.c",
         "-O2 --nonesuch -c main.c",
         "-O2 -MD -MP -c main.c",
         "-O2 -MMD -MT 'a b' -MF other.d -c main.c",
@@ -108,6 +112,12 @@ fn messages_statuses_and_files_are_clangs_own() {
     }
     assert_has(&shell.fail("memopt cc clang -O2 main.c"), &["undefined reference to `add'"]);
     assert!(shell.litter().is_empty());
+}
+
+#[test]
+fn the_optimization_record_has_both_halves() {
+    let record = shell().run("memopt cc clang @flags -c -fsave-optimization-record; cat add.opt.yaml");
+    assert_has(&record, &["licm", "asm-printer"]);
 }
 
 #[test]

@@ -43,6 +43,13 @@ fn every_kind_of_input_gives_the_same_line() {
 }
 
 #[test]
+fn flags_for_the_compiler_count_and_leave_no_files() {
+    let shell = shell(&[("a.c", &format!("#ifndef __OPTIMIZE_SIZE__\n#error\n#endif\n{FILL}")), ("level", "-Os")]);
+    assert!(!explain(&shell, "a.c -- @level -save-temps -save-stats").is_empty());
+    assert_eq!(shell.run("ls -A"), "a.c\nlevel\n");
+}
+
+#[test]
 fn without_debug_information_it_points_into_the_ir_and_says_what_to_do() {
     let shell = shell(&[("a.c", FILL)]);
     let ended = shell.succeed("clang -O2 -S -emit-llvm a.c && memopt explain a.ll");

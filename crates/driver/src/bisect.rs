@@ -36,6 +36,8 @@ pub struct Report {
     pub rewrites: u64,
     /// A description of the last of them.
     pub last: String,
+    /// The pipeline, unless it is the default one.
+    pub passes: Option<String>,
 }
 
 /// The rewrite that makes the test fail.

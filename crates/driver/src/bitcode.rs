@@ -6,7 +6,7 @@ use std::process::Command;
 use anyhow::{Context, Result, ensure};
 use bstr::ByteSlice;
 
-use crate::{process, tools};
+use crate::{process, tools, words};
 
 const MAGIC: &[u8] = b"BC\xC0\xDE";
 /// Apple's targets put a header in front, whose third word is the offset of the bitcode.
@@ -20,9 +20,10 @@ pub struct Origin {
     had_summary: bool,
 }
 
-/// The text of a module. Bitcode, known by its magic number, is disassembled, and text is returned as it is.
-pub fn to_text(module: Vec<u8>) -> Result<(Vec<u8>, Origin)> {
+/// The text of a module. Bitcode, known by its magic number, is disassembled, and text loses only a byte-order mark.
+pub fn to_text(mut module: Vec<u8>) -> Result<(Vec<u8>, Origin)> {
     if !module.starts_with(MAGIC) && !module.starts_with(WRAPPER_MAGIC) {
+        module.drain(..module.len() - words::without_byte_order_mark(&module).len());
         return Ok((module, Origin { llvm_version: None, had_summary: false }));
     }
     // `llvm-dis` would write each to a file of its own, and print nothing.

@@ -56,6 +56,12 @@ pub fn without_byte_order_mark(text: &[u8]) -> &[u8] {
     text.strip_prefix("\u{feff}".as_bytes()).unwrap_or(text)
 }
 
+/// Whether it is a response file that is not a regular one, such as a pipe.
+pub fn names_stream(arg: &OsStr) -> bool {
+    let file = arg.as_bytes().strip_prefix(b"@").map(OsStr::from_bytes);
+    file.is_some_and(|file| fs::metadata(file).is_ok_and(|found| !found.is_file()))
+}
+
 /// Replaces each `@file` by the words in it. As in compilers, one that cannot be read stays as it is.
 pub fn expand_response_files(args: &[OsString]) -> Vec<OsString> {
     let mut expanded = Vec::new();

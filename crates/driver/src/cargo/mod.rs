@@ -5,16 +5,18 @@
 //! asked to keep the final bitcode of each object. The objects are then made again from the transformed bitcode.
 
 use std::env;
-use std::ffi::{OsStr, OsString};
-use std::os::unix::ffi::OsStrExt;
+use std::ffi::OsString;
 use std::path::{self, Path, PathBuf};
 use std::process::{Command, ExitCode, Stdio};
 
 use anyhow::{Context, Error, Result, anyhow};
 use serde::{Deserialize, Serialize};
 
+pub use self::arguments::separated;
+use self::arguments::{configured_wrapper, take_option};
 use crate::{Plugin, process, tools};
 
+mod arguments;
 mod objects;
 mod unit;
 mod wrapper;
@@ -88,31 +90,18 @@ pub fn command(subcommand: &str, args: &[OsString], folder: &str) -> Result<(Com
     let metadata: Metadata = serde_json::from_slice(&process::read(&mut metadata)?)?;
     let build_dir = metadata.build_directory.as_ref().unwrap_or(&metadata.target_directory).join(folder);
 
+    let settings = settings(configured_wrapper(&own))?;
     let mut command = Command::new(cargo);
     command.arg(subcommand).args(own).arg("--target-dir").arg(metadata.target_directory.join(folder));
     // Unlike variables, these do not reach a Cargo that a test starts. A JSON string is also a TOML string.
     for (key, path) in [("build.build-dir", build_dir), ("build.rustc-wrapper", env::current_exe()?)] {
         command.arg("--config").arg(format!("{key}={}", serde_json::to_string(&path)?));
     }
-    command.args(programs).env_remove("RUSTC_WRAPPER").env(SETTINGS_VARIABLE, serde_json::to_string(&settings()?)?);
+    command.args(programs).env_remove("RUSTC_WRAPPER").env(SETTINGS_VARIABLE, serde_json::to_string(&settings)?);
     Ok((command, metadata.target_directory.join(folder)))
 }
 
-/// Removes every `option value` and `option=value`, and returns the values.
-fn take_option(args: &mut Vec<OsString>, option: &str) -> Vec<OsString> {
-    let mut values = Vec::new();
-    let mut given = std::mem::take(args).into_iter().peekable();
-    while let Some(arg) = given.next() {
-        match arg.as_bytes().strip_prefix(option.as_bytes()) {
-            Some([]) if given.peek().is_some() => values.extend(given.next()),
-            Some([b'=', value @ ..]) => values.push(OsStr::from_bytes(value).into()),
-            _ => args.push(arg),
-        }
-    }
-    values
-}
-
-fn settings() -> Result<Settings> {
+fn settings(given_wrapper: Option<PathBuf>) -> Result<Settings> {
     let config = cargo_config2::Config::load().context("cannot read Cargo's configuration")?;
     let rustc = config.build.rustc.clone().unwrap_or_else(|| "rustc".into());
     let ask = |args: &[&str]| anyhow::Ok(String::from_utf8(process::read(Command::new(&rustc).args(args))?)?);
@@ -133,7 +122,7 @@ fn settings() -> Result<Settings> {
         llvm_dis: tool("llvm-dis")?,
         llc: tool("llc")?,
         llvm_ar: tool("llvm-ar")?,
-        users_wrapper: config.build.rustc_wrapper,
+        users_wrapper: given_wrapper.or(config.build.rustc_wrapper),
         host,
     })
 }

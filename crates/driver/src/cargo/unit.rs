@@ -39,6 +39,8 @@ impl Arguments {
                 None => expanded.push(arg.into_owned()),
             }
         }
+        // Whichever spelling of the level comes last counts.
+        expanded.iter_mut().filter(|arg| *arg == "-O").for_each(|arg| *arg = "-Copt-level=3".into());
         Ok(Self(expanded))
     }
 
@@ -84,7 +86,7 @@ impl Arguments {
         let (Some(name), Some(out_dir)) = (self.value("--crate-name"), self.value("--out-dir")) else {
             return Ok(None);
         };
-        let level = self.codegen("opt-level").unwrap_or(if self.has("-O") { "3" } else { "0" });
+        let level = self.codegen("opt-level").unwrap_or("0");
         let (emits, types) = (self.list("--emit"), self.list("--crate-type"));
         let has_type = |kinds: &[&str]| types.iter().any(|kind| kinds.contains(kind));
         let is_from_cargo = self.codegen("metadata").is_some() && emits.contains(&"link");

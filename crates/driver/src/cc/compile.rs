@@ -2,10 +2,11 @@
 
 use std::collections::HashSet;
 use std::ffi::{OsStr, OsString};
+use std::fs::{self, File};
 use std::io::{self, Write};
+use std::iter;
 use std::path::Path;
 use std::process::{ExitStatus, Output, Stdio};
-use std::{fs, iter};
 
 use anyhow::{Context, Result};
 use bstr::ByteSlice;
@@ -26,6 +27,7 @@ const UNSPLITTABLE: &[&str] = &[
     "-fthinlto-index=*",
     "-fembed-bitcode=all",
     "-fembed-bitcode=bitcode",
+    "-fembed-bitcode=marker",
     "-fembed-offload-object=*",
     "-mlink-bitcode-file",
     "-mlink-builtin-bitcode",
@@ -89,16 +91,24 @@ impl<'a> Compile<'a> {
     }
 
     /// The job that finishes from text on its standard input.
-    fn back(&self, place: Place) -> Job {
+    fn back(&self, place: Place, remarks: &Path) -> Job {
         let writes_lto = self.options.has(LTO) && IR_ACTIONS.iter().any(|action| self.action == *action);
         let job = if writes_lto && place == Place::After {
             self.lto_writer()
         } else {
             let flags = ["-v", "-ftime-trace*", "-stats-file=*", "-discard-value-names", "-disable-llvm-verifier"];
             let job = self.options.clone().without_flags(&flags).without_options(SOURCE_REPORTS);
+            let job =
+                job.with(self.remarks().into_iter().flat_map(|_| [OsStr::new("-opt-record-file"), remarks.as_ref()]));
             job.with((place == Place::After).then_some("-disable-llvm-passes")).with(["-Wno-unknown-warning-option"])
         };
         job.with([self.action, "-o".as_ref(), self.output]).with(["-x", "ir", "-"])
+    }
+
+    /// The file of `-fsave-optimization-record`, if it is in YAML, to which the back half's remarks can be appended.
+    fn remarks(&self) -> Option<&OsStr> {
+        let is_yaml = self.options.value("-opt-record-format").is_none_or(|format| format == "yaml");
+        self.options.value("-opt-record-file").filter(|_| is_yaml)
     }
 
     /// `-disable-llvm-passes` would also drop ThinLTO's summary. `-O0` keeps it, and without the other options it
@@ -124,15 +134,21 @@ impl<'a> Compile<'a> {
         let module = transformed
             .inspect_err(|_| drop(report(&front)))
             .with_context(|| format!("cannot optimize {}", self.input.display()))?;
-        let back = process::run(self.back(place).command(scratch)?.stdin(module).stderr(Stdio::piped()))?;
+        let remarks = scratch.path().join("remarks.yaml");
+        let back = process::run(self.back(place, &remarks).command(scratch)?.stdin(module).stderr(Stdio::piped()))?;
+        if let Some(record) = self.remarks().filter(|_| remarks.exists()) {
+            move_to_end(&remarks, record.as_ref()).with_context(|| format!("cannot write {}", record.display()))?;
+        }
         if back.status.success() && back.stderr.is_empty() {
             return report(&front);
         }
 
         // The back half has no source to point into, so its messages are better told by an ordinary compilation.
         if self.input != "-" && Path::new(self.input).is_file() {
+            // After a failure the output is removed anyway, and it may be what is at fault.
+            let output = if back.status.success() { scratch.path().join("rehearsal") } else { self.output.into() };
             let whole =
-                process::run(self.rehearsal(scratch).command(scratch)?.stdout(Stdio::null()).stderr(Stdio::piped()))?;
+                process::run(self.rehearsal(&output).command(scratch)?.stdout(Stdio::null()).stderr(Stdio::piped()))?;
             if !whole.status.success() || (back.status.success() && whole.stderr != front.stderr) {
                 return report(&whole);
             }
@@ -146,11 +162,12 @@ impl<'a> Compile<'a> {
         report(&Output { stderr, ..back })
     }
 
-    /// The job as clang planned it, but with its code thrown away.
-    fn rehearsal(&self, scratch: &Scratch) -> Job {
-        let job = self.options.clone().without_options(&["-split-dwarf-output", "-stack-usage-file"]);
+    /// The job as clang planned it, but for its outputs.
+    fn rehearsal(&self, output: &Path) -> Job {
+        let job =
+            self.options.clone().without_options(&["-split-dwarf-output", "-stack-usage-file", "-opt-record-file"]);
         let job = job.without_flags(&["-fthin-link-bitcode=*"]).with([self.action]).with(["-o"]);
-        job.with([scratch.path().join("rehearsal")]).with(["-x".as_ref(), self.language, self.input])
+        job.with([output]).with(["-x".as_ref(), self.language, self.input])
     }
 }
 
@@ -160,6 +177,11 @@ pub fn take_module(file: &Path) -> Result<Vec<u8>> {
     fs::remove_file(file)?;
     bitcode::strip_summary(&mut text);
     Ok(text)
+}
+
+fn move_to_end(from: &Path, to: &Path) -> io::Result<()> {
+    io::copy(&mut File::open(from)?, &mut File::options().append(true).open(to)?)?;
+    fs::remove_file(from)
 }
 
 fn report(output: &Output) -> Result<ExitStatus> {

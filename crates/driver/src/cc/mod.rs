@@ -4,13 +4,16 @@
 //! the plan is carried out here with each optimized compilation split in two around the transformation.
 
 use std::ffi::{OsStr, OsString};
+use std::fs;
 use std::io::{self, Write};
+use std::os::unix::ffi::OsStrExt;
 use std::os::unix::process::ExitStatusExt;
+use std::path::{Path, PathBuf};
 use std::process::{Command, ExitCode, ExitStatus, Stdio};
 use std::str::FromStr;
-use std::{fs, path::Path};
 
-use anyhow::{Error, Result, bail};
+use anyhow::{Context, Error, Result, bail};
+use bstr::ByteSlice;
 
 use self::compile::Compile;
 use self::job::Job;
@@ -55,7 +58,8 @@ impl FromStr for Place {
 pub fn launch(compiler: &OsStr, args: &[OsString], place: Place, plugin: Plugin<'_>) -> Result<ExitCode> {
     let given = words::expand_response_files(args);
     let has = |prefix: &str| given.iter().any(|arg| arg.as_encoded_bytes().starts_with(prefix.as_bytes()));
-    let mut args = args.to_vec();
+    // A pipe can be read only once.
+    let mut args = if args.iter().any(|arg| words::names_stream(arg)) { given.clone() } else { args.to_vec() };
     if !has("-###") && !has("-fdriver-only") {
         let scratch = Scratch::new()?;
         let mut plan = Plan::ask(compiler, &args, Path::new("."), &scratch)?;
@@ -68,15 +72,28 @@ pub fn launch(compiler: &OsStr, args: &[OsString], place: Place, plugin: Plugin<
         }
         if plan.jobs.iter().any(|job| Compile::optimized(job).is_some()) {
             if has("-MJ") || has("-gen-cdb-fragment-path") {
-                // The driver writes these entries itself, but not while it only prints its plan.
-                let mut driver = Command::new(compiler);
-                process::read(driver.arg("-fdriver-only").args(&args).stdin(Stdio::null()))?;
+                write_database_entries(compiler, &args, &given)?;
             }
             io::stderr().write_all(&plan.messages)?;
             return carry_out(&plan.jobs, place, plugin, &scratch);
         }
     }
     Err(process::exec(Command::new(compiler).args(args)))
+}
+
+/// The driver writes the entries of a compilation database itself, but not while it only prints its plan.
+fn write_database_entries(compiler: &OsStr, args: &[OsString], expanded: &[OsString]) -> Result<()> {
+    process::read(Command::new(compiler).arg("-fdriver-only").args(args).stdin(Stdio::null()))?;
+    let named = |(index, arg): (usize, &'_ OsString)| match arg.as_bytes().strip_prefix(b"-MJ")? {
+        [] => expanded.get(index + 1).map(PathBuf::from),
+        attached => Some(OsStr::from_bytes(attached).into()),
+    };
+    if let Some(file) = expanded.iter().enumerate().rev().find_map(named).filter(|file| file.is_file()) {
+        // With our flag in it, an entry would compile nothing.
+        let mended = fs::read(&file).and_then(|text| fs::write(&file, text.replace(" \"-fdriver-only\",", "")));
+        mended.with_context(|| format!("cannot write {}", file.display()))?;
+    }
+    Ok(())
 }
 
 /// As in clang, a failure removes the job's output and stops only the jobs that need it.

@@ -10,6 +10,7 @@ use serde::Deserialize;
 
 use super::Place;
 use super::compile::{Compile, SOURCE_REPORTS, take_module};
+use super::job::Job;
 use super::plan::Plan;
 use crate::process::{self, Scratch};
 use crate::words;
@@ -66,13 +67,16 @@ impl Source {
     /// The text of the module as clang's passes leave it. The build's own outputs are not touched.
     pub fn ir(&self) -> Result<Vec<u8>> {
         let scratch = Scratch::new()?;
-        let plan = Plan::ask(&self.compiler, &self.args, &self.directory, &scratch)?;
+        // With these, the plan would have several steps for one compilation.
+        let command = Job { program: self.compiler.clone(), args: self.args.clone() };
+        let command = command.without_flags(&["-save-temps*", "--save-temps*"]);
+        let plan = Plan::ask(&command.program, &command.args, &self.directory, &scratch)?;
         let Some(compile) = plan.jobs.iter().find_map(Compile::new) else {
             bail!("the command for {} compiles nothing\n{}", self.file.display(), plan.messages.trim_ascii().as_bstr());
         };
         let file = scratch.path().join("module.ll");
         let job = compile.front(Place::After, &file).without_options(SOURCE_REPORTS);
-        let job = job.without_flags(&["-ftime-trace*", "-fmodule-output=*", "-coverage-notes-file=*"]);
+        let job = job.without_flags(&["-ftime-trace*", "-stats-file=*", "-fmodule-output=*", "-coverage-notes-file=*"]);
         process::read(job.command(&scratch)?.current_dir(&self.directory))
             .with_context(|| format!("cannot compile {}", self.file.display()))?;
         take_module(&file)

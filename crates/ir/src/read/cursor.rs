@@ -269,7 +269,7 @@ impl<'s> Cursor<'s> {
     fn long_small(&mut self) -> Result<u32> {
         let start = self.at;
         let number = u32::try_from(self.unsigned()?).ok().filter(|&number| number < u32::MAX);
-        number.ok_or_else(|| Error::new(start, "the number does not fit in 32 bits"))
+        number.ok_or_else(|| Error::new(start, "the number must be below 4,294,967,295"))
     }
 
     pub fn signed(&mut self) -> Result<i64> {

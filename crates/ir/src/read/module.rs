@@ -12,7 +12,7 @@ use crate::types::NamedType;
 use crate::{DataLayout, GlobalFlags, GlobalId, Metadata, MetadataOperand, Module, Types};
 
 /// Offsets have 32 bits, with a few values kept as markers.
-const MAX_FILE_SIZE: usize = 0xf000_0000;
+const MAX_FILE_SIZE: u64 = 0xf000_0000;
 
 /// Types are written without their aliases, and aliases of aliases could make them exponentially long.
 const MAX_ALIAS_LENGTH: usize = 1024;
@@ -30,11 +30,15 @@ pub(super) struct ModuleReader<'s> {
 }
 
 impl<'s> Module<'s> {
+    /// Refuses a file that is too large, which can be done before reading it.
+    #[doc(hidden)]
+    pub fn check_size(bytes: u64) -> Result<()> {
+        if bytes > MAX_FILE_SIZE { Err(Error::new(0, "the file is larger than 3.75 GiB")) } else { Ok(()) }
+    }
+
     /// Indexes a file of textual IR. Function bodies are left for [`Function::parse`](crate::Function::parse).
     pub fn parse(source: &'s [u8]) -> Result<Self> {
-        if source.len() > MAX_FILE_SIZE {
-            return Err(Error::new(0, "the file is larger than 3.75 GiB"));
-        }
+        Self::check_size(source.len() as u64)?;
         if let Some(format) = foreign_format(source) {
             return Err(Error::new(0, format));
         }
