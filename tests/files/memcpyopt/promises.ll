@@ -57,3 +57,45 @@ copy:
 skip:
   ret ptr null
 }
+
+declare ptr @_Znwm(i64) nobuiltin
+declare void @llvm.memset.p0.i64(ptr, i8, i64, i1)
+
+; CHECK-LABEL: @unseen_after_a_throw(
+; CHECK-NOT: memcpy
+define ptr @unseen_after_a_throw(ptr noalias dead_on_unwind %out) {
+  %t = alloca [64 x i8], align 1
+  call void @build(ptr %t)
+  store i32 1, ptr %out
+  %box = call noalias noundef nonnull ptr @_Znwm(i64 64) builtin
+  call void @llvm.memcpy.p0.p0.i64(ptr %box, ptr %t, i64 64, i1 false)
+  ret ptr %box
+}
+
+; CHECK-LABEL: @seen_after_a_throw(
+; CHECK: store i32 1
+; CHECK-NEXT: @_Znwm
+define ptr @seen_after_a_throw(ptr noalias %out) {
+  %t = alloca [64 x i8], align 1
+  call void @build(ptr %t)
+  store i32 1, ptr %out
+  %box = call noalias noundef nonnull ptr @_Znwm(i64 64) builtin
+  call void @llvm.memcpy.p0.p0.i64(ptr %box, ptr %t, i64 64, i1 false)
+  ret ptr %box
+}
+
+; CHECK-LABEL: @short_fill(
+; CHECK: (ptr align 16 %p, i8 0, i64 32,
+define void @short_fill(ptr %p) {
+  call void @llvm.memset.p0.i64(ptr align 16 %p, i8 0, i64 1, i1 false)
+  call void @llvm.memset.p0.i64(ptr align 1 %p, i8 0, i64 32, i1 false)
+  ret void
+}
+
+; CHECK-LABEL: @empty_fill(
+; CHECK: (ptr align 1 %p, i8 0, i64 32,
+define void @empty_fill(ptr %p) {
+  call void @llvm.memset.p0.i64(ptr align 16 %p, i8 0, i64 0, i1 false)
+  call void @llvm.memset.p0.i64(ptr align 1 %p, i8 0, i64 32, i1 false)
+  ret void
+}

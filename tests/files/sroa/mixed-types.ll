@@ -87,3 +87,17 @@ define i64 @pointer_is_no_number(ptr addrspace(1) %p) {
   %v = load i64, ptr %a
   ret i64 %v
 }
+
+; CHECK-LABEL: @one_pointer_lane(
+; CHECK-NOT: alloca
+; CHECK: ret i32
+define i32 @one_pointer_lane(<1 x ptr> %pointers, <2 x i32> %numbers, ptr %out) {
+  %slot = alloca [16 x i8], align 8
+  store <1 x ptr> %pointers, ptr %slot
+  %second = getelementptr i8, ptr %slot, i64 8
+  store <2 x i32> %numbers, ptr %second
+  %number = load i32, ptr %second
+  %again = load <1 x ptr>, ptr %slot
+  store <1 x ptr> %again, ptr %out
+  ret i32 %number
+}

@@ -1,7 +1,7 @@
 //! The edits that MemorySSA or the flow analyses must hear of. They hide the function's own methods of these names.
 
 use memopt_cfg::{Block, Graph};
-use memopt_ir::{Op, Position, Type, Value};
+use memopt_ir::{MetadataKind, Op, Position, Type, Value};
 use memopt_memssa::Place;
 
 use super::{Body, as_inst};
@@ -93,6 +93,11 @@ impl Body<'_> {
     }
 
     pub fn fold_branch(&mut self, block: Block, target: Block) {
+        // If the branch closes two loops, its hints may be those of the one that goes.
+        let closes_loop = |to: Block| self.dominators.dominates(to, block);
+        if closes_loop(target) && self.successors(block).iter().any(|&to| to != target && closes_loop(to)) {
+            self.f.retain_metadata(self.f.terminator(block), |kind| kind != MetadataKind::Loop);
+        }
         self.f.fold_branch(block, target);
         self.edges_changed(block);
     }

@@ -2,8 +2,8 @@
 
 use memopt_cfg::{Block, Graph};
 use memopt_ir::{
-    Bundles, Flags, FnFlags, Function, Memory, MetadataKind, MetadataOperand, Op, Ordering, Type, TypeKind, Value,
-    ValueFlags,
+    Bundles, Flags, FnFlags, Function, Memory, MetadataKind, MetadataOperand, ModRef, Op, Ordering, Type, TypeKind,
+    Value, ValueFlags,
 };
 
 use crate::program::{Known, Program};
@@ -66,6 +66,15 @@ pub(crate) fn may_stop(program: &Program<'_>, f: &Function<'_>, inst: Value) -> 
 
 fn has_volatile_operand(program: &Program<'_>, f: &Function<'_>, call: Value) -> bool {
     matches!(program.known(f, call), Known::Copy | Known::Move | Known::Fill) && !is_plain_bulk(program, f, call)
+}
+
+/// Whether it is a call that is sure to return, and may leave an address accessible that was not, as `mprotect` may.
+#[inline]
+pub(crate) fn may_map_memory(program: &Program<'_>, f: &Function<'_>, inst: Value) -> bool {
+    f.op(inst).is_call()
+        && !may_stop(program, f, inst)
+        && program.known(f, inst) == Known::Nothing
+        && program.call_attrs(f, inst).memory.on(Memory::INACCESSIBLE).has(ModRef::WRITE)
 }
 
 /// Whether it may count as progress, so that a loop with it may be endless even under `mustprogress`.

@@ -17,6 +17,7 @@ use crate::analysis::certainty::must_progress;
 use crate::analysis::slot::{Role, Slot, Touch, fixed_size};
 use crate::body::Body;
 use crate::program::Known;
+use crate::program::calls::{Place, Summary};
 
 /// The slots that have moved since pointers were analyzed, each with its home.
 #[derive(Default)]
@@ -83,11 +84,27 @@ pub(crate) struct Retyping {
 impl Retyping {
     /// Whether a copy that puts back what is there must stay for that reason.
     pub fn may_be_done_by(&self, body: &Body<'_>, copy: Value) -> bool {
-        let is_tagged = |inst| body.has_metadata(inst, MetadataKind::Tbaa);
-        !is_tagged(copy)
-            && !body.has_metadata(copy, MetadataKind::TbaaStruct)
+        let is_tagged = |inst| {
+            let has_tags = |summary: &Summary| summary.touches.iter().any(|touch| touch.tag.is_some());
+            body.has_metadata(inst, MetadataKind::Tbaa) || body.alias.callees.get(inst).is_some_and(has_tags)
+        };
+        is_untyped(body, copy)
             && *self.has_tags.get_or_init(|| body.blocks().flat_map(|block| body.insts(block)).any(is_tagged))
     }
+
+    /// Whether copies to or from a slot must stay because a callee sees the slot at a type that the other end may not
+    /// have. The function's own accesses can drop their tags, but a callee's cannot.
+    pub fn is_needed_by_callee(body: &Body<'_>, slot: &Slot, copies: impl IntoIterator<Item = Value>) -> bool {
+        let is_typed = |touch: &Touch| {
+            let has_tags = |summary: &Summary| summary.on(Place::Parameter(touch.operand)).any(|own| own.tag.is_some());
+            touch.role == Role::Passed && body.alias.callees.get(touch.inst).is_some_and(has_tags)
+        };
+        copies.into_iter().any(|copy| is_untyped(body, copy)) && slot.accesses().any(is_typed)
+    }
+}
+
+fn is_untyped(body: &Body<'_>, copy: Value) -> bool {
+    !body.has_metadata(copy, MetadataKind::Tbaa) && !body.has_metadata(copy, MetadataKind::TbaaStruct)
 }
 
 /// A proposal to move a slot.

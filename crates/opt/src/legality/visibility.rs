@@ -30,13 +30,13 @@ pub(crate) struct Visibility {
 }
 
 impl Visibility {
-    pub const ALWAYS: Self = Self { after_return: true, after_unwind: true };
+    const ALWAYS: Self = Self { after_return: true, after_unwind: true };
     const NEVER: Self = Self { after_return: false, after_unwind: false };
 
-    /// It does not hold in a function that has a call that [returns twice](returns_twice).
     pub fn of(body: &Body<'_>, location: &Location) -> Self {
         let origin = body.alias.root(location.pointer.root).origin;
-        let Some(object) = origin.object() else { return Self::ALWAYS };
+        // A `longjmp` may come back into the function, where its own objects are still alive.
+        let Some(object) = origin.object().filter(|_| !body.alias.returns_twice()) else { return Self::ALWAYS };
         match body.op(object) {
             Op::Alloca => Self::NEVER,
             Op::Argument => {

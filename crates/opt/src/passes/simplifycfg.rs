@@ -47,6 +47,10 @@ fn bypass_empty_blocks(body: &mut Body<'_>) {
         }
         let next = body.successors(block)[0];
         let (target, jump) = (targets.get(&next).copied().unwrap_or(next), body.terminator(block));
+        // Two loops with one header would share their hints, and an endless one could come to promise progress.
+        if starts_cycle(body, block) && (starts_cycle(body, next) || starts_cycle(body, target)) {
+            continue;
+        }
         if body.phis(target).next().is_some() {
             is_listed.resize(body.block_count(), false);
             if !std::mem::replace(&mut is_listed[target.index()], true) {
@@ -89,4 +93,8 @@ fn can_bypass(body: &Body<'_>, block: Block) -> bool {
         && !body.is_address_taken(block)
         && !body.has_metadata(body.terminator(block), MetadataKind::Loop)
         && body.predecessors(block).iter().all(|&from| matches!(body.op(body.terminator(from)), Op::Br | Op::Switch))
+}
+
+fn starts_cycle(body: &Body<'_>, block: Block) -> bool {
+    body.predecessors(block).iter().any(|&from| body.dominators.rpo_index(from) >= body.dominators.rpo_index(block))
 }

@@ -1,7 +1,7 @@
 //! Turns branches that decide nothing into jumps.
 
 use memopt_cfg::{Block, Graph};
-use memopt_ir::Op;
+use memopt_ir::{MetadataKind, Op};
 
 use super::dead::Leftovers;
 use crate::body::Body;
@@ -26,8 +26,11 @@ pub(crate) fn fold_idle_branches(body: &mut Body<'_>) -> bool {
             (body.op(branch), body.operands(branch), body.successors(block))
         {
             let (test, (last, join)) = (*test, exit(*first));
-            let agrees =
-                |from| from == last || body.phis(join).all(|phi| body.incoming(phi, from) == body.incoming(phi, last));
+            // One back edge may promise progress where another does not.
+            let hints = |from| body.metadata(body.terminator(from), MetadataKind::Loop);
+            let has_same_inputs =
+                |from| body.phis(join).all(|phi| body.incoming(phi, from) == body.incoming(phi, last));
+            let agrees = |from| from == last || hints(from) == hints(last) && has_same_inputs(from);
             let is_idle = || others.iter().all(|&to| exit(to).1 == join) && others.iter().all(|&to| agrees(exit(to).0));
             let target = control::taken_target(body, block, test).or_else(|| is_idle().then_some(*first));
             if let Some(target) = target.filter(|_| body.permit("branches folded", branch)) {

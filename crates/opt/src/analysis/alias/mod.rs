@@ -133,6 +133,12 @@ impl<'m> Alias<'m> {
         self.metadata.types.is_field(location.tags.ty)
     }
 
+    /// Whether the function has a call that may return twice.
+    #[inline]
+    pub fn returns_twice(&self) -> bool {
+        self.origins.returns_twice
+    }
+
     /// Whether some scope holds for only one trip round a cycle.
     pub fn has_repeated_scopes(&self) -> bool {
         !self.repeated_scopes.is_empty()

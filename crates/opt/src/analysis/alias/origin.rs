@@ -103,6 +103,7 @@ pub(super) struct Origins {
     unsettled: Vec<Value>,
     block_times: Vec<Time>,
     first_release: Time,
+    pub returns_twice: bool,
     /// The scope declarations that may run more than once.
     pub repeated_declarations: Vec<Value>,
 }
@@ -111,7 +112,6 @@ struct Sweep<'a, 'm> {
     program: &'a Program<'m>,
     f: &'a Function<'m>,
     origins: &'a mut Origins,
-    returns_twice: bool,
 }
 
 impl Origins {
@@ -131,8 +131,8 @@ impl Origins {
         self.block_times.clear();
         self.block_times.resize(f.block_count(), LATEST);
         self.repeated_declarations.clear();
-        self.first_release = NEVER;
-        Sweep { program, f, origins: self, returns_twice: false }.run(dominators, loops, exclusive);
+        (self.first_release, self.returns_twice) = (NEVER, false);
+        Sweep { program, f, origins: self }.run(dominators, loops, exclusive);
     }
 
     #[inline]
@@ -396,7 +396,7 @@ impl Sweep<'_, '_> {
             _ => {}
         }
         let attrs = self.program.call_attrs(f, call);
-        self.returns_twice |= attrs.flags.has(FnFlags::RETURNS_TWICE);
+        self.origins.returns_twice |= attrs.flags.has(FnFlags::RETURNS_TWICE);
         let may_free = attrs.memory.any(Memory::WRITES) && !attrs.flags.has(FnFlags::NOFREE | FnFlags::NOSYNC);
         if may_free {
             self.origins.first_release = self.origins.first_release.min(time);
@@ -439,7 +439,7 @@ impl Sweep<'_, '_> {
     fn settle_escapes(&mut self) {
         let origins = &mut *self.origins;
         // A second return from `setjmp` comes along an edge that the graph does not show.
-        if self.returns_twice {
+        if origins.returns_twice {
             origins.escapes.extend(origins.locals.iter().map(|&local| (local, 0)));
             origins.first_release = 0;
         }

@@ -11,6 +11,8 @@ use super::{Search, align_after, length, lifetimes, relocate};
 use crate::analysis::alias::{Part, Query};
 use crate::analysis::slot::{Role, Slot};
 use crate::body::Body;
+use crate::legality::sharing::Retyping;
+use crate::legality::visibility::{self, Visibility};
 use crate::legality::{control, merge};
 use crate::program::Known;
 use crate::rewrite::address;
@@ -48,6 +50,7 @@ impl Plan {
         (body.op(allocation) == Op::Call && body.known(allocation) == Known::Allocate).then_some(())?;
         let slot = search.slot(body, super::underlying(body, body.operand(copy, 1))).filter(|s| !s.is_address_seen)?;
         search.spend(slot.touches.len())?;
+        (!Retyping::is_needed_by_callee(body, &slot, [copy])).then_some(())?;
         body.commit();
         let (to, from) = (body.location(copy), slot.touches.iter().find(|touch| touch.inst == copy)?.offset?);
         let root = body.alias.root(to.pointer.root);
@@ -128,6 +131,7 @@ fn crossed_code(body: &mut Body<'_>, point: Value, allocation: Value, search: &m
                 body.alias.mod_ref(&body.f, &body.dominators, inst, &query, ModRef::BOTH) != ModRef::NONE
             };
             (!parts.iter().any(is_seen) && !control::may_stop(body.program, body, inst)).then_some(())?;
+            (!is_seen_on_failure(body, inst, allocation)).then_some(())?;
         }
         let successors = body.successors(body.block_of(inst));
         match body.next(inst) {
@@ -138,6 +142,16 @@ fn crossed_code(body: &mut Body<'_>, point: Value, allocation: Value, search: &m
         }
     }
     Some(crossed)
+}
+
+/// Whether the instruction writes what may be read if the allocation throws.
+fn is_seen_on_failure(body: &mut Body<'_>, inst: Value, allocation: Value) -> bool {
+    if body.access(inst).is_none() || !visibility::may_leave(body, allocation) {
+        return false;
+    }
+    let parts: Vec<Part> = body.alias.parts(&body.f, &body.dominators, inst).into();
+    let mut written = parts.iter().filter(|part| part.effect.has(ModRef::WRITE)).map(|part| &part.location);
+    written.any(|location| Visibility::of(body, location).is_exposed_by(body, location, allocation))
 }
 
 /// Whether the copy is sure to run whenever the allocation succeeds.

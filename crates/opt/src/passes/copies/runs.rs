@@ -21,8 +21,9 @@ const VECTOR: u64 = 16;
 pub(super) fn repeated_byte(body: &Body<'_>, inst: Value) -> Option<u8> {
     if body.op(inst) != Op::Store {
         let is_fill = body.known(inst) == Known::Fill && control::is_rewritable_bulk(body.program, body, inst);
+        // An empty fill's pointer may be poison, so its alignment says nothing.
         return is_fill
-            .then(|| length(body, inst).and(body.as_unsigned(body.operand(inst, 1))))?
+            .then(|| length(body, inst).filter(|&bytes| bytes > 0).and(body.as_unsigned(body.operand(inst, 1))))?
             .map(|byte| byte as u8);
     }
     let value = Some(body.operand(inst, 0)).filter(|&value| body.op(value) <= Op::Zero)?;

@@ -106,7 +106,8 @@ impl Mover<'_> {
             }
         }
         let retypes = copies_in && copies_out.into_iter().any(|copy| self.retyping.may_be_done_by(body, copy));
-        (!links.is_empty() && !retypes).then_some(links)
+        let is_needed = retypes || Retyping::is_needed_by_callee(body, slot, links.iter().copied());
+        (!links.is_empty() && !is_needed).then_some(links)
     }
 
     fn record(&mut self, alloca: Value, home: Location, host: Option<Value>) {

@@ -49,7 +49,6 @@ pub(super) struct Events {
     pub insts: Vec<Value>,
     pub overwrites: Overwrites,
     pub facts: EdgeFacts,
-    pub returns_twice: bool,
     index: Option<Index>,
 }
 
@@ -67,10 +66,9 @@ impl Events {
         };
         let mut insts = Vec::with_capacity(body.ssa().capacity());
         all.filter(is_event).for_each(|inst| insts.push(inst));
-        let returns_twice = insts.iter().any(|&inst| visibility::returns_twice(body, inst));
         let overwrites = Overwrites::new(body, &insts);
         let facts = sweeps::find(body, &overwrites);
-        Self { value_count: body.value_count(), insts, overwrites, facts, returns_twice, index: None }
+        Self { value_count: body.value_count(), insts, overwrites, facts, index: None }
     }
 
     #[inline]

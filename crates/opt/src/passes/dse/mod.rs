@@ -23,7 +23,6 @@ use self::sink::Sinker;
 use crate::analysis::alias::{RootId, accessed};
 use crate::body::{Body, Kept};
 use crate::legality::control;
-use crate::legality::visibility::Visibility;
 use crate::rewrite::dead::Leftovers;
 
 pub(super) fn run(body: &mut Body<'_>) {
@@ -89,9 +88,6 @@ fn suspects(body: &mut Body<'_>, events: &Events) -> Vec<(Value, SmallVec<[Piece
         written.extend(parts.iter().filter(|part| part.effect.has(ModRef::WRITE)).map(|part| part.location));
         let mut pieces = SmallVec::new();
         written.iter().for_each(|&location| pieces.push(Piece::new(body, inst, location, length)));
-        if events.returns_twice {
-            pieces.iter_mut().for_each(|piece: &mut Piece| piece.visibility = Visibility::ALWAYS);
-        }
         let may_die = |piece: &Piece| {
             !piece.visibility.after_return
                 || overlapped[inst.index()]

@@ -76,7 +76,7 @@ impl Sinker {
     pub fn consider(&mut self, body: &mut Body<'_>, future: &mut Future, write: Value, piece: Piece) {
         let home = body.block_of(write);
         let is_read_at_once = |reader| body.block_of(reader) == home && body.comes_before(write, reader);
-        if is_fork(body, home) && !future.events.returns_twice && !future.reader.is_some_and(is_read_at_once) {
+        if is_fork(body, home) && !body.alias.returns_twice() && !future.reader.is_some_and(is_read_at_once) {
             let plan = self.plan(body, future, write, piece);
             self.plans.extend(plan.map(|edges| (write, edges)));
         }

@@ -17,7 +17,6 @@ pub(super) fn merge_equal_values(body: &mut Body<'_>) {
     numbering::sweep(body, false);
     let before = body.edit_count();
     optimistic::run(body);
-    // A phi may now stand for one that was less often poison, until its inputs are folded as was assumed.
     if body.edit_count() != before {
         numbering::sweep(body, false);
     }

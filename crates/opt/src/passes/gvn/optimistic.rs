@@ -1,6 +1,6 @@
 //! Finds the phis of a loop that are constant or equal to each other, by assuming so until it is refuted.
 //!
-//! Edges count as never taken until shown otherwise. Only phis are replaced: the next sweep does the rest.
+//! Edges count as never taken until shown otherwise. The next sweep merges what is computed from equal phis.
 
 use memopt_cfg::{Block, Graph, Loop};
 use memopt_ir::{Op, Value};
@@ -200,6 +200,7 @@ impl Numbering {
     }
 
     fn replace_phis(&self, body: &mut Body<'_>, insts: &[Value], leftovers: &mut Leftovers) {
+        let mut has_folded = false;
         for &phi in insts {
             if body.op(phi) != Op::Phi {
                 continue;
@@ -208,8 +209,26 @@ impl Numbering {
             let is_beside = body.op(equal) == Op::Phi && body.block_of(equal) == body.block_of(phi);
             let is_above = !body.op(equal).is_terminator() && body.is_available(equal, phi);
             if (is_beside || is_above) && body.permit("phis found equal by optimistic numbering", phi) {
+                if !std::mem::replace(&mut has_folded, true) {
+                    self.apply_folds(body, insts, leftovers);
+                }
                 leftovers.replace(body, phi, equal);
             }
+        }
+    }
+
+    /// A fold may turn poison into a value, so phis that it made equal are so only once it is made.
+    fn apply_folds(&self, body: &mut Body<'_>, insts: &[Value], leftovers: &mut Leftovers) {
+        for &inst in insts {
+            if !body.op(inst).is_arithmetic() || self.numbers[inst.index()].is_none() {
+                continue;
+            }
+            let operands = self.operands(body, inst);
+            let Some(simpler) = fold(body, inst, &operands) else { continue };
+            // An operand is sure to be available here, and what it equals is not.
+            let own = operands.iter().position(|&operand| operand == simpler && !body.op(simpler).is_constant());
+            let value = own.map_or(simpler, |index| body.operand(inst, index));
+            leftovers.replace(body, inst, value);
         }
     }
 }

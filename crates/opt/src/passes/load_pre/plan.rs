@@ -28,7 +28,9 @@ pub(super) fn safety(body: &mut Body<'_>, joins: &Joins, join: &Join, edge: &Edg
     let (load, block) = (join.load, body.block_of(join.load));
     let own = body.location(load).pointer;
     let is_in_every_loop = body.loops.innermost(join.block).is_none_or(|inner| body.loops.contains(inner, block));
-    if own == join.location.pointer && is_in_every_loop && body.certainty().reaches(body, join.block, load) {
+    let is_certain =
+        own == join.location.pointer && is_in_every_loop && body.certainty().reaches(body, join.block, load);
+    if is_certain && (join.is_direct || !body.certainty().may_map_memory) {
         return Some(Safety::Anticipated);
     }
     let readable = speculation::readable_alignment(body, &edge.location, edge.from)

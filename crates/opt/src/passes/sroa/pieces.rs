@@ -8,7 +8,7 @@ use smallvec::SmallVec;
 
 use super::cells::{Cells, members};
 use crate::body::Body;
-use crate::rewrite::coerce::{Coercion, Fidelity};
+use crate::rewrite::coerce::{Coercion, Fidelity, plain_size};
 use crate::rewrite::fold;
 
 pub(super) struct Pieces<'a> {
@@ -37,7 +37,9 @@ impl<'a> Pieces<'a> {
         let types = body.types();
         let indices = self.cells.within(&(start..start + types.store_size(ty)?));
         let is_whole = match &self.cells.0[indices.clone()] {
-            [only] => only.ty == Some(ty) || !types.is_aggregate(ty),
+            [only] if only.ty == Some(ty) => true,
+            // A vector of one pointer converts to nothing, but its lane does.
+            [_] => !types.is_aggregate(ty) && (types.scalar(ty) == ty || plain_size(types, ty).is_some()),
             _ => !types.is_aggregate(ty) && types.scalar(ty) == ty,
         };
         is_whole.then_some(indices)
