@@ -76,6 +76,18 @@ fn fields_stored_and_then_loaded() {
 }
 
 #[test]
+fn a_far_store_that_wraps_round_a_small_address_space() {
+    assert_scales(Scope::Function, |n| {
+        let padding = repeat(n, "%z# = getelementptr i8, ptr %z, i16 #  store i8 %x, ptr %z#");
+        let body = "%low = getelementptr i8, ptr %p, i16 32766  %high = getelementptr i8, ptr %low, i16 2
+                    store i8 1, ptr %high  store i32 33686018, ptr %low";
+        let header = "define i8 @f(ptr %p, ptr noalias %z, i8 %x)";
+        let function = format!("{header} {{ {body} {padding} %v = load i8, ptr %high  ret i8 %v }}");
+        (format!("target datalayout = \"p:16:16\"\n{function}"), [1, n + 2])
+    });
+}
+
+#[test]
 fn fields_stored_twice() {
     assert_scales(Scope::Function, |n| {
         let body = repeat(n, FILL_FIELD) + &repeat(n, "%w# = xor i64 %y, #  store i64 %w#, ptr %f#");

@@ -1,4 +1,5 @@
 ; RUN: %check gvn
+; RUN: %check 'gvn<quick>'
 ; Equal casts move above a branch, unless they promise what may be false on its other paths.
 
 ; CHECK-LABEL: @plain(
@@ -94,7 +95,7 @@ declare i1 @use(i32 noundef)
 ; CHECK-LABEL: @equal_by_a_fold(
 ; CHECK-NOT: sub
 ; CHECK: ret void
-define void @equal_by_a_fold(i1 %c, i1 %e, i32 %x, i32 %d) {
+define void @equal_by_a_fold(i1 %c, i1 %e, i32 %x, i32 %d, i32 %stride) {
 entry:
   br label %loop
 loop:
@@ -123,9 +124,9 @@ v.right:
 v.join:
   %v = phi i32 [ %v.1, %v.left ], [ %v.2, %v.right ]
   %zero = sub i32 %u, %v
-  %step = add i32 %zero, 1
+  %step = add i32 %zero, %stride
   %p.next = add i32 %p, %step
-  %q.next = add i32 %q, 1
+  %q.next = add i32 %q, %stride
   %again = call i1 @use(i32 %q)
   br i1 %again, label %loop, label %exit
 exit:

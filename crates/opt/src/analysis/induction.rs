@@ -83,7 +83,7 @@ impl CountedExit {
             body.types().is_pointer(body.ty(self.counter)).then_some(())?;
             let (start, bound) = (body.pointer(self.start), body.pointer(self.bound));
             let distance = i128::from(bound.offset) - i128::from(start.offset) - ahead;
-            let is_near = distance.abs() < 1 << (body.alias.root(start.root).index_bits.clamp(2, 64) - 2);
+            let is_near = distance.abs() < body.alias.root(start.root).safe_reach().into();
             let is_exact = start.root == bound.root && self.stays_while == Predicate::NE && distance % step == 0;
             return i64::try_from(distance / step).ok().filter(|&trips| is_exact && is_near && trips >= 0);
         };

@@ -1,10 +1,10 @@
 //! Names the kind of doubt that made alias analysis count an instruction as a blocker.
 
-use memopt_ir::{Captures, GlobalId, MetadataKind, MetadataOperand, ModRef, Op, Ordering, Value};
+use memopt_ir::{Captures, GlobalId, MetadataKind, ModRef, Op, Ordering, Value};
 use rustc_hash::FxHashSet;
 
 use super::{AccessKind, Inquiry, Inside, Obstacle, Waste};
-use crate::analysis::alias::{AT_RETURN, Location, Part, Query};
+use crate::analysis::alias::{AT_RETURN, Location, Part, Query, is_char};
 use crate::body::Body;
 use crate::program::Known;
 
@@ -99,9 +99,8 @@ fn conflict(body: &mut Body<'_>, obstacle: &Obstacle, blocker: Value, effect: Mo
 fn type_class(body: &mut Body<'_>, inst: Value) -> Cause {
     let module = body.module();
     let accessed_type = body.metadata(inst, MetadataKind::Tbaa).and_then(|tag| module.tuple(tag).get(1)?.node());
-    match accessed_type.map(|ty| module.tuple(ty)).as_deref() {
-        Some([MetadataOperand::String(name), ..]) if name.as_ref() != b"omnipotent char" => Cause::SameType,
-        // Clang gives the members of a union the type of `char` too.
+    match accessed_type {
+        Some(ty) if !is_char(module, ty) => Cause::SameType,
         Some(_) if body.location(inst).size() == Some(1) => Cause::Char,
         _ => Cause::Untyped,
     }

@@ -4,6 +4,7 @@ pub(crate) mod control;
 pub(crate) mod merge;
 pub(crate) mod placement;
 pub(crate) mod profit;
+pub(crate) mod retyping;
 pub(crate) mod sharing;
 pub(crate) mod speculation;
 pub(crate) mod vectors;

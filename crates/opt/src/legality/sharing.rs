@@ -4,11 +4,10 @@
 //! between them, a *link*, makes them equal again. Sharing is sound if nothing reads a spoiled side. That is a forward
 //! data-flow problem, solved only where the slot is live or the home is spoiled.
 
-use std::cell::OnceCell;
 use std::ops::Range;
 
 use memopt_cfg::{Block, Graph};
-use memopt_ir::{Memory, MetadataKind, ModRef, Op, Value, ValueFlags};
+use memopt_ir::{Memory, ModRef, Op, Value, ValueFlags};
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::control;
@@ -17,7 +16,6 @@ use crate::analysis::certainty::must_progress;
 use crate::analysis::slot::{Role, Slot, Touch, fixed_size};
 use crate::body::Body;
 use crate::program::Known;
-use crate::program::calls::{Place, Summary};
 
 /// The slots that have moved since pointers were analyzed, each with its home.
 #[derive(Default)]
@@ -73,38 +71,6 @@ impl Owner {
         let end = u64::try_from(home.pointer.offset).ok()?.checked_add(home.size()?)?;
         (end <= room).then_some(Self { object, dies_on_unwind, dies_on_return })
     }
-}
-
-/// Copying bytes out and back is how C gives storage another type, and the tags around it count on the copies.
-#[derive(Default)]
-pub(crate) struct Retyping {
-    has_tags: OnceCell<bool>,
-}
-
-impl Retyping {
-    /// Whether a copy that puts back what is there must stay for that reason.
-    pub fn may_be_done_by(&self, body: &Body<'_>, copy: Value) -> bool {
-        let is_tagged = |inst| {
-            let has_tags = |summary: &Summary| summary.touches.iter().any(|touch| touch.tag.is_some());
-            body.has_metadata(inst, MetadataKind::Tbaa) || body.alias.callees.get(inst).is_some_and(has_tags)
-        };
-        is_untyped(body, copy)
-            && *self.has_tags.get_or_init(|| body.blocks().flat_map(|block| body.insts(block)).any(is_tagged))
-    }
-
-    /// Whether copies to or from a slot must stay because a callee sees the slot at a type that the other end may not
-    /// have. The function's own accesses can drop their tags, but a callee's cannot.
-    pub fn is_needed_by_callee(body: &Body<'_>, slot: &Slot, copies: impl IntoIterator<Item = Value>) -> bool {
-        let is_typed = |touch: &Touch| {
-            let has_tags = |summary: &Summary| summary.on(Place::Parameter(touch.operand)).any(|own| own.tag.is_some());
-            touch.role == Role::Passed && body.alias.callees.get(touch.inst).is_some_and(has_tags)
-        };
-        copies.into_iter().any(|copy| is_untyped(body, copy)) && slot.accesses().any(is_typed)
-    }
-}
-
-fn is_untyped(body: &Body<'_>, copy: Value) -> bool {
-    !body.has_metadata(copy, MetadataKind::Tbaa) && !body.has_metadata(copy, MetadataKind::TbaaStruct)
 }
 
 /// A proposal to move a slot.

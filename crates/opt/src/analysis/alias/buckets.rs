@@ -72,7 +72,7 @@ impl Buckets {
             return file(Key::Unanalyzed);
         }
         file(Key::Root(root));
-        match cells(location) {
+        match cells(alias, location) {
             Some(cells) => cells.for_each(|cell| file(Key::Cell(root, cell))),
             None => file(Key::Wide(root)),
         }
@@ -112,7 +112,7 @@ impl Buckets {
         if let Some(class) = alias.origins.class(origin) {
             add(Key::Class(class, None), Key::Class(class, left_out(Key::Class(class, None))));
         }
-        match cells(location) {
+        match cells(alias, location) {
             Some(cells) => {
                 cells.map(|cell| Key::Cell(root, cell)).chain([Key::Wide(root)]).for_each(|key| add(key, key))
             }
@@ -136,9 +136,10 @@ impl Buckets {
     }
 }
 
-fn cells(location: &Location) -> Option<std::ops::RangeInclusive<i32>> {
+fn cells(alias: &Alias<'_>, location: &Location) -> Option<std::ops::RangeInclusive<i32>> {
     let size = location.extent.limit().filter(|&size| size <= MOST_CELL_BYTES)?.max(1);
     // Offsets near the ends of the index range may wrap into each other.
-    let start = Some(location.pointer.offset).filter(|offset| offset.unsigned_abs() < 1 << 30)?;
+    let reach = alias.root(location.pointer.root).safe_reach().min(1 << 30);
+    let start = Some(location.pointer.offset).filter(|offset| offset.unsigned_abs().max(size) < reach)?;
     Some(start.div_euclid(CELL_BYTES) as i32..=(start + size as i64 - 1).div_euclid(CELL_BYTES) as i32)
 }

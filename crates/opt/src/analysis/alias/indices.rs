@@ -230,7 +230,8 @@ impl Alias<'_> {
                 && f.flags(gep).has(Flags::INBOUNDS)
                 && [gep, f.operand(gep, 0)].map(|value| self.pointers.known_root(value)) == [Some(root), Some(parent)]
         };
+        let uses = || descendants(f, term.index, |user| adds_constant(f, user)).into_iter();
         self.root(root).last_spread.bounds.is_some()
-            || descendants(f, term.index, |user| adds_constant(f, user)).into_iter().filter(adds_term).any(is_accessed)
+            || self.root(root).dwarfs_objects() && uses().filter(adds_term).any(is_accessed)
     }
 }

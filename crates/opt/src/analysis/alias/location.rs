@@ -99,7 +99,12 @@ pub(super) fn may_overlap(a: &Location, a_root: &Root, b: &Location, b_root: &Ro
 
 #[inline(never)]
 fn may_overlap_loosely(a: &Location, a_root: &Root, b: &Location, b_root: &Root) -> bool {
-    if a.extent == Extent::Anywhere || b.extent == Extent::Anywhere {
+    // A hull round several accesses may be so long that its end lies before its start.
+    let is_endless = |location: &Location| match location.extent {
+        Extent::AtMost(size) => size >> (a_root.index_bits.clamp(1, 64) - 1) != 0,
+        extent => extent == Extent::Anywhere,
+    };
+    if is_endless(a) || is_endless(b) {
         return true;
     }
     let size = |location: &Location| i128::from(location.extent.limit().unwrap_or(u64::MAX));

@@ -26,6 +26,7 @@ pub(crate) use self::origin::{AT_RETURN, LATEST, Origin, Time};
 pub(crate) use self::pointer::{Pointer, Root, RootId, Term};
 use self::pointer::{Pointers, Scene};
 use self::scopes::ScopeLists;
+pub(crate) use self::tbaa::is_char;
 use self::tbaa::{TypeTag, TypeTags};
 use crate::program::Program;
 use crate::program::calls::Callees;

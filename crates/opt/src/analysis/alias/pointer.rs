@@ -14,6 +14,8 @@ use crate::tables::recycle;
 
 /// An index found through this many steps is remembered, which keeps long chains of additions linear.
 const LONG_CHAIN: usize = 8;
+/// A constant worth more bytes stays in its index. Without it, the index would lie far outside the object.
+const MOST_PEELED_BYTES: u64 = 1 << 40;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub(crate) struct RootId(u32);
@@ -83,6 +85,18 @@ impl Root {
     pub fn wrap(&self, offset: i64) -> i64 {
         let spare = 64 - self.index_bits.clamp(1, 64);
         offset << spare >> spare
+    }
+
+    /// Offsets and sizes below this can be added and subtracted without wrapping round the address space.
+    #[inline]
+    pub fn safe_reach(&self) -> u64 {
+        1 << (self.index_bits.clamp(2, 62) - 2)
+    }
+
+    /// Whether objects are so much smaller than the address space that sums of `inbounds` terms cannot wrap.
+    #[inline]
+    pub fn dwarfs_objects(&self) -> bool {
+        self.index_bits == 64
     }
 }
 
@@ -256,7 +270,10 @@ impl Pointers {
             if let Some(count) = f.as_signed(index) {
                 pointer = self.advance(pointer, (count as i64).wrapping_mul(size as i64));
             } else if size != 0 {
-                let is_exact = !size.is_power_of_two() && size < SMALL as u64 && f.flags(gep).has(Flags::INBOUNDS);
+                let is_exact = !size.is_power_of_two()
+                    && size < SMALL as u64
+                    && f.flags(gep).has(Flags::INBOUNDS)
+                    && self.root(pointer.root).dwarfs_objects();
                 if is_exact {
                     self.trusted[gep.index()] = true;
                 }
@@ -271,7 +288,9 @@ impl Pointers {
     pub fn add_term(&mut self, scene: Scene<'_, '_>, pointer: Pointer, given: Term) -> Pointer {
         let (f, width) = (scene.f, self.root(pointer.root).index_bits);
         self.allow_for_new_values(f);
-        let (unit, addend) = self.linearize(f, given.index, given.is_unsigned, width);
+        let (unit, addend) = Some(self.linearize(f, given.index, given.is_unsigned, width))
+            .filter(|(_, addend)| addend.saturating_mul(given.scale).unsigned_abs() <= MOST_PEELED_BYTES)
+            .unwrap_or((Term { scale: 1, ..given }, 0));
         let pointer = self.advance(pointer, addend.wrapping_mul(given.scale));
         let scale = unit.scale.wrapping_mul(given.scale);
         let constant =

@@ -12,7 +12,7 @@ use crate::analysis::alias::Location;
 use crate::analysis::slot::fixed_size;
 use crate::body::Body;
 use crate::legality::control;
-use crate::legality::sharing::Retyping;
+use crate::legality::retyping::Retyping;
 use crate::program::Known;
 
 /// Longer constants are not searched for one repeated byte.
@@ -67,8 +67,10 @@ pub(super) fn simplify(body: &mut Body<'_>, copies: &[Value], search: &mut Searc
 impl Planner<'_> {
     fn plan(&mut self, body: &mut Body<'_>, copy: Value) -> Option<Plan> {
         let source = Source::of(body, copy);
-        if length(body, copy) == Some(0) || source.location.pointer == body.location(copy).pointer {
-            return Some(Plan::Remove("copies that change nothing"));
+        let is_empty = length(body, copy) == Some(0);
+        if is_empty || source.location.pointer == body.location(copy).pointer {
+            let must_stay = !is_empty && self.retyping.may_be_done_by(body, &[copy]);
+            return (!must_stay).then_some(Plan::Remove("copies that change nothing"));
         }
         let is_needless_move = body.known(copy) == Known::Move && !source.may_overlap;
         self.by_last_writer(body, copy, source.location).or(is_needless_move.then_some(Plan::Read(source)))
@@ -98,7 +100,7 @@ impl Planner<'_> {
         let mut sources = earlier.into_iter().chain([Source::of(body, writer)]);
         let source = sources.find_map(|source| source.part_for(body, copy, offset, read.extent))?;
         if source.location.pointer == body.location(copy).pointer {
-            let must_stay = self.retyping.may_be_done_by(body, copy);
+            let must_stay = self.retyping.may_be_done_by(body, &[source.first, writer, copy]);
             return (!must_stay).then_some(Plan::Remove("copies of what is there already"));
         }
         // A move costs more than a copy, so it must be able to save a temporary.

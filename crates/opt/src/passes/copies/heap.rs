@@ -11,7 +11,7 @@ use super::{Search, align_after, length, lifetimes, relocate};
 use crate::analysis::alias::{Part, Query};
 use crate::analysis::slot::{Role, Slot};
 use crate::body::Body;
-use crate::legality::sharing::Retyping;
+use crate::legality::retyping::Retyping;
 use crate::legality::visibility::{self, Visibility};
 use crate::legality::{control, merge};
 use crate::program::Known;

@@ -11,7 +11,8 @@ use super::{Search, align_after, length, lifetimes, relocate, underlying};
 use crate::analysis::alias::{Extent, Location, Pointer, Tags};
 use crate::analysis::slot::{Role, Slot, fixed_size};
 use crate::body::Body;
-use crate::legality::sharing::{Moves, Owner, Retyping, Sharing};
+use crate::legality::retyping::Retyping;
+use crate::legality::sharing::{Moves, Owner, Sharing};
 use crate::rewrite::address;
 use crate::rewrite::lift::Lift;
 
@@ -94,7 +95,7 @@ impl Mover<'_> {
 
     /// The copies between the slot and the same bytes of the home. None if they may not go.
     fn links(&mut self, body: &mut Body<'_>, slot: &Slot, home: Pointer) -> Option<FxHashSet<Value>> {
-        let (mut links, mut copies_in, mut copies_out) = (FxHashSet::default(), false, Vec::new());
+        let (mut links, mut copies_in, mut copies_out) = (FxHashSet::default(), false, false);
         for touch in slot.touches.iter().filter(|touch| touch.role == Role::Bulk) {
             let other = body.operand(touch.inst, 1 - touch.operand);
             let Some(offset) = touch.offset.filter(|_| body.types().is_pointer(body.ty(other))) else { continue };
@@ -102,10 +103,11 @@ impl Mover<'_> {
             if is_link && length(body, touch.inst).is_some() {
                 links.insert(touch.inst);
                 copies_in |= touch.operand == 0;
-                copies_out.extend((touch.operand == 1).then_some(touch.inst));
+                copies_out |= touch.operand == 1;
             }
         }
-        let retypes = copies_in && copies_out.into_iter().any(|copy| self.retyping.may_be_done_by(body, copy));
+        let retypes =
+            copies_in && copies_out && self.retyping.may_be_done_by(body, &Vec::from_iter(links.iter().copied()));
         let is_needed = retypes || Retyping::is_needed_by_callee(body, slot, links.iter().copied());
         (!links.is_empty() && !is_needed).then_some(links)
     }

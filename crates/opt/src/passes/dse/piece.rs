@@ -15,7 +15,7 @@ pub(super) type Span = Range<i64>;
 /// The offsets that a location may cover, unless they are unknown or far enough out to wrap.
 #[inline]
 pub(super) fn span_of(body: &Body<'_>, pointer: Pointer, extent: Extent) -> Option<Span> {
-    let limit = 1 << (body.alias.root(pointer.root).index_bits.clamp(2, 62) - 2);
+    let limit = body.alias.root(pointer.root).safe_reach();
     let size = extent.limit().filter(|&size| size < limit)?;
     (pointer.offset.unsigned_abs() < limit).then(|| pointer.offset..pointer.offset + size as i64)
 }

@@ -11,6 +11,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use crate::analysis::alias::{Location, Pointer, Tags};
 use crate::analysis::induction::comparison;
 use crate::body::Body;
+use crate::legality::retyping::Retyping;
 use crate::legality::{control, merge};
 use crate::program::Known;
 use crate::rewrite::contents::{self, Contents, MOST_HARMLESS_WRITES};
@@ -50,6 +51,7 @@ struct Evidence {
     /// By address and value, in the preorder of their targets.
     tests: FxHashMap<(Pointer, Value), Vec<Test>>,
     joins: FxHashMap<Join, bool>,
+    retyping: Retyping,
 }
 
 pub(super) fn remove(body: &mut Body<'_>) {
@@ -178,7 +180,10 @@ impl Evidence {
         let (Claim { value, mut state, .. }, untyped) = (claim, location.untyped());
         let tested = self.tests.get(&(location.pointer, value)).and_then(|tests| claim.proof_among(body, tests));
         let mut loads = [Some(value).filter(|&value| is_loaded_from(body, value, location.pointer)), tested];
-        loads.iter_mut().for_each(|load| *load = load.filter(|&load| body.location(load).tags.ty == location.tags.ty));
+        let mut keeps_type = |&load: &Value| {
+            body.location(load).tags.ty == location.tags.ty && !self.retyping.may_be_done_by(body, &[load])
+        };
+        loads.iter_mut().for_each(|load| *load = load.filter(&mut keeps_type));
         let anchor = body.alias.anchor(&location);
         for _ in 0..=MOST_HARMLESS_WRITES {
             let clobber = body.clobber_within(anchor, state, untyped);

@@ -3,11 +3,11 @@
 use memopt_cfg::{Block, Graph, Loop};
 use memopt_ir::{ModRef, Op, Type, Value};
 use rustc_hash::{FxHashMap, FxHashSet};
-use smallvec::SmallVec;
 
 use super::write_back::{self, Delay, Point};
 use crate::analysis::alias::{Buckets, Key, Location, Pointer, Query, Tags, accessed};
 use crate::body::{Body, Kept};
+use crate::legality::retyping::may_change_type;
 use crate::legality::{control, profit, speculation};
 
 /// How many of the innermost loops around a store are tried, if the outermost will not do.
@@ -199,32 +199,6 @@ impl Planner {
 fn within<'a>(body: &Body<'_>, insts: &'a [Value], l: Loop) -> &'a [Value] {
     let count_before = |limit| insts.partition_point(|&inst| body.loops.position(body.block_of(inst)) < limit);
     &insts[count_before(body.loops.positions(l).start)..count_before(body.loops.positions(l).end)]
-}
-
-/// Whether a store could be reusing the location's storage at another type, and so must stay after its own stores.
-///
-/// It is not if it updates a value that was loaded after the last of `stores`, or if it indexes an array while the
-/// location is a struct's field.
-pub(super) fn may_change_type(body: &mut Body<'_>, inst: Value, stores: &[Value], location: &Location) -> bool {
-    if body.op(inst) != Op::Store {
-        return body.op(inst) != Op::Load;
-    }
-    let own = body.location(inst);
-    let is_element = body.alias.root(own.pointer.root).step.is_some();
-    let readers: SmallVec<[Value; 4]> =
-        body.users(body.operand(inst, 1)).take(8).filter(|&user| body.op(user) == Op::Load).collect();
-    let rank = |body: &Body<'_>, access: Value| {
-        let position = |inst| body.loops.position(body.block_of(inst));
-        let is_earlier = |store| position(store) == position(access) && body.comes_before(store, access);
-        stores.partition_point(|&store| position(store) < position(access) || is_earlier(store))
-    };
-    let updates = |load| {
-        body.is_available(load, inst)
-            && rank(body, load) == rank(body, inst)
-            && body.location(load).tags.ty == own.tags.ty
-            && body.block_of(load) == body.block_of(inst)
-    };
-    !(readers.into_iter().any(updates) || is_element && body.alias.is_field(location))
 }
 
 /// What writing back may cost.

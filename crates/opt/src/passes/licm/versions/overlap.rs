@@ -17,8 +17,8 @@ use crate::analysis::alias::{Pointer, Query, RootId};
 use crate::analysis::pressure::Class;
 use crate::body::{Body, Declined};
 use crate::legality::control;
+use crate::legality::retyping::may_change_type;
 use crate::passes::licm::cells::{Cell, Survey};
-use crate::passes::licm::delay::may_change_type;
 use crate::passes::licm::write_back::{Delay, Point};
 use crate::rewrite::address;
 
