@@ -90,3 +90,53 @@ define void @pointers(ptr %p, ptr %q, ptr %r) {
   call void (...) @use(ptr %p, ptr %q, ptr %r)
   ret void
 }
+
+; Each phi equals the next, and the last the first.
+; CHECK-LABEL: @a_circle_of_equal_phis(
+; CHECK: equal:
+; CHECK-NEXT: ret i32 %a
+define i32 @a_circle_of_equal_phis(i1 %left, i32 %x, i32 %y, i32 %z) {
+entry:
+  br i1 %left, label %side, label %join
+side:
+  br label %join
+join:
+  %a = phi i32 [ %x, %entry ], [ %y, %side ]
+  %b = phi i32 [ %y, %entry ], [ %z, %side ]
+  %c = phi i32 [ %z, %entry ], [ %x, %side ]
+  %ab = icmp eq i32 %a, %b
+  %bc = icmp eq i32 %b, %c
+  %ca = icmp eq i32 %c, %a
+  %two = and i1 %ab, %bc
+  %all = and i1 %two, %ca
+  br i1 %all, label %equal, label %unequal
+equal:
+  ret i32 %b
+unequal:
+  ret i32 0
+}
+
+declare i32 @may_throw()
+declare i32 @catches(...)
+
+; CHECK-LABEL: @equal_to_an_invoke_both_ways(
+; CHECK: equal:
+; CHECK-NEXT: ret i32 %a
+define i32 @equal_to_an_invoke_both_ways() personality ptr @catches {
+entry:
+  %a = invoke i32 @may_throw() to label %next unwind label %pad
+next:
+  %b = call i32 @may_throw()
+  %same = icmp eq i32 %a, %b
+  %differ = icmp ne i32 %b, %a
+  %agree = xor i1 %differ, true
+  %both = and i1 %same, %agree
+  br i1 %both, label %equal, label %unequal
+equal:
+  ret i32 %b
+unequal:
+  ret i32 0
+pad:
+  %caught = landingpad { ptr, i32 } cleanup
+  ret i32 1
+}

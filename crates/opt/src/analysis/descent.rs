@@ -59,8 +59,7 @@ impl Descent {
 
     fn is_touched(&mut self, body: &mut Body<'_>, write: Value, location: Location, is_written: bool) -> bool {
         // Storage may be reused at another type, so tags do not let two writes change places.
-        let [typed, untyped] = [location, location.untyped()]
-            .map(|location| Query { delays_store: is_written, ..Query::new(location, body.entry()) });
+        let [typed, untyped] = [location, location.untyped()].map(|location| Query::delayed(location, body.entry()));
         let is_at_home = body.block_of(write) == self.block;
         for key in self.keys(body, &untyped.location) {
             let lane = self.lanes.entry(key).or_insert_with(|| match self.buckets.as_ref().zip(key) {

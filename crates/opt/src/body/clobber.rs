@@ -77,6 +77,11 @@ impl Body<'_> {
         self.clobber(start, &Query::new(location, self.block_of(earlier)), self.state_after(earlier))
     }
 
+    /// Whether what `earlier` read may be read at `start` instead, with the same result and no new race.
+    pub fn may_read_later(&mut self, earlier: Value, start: Access, location: Location) -> bool {
+        self.clobber(start, &Query::delayed(location, self.block_of(earlier)), self.state_after(earlier)).is_none()
+    }
+
     /// What may have written the location since `block`, which dominates `start`, was last entered.
     #[inline]
     pub fn clobber_within(&mut self, block: Block, start: Access, location: Location) -> Option<Access> {

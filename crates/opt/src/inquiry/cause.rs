@@ -89,7 +89,7 @@ fn conflict(body: &mut Body<'_>, obstacle: &Obstacle, blocker: Value, effect: Mo
     // Stores pass one another only if their addresses differ, whatever their types.
     let is_reordered = !matches!(obstacle.waste, Waste::Reload | Waste::InvariantLoad);
     let location = if is_reordered { own.untyped() } else { own };
-    let query = Query { delays_store: is_reordered, ..Query::new(location, body.entry()) };
+    let query = Query { is_delayed: is_reordered, ..Query::new(location, body.entry()) };
     let others = body.alias.parts(&body.f, &body.dominators, blocker).to_vec();
     let touches =
         |part: &Part| part.effect.any(effect) && body.alias.touches(body, &body.dominators, blocker, part, &query);

@@ -109,6 +109,8 @@ struct Walk<'a, 'm> {
     sharing: &'a Sharing<'a>,
     /// The base-two logarithm of a piece's size.
     shift: u32,
+    /// Whether a link fills the slot, so that the home will be read later than it was.
+    delays_reads: bool,
     /// Without an owner, the reads that may come before any link has shown the home to be there.
     unproved: FxHashSet<Value>,
     live_in: FxHashSet<Block>,
@@ -120,7 +122,7 @@ impl Sharing<'_> {
     pub fn is_sound(&self, body: &mut Body<'_>, work: &mut u64) -> bool {
         let slot = self.slot;
         let mut links = slot.touches.iter().filter(|touch| self.links.contains(&touch.inst));
-
+        let delays_reads = links.clone().any(|link| !link.writes.is_empty());
         let is_whole = |touch: &Touch| touch.reads == (0..slot.extent) || touch.writes == (0..slot.extent);
         if self.owner.is_none() && !links.all(is_whole)
             || self.home.is_constant && slot.accesses().any(|t| !t.writes.is_empty() && !self.links.contains(&t.inst))
@@ -129,7 +131,7 @@ impl Sharing<'_> {
         }
         let shift = slot.extent.div_ceil(64).next_power_of_two().trailing_zeros();
         let (unproved, live_in) = Default::default();
-        Walk { body, sharing: self, shift, unproved, live_in, work }.run().is_some()
+        Walk { body, sharing: self, shift, delays_reads, unproved, live_in, work }.run().is_some()
     }
 }
 
@@ -358,7 +360,7 @@ impl<'a> Walk<'a, '_> {
 
     fn effect_on_home(&mut self, inst: Value) -> Effect {
         let (mut effect, home) = (Effect::default(), self.sharing.home);
-        let query = Query::new(home, self.body.block_of(inst));
+        let query = Query { is_delayed: self.delays_reads, ..Query::new(home, self.body.block_of(inst)) };
         let body = &mut *self.body;
         let is_certain = self.sharing.owner.is_some()
             && (control::is_plain_access(body, inst) || control::is_plain_bulk(body.program, body, inst));

@@ -185,7 +185,7 @@ fn alignment_after_store(body: &mut Body<'_>, location: &Location, block: Block)
     let location = Location { tags: Default::default(), ..*location };
     let within = body.alias.anchor(&location);
     let (start, floor) = (body.ssa().exit_state(block), body.ssa().entry_state(within));
-    let last = body.clobber(start, &Query { location, within, delays_store: true }, floor)?;
+    let last = body.clobber(start, &Query::delayed(location, within), floor)?;
     let store =
         body.inst_of(last).filter(|&last| body.op(last) == Op::Store && control::is_plain_access(body, last))?;
     let own = body.location(store);

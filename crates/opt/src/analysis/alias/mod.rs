@@ -37,13 +37,17 @@ pub(crate) struct Query {
     pub location: Location,
     /// A block that dominates the access, and that no path between it and the instructions asked about enters.
     pub within: Block,
-    /// Whether a store to the location would be delayed, which synchronization forbids even before it escapes.
-    pub delays_store: bool,
+    /// Whether an access to the location would be delayed or lost, which synchronization forbids even before it escapes.
+    pub is_delayed: bool,
 }
 
 impl Query {
     pub fn new(location: Location, within: Block) -> Self {
-        Self { location, within, delays_store: false }
+        Self { location, within, is_delayed: false }
+    }
+
+    pub fn delayed(location: Location, within: Block) -> Self {
+        Self { location, within, is_delayed: true }
     }
 }
 
@@ -138,6 +142,12 @@ impl<'m> Alias<'m> {
     #[inline]
     pub fn returns_twice(&self) -> bool {
         self.origins.returns_twice
+    }
+
+    /// Whether the function may hand an object to another thread by a relaxed write, which relies on an earlier release.
+    #[inline]
+    pub fn may_publish_quietly(&self) -> bool {
+        self.origins.may_publish_quietly
     }
 
     /// Whether some scope holds for only one trip round a cycle.
@@ -293,7 +303,7 @@ impl<'m> Alias<'m> {
             return location::may_overlap(a, a_root, b, b_root)
                 && self.touches_nearby(f, dominators, inst, part, query);
         }
-        let time = if part.synchronizes && query.delays_store { LATEST } else { a.time };
+        let time = if part.synchronizes && query.is_delayed { LATEST } else { a.time };
         self.origins.may_coincide((a_root.origin, time), (b_root.origin, b.time))
             && self.metadata.types.may_alias(a.tags.ty, b.tags.ty)
             && self.touches_elsewhere(f, dominators, inst, part, query)

@@ -5,7 +5,7 @@
 //! true while a pass replaces values by equal ones and moves them.
 
 use memopt_cfg::{Block, Dominators, Graph, Loops};
-use memopt_ir::{Captures, Flags, FnFlags, Function, GlobalKind, Memory, Op, Value, ValueAttrs, ValueFlags};
+use memopt_ir::{Captures, Flags, FnFlags, Function, GlobalKind, Memory, Op, Ordering, Value, ValueAttrs, ValueFlags};
 
 use crate::legality::control;
 use crate::program::calls::Parameters;
@@ -104,6 +104,7 @@ pub(super) struct Origins {
     block_times: Vec<Time>,
     first_release: Time,
     pub returns_twice: bool,
+    pub may_publish_quietly: bool,
     /// The scope declarations that may run more than once.
     pub repeated_declarations: Vec<Value>,
 }
@@ -131,7 +132,7 @@ impl Origins {
         self.block_times.clear();
         self.block_times.resize(f.block_count(), LATEST);
         self.repeated_declarations.clear();
-        (self.first_release, self.returns_twice) = (NEVER, false);
+        (self.first_release, self.returns_twice, self.may_publish_quietly) = (NEVER, false, false);
         Sweep { program, f, origins: self }.run(dominators, loops, exclusive);
     }
 
@@ -382,7 +383,8 @@ impl Sweep<'_, '_> {
             _ => operands,
         };
         escaping.iter().for_each(|&operand| self.escape(operand, time));
-        if f.op(inst) == Op::Fence || f.ordering(inst) == memopt_ir::Ordering::Synchronizing {
+        self.origins.may_publish_quietly |= matches!(f.ordering(inst), Ordering::Unordered | Ordering::Monotonic);
+        if f.op(inst) == Op::Fence || f.ordering(inst) == Ordering::Synchronizing {
             self.origins.first_release = self.origins.first_release.min(time);
         }
     }
@@ -397,6 +399,10 @@ impl Sweep<'_, '_> {
         }
         let attrs = self.program.call_attrs(f, call);
         self.origins.returns_twice |= attrs.flags.has(FnFlags::RETURNS_TWICE);
+        // `nosync` allows relaxed atomics.
+        self.origins.may_publish_quietly |= attrs.flags.has(FnFlags::NOSYNC)
+            && attrs.memory.any(Memory::WRITES)
+            && !self.program.is_library_call(f, call);
         let may_free = attrs.memory.any(Memory::WRITES) && !attrs.flags.has(FnFlags::NOFREE | FnFlags::NOSYNC);
         if may_free {
             self.origins.first_release = self.origins.first_release.min(time);

@@ -64,7 +64,7 @@ impl Run {
     }
 
     fn is_ended_by(&self, body: &mut Body<'_>, inst: Value) -> bool {
-        let query = Query { delays_store: true, ..Query::new(self.hull, body.block_of(inst)) };
+        let query = Query::delayed(self.hull, body.block_of(inst));
         body.op(inst).is_terminator()
             || control::may_stop(body.program, body, inst)
             || body.alias.mod_ref(&body.f, &body.dominators, inst, &query, ModRef::BOTH) != ModRef::NONE

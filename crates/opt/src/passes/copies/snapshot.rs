@@ -65,7 +65,7 @@ fn plan(body: &mut Body<'_>, copy: Value, search: &mut Search) -> Option<Vec<Rea
             None => source,
         };
         let mut lift = None;
-        if body.clobber_since(copy, body.state_before(touch.inst), read).is_some() {
+        if !body.may_read_later(copy, body.state_before(touch.inst), read) {
             let (from, to) = (body.block_of(copy), body.block_of(touch.inst));
             let is_inside = body.loops.innermost(from).is_none_or(|around| body.loops.contains(around, to));
             (is_inside && body.certainty().reaches(body, from, touch.inst)).then_some(())?;

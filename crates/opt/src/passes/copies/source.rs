@@ -37,7 +37,7 @@ impl Source {
         if self.may_overlap {
             return None;
         }
-        if body.clobber_since(self.first, body.state_before(copy), location).is_some() {
+        if !body.may_read_later(self.first, body.state_before(copy), location) {
             let writer = body.witness()?;
             body.journal.refuse(copy, Kept::SourceRewritten { first: self.first, writer });
             return None;

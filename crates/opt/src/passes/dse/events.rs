@@ -153,7 +153,7 @@ pub(super) fn read_by(body: &mut Body<'_>, inst: Value, piece: &Piece, ignored: 
     if op != Op::Load && piece.visibility.is_exposed_by(body, &piece.location, inst) {
         return Share::All;
     }
-    let query = piece.query();
+    let query = piece.query(body);
     let (alias, parts) = body.alias.parts_to_compare(&body.f, &body.dominators, inst);
     let mut reading = parts.iter().filter(|part| {
         part.effect.any(interest)

@@ -146,7 +146,7 @@ impl Future {
     }
 
     fn next_event(&mut self, body: &mut Body<'_>, state: Access, piece: &Piece) -> Option<Access> {
-        let oracle = &mut Judge { body, events: &mut self.events, query: piece.query() };
+        let oracle = &mut Judge { query: piece.query(body), body, events: &mut self.events };
         let cx = &mut Context { graph: &self.graph, dominators: &self.post_dominators, ssa: &self.ssa, oracle };
         self.walker.clobber(cx, state, piece, self.ssa.live_on_entry())
     }

@@ -56,9 +56,11 @@ impl Piece {
     }
 
     #[inline]
-    pub fn query(&self) -> Query {
+    pub fn query(&self, body: &Body<'_>) -> Query {
         // A scope that is declared in a cycle holds for one trip, and paths from the write go round.
-        Query::new(self.location, Block::new(0))
+        let query = Query::new(self.location, Block::new(0));
+        // Any other way to publish an object counts as a read of it.
+        Query { is_delayed: body.alias.may_publish_quietly(), ..query }
     }
 
     #[inline]

@@ -89,7 +89,7 @@ impl Survey {
 
     /// The first instruction, other than its members, that may have such an effect on a cell seen as `location`.
     pub fn rival(&self, body: &mut Body<'_>, cell: &Cell, location: Location, effect: ModRef) -> Option<Value> {
-        let query = Query { location, within: self.preheader, delays_store: true };
+        let query = Query::delayed(location, self.preheader);
         let members: FxHashSet<Value> = cell.insts().collect();
         let mut others = self.accesses.iter().copied().filter(|inst| !members.contains(inst));
         others.find(|&inst| body.alias.mod_ref(&body.f, &body.dominators, inst, &query, effect) != ModRef::NONE)

@@ -105,8 +105,7 @@ impl Planner {
             frequency: saved * profit::WRITE_BACK_SHARE - body.frequency().of(above),
             count: stores.len() + MOST_GROWTH,
         };
-        let mut points =
-            self.observers(body, l, stores, &Query { location, within: above, delays_store: true }, &mut budget)?;
+        let mut points = self.observers(body, l, stores, &Query::delayed(location, above), &mut budget)?;
         let exits = self.exits.entry(l).or_insert_with(|| {
             let edges =
                 body.loops.blocks(l).iter().flat_map(|&from| body.successors(from).iter().map(move |&to| (from, to)));
@@ -143,7 +142,7 @@ impl Planner {
     fn is_written(&self, body: &mut Body<'_>, l: Loop, stores: &[Value], location: Location, above: Block) -> bool {
         // The tags promise nothing on a path where none of the stores runs.
         let location = Location { tags: Tags::default(), ..location };
-        let (query, own) = (Query { location, within: above, delays_store: true }, FxHashSet::from_iter(stores));
+        let (query, own) = (Query::delayed(location, above), FxHashSet::from_iter(stores));
         self.keys.iter().any(|key| {
             within(body, &self.members[key], l)
                 .iter()

@@ -72,6 +72,6 @@ fn reads_the_same_at(body: &mut Body<'_>, inst: Value, exit: Block) -> bool {
     // The read will come after the stores that it passes, where its tags no longer excuse it from seeing them.
     parts.iter().all(|part| {
         let location = Location { tags: Tags::default(), is_constant: false, ..part.location };
-        body.clobber_since(inst, body.ssa().entry_state(exit), location).is_none()
+        body.may_read_later(inst, body.ssa().entry_state(exit), location)
     })
 }

@@ -74,10 +74,14 @@ impl Facts {
     }
 
     fn equate(&mut self, body: &Body<'_>, a: Value, b: Value, scope: Block) {
+        // The order is total, so facts never lead round in a circle. The phis of a block have none of their own.
         let is_older = |a: Value, b: Value| match (body.op(a).is_instruction(), body.op(b).is_instruction()) {
-            (_, true) => !body.op(a).is_terminator() && body.is_available(a, b),
-            (true, false) => false,
+            (true, true) if body.block_of(a) != body.block_of(b) => {
+                body.dominators.dominates(body.block_of(a), body.block_of(b))
+            }
+            (true, true) => body.comes_before(a, b) || !body.comes_before(b, a) && a.index() < b.index(),
             (false, false) => body.op(a).is_constant() || !body.op(b).is_constant() && a.index() < b.index(),
+            (_, is_instruction) => is_instruction,
         };
         let (kept, replaced) = if is_older(a, b) { (a, b) } else { (b, a) };
         // Equal pointers may reach different objects, but null reaches none.

@@ -1,8 +1,8 @@
 //! Copies a loop. The copy leaves to the same places as the original, and the caller decides how it is entered.
 
 use memopt_cfg::{Block, Graph};
-use memopt_ir::{Op, Position, Use, Value};
-use rustc_hash::FxHashMap;
+use memopt_ir::{Metadata, MetadataKind, MetadataOperand, Op, Position, Use, Value};
+use rustc_hash::{FxHashMap, FxHashSet};
 use smallvec::SmallVec;
 
 use crate::body::Body;
@@ -27,12 +27,31 @@ pub(super) fn is_possible(body: &Body<'_>, blocks: &[Block]) -> bool {
     blocks.iter().all(|&block| is_plain(block) && body.insts(block).all(can_copy))
 }
 
+/// The code after the loop can be reached through the copy, which makes none of these declarations.
+fn drop_scopes_outside(body: &mut Body<'_>, blocks: &[Block], declarations: &[Value]) {
+    let module = body.module();
+    let scopes_in = |list| module.tuple(list).iter().filter_map(MetadataOperand::node).collect::<Vec<_>>();
+    let lists = declarations.iter().filter_map(|&declaration| body.as_metadata(body.operand(declaration, 0)));
+    let declared: FxHashSet<Metadata> = lists.flat_map(scopes_in).collect();
+    let names_one = |&inst: &Value| {
+        let lists = [MetadataKind::AliasScope, MetadataKind::Noalias].map(|kind| body.metadata(inst, kind));
+        lists.into_iter().flatten().flat_map(scopes_in).any(|scope| declared.contains(&scope))
+    };
+    let outside = body.blocks().filter(|block| !blocks.contains(block));
+    let users: Vec<_> = outside.flat_map(|block| body.insts(block)).filter(names_one).collect();
+    users.into_iter().for_each(|inst| merge::leave_iteration(body, inst, true));
+}
+
 impl Duplicate {
     /// The copy follows `after` in the text.
     pub fn new(body: &mut Body<'_>, blocks: &[Block], mut after: Block) -> Self {
         let mut originals: Vec<Value> = blocks.iter().flat_map(|&block| body.insts(block)).collect();
         // A second declaration would need scopes of its own.
-        let declares_scopes = originals.extract_if(.., |inst| body.known(*inst) == Known::DeclareScope).count() > 0;
+        let declarations: Vec<_> = originals.extract_if(.., |inst| body.known(*inst) == Known::DeclareScope).collect();
+        let declares_scopes = !declarations.is_empty();
+        if declares_scopes {
+            drop_scopes_outside(body, blocks, &declarations);
+        }
         let mut copy = Self { blocks: FxHashMap::default(), values: FxHashMap::default(), originals };
         for &block in blocks {
             after = body.add_block(after);

@@ -71,7 +71,7 @@ impl<'a> Candidate<'a> {
         for &inst in survey.accesses.iter().filter(|&&inst| !cell.has(inst)) {
             let is_untyped = is_stored && may_change_type(body, inst, &stores, &cell.location);
             let location = if is_untyped { cell.location.untyped() } else { cell.location };
-            let query = Query { location, within: survey.preheader, delays_store: is_stored };
+            let query = Query { location, within: survey.preheader, is_delayed: is_stored };
             if body.alias.mod_ref(&body.f, &body.dominators, inst, &query, interest) != ModRef::NONE {
                 rivals.push(control::is_plain_access(body, inst).then_some(inst)?);
             }
