@@ -224,3 +224,82 @@ fn a_deep_nest_of_loops() {
         (format!("@count = global i64 0\ndefine void @f(i64 %trips) {{ {body} }}"), [0, 0])
     });
 }
+
+#[test]
+fn a_pointer_that_each_branch_may_advance() {
+    assert_scales(Scope::Function, |n| {
+        let step = "%c# = load volatile i1, ptr %flag  br i1 %c#, label %then#, label %at^
+                    then#: %q# = getelementptr i8, ptr %p#, i64 ^7  br label %at^
+                    at^: %p^ = phi ptr [%p#, %at#], [%q#, %then#]";
+        let body = format!("at0: store i8 0, ptr %p0  {} %v = load i8, ptr %p{n}", repeat(n, step));
+        (format!("define i8 @f(ptr noalias %p0, ptr %flag) {{ {body} ret i8 %v }}"), [n + 1, 1])
+    });
+}
+
+#[test]
+fn a_fill_under_conditional_stores() {
+    assert_scales(Scope::Function, |n| {
+        let store = |k: usize| {
+            let (at, then) = (2 * (k * 211 % n) + 1, format!("then{k}"));
+            format!(
+                "%c{k} = load volatile i1, ptr %flag  br i1 %c{k}, label %{then}, label %join{k}
+                 {then}: %f{k} = getelementptr i32, ptr %p, i64 {at}  store i32 1, ptr %f{k}  br label %join{k}
+                 join{k}: "
+            )
+        };
+        let fill = format!("call void @llvm.memset.p0.i64(ptr %p, i8 0, i64 {}, i1 false)", 8 * n + 8);
+        let body = fill + "\n" + &(0..n).map(store).collect::<String>();
+        let declaration = "declare void @llvm.memset.p0.i64(ptr, i8, i64, i1)";
+        (format!("{declaration} define void @f(ptr noalias %p, ptr %flag) {{ {body} ret void }}"), [n, n])
+    });
+}
+
+#[test]
+fn two_arrays_that_shift_into_each_other() {
+    assert_scales(Scope::Loops, |n| {
+        let copy =
+            |to, from, size| format!("call void @llvm.memcpy.p0.p0.i64(ptr {to}, ptr {from}, i64 {size}, i1 0)\n");
+        let before = format!("%a = alloca [{n} x i8]  %t = alloca [{n} x i8]  {}", copy("%a", "%p", n));
+        let shift = copy("%t", "%rest", n - 1) + &copy("%a", "%t", n - 1);
+        let body =
+            format!("%v = load i8, ptr %a  call void @use(i8 %v)  %rest = getelementptr i8, ptr %a, i64 1 {shift}");
+        let declarations = "declare void @use(i8)  declare void @llvm.memcpy.p0.p0.i64(ptr, ptr, i64, i1)\n";
+        (declarations.to_owned() + &counted_loop("ptr %p,", &before, &body, "loop"), [1, 1])
+    });
+}
+
+#[test]
+fn a_chain_of_equalities() {
+    assert_scales(Scope::Function, |n| {
+        let test = |k: usize| {
+            format!(
+                "%c{k} = icmp eq i32 %x{k}, %x{}  br i1 %c{k}, label %then{k}, label %exit
+                 then{k}: store volatile i32 %x{n}, ptr %p\n",
+                k + 1
+            )
+        };
+        let body = repeat(n + 1, "%x# = load volatile i32, ptr %p") + &(0..n).rev().map(test).collect::<String>();
+        let twice = "store i32 0, ptr %q  store i32 1, ptr %q";
+        (format!("define void @f(ptr %p, ptr %q) {{ {body} br label %exit  exit: {twice} ret void }}"), [n + 1, n + 1])
+    });
+}
+
+#[test]
+fn a_load_after_each_copy_of_a_chain() {
+    assert_scales(Scope::Function, |n| {
+        let link = "call void @llvm.memcpy.p0.p0.i64(ptr @g^, ptr @g#, i64 256, i1 false)  %l# = load i64, ptr @g^";
+        let body = repeat(n, link) + &sum(n);
+        let declarations = repeat(n + 1, "@g# = external global [256 x i8]")
+            + "declare void @llvm.memcpy.p0.p0.i64(ptr, ptr, i64, i1)";
+        (format!("{declarations} define i64 @f() {{ {body} ret i64 %sum }}"), [n, 0])
+    });
+}
+
+#[test]
+fn stores_that_a_far_fence_holds_back() {
+    assert_scales(Scope::Loops, |n| {
+        let others = repeat(n, "%f# = getelementptr i64, ptr %q, i64 #  store volatile i64 %i, ptr %f#");
+        let body = format!("store i64 %i, ptr %p  {others}  fence release");
+        (counted_loop("ptr noalias %p, ptr noalias %q,", "store i64 0, ptr %p", &body, "loop"), [0, n + 1])
+    });
+}

@@ -8,6 +8,7 @@ target triple = "x86_64-unknown-linux-gnu"
 
 declare noalias ptr @malloc(i64)
 declare void @fill(ptr captures(none)) nounwind willreturn
+declare void @make(ptr captures(none)) nounwind willreturn memory(argmem: write)
 declare void @use(ptr captures(none)) nounwind willreturn memory(argmem: read)
 declare void @llvm.memcpy.p0.p0.i64(ptr, ptr, i64, i1)
 
@@ -197,4 +198,85 @@ define void @replaced_before_it_is_published() {
   store i64 43, ptr %object
   call void @look(ptr %object)
   ret void
+}
+
+; The other thread may change the object, which the slot's reader must not see.
+; CHECK-LABEL: @slot_read_after_its_copy(
+; CHECK: %slot = alloca
+; CHECK-LABEL: @slot_not_read_again(
+; CHECK-NOT: alloca
+; CHECK: ret
+define i64 @slot_read_after_its_copy() {
+  %slot = alloca [128 x i8], align 1
+  %object = call ptr @malloc(i64 128)
+  call void @make(ptr %slot)
+  call void @llvm.memcpy.p0.p0.i64(ptr %object, ptr %slot, i64 128, i1 false)
+  fence release
+  store atomic ptr %object, ptr @box monotonic, align 8
+  call void @use(ptr %slot)
+  ret i64 0
+}
+
+define i64 @slot_not_read_again() {
+  %slot = alloca [128 x i8], align 1
+  %object = call ptr @malloc(i64 128)
+  call void @make(ptr %slot)
+  call void @llvm.memcpy.p0.p0.i64(ptr %object, ptr %slot, i64 128, i1 false)
+  fence release
+  store atomic ptr %object, ptr @box monotonic, align 8
+  ret i64 0
+}
+
+; CHECK-LABEL: @returned_to_be_published(
+; CHECK: store i64
+; CHECK: fence
+define ptr @returned_to_be_published(i64 %n) {
+entry:
+  %object = call ptr @malloc(i64 8)
+  br label %loop
+loop:
+  %i = phi i64 [ 0, %entry ], [ %next, %loop ]
+  store i64 %i, ptr %object
+  fence release
+  %next = add i64 %i, 1
+  %done = icmp eq i64 %next, %n
+  br i1 %done, label %exit, label %loop
+exit:
+  ret ptr %object
+}
+
+; CHECK-LABEL: @lent_to_be_published(
+; CHECK: store i64
+; CHECK: fence
+define ptr @lent_to_be_published(ptr noalias %object, i64 %n) {
+entry:
+  br label %loop
+loop:
+  %i = phi i64 [ 0, %entry ], [ %next, %loop ]
+  store i64 %i, ptr %object
+  fence release
+  %next = add i64 %i, 1
+  %done = icmp eq i64 %next, %n
+  br i1 %done, label %exit, label %loop
+exit:
+  ret ptr null
+}
+
+; CHECK-LABEL: @never_published(
+; CHECK: fence
+; CHECK: store i64
+define ptr @never_published(i64 %n) {
+entry:
+  %object = alloca i64
+  br label %loop
+loop:
+  %i = phi i64 [ 0, %entry ], [ %next, %loop ]
+  store i64 %i, ptr %object
+  fence release
+  %next = add i64 %i, 1
+  %done = icmp eq i64 %next, %n
+  br i1 %done, label %exit, label %loop
+exit:
+  call void @use(ptr %object)
+  ret ptr null
 }

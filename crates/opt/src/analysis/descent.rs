@@ -61,7 +61,7 @@ impl Descent {
         // Storage may be reused at another type, so tags do not let two writes change places.
         let [typed, untyped] = [location, location.untyped()].map(|location| Query::delayed(location, body.entry()));
         let is_at_home = body.block_of(write) == self.block;
-        for key in self.keys(body, &untyped.location) {
+        for key in self.keys(body, &untyped) {
             let lane = self.lanes.entry(key).or_insert_with(|| match self.buckets.as_ref().zip(key) {
                 Some((buckets, key)) => buckets.members(&body.alias, key).collect(),
                 None => self.accesses.clone(),
@@ -86,14 +86,14 @@ impl Descent {
         false
     }
 
-    fn keys(&mut self, body: &mut Body<'_>, location: &Location) -> SmallVec<[Option<Key>; 4]> {
+    fn keys(&mut self, body: &mut Body<'_>, query: &Query) -> SmallVec<[Option<Key>; 4]> {
         let mut keys = Vec::new();
         let is_filed = self.accesses.len() > FEW && {
             let buckets = self.buckets.get_or_insert_with(|| {
                 let present = self.accesses.iter().copied().filter(|&inst| body.f.op(inst) != Op::Absent);
                 Buckets::new(&mut body.alias, &body.f, &body.dominators, present, ModRef::BOTH)
             });
-            buckets.keys(&body.alias, location, &mut keys)
+            buckets.keys(&body.alias, query, &mut keys)
         };
         if is_filed { keys.into_iter().map(Some).collect() } else { SmallVec::from_slice(&[None]) }
     }

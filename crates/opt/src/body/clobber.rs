@@ -31,7 +31,7 @@ impl Oracle for Writers<'_, '_> {
             let insts = defs.filter_map(|def| self.ssa.inst(def)).map(as_value);
             Buckets::new(self.alias, self.f, self.dominators, insts, ModRef::WRITE)
         });
-        buckets.keys(self.alias, &query.location, out)
+        buckets.keys(self.alias, query, out)
     }
 
     fn members(&mut self, key: Key, out: &mut Vec<Inst>) {

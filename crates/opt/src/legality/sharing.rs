@@ -91,6 +91,8 @@ pub(crate) struct Sharing<'a> {
 struct State {
     /// The slot may have a value here.
     defined: u64,
+    /// A link may have made it the home's value too.
+    linked: u64,
     /// The slot's value may have been spoiled.
     lost: u64,
     /// The home's value may have been spoiled.
@@ -102,6 +104,8 @@ struct Effect {
     reads: u64,
     writes: u64,
     overwrites: u64,
+    /// Whether another thread may use the bytes from here on, once it is given their address.
+    releases: bool,
 }
 
 struct Walk<'a, 'm> {
@@ -109,8 +113,6 @@ struct Walk<'a, 'm> {
     sharing: &'a Sharing<'a>,
     /// The base-two logarithm of a piece's size.
     shift: u32,
-    /// Whether a link fills the slot, so that the home will be read later than it was.
-    delays_reads: bool,
     /// Without an owner, the reads that may come before any link has shown the home to be there.
     unproved: FxHashSet<Value>,
     live_in: FxHashSet<Block>,
@@ -122,7 +124,6 @@ impl Sharing<'_> {
     pub fn is_sound(&self, body: &mut Body<'_>, work: &mut u64) -> bool {
         let slot = self.slot;
         let mut links = slot.touches.iter().filter(|touch| self.links.contains(&touch.inst));
-        let delays_reads = links.clone().any(|link| !link.writes.is_empty());
         let is_whole = |touch: &Touch| touch.reads == (0..slot.extent) || touch.writes == (0..slot.extent);
         if self.owner.is_none() && !links.all(is_whole)
             || self.home.is_constant && slot.accesses().any(|t| !t.writes.is_empty() && !self.links.contains(&t.inst))
@@ -131,7 +132,7 @@ impl Sharing<'_> {
         }
         let shift = slot.extent.div_ceil(64).next_power_of_two().trailing_zeros();
         let (unproved, live_in) = Default::default();
-        Walk { body, sharing: self, shift, delays_reads, unproved, live_in, work }.run().is_some()
+        Walk { body, sharing: self, shift, unproved, live_in, work }.run().is_some()
     }
 }
 
@@ -184,7 +185,8 @@ impl<'a> Walk<'a, '_> {
                 let kept = if self.live_in.contains(&next) { u64::MAX } else { 0 };
                 let old = on_entry.get(&next).copied().unwrap_or_default();
                 let (defined, lost) = (old.defined | state.defined & kept, old.lost | state.lost & kept);
-                let new = State { defined, lost, dirty: old.dirty | state.dirty };
+                let new =
+                    State { defined, linked: old.linked | state.linked & kept, lost, dirty: old.dirty | state.dirty };
                 let goes_back = self.body.dominators.rpo_index(next) <= self.body.dominators.rpo_index(block);
                 // A loop that never ends would never reach the link.
                 if goes_back && state.dirty != 0 && !self.is_private(self.body.terminator(block)) {
@@ -268,7 +270,7 @@ impl<'a> Walk<'a, '_> {
         let mut next = self.body.first(block);
         loop {
             if touches.is_empty() && !is_live_out {
-                (state.defined, state.lost) = (0, 0);
+                state = State { dirty: state.dirty, ..State::default() };
             }
             if state == State::default() {
                 next = touches.first().map(|touch| touch.inst);
@@ -286,13 +288,14 @@ impl<'a> Walk<'a, '_> {
         let is_owned = self.sharing.owner.is_some();
         if let [touch] = own {
             if touch.is_marker() {
-                (state.defined, state.lost) = (0, 0);
+                *state = State { dirty: state.dirty, ..State::default() };
                 return Some(());
             }
             if self.sharing.links.contains(&inst) {
                 let (copied_in, copied_out) = (self.overlapped(&touch.writes), self.overlapped(&touch.reads));
                 require(state.dirty & copied_in == 0 && state.lost & copied_out == 0)?;
                 state.defined |= copied_in | copied_out;
+                state.linked |= copied_in | copied_out;
                 state.lost &= !self.covered(&touch.writes);
                 state.dirty &= !self.covered(&touch.reads);
                 return Some(());
@@ -323,6 +326,7 @@ impl<'a> Walk<'a, '_> {
             read_meanwhile |= if touch.role == Role::PassedByValue { 0 } else { self.overlapped(&touch.reads) };
         }
         require(slot.writes & (home.reads | home.writes) == 0 && read_meanwhile & home.writes == 0)?;
+        state.lost |= if home.releases { state.linked } else { 0 };
         require(slot.reads & state.lost == 0 && home.reads & state.dirty == 0)?;
         state.lost = state.lost & !slot.overwrites | home.writes & state.defined;
         state.defined |= slot.writes;
@@ -360,7 +364,8 @@ impl<'a> Walk<'a, '_> {
 
     fn effect_on_home(&mut self, inst: Value) -> Effect {
         let (mut effect, home) = (Effect::default(), self.sharing.home);
-        let query = Query { is_delayed: self.delays_reads, ..Query::new(home, self.body.block_of(inst)) };
+        let (query, delayed) =
+            (Query::new(home, self.body.block_of(inst)), Query::delayed(home, self.body.block_of(inst)));
         let body = &mut *self.body;
         let is_certain = self.sharing.owner.is_some()
             && (control::is_plain_access(body, inst) || control::is_plain_bulk(body.program, body, inst));
@@ -368,7 +373,9 @@ impl<'a> Walk<'a, '_> {
             let body = &mut *self.body;
             let part = body.alias.parts(&body.f, &body.dominators, inst)[index];
             let part = Part { location: self.sharing.moves.translate(body, part.location), ..part };
-            if !body.alias.touches(&body.f, &body.dominators, inst, &part, &query) {
+            let touches = |query| body.alias.touches(&body.f, &body.dominators, inst, &part, query);
+            if !touches(&query) {
+                effect.releases |= part.synchronizes && !home.is_constant && touches(&delayed);
                 continue;
             }
             let Location { pointer, extent, .. } = part.location;

@@ -10,6 +10,8 @@ use crate::body::Body;
 use crate::legality::{control, merge};
 use crate::program::Known;
 
+/// How many copies of copies a load is followed through.
+const MOST_COPIES: usize = 16;
 /// Where the value of a load can be had without reading memory.
 #[derive(Clone, Debug)]
 pub(crate) enum Contents {
@@ -88,7 +90,7 @@ impl Contents {
         if !fold::has_constants(body, ty) {
             return None;
         }
-        loop {
+        for _ in 0..=MOST_COPIES {
             let Some(def) = clobber else { return Self::initial(body, &location, ty) };
             let writer = body.inst_of(def)?;
             if body.op(writer) == Op::Store {
@@ -124,6 +126,7 @@ impl Contents {
                 }
             }
         }
+        None
     }
 
     fn initial(body: &mut Body<'_>, location: &Location, ty: Type) -> Option<Self> {

@@ -7,7 +7,7 @@ use smallvec::SmallVec;
 
 use super::origin::{ANYTHING, ARGUMENT, AT_RETURN, GLOBAL, UNKNOWN};
 use super::tbaa::TypeTag;
-use super::{Alias, Location, RootId};
+use super::{Alias, Location, Query, RootId};
 
 const CELL_BYTES: i64 = 8;
 /// Larger locations are not filed by cell.
@@ -27,6 +27,8 @@ pub(crate) enum Key {
     Loose(TypeTag, Option<RootId>),
     /// In a global or in an object that escapes.
     Exposed(TypeTag),
+    /// Fences and ordered atomics.
+    Synchronizing,
     Unanalyzed,
 }
 
@@ -58,6 +60,10 @@ impl Buckets {
             let range = alias.part_range(f, dominators, inst);
             for part in alias.parts[range].iter().filter(|part| part.effect.any(interest)) {
                 buckets.file(alias, inst, &part.location);
+                if part.synchronizes && !f.op(inst).is_call() {
+                    let member = Member { inst, root: RootId::SHARED, ty: TypeTag::ANY };
+                    buckets.members.entry(Key::Synchronizing).or_default().push(member);
+                }
             }
         }
         buckets
@@ -86,8 +92,8 @@ impl Buckets {
         }
     }
 
-    /// Appends buckets that hold every instruction that may touch the location. False if there are no such buckets.
-    pub fn keys(&self, alias: &Alias<'_>, location: &Location, out: &mut Vec<Key>) -> bool {
+    /// Appends buckets that hold every instruction that may touch the query. False if there are no such buckets.
+    pub fn keys(&self, alias: &Alias<'_>, Query { location, is_delayed, .. }: &Query, out: &mut Vec<Key>) -> bool {
         let (root, ty) = (location.pointer.root, location.tags.ty);
         let origin = alias.root(root).origin;
         if origin.kinds & ANYTHING != 0 {
@@ -105,6 +111,8 @@ impl Buckets {
         if is_loose || origin.kinds & GLOBAL != 0 || alias.origins.escape(origin) < AT_RETURN {
             let loose = Key::Loose(TypeTag::ANY, None);
             add(loose, Key::Loose(ty, left_out(loose).filter(|_| is_loose)));
+        } else if *is_delayed && alias.origins.escape(origin) == AT_RETURN {
+            add(Key::Synchronizing, Key::Synchronizing);
         }
         if is_loose {
             add(Key::Exposed(TypeTag::ANY), Key::Exposed(ty));

@@ -303,7 +303,11 @@ impl<'m> Alias<'m> {
             return location::may_overlap(a, a_root, b, b_root)
                 && self.touches_nearby(f, dominators, inst, part, query);
         }
-        let time = if part.synchronizes && query.is_delayed { LATEST } else { a.time };
+        let time = match part.synchronizes && query.is_delayed {
+            false => a.time,
+            true if f.op(inst).is_call() => LATEST,
+            true => AT_RETURN,
+        };
         self.origins.may_coincide((a_root.origin, time), (b_root.origin, b.time))
             && self.metadata.types.may_alias(a.tags.ty, b.tags.ty)
             && self.touches_elsewhere(f, dominators, inst, part, query)

@@ -14,7 +14,7 @@ use crate::program::{Known, Program};
 /// A point in the function. Whatever can run before an instruction has a time no later than its own.
 pub(crate) type Time = u32;
 pub(crate) const NEVER: Time = Time::MAX;
-/// When an object escapes that is only returned.
+/// When an object escapes that is only returned, or that the caller lent as `noalias`.
 pub(crate) const AT_RETURN: Time = NEVER - 1;
 /// After every instruction.
 pub(crate) const LATEST: Time = NEVER - 2;
@@ -249,6 +249,9 @@ impl Sweep<'_, '_> {
                 || exclusive.unbounded_shr(argument.index() as u32) & 1 != 0;
             let origin = if is_local { self.local(argument) } else { Origin::of_object(argument, ARGUMENT) };
             self.origins.births[argument.index()].origin = origin;
+            if is_local && !parameter.attrs.flags.has(ValueFlags::BYVAL) {
+                self.origins.escapes.push((argument, AT_RETURN));
+            }
         }
         let (mut time, mut joined) = (0, Vec::new());
         for &block in dominators.rpo() {

@@ -12,7 +12,7 @@ use crate::analysis::linear::{self, SMALL};
 use crate::analysis::range;
 use crate::tables::recycle;
 
-/// An index found through this many steps is remembered, which keeps long chains of additions linear.
+/// The steps of an index that has this many are remembered, which keeps long chains of additions linear.
 const LONG_CHAIN: usize = 8;
 /// A constant worth more bytes stays in its index. Without it, the index would lie far outside the object.
 const MOST_PEELED_BYTES: u64 = 1 << 40;
@@ -105,7 +105,10 @@ pub(super) struct Pointers {
     roots: Vec<Root>,
     by_value: Vec<Pointer>,
     by_step: FxHashMap<(RootId, Term), RootId>,
-    long_chains: FxHashMap<(Value, bool), (Term, i64)>,
+    /// By index, whether it is unsigned, and the width that it is extended to.
+    long_chains: FxHashMap<(Value, bool, u32), (Term, i64)>,
+    /// The indices of the latest chain, each with the scale and the constant that lead to it from the next.
+    chain: Vec<(Term, i64)>,
     /// By value, whether some answer depends on its flags.
     pub trusted: Vec<bool>,
     uniform: UniformPhis,
@@ -316,23 +319,29 @@ impl Pointers {
 
     /// An index, extended to `width` bits, as a multiple of a simpler one plus a constant.
     fn linearize(&mut self, f: &Function<'_>, index: Value, is_unsigned: bool, width: u32) -> (Term, i64) {
-        let (mut term, mut addend, mut steps) = (Term { index, is_unsigned, scale: 1, stride: 1 }, 0, 0);
+        let (mut term, mut addend) = (Term { index, is_unsigned, scale: 1, stride: 1 }, 0);
+        self.chain.clear();
         while let Some((inner, constant)) = self.peel(f, term.index, term.is_unsigned, width) {
             let (scale, sum) = (term.scale * inner.scale, addend + term.scale * constant);
             if scale.abs() >= SMALL || sum.abs() >= SMALL || scale == 0 {
                 break;
             }
-            (term, addend, steps) = (Term { scale, ..inner }, sum, steps + 1);
+            self.chain.push((Term { scale: inner.scale, ..term }, constant));
+            (term, addend) = (Term { scale, ..inner }, sum);
         }
-        if steps >= LONG_CHAIN && width == 64 {
-            self.long_chains.insert((index, is_unsigned), (term, addend));
+        if self.chain.len() >= LONG_CHAIN {
+            let (mut scale, mut addend) = (1, 0);
+            for &(outer, constant) in self.chain.iter().rev() {
+                (scale, addend) = (outer.scale * scale, outer.scale * addend + constant);
+                self.long_chains.insert((outer.index, outer.is_unsigned, width), (Term { scale, ..term }, addend));
+            }
         }
         (term, addend)
     }
 
     #[inline]
     fn peel(&mut self, f: &Function<'_>, index: Value, is_unsigned: bool, width: u32) -> Option<(Term, i64)> {
-        if let Some(&known) = self.long_chains.get(&(index, is_unsigned)).filter(|_| width == 64) {
+        if let Some(&known) = self.long_chains.get(&(index, is_unsigned, width)) {
             return Some(known);
         }
         let step = linear::peel(f, index, is_unsigned, width)?;

@@ -207,10 +207,10 @@ impl Oracle for Judge<'_, '_> {
     fn keys(&mut self, piece: &Piece, out: &mut Vec<Key>) -> bool {
         let (index, body) = (self.events.index(self.body), &*self.body);
         let (mut reads, mut overwrites) = (Vec::new(), Vec::new());
-        if !index.reads.keys(&body.alias, &piece.location, &mut reads) {
+        if !index.reads.keys(&body.alias, &self.query, &mut reads) {
             return false;
         }
-        index.overwrites.keys(&body.alias, &piece.location, &mut overwrites);
+        index.overwrites.keys(&body.alias, &self.query, &mut overwrites);
         overwrites.retain(|key| matches!(key, alias::Key::Cell(..) | alias::Key::Wide(_) | alias::Key::Root(_)));
         out.extend(reads.into_iter().map(Key::Reads).chain(overwrites.into_iter().map(Key::Overwrites)));
         out.extend(piece.object.map(Key::EndsObject));

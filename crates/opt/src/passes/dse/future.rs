@@ -14,6 +14,11 @@ use super::overwrite::Share;
 use super::piece::{Piece, Span};
 use crate::body::{Body, as_inst};
 
+/// How many branches one write is followed through: so many for each block, and a few more. Conditional stores can cut
+/// it into far more pieces than there are stores, and each meets every branch.
+const BRANCHES_PER_BLOCK: usize = 8;
+const SPARE_BRANCHES: usize = 1024;
+
 /// Which bytes of a piece may be read.
 #[derive(Debug)]
 pub(super) enum Live {
@@ -60,6 +65,7 @@ pub(super) struct Future {
     goes_on: Vec<bool>,
     fates: FxHashMap<(Block, Piece), Fate>,
     walk: u32,
+    branches_left: usize,
     steps: Vec<Step>,
     unsure: Vec<(Block, Piece)>,
     tally: Tally,
@@ -100,6 +106,7 @@ impl Future {
             goes_on,
             fates,
             walk,
+            branches_left: 0,
             steps,
             unsure,
             tally,
@@ -124,7 +131,7 @@ impl Future {
 
     fn finish(&mut self, body: &mut Body<'_>, wants_spans: bool) -> Live {
         (self.live, self.wants_spans, self.walk) = (Live::Spans(Vec::new()), wants_spans, self.walk + 1);
-        self.reader = None;
+        (self.reader, self.branches_left) = (None, SPARE_BRANCHES + BRANCHES_PER_BLOCK * body.block_count());
         while let Some(step) = self.steps.pop() {
             match step {
                 Step::Follow(..) if matches!(self.live, Live::All) => {}
@@ -183,7 +190,12 @@ impl Future {
             Fate::Dead => {}
             Fate::Live => self.mark_live(body, &piece),
             Fate::Visited(walk) if walk == self.walk => self.tally.revisits += 1,
+            Fate::Visited(_) if self.branches_left == 0 => {
+                self.tally.reads += 1;
+                self.live = Live::All;
+            }
             Fate::Visited(_) => {
+                self.branches_left -= 1;
                 *fate = Fate::Visited(self.walk);
                 self.steps.push(Step::Close(block, piece, self.tally));
                 for index in 0..self.graph.predecessors(block).len() {

@@ -162,7 +162,7 @@ impl Planner {
     ) -> Option<Vec<Point>> {
         let untyped = Query { location: query.location.untyped(), ..*query };
         self.keys.clear();
-        self.buckets.keys(&body.alias, &untyped.location, &mut self.keys).then_some(())?;
+        self.buckets.keys(&body.alias, &untyped, &mut self.keys).then_some(())?;
         let mut points = Vec::new();
         let own: FxHashSet<Value> = stores.iter().copied().collect();
         let mut observe = |body: &mut Body<'_>, inst: Value| {

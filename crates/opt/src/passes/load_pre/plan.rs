@@ -9,8 +9,10 @@ use crate::body::{Body, Kept};
 use crate::legality::{control, profit, speculation};
 use crate::rewrite::contents::Contents;
 
-/// A search stops widening once it has met this many edges that lack the value. One that meets none has no bound.
+/// A search stops widening once it has met this many edges that lack the value.
 const MOST_MISSING: usize = 8;
+/// Or this many joins above which it goes on under several names, since each may double the work.
+const MOST_FORKS: usize = 64;
 
 /// Why a load may be added on an edge.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -75,14 +77,15 @@ fn explore(body: &mut Body<'_>, joins: &mut Joins, root: usize, members: &mut Ve
     members.clear();
     members.push(root);
     joins.all[root].state = State::Tentative;
-    let (mut next, mut missing) = (0, 0);
+    let (mut next, mut missing, mut forks) = (0, 0, 0);
     while let Some(&index) = members.get(next) {
         next += 1;
-        if missing > MOST_MISSING {
+        if missing > MOST_MISSING || forks > MOST_FORKS {
             joins.all[index].state = State::Open;
         } else if !joins.expand(body, index) {
             joins.all[index].state = State::Refused;
         } else {
+            let before = members.len();
             for place in 0..joins.all[index].edges.len() {
                 match joins.all[index].edges[place].source {
                     Source::Join(other) if joins.all[other].state == State::Open => {
@@ -92,6 +95,8 @@ fn explore(body: &mut Body<'_>, joins: &mut Joins, root: usize, members: &mut Ve
                     _ => missing += usize::from(joins.is_missing(&joins.all[index].edges[place])),
                 }
             }
+            let name = |member: usize| joins.all[member].location.pointer;
+            forks += usize::from(members[before..].windows(2).any(|pair| name(pair[0]) != name(pair[1])));
         }
     }
 }

@@ -20,6 +20,9 @@ use crate::program::Known;
 use crate::rewrite::dead::Leftovers;
 use crate::rewrite::simplify::{simplify, uniform_input};
 
+/// How far a chain of values that branches found equal is followed from one operand.
+const MOST_EQUALITIES: usize = 8;
+
 pub(super) fn early_cse(body: &mut Body<'_>) {
     sweep(body, false);
 }
@@ -109,7 +112,9 @@ impl Sweep<'_, '_> {
     fn apply_facts(&mut self, inst: Value, block: Block) {
         let body = &mut *self.body;
         for index in 0..body.operands(inst).len() {
+            let mut steps = 0..MOST_EQUALITIES;
             while let Some(equal) = self.facts.equal(body, body.operand(inst, index), block)
+                && steps.next().is_some()
                 && !control::must_keep_operands(body, inst)
                 && body.permit("operands known from a branch", inst)
             {

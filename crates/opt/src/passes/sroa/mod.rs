@@ -18,7 +18,7 @@ use self::slices::{Role, Slices};
 use crate::body::Body;
 use crate::rewrite::dead::Leftovers;
 
-/// How often one alloca is looked at. Each look costs as much as it has uses.
+/// How often one alloca, or what is left of it, is looked at. Each look costs as much as it has uses.
 const MOST_VISITS: u8 = 16;
 
 /// The allocas still to be looked at. Promoting one may free the address of another, or give it typed accesses.
@@ -38,6 +38,15 @@ impl Queue {
         for obstacle in obstacles {
             let both = self.waiting.entry(obstacle).or_insert([alloca; 2]);
             both[usize::from(both[0] != alloca)] = alloca;
+        }
+    }
+
+    /// Two allocas that are copied into each other at an offset could take turns to lose a byte.
+    fn add_remainder(&mut self, rest: Value, whole: Value) {
+        let visits = self.visits.get(&whole).map_or(0, |visits| visits.0) + 1;
+        if visits < MOST_VISITS {
+            self.visits.insert(rest, (visits, true));
+            self.pending.push_back(rest);
         }
     }
 
@@ -79,7 +88,7 @@ pub(super) fn run(body: &mut Body<'_>) {
         slices.addresses.iter().for_each(|&address| leftovers.suspect(address));
         let rest = promote::promote(body, alloca, &slices.all, &cells, &own.collect::<Vec<_>>(), &mut leftovers);
         slices.all.iter().for_each(|slice| queue.wake(slice.inst));
-        queue.pending.extend(rest);
+        rest.into_iter().for_each(|rest| queue.add_remainder(rest, alloca));
         leftovers.sweep(body);
     }
 }

@@ -56,7 +56,7 @@ fn is_accessed_again(body: &Body<'_>, parameter: Value) -> bool {
 pub(super) fn at_call(body: &mut Body<'_>, call: Value, parameters: Parameters) -> Parameters {
     let parts: SmallVec<[Part; 8]> = body.alias.parts(&body.f, &body.dominators, call).into();
     let conflicts = |own: &Part, other: &Part| {
-        let query = Query::new(Location { tags: Tags::default(), ..own.location }, body.block_of(call));
+        let query = Query::delayed(Location { tags: Tags::default(), ..own.location }, body.block_of(call));
         (other.synchronizes || (own.effect | other.effect).has(ModRef::WRITE))
             && body.alias.touches(body, &body.dominators, call, other, &query)
     };
