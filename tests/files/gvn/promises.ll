@@ -89,6 +89,48 @@ second:
   ret i32 %v
 }
 
+declare void @compute(ptr) nounwind willreturn memory(readwrite, inaccessiblemem: none, target_mem0: none, target_mem1: none)
+declare void @switch_bank(ptr) nounwind willreturn memory(readwrite, inaccessiblemem: none, target_mem0: none)
+
+; CHECK-LABEL: @nothing_hidden_changes(
+; CHECK: load i32
+; CHECK: first:
+define i32 @nothing_hidden_changes(ptr %p, i1 %c, i1 %d) {
+entry:
+  br i1 %c, label %have, label %first, !prof !1
+have:
+  store i32 1, ptr %p
+  br label %first
+first:
+  br i1 %d, label %second, label %call, !prof !1
+call:
+  call void @compute(ptr %p)
+  br label %second
+second:
+  %v = load i32, ptr %p
+  ret i32 %v
+}
+
+; The default effect holds for the target memory that is not named.
+; CHECK-LABEL: @target_state_changes(
+; CHECK-NOT: load
+; CHECK: first:
+define i32 @target_state_changes(ptr %p, i1 %c, i1 %d) {
+entry:
+  br i1 %c, label %have, label %first, !prof !1
+have:
+  store i32 1, ptr %p
+  br label %first
+first:
+  br i1 %d, label %second, label %call, !prof !1
+call:
+  call void @switch_bank(ptr %p)
+  br label %second
+second:
+  %v = load i32, ptr %p
+  ret i32 %v
+}
+
 declare i1 @use(i32 noundef)
 
 ; The counters are equal only once the difference, which may be poison, has become zero.

@@ -154,6 +154,8 @@ fn longest_range(cursor: &mut Cursor<'_>) -> Result<(i32, i32)> {
 fn memory(cursor: &mut Cursor<'_>) -> Result<Memory> {
     cursor.expect(b'(')?;
     let (mut memory, mut extra) = (Memory::NONE, Memory::NONE);
+    // No pointer reaches the two kinds of target memory, so they count as inaccessible.
+    let mut targets = [ModRef::NONE; 2];
     loop {
         let before = *cursor;
         let first = cursor.word();
@@ -167,19 +169,17 @@ fn memory(cursor: &mut Cursor<'_>) -> Result<Memory> {
         };
         let set = |kinds: Memory| memory.without(kinds) | Memory::only(kinds, effect);
         match kind {
-            b"" => {
-                // The default also covers target memory, which no pointer reaches.
-                memory = set(Memory::ALL);
-                extra |= Memory::only(Memory::INACCESSIBLE, effect);
-            }
+            b"" => (memory, targets) = (set(Memory::ALL), [effect; 2]),
             b"argmem" => memory = set(Memory::ARGUMENTS),
             b"inaccessiblemem" => memory = set(Memory::INACCESSIBLE),
             b"errnomem" => memory = set(Memory::ERRNO),
-            _ if kind.starts_with(b"target_mem") => extra |= Memory::only(Memory::INACCESSIBLE, effect),
+            b"target_mem0" => targets[0] = effect,
+            b"target_mem1" => targets[1] = effect,
+            b"target_mem" => targets = [effect; 2],
             _ => extra |= Memory::only(Memory::ALL, effect),
         }
         if !cursor.continues_until(b')')? {
-            return Ok(memory | extra);
+            return Ok(memory | extra | Memory::only(Memory::INACCESSIBLE, targets[0] | targets[1]));
         }
     }
 }
