@@ -17,6 +17,46 @@ latch:
   br label %outer
 }
 
+; CHECK-LABEL: @no_hints_to_share(
+; CHECK-NOT: outer:
+; CHECK: inner:
+define void @no_hints_to_share(ptr %p, i1 %again) {
+entry:
+  store i8 0, ptr %p
+  br label %outer
+outer:
+  br label %inner
+inner:
+  store i8 1, ptr %p
+  br i1 %again, label %inner, label %latch
+latch:
+  br label %outer
+}
+
+; A hinted loop between two plain ones joins neither.
+; CHECK-LABEL: @hints_in_the_middle(
+; CHECK: outer:
+; CHECK: middle:
+; CHECK: inner:
+; CHECK: br label %outer
+define void @hints_in_the_middle(ptr %p, i1 %again, i1 %more) {
+entry:
+  store i8 0, ptr %p
+  br label %outer
+outer:
+  br label %middle
+middle:
+  br label %inner
+inner:
+  store i8 1, ptr %p
+  br i1 %again, label %inner, label %next
+next:
+  store i8 2, ptr %p
+  br i1 %more, label %middle, label %latch, !llvm.loop !0
+latch:
+  br label %outer
+}
+
 ; CHECK-LABEL: @latches_alike(
 ; CHECK-NOT: br i1
 define void @latches_alike(i1 %c) {

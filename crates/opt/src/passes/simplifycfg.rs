@@ -39,7 +39,7 @@ fn bypass_empty_blocks(body: &mut Body<'_>) {
     // Where the edges into each bypassed block go instead.
     let mut targets: FxHashMap<Block, Block> = FxHashMap::default();
     let (mut sources, mut joins, mut edges) = (Vec::new(), Vec::new(), FxHashSet::default());
-    let mut is_listed = Vec::new();
+    let (mut is_listed, mut cycles) = (Vec::new(), FxHashMap::default());
     for index in (1..body.dominators.rpo().len()).rev() {
         let block = body.dominators.rpo()[index];
         if body.is_removed(block) || !can_bypass(body, block) {
@@ -47,9 +47,14 @@ fn bypass_empty_blocks(body: &mut Body<'_>) {
         }
         let next = body.successors(block)[0];
         let (target, jump) = (targets.get(&next).copied().unwrap_or(next), body.terminator(block));
-        // Two loops with one header would share their hints, and an endless one could come to promise progress.
-        if starts_cycle(body, block) && (starts_cycle(body, next) || starts_cycle(body, target)) {
-            continue;
+        let own = Cycles::started_by(body, block);
+        if own != Cycles::None {
+            let theirs = cycles.entry(target).or_insert_with(|| Cycles::started_by(body, target));
+            // Two loops with one header would share their hints, and an endless one could come to promise progress.
+            if *theirs != Cycles::None && own.max(*theirs) == Cycles::Hinted {
+                continue;
+            }
+            *theirs = own.max(*theirs);
         }
         if body.phis(target).next().is_some() {
             is_listed.resize(body.block_count(), false);
@@ -95,6 +100,19 @@ fn can_bypass(body: &Body<'_>, block: Block) -> bool {
         && body.predecessors(block).iter().all(|&from| matches!(body.op(body.terminator(from)), Op::Br | Op::Switch))
 }
 
-fn starts_cycle(body: &Body<'_>, block: Block) -> bool {
-    body.predecessors(block).iter().any(|&from| body.dominators.rpo_index(from) >= body.dominators.rpo_index(block))
+/// The back edges into a block.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+enum Cycles {
+    None,
+    Plain,
+    Hinted,
+}
+
+impl Cycles {
+    fn started_by(body: &Body<'_>, block: Block) -> Self {
+        let goes_back = |&&from: &&Block| body.dominators.rpo_index(from) >= body.dominators.rpo_index(block);
+        let has_hints = |from| body.has_metadata(body.terminator(from), MetadataKind::Loop);
+        let latches = body.predecessors(block).iter().filter(goes_back);
+        latches.map(|&from| if has_hints(from) { Self::Hinted } else { Self::Plain }).max().unwrap_or(Self::None)
+    }
 }
