@@ -3,7 +3,6 @@
 use std::fs::{self, File};
 use std::io::{self, BufWriter, Read, Write};
 use std::os::fd::AsFd;
-use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
@@ -58,11 +57,8 @@ fn replace(path: &Path, pieces: &[impl AsRef<[u8]>]) -> io::Result<()> {
     }
     let target = destination(path)?;
     let directory = target.parent().unwrap_or(&target);
-    let draft = tempfile::Builder::new()
-        .prefix(".memopt")
-        .permissions(fs::Permissions::from_mode(0o666))
-        .tempfile_in(directory)?;
-    // Permissions given at creation are cut down by the umask.
+    // The errors of `tempfile_in` would name the draft, which the user never asked for.
+    let draft = tempfile::Builder::new().prefix(".memopt").make_in(directory, |draft| File::create_new(draft))?;
     if let Some(existing) = existing {
         draft.as_file().set_permissions(existing.permissions())?;
     }

@@ -75,7 +75,10 @@ fn mistakes_on_the_command_line_are_explained() {
     assert_has(&shell.fail("memopt -j0 in.ll"), &["'0'"]);
     assert_has(&shell.fail("memopt --statz in.ll"), &["--stats"]);
     assert_has(&shell.fail("memopt missing.ll"), &["cannot read missing.ll"]);
-    assert_has(&shell.fail("memopt in.ll -o missing/out.ll"), &["cannot write missing/out.ll"]);
+    assert_eq!(
+        shell.fail("memopt in.ll -o missing/out.ll"),
+        "memopt: error: cannot write missing/out.ll: No such file or directory (os error 2)\n"
+    );
     assert_has(&shell.run("memopt -help; memopt -version"), &["--passes", env!("CARGO_PKG_VERSION")]);
 }
 

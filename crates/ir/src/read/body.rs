@@ -221,8 +221,7 @@ impl<'m> BodyReader<'m> {
         let mut given = None;
         match self.cursor.peek() {
             b'#' => {
-                self.cursor.eat(b'#');
-                let is_declare = self.cursor.word() == b"dbg_declare";
+                let is_declare = self.record_kind()? == b"dbg_declare";
                 return self.record(start, is_declare).map(|()| false);
             }
             b'%' => {
@@ -310,6 +309,19 @@ impl<'m> BodyReader<'m> {
             skip_metadata(cursor)?;
         }
         Ok(Attachment { kind, node, text: cursor.span_from(start) })
+    }
+
+    fn record_kind(&mut self) -> Result<&[u8]> {
+        self.cursor.eat(b'#');
+        match self.cursor.peek_word() {
+            b"dbg_value" | b"dbg_declare" | b"dbg_declare_value" | b"dbg_assign" | b"dbg_label" => {
+                Ok(self.cursor.word())
+            }
+            kind if kind.starts_with(b"dbg_") => {
+                Err(Error::unsupported(self.cursor.at, format!("unknown debug record '{}'", kind.escape_ascii())))
+            }
+            _ => Err(self.cursor.expected("a debug record, such as 'dbg_value'")),
+        }
     }
 
     /// Reads the rest of a debug record or intrinsic call, from its opening parenthesis.

@@ -79,6 +79,15 @@ fn a_number_does_not_run_into_a_word() {
 }
 
 #[test]
+fn only_debug_records_start_with_a_hash() {
+    let read = |kind| try_edit(format!("define void @f() {{\n#{kind}()\nret void\n}}").as_bytes(), |_| {}).unwrap_err();
+    for kind in ["0dbg_value", "0", "value", ""] {
+        assert!(read(kind).to_string().contains("expected a debug record"), "{kind}");
+    }
+    assert!(read("dbg_of_a_later_version").is_unsupported());
+}
+
+#[test]
 fn a_label_may_start_with_a_digit() {
     assert_round_trips("define i8 @f() {\n1st:\nbr label %\"2nd\"\n2nd:\n%a = phi i8 [ 1, %\"1st\" ]\nret i8 %a\n}\n");
 }
