@@ -144,6 +144,14 @@ fn bad_input_is_located_and_the_output_is_kept() {
 }
 
 #[test]
+fn what_is_not_understood_inside_a_copied_node_is_kept() {
+    let (shell, odd) = (shell(), "column: !99999999999999999999");
+    let source = include_str!("files/shrink-wrap/debug.ll");
+    shell.write("odd.ll", source.replace("!7 = !DILocation(", &format!("!7 = !DILocation({odd}, ")));
+    assert_eq!(shell.run("memopt -strict -passes=shrink-wrap odd.ll").matches(odd).count(), 2);
+}
+
+#[test]
 fn files_as_people_save_them_give_the_same_module() {
     let shell = shell();
     let clean = format!("; note\n@s = constant [1 x i8] c\"\\E9\"\n{INPUT}");

@@ -15,7 +15,7 @@ declare i1 @step(ptr)
 ; CHECK: ![[OWN]] = distinct !DISubprogram(name: "drain.slow.0"
 ; CHECK: ![[SITE:[0-9]+]] = distinct !DILocation(line: 1, scope: ![[OWN]])
 ; CHECK-DAG: ![[LOOP]] = distinct !{![[LOOP]], ![[FIRST]]}
-; CHECK-DAG: ![[FIRST]] = !DILocation(line: 2, scope: !3, inlinedAt: ![[SITE]])
+; CHECK-DAG: ![[FIRST]] = !DILocation(line: 2, /* a " in a comment starts no string */ scope: !3, inlinedAt: ![[SITE]])
 define void @drain(ptr %queue, i1 %any) !dbg !3 {
 entry:
     #dbg_value(ptr %queue, !5, !DIExpression(), !7)
@@ -39,6 +39,6 @@ done:
 !4 = !DISubroutineType(types: !{null})
 !5 = !DILocalVariable(name: "queue", arg: 1, scope: !3, file: !1, line: 1, type: !9)
 !6 = !DILocalVariable(name: "count", scope: !3, file: !1, line: 2, type: !9)
-!7 = !DILocation(line: 2, scope: !3)
+!7 = !DILocation(line: 2, /* a " in a comment starts no string */ scope: !3)
 !8 = distinct !{!8, !7}
 !9 = !DIBasicType(name: "long", size: 64, encoding: DW_ATE_signed)

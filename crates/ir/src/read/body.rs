@@ -295,7 +295,11 @@ impl<'m> BodyReader<'m> {
             cursor.eat(b',');
             start = cursor.at;
             cursor.expect(b'!')?;
-            MetadataKind::named(cursor.identifier())
+            let before = *cursor;
+            match cursor.identifier() {
+                [] | [b'0'..=b'9', ..] => return Err(before.expected("a kind of metadata")),
+                name => MetadataKind::named(name),
+            }
         };
         let mut node = NONE;
         if cursor.peek() == b'!' && cursor.byte(cursor.at + 1).is_ascii_digit() {

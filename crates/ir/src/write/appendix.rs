@@ -94,8 +94,7 @@ impl Appendix {
             let start = cursor.at;
             if cursor.peek() == b'"' {
                 cursor.string().expect("the text was read");
-            } else if cursor.peek() == b'!' && cursor.byte(start + 1).is_ascii_digit() {
-                let node = Metadata(cursor.expect(b'!').and_then(|()| cursor.small()).expect("the text was read"));
+            } else if let Some(node) = eat_node(&mut cursor) {
                 let copy = *copies.known.entry(node).or_insert_with(|| {
                     let copy = is_local(module, node).then(|| self.new_node())?;
                     copies.pending.push((node, copy));
@@ -106,7 +105,7 @@ impl Appendix {
                     self.mention(copy, "");
                 }
             } else {
-                let next = memchr::memchr3(b'"', b'!', b';', &text[start + 1..]);
+                let next = text[start + 1..].iter().position(|byte| matches!(byte, b'"' | b'!' | b';' | b'/'));
                 cursor.advance_to(next.map_or(text.len(), |distance| start + 1 + distance));
             }
         }
@@ -118,6 +117,15 @@ impl Appendix {
 struct Copies {
     known: FxHashMap<Metadata, Option<u32>>,
     pending: Vec<(Metadata, u32)>,
+}
+
+/// Takes a reference to a node. The reader skips what is inside nodes, so a number there may be too large to be one.
+fn eat_node(cursor: &mut Cursor<'_>) -> Option<Metadata> {
+    let mut ahead = *cursor;
+    let is_numbered = ahead.byte(ahead.at + 1).is_ascii_digit() && ahead.eat(b'!');
+    let node = is_numbered.then(|| ahead.small().ok())??;
+    *cursor = ahead;
+    Some(Metadata(node))
 }
 
 /// Whether it is a location, the identity of an assignment, or a loop's description that has locations.

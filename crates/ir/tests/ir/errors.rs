@@ -72,6 +72,8 @@ fn names() {
 fn syntax() {
     check_bodies(&[
         ("%y = add i32 %x »%x", "expected ',', found '%x'"),
+        ("%y = add i32 %x, 1, !»5th !{}", "expected a kind of metadata"),
+        ("%y = add i32 %x, 1, !»!{}", "expected a kind of metadata"),
         ("%y = add i32 %x, 1\n»next:", "every block ends with a terminator"),
         ("%y = icmp »oeq i32 %x, 1", "a predicate"),
         ("%y = load atomic i32, ptr %p »release, align 4", "ordering that suits"),
