@@ -11,6 +11,7 @@ use clap::builder::PossibleValuesParser;
 use memopt_testkit::llvm;
 use memopt_testkit::programs::{self, Program, Stage, read, run_silently};
 use rayon::prelude::*;
+use rustix::thread::{CpuSet, sched_getaffinity, sched_getcpu, sched_setaffinity};
 use wait4::Wait4;
 
 use crate::tools;
@@ -142,7 +143,8 @@ fn compare(programs: &[Program], modules: impl Fn(&Program) -> [PathBuf; 2] + Sy
     };
     let counted: Vec<_> = programs.par_iter().map(count).collect::<Result<_>>()?;
     let row = |[ours, baseline]: &[Counts; 2]| {
-        let rounds = alternate(&mut [&ours.binary, &baseline.binary].map(Command::new), PROGRAM_ROUNDS)?;
+        let rounds =
+            on_one_core(|| alternate(&mut [&ours.binary, &baseline.binary].map(Command::new), PROGRAM_ROUNDS))?;
         let ratio = |figure: fn(&Counts) -> f64| figure(ours) / figure(baseline);
         Ok(vec![
             ("static_loads", ratio(|counts| counts.static_loads)),
@@ -217,6 +219,17 @@ pub fn alternate<const N: usize>(commands: &mut [Command; N], rounds: usize) -> 
         }
     }
     Ok(costs)
+}
+
+/// Keeps the programs that `measure` starts on one core. Two that take turns may otherwise get a core each, and shared
+/// cores can differ in speed by half.
+pub fn on_one_core<T>(measure: impl FnOnce() -> Result<T>) -> Result<T> {
+    let (all, mut one) = (sched_getaffinity(None)?, CpuSet::new());
+    one.set(sched_getcpu());
+    sched_setaffinity(None, &one)?;
+    let result = measure();
+    sched_setaffinity(None, &all)?;
+    result
 }
 
 pub fn median<T>(rounds: &[T], figure: impl Fn(&T) -> f64) -> f64 {

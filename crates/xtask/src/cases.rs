@@ -47,7 +47,8 @@ fn compare(optimizer: &Path, case: &Path) -> Result<Row> {
     ensure!(printed.split_whitespace().eq(expected), "{} prints the wrong output", case.display());
     let (after, before) = (build(&optimized, &ours)?, build(&original, &baseline)?);
     let time = |binary: &Path| run(Command::new(binary).arg(RUNS_PER_ROUND)).trim().parse::<f64>();
-    let rounds = (0..ROUNDS).map(|_| Ok(time(&ours)? / time(&baseline)?)).collect::<Result<Vec<_>>>()?;
+    let rounds =
+        bench::on_one_core(|| (0..ROUNDS).map(|_| Ok(time(&ours)? / time(&baseline)?)).collect::<Result<Vec<_>>>())?;
     Ok(vec![
         ("accesses", (after[0] + after[1]) / (before[0] + before[1])),
         ("instructions", after[2] / before[2]),
