@@ -10,7 +10,7 @@ mod global;
 mod instruction;
 mod mentions;
 mod module;
-mod scan;
+pub(crate) mod scan;
 mod types;
 
 pub(crate) use constant::{Literal, literal, skip_constant};

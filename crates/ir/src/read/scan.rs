@@ -65,7 +65,7 @@ pub(super) fn blank_end(source: &[u8], at: usize) -> usize {
 
 /// Where the next of these bytes is, or else the end of the source.
 #[inline(always)]
-pub(super) fn next_of<const N: usize>(source: &[u8], at: usize, wanted: &[u8; N]) -> usize {
+pub(crate) fn next_of<const N: usize>(source: &[u8], at: usize, wanted: &[u8; N]) -> usize {
     find(source, at, |bytes| among(bytes, wanted))
 }
 

@@ -5,7 +5,7 @@ use std::io::Write;
 
 use rustc_hash::FxHashMap;
 
-use crate::read::Cursor;
+use crate::read::{Cursor, scan};
 use crate::{Metadata, MetadataOperand, Module};
 
 #[derive(Clone, Debug, Default)]
@@ -105,8 +105,7 @@ impl Appendix {
                     self.mention(copy, "");
                 }
             } else {
-                let next = text[start + 1..].iter().position(|byte| matches!(byte, b'"' | b'!' | b';' | b'/'));
-                cursor.advance_to(next.map_or(text.len(), |distance| start + 1 + distance));
+                cursor.advance_to(scan::next_of(text, start + 1, b"\"!;/"));
             }
         }
         self.text.extend(&text[copied..]);
