@@ -77,6 +77,15 @@ fn the_optimizer_sees_optimized_compilations_only() {
 }
 
 #[test]
+fn functions_are_split_only_when_the_pass_is_named() {
+    let shell = shell();
+    shell.write("get.c", "int fill(int *);\nint get(int *p) { return *p ? *p : fill(p) + p[1]; }\n");
+    let line = "memopt cc clang -O2 -S get.c -o -";
+    assert!(!shell.run(line).contains("get.slow"));
+    assert_has(&shell.run(&format!("MEMOPT_PASSES=default,shrink-wrap {line}")), &["get.slow.0:"]);
+}
+
+#[test]
 fn messages_statuses_and_files_are_clangs_own() {
     let shell = shell();
     for flags in [

@@ -84,4 +84,4 @@ pub(crate) static ALL: &[Pass] = &[
 ];
 
 pub(crate) const DEFAULT: &str = "sroa,simplifycfg,gvn<quick>,gvn-hoist,mldst-motion,memcpyopt,dse,licm,\
-     loop-versioning,adce,separate-const-offset-from-gep,sink-addr,shrink-wrap";
+     loop-versioning,adce,separate-const-offset-from-gep,sink-addr";
