@@ -6,6 +6,7 @@ pub(crate) mod placement;
 pub(crate) mod profit;
 pub(crate) mod retyping;
 pub(crate) mod sharing;
+pub(crate) mod sibling_calls;
 pub(crate) mod speculation;
 pub(crate) mod vectors;
 pub(crate) mod visibility;

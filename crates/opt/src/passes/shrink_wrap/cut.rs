@@ -1,13 +1,14 @@
 //! Chooses where a function is cut: after the paths that return without needing a frame.
 
 use memopt_cfg::{Block, Graph};
-use memopt_ir::{Op, Type, Value};
+use memopt_ir::{Op, Value};
 use rustc_hash::FxHashSet;
 use smallvec::SmallVec;
 
-use super::frame::{ARGUMENT_REGISTERS, Frame};
+use super::frame::Frame;
 use crate::analysis::pressure::is_folded;
 use crate::body::Body;
+use crate::legality::sibling_calls;
 
 /// How often a cut is moved up before the function is left whole.
 const ATTEMPTS: usize = 6;
@@ -25,7 +26,7 @@ type Entry = (Block, SmallVec<[Block; 4]>);
 /// The entries, and by block whether it is in the fast part.
 pub(super) fn choose(body: &Body<'_>, frame: &Frame) -> Option<(Vec<Entry>, Vec<bool>)> {
     let mut heavy: Vec<bool> = (0..body.block_count()).map(|index| frame.is_heavy(Block::new(index))).collect();
-    let length = |block: &Block| body.insts(*block).count();
+    let length = |block: &Block| body.insts(*block).map(|inst| size(body, inst)).sum::<usize>();
     let mut whole = None;
     for _ in 0..ATTEMPTS {
         let (fast, is_fast) = fast_part(body, &mut heavy)?;
@@ -43,7 +44,10 @@ pub(super) fn choose(body: &Body<'_>, frame: &Frame) -> Option<(Vec<Entry>, Vec<
         let mut budget = whole - fast_length + whole / 4 + FREE_GROWTH;
         let mut fits = |&(index, entry): &(usize, &Entry)| {
             let region = Region::from(body, entry.0, budget).filter(|_| index < MOST_CONTINUATIONS);
-            region.filter(|region| region.fits_registers(body)).map(|region| budget -= region.length).is_some()
+            region
+                .filter(|region| sibling_calls::fit_in_registers(body, &region.arguments))
+                .map(|region| budget -= region.length)
+                .is_some()
         };
         match entries.iter().enumerate().find(|entry| !fits(entry)) {
             Some((_, (_, sources))) => sources.iter().for_each(|source| heavy[source.index()] = true),
@@ -51,6 +55,11 @@ pub(super) fn choose(body: &Body<'_>, frame: &Frame) -> Option<(Vec<Entry>, Vec<
         }
     }
     None
+}
+
+/// About how much code an instruction becomes. Each case of a switch is a comparison or an entry of a table.
+fn size(body: &Body<'_>, inst: Value) -> usize {
+    if body.op(inst) == Op::Switch { body.operands(inst).len() } else { 1 }
 }
 
 /// The share of calls that are expected to stay in the fast part.
@@ -118,7 +127,7 @@ impl Region {
         }
         let (mut needed, mut seen, mut length) = (Vec::new(), FxHashSet::default(), 0);
         for inst in blocks.iter().flat_map(|&block| body.insts(block)) {
-            length = Some(length + 1).filter(|&length| length <= limit)?;
+            length = Some(length + size(body, inst)).filter(|&length| length <= limit)?;
             for (index, &operand) in body.operands(inst).iter().enumerate() {
                 if !body.op(operand).is_constant()
                     && !is_inside[body.block_of(operand).index()]
@@ -151,12 +160,5 @@ impl Region {
         recomputed.sort_by(order);
         arguments.extend(body.phis(start));
         Some(Self { arguments, recomputed, length })
-    }
-
-    fn fits_registers(&self, body: &Body<'_>) -> bool {
-        let count = |is_kind: &dyn Fn(Type) -> bool| self.arguments.iter().filter(|&&a| is_kind(body.ty(a))).count();
-        let general = count(&|ty| ty == Type::PTR || body.types().int_bits(ty).is_some_and(|bits| bits <= 64));
-        let floats = count(&|ty| ty == Type::FLOAT || ty == Type::DOUBLE);
-        general.max(floats) <= ARGUMENT_REGISTERS && general + floats == self.arguments.len()
     }
 }

@@ -1,16 +1,14 @@
 //! Which blocks need a stack frame.
 
 use memopt_cfg::{Block, Graph};
-use memopt_ir::{Bundles, FnFlags, Op, Type, Value, ValueFlags};
+use memopt_ir::{Bundles, FnFlags, Op, Value, ValueFlags};
 use rustc_hash::FxHashSet;
 
 use crate::analysis::pressure::{is_folded, is_real_call};
 use crate::body::Body;
-use crate::legality::control;
+use crate::legality::{control, sibling_calls};
 use crate::program::{Known, Target};
 
-/// The arguments of each class that x86-64 and AArch64 both pass in registers.
-pub(super) const ARGUMENT_REGISTERS: usize = 6;
 /// A longer copy or fill becomes a call.
 const LONGEST_INLINE: u128 = 128;
 /// Intrinsics that mean something else in another frame, by the starts of their names.
@@ -147,10 +145,5 @@ fn is_in_tail_position(body: &Body<'_>, call: Value) -> bool {
             let is_merged = body.op(result) == Op::Phi && body.block_of(result) == body.block_of(end) && end != next;
             Some(call) == if is_merged { body.incoming(result, block) } else { Some(result) }
         });
-    let is_special = ValueFlags::BYVAL | ValueFlags::SRET | ValueFlags::PINNED | ValueFlags::UNKNOWN;
-    returns_result
-        && body.call(call).bundles == Bundles::None
-        && body.call_arguments(call).iter().filter(|&&a| ![Type::FLOAT, Type::DOUBLE].contains(&body.ty(a))).count()
-            <= ARGUMENT_REGISTERS
-        && !body.argument_attrs(call).iter().any(|attrs| attrs.flags.any(is_special))
+    returns_result && body.call(call).bundles == Bundles::None && sibling_calls::passes_only_registers(body, call)
 }

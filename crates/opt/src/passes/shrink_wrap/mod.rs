@@ -10,6 +10,7 @@ use memopt_ir::{Value, Written};
 use self::cut::Region;
 use self::frame::Frame;
 use crate::body::Body;
+use crate::legality::sibling_calls;
 
 pub(crate) const NAME: &str = "shrink-wrap";
 
@@ -22,9 +23,10 @@ pub(crate) fn run(body: &mut Body<'_>) -> Result<Option<Written>, memopt_ir::Err
             body.mark_tail(call);
         }
     }
-    let Some((entries, is_fast)) = frame.saves_registers.then(|| cut::choose(body, &frame)).flatten() else {
+    if !frame.saves_registers || !sibling_calls::survive_outlining(body) {
         return Ok(None);
-    };
+    }
+    let Some((entries, is_fast)) = cut::choose(body, &frame) else { return Ok(None) };
     let Some(heritage) = body.heritage(entries.len()) else { return Ok(None) };
     if !body.permit("functions split after their paths without calls", body.terminator(body.entry())) {
         return Ok(None);
