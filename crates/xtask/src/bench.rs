@@ -238,11 +238,18 @@ pub fn median<T>(rounds: &[T], figure: impl Fn(&T) -> f64) -> f64 {
     figures[figures.len() / 2]
 }
 
+/// Each program counts once: `NAME-debug` runs the same code as `NAME`, so it is left out if that was measured too.
+fn geometric_means(names: &[&str], rows: &[Row]) -> Row {
+    let is_repeat = |name: &str| name.strip_suffix("-debug").is_some_and(|original| names.contains(&original));
+    let counted: Vec<&Row> = names.iter().zip(rows).filter(|(name, _)| !is_repeat(name)).map(|(_, row)| row).collect();
+    let mean = |index: usize| (counted.iter().map(|row| row[index].1.ln()).sum::<f64>() / counted.len() as f64).exp();
+    rows[0].iter().enumerate().map(|(index, (name, _))| (*name, mean(index))).collect()
+}
+
 /// Prints Markdown, and then the headline figures as a line of JSON.
 pub fn print_table(title: &str, names: &[&str], rows: &[Row]) {
     let column = |index: usize| rows.iter().map(move |row| row[index].1);
-    let mean = |index| (column(index).map(f64::ln).sum::<f64>() / rows.len() as f64).exp();
-    let means: Row = rows[0].iter().enumerate().map(|(index, (name, _))| (*name, mean(index))).collect();
+    let means = geometric_means(names, rows);
     let line = |first: &str, row: &Row, cell: fn(&str, f64) -> String| {
         let cells = row.iter().map(|(name, value)| format!(" {:>1$} |", cell(name, *value), name.len().max(6)));
         println!("| {first:14} |{}", cells.collect::<String>());
@@ -257,4 +264,19 @@ pub fn print_table(title: &str, names: &[&str], rows: &[Row]) {
     let headline: BTreeMap<_, _> =
         means.into_iter().chain(worst).map(|(name, x)| (name, (x * 1e4).round() / 1e4)).collect();
     println!("\n{}\n", serde_json::json!(headline));
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_program_counts_once_in_a_mean() {
+        let mean = |names: &[&str], figures: &[f64]| {
+            let rows: Vec<Row> = figures.iter().map(|&figure| vec![("ratio", figure)]).collect();
+            geometric_means(names, &rows)[0].1.round()
+        };
+        assert_eq!(mean(&["lua", "lua-debug", "sqlite"], &[100.0, 100.0, 1.0]), 10.0);
+        assert_eq!(mean(&["lua-debug", "sqlite"], &[100.0, 1.0]), 10.0);
+    }
 }
