@@ -108,7 +108,14 @@ impl Input {
 pub fn read_profiles(paths: &[PathBuf]) -> Result<Profile> {
     let mut profile = Profile::default();
     for path in paths {
-        profile.add(&files::read(path)?).with_context(|| format!("cannot use {}", path.display()))?;
+        let name = path.display();
+        for torn in profile.add(&files::read(path)?).with_context(|| format!("cannot use {name}"))? {
+            let (length, offset) = (torn.len(), torn.start);
+            writeln!(
+                io::stderr(),
+                "memopt: warning: {name}: skipped {length} bytes at offset {offset}: not a whole record"
+            )?;
+        }
     }
     Ok(profile)
 }

@@ -132,8 +132,8 @@ fn a_profile_of_other_code_is_detected() {
 #[test]
 fn a_bad_profile_is_refused() {
     let shell = built();
-    shell.run("./app");
-    let good = fs::read(shell.path("memopt.profile")).unwrap();
+    shell.run("./app && memopt profile --merge memopt.profile -o one-record");
+    let good = fs::read(shell.path("one-record")).unwrap();
     let with = |at: usize, byte: u8| [&good[..at], &[byte], &good[at + 1..]].concat();
     let cases = [
         (Vec::new(), "not a memopt profile"),
@@ -149,6 +149,40 @@ fn a_bad_profile_is_refused() {
         assert_has(&shell.fail("memopt explain a.c --profile bad"), &["cannot use bad", cause]);
     }
     assert_has(&shell.succeed("MEMOPT_PROFILE_FILE=no/folder ./app").stderr, &["no/folder: No such file"]);
+}
+
+#[test]
+fn a_torn_record_is_skipped_with_a_warning() {
+    let shell =
+        shell(&[("a.c", TWICE), ("main.c", "int twice(int *, int *), a, b; int main(void) { twice(&a, &b); }")]);
+    shell.run("clang -c main.c && memopt cc --profile clang -O2 a.c main.o -o app && ./app");
+    let whole = fs::metadata(shell.path("memopt.profile")).unwrap().len();
+    shell.run("./app && truncate -s -5 memopt.profile && ./app && ./app");
+    let ended = shell.succeed("memopt explain a.c --profile memopt.profile --format json");
+    assert_has(&ended.stderr, &[&format!("memopt.profile: skipped {} bytes at offset {whole}", whole - 5)]);
+    assert_eq!(parse_findings(&ended.stdout)[0]["measured"]["runs"], 3);
+}
+
+#[test]
+fn neither_chdir_nor_fork_changes_what_is_counted() {
+    let main = "#include <sys/wait.h>
+#include <unistd.h>
+int twice(int *, int *), a, b;
+static void run(int count) { while (count--) twice(&a, &b); }
+__attribute__((constructor(101))) static void leave(void) { chdir(\"elsewhere\"); }
+int main(void) {
+  run(100);
+  if (fork()) { wait(0); run(20); } else run(3);
+}";
+    let shell = shell(&[("a.c", TWICE), ("main.c", main), ("elsewhere/file", "")]);
+    shell.run("memopt cc --profile clang -O2 -w a.c main.c -o app && ./app");
+    shell.run("MEMOPT_PROFILE_FILE=relative ./app && MEMOPT_PROFILE_FILE=$PWD/absolute ./app");
+    for profile in ["memopt.profile", "relative", "absolute"] {
+        assert_eq!(runs(&shell, &format!("a.c --profile {profile}")), [123], "{profile}");
+    }
+    assert_eq!(shell.run("ls elsewhere"), "file\n");
+    let for_windows = shell.run("memopt cc --profile clang --target=x86_64-pc-windows-msvc -O2 -S a.c -o -");
+    assert!(for_windows.contains("getcwd") && !for_windows.contains("pthread_atfork"), "{for_windows}");
 }
 
 #[test]

@@ -3,6 +3,9 @@
 //! A record has the magic word, three little-endian 64-bit numbers (the version, the length of the index and the
 //! number of counters), the index in JSON, and the counters of each function of the index in turn.
 
+use std::ops::Range;
+
+use memchr::memmem;
 use serde::{Deserialize, Serialize};
 
 use super::{Profile, WATCH_COUNTERS};
@@ -18,7 +21,7 @@ pub enum ProfileError {
     NotAProfile,
     #[error("it has version {0} of the format, and this memopt reads version {VERSION}: profile the program again")]
     Version(u64),
-    #[error("it is cut short or damaged")]
+    #[error("it is cut short or damaged, and has no whole record")]
     Damaged,
 }
 
@@ -34,7 +37,11 @@ pub(super) struct Entry {
 
 impl Entry {
     pub fn counters(&self) -> usize {
-        self.stretches + self.watches.len() * WATCH_COUNTERS
+        self.stretches + self.watch_counters()
+    }
+
+    fn watch_counters(&self) -> usize {
+        self.watches.len() * WATCH_COUNTERS
     }
 }
 
@@ -46,53 +53,89 @@ pub(super) fn heading(entries: &[Entry]) -> Vec<u8> {
     [&MAGIC[..], numbers.map(u64::to_le_bytes).as_flattened(), &index].concat()
 }
 
-fn take<'a>(bytes: &mut &'a [u8], count: u64) -> Result<&'a [u8], ProfileError> {
-    usize::try_from(count).ok().and_then(|count| bytes.split_off(..count)).ok_or(ProfileError::Damaged)
+/// Where each record starts. A torn record's stated length would reach into the next one, so lengths cannot be used.
+///
+/// The magic word and a small version are in no index, since JSON has no zero byte, and no run counts that high.
+fn record_starts(file: &[u8]) -> impl Iterator<Item = usize> {
+    let has_version = |&start: &usize| number(&mut &file[start + MAGIC.len()..]).is_some_and(|version| version < 256);
+    memmem::find_iter(file, MAGIC).filter(has_version)
 }
 
-fn number(bytes: &mut &[u8]) -> Result<u64, ProfileError> {
-    Ok(u64::from_le_bytes(take(bytes, 8)?.try_into().expect("eight bytes were taken")))
+fn take<'a>(bytes: &mut &'a [u8], count: u64) -> Option<&'a [u8]> {
+    bytes.split_off(..usize::try_from(count).ok()?)
+}
+
+fn number(bytes: &mut &[u8]) -> Option<u64> {
+    Some(u64::from_le_bytes(take(bytes, 8)?.try_into().ok()?))
+}
+
+/// A record whose parts agree in size.
+struct Record<'a> {
+    entries: Vec<Entry>,
+    counters: &'a [u8],
+}
+
+impl<'a> Record<'a> {
+    /// Takes what follows a record's version. None if it is not whole.
+    fn read(bytes: &mut &'a [u8]) -> Option<Self> {
+        let index_length = number(bytes)?;
+        let counter_count = number(bytes)?;
+        let entries: Vec<Entry> = serde_json::from_slice(take(bytes, index_length)?).ok()?;
+        let counters = take(bytes, counter_count.checked_mul(8)?)?;
+        let listed: u128 = entries.iter().map(|entry| entry.stretches as u128 + entry.watch_counters() as u128).sum();
+        (listed == counter_count.into()).then_some(Self { entries, counters })
+    }
 }
 
 impl Profile {
-    /// Adds the runs in a profile file.
+    /// Adds the runs in each whole record of a profile file. Returns the ranges of bytes that are in no such record, as
+    /// when a full disk cut one short.
     ///
     /// # Errors
-    /// If the bytes are not a whole profile of this version.
-    pub fn add(&mut self, mut bytes: &[u8]) -> Result<(), ProfileError> {
-        if !bytes.starts_with(MAGIC) {
+    /// If the bytes are not a profile of this version, or no record is whole.
+    pub fn add(&mut self, file: &[u8]) -> Result<Vec<Range<usize>>, ProfileError> {
+        // Even a first record that was torn inside its magic word has the first byte.
+        if file.first() != MAGIC.first() || memmem::find(file, MAGIC).is_none() {
             return Err(ProfileError::NotAProfile);
         }
-        while !bytes.is_empty() {
-            bytes = bytes.strip_prefix(MAGIC).ok_or(ProfileError::Damaged)?;
-            let version = number(&mut bytes)?;
-            if version != VERSION {
-                return Err(ProfileError::Version(version));
+        let bounds: Vec<usize> = record_starts(file).chain([file.len()]).collect();
+        let mut records = Vec::new();
+        let mut skipped = Vec::new();
+        let mut used = 0;
+        for &[start, end] in bounds.array_windows() {
+            let mut rest = file.get(start + MAGIC.len()..end).unwrap_or_default();
+            match number(&mut rest) {
+                Some(VERSION) => {}
+                Some(version) => return Err(ProfileError::Version(version)),
+                None => continue,
             }
-            let (length, counters) = (number(&mut bytes)?, number(&mut bytes)?);
-            let entries: Vec<Entry> =
-                serde_json::from_slice(take(&mut bytes, length)?).map_err(|_| ProfileError::Damaged)?;
-            let mut counters = take(&mut bytes, counters.saturating_mul(8))?;
-            entries.into_iter().try_for_each(|entry| self.add_function(entry, &mut counters))?;
-            if !counters.is_empty() {
-                return Err(ProfileError::Damaged);
+            if let Some(record) = Record::read(&mut rest) {
+                records.push(record);
+                skipped.push(used..start);
+                used = end - rest.len();
             }
         }
-        Ok(())
-    }
-
-    fn add_function(&mut self, entry: Entry, counters: &mut &[u8]) -> Result<(), ProfileError> {
-        if entry.stretches > counters.len() {
+        if records.is_empty() {
             return Err(ProfileError::Damaged);
         }
-        let totals = self.functions.entry((entry.name, entry.hash)).or_default();
-        totals.stretches.resize(totals.stretches.len().max(entry.stretches), 0);
-        let mut add = |total: &mut u64| number(counters).map(|count| *total = total.saturating_add(count));
-        totals.stretches[..entry.stretches].iter_mut().try_for_each(&mut add)?;
-        entry
-            .watches
-            .into_iter()
-            .try_for_each(|place| totals.watches.entry(place).or_default().iter_mut().try_for_each(&mut add))
+        records.into_iter().for_each(|record| self.add_record(record));
+        skipped.push(used..file.len());
+        skipped.retain(|range| !range.is_empty());
+        Ok(skipped)
+    }
+
+    fn add_record(&mut self, Record { entries, mut counters }: Record<'_>) {
+        let mut add = |total: &mut u64| {
+            *total = total.saturating_add(number(&mut counters).expect("the record has a counter for each listed"));
+        };
+        for entry in entries {
+            let totals = self.functions.entry((entry.name, entry.hash)).or_default();
+            totals.stretches.resize(totals.stretches.len().max(entry.stretches), 0);
+            totals.stretches[..entry.stretches].iter_mut().for_each(&mut add);
+            for place in entry.watches {
+                totals.watches.entry(place).or_default().iter_mut().for_each(&mut add);
+            }
+        }
     }
 
     /// A file with all the runs summed in one record.
@@ -106,5 +149,31 @@ impl Profile {
         let mut bytes = heading(&self.functions.iter().map(entry).collect::<Vec<_>>());
         bytes.extend(counters.flat_map(|count| count.to_le_bytes()));
         bytes
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn record(name: &str, count: u64) -> Vec<u8> {
+        let entry = Entry { name: name.to_owned(), hash: 1, stretches: 20, watches: vec![3] };
+        let counters = count.to_le_bytes().repeat(entry.counters());
+        [heading(&[entry]), counters].concat()
+    }
+
+    #[test]
+    fn a_record_torn_at_any_byte_costs_only_itself() {
+        let [first, torn, last] = [record("f", 1), record("f", 20), record("MEMOPTPF", 300)];
+        for (before, after) in [(&first[..], &last[..]), (&[], &last), (&first, &[])] {
+            let mut expected = Profile::default();
+            assert_eq!(expected.add(&[before, after].concat()).unwrap(), []);
+            for length in 1..torn.len() {
+                let mut profile = Profile::default();
+                let skipped = profile.add(&[before, &torn[..length], after].concat()).unwrap();
+                assert_eq!(skipped, std::slice::from_ref(&(before.len()..before.len() + length)));
+                assert_eq!(profile.to_bytes(), expected.to_bytes());
+            }
+        }
     }
 }

@@ -13,9 +13,13 @@ use super::{Edit, Shape, WATCH_COUNTERS, apply};
 use crate::subject;
 
 const RUNTIME: &str = include_str!("runtime.ll");
+const POSIX_RUNTIME: &str = include_str!("posix.ll");
+const WINDOWS_RUNTIME: &str = include_str!("windows.ll");
 
 /// What the runtime calls: the name, the result and the parameters.
-const C_LIBRARY: [(&str, &str, &str); 6] = [
+const C_LIBRARY: [(&str, &str, &str); 8] = [
+    ("getcwd", "ptr", "ptr, i64"),
+    ("pthread_atfork", "i32", "ptr, ptr, ptr"),
     ("getenv", "ptr", "ptr"),
     ("fopen", "ptr", "ptr, ptr"),
     ("setbuf", "void", "ptr, ptr"),
@@ -27,6 +31,8 @@ const C_LIBRARY: [(&str, &str, &str); 6] = [
 const DESTRUCTOR_TYPE: &str = "{ i32, ptr, ptr }";
 /// A low priority runs last, so the program's own destructors are counted.
 const DESTRUCTOR: &str = "{ i32 101, ptr @memopt.save, ptr null }";
+/// It runs before any constructor of the program's can fork, or change the working directory.
+const CONSTRUCTOR: &str = "{ i32 1, ptr @memopt.start, ptr null }";
 
 /// The module's text, made to add its counts to a profile when the program exits.
 ///
@@ -55,7 +61,8 @@ pub fn instrument(module: &Module<'_>) -> Result<Vec<u8>, Error> {
         add_probes(subject.case.original(), shape, plan, words, &mut edits);
         words += entry.counters();
     }
-    let mut added = RUNTIME.to_owned() + &record(&heading, words - heading.len() / 8);
+    let system = if memmem::find(module.triple(), b"-windows").is_some() { WINDOWS_RUNTIME } else { POSIX_RUNTIME };
+    let mut added = RUNTIME.to_owned() + system + &record(&heading, words - heading.len() / 8);
     for (name, result, parameters) in C_LIBRARY {
         match module.find_global(name.as_bytes()) {
             Some(id) if module.global(id).linkage == Linkage::Local => {
@@ -68,7 +75,8 @@ pub fn instrument(module: &Module<'_>) -> Result<Vec<u8>, Error> {
             None => added += &format!("declare {result} @{name}({parameters})\n"),
         }
     }
-    edits.push(add_destructor(module)?);
+    edits.push(add_to_list(module, "llvm.global_ctors", CONSTRUCTOR)?);
+    edits.push(add_to_list(module, "llvm.global_dtors", DESTRUCTOR)?);
     edits.extend(forget_effects(source));
     edits.push((source.len()..source.len(), added));
     Ok(apply(source, edits))
@@ -84,6 +92,7 @@ fn record(heading: &[u8], counters: usize) -> String {
     let (length, body) = (heading.len(), format!("[{counters} x i64]"));
     format!(
         "@memopt.record = internal global {{ [{length} x i8], {body} }} {{ [{length} x i8] c\"{escaped}\", {body} zeroinitializer }}, align 8\n\
+         @memopt.heading.size = private constant i64 {length}\n\
          @memopt.size = private constant i64 {}\n",
         length + counters * 8
     )
@@ -138,11 +147,11 @@ fn add_probes(f: &Function<'_>, shape: &Shape, plan: &Plan, first: usize, edits:
     }
 }
 
-/// Puts `@memopt.save` in the module's list of destructors.
-fn add_destructor(module: &Module<'_>) -> Result<Edit, Error> {
-    let (source, own) = (module.source(), format!("{DESTRUCTOR_TYPE} {DESTRUCTOR}"));
-    let Some(list) = module.find_global(b"llvm.global_dtors") else {
-        let text = format!("\n@llvm.global_dtors = appending global [1 x {DESTRUCTOR_TYPE}] [{own}]\n");
+/// Adds to the module's list of constructors or destructors.
+fn add_to_list(module: &Module<'_>, name: &str, element: &str) -> Result<Edit, Error> {
+    let (source, own) = (module.source(), format!("{DESTRUCTOR_TYPE} {element}"));
+    let Some(list) = module.find_global(name.as_bytes()) else {
+        let text = format!("\n@{name} = appending global [1 x {DESTRUCTOR_TYPE}] [{own}]\n");
         return Ok((source.len()..source.len(), text));
     };
     let start = module.offset(list);
@@ -154,7 +163,7 @@ fn add_destructor(module: &Module<'_>) -> Result<Edit, Error> {
         let others = if count == 0 { "]".to_owned() } else { format!(", {}", rest.trim_start().strip_prefix('[')?) };
         Some((start..start + line.len(), format!("{before}[{} x {DESTRUCTOR_TYPE}] [{own}{others}", count + 1)))
     });
-    edit.ok_or_else(|| Error::new(start, "cannot add to this list of destructors"))
+    edit.ok_or_else(|| Error::new(start, "cannot add to this list"))
 }
 
 /// Functions now write counters, so what their attributes said of memory is no longer true.

@@ -4,6 +4,8 @@
 @memopt.variable = private constant [20 x i8] c"MEMOPT_PROFILE_FILE\00"
 @memopt.default = private constant [15 x i8] c"memopt.profile\00"
 @memopt.mode = private constant [3 x i8] c"ab\00"
+; Where the program started, or nothing. It is weak so that a library which is loaded later shares the program's.
+@memopt.folder = weak global [4096 x i8] zeroinitializer
 
 ; Up to eight bytes, different contents have different digests.
 define internal i64 @memopt.digest(ptr %address, i64 %size) nounwind {
@@ -77,11 +79,73 @@ done:
   ret void
 }
 
+; Runs before the program's own constructors.
+define internal void @memopt.start() nounwind {
+entry:
+  call void @memopt.watch.forks()
+  %first = load i8, ptr @memopt.folder
+  %is.known = icmp ne i8 %first, 0
+  br i1 %is.known, label %done, label %ask
+ask:
+  %found = call ptr @getcwd(ptr @memopt.folder, i64 4096)
+  %has.failed = icmp eq ptr %found, null
+  br i1 %has.failed, label %forget, label %done
+forget:
+  store i8 0, ptr @memopt.folder
+  br label %done
+done:
+  ret void
+}
+
+; Copies a string with its terminator, unless it reaches %limit. Returns where the terminator is, or else %limit.
+define internal ptr @memopt.copy(ptr %start, ptr %limit, ptr %string) nounwind {
+entry:
+  br label %test
+test:
+  %to = phi ptr [ %start, %entry ], [ %next.to, %copy ]
+  %from = phi ptr [ %string, %entry ], [ %next.from, %copy ]
+  %is.full = icmp uge ptr %to, %limit
+  br i1 %is.full, label %done, label %copy
+copy:
+  %byte = load i8, ptr %from
+  store i8 %byte, ptr %to
+  %next.to = getelementptr i8, ptr %to, i64 1
+  %next.from = getelementptr i8, ptr %from, i64 1
+  %is.end = icmp eq i8 %byte, 0
+  br i1 %is.end, label %done, label %test
+done:
+  ret ptr %to
+}
+
+; The path of a file as seen from where the program started. %buffer has 4,096 bytes.
+define internal ptr @memopt.resolve(ptr %name, ptr %buffer) nounwind {
+entry:
+  %first = load i8, ptr @memopt.folder
+  %is.unknown = icmp eq i8 %first, 0
+  %is.absolute = call i1 @memopt.is.absolute(ptr %name)
+  %stays = or i1 %is.unknown, %is.absolute
+  br i1 %stays, label %unchanged, label %join
+join:
+  %limit = getelementptr i8, ptr %buffer, i64 4095
+  %slash = call ptr @memopt.copy(ptr %buffer, ptr %limit, ptr @memopt.folder)
+  store i8 47, ptr %slash
+  %rest = getelementptr i8, ptr %slash, i64 1
+  %end = call ptr @memopt.copy(ptr %rest, ptr %limit, ptr %name)
+  %fits = icmp ult ptr %end, %limit
+  br i1 %fits, label %joined, label %unchanged
+joined:
+  ret ptr %buffer
+unchanged:
+  ret ptr %name
+}
+
 ; Appends the record with one write, so that processes which end together do not mix theirs.
 define internal void @memopt.save() nounwind {
+  %buffer = alloca [4096 x i8]
   %chosen = call ptr @getenv(ptr @memopt.variable)
   %is.unset = icmp eq ptr %chosen, null
-  %path = select i1 %is.unset, ptr @memopt.default, ptr %chosen
+  %name = select i1 %is.unset, ptr @memopt.default, ptr %chosen
+  %path = call ptr @memopt.resolve(ptr %name, ptr %buffer)
   %file = call ptr @fopen(ptr %path, ptr @memopt.mode)
   %is.closed = icmp eq ptr %file, null
   br i1 %is.closed, label %fail, label %write
