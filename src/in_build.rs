@@ -52,6 +52,7 @@ pub fn optimize(mut source: Vec<u8>) -> Result<Vec<u8>> {
 
 fn options() -> Result<Options> {
     let mut options = Options::default();
+    options.unseen_link = true;
     // The build tool decides how many jobs run at once.
     options.threads = Some(NonZeroUsize::MIN);
     options.strict = env::var_os("MEMOPT_STRICT").is_some_and(|value| !value.is_empty() && value != "0");

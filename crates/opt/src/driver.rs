@@ -58,7 +58,7 @@ struct Worker<'m> {
 /// memopt's own.
 pub fn optimize(module: &Module<'_>, options: &Options) -> Result<Outcome, Error> {
     let mut outcome = Outcome::default();
-    let mut results = process_all(&Program::new(module), options, Goal::Optimize, &mut outcome);
+    let mut results = process_all(&Program::new(module, options.link()), options, Goal::Optimize, &mut outcome);
     results.sort_by_key(|result| module.offset(result.0));
     for (_, result) in results {
         let done = result?;
@@ -86,7 +86,7 @@ fn process_all(program: &Program<'_>, options: &Options, goal: Goal, outcome: &m
         (Instant::now(), options.pipeline.stages().1.iter().any(|pass| pass.kind == Kind::Transforms));
     let schedule =
         if uses_summaries { Schedule::callees_first(module) } else { Schedule::unrelated(module, threads > 1) };
-    let exchange = uses_summaries.then(|| Exchange::new(module, &schedule, options.whole_program));
+    let exchange = uses_summaries.then(|| Exchange::new(program, &schedule));
     if options.time_passes && uses_summaries {
         add_time(&mut outcome.times, "(call graph)", start.elapsed());
     }

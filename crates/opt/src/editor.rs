@@ -5,7 +5,7 @@ use std::ops::Deref;
 use memopt_ir::{Block, Error, Function, Module, Op, Value};
 
 use crate::body::{Body, Journal, Workspace};
-use crate::program::Program;
+use crate::program::{Link, Program};
 
 /// What last may have written the memory that an access names.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -113,7 +113,7 @@ impl<'a, 'm> Editor<'a, 'm> {
 /// # Errors
 /// At the first function that is not valid IR, or that the reader does not know.
 pub fn analyze(module: &Module<'_>, mut visit: impl FnMut(&mut Editor<'_, '_>)) -> Result<(), Error> {
-    let program = Program::new(module);
+    let program = Program::new(module, Link::Ordinary);
     let mut workspace = Workspace::new(&program);
     for &id in module.definitions() {
         let f = Function::parse(module, id)?;

@@ -3,6 +3,7 @@
 use std::num::NonZeroUsize;
 
 use crate::Pipeline;
+use crate::program::Link;
 
 /// The settings of one run. Start from [`Options::default`].
 #[derive(Clone, Debug, Default)]
@@ -22,8 +23,22 @@ pub struct Options {
     pub rewrite_limit: Option<u64>,
     /// Whether no other code will be linked that could replace a `weak` or `linkonce` function, or interpose on one.
     pub whole_program: bool,
+    /// Whether the link has flags that are not known yet, such as `--wrap`. Only local functions are then summarized.
+    pub unseen_link: bool,
     /// Whether to count each kind of rewrite.
     pub statistics: bool,
     /// Whether to time each pass.
     pub time_passes: bool,
+}
+
+impl Options {
+    pub(crate) fn link(&self) -> Link {
+        if self.whole_program {
+            Link::WholeProgram
+        } else if self.unseen_link {
+            Link::Unseen
+        } else {
+            Link::Ordinary
+        }
+    }
 }

@@ -7,7 +7,7 @@ target triple = "x86_64-unknown-linux-gnu"
 @beat = global i32 0
 
 declare noalias ptr @malloc(i64)
-declare void @fill(ptr captures(none)) nounwind willreturn
+declare void @fill(ptr captures(none)) nounwind willreturn memory(argmem: write)
 declare void @make(ptr captures(none)) nounwind willreturn memory(argmem: write)
 declare void @use(ptr captures(none)) nounwind willreturn memory(argmem: read)
 declare void @llvm.memcpy.p0.p0.i64(ptr, ptr, i64, i1)

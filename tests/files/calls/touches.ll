@@ -147,8 +147,9 @@ define void @set_some_float() {
   ret void
 }
 
+; Tags are not compared across a call.
 ; CHECK-LABEL: @other_type(
-; CHECK: ret i32 7
+; CHECK: ret i32 %v
 define i32 @other_type(ptr %p) {
   store i32 7, ptr %p, !tbaa !3
   call void @set_some_float()

@@ -33,11 +33,20 @@ define float @at_one_type(ptr %int, ptr %p, ptr %float) {
   ret float %result
 }
 
+; The tags may be those of a caller that this is inlined into later.
 ; CHECK-LABEL: @in_a_function_without_tags(
-; CHECK-NEXT: ret void
+; CHECK: store float %old
 define void @in_a_function_without_tags(ptr %p) {
   %old = load float, ptr %p
   store float %old, ptr %p
+  ret void
+}
+
+; CHECK-LABEL: @changes_the_type(
+; CHECK: store i32 %v
+define void @changes_the_type(ptr %p) {
+  %v = load i32, ptr %p, !tbaa !5
+  store i32 %v, ptr %p, !tbaa !6
   ret void
 }
 

@@ -139,17 +139,3 @@ define void @inside_a_fill(ptr %p) {
   store i32 0, ptr %across
   ret void
 }
-
-; CHECK-LABEL: @changes_the_type(
-; CHECK: store i32 %v
-define void @changes_the_type(ptr %p) {
-  %v = load i32, ptr %p, !tbaa !3
-  store i32 %v, ptr %p, !tbaa !4
-  ret void
-}
-
-!0 = !{!"root"}
-!1 = !{!"int", !0, i64 0}
-!2 = !{!"enum", !0, i64 0}
-!3 = !{!1, !1, i64 0}
-!4 = !{!2, !2, i64 0}

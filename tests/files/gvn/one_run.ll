@@ -2,8 +2,8 @@
 ; What one rewrite makes possible is done in the same run.
 
 declare void @opaque()
-declare void @use(...) nosync nounwind willreturn memory(inaccessiblemem: readwrite)
-declare i1 @more() nosync nounwind willreturn memory(inaccessiblemem: readwrite)
+declare void @use(...) nomerge nosync nounwind willreturn memory(inaccessiblemem: read)
+declare i1 @more() nomerge nosync nounwind willreturn memory(inaccessiblemem: read)
 
 ; The load that is added on the edge from %test has a constant address there, and folds.
 ; CHECK-LABEL: @blocks_on_split_edges_are_processed(

@@ -1,8 +1,8 @@
 ; RUN: %check licm
 ; What does not change in a loop is computed before it, if it was sure to run or is harmless.
 
-declare i1 @more() nosync nofree nounwind willreturn memory(inaccessiblemem: readwrite)
-declare void @use(...) nosync nofree nounwind willreturn memory(inaccessiblemem: readwrite)
+declare i1 @more() nomerge nosync nofree nounwind willreturn memory(inaccessiblemem: read)
+declare void @use(...) nomerge nosync nofree nounwind willreturn memory(inaccessiblemem: read)
 declare void @may_exit() memory(none)
 declare void @opaque()
 declare i32 @peek(ptr) nounwind willreturn memory(argmem: read)
@@ -249,7 +249,7 @@ define void @as_far_as_each_can_go(ptr noalias %never, ptr %p) {
 entry:
   br label %outer
 outer:
-  call void @opaque() nounwind willreturn
+  call void @opaque() nounwind willreturn memory(argmem: readwrite)
   br label %inner
 inner:
   %a = load i32, ptr %never

@@ -2,7 +2,7 @@
 ; What an instruction promises holds only for it, and only where it stands.
 
 @out = global ptr null
-declare i1 @more() nosync nofree nounwind willreturn memory(inaccessiblemem: readwrite)
+declare i1 @more() nomerge nosync nofree nounwind willreturn memory(inaccessiblemem: read)
 declare ptr @next()
 declare void @free(ptr)
 declare i64 @hash(ptr) nounwind willreturn speculatable memory(none)

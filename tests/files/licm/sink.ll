@@ -1,8 +1,8 @@
 ; RUN: %check licm
 ; What is used only after a loop is computed there.
 
-declare i1 @more() nosync nofree nounwind willreturn memory(inaccessiblemem: readwrite)
-declare i64 @next() nosync nofree nounwind willreturn memory(inaccessiblemem: readwrite)
+declare i1 @more() nomerge nosync nofree nounwind willreturn memory(inaccessiblemem: read)
+declare i64 @next() nomerge nosync nofree nounwind willreturn memory(inaccessiblemem: read)
 declare void @free(ptr)
 
 ; CHECK-LABEL: @last_value(

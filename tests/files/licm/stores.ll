@@ -1,10 +1,11 @@
 ; RUN: %check licm
 ; A store waits until the loop is left, or until something rare in it needs the memory.
 
-declare i1 @more() nosync nofree nounwind willreturn memory(inaccessiblemem: readwrite)
-declare i32 @next() nosync nofree nounwind willreturn memory(inaccessiblemem: readwrite)
+declare i1 @more() nomerge nosync nofree nounwind willreturn memory(inaccessiblemem: read)
+declare i32 @next() nomerge nosync nofree nounwind willreturn memory(inaccessiblemem: read)
 declare void @may_throw() memory(none)
 declare void @opaque()
+declare void @llvm.memset.p0.i64(ptr, i8, i64, i1)
 declare void @use(ptr captures(none))
 
 ; CHECK-LABEL: @counter(
@@ -146,6 +147,28 @@ exit:
 ; CHECK-NEXT: store i32
 define void @private_memory_may_get_a_store(ptr noalias writable dereferenceable(4) %p) {
 entry:
+  call void @llvm.memset.p0.i64(ptr %p, i8 0, i64 4, i1 false)
+  br label %loop
+loop:
+  %now = call i1 @more()
+  br i1 %now, label %then, label %latch
+then:
+  store i32 1, ptr %p
+  br label %latch
+latch:
+  %again = call i1 @more()
+  br i1 %again, label %loop, label %exit
+exit:
+  ret void
+}
+
+; Writing back the whole value would spread the poison to the other half.
+; CHECK-LABEL: @partly_poison(
+; CHECK: exit:
+; CHECK-NEXT: br i1
+define void @partly_poison(ptr noalias writable dereferenceable(4) %p, i16 %maybe_poison) {
+entry:
+  store i16 %maybe_poison, ptr %p
   br label %loop
 loop:
   %now = call i1 @more()
@@ -259,10 +282,10 @@ exit:
   ret void
 }
 
+; In the next four, two stores that may overlap keep their order whatever their tags.
 ; CHECK-LABEL: @another_type_is_updated(
-; CHECK-NOT: store i32
-; CHECK: exit:
 ; CHECK: store i32
+; CHECK: store float
 define void @another_type_is_updated(ptr %p) {
 entry:
   br label %loop
@@ -280,9 +303,8 @@ exit:
 }
 
 ; CHECK-LABEL: @a_field_beside_an_array(
-; CHECK-NOT: store i32
-; CHECK: exit:
 ; CHECK: store i32
+; CHECK: store float
 define void @a_field_beside_an_array(ptr %p, ptr %array) {
 entry:
   br label %loop

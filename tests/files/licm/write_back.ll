@@ -3,10 +3,8 @@
 
 declare void @grow(ptr) nounwind
 
-; On the first trip nothing is pending at the call, and the memory may be read-only or another thread's. The buffer is
-; loaded early because the `inbounds` step to the length has passed over it.
+; On the first trip nothing is pending at the call, and the memory may be read-only or another thread's.
 ; CHECK-LABEL: @push(
-; CHECK: load ptr, ptr %list
 ; CHECK: loop:
 ; CHECK: [[PENDING:%.*]] = phi i1 [ false, %entry ], [ true, %append ]
 ; CHECK-NOT: {{load|store}}
@@ -20,7 +18,7 @@ declare void @grow(ptr) nounwind
 ; CHECK-NOT: {{load|store i64}}
 ; CHECK: exit:
 ; CHECK-NEXT: store i64 %longer, ptr %at
-define void @push(ptr %list, i64 %room, i64 %n) {
+define void @push(ptr %list, ptr noalias %buffer, i64 %room, i64 %n) {
 entry:
   %at = getelementptr inbounds i8, ptr %list, i64 8
   br label %loop
@@ -33,7 +31,6 @@ full:
   call void @grow(ptr %list)
   br label %append
 append:
-  %buffer = load ptr, ptr %list, !tbaa !6
   %count = load i64, ptr %at, !tbaa !5
   %slot = getelementptr i32, ptr %buffer, i64 %count
   store i32 7, ptr %slot, !tbaa !7
@@ -114,10 +111,11 @@ exit:
 
 ; If the tagged store never runs, the other may be to the same bytes, and the first value must not be put back.
 ; CHECK-LABEL: @tag_of_a_store_that_may_not_run(
-; CHECK: latch:
-; CHECK: [[PENDING:%.*]] = phi i1
+; CHECK: then:
+; CHECK-NEXT: store i64 %i
 ; CHECK: exit:
-; CHECK-NEXT: br i1 [[PENDING]]
+; CHECK-NOT: store
+; CHECK: ret
 define i64 @tag_of_a_store_that_may_not_run(i64 %k, i64 %n, i1 %c) {
 entry:
   %p = alloca [8 x i64]

@@ -23,7 +23,7 @@ define ptr @boxed() {
   %is_null = icmp eq ptr %box, null
   br i1 %is_null, label %done, label %move
 move:
-  call void @llvm.memcpy.p0.p0.i64(ptr %box, ptr %t, i64 64, i1 false)
+  call void @llvm.memcpy.p0.p0.i64(ptr %box, ptr %t, i64 64, i1 false), !tbaa !2
   br label %done
 done:
   ret ptr %box

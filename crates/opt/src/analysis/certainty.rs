@@ -11,10 +11,8 @@ use crate::program::Program;
 
 pub(crate) struct Certainty {
     post_dominators: Dominators,
-    /// By block, the first instruction after which the next may not run.
+    /// By block, the first instruction that [guards what follows](control::guards_what_follows).
     barriers: Vec<Option<Value>>,
-    /// Whether a call that is sure to return may make more memory accessible.
-    pub may_map_memory: bool,
 }
 
 impl Certainty {
@@ -23,16 +21,15 @@ impl Certainty {
         let mut barriers = vec![None; f.block_count()];
         let mut after_loop = vec![exit; loops.len()];
         let mut interacts = vec![false; loops.len()];
-        let mut may_map_memory = false;
         let may_matter =
             |&inst: &Value| f.op(inst) >= Op::Load && f.op(inst) != Op::Br && !control::is_plain_access(f, inst);
         for inst in (0..f.value_count()).map(Value::new).filter(may_matter) {
             let block = f.block_of(inst);
             let barrier = &mut barriers[block.index()];
-            if barrier.is_none_or(|first| f.comes_before(inst, first)) && control::may_stop(program, f, inst) {
+            if barrier.is_none_or(|first| f.comes_before(inst, first)) && control::guards_what_follows(program, f, inst)
+            {
                 *barrier = Some(inst);
             }
-            may_map_memory = may_map_memory || control::may_map_memory(program, f, inst);
             if let Some(inner) = loops.innermost(block).filter(|inner| !interacts[inner.index()]) {
                 interacts[inner.index()] = control::may_interact(program, f, inst);
             }
@@ -68,11 +65,7 @@ impl Certainty {
                     .push((if is_forward { target } else { finite.map_or(exit, |l| after_loop[l.index()]) }, block));
             }
         }
-        Self {
-            post_dominators: Dominators::new(&EdgeList::new(f.block_count() + 1, exit, &reversed)),
-            barriers,
-            may_map_memory,
-        }
+        Self { post_dominators: Dominators::new(&EdgeList::new(f.block_count() + 1, exit, &reversed)), barriers }
     }
 
     /// Whether `inst` is sure to be reached from the start of `from`. Every loop around `from` must contain `inst`.

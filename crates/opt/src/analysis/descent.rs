@@ -9,6 +9,7 @@ use super::alias::{Buckets, Key, Location, Query};
 use crate::analysis::pressure::is_real_call;
 use crate::body::Body;
 use crate::legality::visibility::{self, Visibility};
+use crate::program::Known;
 
 /// In a block with more accesses than this, a write is compared only with those that share a bucket with it.
 const FEW: usize = 32;
@@ -20,6 +21,8 @@ pub(crate) struct Descent {
     pub accesses: Vec<Value>,
     last_exit: Option<Value>,
     last_call: Option<Value>,
+    /// A call that may become a jump, which a write after it would prevent.
+    last_tail_call: Option<Value>,
     buckets: Option<Buckets>,
     /// The accesses of each bucket that has been asked for, or of the whole block.
     lanes: FxHashMap<Option<Key>, Vec<Value>>,
@@ -33,7 +36,9 @@ impl Descent {
             last_exit = visibility::may_leave(body, inst).then_some(inst).or(last_exit);
             last_call = is_real_call(body.program, body, inst).then_some(inst).or(last_call);
         }
-        Self { block, accesses, last_exit, last_call, buckets: None, lanes: FxHashMap::default() }
+        let last_tail_call = last_call.filter(|&call| body.op(call).is_call() && body.call(call).is_tail);
+        let last_tail_call = last_tail_call.filter(|&call| body.program.known(body, call) == Known::Nothing);
+        Self { block, accesses, last_exit, last_call, last_tail_call, buckets: None, lanes: FxHashMap::default() }
     }
 
     /// Whether the instruction, which is in the block, runs after a write that is in it or dominates it.
@@ -54,6 +59,7 @@ impl Descent {
         let is_exposed =
             |exit| self.follows(body, write, exit) && Visibility::of(body, written).is_exposed_by(body, written, exit);
         !self.last_exit.is_some_and(is_exposed)
+            && !self.last_tail_call.is_some_and(|call| body.op(call) != Op::Absent && self.follows(body, write, call))
             && !parts.iter().any(|part| self.is_touched(body, write, part.location, part.effect == ModRef::WRITE))
     }
 

@@ -77,7 +77,7 @@ impl Body<'_> {
         self.clobber(start, &Query::new(location, self.block_of(earlier)), self.state_after(earlier))
     }
 
-    /// Whether what `earlier` read may be read at `start` instead, with the same result and no new race.
+    /// Whether what `earlier` read may be read at `start` instead, with the same result, and no new race or fault.
     pub fn may_read_later(&mut self, earlier: Value, start: Access, location: Location) -> bool {
         self.clobber(start, &Query::delayed(location, self.block_of(earlier)), self.state_after(earlier)).is_none()
     }

@@ -20,6 +20,7 @@ use crate::analysis::alias::{Alias, Buckets, Key, Location, Pointer, effect_of};
 use crate::analysis::certainty::Certainty;
 use crate::analysis::frequency::Frequency;
 use crate::analysis::pressure::Pressure;
+use crate::legality::control;
 use crate::program::calls::Callees;
 use crate::program::{Known, Program};
 
@@ -56,6 +57,7 @@ pub(crate) struct Body<'m> {
     certainty: OnceCell<Certainty>,
     frequency: OnceCell<Frequency>,
     pressure: OnceCell<Pressure>,
+    loops_without_licm: OnceCell<Vec<bool>>,
     flow_changed: bool,
     /// Whether something that may not return, or that others may see, was added, moved or erased.
     calls_changed: bool,
@@ -119,6 +121,7 @@ impl<'m> Body<'m> {
             certainty,
             frequency,
             pressure: OnceCell::new(),
+            loops_without_licm: OnceCell::new(),
             flow_changed,
             calls_changed: false,
             analyzed_at,
@@ -155,7 +158,7 @@ impl<'m> Body<'m> {
             self.remove_unreachable_blocks();
             self.frontiers = Frontiers::new(&self.f, &self.dominators);
             self.loops = Loops::new(&self.f, &self.dominators);
-            (self.certainty, self.frequency, self.pressure) = Default::default();
+            (self.certainty, self.frequency, self.pressure, self.loops_without_licm) = Default::default();
         }
     }
 
@@ -280,6 +283,12 @@ impl<'m> Body<'m> {
         use memopt_cfg::Graph;
         let normal = self.successors(from).first();
         normal.is_some_and(|&normal| self.predecessors(normal).len() == 1 && self.dominators.dominates(normal, block))
+    }
+
+    /// Whether the block is the header of a loop that nothing may be moved out of.
+    pub fn forbids_licm_at(&self, block: Block) -> bool {
+        let Some(l) = self.loops.innermost(block).filter(|&l| self.loops.header(l) == block) else { return false };
+        self.loops_without_licm.get_or_init(|| control::loops_without_licm(&self.f, &self.loops))[l.index()]
     }
 
     pub fn certainty(&self) -> &Certainty {

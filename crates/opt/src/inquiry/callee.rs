@@ -113,7 +113,7 @@ impl Inquiry<'_> {
     /// What the compiler could tell of a function's effects if it could rely on this body.
     pub(super) fn memory_of_body(&self, callee: GlobalId) -> Memory {
         let (reached, is_all) = self.reached_from(callee);
-        let is_reliable = |id: &GlobalId| *id == callee || self.program.module.is_exact(*id);
+        let is_reliable = |id: &GlobalId| *id == callee || self.program.has_exact_body(*id);
         if !is_all || !reached.iter().flat_map(|effects| &effects.callees).all(is_reliable) {
             return Memory::ALL;
         }
@@ -143,7 +143,7 @@ impl Inquiry<'_> {
             return None;
         }
         Some(match same_field.or_else(|| touches().find(|touch| body.alias.tags_may_alias(touch.tag, tag))) {
-            None if is_all && !self.program.module.is_exact(callee) => Cause::ReplaceableCall(callee),
+            None if is_all && !self.program.has_exact_body(callee) => Cause::ReplaceableCall(callee),
             found => Cause::VisibleCall(callee, found.map(|touch| touch.inside)),
         })
     }

@@ -25,8 +25,8 @@ pub use self::trial::{Assumption, Trials};
 pub use crate::body::Declined;
 use crate::body::{Body, Journal, Workspace};
 use crate::passes::{Pass, print};
-use crate::program::Program;
 use crate::program::calls::Callees;
+use crate::program::{Link, Program};
 use crate::{Pipeline, driver};
 
 /// These remove no access, and would hide that an address is the same on every trip round a loop.
@@ -66,7 +66,7 @@ impl<'m> Inquiry<'m> {
         let versioning = pipeline.passes.extract_if(.., |pass| pass.name == versions::PASS).last();
         pipeline.passes.retain(|pass| !ADDRESS_PASSES.contains(&pass.name));
         let effects = module.globals().map(|_| OnceLock::new()).collect();
-        Self { program: Program::new(module), pipeline, versioning, callees: OnceLock::new(), effects }
+        Self { program: Program::new(module, Link::Ordinary), pipeline, versioning, callees: OnceLock::new(), effects }
     }
 
     /// Optimizes a function and keeps what the passes said. None for a function that is never optimized.

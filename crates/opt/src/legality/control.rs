@@ -1,11 +1,12 @@
 //! What an instruction does besides computing its result.
 
-use memopt_cfg::{Block, Graph};
+use memopt_cfg::{Block, Graph, Loops};
 use memopt_ir::{
-    Bundles, Flags, FnFlags, Function, Memory, MetadataKind, MetadataOperand, ModRef, Op, Ordering, Type, TypeKind,
-    Value, ValueFlags,
+    Bundles, Flags, FnFlags, Function, Memory, MetadataKind, MetadataOperand, Op, Ordering, Type, TypeKind, Value,
+    ValueFlags,
 };
 
+use crate::analysis::alias::may_remap;
 use crate::program::{Known, Program};
 
 /// Whether it is a load or store that is neither volatile nor atomic.
@@ -68,13 +69,11 @@ fn has_volatile_operand(program: &Program<'_>, f: &Function<'_>, call: Value) ->
     matches!(program.known(f, call), Known::Copy | Known::Move | Known::Fill) && !is_plain_bulk(program, f, call)
 }
 
-/// Whether it is a call that is sure to return, and may leave an address accessible that was not, as `mprotect` may.
+/// Whether what follows may not be done before it: because it may not return, or because it may make an address
+/// accessible that was not, as `mprotect` may.
 #[inline]
-pub(crate) fn may_map_memory(program: &Program<'_>, f: &Function<'_>, inst: Value) -> bool {
-    f.op(inst).is_call()
-        && !may_stop(program, f, inst)
-        && program.known(f, inst) == Known::Nothing
-        && program.call_attrs(f, inst).memory.on(Memory::INACCESSIBLE).has(ModRef::WRITE)
+pub(crate) fn guards_what_follows(program: &Program<'_>, f: &Function<'_>, inst: Value) -> bool {
+    may_stop(program, f, inst) || f.op(inst).is_call() && may_remap(program, f, inst, &program.call_attrs(f, inst))
 }
 
 /// Whether it may count as progress, so that a loop with it may be endless even under `mustprogress`.
@@ -112,6 +111,7 @@ fn is_tied_to_its_place(program: &Program<'_>, f: &Function<'_>, inst: Value) ->
         || call.is_assembly
         || call.is_must_tail
         || call.bundles != Bundles::None
+        || call.result.flags.has(ValueFlags::NOALIAS)
         || program.returns_fresh_object(f, inst)
         || f.argument_attrs(inst).iter().any(|attrs| attrs.flags.any(ValueFlags::PINNED | ValueFlags::UNKNOWN))
 }
@@ -215,6 +215,19 @@ pub(crate) fn has_loop_property(f: &Function<'_>, latch: Block, names: &[&str]) 
         matches!(name, Some(MetadataOperand::String(name)) if names.iter().any(|wanted| *name == *wanted.as_bytes()))
     };
     f.metadata(f.terminator(latch), MetadataKind::Loop).is_some_and(|id| f.module().tuple(id).iter().any(is_named))
+}
+
+/// By loop, whether it or a loop inside it has `llvm.licm.disable`.
+pub(crate) fn loops_without_licm(f: &Function<'_>, loops: &Loops) -> Vec<bool> {
+    let mut is_disabled = vec![false; loops.len()];
+    for l in loops.iter().rev() {
+        let mut latches = f.predecessors(loops.header(l)).iter().filter(|&&from| loops.contains(l, from));
+        is_disabled[l.index()] |= latches.any(|&latch| has_loop_property(f, latch, &["llvm.licm.disable"]));
+        if let Some(outer) = loops.parent(l) {
+            is_disabled[outer.index()] |= is_disabled[l.index()];
+        }
+    }
+    is_disabled
 }
 
 pub(crate) fn is_optimized_for_size(f: &Function<'_>) -> bool {

@@ -7,11 +7,11 @@
 use std::ops::Range;
 
 use memopt_cfg::{Block, Graph};
-use memopt_ir::{Memory, ModRef, Op, Value, ValueFlags};
+use memopt_ir::{Memory, ModRef, Op, Value, ValueAttrs, ValueFlags};
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::control;
-use crate::analysis::alias::{Extent, Location, Part, Pointer, Query, Tags};
+use crate::analysis::alias::{Barrier, Extent, Location, Part, Pointer, Query, Tags};
 use crate::analysis::certainty::must_progress;
 use crate::analysis::slot::{Role, Slot, Touch, fixed_size};
 use crate::body::Body;
@@ -132,7 +132,27 @@ impl Sharing<'_> {
         }
         let shift = slot.extent.div_ceil(64).next_power_of_two().trailing_zeros();
         let (unproved, live_in) = Default::default();
-        Walk { body, sharing: self, shift, unproved, live_in, work }.run().is_some()
+        let may_read_unwritten = self.home_shows_old_bytes(body);
+        let mut walk = Walk { body, sharing: self, shift, unproved, live_in, work };
+        (may_read_unwritten || walk.reads_only_written_bytes().is_some()) && walk.run().is_some()
+    }
+
+    /// Whether the function may read the home before it writes it. Under `writeonly` or `initializes` that gives poison,
+    /// where the slot would have given `undef`.
+    fn home_shows_old_bytes(&self, body: &Body<'_>) -> bool {
+        let header = body.header();
+        let is_readable = |attrs: &ValueAttrs| attrs.access.has(ModRef::READ) && attrs.initializes == (0, 0);
+        let reads = |kind| header.attrs.memory.on(kind).has(ModRef::READ);
+        match body.alias.root(self.home.pointer.root).origin.object() {
+            Some(object) if body.op(object) == Op::Argument => {
+                is_readable(&header.parameters[object.index()].attrs) && reads(Memory::ARGUMENTS)
+            }
+            Some(object) if body.op(object).is_instruction() => true,
+            _ => {
+                let parameters_are_readable = header.parameters.iter().all(|parameter| is_readable(&parameter.attrs));
+                parameters_are_readable && reads(Memory::ARGUMENTS) && reads(Memory::OTHER)
+            }
+        }
     }
 }
 
@@ -167,6 +187,26 @@ impl<'a> Walk<'a, '_> {
         let (all, rank) = (&self.sharing.slot.touches[..], |block| self.body.dominators.rpo_index(block));
         let from = &all[all.partition_point(|touch| rank(self.body.block_of(touch.inst)) < rank(block))..];
         &from[..from.partition_point(|touch| self.body.block_of(touch.inst) == block)]
+    }
+
+    /// Whether every byte that is read from the slot, other than by a link, has been written on every path.
+    fn reads_only_written_bytes(&mut self) -> Option<()> {
+        let Sharing { slot, links, .. } = self.sharing;
+        for (place, read) in slot.touches.iter().enumerate() {
+            if links.contains(&read.inst) || read.role == Role::Compared {
+                continue;
+            }
+            let mut unwritten = self.overlapped(&read.reads);
+            let mut writes = slot.touches[..place].iter();
+            while unwritten != 0 {
+                self.spend()?;
+                let write = writes.next()?;
+                if self.body.is_available(write.inst, read.inst) {
+                    unwritten &= !self.covered(&write.overwrites);
+                }
+            }
+        }
+        Some(())
     }
 
     fn run(&mut self) -> Option<()> {
@@ -352,7 +392,7 @@ impl<'a> Walk<'a, '_> {
         match body.op(inst) {
             Op::Ret => owner.is_some_and(|owner| owner.dies_on_return),
             Op::Resume => owner.is_some_and(|owner| owner.dies_on_unwind),
-            _ if control::may_stop(body.program, body, inst) => {
+            _ if control::guards_what_follows(body.program, body, inst) => {
                 owner.is_some_and(|owner| owner.dies_on_unwind) && self.is_private(inst)
             }
             _ => {
@@ -374,8 +414,9 @@ impl<'a> Walk<'a, '_> {
             let part = body.alias.parts(&body.f, &body.dominators, inst)[index];
             let part = Part { location: self.sharing.moves.translate(body, part.location), ..part };
             let touches = |query| body.alias.touches(&body.f, &body.dominators, inst, &part, query);
+            let is_barrier = part.barrier != Barrier::None;
             if !touches(&query) {
-                effect.releases |= part.synchronizes && !home.is_constant && touches(&delayed);
+                effect.releases |= is_barrier && !home.is_constant && touches(&delayed);
                 continue;
             }
             let Location { pointer, extent, .. } = part.location;
@@ -386,7 +427,7 @@ impl<'a> Walk<'a, '_> {
             let pieces = self.overlapped(bytes.as_ref().unwrap_or(&(0..u64::MAX)));
             effect.reads |= if part.effect.has(ModRef::READ) { pieces } else { 0 };
             // What a call writes on its way to failing is not listed, but it may still read the slot then.
-            if (part.effect.has(ModRef::WRITE) || part.synchronizes) && !home.is_constant {
+            if (part.effect.has(ModRef::WRITE) || is_barrier) && !home.is_constant {
                 effect.writes |= pieces;
                 let bytes = bytes.filter(|_| is_certain && part.location.size().is_some());
                 effect.overwrites |= bytes.map_or(0, |bytes| self.covered(&bytes));

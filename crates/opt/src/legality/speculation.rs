@@ -1,17 +1,16 @@
 //! Whether an instruction may run on a path where it did not.
 
 use memopt_cfg::Block;
-use memopt_ir::{
-    Flags, FnFlags, GlobalKind, Linkage, Memory, MetadataKind, MetadataOperand, Op, Type, Value, ValueFlags,
-};
+use memopt_ir::{FnFlags, GlobalFlags, GlobalKind, Memory, MetadataKind, MetadataOperand, Op, Type, Value, ValueFlags};
 
 use smallvec::SmallVec;
 
 use super::control;
-use crate::analysis::alias::{AT_RETURN, Location, Query, accessed};
+use crate::analysis::alias::{AT_RETURN, Alias, Extent, HiddenState, Location, NEVER, Query, accessed};
 use crate::body::Body;
 use crate::program::Known;
 use crate::rewrite::coerce::plain_size;
+use crate::rewrite::contents::Contents;
 
 /// Whether arithmetic or a call is harmless for any operands that it may get. False for a load.
 #[inline]
@@ -40,6 +39,9 @@ pub(crate) fn is_sanitized(body: &Body<'_>) -> bool {
     body.header().attrs.flags.has(FnFlags::SANITIZED)
 }
 
+/// The least that can be protected. Part of a larger object may be a guard page, whatever is promised of the whole.
+const PAGE_BYTES: u64 = 4096;
+
 /// What is promised of the memory at a base pointer.
 struct Room {
     bytes: u64,
@@ -54,7 +56,9 @@ fn room_at(body: &Body<'_>, base: Value) -> Option<Room> {
         Op::Alloca => (body.program.object_size(body, base)?, body.align(base), body.block_of(base) != body.entry()),
         Op::Global => {
             let global = body.module().global(body.as_global(base)?);
-            if global.kind != GlobalKind::Variable || global.linkage == Linkage::Optional {
+            // A declaration may understate the size, and a section may have any protection.
+            let is_ordinary = global.flags.has(GlobalFlags::DEFINED) && !global.flags.has(GlobalFlags::SECTION);
+            if global.kind != GlobalKind::Variable || !is_ordinary {
                 return None;
             }
             (body.types().store_size(global.ty)?, global.align.unwrap_or_else(|| natural(global.ty)), false)
@@ -63,8 +67,7 @@ fn room_at(body: &Body<'_>, base: Value) -> Option<Room> {
             let attrs = &body.header().parameters[base.index()].attrs;
             let is_copy = attrs.flags.has(ValueFlags::BYVAL);
             let copied = body.types().store_size(attrs.pointee).filter(|_| is_copy);
-            let is_kept = is_copy || attrs.flags.has(ValueFlags::NOALIAS) && attrs.access == memopt_ir::ModRef::READ;
-            (copied.unwrap_or(0).max(attrs.dereferenceable.into()), attrs.align, !is_kept)
+            (copied.unwrap_or(0).max(attrs.dereferenceable.into()), attrs.align, !is_copy)
         }
         Op::Call | Op::Invoke => (body.call(base).result.dereferenceable.into(), body.call(base).result.align, true),
         Op::Load => {
@@ -82,24 +85,64 @@ pub(crate) fn readable_alignment(body: &Body<'_>, location: &Location, block: Bl
     let room = room_at(body, root.base?).filter(|_| root.step.is_none() && !is_sanitized(body))?;
     let is_inside = u64::try_from(offset).ok()?.checked_add(location.size()?)? <= room.bytes;
     let is_alive = !room.may_be_freed || !body.alias.may_be_freed(body, root.origin, block);
-    (is_inside && is_alive).then_some(room.align.min(offset.trailing_zeros() as u8))
+    let may_hold_guard_page = room.bytes >= PAGE_BYTES && body.alias.escape(root.origin) != NEVER;
+    (is_inside && is_alive && !may_hold_guard_page).then_some(room.align.min(offset.trailing_zeros() as u8))
 }
 
-/// Whether a location that was accessed earlier is still there at the end of `block`.
-pub(crate) fn stays_readable(body: &Body<'_>, location: &Location, block: Block) -> bool {
-    !is_sanitized(body) && !body.alias.may_be_freed(body, body.alias.root(location.pointer.root).origin, block)
+/// Whether what the load or store `earlier` accessed is still there at the end of `block`, which it dominates.
+///
+/// `is_used_again` says whether the program goes on to access the same object, which then has not been freed.
+pub(crate) fn stays_readable(
+    body: &mut Body<'_>,
+    earlier: Value,
+    block: Block,
+    is_used_again: impl FnOnce(&mut Body<'_>) -> bool,
+) -> bool {
+    if is_sanitized(body) {
+        return false;
+    }
+    let root = body.location(earlier).pointer.root;
+    if !body.alias.may_be_freed(body, body.alias.root(root).origin, block) {
+        return true;
+    }
+    let end = body.ssa().exit_state(block);
+    let is_unchanged =
+        |body: &mut Body<'_>, state| body.clobber_since(earlier, end, Alias::hidden_state(state)).is_none();
+    is_unchanged(body, HiddenState::PageTables) && (is_unchanged(body, HiddenState::Heap) || is_used_again(body))
 }
 
 /// The alignment of a location that may be loaded as a `ty` and stored back after `block`, where the program does not.
+///
+/// One poison byte would spread to the others. So the last write must show that all the bytes are one value.
 pub(crate) fn restorable_alignment(body: &mut Body<'_>, location: &Location, ty: Type, block: Block) -> Option<u8> {
     // Storing any other type changes its padding.
-    plain_size(body.types(), ty)?;
-    let private = readable_alignment(body, location, block).filter(|_| may_add_store(body, location));
-    private.or_else(|| alignment_after_store(body, location, block))
+    plain_size(body.types(), ty).filter(|_| !is_sanitized(body))?;
+    let location = Location { tags: Default::default(), ..*location };
+    let within = body.alias.anchor(&location);
+    let (start, floor) = (body.ssa().exit_state(block), body.ssa().entry_state(within));
+    let is_own_store = |body: &mut Body<'_>, inst: Value| {
+        let is_alike =
+            body.op(inst) == Op::Store && control::is_plain_access(body, inst) && accessed(body, inst).1 == ty;
+        is_alike && body.location(inst).pointer == location.pointer
+    };
+    // The program has stored there, and has since then neither protected the memory nor let another thread have it.
+    let last_conflict = body.clobber(start, &Query::delayed(location, within), floor);
+    if let Some(store) = last_conflict.and_then(|def| body.inst_of(def)).filter(|&inst| is_own_store(body, inst)) {
+        return Some(body.align(store));
+    }
+    let align = readable_alignment(body, &location, block).filter(|_| may_add_store(body, &location, block))?;
+    let last_write = body.clobber_within(within, start, location);
+    let is_one_value = location.extent == Extent::Exactly(1)
+        || last_write.and_then(|def| body.inst_of(def)).is_some_and(|inst| is_own_store(body, inst))
+        || matches!(
+            Contents::left_by(body, last_write, location, ty),
+            Some(Contents::Constant(_) | Contents::Filled(_))
+        );
+    is_one_value.then_some(align)
 }
 
-/// Whether a readable location is writable, and no other thread can see it.
-fn may_add_store(body: &Body<'_>, location: &Location) -> bool {
+/// Whether a readable location is writable at the end of a block, and no other thread can see it.
+fn may_add_store(body: &Body<'_>, location: &Location, block: Block) -> bool {
     let origin = body.alias.root(location.pointer.root).origin;
     let Some(object) = origin.identified_object() else { return false };
     let is_writable = match body.op(object) {
@@ -122,7 +165,9 @@ fn may_add_store(body: &Body<'_>, location: &Location) -> bool {
         }
         _ => false,
     };
-    is_writable && body.alias.escape(origin) >= AT_RETURN
+    // The caller may publish a result by a relaxed store, which relies on an earlier fence of this function's.
+    let escape = body.alias.escape(origin);
+    is_writable && (escape == NEVER || escape == AT_RETURN && !body.alias.may_have_synchronized(body, block))
 }
 
 /// Whether nothing can see the location once the function has been left, by a return or otherwise.
@@ -132,9 +177,13 @@ pub(crate) fn is_private(body: &Body<'_>, location: &Location) -> bool {
     origin.identified_object().is_some_and(is_own) && body.alias.escape(origin) >= AT_RETURN
 }
 
+/// How far into a block accesses are looked for. Each location that may get a load at the block's start pays for it.
+const MOST_LEADING_INSTRUCTIONS: usize = 64;
+
 /// The first few plain accesses of a block, as far as they are sure to run, with their alignments.
 fn leading_accesses(body: &mut Body<'_>, block: Block) -> SmallVec<[(Location, u8); 8]> {
-    let certain = body.insts(block).take(64).take_while(|&inst| !control::may_stop(body.program, body, inst));
+    let is_open = |&inst: &Value| !control::guards_what_follows(body.program, body, inst);
+    let certain = body.insts(block).take(MOST_LEADING_INSTRUCTIONS).take_while(is_open);
     let accesses: SmallVec<[Value; 8]> =
         certain.filter(|&inst| control::is_plain_access(body, inst) && !is_sanitized(body)).collect();
     accesses.into_iter().map(|access| (body.location(access), body.align(access))).collect()
@@ -143,51 +192,20 @@ fn leading_accesses(body: &mut Body<'_>, block: Block) -> SmallVec<[(Location, u
 /// Whether the location's object is alive at the start of a block, because the block goes on to access it.
 pub(crate) fn is_about_to_be_used(body: &mut Body<'_>, location: &Location, block: Block) -> bool {
     let accesses = leading_accesses(body, block);
-    let bottom = |location: &Location| body.alias.root(location.pointer.root).bottom;
-    accesses.iter().any(|(other, _)| bottom(other) == bottom(location) && other.size() > Some(0))
+    let base = |location: &Location| body.alias.root(location.pointer.root).bottom;
+    accesses.iter().any(|(other, _)| base(other) == base(location) && other.size() > Some(0))
 }
 
 /// The alignment of a location that is readable at the start of a block, because the block accesses both sides of it.
+///
+/// The two accesses are less than a page apart, so each byte between them is on the page of one or the other.
 pub(crate) fn alignment_between_accesses(body: &mut Body<'_>, location: &Location, block: Block) -> Option<u8> {
     let mut accesses = leading_accesses(body, block);
     accesses.retain(|(other, _)| other.pointer.root == location.pointer.root && other.size() >= location.size());
-    let distance = |other: &Location| {
-        other.pointer.offset.checked_sub(location.pointer.offset).filter(|bytes| bytes.unsigned_abs() < 1 << 12)
-    };
-    let (before, align) = accesses.iter().find(|(other, _)| distance(other).is_some_and(|bytes| bytes <= 0))?;
-    let is_enclosed = accesses.iter().any(|(other, _)| distance(other) >= Some(0));
-    is_enclosed.then_some((*align).min(distance(before)?.trailing_zeros() as u8))
-}
-
-/// The alignment of a location that is readable at the end of a block, because the block has just stepped over it with
-/// an `inbounds` address and accessed what follows. An object has no holes.
-pub(crate) fn alignment_below_access(body: &mut Body<'_>, location: &Location, block: Block) -> Option<u8> {
-    let backwards = std::iter::successors(Some(body.terminator(block)), |&inst| body.previous(inst));
-    let frees_nothing = |&inst: &Value| body.access(inst).is_none() || control::is_plain_access(body, inst);
-    let accesses: SmallVec<[Value; 8]> =
-        backwards.take(16).take_while(frees_nothing).filter(|&inst| body.access(inst).is_some()).collect();
-    accesses.into_iter().find_map(|access| {
-        let (address, own) = (accessed(body, access).0, location.pointer);
-        (body.op(address) == Op::Gep && body.flags(address).has(Flags::INBOUNDS) && !is_sanitized(body))
-            .then_some(())?;
-        let (start, next) = (body.pointer(body.operand(address, 0)), body.location(access));
-        let gap = |from: i64, to: i64| to.checked_sub(from).filter(|bytes| (0..1 << 12).contains(bytes));
-        let distance = gap(start.offset, own.offset).and(gap(own.offset, next.pointer.offset))?;
-        let fits = location.size()? <= distance as u64 + next.size().filter(|&size| size > 0)?;
-        (fits && start.root == own.root && next.pointer.root == own.root)
-            .then(|| body.align(access).min(distance.trailing_zeros() as u8))
-    })
-}
-
-/// The alignment of a location that may be stored to again at the end of a block: the program has stored to it, and
-/// has since then neither freed it nor let another thread have it.
-fn alignment_after_store(body: &mut Body<'_>, location: &Location, block: Block) -> Option<u8> {
-    let location = Location { tags: Default::default(), ..*location };
-    let within = body.alias.anchor(&location);
-    let (start, floor) = (body.ssa().exit_state(block), body.ssa().entry_state(within));
-    let last = body.clobber(start, &Query::delayed(location, within), floor)?;
-    let store =
-        body.inst_of(last).filter(|&last| body.op(last) == Op::Store && control::is_plain_access(body, last))?;
-    let own = body.location(store);
-    (own.pointer == location.pointer && own.extent == location.extent && !is_sanitized(body)).then(|| body.align(store))
+    let distance = |other: &Location| other.pointer.offset.checked_sub(location.pointer.offset);
+    let below =
+        accesses.iter().filter_map(|(other, align)| Some((distance(other).filter(|&bytes| bytes <= 0)?, *align)));
+    let (below, align) = below.max()?;
+    let above = accesses.iter().filter_map(|(other, _)| distance(other).filter(|&bytes| bytes >= 0)).min()?;
+    (above.abs_diff(below) <= PAGE_BYTES).then_some(align.min(below.trailing_zeros() as u8))
 }

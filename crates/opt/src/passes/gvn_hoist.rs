@@ -50,8 +50,9 @@ fn opening<'a>(body: &'a Body<'_>, arm: Block) -> impl Iterator<Item = Value> + 
         Op::Call => body.access(inst).is_none() && control::is_function_of_inputs(body.program, body, inst),
         op => op.is_arithmetic(),
     };
-    let goes_on =
-        |&inst: &Value| !control::may_stop(body.program, body, inst) && !is_real_call(body.program, body, inst);
+    let goes_on = |&inst: &Value| {
+        !control::guards_what_follows(body.program, body, inst) && !is_real_call(body.program, body, inst)
+    };
     body.insts(arm).take_while(goes_on).filter(is_movable)
 }
 

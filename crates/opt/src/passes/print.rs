@@ -8,7 +8,7 @@ use memopt_memssa::{Access, AccessKind};
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 
-use crate::analysis::alias::{Extent, Location, Part, Query, Tags, accessed};
+use crate::analysis::alias::{Barrier, Extent, Location, Part, Query, Tags, accessed};
 use crate::body::Body;
 
 fn function_name(body: &Body<'_>) -> String {
@@ -131,7 +131,7 @@ pub(super) fn alias_results(body: &mut Body<'_>) {
     for (index, (name, access, location)) in places.iter().enumerate() {
         let query = Query::new(*location, body.block_of(*access));
         for (other_name, other, other_location) in &places[..index] {
-            let part = Part { location: *other_location, effect: ModRef::READ, synchronizes: false, argument: None };
+            let part = Part { location: *other_location, effect: ModRef::READ, barrier: Barrier::None, argument: None };
             let is_exact = |location: &Location| matches!(location.extent, Extent::Exactly(_));
             let result = match (location.pointer, other_location.pointer) {
                 _ if !body.alias.touches(&body.f, &body.dominators, *other, &part, &query) => "NoAlias",

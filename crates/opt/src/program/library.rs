@@ -42,6 +42,8 @@ pub(super) struct Builtin {
     pub attrs: FnAttrs,
     /// The argument that makes it volatile, which its attributes do not show. Copies and fills have their own rules.
     pub volatility: Option<usize>,
+    /// Whether its result may be based on any argument, whatever their attributes say, as for `llvm.coro.promise`.
+    derives_pointer: bool,
     /// A letter for each parameter. `r` and `w` are read or written and not kept, `b` is both and `n` neither. `R`, `W`
     /// and `B` may also be what the result points into. `f` is freed, and `p` is any pointer. `-` is any integer, `8`
     /// and `1` are integers of that width, and `!` is metadata.
@@ -51,6 +53,9 @@ pub(super) struct Builtin {
 impl Builtin {
     #[inline]
     pub fn describe_argument(&self, index: usize, attrs: &mut ValueAttrs) {
+        if self.derives_pointer {
+            attrs.captures = Captures::ALL;
+        }
         let Some(letter) = self.parameters.get(index) else { return };
         let access = match letter.to_ascii_lowercase() {
             b'r' => ModRef::READ,
@@ -74,7 +79,11 @@ pub(super) fn recognize(module: &Module<'_>, id: GlobalId) -> Option<Builtin> {
     }
     let name = str::from_utf8(global.name()).ok()?;
     let builtin = match global.is_intrinsic() {
-        true => intrinsic(name, global.parameters.len()),
+        true => {
+            let builtin = intrinsic(name, global.parameters.len());
+            let derives_pointer = builtin.known == Known::Nothing && module.types().is_pointer(global.ty);
+            Builtin { derives_pointer, ..builtin }
+        }
         false => Builtin { is_intrinsic: false, ..function(name)? },
     };
     let mut parameters = global.parameters.iter().zip(builtin.parameters);
@@ -98,7 +107,14 @@ pub(super) fn recognize(module: &Module<'_>, id: GlobalId) -> Option<Builtin> {
 fn builtin(known: Known, flags: FnFlags, memory: Memory, parameters: &'static str) -> Builtin {
     let mut attrs = FnAttrs::default();
     (attrs.flags, attrs.memory) = (flags, memory);
-    Builtin { known, is_intrinsic: true, volatility: None, attrs, parameters: parameters.as_bytes() }
+    Builtin {
+        known,
+        is_intrinsic: true,
+        volatility: None,
+        derives_pointer: false,
+        attrs,
+        parameters: parameters.as_bytes(),
+    }
 }
 
 fn finishes() -> FnFlags {
@@ -168,6 +184,8 @@ fn function(name: &str) -> Option<Builtin> {
         "malloc" => sized(allocates(Known::Allocate, "-"), [Some(0), None]),
         "aligned_alloc" => sized(allocates(Known::Allocate, "--"), [Some(1), None]),
         "calloc" => sized(allocates(Known::AllocateZeroed, "--"), [Some(0), Some(1)]),
+        "strdup" => builtin(Known::Nothing, finishes() | FnFlags::NOFREE, heap | Memory::ARGUMENTS, "r"),
+        "strndup" => builtin(Known::Nothing, finishes() | FnFlags::NOFREE, heap | Memory::ARGUMENTS, "r-"),
         "free" => builtin(Known::Free, finishes(), heap | Memory::ARGUMENTS, "f"),
         // A program may replace these, so they may touch anything.
         "_Znwm" | "_Znam" => sized(builtin(Known::Allocate, FnFlags::NONE, Memory::ALL, "-"), [Some(0), None]),

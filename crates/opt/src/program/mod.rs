@@ -2,12 +2,21 @@
 
 pub(crate) mod calls;
 mod library;
+mod linking;
 mod target;
 
-use memopt_ir::{Bundles, FnAttrs, FnFlags, Function, Memory, Module, Op, Value, ValueAttrs, ValueFlags};
+use std::sync::OnceLock;
+
+use memchr::memmem;
+use memopt_ir::{
+    Bundles, Captures, FnAttrs, FnFlags, Function, GlobalId, Memory, MetadataOperand, ModRef, Module, Op, Value,
+    ValueAttrs, ValueFlags,
+};
 
 use self::library::Builtin;
 pub(crate) use self::library::Known;
+pub(crate) use self::linking::Link;
+use self::linking::Trust;
 pub(crate) use self::target::Target;
 
 pub(crate) struct Program<'m> {
@@ -15,12 +24,41 @@ pub(crate) struct Program<'m> {
     pub target: Target,
     /// By global.
     builtins: Vec<Option<Box<Builtin>>>,
+    /// By global.
+    trust: Vec<Trust>,
+    uses_tbaa: OnceLock<bool>,
 }
 
 impl<'m> Program<'m> {
-    pub fn new(module: &'m Module<'m>) -> Self {
-        let builtins = module.globals().map(|id| library::recognize(module, id).map(Box::new)).collect();
-        Self { module, target: Target::of(module.triple()), builtins }
+    pub fn new(module: &'m Module<'m>, link: Link) -> Self {
+        let trust = linking::trust(module, link);
+        let recognize = |id: GlobalId| library::recognize(module, id).filter(|_| trust[id.index()] != Trust::Nothing);
+        let builtins = module.globals().map(|id| recognize(id).map(Box::new)).collect();
+        Self { module, target: Target::of(module.triple()), builtins, trust, uses_tbaa: OnceLock::new() }
+    }
+
+    /// Whether every call of a function runs the body that is in this module.
+    pub fn has_exact_body(&self, function: GlobalId) -> bool {
+        self.trust[function.index()] == Trust::Body
+    }
+
+    /// Whether this module, or one that may be inlined into it at link time, has TBAA tags.
+    pub fn uses_tbaa(&self) -> bool {
+        let module = self.module;
+        let names_clang = |ident| match &module.tuple(ident)[..] {
+            [MetadataOperand::String(text)] => memmem::find(text, b"clang").is_some(),
+            _ => false,
+        };
+        *self.uses_tbaa.get_or_init(|| {
+            let idents = module.named_metadata("llvm.ident");
+            idents.iter().filter_map(MetadataOperand::node).any(names_clang)
+                || memmem::find(module.source(), b"!tbaa").is_some()
+        })
+    }
+
+    #[inline]
+    fn may_be_interposed(&self, f: &Function<'_>, call: Value) -> bool {
+        f.call(call).callee.is_some_and(|callee| self.trust[callee.index()] == Trust::Nothing)
     }
 
     #[inline]
@@ -40,6 +78,9 @@ impl<'m> Program<'m> {
     #[inline]
     fn known_call(&self, f: &Function<'_>, inst: Value) -> Known {
         let call = f.call(inst);
+        if self.may_be_interposed(f, inst) {
+            return Known::Nothing;
+        }
         let known = self.builtin(f, inst).map_or(Known::Nothing, |builtin| builtin.known);
         match known {
             Known::Assume => known,
@@ -61,10 +102,20 @@ impl<'m> Program<'m> {
             if builtin.known == Known::Assume {
                 return attrs;
             }
+            // What these do is their meaning, which no attribute at the call can take away.
+            if builtin.is_intrinsic && builtin.known != Known::Nothing {
+                attrs.memory = builtin.attrs.memory;
+            }
             let flag = builtin.volatility.and_then(|index| f.call_arguments(inst).get(index));
             if flag.is_some_and(|&flag| f.as_unsigned(flag) != Some(0)) {
                 return with_any_effect(attrs);
             }
+        } else if self.may_be_interposed(f, inst) {
+            return with_any_effect(attrs);
+        }
+        // LLVM counts `errno` among the allocator's private state, both for `malloc` and for all that call it.
+        if !call.is_intrinsic && attrs.memory.on(Memory::INACCESSIBLE).has(ModRef::WRITE) {
+            attrs.memory |= Memory::only(Memory::ERRNO, ModRef::WRITE);
         }
         match call.bundles {
             Bundles::None | Bundles::Inert => {}
@@ -80,6 +131,10 @@ impl<'m> Program<'m> {
         let mut attrs = f.argument_attrs(call)[index];
         if let Some(builtin) = self.builtin(f, call) {
             builtin.describe_argument(index, &mut attrs);
+        } else if self.may_be_interposed(f, call) && !attrs.flags.has(ValueFlags::BYVAL) {
+            attrs.access = ModRef::BOTH;
+            attrs.captures = Captures::ALL;
+            attrs.initializes = (0, 0);
         }
         attrs
     }
@@ -90,14 +145,17 @@ impl<'m> Program<'m> {
     pub fn is_library_call(&self, f: &Function<'_>, call: Value) -> bool {
         self.builtin(f, call).is_some()
             || f.call(call).attrs.flags.any(FnFlags::ALLOC | FnFlags::REALLOC | FnFlags::FREE)
+                && !self.may_be_interposed(f, call)
     }
 
     /// Whether the call's result is an object that no earlier pointer can reach.
     #[inline]
     pub fn returns_fresh_object(&self, f: &Function<'_>, call: Value) -> bool {
+        // `noalias` alone is not enough. Arenas have it too, and their other functions do reach the block.
+        let is_promised = f.call(call).result.flags.has(ValueFlags::NOALIAS) && self.is_library_call(f, call);
         // An allocator that may touch all memory may keep the pointer. Clang says `noalias` unless told not to assume it.
         let is_sealed = |builtin: &Builtin| builtin.known.is_allocation() && builtin.attrs.memory != Memory::ALL;
-        f.call(call).result.flags.has(ValueFlags::NOALIAS) || self.builtin(f, call).is_some_and(is_sealed)
+        is_promised || self.builtin(f, call).is_some_and(is_sealed)
     }
 
     /// The alloca whose whole lifetime a marker starts or ends. Before LLVM 22, a marker could cover only a part.

@@ -7,7 +7,7 @@ use smallvec::SmallVec;
 
 use super::origin::{ANYTHING, ARGUMENT, AT_RETURN, GLOBAL, UNKNOWN};
 use super::tbaa::TypeTag;
-use super::{Alias, Location, Query, RootId};
+use super::{Alias, Barrier, Location, Query, RootId};
 
 const CELL_BYTES: i64 = 8;
 /// Larger locations are not filed by cell.
@@ -23,12 +23,16 @@ pub(crate) enum Key {
     Wide(RootId),
     Root(RootId),
     Class(u32, Option<RootId>),
+    /// Computed from this pointer, which is to no particular object. Tags do not tell these apart.
+    Underlying(RootId, Option<RootId>),
     /// Through a pointer to no particular object.
     Loose(TypeTag, Option<RootId>),
     /// In a global or in an object that escapes.
     Exposed(TypeTag),
-    /// Fences and ordered atomics.
-    Synchronizing,
+    /// Fences, ordered atomics and GPU barriers.
+    Fences,
+    /// Calls that may hold a fence or change a mapping.
+    BarrierCalls,
     Unanalyzed,
 }
 
@@ -60,10 +64,12 @@ impl Buckets {
             let range = alias.part_range(f, dominators, inst);
             for part in alias.parts[range].iter().filter(|part| part.effect.any(interest)) {
                 buckets.file(alias, inst, &part.location);
-                if part.synchronizes && !f.op(inst).is_call() {
-                    let member = Member { inst, root: RootId::SHARED, ty: TypeTag::ANY };
-                    buckets.members.entry(Key::Synchronizing).or_default().push(member);
-                }
+                let key = match part.barrier {
+                    Barrier::Fence => Key::Fences,
+                    Barrier::Call | Barrier::Mapping => Key::BarrierCalls,
+                    Barrier::None | Barrier::Failure => continue,
+                };
+                buckets.members.entry(key).or_default().push(Member { inst, root: RootId::SHARED, ty: TypeTag::ANY });
             }
         }
         buckets
@@ -82,8 +88,9 @@ impl Buckets {
             Some(cells) => cells.for_each(|cell| file(Key::Cell(root, cell))),
             None => file(Key::Wide(root)),
         }
-        if let Some(class) = alias.origins.class(origin) {
-            file(Key::Class(class, None));
+        match alias.origins.class(origin) {
+            Some(class) => file(Key::Class(class, None)),
+            None => file(Key::Underlying(alias.root(root).underlying, None)),
         }
         if origin.kinds & (ARGUMENT | UNKNOWN) != 0 {
             file(Key::Loose(TypeTag::ANY, None));
@@ -111,14 +118,21 @@ impl Buckets {
         if is_loose || origin.kinds & GLOBAL != 0 || alias.origins.escape(origin) < AT_RETURN {
             let loose = Key::Loose(TypeTag::ANY, None);
             add(loose, Key::Loose(ty, left_out(loose).filter(|_| is_loose)));
-        } else if *is_delayed && alias.origins.escape(origin) == AT_RETURN {
-            add(Key::Synchronizing, Key::Synchronizing);
+        } else if alias.origins.escape(origin) == AT_RETURN {
+            add(Key::Fences, Key::Fences);
+            if *is_delayed {
+                add(Key::BarrierCalls, Key::BarrierCalls);
+            }
         }
         if is_loose {
             add(Key::Exposed(TypeTag::ANY), Key::Exposed(ty));
         }
         if let Some(class) = alias.origins.class(origin) {
             add(Key::Class(class, None), Key::Class(class, left_out(Key::Class(class, None))));
+        } else if ty != TypeTag::ANY {
+            let underlying = alias.root(root).underlying;
+            let filed = Key::Underlying(underlying, None);
+            add(filed, Key::Underlying(underlying, left_out(filed)));
         }
         match cells(alias, location) {
             Some(cells) => {
@@ -133,6 +147,7 @@ impl Buckets {
     pub fn members<'a>(&'a self, alias: &'a Alias<'_>, key: Key) -> impl Iterator<Item = Value> + 'a {
         let (filed, ty, left_out) = match key {
             Key::Class(class, left_out) => (Key::Class(class, None), TypeTag::ANY, left_out),
+            Key::Underlying(pointer, left_out) => (Key::Underlying(pointer, None), TypeTag::ANY, left_out),
             Key::Loose(ty, left_out) => (Key::Loose(TypeTag::ANY, None), ty, left_out),
             Key::Exposed(ty) => (Key::Exposed(TypeTag::ANY), ty, None),
             _ => (key, TypeTag::ANY, None),

@@ -10,7 +10,7 @@ use memopt_memssa::Effect;
 
 use super::origin::LOCAL;
 use super::tbaa::TypeTag;
-use super::{Alias, Extent, Location, Pointer, RootId, Tags};
+use super::{Alias, Extent, HiddenState, Location, Pointer, RootId, Tags};
 use crate::program::calls::{Listing, Place, Summary, Touch};
 use crate::program::{Known, Program};
 
@@ -20,10 +20,24 @@ use crate::program::{Known, Program};
 pub(crate) struct Part {
     pub location: Location,
     pub effect: ModRef,
-    /// Whether it stands for synchronization with other threads, which also orders objects that escape later.
-    pub synchronizes: bool,
+    pub barrier: Barrier,
     /// For a call other than a copy, a fill or a marker, the argument that it is reached through.
     pub argument: Option<u32>,
+}
+
+/// How a part orders accesses to objects that have not escaped yet, or that only the caller can publish.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Barrier {
+    None,
+    /// A call that may fail. No access to an object that escapes later is delayed past it.
+    Failure,
+    /// A call that may hold a fence or change a mapping. Nor is one to a returned or `noalias` object.
+    Call,
+    /// A call that may change a mapping, and touches no shared memory. Only delayed accesses conflict with it.
+    Mapping,
+    /// A fence, an ordered atomic or a GPU barrier. Threads that share a `restrict` array count on these, so an access
+    /// through a `noalias` argument passes one in neither direction.
+    Fence,
 }
 
 /// Whether an instruction is a use or a def in MemorySSA, or neither.
@@ -66,8 +80,18 @@ pub(crate) fn synchronizes(program: &Program<'_>, f: &Function<'_>, call: Value,
     // LLVM infers `argmem` for a function that takes a lock through its argument.
     attrs.memory.any(Memory::WRITES)
         && !attrs.flags.has(FnFlags::NOSYNC)
-        && (attrs.memory.has(Memory::OTHER) || !program.is_library_call(f, call))
+        && (attrs.memory.has(Memory::OTHER)
+            || attrs.flags.has(FnFlags::CONVERGENT)
+            || !program.is_library_call(f, call))
         || attrs.flags.has(FnFlags::RETURNS_TWICE)
+}
+
+/// Whether a call with these attributes may change which addresses are accessible, as `mprotect` does. To LLVM, the
+/// page tables are inaccessible memory.
+#[inline]
+pub(crate) fn may_remap(program: &Program<'_>, f: &Function<'_>, call: Value, attrs: &FnAttrs) -> bool {
+    attrs.memory.on(Memory::INACCESSIBLE).has(ModRef::WRITE)
+        && (attrs.memory.has(Memory::OTHER) || !program.is_library_call(f, call))
 }
 
 /// What a call with these attributes may itself do to escaped memory, other than through its scalar arguments.
@@ -116,7 +140,7 @@ impl<'m> Alias<'m> {
                     self.add_unnamed(f, inst, RootId::INACCESSIBLE, ModRef::BOTH, Tags::default());
                 }
                 if f.ordering(inst) == Ordering::Synchronizing {
-                    self.add_synchronization(f, inst, Tags::default());
+                    self.add_synchronization(f, inst, Barrier::Fence, Tags::default());
                 }
             }
             Op::Call | Op::Invoke | Op::CallBr => self.add_call_parts(f, dominators, inst, tags),
@@ -125,8 +149,9 @@ impl<'m> Alias<'m> {
                 self.add_part(list, ModRef::BOTH);
                 self.add_unnamed(f, inst, RootId::SHARED, ModRef::READ, Tags::default());
             }
-            Op::Fence | Op::CatchPad | Op::CleanupPad | Op::CatchRet | Op::CleanupRet => {
-                self.add_synchronization(f, inst, Tags::default());
+            Op::Fence => self.add_synchronization(f, inst, Barrier::Fence, Tags::default()),
+            Op::CatchPad | Op::CleanupPad | Op::CatchRet | Op::CleanupRet => {
+                self.add_synchronization(f, inst, Barrier::Call, Tags::default());
             }
             _ => {}
         }
@@ -166,7 +191,7 @@ impl<'m> Alias<'m> {
                 let extent = f.types().alloc_size(promised.pointee).map_or(Extent::Onward, Extent::AtMost);
                 self.add_part(Location { extent, ..location }, ModRef::READ);
             } else if let Some(summary) = &summary {
-                summary.on(Place::Parameter(index)).for_each(|touch| self.add_touch(f, location, touch, allowed));
+                summary.on(Place::Parameter(index)).for_each(|touch| self.add_touch(location, touch, allowed));
             } else {
                 self.add_part(location, allowed);
             }
@@ -182,14 +207,32 @@ impl<'m> Alias<'m> {
                 self.add_listed_parts(f, dominators, call, summary, shared | errno, tags);
                 errno = errno & summary.hidden.on(Memory::ERRNO);
             }
-            None if synchronizes => return self.add_synchronization(f, call, tags),
+            None if synchronizes && attrs.flags.has(FnFlags::CONVERGENT) => {
+                return self.add_synchronization(f, call, Barrier::Fence, Tags::default());
+            }
+            None if synchronizes => return self.add_synchronization(f, call, Barrier::Call, tags),
             None => {
                 self.add_unnamed(f, call, RootId::SHARED, shared, tags);
                 errno = errno.without(shared);
             }
         }
         self.add_unnamed(f, call, RootId::ERRNO, errno, Tags { ty: self.metadata.errno, ..tags });
-        self.add_unnamed(f, call, RootId::INACCESSIBLE, attrs.memory.on(Memory::INACCESSIBLE), Tags::default());
+        let mut hidden = attrs.memory.on(Memory::INACCESSIBLE);
+        // `free` writes the heap, whatever else the attributes allow.
+        let may_be_on_heap = |&argument: &Value| {
+            let object = self.origins.of(f, argument).object();
+            f.types().is_pointer(f.ty(argument)) && object.is_none_or(|object| f.op(object) != Op::Alloca)
+        };
+        let writes_heap = shared.has(ModRef::WRITE)
+            || attrs.memory.on(Memory::ARGUMENTS).has(ModRef::WRITE) && arguments.iter().any(may_be_on_heap);
+        if writes_heap && !attrs.flags.has(FnFlags::NOFREE) {
+            hidden |= ModRef::WRITE;
+        }
+        self.add_part(Self::hidden_state(HiddenState::Heap), hidden);
+        if may_remap(program, f, call, &attrs) && listed.is_none_or(|summary| summary.may_remap) {
+            self.add_part(Self::hidden_state(HiddenState::PageTables), ModRef::WRITE);
+            self.add_barrier(f, call, Barrier::Mapping, ModRef::BOTH, Tags::default());
+        }
     }
 
     /// Adds what a callee does to globals and through unknown pointers.
@@ -208,22 +251,20 @@ impl<'m> Alias<'m> {
                 Place::Global(id) => self.locate(f, dominators, self.callees.address(id), Extent::Anywhere, tags),
                 _ => shared,
             };
-            self.add_touch(f, whole, touch, allowed);
+            self.add_touch(whole, touch, allowed);
         }
         // If it fails, whatever runs next may look at everything, but what it writes never comes back here.
         if summary.listing == Listing::UnlessItFails {
-            self.parts.push(Part { location: shared, effect: ModRef::READ, synchronizes: true, argument: None });
+            self.add_barrier(f, call, Barrier::Failure, ModRef::READ, tags);
         }
     }
 
-    fn add_touch(&mut self, f: &Function<'m>, whole: Location, touch: Touch, allowed: ModRef) {
+    fn add_touch(&mut self, whole: Location, touch: Touch, allowed: ModRef) {
         // A summary's offsets could wrap round in a smaller address space.
         let is_narrow = self.root(whole.pointer.root).index_bits < 32;
         let (offset, extent) = if is_narrow { (0, Extent::Anywhere) } else { touch.bytes.extent() };
-        let ty =
-            touch.tag.and_then(|tag| self.metadata.types.read(f.module(), tag).ok()).map_or(TypeTag::ANY, |tag| tag.0);
-        let (pointer, tags) = (self.advance(whole.pointer, offset), Tags { ty, ..whole.tags });
-        self.add_part(Location { pointer, extent, tags, ..whole }, touch.effect & allowed);
+        let pointer = self.advance(whole.pointer, offset);
+        self.add_part(Location { pointer, extent, ..whole }, touch.effect & allowed);
     }
 
     fn add_bulk_parts(&mut self, f: &Function<'m>, dominators: &Dominators, call: Value, known: Known, tags: Tags) {
@@ -243,7 +284,7 @@ impl<'m> Alias<'m> {
     #[inline(always)]
     fn add_part(&mut self, location: Location, effect: ModRef) {
         if effect != ModRef::NONE {
-            self.parts.push(Part { location, effect, synchronizes: false, argument: None });
+            self.parts.push(Part { location, effect, barrier: Barrier::None, argument: None });
         }
     }
 
@@ -258,10 +299,18 @@ impl<'m> Alias<'m> {
     }
 
     #[inline(never)]
-    fn add_synchronization(&mut self, f: &Function<'m>, inst: Value, tags: Tags) {
-        self.add_unnamed(f, inst, RootId::SHARED, ModRef::BOTH, tags);
-        self.parts.last_mut().expect("a part was just added").synchronizes = true;
+    fn add_synchronization(&mut self, f: &Function<'m>, inst: Value, barrier: Barrier, tags: Tags) {
+        self.add_barrier(f, inst, barrier, ModRef::BOTH, tags);
         self.add_unnamed(f, inst, RootId::INACCESSIBLE, ModRef::BOTH, Tags::default());
+        // Scopes say what a call accesses. They do not say what its fences and mappings affect.
+        if tags != Tags::default() {
+            self.add_barrier(f, inst, Barrier::Mapping, ModRef::BOTH, Tags::default());
+        }
+    }
+
+    fn add_barrier(&mut self, f: &Function<'m>, inst: Value, barrier: Barrier, effect: ModRef, tags: Tags) {
+        let location = self.unnamed(f, inst, RootId::SHARED, tags);
+        self.parts.push(Part { location, effect, barrier, argument: None });
     }
 
     /// An instruction's tags, and whether they say that the memory is constant.

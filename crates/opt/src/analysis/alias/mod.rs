@@ -19,10 +19,10 @@ use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 
 pub(crate) use self::buckets::{Buckets, Key};
-pub(crate) use self::effects::{Part, accessed, effect_of, synchronizes, unnamed_effect};
+pub(crate) use self::effects::{Barrier, Part, accessed, effect_of, may_remap, synchronizes, unnamed_effect};
 pub(crate) use self::location::{Extent, Location, Tags};
 use self::origin::Origins;
-pub(crate) use self::origin::{AT_RETURN, LATEST, Origin, Time};
+pub(crate) use self::origin::{AT_RETURN, LATEST, NEVER, Origin, Time};
 pub(crate) use self::pointer::{Pointer, Root, RootId, Term};
 use self::pointer::{Pointers, Scene};
 use self::scopes::ScopeLists;
@@ -31,13 +31,16 @@ use self::tbaa::{TypeTag, TypeTags};
 use crate::program::Program;
 use crate::program::calls::Callees;
 
+/// `errno` is an `int`, which no target makes wider than this.
+const ERRNO_BYTES: u64 = 4;
+
 /// A location that instructions are compared with.
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct Query {
     pub location: Location,
     /// A block that dominates the access, and that no path between it and the instructions asked about enters.
     pub within: Block,
-    /// Whether an access to the location would be delayed or lost, which synchronization forbids even before it escapes.
+    /// Whether an access to the location would be delayed or lost, which a [`Barrier`] may forbid.
     pub is_delayed: bool,
 }
 
@@ -49,6 +52,15 @@ impl Query {
     pub fn delayed(location: Location, within: Block) -> Self {
         Self { location, within, is_delayed: true }
     }
+}
+
+/// Inaccessible memory, as two cells. A call that is not known better writes both.
+#[derive(Clone, Copy)]
+pub(crate) enum HiddenState {
+    /// The allocator's lists, and all else that libraries keep to themselves.
+    Heap,
+    /// Which pages are mapped, and how they are protected.
+    PageTables,
 }
 
 /// The module's alias metadata, as far as this thread has read it.
@@ -131,11 +143,6 @@ impl<'m> Alias<'m> {
     #[inline]
     pub fn trusts_flags(&self, inst: Value) -> bool {
         self.pointers.trusted.get(inst.index()) == Some(&true)
-    }
-
-    /// Whether a location's tag says that it is a member of a struct.
-    pub fn is_field(&self, location: &Location) -> bool {
-        self.metadata.types.is_field(location.tags.ty)
     }
 
     /// Whether the function has a call that may return twice.
@@ -268,9 +275,20 @@ impl<'m> Alias<'m> {
         self.escape(origin) <= self.origins.time(f, inst)
     }
 
-    /// Whether an object that exists when the function starts may have been freed by the end of the block.
+    /// Whether an object may have been freed, unmapped or protected by the end of the block.
     pub fn may_be_freed(&self, f: &Function<'m>, origin: Origin, block: Block) -> bool {
-        self.origins.release(origin) <= self.origins.time_after(f, block)
+        self.origins.release(f, origin) <= self.origins.time_after(f, block)
+    }
+
+    /// Whether the function may have synchronized with another thread, or changed a mapping, by the end of the block.
+    pub fn may_have_synchronized(&self, f: &Function<'m>, block: Block) -> bool {
+        self.origins.first_release <= self.origins.time_after(f, block)
+    }
+
+    /// A part of the state that decides which addresses can be accessed, as a location that a query can name.
+    pub fn hidden_state(state: HiddenState) -> Location {
+        let pointer = Pointer { root: RootId::INACCESSIBLE, offset: state as i64 };
+        Location { pointer, extent: Extent::Exactly(1), tags: Tags::default(), time: 0, is_constant: false }
     }
 
     /// What the instruction may do to the query's location, among the effects of `interest`.
@@ -303,17 +321,25 @@ impl<'m> Alias<'m> {
             return location::may_overlap(a, a_root, b, b_root)
                 && self.touches_nearby(f, dominators, inst, part, query);
         }
-        let time = match part.synchronizes && query.is_delayed {
-            false => a.time,
-            true if f.op(inst).is_call() => LATEST,
-            true => AT_RETURN,
+        let time = match (part.barrier, query.is_delayed) {
+            (Barrier::Mapping, false) => return false,
+            (Barrier::Fence, false) if b_root.origin.object().is_some_and(|own| f.op(own).is_instruction()) => a.time,
+            (Barrier::None, _) | (Barrier::Failure | Barrier::Call, false) => a.time,
+            (Barrier::Failure, true) => LATEST,
+            (Barrier::Fence, _) | (Barrier::Call | Barrier::Mapping, true) => AT_RETURN,
         };
         self.origins.may_coincide((a_root.origin, time), (b_root.origin, b.time))
-            && self.metadata.types.may_alias(a.tags.ty, b.tags.ty)
+            && (self.metadata.types.may_alias(a.tags.ty, b.tags.ty) || self.are_from_one_pointer(a_root, b_root))
             && self.touches_elsewhere(f, dominators, inst, part, query)
     }
 
-    /// The rarer reasons why two locations at one base are apart.
+    /// Whether two roots are visibly computed from one pointer. Code that puns types that way is common.
+    #[inline]
+    fn are_from_one_pointer(&self, a: &Root, b: &Root) -> bool {
+        a.underlying == b.underlying || self.origins.share_object(a.origin, b.origin)
+    }
+
+    /// The rarer reasons why two locations at one base are apart. Type tags are not among them.
     #[inline(never)]
     fn touches_nearby(
         &self,
@@ -324,11 +350,9 @@ impl<'m> Alias<'m> {
         query: &Query,
     ) -> bool {
         let (a, b) = (&part.location, &query.location);
-        // Code that puns types at one address is common, and costs nothing to respect.
         let is_sized = a.size().is_some() || part.argument.is_some() && a.extent.limit().is_some();
         a.pointer.root == b.pointer.root && is_sized && b.size().is_some()
-            || self.metadata.types.may_alias(a.tags.ty, b.tags.ty)
-                && !self.scopes_exclude(f, dominators, inst, &a.tags, query)
+            || !self.scopes_exclude(f, dominators, inst, &a.tags, query)
                 && self.indices_differ(f, dominators, (inst, a), query).is_none()
     }
 
@@ -343,7 +367,10 @@ impl<'m> Alias<'m> {
         query: &Query,
     ) -> bool {
         let (a, b) = (&part.location, &query.location);
-        !(self.is_too_small(f, self.root(a.pointer.root), b)
+        let is_wider_than_errno = a.pointer.root == RootId::ERRNO && b.size() > Some(ERRNO_BYTES)
+            || b.pointer.root == RootId::ERRNO && a.size() > Some(ERRNO_BYTES);
+        !(is_wider_than_errno
+            || self.is_too_small(f, self.root(a.pointer.root), b)
             || self.is_too_small(f, self.root(b.pointer.root), a)
             || self.scopes_exclude(f, dominators, inst, &a.tags, query))
     }

@@ -7,6 +7,7 @@
 use memopt_cfg::{Block, Dominators, Graph, Loops};
 use memopt_ir::{Captures, Flags, FnFlags, Function, GlobalKind, Memory, Op, Ordering, Value, ValueAttrs, ValueFlags};
 
+use super::may_remap;
 use crate::legality::control;
 use crate::program::calls::Parameters;
 use crate::program::{Known, Program};
@@ -32,6 +33,8 @@ pub(super) const UNKNOWN: u8 = 8;
 pub(super) const SEVERAL: u8 = 16;
 /// Not analyzed, so not even a private object can be ruled out.
 pub(super) const ANYTHING: u8 = 32;
+/// Made from an integer. With what is added to it later, it may point into an object that escapes later too.
+const INTEGER: u8 = 64;
 
 /// What a pointer may point into.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -102,7 +105,8 @@ pub(super) struct Origins {
     releases: Vec<(Value, Time)>,
     unsettled: Vec<Value>,
     block_times: Vec<Time>,
-    first_release: Time,
+    /// When the function may first free memory, change a mapping, or let another thread do so.
+    pub first_release: Time,
     pub returns_twice: bool,
     pub may_publish_quietly: bool,
     /// The scope declarations that may run more than once.
@@ -162,7 +166,7 @@ impl Origins {
         let kind = |global| f.as_global(global).map(|id| f.module().global(id).kind);
         match global.filter(|&global| kind(global) != Some(GlobalKind::Alias)) {
             Some(global) => Origin::of_object(global, GLOBAL),
-            None => Origin::of_kind(UNKNOWN),
+            None => Origin::of_kind(UNKNOWN | INTEGER),
         }
     }
 
@@ -203,8 +207,9 @@ impl Origins {
     }
 
     /// The earliest time at which the object may be freed.
-    pub fn release(&self, origin: Origin) -> Time {
-        if origin.kinds != LOCAL {
+    pub fn release(&self, f: &Function<'_>, origin: Origin) -> Time {
+        // `noalias` does not stop others from protecting the memory.
+        if origin.kinds != LOCAL || origin.object().is_some_and(|object| f.op(object) == Op::Argument) {
             return self.first_release;
         }
         self.facts(origin.object).release.min(self.escape(origin).max(self.first_release))
@@ -220,12 +225,18 @@ impl Origins {
 
     #[inline(never)]
     fn may_share_object(&self, (a, a_time): (Origin, Time), (b, b_time): (Origin, Time)) -> bool {
-        let kinds = a.kinds | b.kinds;
-        kinds & ANYTHING != 0
-            || a.object == b.object && a.object != NO_OBJECT
-            || kinds & SEVERAL != 0 && self.class(a) == self.class(b)
-            || a.kinds & UNKNOWN != 0 && self.escape(b) <= a_time
-            || b.kinds & UNKNOWN != 0 && self.escape(a) <= b_time
+        let reaches = |pointer: Origin, time: Time, object: Origin| {
+            let time = if pointer.kinds & INTEGER != 0 { LATEST } else { time };
+            pointer.kinds & UNKNOWN != 0 && self.escape(object) <= time
+        };
+        (a.kinds | b.kinds) & ANYTHING != 0 || self.share_object(a, b) || reaches(a, a_time, b) || reaches(b, b_time, a)
+    }
+
+    /// Whether some one object is among those that each pointer is visibly based on.
+    #[inline]
+    pub fn share_object(&self, a: Origin, b: Origin) -> bool {
+        a.object == b.object && a.object != NO_OBJECT
+            || (a.kinds | b.kinds) & SEVERAL != 0 && self.class(a) == self.class(b)
     }
 
     fn find(&mut self, mut object: u32) -> u32 {
@@ -249,7 +260,7 @@ impl Sweep<'_, '_> {
                 || exclusive.unbounded_shr(argument.index() as u32) & 1 != 0;
             let origin = if is_local { self.local(argument) } else { Origin::of_object(argument, ARGUMENT) };
             self.origins.births[argument.index()].origin = origin;
-            if is_local && !parameter.attrs.flags.has(ValueFlags::BYVAL) {
+            if is_local && !parameter.attrs.flags.any(ValueFlags::BYVAL | ValueFlags::DEAD_ON_RETURN) {
                 self.origins.escapes.push((argument, AT_RETURN));
             }
         }
@@ -324,6 +335,7 @@ impl Sweep<'_, '_> {
             Op::Phi | Op::Select => Origin::NOTHING,
             op if op.is_call() && self.returns_argument(inst) => Origin::NOTHING,
             op if op.is_call() && self.program.returns_fresh_object(f, inst) => self.local(inst),
+            Op::IntToPtr => Origin::of_kind(UNKNOWN | INTEGER),
             _ => Origin::of_kind(UNKNOWN),
         };
         self.add_inputs(own, inst, joined)
@@ -407,7 +419,7 @@ impl Sweep<'_, '_> {
             && attrs.memory.any(Memory::WRITES)
             && !self.program.is_library_call(f, call);
         let may_free = attrs.memory.any(Memory::WRITES) && !attrs.flags.has(FnFlags::NOFREE | FnFlags::NOSYNC);
-        if may_free {
+        if may_free || may_remap(self.program, f, call, &attrs) {
             self.origins.first_release = self.origins.first_release.min(time);
         }
         let (arguments, operands) = (f.call_arguments(call), f.operands(call));

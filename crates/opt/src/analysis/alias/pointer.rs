@@ -5,6 +5,7 @@
 use memopt_cfg::{Block, Dominators};
 use memopt_ir::{Flags, Function, Op, Type, Value};
 use rustc_hash::FxHashMap;
+use smallvec::{SmallVec, smallvec};
 
 use super::origin::{ARGUMENT, Origin, Origins, Time, UNKNOWN};
 use super::uniform::UniformPhis;
@@ -14,6 +15,8 @@ use crate::tables::recycle;
 
 /// The steps of an index that has this many are remembered, which keeps long chains of additions linear.
 const LONG_CHAIN: usize = 8;
+/// How many values are looked at for the pointer that a phi walks from. Each phi that is a base pays for it.
+const MOST_WALKED: usize = 16;
 /// A constant worth more bytes stays in its index. Without it, the index would lie far outside the object.
 const MOST_PEELED_BYTES: u64 = 1 << 40;
 
@@ -66,6 +69,8 @@ impl Spread {
 pub(crate) struct Root {
     /// The root that has no terms.
     pub bottom: RootId,
+    /// The `bottom` of the one pointer that the base is computed from through phis and selects, or else its own.
+    pub underlying: RootId,
     /// None for the memory that no pointer names.
     pub base: Option<Value>,
     /// The root without its last term, and that term.
@@ -150,7 +155,18 @@ impl Pointers {
     ) -> RootId {
         let bottom = RootId(self.roots.len() as u32);
         let (spread, last_spread) = (Spread::ZERO, Spread::ZERO);
-        self.roots.push(Root { bottom, base, step: None, anchor, origin, time, index_bits, spread, last_spread });
+        self.roots.push(Root {
+            bottom,
+            underlying: bottom,
+            base,
+            step: None,
+            anchor,
+            origin,
+            time,
+            index_bits,
+            spread,
+            last_spread,
+        });
         bottom
     }
 
@@ -241,10 +257,20 @@ impl Pointers {
         }
     }
 
-    fn opaque(&mut self, Scene { f, origins, .. }: Scene<'_, '_>, base: Value) -> Pointer {
+    fn opaque(&mut self, scene: Scene<'_, '_>, base: Value) -> Pointer {
+        let Scene { f, origins, .. } = scene;
         let index_bits = f.types().layout().index_bits(f.types().address_space(f.ty(base)).unwrap_or(0));
         let root =
             self.add_bottom(Some(base), f.block_of(base), origins.of(f, base), origins.time(f, base), index_bits);
+        if matches!(f.op(base), Op::Phi | Op::Select)
+            && let Some(source) = sole_source(f, base)
+        {
+            // The source is no phi and no `getelementptr`, so it is a base itself.
+            if self.by_value[source.index()].root == RootId::UNSET {
+                self.by_value[source.index()] = self.opaque(scene, source);
+            }
+            self.roots[root.index()].underlying = self.root(self.by_value[source.index()].root).underlying;
+        }
         Pointer { root, offset: 0 }
     }
 
@@ -350,6 +376,31 @@ impl Pointers {
         }
         Some((Term { index: step.inner, is_unsigned: step.is_unsigned, scale: step.scale, stride: 1 }, step.addend))
     }
+}
+
+/// The one loaded or returned pointer that a phi or select walks from. Objects have an [`Origin`] to say so.
+fn sole_source(f: &Function<'_>, merge: Value) -> Option<Value> {
+    let mut web: SmallVec<[Value; MOST_WALKED]> = smallvec![merge];
+    let (mut source, mut next) = (None, 0);
+    while let Some(&value) = web.get(next) {
+        next += 1;
+        let inputs = match f.op(value) {
+            Op::Phi => f.operands(value),
+            Op::Select => &f.operands(value)[1..],
+            Op::Gep => &f.operands(value)[..1],
+            Op::Load | Op::Call | Op::Invoke | Op::IntToPtr | Op::ExtractValue if source.is_none() => {
+                source = Some(value);
+                continue;
+            }
+            _ => return None,
+        };
+        for input in inputs {
+            if !web.contains(input) {
+                (web.len() < MOST_WALKED).then(|| web.push(*input))?;
+            }
+        }
+    }
+    source
 }
 
 fn spread_of(f: &Function<'_>, term: Term, index_bits: u32) -> Spread {

@@ -17,8 +17,6 @@ struct Node {
     parent: u32,
     root: u32,
     depth: u32,
-    /// Whether an access names it as a member of a struct.
-    is_field: bool,
 }
 
 type Fields = Vec<(Option<Metadata>, Option<i64>)>;
@@ -60,9 +58,6 @@ impl TypeTags {
             [String(_), Node(_)] => (self.intern(module, access, 0)?, false),
             _ => (TypeTag::ANY, false),
         };
-        if let [Node(base), Node(scalar), ..] = elements[..] {
-            self.nodes[tag.0.0 as usize].is_field |= base != scalar && tag.0 != TypeTag::ANY;
-        }
         self.by_access.insert(access, tag);
         Ok(tag)
     }
@@ -83,18 +78,14 @@ impl TypeTags {
         let mut above = place.map(|place| self.by_place[&place]);
         for place in path.into_iter().rev() {
             let index = self.nodes.len() as u32;
-            self.nodes.push(above.map_or(Node { parent: index, root: index, ..Node::default() }, |parent| {
+            self.nodes.push(above.map_or(Node { parent: index, root: index, depth: 0 }, |parent| {
                 let node = self.nodes[parent as usize];
-                Node { parent, root: node.root, depth: node.depth + 1, is_field: false }
+                Node { parent, root: node.root, depth: node.depth + 1 }
             }));
             self.by_place.insert(place, index);
             above = Some(index);
         }
         Ok(above.map_or(TypeTag::ANY, TypeTag))
-    }
-
-    pub fn is_field(&self, tag: TypeTag) -> bool {
-        self.nodes[tag.0 as usize].is_field
     }
 
     #[inline]

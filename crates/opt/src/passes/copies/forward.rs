@@ -11,8 +11,7 @@ use super::{Search, insert_bulk, length};
 use crate::analysis::alias::Location;
 use crate::analysis::slot::fixed_size;
 use crate::body::Body;
-use crate::legality::control;
-use crate::legality::retyping::Retyping;
+use crate::legality::{control, retyping};
 use crate::program::Known;
 
 /// Longer constants are not searched for one repeated byte.
@@ -27,7 +26,6 @@ enum Plan {
 
 struct Planner<'a> {
     plans: FxHashMap<Value, Plan>,
-    retyping: Retyping,
     search: &'a mut Search,
 }
 
@@ -36,7 +34,7 @@ pub(super) fn simplify(body: &mut Body<'_>, copies: &[Value], search: &mut Searc
         return;
     }
     body.commit();
-    let mut planner = Planner { plans: FxHashMap::default(), retyping: Retyping::default(), search };
+    let mut planner = Planner { plans: FxHashMap::default(), search };
     for &copy in copies {
         if let Some(plan) = planner.plan(body, copy) {
             planner.plans.insert(copy, plan);
@@ -69,7 +67,7 @@ impl Planner<'_> {
         let source = Source::of(body, copy);
         let is_empty = length(body, copy) == Some(0);
         if is_empty || source.location.pointer == body.location(copy).pointer {
-            let must_stay = !is_empty && self.retyping.may_be_done_by(body, &[copy]);
+            let must_stay = !is_empty && retyping::may_change_type(body, &[copy]);
             return (!must_stay).then_some(Plan::Remove("copies that change nothing"));
         }
         let is_needless_move = body.known(copy) == Known::Move && !source.may_overlap;
@@ -100,7 +98,7 @@ impl Planner<'_> {
         let mut sources = earlier.into_iter().chain([Source::of(body, writer)]);
         let source = sources.find_map(|source| source.part_for(body, copy, offset, read.extent))?;
         if source.location.pointer == body.location(copy).pointer {
-            let must_stay = self.retyping.may_be_done_by(body, &[source.first, writer, copy]);
+            let must_stay = retyping::may_change_type(body, &[source.first, writer, copy]);
             return (!must_stay).then_some(Plan::Remove("copies of what is there already"));
         }
         // A move costs more than a copy, so it must be able to save a temporary.

@@ -42,6 +42,7 @@ fn plan(body: &mut Body<'_>, inst: Value, search: &mut Search) -> Option<(Loop, 
     let block = body.block_of(inst);
     let inner = body.loops.innermost(block).filter(|_| !body.loops.in_irreducible_cycle(block))?;
     let header = body.loops.header(inner);
+    (!body.forbids_licm_at(header)).then_some(())?;
     search.spend(body.predecessors(header).len())?;
     let (latches, entries): (Vec<Block>, Vec<Block>) =
         body.predecessors(header).iter().partition(|&&from| body.loops.contains(inner, from));

@@ -88,25 +88,58 @@ impl Lifetime {
     }
 }
 
-/// Takes the markers off `moved`. If its home is the alloca `host`, that is then alive wherever either was.
-pub(super) fn unite(body: &mut Body<'_>, moved: Value, host: Option<Value>, work: &mut u64) {
-    let (own, other) = (markers_of(body, moved), host.map_or(Vec::new(), |host| markers_of(body, host)));
-    let mut kept = || {
-        let (other, own) = (Lifetime::of(body, &other, work)?, Lifetime::of(body, &own, work)?);
-        // Before LLVM 22, a marker has the size of its own object.
-        own.markers.iter().all(|&marker| body.call_arguments(marker).len() == 1).then_some(())?;
-        let kept = [own.markers_outside(body, &other)?, other.markers_outside(body, &own)?];
-        Some(kept.into_iter().flatten().collect::<FxHashSet<Value>>())
-    };
-    let kept = kept().unwrap_or_default();
-    for marker in own.into_iter().chain(other) {
-        match host.filter(|_| kept.contains(&marker)) {
-            Some(host) => {
-                let last = body.call_arguments(marker).len() - 1;
-                body.set_operand(marker, last, host);
-                body.alias.refresh(marker);
+/// What becomes of the markers when the slot `moved` moves into other memory.
+pub(super) struct Union {
+    moved: Value,
+    /// The slot that it moves into, if its home is one.
+    host: Option<Value>,
+    moved_markers: Vec<Value>,
+    host_markers: Vec<Value>,
+    /// The markers that make the host alive wherever either was. Without any, it is alive throughout.
+    kept: FxHashSet<Value>,
+}
+
+impl Union {
+    pub fn plan(body: &Body<'_>, moved: Value, host: Option<Value>, work: &mut u64) -> Self {
+        let moved_markers = markers_of(body, moved);
+        let host_markers = host.map_or(Vec::new(), |host| markers_of(body, host));
+        let kept = markers_of_union(body, &moved_markers, &host_markers, work).unwrap_or_default();
+        Self { moved, host, moved_markers, host_markers, kept }
+    }
+
+    /// The most bytes that the frame may grow by, because the host can no longer share its place with other slots.
+    pub fn frame_growth(&self, body: &Body<'_>) -> u64 {
+        let size = |slot| body.program.object_size(body, slot).unwrap_or(0);
+        match self.host {
+            Some(host) if self.kept.is_empty() && !self.host_markers.is_empty() => {
+                let freed = if self.moved_markers.is_empty() { size(self.moved) } else { 0 };
+                size(host).saturating_sub(freed)
             }
-            None => body.erase(marker),
+            _ => 0,
         }
     }
+
+    pub fn apply(self, body: &mut Body<'_>) {
+        for marker in self.moved_markers.into_iter().chain(self.host_markers) {
+            match self.host.filter(|_| self.kept.contains(&marker)) {
+                Some(host) => {
+                    let last = body.call_arguments(marker).len() - 1;
+                    body.set_operand(marker, last, host);
+                    body.alias.refresh(marker);
+                }
+                None => body.erase(marker),
+            }
+        }
+    }
+}
+
+fn markers_of_union(body: &Body<'_>, moved: &[Value], host: &[Value], work: &mut u64) -> Option<FxHashSet<Value>> {
+    let host = Lifetime::of(body, host, work)?;
+    let moved = Lifetime::of(body, moved, work)?;
+    // Before LLVM 22, a marker has the size of its own object.
+    if moved.markers.iter().any(|&marker| body.call_arguments(marker).len() != 1) {
+        return None;
+    }
+    let kept = [moved.markers_outside(body, &host)?, host.markers_outside(body, &moved)?];
+    Some(kept.into_iter().flatten().collect())
 }

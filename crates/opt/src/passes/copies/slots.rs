@@ -11,7 +11,7 @@ use super::{Search, align_after, length, lifetimes, relocate, underlying};
 use crate::analysis::alias::{Extent, Location, Pointer, Tags};
 use crate::analysis::slot::{Role, Slot, fixed_size};
 use crate::body::Body;
-use crate::legality::retyping::Retyping;
+use crate::legality::retyping;
 use crate::legality::sharing::{Moves, Owner, Sharing};
 use crate::rewrite::address;
 use crate::rewrite::lift::Lift;
@@ -20,7 +20,9 @@ struct Mover<'a> {
     search: &'a mut Search,
     moves: Moves,
     tried: FxHashSet<(Value, Pointer)>,
-    retyping: Retyping,
+    /// How many more bytes of slots may lose their lifetime markers, and so stop sharing the frame with others. It
+    /// starts as the size of the largest slot, so the frame at most doubles.
+    frame_allowance: u64,
 }
 
 /// Tries the slots at both ends of each copy.
@@ -30,8 +32,8 @@ pub(super) fn share(body: &mut Body<'_>, copies: &[Value], search: &mut Search) 
         return;
     }
     body.commit();
-    let (moves, tried, retyping) = Default::default();
-    let mut mover = Mover { search, moves, tried, retyping };
+    let frame_allowance = body.insts(body.entry()).filter_map(|inst| fixed_size(body, inst)).max().unwrap_or(0);
+    let mut mover = Mover { search, moves: Moves::default(), tried: FxHashSet::default(), frame_allowance };
     // Backward, a chain of temporaries moves to its end one at a time, and no slot gathers the accesses of the others.
     for &copy in copies.iter().rev() {
         for end in [1, 0] {
@@ -66,9 +68,13 @@ impl Mover<'_> {
         let sharing = Sharing { slot: &slot, home, owner, inputs: &lift.inputs, links: &links, moves: &self.moves };
         let align = home_alignment(body, &sharing)?;
         let rewrite = if end == 1 { "slots built in their destination" } else { "slots replaced by their source" };
-        (sharing.is_sound(body, &mut self.search.work) && body.permit(rewrite, copy)).then_some(())?;
-
+        sharing.is_sound(body, &mut self.search.work).then_some(())?;
         let other = owner.map(|owner| owner.object).filter(|&object| body.op(object) == Op::Alloca);
+        let lifetime = lifetimes::Union::plan(body, alloca, other, &mut self.search.work);
+        let frame_allowance = self.frame_allowance.checked_sub(lifetime.frame_growth(body))?;
+        body.permit(rewrite, copy).then_some(())?;
+
+        self.frame_allowance = frame_allowance;
         if let Some(other) = other {
             let raised = body.align(other).max(align);
             body.set_align(other, raised);
@@ -76,7 +82,7 @@ impl Mover<'_> {
                 body.move_to(other, Position::Before(alloca));
             }
         }
-        lifetimes::unite(body, alloca, other, &mut self.search.work);
+        lifetime.apply(body);
         lift.apply(body);
         let address = match near.offset == 0 && body.is_available(far, point) {
             true => far,
@@ -107,8 +113,8 @@ impl Mover<'_> {
             }
         }
         let retypes =
-            copies_in && copies_out && self.retyping.may_be_done_by(body, &Vec::from_iter(links.iter().copied()));
-        let is_needed = retypes || Retyping::is_needed_by_callee(body, slot, links.iter().copied());
+            copies_in && copies_out && retyping::may_change_type(body, &Vec::from_iter(links.iter().copied()));
+        let is_needed = retypes || retyping::is_barrier_for_callee(body, slot, links.iter().copied());
         (!links.is_empty() && !is_needed).then_some(links)
     }
 

@@ -11,8 +11,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use crate::analysis::alias::{Location, Pointer, Tags};
 use crate::analysis::induction::comparison;
 use crate::body::Body;
-use crate::legality::retyping::Retyping;
-use crate::legality::{control, merge};
+use crate::legality::{control, merge, retyping};
 use crate::program::Known;
 use crate::rewrite::contents::{self, Contents, MOST_HARMLESS_WRITES};
 use crate::rewrite::dead::Leftovers;
@@ -51,7 +50,6 @@ struct Evidence {
     /// By address and value, in the preorder of their targets.
     tests: FxHashMap<(Pointer, Value), Vec<Test>>,
     joins: FxHashMap<Join, bool>,
-    retyping: Retyping,
 }
 
 pub(super) fn remove(body: &mut Body<'_>) {
@@ -181,7 +179,7 @@ impl Evidence {
         let tested = self.tests.get(&(location.pointer, value)).and_then(|tests| claim.proof_among(body, tests));
         let mut loads = [Some(value).filter(|&value| is_loaded_from(body, value, location.pointer)), tested];
         let mut keeps_type = |&load: &Value| {
-            body.location(load).tags.ty == location.tags.ty && !self.retyping.may_be_done_by(body, &[load])
+            body.location(load).tags.ty == location.tags.ty && !retyping::may_change_type(body, &[load])
         };
         loads.iter_mut().for_each(|load| *load = load.filter(&mut keeps_type));
         let anchor = body.alias.anchor(&location);

@@ -7,7 +7,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use super::write_back::{self, Delay, Point};
 use crate::analysis::alias::{Buckets, Key, Location, Pointer, Query, Tags, accessed};
 use crate::body::{Body, Kept};
-use crate::legality::retyping::may_change_type;
+use crate::legality::retyping::holds_back_store;
 use crate::legality::{control, profit, speculation};
 
 /// How many of the innermost loops around a store are tried, if the outermost will not do.
@@ -184,8 +184,7 @@ impl Planner {
                 if own.contains(&inst) {
                     continue;
                 }
-                let query = if may_change_type(body, inst, stores, &query.location) { &untyped } else { query };
-                if body.alias.mod_ref(&body.f, &body.dominators, inst, query, ModRef::BOTH) != ModRef::NONE {
+                if holds_back_store(body, inst, query) {
                     observe(body, inst)?;
                 }
             }

@@ -29,15 +29,16 @@ pub(super) fn run(body: &mut Body<'_>) {
     delay::run(body);
 }
 
-/// The block that does nothing but enter the loop, if it is the only way in.
+/// Where code that leaves a loop lands. None if there is no preheader, or if the loop's metadata forbids that.
 fn preheader(body: &Body<'_>, l: Loop) -> Option<Block> {
-    body.dominators.idom(body.loops.header(l)).filter(|&above| body.is_plain_jump(above))
+    let header = body.loops.header(l);
+    body.dominators.idom(header).filter(|&above| body.is_plain_jump(above) && !body.forbids_licm_at(header))
 }
 
 pub(super) fn add_preheaders(body: &mut Body<'_>) {
     for l in body.loops.iter() {
         let header = body.loops.header(l);
-        if preheader(body, l).is_some() {
+        if preheader(body, l).is_some() || body.forbids_licm_at(header) {
             continue;
         }
         let is_outside = |source: &Block| !body.loops.contains(l, *source);

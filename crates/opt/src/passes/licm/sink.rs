@@ -49,6 +49,9 @@ fn exit_for(body: &Body<'_>, inst: Value, block: Block) -> Option<Block> {
         }
         common = Some(common.map_or(home, |common| body.dominators.common_dominator(common, home)));
     }
+    if body.forbids_licm_at(body.loops.header(inner)) {
+        return None;
+    }
     let is_outside = |&block: &Block| !body.loops.contains(inner, block);
     let above = std::iter::successors(common, |&block| body.dominators.idom(block));
     let exit = above.take_while(is_outside).take(MOST_BLOCKS).last()?;

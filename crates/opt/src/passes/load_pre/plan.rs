@@ -24,7 +24,7 @@ pub(super) enum Safety {
 }
 
 pub(super) fn safety(body: &mut Body<'_>, joins: &Joins, join: &Join, edge: &Edge) -> Option<Safety> {
-    if !body.can_split_edge(edge.from, join.block) {
+    if !body.can_split_edge(edge.from, join.block) || body.forbids_licm_at(join.block) {
         return None;
     }
     let (load, block) = (join.load, body.block_of(join.load));
@@ -32,20 +32,20 @@ pub(super) fn safety(body: &mut Body<'_>, joins: &Joins, join: &Join, edge: &Edg
     let is_in_every_loop = body.loops.innermost(join.block).is_none_or(|inner| body.loops.contains(inner, block));
     let is_certain =
         own == join.location.pointer && is_in_every_loop && body.certainty().reaches(body, join.block, load);
-    if is_certain && (join.is_direct || !body.certainty().may_map_memory) {
+    if is_certain {
         return Some(Safety::Anticipated);
     }
-    let readable = speculation::readable_alignment(body, &edge.location, edge.from)
-        .or_else(|| speculation::alignment_below_access(body, &edge.location, edge.from));
+    let readable = speculation::readable_alignment(body, &edge.location, edge.from);
     if let Some(align) = readable.or_else(|| speculation::alignment_between_accesses(body, &join.location, join.block))
     {
         return Some(Safety::Readable(align));
     }
     let earlier = joins.dominating_member(body, edge)?;
-    let is_alive = speculation::stays_readable(body, &edge.location, edge.from)
-        || edge.location.pointer == join.location.pointer
-            && speculation::is_about_to_be_used(body, &join.location, join.block);
-    is_alive.then(|| Safety::Readable(body.align(earlier)))
+    let is_used_again = |body: &mut Body<'_>| {
+        edge.location.pointer == join.location.pointer
+            && speculation::is_about_to_be_used(body, &join.location, join.block)
+    };
+    speculation::stays_readable(body, earlier, edge.from, is_used_again).then(|| Safety::Readable(body.align(earlier)))
 }
 
 /// Marks joins as chosen, and keeps the loads that can then be replaced.

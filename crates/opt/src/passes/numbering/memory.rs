@@ -8,8 +8,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use super::assembly;
 use crate::analysis::alias::{Location, Pointer, Query, RootId};
 use crate::body::{Body, Kept};
-use crate::legality::merge;
-use crate::legality::retyping::Retyping;
+use crate::legality::{merge, retyping};
 use crate::program::Known;
 use crate::rewrite::contents::{self, Contents, MOST_HARMLESS_WRITES, moved_value};
 
@@ -35,7 +34,6 @@ pub(super) struct Sightings {
     latest: FxHashMap<Pointer, Option<u32>>,
     /// The roots, without indices, at which the sweep has met a fill or a zeroed allocation.
     filled: FxHashSet<RootId>,
-    retyping: Retyping,
 }
 
 impl Sightings {
@@ -43,7 +41,6 @@ impl Sightings {
         Self {
             all: Vec::with_capacity(capacity),
             filled: Default::default(),
-            retyping: Retyping::default(),
             latest: FxHashMap::with_capacity_and_hasher(capacity, Default::default()),
         }
     }
@@ -166,7 +163,7 @@ impl Sightings {
                 && body
                     .clobber(body.state_before(store), &Query::new(location.untyped(), seen.block), seen.state)
                     .is_none()
-                && !(body.op(seen.source) == Op::Load && self.retyping.may_be_done_by(body, &[seen.source, store]))
+                && !(body.op(seen.source) == Op::Load && retyping::may_change_type(body, &[seen.source, store]))
                 && body.permit("stores of what is there already", store)
         });
         if !is_written_back {

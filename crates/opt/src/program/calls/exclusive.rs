@@ -4,7 +4,7 @@ use memopt_ir::{ModRef, Op, Value, ValueFlags};
 use smallvec::SmallVec;
 
 use super::summary::{Listing, Place, Summary};
-use crate::analysis::alias::{Location, Part, Query, Tags};
+use crate::analysis::alias::{Barrier, Location, Part, Query, Tags};
 use crate::body::Body;
 
 /// A set of the first parameters of a function.
@@ -57,7 +57,7 @@ pub(super) fn at_call(body: &mut Body<'_>, call: Value, parameters: Parameters) 
     let parts: SmallVec<[Part; 8]> = body.alias.parts(&body.f, &body.dominators, call).into();
     let conflicts = |own: &Part, other: &Part| {
         let query = Query::delayed(Location { tags: Tags::default(), ..own.location }, body.block_of(call));
-        (other.synchronizes || (own.effect | other.effect).has(ModRef::WRITE))
+        (other.barrier != Barrier::None || (own.effect | other.effect).has(ModRef::WRITE))
             && body.alias.touches(body, &body.dominators, call, other, &query)
     };
     let is_exclusive = |&index: &usize| {

@@ -11,9 +11,7 @@ mod targets;
 
 use std::sync::{Arc, Mutex, MutexGuard, OnceLock, PoisonError};
 
-use memopt_ir::{
-    Bundles, FnAttrs, FnFlags, Function, GlobalFlags, GlobalId, Module, Type, Value, ValueAttrs, ValueFlags,
-};
+use memopt_ir::{Bundles, FnAttrs, FnFlags, Function, GlobalId, Type, Value, ValueAttrs, ValueFlags};
 use rustc_hash::FxHashMap;
 
 pub(crate) use self::exclusive::Parameters;
@@ -21,6 +19,7 @@ pub(crate) use self::schedule::Schedule;
 use self::summarize::summarize;
 pub(crate) use self::summary::{Listing, Place, Summary, Touch};
 use self::targets::Targets;
+use super::Program;
 use crate::body::Body;
 
 /// Summaries of recursive functions that still change after this many rounds are given up.
@@ -112,26 +111,24 @@ struct Waiting<T> {
 
 /// Shared by all threads. `T` is a function that has been put aside.
 pub(crate) struct Exchange<'m, T> {
-    module: &'m Module<'m>,
+    program: &'m Program<'m>,
     schedule: &'m Schedule,
-    is_whole_program: bool,
     /// By global: the summary, and whether the function was put aside.
     summaries: Vec<OnceLock<(Option<Arc<Summary>>, bool)>>,
     waiting: Mutex<FxHashMap<GlobalId, Waiting<T>>>,
 }
 
 impl<'m, T> Exchange<'m, T> {
-    pub fn new(module: &'m Module<'m>, schedule: &'m Schedule, is_whole_program: bool) -> Self {
-        let summaries = module.globals().map(|_| OnceLock::new()).collect();
-        Self { module, schedule, is_whole_program, summaries, waiting: Mutex::default() }
+    pub fn new(program: &'m Program<'m>, schedule: &'m Schedule) -> Self {
+        let summaries = program.module.globals().map(|_| OnceLock::new()).collect();
+        Self { program, schedule, summaries, waiting: Mutex::default() }
     }
 
     /// Whether calls run this very body, in the way that its instructions show.
     fn can_summarize(&self, id: GlobalId) -> bool {
-        let global = self.module.global(id);
-        let is_final = global.flags.has(GlobalFlags::DEFINED) && !global.flags.has(GlobalFlags::DEFINED_ELSEWHERE);
+        let global = self.program.module.global(id);
         let is_odd = FnFlags::OPTNONE | FnFlags::NAKED | FnFlags::PRESPLIT_COROUTINE | FnFlags::RETURNS_TWICE;
-        (self.module.is_exact(id) || self.is_whole_program && is_final)
+        self.program.has_exact_body(id)
             && !global.attrs.flags.any(is_odd | FnFlags::UNKNOWN)
             && !global.variadic
             && global.parameters.len() <= MOST_PARAMETERS
@@ -154,7 +151,7 @@ impl<'m, T> Exchange<'m, T> {
                 None => resolved.entry(pointer).or_insert_with(|| targets::resolve(body, pointer)).clone(),
             };
             let fits = |&id: &GlobalId| {
-                let (callee, arguments) = (self.module.global(id), body.call_arguments(call));
+                let (callee, arguments) = (self.program.module.global(id), body.call_arguments(call));
                 let is_copy = |attrs: &ValueAttrs| attrs.flags.has(ValueFlags::BYVAL);
                 let given = arguments
                     .iter()

@@ -3,16 +3,16 @@
 //! Most functions reach code that may do anything. Only their calls, and the uses of their parameters, are looked at.
 
 use memopt_cfg::{Block, Graph};
-use memopt_ir::{Captures, Flags, FnFlags, Memory, MetadataKind, ModRef, Op, Ordering, Type, Value, ValueFlags};
+use memopt_ir::{Captures, Flags, FnFlags, Memory, ModRef, Op, Ordering, Type, Value, ValueFlags};
 use rustc_hash::FxHashSet;
 use smallvec::{SmallVec, smallvec};
 
 use super::Callees;
 use super::summary::{Bytes, Listing, Place, Summary, Touch};
-use crate::analysis::alias::{Extent, Tags, accessed, synchronizes, unnamed_effect};
+use crate::analysis::alias::{Extent, Tags, accessed, may_remap, synchronizes, unnamed_effect};
 use crate::analysis::certainty::must_progress;
 use crate::body::Body;
-use crate::legality::control;
+use crate::legality::{control, retyping};
 use crate::program::Known;
 
 struct Summarizer<'a, 'm> {
@@ -142,14 +142,9 @@ impl Summarizer<'_, '_> {
     /// What an instruction does at its operand `index`, relative to that address. The places mean nothing.
     fn touches_through(&self, inst: Value, index: usize) -> SmallVec<[Touch; 2]> {
         let (body, program) = (&*self.body, self.body.program);
-        let touch = |extent, effect| {
-            smallvec![Touch {
-                place: Place::Unknown,
-                bytes: Bytes::of(extent),
-                tag: body.metadata(inst, MetadataKind::Tbaa),
-                effect
-            }]
-        };
+        let is_tagged = retyping::may_access_with_tags(body, inst);
+        let touch =
+            |extent, effect| smallvec![Touch { place: Place::Unknown, bytes: Bytes::of(extent), is_tagged, effect }];
         let sized = |ty| body.types().store_size(ty).map_or(Extent::Onward, Extent::Exactly);
         if !body.op(inst).is_call() {
             let plain = if body.op(inst) == Op::Load { ModRef::READ } else { ModRef::WRITE };
@@ -164,17 +159,14 @@ impl Summarizer<'_, '_> {
         }
         let promised = program.argument_attrs(body, inst, index);
         if promised.flags.has(ValueFlags::BYVAL) {
-            return smallvec![Touch {
-                bytes: Bytes::of(sized(promised.pointee)),
-                ..Touch::anywhere(Place::Unknown, ModRef::READ)
-            }];
+            return touch(sized(promised.pointee), ModRef::READ);
         }
         let allowed = program.call_attrs(body, inst).memory.on(Memory::ARGUMENTS) & promised.access;
         match self.callees.get(inst) {
             Some(callee) => {
                 callee.on(Place::Parameter(index)).map(|own| Touch { effect: own.effect & allowed, ..own }).collect()
             }
-            None => smallvec![Touch::anywhere(Place::Unknown, allowed)],
+            None => touch(Extent::Anywhere, allowed),
         }
     }
 
@@ -207,11 +199,17 @@ impl Summarizer<'_, '_> {
                 self.summary.add(Touch { effect: touch.effect & allowed, ..touch });
             }
             hidden = hidden & (callee.hidden | Memory::INACCESSIBLE);
+            self.summary.may_remap |= callee.may_remap;
         } else {
+            self.summary.may_remap |= may_remap(body.program, body, call, &attrs);
             self.summary.add(Touch::anywhere(Place::Unknown, unnamed));
         }
         if body.types().is_pointer(body.ty(call)) && body.program.returns_fresh_object(body, call) {
             hidden |= Memory::INACCESSIBLE;
+        }
+        // A program may replace the allocator, or link it with `--wrap`, and keep counts where it likes.
+        if body.program.is_library_call(body, call) && hidden.on(Memory::ERRNO).has(ModRef::WRITE) {
+            self.summary.add(Touch::anywhere(Place::Unknown, ModRef::BOTH));
         }
         self.summary.hidden |= hidden;
     }

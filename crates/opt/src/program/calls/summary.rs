@@ -1,12 +1,13 @@
 //! What one call of a function may do, in more detail than attributes can say.
 
-use memopt_ir::{Captures, FnAttrs, FnFlags, Function, Global, GlobalId, Memory, Metadata, ModRef, Op, Types, Value};
+use memopt_ir::{Captures, FnAttrs, FnFlags, Function, Global, GlobalId, Memory, ModRef, Op, Types, Value};
 use smallvec::SmallVec;
 
 use crate::analysis::alias::Extent;
 
-/// How many touches are kept apart: for one parameter, for all globals, and for unknown memory.
-const MOST_TOUCHES: [usize; 3] = [8, 16, 12];
+/// How many touches are kept apart for one parameter, and for all globals. Each is compared at every alias query.
+const MOST_PARAMETER_TOUCHES: usize = 8;
+const MOST_GLOBAL_TOUCHES: usize = 16;
 /// Offsets below this cannot wrap round, even with 32-bit pointers.
 const FAR: i64 = 1 << 29;
 
@@ -67,19 +68,24 @@ impl Bytes {
 pub(crate) struct Touch {
     pub place: Place,
     pub bytes: Bytes,
-    /// The `!tbaa` tag that all the accesses have.
-    pub tag: Option<Metadata>,
+    /// Whether some of the accesses may have a TBAA tag. Which one is not kept, because working programs, such as all
+    /// that use `sockaddr`, count on tags never being compared across a call.
+    pub is_tagged: bool,
     pub effect: ModRef,
 }
 
 impl Touch {
     pub fn anywhere(place: Place, effect: ModRef) -> Self {
-        Self { place, bytes: Bytes::ANYWHERE, tag: None, effect }
+        Self { place, bytes: Bytes::ANYWHERE, is_tagged: true, effect }
     }
 
     fn union(self, other: Self) -> Self {
-        let tag = self.tag.filter(|_| self.tag == other.tag);
-        Self { place: self.place, bytes: self.bytes.hull(other.bytes), tag, effect: self.effect | other.effect }
+        Self {
+            place: self.place,
+            bytes: self.bytes.hull(other.bytes),
+            is_tagged: self.is_tagged || other.is_tagged,
+            effect: self.effect | other.effect,
+        }
     }
 
     fn covers(self, other: Self) -> bool {
@@ -89,8 +95,7 @@ impl Touch {
     /// Whether their union says no more than the two do.
     fn continues(self, other: Self) -> bool {
         let are_adjacent = self.bytes.start <= other.bytes.end && other.bytes.start <= self.bytes.end;
-        (self.place, self.tag) == (other.place, other.tag)
-            && (self.bytes == other.bytes || self.effect == other.effect && are_adjacent)
+        self.place == other.place && (self.bytes == other.bytes || self.effect == other.effect && are_adjacent)
     }
 }
 
@@ -110,6 +115,8 @@ pub(crate) struct Summary {
     pub listing: Listing,
     /// What it does to `errno` and to inaccessible memory.
     pub hidden: Memory,
+    /// Whether, on its way to a return, it may change which addresses are accessible other than by allocating and freeing.
+    pub may_remap: bool,
     /// By parameter.
     pub captures: SmallVec<[Captures; 8]>,
     pub touches: Vec<Touch>,
@@ -122,6 +129,7 @@ impl Summary {
             promises: FnFlags::NOUNWIND | FnFlags::WILLRETURN | FnFlags::NOFREE | FnFlags::NOSYNC,
             listing: Listing::Complete,
             hidden: Memory::NONE,
+            may_remap: false,
             captures: smallvec::smallvec![Captures::NONE; parameter_count],
             touches: Vec::new(),
         }
@@ -135,19 +143,16 @@ impl Summary {
         if touch.effect == ModRef::NONE || self.touches.iter().any(|known| known.covers(touch)) {
             return false;
         }
-        let (limit, is_global) = match touch.place {
-            Place::Parameter(_) => (MOST_TOUCHES[0], false),
-            Place::Global(_) => (MOST_TOUCHES[1], true),
-            Place::Unknown => (MOST_TOUCHES[2], false),
-        };
+        let is_global = matches!(touch.place, Place::Global(_));
+        let limit = if is_global { MOST_GLOBAL_TOUCHES } else { MOST_PARAMETER_TOUCHES };
         let is_alike =
             |known: &&Touch| known.place == touch.place || is_global && matches!(known.place, Place::Global(_));
         if let Some(&neighbour) = self.touches.iter().find(|known| known.continues(touch)) {
             touch = touch.union(neighbour);
         } else if self.touches.iter().filter(is_alike).count() >= limit {
-            let nearest = self.on(touch.place).min_by_key(|known| {
-                (known.effect != touch.effect, known.bytes.start.abs_diff(touch.bytes.start), known.tag.is_some())
-            });
+            let nearest = self
+                .on(touch.place)
+                .min_by_key(|known| (known.effect != touch.effect, known.bytes.start.abs_diff(touch.bytes.start)));
             let Some(nearest) = nearest else { return self.add(Touch { place: Place::Unknown, ..touch }) };
             touch = touch.union(nearest);
         }
@@ -158,13 +163,14 @@ impl Summary {
 
     /// Allows for all that `other` does. False if it did so already.
     pub fn join(&mut self, other: &Self) -> bool {
-        let before = (self.promises, self.listing, self.hidden, self.captures.clone());
+        let before = (self.promises, self.listing, self.hidden, self.may_remap, self.captures.clone());
+        self.may_remap |= other.may_remap;
         self.promises = self.promises & other.promises;
         self.listing = self.listing.max(other.listing);
         self.hidden |= other.hidden;
         self.captures.iter_mut().zip(&other.captures).for_each(|(own, &more)| *own |= more);
         let added = other.touches.iter().filter(|&&touch| self.add(touch)).count();
-        added > 0 || before != (self.promises, self.listing, self.hidden, self.captures.clone())
+        added > 0 || before != (self.promises, self.listing, self.hidden, self.may_remap, self.captures.clone())
     }
 
     pub fn on(&self, place: Place) -> impl Iterator<Item = Touch> + '_ {

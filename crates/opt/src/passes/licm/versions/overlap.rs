@@ -17,7 +17,7 @@ use crate::analysis::alias::{Pointer, Query, RootId};
 use crate::analysis::pressure::Class;
 use crate::body::{Body, Declined};
 use crate::legality::control;
-use crate::legality::retyping::may_change_type;
+use crate::legality::retyping::holds_back_store;
 use crate::passes::licm::cells::{Cell, Survey};
 use crate::passes::licm::write_back::{Delay, Point};
 use crate::rewrite::address;
@@ -62,17 +62,18 @@ fn exits(body: &Body<'_>, blocks: &[Block]) -> Vec<(Block, Block)> {
 
 impl<'a> Candidate<'a> {
     fn new(body: &mut Body<'_>, survey: &Survey, cell: &'a Cell, can_delay: bool) -> Option<Self> {
-        let stores: Vec<Value> = cell.all(body, Op::Store).collect();
-        let is_stored = !stores.is_empty();
+        let is_stored = cell.all(body, Op::Store).next().is_some();
         let is_scalar = cell.ty.is_some_and(|ty| !body.types().is_aggregate(ty));
         let base = body.alias.root(cell.location.pointer.root).base?;
         (is_scalar && body.ty(base) == Type::PTR && (can_delay || !is_stored)).then_some(())?;
-        let (interest, mut rivals) = (if is_stored { ModRef::BOTH } else { ModRef::WRITE }, Vec::new());
+        let query = Query { location: cell.location, within: survey.preheader, is_delayed: is_stored };
+        let mut rivals = Vec::new();
         for &inst in survey.accesses.iter().filter(|&&inst| !cell.has(inst)) {
-            let is_untyped = is_stored && may_change_type(body, inst, &stores, &cell.location);
-            let location = if is_untyped { cell.location.untyped() } else { cell.location };
-            let query = Query { location, within: survey.preheader, is_delayed: is_stored };
-            if body.alias.mod_ref(&body.f, &body.dominators, inst, &query, interest) != ModRef::NONE {
+            let is_rival = match is_stored {
+                true => holds_back_store(body, inst, &query),
+                false => body.alias.mod_ref(&body.f, &body.dominators, inst, &query, ModRef::WRITE) != ModRef::NONE,
+            };
+            if is_rival {
                 rivals.push(control::is_plain_access(body, inst).then_some(inst)?);
             }
         }

@@ -1,0 +1,80 @@
+//! Which function bodies are sure to be the ones that calls reach, once the program is linked and loaded.
+
+use memopt_ir::{GlobalFlags, GlobalId, GlobalKind, Linkage, MetadataOperand, Module};
+use rustc_hash::FxHashSet;
+
+/// What is known of the link that a module is bound for.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub(crate) enum Link {
+    /// Nothing but what the module says.
+    #[default]
+    Ordinary,
+    /// A build's own link, whose flags come later. `--wrap` can redirect the calls of any function that is not local.
+    Unseen,
+    /// Nothing that is linked or loaded later defines one of the module's functions again.
+    WholeProgram,
+}
+
+/// How far the body of a function says what a call of it does.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Trust {
+    Body,
+    /// Another body may run, which keeps the promises of this one's attributes.
+    Attributes,
+    /// Any other body may run. The attributes were inferred from this one, so they say nothing of memory either.
+    Nothing,
+}
+
+/// The trust in each global of the module.
+pub(super) fn trust(module: &Module<'_>, link: Link) -> Vec<Trust> {
+    let is_shared_object = may_become_elf_shared_object(module);
+    let wrapped = wrapped_functions(module);
+    let of_global = |id: GlobalId| {
+        let global = module.global(id);
+        let has_body = global.kind == GlobalKind::Function
+            && global.flags.has(GlobalFlags::DEFINED)
+            && !global.flags.has(GlobalFlags::DEFINED_ELSEWHERE);
+        if has_body && global.linkage == Linkage::Local {
+            return Trust::Body;
+        }
+        if wrapped.contains(&id) {
+            return Trust::Nothing;
+        }
+        if !has_body {
+            return Trust::Attributes;
+        }
+        let is_interposable =
+            is_shared_object && global.linkage == Linkage::External && !global.flags.has(GlobalFlags::DSO_LOCAL);
+        match link {
+            Link::WholeProgram => Trust::Body,
+            _ if is_interposable => Trust::Nothing,
+            Link::Ordinary if module.is_exact(id) => Trust::Body,
+            _ => Trust::Attributes,
+        }
+    };
+    module.globals().map(of_global).collect()
+}
+
+/// The functions for which the module itself shows that it is linked with `--wrap`.
+fn wrapped_functions(module: &Module<'_>) -> FxHashSet<GlobalId> {
+    let wrapped_by = |id: GlobalId| {
+        let name = module.global(id).name();
+        module.find_global(name.strip_prefix(b"__wrap_").or_else(|| name.strip_prefix(b"__real_"))?)
+    };
+    module.globals().filter_map(wrapped_by).collect()
+}
+
+/// In such an object, an exported function is called through the PLT. The executable or `LD_PRELOAD` may replace it.
+fn may_become_elf_shared_object(module: &Module<'_>) -> bool {
+    let is_other_format = |part: &[u8]| part == b"apple" || part.starts_with(b"windows");
+    let is_elf = !module.triple().split(|&byte| byte == b'-').any(is_other_format);
+    is_elf && has_flag(module, "PIC Level") && !has_flag(module, "PIE Level")
+}
+
+fn has_flag(module: &Module<'_>, wanted: &str) -> bool {
+    let flags = module.named_metadata("llvm.module.flags");
+    flags.iter().filter_map(MetadataOperand::node).any(|flag| match &module.tuple(flag)[..] {
+        [_, MetadataOperand::String(name), value] => **name == *wanted.as_bytes() && value.int() != Some(0),
+        _ => false,
+    })
+}
