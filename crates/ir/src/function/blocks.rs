@@ -3,7 +3,8 @@
 use memopt_cfg::{Block, Graph};
 use smallvec::SmallVec;
 
-use super::{Function, LocalName, Op, Position, Text, Value};
+use super::edge_index::{EdgeList, LONG_LIST};
+use super::{Function, LocalName, Op, Position, Text, Value, run};
 use crate::{MetadataKind, Type};
 
 #[derive(Clone, Debug)]
@@ -127,16 +128,29 @@ impl Function<'_> {
         for old in std::mem::replace(&mut self.blocks[block.index()].successors, successors.into()) {
             self.forget_predecessor(old, block);
         }
-        for successor in successors {
-            self.blocks[successor.index()].predecessors.push(block);
+        for &successor in successors {
+            let predecessors = &mut self.blocks[successor.index()].predecessors;
+            self.edge_index.note_push(EdgeList::Predecessors(successor), block, predecessors.len());
+            predecessors.push(block);
         }
         self.touch(self.terminator(block), Text::Outline);
     }
 
     fn forget_predecessor(&mut self, block: Block, predecessor: Block) {
-        let list = &mut self.blocks[block.index()].predecessors;
-        if let Some(index) = list.iter().rposition(|&other| other == predecessor) {
-            list.swap_remove(index);
+        let predecessors = &mut self.blocks[block.index()].predecessors;
+        if self.edge_index.swap_remove(EdgeList::Predecessors(block), predecessors, predecessor).is_some() {
+            predecessors.pop();
+        }
+    }
+
+    /// Makes [`incoming`](Self::incoming) take constant time for a block's phis, however many inputs they have.
+    pub fn index_phis(&mut self, block: Block) {
+        let mut next = self.first(block).filter(|_| self.predecessors(block).len() >= LONG_LIST);
+        while let Some(phi) = next.filter(|&inst| self.op(inst) == Op::Phi) {
+            let node = *self.node(phi);
+            let incoming = &self.phi_blocks[run(node.extra, node.operand_count)];
+            self.edge_index.build(EdgeList::Incoming(node.extra), incoming);
+            next = self.next(phi);
         }
     }
 
@@ -144,27 +158,27 @@ impl Function<'_> {
     pub(crate) fn remove_phi_inputs(&mut self, block: Block, predecessor: Block) {
         let mut next = self.first(block);
         while let Some(phi) = next.filter(|&inst| self.op(inst) == Op::Phi) {
-            if let Some(index) = self.incoming_blocks(phi).iter().rposition(|&from| from == predecessor) {
-                let (last, blocks) = (self.operands(phi).len() - 1, self.node(phi).extra as usize);
-                self.set_operand(phi, index, self.operand(phi, last));
-                self.phi_blocks[blocks + index] = self.phi_blocks[blocks + last];
-                self.truncate_operands(phi, last as u32);
+            let node = *self.node(phi);
+            let incoming = &mut self.phi_blocks[run(node.extra, node.operand_count)];
+            if let Some(index) = self.edge_index.swap_remove(EdgeList::Incoming(node.extra), incoming, predecessor) {
+                let last = node.operand_count - 1;
+                self.set_operand(phi, index, self.operand(phi, last as usize));
+                self.truncate_operands(phi, last);
                 self.touch(phi, Text::Stale);
             }
             next = self.next(phi);
         }
     }
 
-    /// Makes the phis of `block` take from `new` what they took from `old`.
+    /// Makes `block` and its phis take from `new` what they took from `old`.
     fn rename_predecessor(&mut self, block: Block, old: Block, new: Block) {
+        let predecessors = &mut self.blocks[block.index()].predecessors;
+        self.edge_index.rename(EdgeList::Predecessors(block), predecessors, old, new);
         let mut next = self.first(block);
         while let Some(phi) = next.filter(|&inst| self.op(inst) == Op::Phi) {
             let node = *self.node(phi);
-            for from in &mut self.phi_blocks[node.extra as usize..][..node.operand_count as usize] {
-                if *from == old {
-                    *from = new;
-                }
-            }
+            let incoming = &mut self.phi_blocks[run(node.extra, node.operand_count)];
+            self.edge_index.rename(EdgeList::Incoming(node.extra), incoming, old, new);
             self.touch(phi, Text::Stale);
             next = self.next(phi);
         }
@@ -208,17 +222,50 @@ impl Function<'_> {
         sources.sort_unstable();
         sources.dedup();
         let new = self.add_block(sources[sources.len() - 1]);
+        match sources[..] {
+            [source] if self.predecessors(block).len() >= LONG_LIST => self.reroute_source(block, source, new),
+            _ => self.reroute_sources(block, &sources, new),
+        }
+        self.copy_metadata(self.terminator(new), self.terminator(sources[0]), |kind| kind == MetadataKind::Dbg);
+        new
+    }
+
+    /// Sends the edges from one block through `new`, in time that does not depend on the number of other edges.
+    fn reroute_source(&mut self, block: Block, source: Block, new: Block) {
+        let edges = self.retarget(source, block, new);
+        for edge in 0..edges {
+            self.forget_predecessor(block, source);
+            self.blocks[new.index()].predecessors.push(source);
+            // The new block has one edge for them all.
+            if edge > 0 {
+                self.remove_phi_inputs(block, source);
+            }
+        }
+        self.rename_predecessor(block, source, new);
+        self.append_branch(new, None, &[block]);
+    }
+
+    /// Makes the terminator of `source` name `new` instead of `old`, and returns how often it does.
+    fn retarget(&mut self, source: Block, old: Block, new: Block) -> usize {
+        let mut edges = 0;
+        for target in self.blocks[source.index()].successors.iter_mut().filter(|target| **target == old) {
+            *target = new;
+            edges += 1;
+        }
+        self.touch(self.terminator(source), Text::Outline);
+        edges
+    }
+
+    /// Sends the edges from some sorted blocks through `new`, which gets a phi wherever they bring different values.
+    fn reroute_sources(&mut self, block: Block, sources: &[Block], new: Block) {
         let is_source = |from: &Block| sources.binary_search(from).is_ok();
         let (moved, kept) = self.predecessors(block).iter().copied().partition(is_source);
         (self.blocks[new.index()].predecessors, self.blocks[block.index()].predecessors) = (moved, kept);
-        for &source in &sources {
-            for target in self.blocks[source.index()].successors.iter_mut().filter(|target| **target == block) {
-                *target = new;
-            }
-            self.touch(self.terminator(source), Text::Outline);
+        self.edge_index.forget(EdgeList::Predecessors(block));
+        for &source in sources {
+            self.retarget(source, block, new);
         }
-        let branch = self.append_branch(new, None, &[block]);
-        self.copy_metadata(branch, self.terminator(sources[0]), |kind| kind == MetadataKind::Dbg);
+        self.append_branch(new, None, &[block]);
         for phi in self.phis(block).collect::<SmallVec<[_; 8]>>() {
             let inputs = self.operands(phi).iter().copied().zip(self.incoming_blocks(phi).iter().copied());
             let (moved, mut kept): (SmallVec<[_; 8]>, SmallVec<[_; 8]>) = inputs.partition(|(_, from)| is_source(from));
@@ -226,7 +273,6 @@ impl Function<'_> {
             kept.push((if is_uniform { moved[0].0 } else { self.insert_phi(new, self.ty(phi), &moved) }, new));
             self.set_incoming(phi, &kept);
         }
-        new
     }
 
     /// Moves a block's instructions from `first` on to a new block, which it returns. The old block then needs a
@@ -259,10 +305,6 @@ impl Function<'_> {
         }
         let successors = std::mem::take(&mut self.blocks[from.index()].successors);
         for &successor in &successors {
-            let list = &mut self.blocks[successor.index()].predecessors;
-            if let Some(slot) = list.iter_mut().rfind(|other| **other == from) {
-                *slot = into;
-            }
             self.rename_predecessor(successor, from, into);
         }
         self.blocks[into.index()].first_label = self.blocks[from.index()].first_label;

@@ -5,6 +5,7 @@ mod attachments;
 mod blocks;
 mod call;
 mod constants;
+mod edge_index;
 mod edit;
 mod op;
 mod records;
@@ -16,6 +17,7 @@ pub(crate) use self::attachments::{Attachment, MOST_ATTACHMENTS};
 pub(crate) use self::blocks::BlockData;
 pub use self::call::{Bundles, Call, MemoryIntrinsic};
 pub(crate) use self::constants::{ConstantKey, SmallInts};
+use self::edge_index::{EdgeIndex, EdgeList};
 pub use self::edit::Position;
 pub use self::op::{Flags, Op, Ordering, Predicate};
 pub use self::records::Described;
@@ -182,6 +184,7 @@ pub struct Function<'m> {
     pub(crate) blocks: Vec<BlockData>,
     pub(crate) label_spans: Vec<Span>,
     pub(crate) phi_blocks: Vec<Block>,
+    pub(crate) edge_index: EdgeIndex,
     /// The bits of constants. Those of an integer are followed by the same with its sign extended.
     pub(crate) numbers: Vec<u128>,
     pub(crate) small_ints: SmallInts,
@@ -328,7 +331,8 @@ impl<'m> Function<'m> {
     /// What a phi is on the edge from `predecessor`.
     #[inline]
     pub fn incoming(&self, phi: Value, predecessor: Block) -> Option<Value> {
-        self.incoming_blocks(phi).iter().position(|&block| block == predecessor).map(|index| self.operand(phi, index))
+        let list = EdgeList::Incoming(self.node(phi).extra);
+        self.edge_index.find(list, self.incoming_blocks(phi), predecessor).map(|index| self.operand(phi, index))
     }
 
     /// Where an instruction or an argument is used. Debug records are not uses.

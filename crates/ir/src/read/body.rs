@@ -60,6 +60,7 @@ impl<'m> Function<'m> {
             blocks: Vec::with_capacity(values / 5),
             label_spans: Vec::with_capacity(values / 4),
             phi_blocks: Vec::with_capacity(values / 8),
+            edge_index: Default::default(),
             numbers: Vec::with_capacity(32),
             small_ints: SmallInts::default(),
             generations: Vec::new(),
