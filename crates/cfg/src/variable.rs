@@ -43,6 +43,19 @@ impl Mark {
 impl Variable {
     /// Places the phis for a variable defined in `defs`. Repeated and unreachable blocks are ignored.
     pub fn new(dominators: &Dominators, frontiers: &mut Frontiers, defs: impl IntoIterator<Item = Block>) -> Self {
+        Self::pruned(dominators, frontiers, defs, |_| true)
+    }
+
+    /// Like [`new`](Self::new), but places phis only in blocks that `matter`, and spends no time beyond the others.
+    ///
+    /// The answers are the same as those of `new` in the blocks that matter, if those are all that some block strictly
+    /// dominates, and that block is a definition; or if every predecessor of one that matters does too.
+    pub fn pruned(
+        dominators: &Dominators,
+        frontiers: &mut Frontiers,
+        defs: impl IntoIterator<Item = Block>,
+        mut matter: impl FnMut(Block) -> bool,
+    ) -> Self {
         let mark = |block, has_def: bool| Mark {
             preorder: dominators.preorder_index(block),
             block,
@@ -55,7 +68,11 @@ impl Variable {
         defs.retain(|&block| dominators.is_reachable(block));
         let mut marks = Vec::with_capacity(defs.len() + 16);
         marks.extend(defs.iter().map(|&block| mark(block, true)));
-        frontiers.iterated(dominators, defs, |block, _| marks.push(mark(block, false)));
+        frontiers.search(dominators, defs, |block, _| {
+            let has_phi = matter(block);
+            marks.extend(has_phi.then(|| mark(block, false)));
+            has_phi
+        });
         marks.sort_unstable_by_key(|mark| mark.preorder);
         marks.dedup_by(|later, kept| {
             let same = later.block == kept.block;

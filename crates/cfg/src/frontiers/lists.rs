@@ -55,7 +55,7 @@ impl Lists {
         Some(lists)
     }
 
-    pub fn iterated(&mut self, defs: impl IntoIterator<Item = Block>, mut visit: impl FnMut(Block, Block)) {
+    pub fn iterated(&mut self, defs: impl IntoIterator<Item = Block>, mut visit: impl FnMut(Block, Block) -> bool) {
         let Self { heads, links, search, pending } = self;
         *search += 1;
         pending.reserve(heads.len());
@@ -65,8 +65,7 @@ impl Lists {
             head.read_by = *search;
             let mut link = head.first;
             while let Some(&Link { join, next }) = links.get(link as usize) {
-                if std::mem::replace(&mut heads[join.index()].found_by, *search) != *search {
-                    visit(join, def);
+                if std::mem::replace(&mut heads[join.index()].found_by, *search) != *search && visit(join, def) {
                     pending.push((join, def));
                 }
                 link = next;

@@ -36,7 +36,20 @@ impl Frontiers {
         &mut self,
         dominators: &Dominators,
         defs: impl IntoIterator<Item = Block>,
-        visit: impl FnMut(Block, Block),
+        mut visit: impl FnMut(Block, Block),
+    ) {
+        self.search(dominators, defs, |join, def| {
+            visit(join, def);
+            true
+        });
+    }
+
+    /// Like [`iterated`](Self::iterated), but goes on to a block's own frontier only if `visit` returns true.
+    pub(crate) fn search(
+        &mut self,
+        dominators: &Dominators,
+        defs: impl IntoIterator<Item = Block>,
+        visit: impl FnMut(Block, Block) -> bool,
     ) {
         match &mut self.0 {
             Form::Lists(lists) => lists.iterated(defs, visit),

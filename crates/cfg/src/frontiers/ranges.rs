@@ -70,7 +70,7 @@ impl Ranges {
         &mut self,
         dominators: &Dominators,
         defs: impl IntoIterator<Item = Block>,
-        mut visit: impl FnMut(Block, Block),
+        mut visit: impl FnMut(Block, Block) -> bool,
     ) {
         if self.edges.is_empty() {
             return;
@@ -84,8 +84,7 @@ impl Ranges {
         while let Some(&(edge, def)) = self.taken.get(next) {
             next += 1;
             let target = self.edges[edge as usize].target;
-            if !std::mem::replace(&mut self.visited[target.index()], true) {
-                visit(target, def);
+            if !std::mem::replace(&mut self.visited[target.index()], true) && visit(target, def) {
                 self.take_frontier(dominators, target, def);
             }
         }

@@ -126,6 +126,25 @@ fn a_variable_solves_its_data_flow_equations() {
 }
 
 #[test]
+fn a_pruned_variable_agrees_where_it_matters() {
+    for_random_graphs(|case| {
+        let (mut defs, chosen) = (case.some_blocks(), case.reachable[case.rng.usize(..case.reachable.len())]);
+        defs.push(chosen);
+        let (tree, frontiers) = (&case.tree, &mut Frontiers::new(&case.graph, &case.tree));
+        let whole = Variable::new(tree, frontiers, defs.iter().copied());
+        let below = case.blocks.iter().map(|&block| block != chosen && case.dominates(chosen, block)).collect();
+        let before = flood(&case.graph, &[chosen], None, Graph::predecessors);
+        for matters in [below, before] {
+            let pruned = Variable::pruned(tree, frontiers, defs.iter().copied(), |block| matters[block.index()]);
+            assert!(pruned.phis().eq(whole.phis().filter(|block| matters[block.index()])));
+            for &block in case.reachable.iter().filter(|block| matters[block.index()]) {
+                assert_eq!(pruned.at_entry(tree, block), whole.at_entry(tree, block));
+            }
+        }
+    });
+}
+
+#[test]
 fn loops_match_their_definition() {
     let mut deepest = 0;
     for_random_graphs(|case| {

@@ -19,6 +19,8 @@ use crate::{Access, Inst, Oracle};
 /// plus [`ENTRIES_PER_ACCESS`] for each access.
 const MIN_ENTRY_BUDGET: usize = 1 << 21;
 const ENTRIES_PER_ACCESS: usize = 16;
+/// Placing a phi in a bucket, or finding its inputs, takes about as long as this many steps of a walk, and keeps memory.
+const STEPS_PER_PHI: u64 = 8;
 
 #[derive(Debug)]
 pub(super) struct Index<Key> {
@@ -134,7 +136,8 @@ impl<Key: Copy + Eq + Hash> Index<Key> {
             query.cx.oracle.members(key, &mut self.members);
             let bucket =
                 self.buckets.add(&self.members, query.cx.ssa, query.cx.dominators, &mut self.frontiers, &self.ranks);
-            query.steps += (self.members.len() + self.buckets.entries.len() - before) as u64;
+            let phis = self.buckets.entries[before..].iter().filter(|entry| !entry.is_def()).count();
+            query.steps += 2 * self.members.len() as u64 + STEPS_PER_PHI * phis as u64;
             bucket
         })
     }
@@ -211,6 +214,7 @@ impl<Key: Copy + Eq + Hash> Index<Key> {
         }
         let inputs = self.phis.entry(phi).or_insert_with(|| {
             let start = self.inputs.len();
+            query.steps += STEPS_PER_PHI;
             // One step for each run of the bucket, not for each predecessor: a small bucket pays little at a wide phi.
             let mut rest = self.ranks.inputs(query.cx.graph, ssa, entry.state, &mut query.steps);
             while let Some(&rank) = rest.first() {

@@ -79,7 +79,7 @@ impl<Key> Walker<Key> {
         self.index.forget_buckets();
     }
 
-    /// The work done so far, building the index included, in accesses and edges visited.
+    /// The work done so far, in accesses and edges visited. Building the index counts for as many as take as long.
     pub fn steps(&self) -> u64 {
         self.steps
     }
@@ -113,5 +113,22 @@ impl<Key: Copy + Eq + Hash> Walker<Key> {
         self.steps += query.steps;
         self.witness = found.map(|found| ssa.node(found.def).inst);
         found.map(|found| found.state)
+    }
+
+    /// Like [`clobber`](Self::clobber), in constant time. Where that would turn to the index, the answer is the state
+    /// that the walk has reached, which need not clobber, and there is no witness.
+    pub fn clobber_nearby<G: Graph, O: Oracle<Key = Key>>(
+        &mut self,
+        cx: &mut Context<'_, G, O>,
+        start: Access,
+        location: &O::Location,
+        floor: Access,
+    ) -> Option<Access> {
+        let ssa = cx.ssa;
+        let mut query = Query { cx, location, floor: ssa.surviving(floor), steps: 0 };
+        let walked = self.direct.run(&mut query, ssa.surviving(start), self.direct_steps);
+        self.steps += query.steps;
+        self.witness = walked.ok().flatten().map(|found| ssa.node(found.def).inst);
+        walked.map_or_else(Some, |found| found.map(|found| found.state))
     }
 }

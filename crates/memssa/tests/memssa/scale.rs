@@ -41,6 +41,19 @@ fn stores_then_loads_in_one_block() {
 }
 
 #[test]
+fn a_nearby_query_stops_short_of_a_far_clobber() {
+    let mut program = Program::new(1, []);
+    let (stores, load) = (write_a_cell_each(&mut program, |_| 0), program.read(0));
+    let (built, mut walker) = (program.build(), Walker::with_direct_steps(10));
+    let (start, floor) = (built.ssa.defining(built.access(load)), built.ssa.live_on_entry());
+    let cx = &mut built.context(&mut program.cells);
+    assert_eq!(walker.clobber_nearby(cx, start, &(N as u32 - 5), floor), Some(built.access(stores[N - 5])));
+    assert_eq!(walker.witness(), Some(stores[N - 5]));
+    assert_eq!(walker.clobber_nearby(cx, start, &0, floor), Some(built.access(stores[N - 11])));
+    assert_eq!((walker.witness(), walker.steps()), (None, 15));
+}
+
+#[test]
 fn a_long_run_of_phis() {
     let mut program =
         Program::new(2 * N + 1, (0..2 * N).step_by(2).flat_map(|b| [(b, b + 1), (b, b + 2), (b + 1, b + 2)]));
