@@ -67,6 +67,7 @@ impl Descent {
         // Storage may be reused at another type, so tags do not let two writes change places.
         let [typed, untyped] = [location, location.untyped()].map(|location| Query::delayed(location, body.entry()));
         let is_at_home = body.block_of(write) == self.block;
+        let deadline = body.budget.start_search();
         for key in self.keys(body, &untyped) {
             let lane = self.lanes.entry(key).or_insert_with(|| match self.buckets.as_ref().zip(key) {
                 Some((buckets, key)) => buckets.members(&body.alias, key).collect(),
@@ -81,6 +82,9 @@ impl Descent {
                 }
                 if is_at_home && !body.comes_before(write, other) {
                     break;
+                }
+                if !body.budget.try_charge(deadline, 1) {
+                    return true;
                 }
                 let mut has =
                     |query, effect| body.alias.mod_ref(&body.f, &body.dominators, other, query, effect) == effect;

@@ -31,7 +31,7 @@ impl Oracle for Writers<'_, '_> {
             let insts = defs.filter_map(|def| self.ssa.inst(def)).map(as_value);
             Buckets::new(self.alias, self.f, self.dominators, insts, ModRef::WRITE)
         });
-        buckets.keys(self.alias, query, out)
+        buckets.unordered_keys(self.alias, query, out)
     }
 
     fn members(&mut self, key: Key, out: &mut Vec<Inst>) {
@@ -42,7 +42,8 @@ impl Oracle for Writers<'_, '_> {
 impl Body<'_> {
     /// The nearest state from `start` up to, but without, `floor` at which the location may have changed.
     ///
-    /// `floor` must be the state at some point of the query's `within` block, which is not above its anchor.
+    /// `floor` must be the state at some point of the query's `within` block, which is not above its anchor. Once the
+    /// budget is spent, the answer may be a nearer state that leaves the location alone.
     #[inline]
     pub fn clobber(&mut self, start: Access, query: &Query, floor: Access) -> Option<Access> {
         if start == floor || query.location.is_constant {
@@ -50,7 +51,14 @@ impl Body<'_> {
         }
         let (f, dominators, ssa) = (&self.f, &self.dominators, self.ssa.as_ref().expect("the pass committed"));
         let oracle = &mut Writers { f, dominators, ssa, alias: &mut self.alias, buckets: &mut self.buckets };
-        self.walker.clobber(&mut Context { graph: f, dominators, ssa, oracle }, start, query, floor)
+        let cx = &mut Context { graph: f, dominators, ssa, oracle };
+        let steps_before = self.walker.steps();
+        let found = match self.budget.is_spent() {
+            false => self.walker.clobber(cx, start, query, floor),
+            true => self.walker.clobber_nearby(cx, start, query, floor),
+        };
+        self.budget.charge(self.walker.steps() - steps_before);
+        found
     }
 
     /// An instruction that caused the last answer of [`clobber`](Self::clobber).

@@ -3,6 +3,7 @@
 //! Passes edit through [`Body`], which keeps MemorySSA in step, so the graph is built once for all of them. After a
 //! change to control flow, or a def added or moved, the analyses describe the old code until [`Body::commit`].
 
+mod budget;
 mod clobber;
 mod edit;
 mod journal;
@@ -14,6 +15,7 @@ use memopt_cfg::{Block, Dominators, Frontiers, Loops};
 use memopt_ir::{FnFlags, Function, Op, Value};
 use memopt_memssa::{Access, Inst, MemorySsa, Walker};
 
+pub(crate) use self::budget::{Budget, Deadline};
 pub use self::journal::Declined;
 pub(crate) use self::journal::{Journal, Kept};
 use crate::analysis::alias::{Alias, Buckets, Key, Location, Pointer, effect_of};
@@ -51,6 +53,7 @@ pub(crate) struct Body<'m> {
     pub loops: Loops,
     pub alias: Alias<'m>,
     pub journal: Journal,
+    pub budget: Budget,
     ssa: Option<MemorySsa>,
     walker: Walker<Key>,
     buckets: Option<Buckets>,
@@ -108,6 +111,7 @@ impl<'m> Body<'m> {
         let (Workspace { alias, walker }, (ssa, buckets, certainty, frequency)) = (workspace, Default::default());
         let (flow_changed, analyzed_at) = (false, None);
         Self {
+            budget: Budget::new(f.value_count()),
             f,
             program,
             dominators,

@@ -32,6 +32,9 @@ use crate::{Pipeline, driver};
 /// These remove no access, and would hide that an address is the same on every trip round a loop.
 const ADDRESS_PASSES: [&str; 2] = ["separate-const-offset-from-gep", "sink-addr"];
 
+/// The pipeline takes about as long for one value of ordinary code as for this many steps of a search.
+const STEPS_PER_ORDINARY_VALUE: u64 = 32;
+
 /// The questions about one module. Threads may share it.
 pub struct Inquiry<'m> {
     program: Program<'m>,
@@ -138,6 +141,11 @@ impl<'m> Case<'m> {
 
     pub fn optimized(&self) -> &Function<'m> {
         &self.body.f
+    }
+
+    /// What a [trial](Trials::run) is expected to cost. The unit is the work of optimizing one value of ordinary code.
+    pub fn cost_of_trial(&self) -> usize {
+        self.body.value_count().max((self.body.budget.spent() / STEPS_PER_ORDINARY_VALUE) as usize)
     }
 
     /// What an instruction of either version does to memory, if it is a load, a store, a copy or a fill.

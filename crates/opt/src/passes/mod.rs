@@ -14,6 +14,7 @@ pub(crate) mod print;
 pub(crate) mod shrink_wrap;
 mod simplifycfg;
 mod sroa;
+mod triage;
 
 use crate::Editor;
 use crate::body::Body;
@@ -37,7 +38,14 @@ pub(crate) enum Run {
 impl Run {
     pub fn on(self, body: &mut Body<'_>) {
         match self {
-            Self::Own(pass) => pass(body),
+            Self::Own(pass) => {
+                let spent_before = body.budget.spent();
+                body.budget.start_pass();
+                pass(body);
+                let is_reached = body.budget.end_pass();
+                body.journal.count("steps charged to the budget", body.budget.spent() - spent_before);
+                body.journal.count("functions that reached their budget", is_reached.into());
+            }
             Self::Guest(pass) => pass(&mut Editor::new(body)),
         }
     }

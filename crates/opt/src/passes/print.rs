@@ -30,6 +30,8 @@ fn clobber_of(body: &mut Body<'_>, inst: Value) -> Access {
 
 /// The comment for each access.
 pub(crate) fn describe(body: &mut Body<'_>, walks_defs: bool) -> FxHashMap<Access, String> {
+    // What is printed is exact, whatever that costs.
+    body.budget.end_pass();
     body.commit();
     let ssa = body.ssa();
     let in_block = |block| ssa.phi(block).into_iter().chain(ssa.accesses(block));

@@ -18,10 +18,12 @@ pub(crate) use self::library::Known;
 pub(crate) use self::linking::Link;
 use self::linking::Trust;
 pub(crate) use self::target::Target;
+use crate::analysis::alias::TypeFields;
 
 pub(crate) struct Program<'m> {
     pub module: &'m Module<'m>,
     pub target: Target,
+    pub type_fields: TypeFields,
     /// By global.
     builtins: Vec<Option<Box<Builtin>>>,
     /// By global.
@@ -34,7 +36,14 @@ impl<'m> Program<'m> {
         let trust = linking::trust(module, link);
         let recognize = |id: GlobalId| library::recognize(module, id).filter(|_| trust[id.index()] != Trust::Nothing);
         let builtins = module.globals().map(|id| recognize(id).map(Box::new)).collect();
-        Self { module, target: Target::of(module.triple()), builtins, trust, uses_tbaa: OnceLock::new() }
+        Self {
+            module,
+            target: Target::of(module.triple()),
+            type_fields: TypeFields::default(),
+            builtins,
+            trust,
+            uses_tbaa: OnceLock::new(),
+        }
     }
 
     /// Whether every call of a function runs the body that is in this module.

@@ -22,6 +22,11 @@ pub(crate) fn fold_idle_branches(body: &mut Body<'_>) -> bool {
     for index in (0..body.dominators.rpo().len()).rev() {
         let block = body.dominators.rpo()[index];
         let (branch, exit) = (body.terminator(block), |to: Block| exits[to.index()].unwrap_or((block, to)));
+        if let [first, second, ..] = *body.successors(block)
+            && exit(first).1 == exit(second).1
+        {
+            body.index_phis(exit(first).1);
+        }
         if let (Op::Br | Op::Switch, [test, ..], [first, others @ ..]) =
             (body.op(branch), body.operands(branch), body.successors(block))
         {

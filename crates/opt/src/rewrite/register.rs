@@ -1,15 +1,18 @@
 //! Keeps a variable in SSA values, making only the phis that are asked for.
 
-use memopt_cfg::{Block, Graph, Reaching, Variable};
+use memopt_cfg::{Block, Graph, Reaching};
 use memopt_ir::{Flags, Op, Type, Value};
 use rustc_hash::{FxHashMap, FxHashSet};
 use smallvec::SmallVec;
 
-use crate::body::Body;
+use super::reaching::ReachingDefs;
+use crate::body::{Body, Deadline};
+
+const NO_DEADLINE: &str = "a register has no deadline";
 
 /// One variable. The flow analyses must be up to date while it is in use.
 pub(crate) struct Register {
-    variable: Variable,
+    defs: ReachingDefs,
     ty: Type,
     last_values: FxHashMap<Block, Value>,
     phis: FxHashMap<Block, Value>,
@@ -21,16 +24,23 @@ impl Register {
     /// A variable that is given these values in these blocks. The last one for a block counts. At first it is `undef`.
     pub fn new(body: &mut Body<'_>, ty: Type, definitions: impl IntoIterator<Item = (Block, Value)>) -> Self {
         let last_values: FxHashMap<Block, Value> = definitions.into_iter().collect();
-        let variable = Variable::new(&body.dominators, &mut body.frontiers, last_values.keys().copied());
-        Self { variable, ty, last_values, phis: FxHashMap::default(), made: Vec::new() }
+        let defs = ReachingDefs::new(body, last_values.keys().copied(), Deadline::NEVER).expect(NO_DEADLINE);
+        Self { defs, ty, last_values, phis: FxHashMap::default(), made: Vec::new() }
     }
 
     pub fn at_entry(&mut self, body: &mut Body<'_>, block: Block) -> Value {
-        self.complete(body, self.variable.at_entry(&body.dominators, block))
+        let reaching = self.defs.at_entry(body, block).expect(NO_DEADLINE);
+        self.complete(body, reaching)
     }
 
     pub fn at_exit(&mut self, body: &mut Body<'_>, block: Block) -> Value {
-        self.complete(body, self.variable.at_exit(&body.dominators, block))
+        let reaching = self.defs.at_exit(body, block).expect(NO_DEADLINE);
+        self.complete(body, reaching)
+    }
+
+    /// How many inputs the phis made so far have.
+    pub fn phi_inputs(&self, body: &Body<'_>) -> usize {
+        self.made.iter().map(|&phi| body.operands(phi).len()).sum()
     }
 
     /// Replaces the phis that were made by older ones that agree with them wherever they are not `poison`.
@@ -57,7 +67,10 @@ impl Register {
         while let Some(&phi) = self.made.get(next) {
             next += 1;
             let sources: SmallVec<[Block; 4]> = body.predecessors(body.block_of(phi)).into();
-            let mut input = |source| (self.name(body, self.variable.at_exit(&body.dominators, source)), source);
+            let mut input = |source| {
+                let reaching = self.defs.at_exit(body, source).expect(NO_DEADLINE);
+                (self.name(body, reaching), source)
+            };
             let inputs: SmallVec<[_; 4]> = sources.into_iter().map(&mut input).collect();
             body.set_incoming(phi, &inputs);
         }

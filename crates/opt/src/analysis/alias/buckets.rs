@@ -1,25 +1,33 @@
 //! Files instructions by what they touch, so that a long query meets only those that may alias it.
 
+use std::cell::OnceCell;
+use std::ops::RangeInclusive;
+
 use memopt_cfg::Dominators;
 use memopt_ir::{Function, ModRef, Value};
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 
-use super::origin::{ANYTHING, ARGUMENT, AT_RETURN, GLOBAL, UNKNOWN};
+use super::origin::{ANYTHING, ARGUMENT, AT_RETURN, GLOBAL, Time, UNKNOWN};
 use super::tbaa::TypeTag;
 use super::{Alias, Barrier, Location, Query, RootId};
 
-const CELL_BYTES: i64 = 8;
-/// Larger locations are not filed by cell.
-const MOST_CELL_BYTES: u64 = 64;
+/// The cells of level 0 have 2 to this power bytes, and each level's are that many times larger than the last's. A
+/// location is filed at the first level at which it is no larger than a cell of the next.
+const LEVEL_BITS: u32 = 3;
+/// Each cell costs a query a step. With more than this, it is likely to be cheaper to try every access at the root.
+const MOST_CELLS: usize = 256;
+/// The shortest run of members that is worth a [`Key::Later`] of its own.
+const SHORTEST_RUN: usize = 32;
 /// A root with this share of a bucket gets a copy of the bucket without it, which bounds the number of copies.
 const HEAVY_SHARE: usize = 16;
 
 /// A bucket. Where it has a root, that root's members are left out, since its cells tell them apart better.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub(crate) enum Key {
-    Cell(RootId, i32),
-    /// At this root, but too large for cells.
+    /// A level, and a cell of that level.
+    Cell(RootId, u8, i32),
+    /// At this root, but with no known bounds.
     Wide(RootId),
     Root(RootId),
     Class(u32, Option<RootId>),
@@ -27,6 +35,9 @@ pub(crate) enum Key {
     Underlying(RootId, Option<RootId>),
     /// Through a pointer to no particular object.
     Loose(TypeTag, Option<RootId>),
+    /// A run of the loose members in order of time. Its length is the lowest set bit of its start, as in a Fenwick
+    /// tree, so a logarithmic number of runs make up all that come after any time.
+    Later(TypeTag, u32),
     /// In a global or in an object that escapes.
     Exposed(TypeTag),
     /// Fences, ordered atomics and GPU barriers.
@@ -41,12 +52,18 @@ struct Member {
     inst: Value,
     root: RootId,
     ty: TypeTag,
+    /// It cannot reach a local object that escapes after this.
+    time: Time,
 }
 
 #[derive(Default)]
 pub(crate) struct Buckets {
     /// By key with no type and no root left out.
     members: FxHashMap<Key, SmallVec<[Member; 2]>>,
+    /// The levels of cells that have members.
+    levels: SmallVec<[u8; 8]>,
+    /// The loose members in order of time, once a query needs them.
+    by_time: OnceCell<Vec<Member>>,
 }
 
 impl Buckets {
@@ -69,7 +86,8 @@ impl Buckets {
                     Barrier::Call | Barrier::Mapping => Key::BarrierCalls,
                     Barrier::None | Barrier::Failure => continue,
                 };
-                buckets.members.entry(key).or_default().push(Member { inst, root: RootId::SHARED, ty: TypeTag::ANY });
+                let member = Member { inst, root: RootId::SHARED, ty: TypeTag::ANY, time: AT_RETURN };
+                buckets.members.entry(key).or_default().push(member);
             }
         }
         buckets
@@ -78,14 +96,22 @@ impl Buckets {
     /// Files an instruction under one location.
     pub fn file(&mut self, alias: &Alias<'_>, inst: Value, location: &Location) {
         let root = location.pointer.root;
-        let mut file = |key| self.members.entry(key).or_default().push(Member { inst, root, ty: location.tags.ty });
         let origin = alias.root(root).origin;
+        let member = Member { inst, root, ty: location.tags.ty, time: origin.latest_escape_seen(location.time) };
+        self.by_time.take();
+        let mut file = |key| self.members.entry(key).or_default().push(member);
         if origin.kinds & ANYTHING != 0 {
             return file(Key::Unanalyzed);
         }
         file(Key::Root(root));
-        match cells(alias, location) {
-            Some(cells) => cells.for_each(|cell| file(Key::Cell(root, cell))),
+        match bytes(alias, location) {
+            Some(bytes) => {
+                let level = level_of(&bytes);
+                cells(&bytes, level).for_each(|cell| file(Key::Cell(root, level, cell)));
+                if !self.levels.contains(&level) {
+                    self.levels.push(level);
+                }
+            }
             None => file(Key::Wide(root)),
         }
         match alias.origins.class(origin) {
@@ -134,35 +160,87 @@ impl Buckets {
             let filed = Key::Underlying(underlying, None);
             add(filed, Key::Underlying(underlying, left_out(filed)));
         }
-        match cells(alias, location) {
-            Some(cells) => {
-                cells.map(|cell| Key::Cell(root, cell)).chain([Key::Wide(root)]).for_each(|key| add(key, key))
-            }
-            None => add(Key::Root(root), Key::Root(root)),
+        let is_narrow =
+            |bytes: &RangeInclusive<i64>| self.levels.iter().all(|&level| cells(bytes, level).count() <= MOST_CELLS);
+        let Some(bytes) = bytes(alias, location).filter(is_narrow) else {
+            add(Key::Root(root), Key::Root(root));
+            return true;
+        };
+        for &level in &self.levels {
+            cells(&bytes, level).map(|cell| Key::Cell(root, level, cell)).for_each(|key| add(key, key));
         }
+        add(Key::Wide(root), Key::Wide(root));
         true
     }
 
-    /// A bucket's instructions, in the order in which they were filed. One may come more than once.
+    /// Like [`keys`](Self::keys), for a caller that takes members in any order. For a local object, this leaves out
+    /// most of what runs before it escapes.
+    pub fn unordered_keys(&self, alias: &Alias<'_>, query: &Query, out: &mut Vec<Key>) -> bool {
+        let is_filed = self.keys(alias, query, out);
+        let (escape, ty) = (alias.escape(alias.root(query.location.pointer.root).origin), query.location.tags.ty);
+        // A barrier can hold back a delayed access even before the object escapes.
+        if escape > 0
+            && !query.is_delayed
+            && let Some(place) = out.iter().position(|&key| key == Key::Loose(ty, None))
+        {
+            let by_time = self.by_time.get_or_init(|| {
+                let mut loose = self.members[&Key::Loose(TypeTag::ANY, None)].to_vec();
+                loose.sort_by_key(|member| member.time);
+                loose
+            });
+            let first = by_time.partition_point(|member| member.time < escape) / SHORTEST_RUN * SHORTEST_RUN;
+            if first > 0 {
+                out.remove(place);
+                out.extend(self.members.contains_key(&Key::Fences).then_some(Key::Fences));
+                let starts = std::iter::successors(Some(first), |&start| Some(end_of_run(start)));
+                out.extend(starts.take_while(|&start| start < by_time.len()).map(|start| Key::Later(ty, start as u32)));
+            }
+        }
+        is_filed
+    }
+
+    /// A bucket's instructions, in the order in which they were filed, or else in that of time. One may come more than
+    /// once.
     pub fn members<'a>(&'a self, alias: &'a Alias<'_>, key: Key) -> impl Iterator<Item = Value> + 'a {
         let (filed, ty, left_out) = match key {
             Key::Class(class, left_out) => (Key::Class(class, None), TypeTag::ANY, left_out),
             Key::Underlying(pointer, left_out) => (Key::Underlying(pointer, None), TypeTag::ANY, left_out),
             Key::Loose(ty, left_out) => (Key::Loose(TypeTag::ANY, None), ty, left_out),
             Key::Exposed(ty) => (Key::Exposed(TypeTag::ANY), ty, None),
+            Key::Later(ty, _) => (key, ty, None),
             _ => (key, TypeTag::ANY, None),
         };
-        let members = self.members.get(&filed).into_iter().flatten();
+        let members = match (key, self.by_time.get()) {
+            (Key::Later(_, start), Some(all)) => &all[start as usize..end_of_run(start as usize).min(all.len())],
+            _ => self.members.get(&filed).map_or(&[][..], SmallVec::as_slice),
+        };
         members
+            .iter()
             .filter(move |member| Some(member.root) != left_out && alias.metadata.types.may_alias(member.ty, ty))
             .map(|member| member.inst)
     }
 }
 
-fn cells(alias: &Alias<'_>, location: &Location) -> Option<std::ops::RangeInclusive<i32>> {
-    let size = location.extent.limit().filter(|&size| size <= MOST_CELL_BYTES)?.max(1);
+fn end_of_run(start: usize) -> usize {
+    start + (1 << start.trailing_zeros())
+}
+
+/// The offsets from its root that a location may cover, if they are known.
+fn bytes(alias: &Alias<'_>, location: &Location) -> Option<RangeInclusive<i64>> {
+    let size = location.extent.limit()?.max(1);
     // Offsets near the ends of the index range may wrap into each other.
     let reach = alias.root(location.pointer.root).safe_reach().min(1 << 30);
     let start = Some(location.pointer.offset).filter(|offset| offset.unsigned_abs().max(size) < reach)?;
-    Some(start.div_euclid(CELL_BYTES) as i32..=(start + size as i64 - 1).div_euclid(CELL_BYTES) as i32)
+    Some(start..=start + size as i64 - 1)
+}
+
+fn level_of(bytes: &RangeInclusive<i64>) -> u8 {
+    let size_bits = (bytes.end() - bytes.start()).checked_ilog2().unwrap_or(0);
+    (size_bits / LEVEL_BITS).saturating_sub(1) as u8
+}
+
+/// The cells of a level that these bytes overlap.
+fn cells(bytes: &RangeInclusive<i64>, level: u8) -> RangeInclusive<i32> {
+    let shift = LEVEL_BITS * (u32::from(level) + 1);
+    (bytes.start() >> shift) as i32..=(bytes.end() >> shift) as i32
 }

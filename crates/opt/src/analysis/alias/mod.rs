@@ -14,7 +14,7 @@ mod tbaa;
 mod uniform;
 
 use memopt_cfg::{Block, Dominators, Loops};
-use memopt_ir::{Error, Function, Metadata, MetadataKind, ModRef, Module, Op, Value};
+use memopt_ir::{Error, Function, Metadata, MetadataKind, ModRef, Op, Value};
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 
@@ -26,7 +26,7 @@ pub(crate) use self::origin::{AT_RETURN, LATEST, NEVER, Origin, Time};
 pub(crate) use self::pointer::{Pointer, Root, RootId, Term};
 use self::pointer::{Pointers, Scene};
 use self::scopes::ScopeLists;
-pub(crate) use self::tbaa::is_char;
+pub(crate) use self::tbaa::{TypeFields, is_char};
 use self::tbaa::{TypeTag, TypeTags};
 use crate::program::Program;
 use crate::program::calls::Callees;
@@ -71,8 +71,8 @@ struct AliasMetadata {
 }
 
 impl AliasMetadata {
-    fn new(module: &Module<'_>) -> Self {
-        let mut types = TypeTags::default();
+    fn new(program: &Program<'_>) -> Self {
+        let (module, mut types) = (program.module, TypeTags::new(program.type_fields.clone()));
         let errno = match &module.named_metadata("llvm.errno.tbaa")[..] {
             [only] => only.node().and_then(|node| types.read(module, node).ok()).map_or(TypeTag::ANY, |tag| tag.0),
             _ => TypeTag::ANY,
@@ -97,7 +97,7 @@ pub(crate) struct Alias<'m> {
 impl<'m> Alias<'m> {
     pub fn new(program: &'m Program<'m>) -> Self {
         let (origins, pointers, parts, part_ranges, repeated_scopes) = Default::default();
-        let metadata = AliasMetadata::new(program.module);
+        let metadata = AliasMetadata::new(program);
         Self { program, callees: Callees::default(), metadata, origins, pointers, parts, part_ranges, repeated_scopes }
     }
 
@@ -321,6 +321,7 @@ impl<'m> Alias<'m> {
             return location::may_overlap(a, a_root, b, b_root)
                 && self.touches_nearby(f, dominators, inst, part, query);
         }
+        // `Buckets::unordered_keys` relies on `a.time` for all but fences and delayed accesses.
         let time = match (part.barrier, query.is_delayed) {
             (Barrier::Mapping, false) => return false,
             (Barrier::Fence, false) if b_root.origin.object().is_some_and(|own| f.op(own).is_instruction()) => a.time,

@@ -44,6 +44,12 @@ pub(crate) struct Origin {
 }
 
 impl Origin {
+    /// The latest escape of an object that an unknown pointer, computed at `time`, may point into.
+    #[inline]
+    pub(super) fn latest_escape_seen(self, time: Time) -> Time {
+        if self.kinds & INTEGER != 0 { LATEST } else { time }
+    }
+
     const NOTHING: Self = Self::of_kind(0);
 
     pub(super) const fn of_kind(kinds: u8) -> Self {
@@ -226,8 +232,7 @@ impl Origins {
     #[inline(never)]
     fn may_share_object(&self, (a, a_time): (Origin, Time), (b, b_time): (Origin, Time)) -> bool {
         let reaches = |pointer: Origin, time: Time, object: Origin| {
-            let time = if pointer.kinds & INTEGER != 0 { LATEST } else { time };
-            pointer.kinds & UNKNOWN != 0 && self.escape(object) <= time
+            pointer.kinds & UNKNOWN != 0 && self.escape(object) <= pointer.latest_escape_seen(time)
         };
         (a.kinds | b.kinds) & ANYTHING != 0 || self.share_object(a, b) || reaches(a, a_time, b) || reaches(b, b_time, a)
     }

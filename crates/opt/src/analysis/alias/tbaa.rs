@@ -1,6 +1,8 @@
 //! Type-based alias tags. A tag is a type and an offset, and has one parent: the field at that offset, or the more
 //! general scalar type. Two tags may alias if one is an ancestor of the other, or if their roots differ.
 
+use std::sync::{Arc, Mutex, PoisonError};
+
 use memopt_ir::{Error, Metadata, MetadataOperand, Module};
 use rustc_hash::{FxHashMap, FxHashSet};
 
@@ -19,7 +21,13 @@ struct Node {
     depth: u32,
 }
 
-type Fields = Vec<(Option<Metadata>, Option<i64>)>;
+/// The type and offset of each field, in order of offset.
+type Fields = Vec<(Option<Metadata>, i64)>;
+
+/// The fields of each type that has been read, or None for what is not understood, such as the format with sizes. All
+/// analyses of a module share them, since a struct may have thousands of fields and as many functions.
+#[derive(Clone, Default)]
+pub(crate) struct TypeFields(Arc<Mutex<FxHashMap<Metadata, Option<Fields>>>>);
 
 /// The tags of one module that have been read so far.
 pub(crate) struct TypeTags {
@@ -27,18 +35,15 @@ pub(crate) struct TypeTags {
     by_place: FxHashMap<(Metadata, i64), u32>,
     /// Each access tag, and whether it says that the memory never changes.
     by_access: FxHashMap<Metadata, (TypeTag, bool)>,
-    /// The type and offset of each field. None for what is not understood, such as the format with sizes.
-    fields: FxHashMap<Metadata, Option<Fields>>,
-}
-
-impl Default for TypeTags {
-    fn default() -> Self {
-        let (by_place, by_access, fields) = Default::default();
-        Self { nodes: vec![Node::default()], by_place, by_access, fields }
-    }
+    fields: TypeFields,
 }
 
 impl TypeTags {
+    pub fn new(fields: TypeFields) -> Self {
+        let (by_place, by_access) = Default::default();
+        Self { nodes: vec![Node::default()], by_place, by_access, fields }
+    }
+
     /// The tag of a `!tbaa` node, and whether it marks constant memory.
     #[inline]
     pub fn read(&mut self, module: &Module<'_>, access: Metadata) -> Result<(TypeTag, bool), Error> {
@@ -69,7 +74,8 @@ impl TypeTags {
                 return Err(Error::new(module.node_offset(current.0), "this TBAA type contains itself"));
             }
             path.push(current);
-            let fields = self.fields.entry(current.0).or_insert_with(|| fields_of(module, current.0));
+            let mut known = self.fields.0.lock().unwrap_or_else(PoisonError::into_inner);
+            let fields = known.entry(current.0).or_insert_with(|| fields_of(module, current.0));
             let Some(next) = fields.as_ref().and_then(|fields| parent_at(fields, current.1)) else {
                 return Ok(TypeTag::ANY);
             };
@@ -110,7 +116,10 @@ pub(crate) fn is_char(module: &Module<'_>, ty: Metadata) -> bool {
 fn fields_of(module: &Module<'_>, ty: Metadata) -> Option<Fields> {
     let operands = module.tuple(ty);
     let [MetadataOperand::String(_), fields @ ..] = &operands[..] else { return None };
-    Some(fields.chunks(2).map(|field| (field[0].node(), field.get(1).map_or(Some(0), MetadataOperand::int))).collect())
+    let offset = |field: &[MetadataOperand<'_>]| field.get(1).map_or(Some(0), MetadataOperand::int);
+    let fields: Fields =
+        fields.chunks(2).map(|field| Some((field[0].node(), offset(field)?))).collect::<Option<_>>()?;
+    fields.is_sorted_by_key(|field| field.1).then_some(fields)
 }
 
 /// The parent of a place in a type, which a root lacks. None if the type has no such place.
@@ -118,6 +127,6 @@ fn parent_at(fields: &Fields, offset: i64) -> Option<Option<(Metadata, i64)>> {
     if fields.is_empty() {
         return (offset == 0).then_some(None);
     }
-    let &(ty, start) = fields.iter().rfind(|(_, start)| start.is_some_and(|start| start <= offset))?;
-    Some(Some((ty?, offset.checked_sub(start?)?)))
+    let &(ty, start) = fields[..fields.partition_point(|field| field.1 <= offset)].last()?;
+    Some(Some((ty?, offset.checked_sub(start)?)))
 }

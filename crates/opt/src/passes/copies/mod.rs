@@ -22,9 +22,6 @@ use crate::legality::{control, visibility};
 use crate::program::Known;
 use crate::rewrite::dead::Leftovers;
 
-/// Keeps the pass linear when very many slots are live at once.
-const WORK_PER_VALUE: u64 = 200;
-
 /// Takes the copies that are left, and commits only once it has a candidate.
 type Phase = fn(&mut Body<'_>, &[Value], &mut Search);
 
@@ -46,7 +43,7 @@ pub(super) fn run(body: &mut Body<'_>) {
     }
     if !bulk.is_empty() {
         let phases: [Phase; 4] = [slots::share, heap::build_in_place, snapshot::read_originals, forward::simplify];
-        let mut search = Search { work: WORK_PER_VALUE * body.value_count() as u64, ..Search::default() };
+        let mut search = Search::default();
         for phase in &phases[if is_delicate || returns_twice { 3 } else { 0 }..] {
             let is_copy = |inst: &Value| matches!(body.known(*inst), Known::Copy | Known::Move);
             let copies: Vec<Value> = bulk.iter().copied().filter(is_copy).collect();
@@ -54,7 +51,6 @@ pub(super) fn run(body: &mut Body<'_>) {
         }
         bulk.retain(|&inst| body.op(inst) != Op::Absent && !returns_twice);
         search.run(body, invariant::hoist, &bulk);
-        body.journal.count("functions whose copies took too much work", u64::from(search.work == 0));
     }
     runs::merge(body, &filled_blocks);
 }
@@ -64,14 +60,20 @@ pub(super) fn run(body: &mut Body<'_>) {
 struct Search {
     slots: FxHashMap<Value, Option<Rc<Slot>>>,
     leftovers: Leftovers,
-    /// How many more instructions may be visited.
+    /// How many more instructions may be visited. A phase gets half of what the budget has left.
     work: u64,
 }
 
 impl Search {
     fn run(&mut self, body: &mut Body<'_>, phase: Phase, bulk: &[Value]) {
         let edits = body.edit_count();
+        let work = body.budget.left() / 2;
+        self.work = work;
         phase(body, bulk, self);
+        body.budget.charge(work - self.work);
+        if self.work == 0 {
+            body.budget.give_up();
+        }
         self.leftovers.sweep(body);
         if body.edit_count() != edits {
             self.slots.clear();

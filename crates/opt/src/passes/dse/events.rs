@@ -207,7 +207,7 @@ impl Oracle for Judge<'_, '_> {
     fn keys(&mut self, piece: &Piece, out: &mut Vec<Key>) -> bool {
         let (index, body) = (self.events.index(self.body), &*self.body);
         let (mut reads, mut overwrites) = (Vec::new(), Vec::new());
-        if !index.reads.keys(&body.alias, &self.query, &mut reads) {
+        if !index.reads.unordered_keys(&body.alias, &self.query, &mut reads) {
             return false;
         }
         index.overwrites.keys(&body.alias, &self.query, &mut overwrites);

@@ -12,12 +12,7 @@ use smallvec::SmallVec;
 use super::events::{Event, Events, Judge, Key, latches, read_by};
 use super::overwrite::Share;
 use super::piece::{Piece, Span};
-use crate::body::{Body, as_inst};
-
-/// How many branches one write is followed through: so many for each block, and a few more. Conditional stores can cut
-/// it into far more pieces than there are stores, and each meets every branch.
-const BRANCHES_PER_BLOCK: usize = 8;
-const SPARE_BRANCHES: usize = 1024;
+use crate::body::{Body, Budget, Deadline, as_inst};
 
 /// Which bytes of a piece may be read.
 #[derive(Debug)]
@@ -65,7 +60,7 @@ pub(super) struct Future {
     goes_on: Vec<bool>,
     fates: FxHashMap<(Block, Piece), Fate>,
     walk: u32,
-    branches_left: usize,
+    deadline: Deadline,
     steps: Vec<Step>,
     unsure: Vec<(Block, Piece)>,
     tally: Tally,
@@ -106,7 +101,7 @@ impl Future {
             goes_on,
             fates,
             walk,
-            branches_left: 0,
+            deadline: Deadline::default(),
             steps,
             unsure,
             tally,
@@ -131,10 +126,13 @@ impl Future {
 
     fn finish(&mut self, body: &mut Body<'_>, wants_spans: bool) -> Live {
         (self.live, self.wants_spans, self.walk) = (Live::Spans(Vec::new()), wants_spans, self.walk + 1);
-        (self.reader, self.branches_left) = (None, SPARE_BRANCHES + BRANCHES_PER_BLOCK * body.block_count());
+        self.reader = None;
+        // Conditional stores can cut a write into far more pieces than there are stores, and each meets every branch.
+        self.deadline = body.budget.start_search();
         while let Some(step) = self.steps.pop() {
             match step {
                 Step::Follow(..) if matches!(self.live, Live::All) => {}
+                Step::Follow(..) if !body.budget.try_charge(self.deadline, 1) => self.give_up(),
                 Step::Follow(state, block, piece) => self.follow(body, state, block, piece),
                 Step::Close(block, piece, before) if before.reads != self.tally.reads => {
                     self.fates.insert((block, piece), Fate::Live);
@@ -152,10 +150,22 @@ impl Future {
         std::mem::replace(&mut self.live, Live::All)
     }
 
+    /// Takes all of the write to be live, since following it further would cost too much.
+    fn give_up(&mut self) {
+        self.tally.reads += 1;
+        self.live = Live::All;
+    }
+
     fn next_event(&mut self, body: &mut Body<'_>, state: Access, piece: &Piece) -> Option<Access> {
+        let (is_spent, steps_before) = (body.budget.is_spent(), self.walker.steps());
         let oracle = &mut Judge { query: piece.query(body), body, events: &mut self.events };
         let cx = &mut Context { graph: &self.graph, dominators: &self.post_dominators, ssa: &self.ssa, oracle };
-        self.walker.clobber(cx, state, piece, self.ssa.live_on_entry())
+        let found = match is_spent {
+            false => self.walker.clobber(cx, state, piece, self.ssa.live_on_entry()),
+            true => self.walker.clobber_nearby(cx, state, piece, self.ssa.live_on_entry()),
+        };
+        body.budget.charge(self.walker.steps() - steps_before);
+        found
     }
 
     fn follow(&mut self, body: &mut Body<'_>, state: Access, block: Block, piece: Piece) {
@@ -184,18 +194,17 @@ impl Future {
         }
     }
 
-    fn branch(&mut self, body: &Body<'_>, block: Block, piece: Piece) {
+    fn branch(&mut self, body: &mut Body<'_>, block: Block, piece: Piece) {
         let fate = self.fates.entry((block, piece)).or_insert(Fate::Visited(0));
         match *fate {
             Fate::Dead => {}
             Fate::Live => self.mark_live(body, &piece),
             Fate::Visited(walk) if walk == self.walk => self.tally.revisits += 1,
-            Fate::Visited(_) if self.branches_left == 0 => {
-                self.tally.reads += 1;
-                self.live = Live::All;
-            }
             Fate::Visited(_) => {
-                self.branches_left -= 1;
+                let targets = self.graph.predecessors(block).len();
+                if !body.budget.try_charge(self.deadline, Budget::cost_of::<Step>(targets)) {
+                    return self.give_up();
+                }
                 *fate = Fate::Visited(self.walk);
                 self.steps.push(Step::Close(block, piece, self.tally));
                 for index in 0..self.graph.predecessors(block).len() {

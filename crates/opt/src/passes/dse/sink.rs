@@ -76,7 +76,9 @@ impl Sinker {
     pub fn consider(&mut self, body: &mut Body<'_>, future: &mut Future, write: Value, piece: Piece) {
         let home = body.block_of(write);
         let is_read_at_once = |reader| body.block_of(reader) == home && body.comes_before(write, reader);
-        if is_fork(body, home) && !body.alias.returns_twice() && !future.reader.is_some_and(is_read_at_once) {
+        let may_move =
+            is_fork(body, home) && !body.alias.returns_twice() && !future.reader.is_some_and(is_read_at_once);
+        if may_move && !body.budget.is_spent() {
             let plan = self.plan(body, future, write, piece);
             self.plans.extend(plan.map(|edges| (write, edges)));
         }

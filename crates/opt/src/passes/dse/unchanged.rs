@@ -10,7 +10,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 
 use crate::analysis::alias::{Location, Pointer, Tags};
 use crate::analysis::induction::comparison;
-use crate::body::Body;
+use crate::body::{Body, Budget};
 use crate::legality::{control, merge, retyping};
 use crate::program::Known;
 use crate::rewrite::contents::{self, Contents, MOST_HARMLESS_WRITES};
@@ -150,18 +150,25 @@ impl Evidence {
         let (value, state, block) = (body.operand(store, 0), body.state_before(store), body.block_of(store));
         let mut claims = vec![Claim { value, state, block, toward: None, parent: None }];
         let mut reached: Vec<(Join, Option<usize>)> = Vec::new();
+        let deadline = body.budget.start_search();
         while let Some(claim) = claims.pop() {
             let holds = match self.judge(body, claim, location, body.align(store)) {
                 Verdict::Holds => true,
                 Verdict::Fails => false,
                 Verdict::DependsOn(join) => {
                     let key = (location, body.align(store), claim.value, join);
-                    // Round a cycle it may be assumed, since it is then proved for one trip more.
-                    *self.joins.entry(key).or_insert_with(|| {
-                        claims.extend(claim.before(body, join, reached.len()));
-                        reached.push((key, claim.parent));
-                        true
-                    })
+                    let steps = Budget::cost_of::<Join>(1) + Budget::cost_of::<Claim>(body.predecessors(join).len());
+                    match self.joins.get(&key) {
+                        Some(&holds) => holds,
+                        None if !body.budget.try_charge(deadline, steps) => false,
+                        None => {
+                            // Round a cycle it may be assumed, since it is then proved for one trip more.
+                            self.joins.insert(key, true);
+                            claims.extend(claim.before(body, join, reached.len()));
+                            reached.push((key, claim.parent));
+                            true
+                        }
+                    }
                 }
             };
             if !holds {

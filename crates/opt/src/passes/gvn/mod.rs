@@ -48,7 +48,7 @@ pub(super) fn run_quickly(body: &mut Body<'_>) {
 fn rounds(body: &mut Body<'_>, mut round: impl FnMut(&mut Body<'_>) -> bool) {
     for _ in 0..MOST_ROUNDS {
         body.journal.count("rounds", 1);
-        if !round(body) {
+        if !round(body) || body.budget.is_spent() {
             return;
         }
     }

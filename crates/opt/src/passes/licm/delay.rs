@@ -6,9 +6,10 @@ use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::write_back::{self, Delay, Point};
 use crate::analysis::alias::{Buckets, Key, Location, Pointer, Query, Tags, accessed};
-use crate::body::{Body, Kept};
+use crate::body::{Body, Deadline, Kept};
 use crate::legality::retyping::holds_back_store;
 use crate::legality::{control, profit, speculation};
+use crate::passes::triage::{Triage, total_frequency};
 
 /// How many of the innermost loops around a store are tried, if the outermost will not do.
 const INNER_LOOPS_TRIED: u32 = 3;
@@ -60,8 +61,9 @@ pub(super) fn run(body: &mut Body<'_>) {
         Planner { buckets, stops, exits: FxHashMap::default(), members: FxHashMap::default(), keys: Vec::new() },
         Vec::new(),
     );
-    for stores in &classes {
-        planner.plan_class(body, stores, &mut delays);
+    let mut classes = Triage::from_iter(classes);
+    while let Some(stores) = classes.pop(body, |stores| total_frequency(body, stores.iter().copied())) {
+        planner.plan_class(body, &stores, &mut delays);
     }
     write_back::apply(body, delays);
 }
@@ -94,18 +96,22 @@ impl Planner {
 
     fn plan(&mut self, body: &mut Body<'_>, l: Loop, stores: &[Value]) -> Option<Delay> {
         let (above, mut location) = (super::preheader(body, l)?, body.location(stores[0]));
+        let deadline = body.budget.start_search();
+        let blocks_to_scan = if self.exits.contains_key(&l) { 0 } else { body.loops.blocks(l).len() };
+        body.budget.try_charge(deadline, (stores.len() + blocks_to_scan) as u64).then_some(())?;
         let tags: Vec<Tags> = stores.iter().map(|&store| body.location(store).tags).collect();
         if tags.iter().any(|&other| other != location.tags) {
             let is_one_type = tags.iter().all(|other| other.ty == location.tags.ty);
             location.tags =
                 Tags { ty: if is_one_type { location.tags.ty } else { Tags::default().ty }, ..Tags::default() };
         }
-        let saved: f64 = stores.iter().map(|&store| body.frequency().of(body.block_of(store))).sum();
-        let mut budget = Budget {
+        let saved = total_frequency(body, stores.iter().copied());
+        let mut allowance = Allowance {
             frequency: saved * profit::WRITE_BACK_SHARE - body.frequency().of(above),
             count: stores.len() + MOST_GROWTH,
         };
-        let mut points = self.observers(body, l, stores, &Query::delayed(location, above), &mut budget)?;
+        let mut points = self.observers(body, l, stores, &Query::delayed(location, above), &mut allowance, deadline)?;
+        let observers: FxHashSet<Point> = points.iter().copied().collect();
         let exits = self.exits.entry(l).or_insert_with(|| {
             let edges =
                 body.loops.blocks(l).iter().flat_map(|&from| body.successors(from).iter().map(move |&to| (from, to)));
@@ -116,16 +122,20 @@ impl Planner {
         });
         for &(from, to) in exits.iter() {
             let (terminator, is_split) = (body.terminator(from), body.can_split_edge(from, to));
-            if !points.contains(&Point::Before(terminator)) {
-                budget.spend(if is_split { 0.0 } else { body.frequency().of(from) })?;
-                points.push(if is_split { Point::Edge(from, to) } else { Point::Before(terminator) });
+            let point = if is_split { Point::Edge(from, to) } else { Point::Before(terminator) };
+            // The exits are sorted, so those of one terminator come together.
+            let is_served =
+                observers.contains(&Point::Before(terminator)) || points.last() == Some(&Point::Before(terminator));
+            if !is_served {
+                allowance.spend(if is_split { 0.0 } else { body.frequency().of(from) })?;
+                points.push(point);
             }
         }
         let is_bare = |point: &Point| matches!(*point, Point::Before(inst) if body.op(inst).is_pad());
-        if exits.is_empty() || points.iter().any(is_bare) || budget.frequency < 0.0 {
+        if exits.is_empty() || points.iter().any(is_bare) || allowance.frequency < 0.0 {
             return None;
         }
-        let mut delay = Delay::new(body, l, stores, location, points);
+        let mut delay = Delay::new(body, l, stores, location, points, deadline)?;
         // An outer loop's delayed store could be written back in this one, behind the back of a value held here.
         if delay.needs_flag() && body.loops.depth(l) == 1 {
             let alignment = speculation::restorable_alignment(body, &location, accessed(body, stores[0]).1, above);
@@ -135,7 +145,11 @@ impl Planner {
             body.journal.refuse(stores[0], Kept::MayAddStore);
             return None;
         }
-        body.permit("stores moved out of loops", stores[0]).then_some(delay)
+        let phi_inputs = delay.phi_inputs();
+        body.budget.allows_phi_inputs(phi_inputs, stores.len()).then_some(())?;
+        body.permit("stores moved out of loops", stores[0]).then_some(())?;
+        body.budget.charge_phi_inputs(phi_inputs, stores.len());
+        Some(delay)
     }
 
     /// Whether anything else in the loop may write the location whose observers were found last.
@@ -158,17 +172,18 @@ impl Planner {
         l: Loop,
         stores: &[Value],
         query: &Query,
-        budget: &mut Budget,
+        allowance: &mut Allowance,
+        deadline: Deadline,
     ) -> Option<Vec<Point>> {
         let untyped = Query { location: query.location.untyped(), ..*query };
         self.keys.clear();
         self.buckets.keys(&body.alias, &untyped, &mut self.keys).then_some(())?;
-        let mut points = Vec::new();
+        let (mut points, mut seen) = (Vec::new(), FxHashSet::default());
         let own: FxHashSet<Value> = stores.iter().copied().collect();
         let mut observe = |body: &mut Body<'_>, inst: Value| {
-            if !points.contains(&Point::Before(inst)) {
+            if seen.insert(inst) {
                 points.push(Point::Before(inst));
-                if budget.spend(body.frequency().of(body.block_of(inst))).is_none() {
+                if allowance.spend(body.frequency().of(body.block_of(inst))).is_none() {
                     stores.iter().for_each(|&store| body.journal.refuse(store, Kept::ReadInLoop(inst)));
                     return None;
                 }
@@ -181,6 +196,7 @@ impl Planner {
         for &key in &self.keys {
             let members = self.members.entry(key).or_insert_with(|| self.buckets.members(&body.alias, key).collect());
             for &inst in within(body, members, l) {
+                body.budget.try_charge(deadline, 1).then_some(())?;
                 if own.contains(&inst) {
                     continue;
                 }
@@ -200,12 +216,12 @@ fn within<'a>(body: &Body<'_>, insts: &'a [Value], l: Loop) -> &'a [Value] {
 }
 
 /// What writing back may cost.
-struct Budget {
+struct Allowance {
     frequency: f64,
     count: usize,
 }
 
-impl Budget {
+impl Allowance {
     fn spend(&mut self, frequency: f64) -> Option<()> {
         self.frequency -= frequency;
         self.count = self.count.checked_sub(1).filter(|_| self.frequency >= 0.0)?;

@@ -1,19 +1,20 @@
 //! Replaces a loop's stores by ones at its exits. A flag guards each that some path reaches with nothing to write.
 
-use memopt_cfg::{Block, Graph, Loop, Reaching, Variable};
+use memopt_cfg::{Block, Graph, Loop, Reaching};
 use memopt_ir::{Op, Position, Type, Value};
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 
 use crate::analysis::alias::{Location, accessed};
-use crate::body::Body;
+use crate::body::{Body, Deadline};
 use crate::legality::merge;
 use crate::rewrite::address;
 use crate::rewrite::dead::Leftovers;
+use crate::rewrite::reaching::place_phis;
 use crate::rewrite::register::Register;
 
 /// Where memory must be up to date.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub(super) enum Point {
     Before(Value),
     Edge(Block, Block),
@@ -33,6 +34,8 @@ pub(super) struct Delay {
     preheader: Block,
     /// Those at which something may be pending.
     points: Vec<(Point, Pending)>,
+    /// At most how many inputs the phis of one value in the loop have.
+    inputs_per_value: usize,
     /// The location's alignment, if it may be stored to where the program does not.
     pub free_alignment: Option<u8>,
 }
@@ -44,34 +47,47 @@ fn events(body: &Body<'_>, stores: &[Value], points: impl Iterator<Item = Point>
     let mut events = Events::default();
     let observers = points.filter_map(|point| if let Point::Before(inst) = point { Some((inst, false)) } else { None });
     for event in stores.iter().map(|&store| (store, true)).chain(observers) {
-        let list = events.entry(body.block_of(event.0)).or_default();
-        list.insert(list.partition_point(|earlier| body.comes_before(earlier.0, event.0)), event);
+        events.entry(body.block_of(event.0)).or_default().push(event);
+    }
+    for list in events.values_mut() {
+        list.sort_by(|a, b| body.comes_before(b.0, a.0).cmp(&body.comes_before(a.0, b.0)));
     }
     events
 }
 
 /// The block of a point, and the last event in it before the point.
-fn last_event(body: &Body<'_>, events: &Events, point: Point, only_stores: bool) -> (Block, Option<(Value, bool)>) {
+fn last_event(body: &Body<'_>, events: &Events, point: Point) -> (Block, Option<(Value, bool)>) {
     let (block, limit) = match point {
         Point::Before(inst) => (body.block_of(inst), Some(inst)),
         Point::Edge(from, _) => (from, None),
     };
-    let is_before = |event: &&(Value, bool)| {
-        (event.1 || !only_stores) && limit.is_none_or(|limit| body.comes_before(event.0, limit))
-    };
-    (block, events.get(&block).and_then(|list| list.iter().rfind(is_before)).copied())
+    let list = events.get(&block).map_or(&[][..], SmallVec::as_slice);
+    let count = list.partition_point(|event| limit.is_none_or(|limit| body.comes_before(event.0, limit)));
+    (block, list[..count].last().copied())
 }
 
 impl Delay {
-    pub fn new(body: &mut Body<'_>, l: Loop, stores: &[Value], location: Location, points: Vec<Point>) -> Self {
+    /// None if the deadline passes.
+    pub fn new(
+        body: &mut Body<'_>,
+        l: Loop,
+        stores: &[Value],
+        location: Location,
+        points: Vec<Point>,
+        deadline: Deadline,
+    ) -> Option<Self> {
         let (preheader, events) =
             (super::preheader(body, l).expect("the plan has one"), events(body, stores, points.iter().copied()));
-        let variable = Variable::new(&body.dominators, &mut body.frontiers, events.keys().copied().chain([preheader]));
+        // Every way into the loop passes the preheader, so no phi outside it reaches one inside.
+        let defs = events.keys().copied().chain([preheader]);
+        let variable = place_phis(body, defs, deadline, |_, loops, join| loops.contains(l, join))?;
+        let inputs_per_value: usize = variable.phis().map(|join| body.predecessors(join).len()).sum();
+        body.budget.try_charge(deadline, inputs_per_value as u64).then_some(())?;
         let after = |is_store: bool| Pending { some: is_store, none: !is_store };
         let at_end = |block| after(events.get(&block).and_then(|list| list.last()).is_some_and(|event| event.1));
         let (mut at_phi, mut feeds, mut changed) =
             (FxHashMap::<Block, Pending>::default(), FxHashMap::<Block, Vec<Block>>::default(), Vec::new());
-        for block in variable.phis().filter(|&block| body.loops.contains(l, block)) {
+        for block in variable.phis() {
             for &source in body.predecessors(block) {
                 match variable.at_exit(&body.dominators, source) {
                     Reaching::Phi(other) => feeds.entry(other).or_default().push(block),
@@ -87,7 +103,7 @@ impl Delay {
                 changed.extend(feeds.get(&block).into_iter().flatten().map(|&next| (next, joined)));
             }
         }
-        let pending = |point| match last_event(body, &events, point, false) {
+        let pending = |point| match last_event(body, &events, point) {
             (_, Some(event)) => after(event.1),
             (block, None) => match variable.at_entry(&body.dominators, block) {
                 Reaching::Phi(block) => at_phi[&block],
@@ -96,7 +112,12 @@ impl Delay {
             },
         };
         let points = points.into_iter().map(|point| (point, pending(point))).filter(|point| point.1.some).collect();
-        Self { stores: stores.to_vec(), location, preheader, points, free_alignment: None }
+        Some(Self { stores: stores.to_vec(), location, preheader, points, inputs_per_value, free_alignment: None })
+    }
+
+    /// At most how many inputs the phis of the stored value and of its flag have.
+    pub fn phi_inputs(&self) -> usize {
+        self.inputs_per_value * (1 + usize::from(self.needs_flag()))
     }
 
     fn is_uncertain(&self) -> bool {
@@ -124,6 +145,7 @@ impl Delay {
         guarded: &mut Vec<(Value, Value)>,
     ) {
         let (first, events) = (self.stores[0], events(body, &self.stores, self.points.iter().map(|point| point.0)));
+        let stores = self::events(body, &self.stores, std::iter::empty());
         let added = self.free_alignment.filter(|_| self.is_uncertain());
         let ty = accessed(body, first).1;
         let initial = match added {
@@ -147,7 +169,7 @@ impl Delay {
                 Point::Before(inst) => inst,
                 Point::Edge(from, to) => body.insertion_point(landings[&(from, to)]).expect("a branch leads there"),
             });
-            let (block, last) = last_event(body, &events, point, true);
+            let (block, last) = last_event(body, &stores, point);
             let stored = last.map(|event| body.operand(event.0, 0)).unwrap_or_else(|| value.at_entry(body, block));
             let address =
                 if has_address { shared } else { address::materialize(body, position, self.location.pointer) };

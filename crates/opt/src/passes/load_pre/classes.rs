@@ -4,10 +4,12 @@ use std::ops::Range;
 
 use memopt_cfg::{Block, Graph, Reaching, Variable};
 use memopt_ir::{Op, Type, Value};
+use smallvec::SmallVec;
 
 use crate::analysis::alias::{Pointer, RootId, accessed};
 use crate::body::Body;
 use crate::legality::control;
+use crate::rewrite::reaching::place_phis;
 
 const NONE: u32 = u32::MAX;
 
@@ -61,6 +63,23 @@ pub(super) enum Nearest {
     Join(Block),
 }
 
+/// Where the paths from a class's members join.
+struct Phis {
+    /// None if that would cost too much to find.
+    variable: Option<Variable>,
+    /// The last place in reverse post-order that `variable` knows of. Most questions are about points above a member.
+    horizon: u32,
+}
+
+impl Phis {
+    fn new(body: &mut Body<'_>, members: &[Member], horizon: u32) -> Self {
+        let blocks: SmallVec<[Block; 8]> = members.iter().map(|member| body.block_of(member.inst)).collect();
+        let deadline = body.budget.start_search();
+        let variable = place_phis(body, blocks, deadline, |dominators, _, join| dominators.rpo_index(join) <= horizon);
+        Self { variable, horizon }
+    }
+}
+
 /// One root's share of `members`, and of `all` once it is sorted.
 #[derive(Clone)]
 struct Share {
@@ -73,7 +92,9 @@ pub(super) struct Classes {
     /// By root, then by class, and within one in dominator-tree preorder.
     members: Vec<Member>,
     by_root: Vec<Share>,
-    variables: Vec<Variable>,
+    variables: Vec<Phis>,
+    /// By place in reverse post-order, the first place at or after it that no edge goes back across.
+    horizons: Vec<u32>,
     /// By a block's place in preorder, the variable of the classes that have all their members there.
     lone_variables: Vec<u32>,
 }
@@ -105,7 +126,7 @@ impl Classes {
             *end += 1;
         }
         let (all, lone_variables) = (Vec::with_capacity(members.len()), vec![NONE; body.block_count()]);
-        Self { all, members, by_root, variables: Vec::new(), lone_variables }
+        Self { all, members, by_root, variables: Vec::new(), horizons: Vec::new(), lone_variables }
     }
 
     #[inline(never)]
@@ -177,12 +198,23 @@ impl Classes {
             let variable = if is_lone { &mut self.lone_variables[first as usize] } else { &mut unshared };
             if *variable == NONE {
                 *variable = self.variables.len() as u32;
-                let blocks = members.iter().map(|member| body.dominators.preorder()[member.preorder as usize]);
-                self.variables.push(Variable::new(&body.dominators, &mut body.frontiers, blocks));
+                if self.horizons.is_empty() {
+                    self.horizons = horizons(body);
+                }
+                let blocks = members.iter().map(|member| body.block_of(member.inst));
+                let last =
+                    blocks.fold(body.dominators.rpo_index(block), |last, own| last.max(body.dominators.rpo_index(own)));
+                self.variables.push(Phis::new(body, members, self.horizons[last as usize]));
             }
             class.variable = *variable;
         }
-        match self.variables[class.variable as usize].at_entry(&body.dominators, block) {
+        let phis = &mut self.variables[class.variable as usize];
+        if body.dominators.rpo_index(block) > phis.horizon {
+            *phis = Phis::new(body, members, u32::MAX);
+        }
+        // Without the members, the clobber query still finds what stores left.
+        let Some(variable) = &phis.variable else { return Nearest::Join(anchor) };
+        match variable.at_entry(&body.dominators, block) {
             Reaching::Def(block) => {
                 last_member(body, members, block, None).map_or(Nearest::Join(anchor), Nearest::Member)
             }
@@ -190,6 +222,22 @@ impl Classes {
             _ => Nearest::Join(anchor),
         }
     }
+}
+
+/// For each place in reverse post-order, the first place at or after it that no edge goes back across. No block after
+/// that can reach the place.
+fn horizons(body: &Body<'_>) -> Vec<u32> {
+    let rpo = body.dominators.rpo();
+    let (mut horizons, mut end) = (Vec::with_capacity(rpo.len()), 0);
+    for (&block, place) in rpo.iter().zip(0..) {
+        let sources = body.predecessors(block).iter().map(|&source| body.dominators.rpo_index(source));
+        end = sources.fold(end.max(place), u32::max);
+        if end == place {
+            horizons.resize(place as usize + 1, place);
+        }
+    }
+    horizons.resize(rpo.len(), u32::MAX);
+    horizons
 }
 
 /// The last of `members` in `block`, before the instruction if there is one.

@@ -14,7 +14,7 @@ use super::MOST_GROWTH;
 use super::classes::{Classes, Found, Nearest, Rank};
 use super::names::{MOST_TRIPS, Names};
 use crate::analysis::alias::{Location, Pointer, Query, Tags};
-use crate::body::{Body, Kept};
+use crate::body::{Body, Budget, Kept};
 use crate::legality::vectors;
 use crate::rewrite::contents::Contents;
 
@@ -177,6 +177,7 @@ impl Joins {
         let (state, edges, saving, demand) = (State::Open, Vec::new(), (0.0, 0), 0.0);
         let (location, is_direct) = (*location, point.before.is_some());
         self.all.push(Join { block, location, load, is_direct, state, edges, saving, demand, trips, found });
+        body.budget.charge(Budget::cost_of::<Join>(1));
         Source::Join(self.all.len() - 1)
     }
 
@@ -214,6 +215,9 @@ impl Joins {
         sources.sort_unstable();
         sources.dedup_by_key(|source| source.0);
         let is_renamed = body.alias.anchor(&location) == block;
+        if is_renamed {
+            body.index_phis(block);
+        }
         let (mut edges, mut missing) = (Vec::with_capacity(sources.len()), 0);
         for &(from, place) in &sources {
             let (mut renamed, mut found_there, ty) = (location, found, body.ty(load));

@@ -11,6 +11,7 @@ use memopt_ir::{Op, Value};
 use rustc_hash::FxHashSet;
 
 use self::joins::{Joins, Source};
+use super::triage::{Triage, total_frequency};
 use crate::body::Body;
 use crate::legality::control;
 
@@ -53,13 +54,14 @@ pub(super) fn run(body: &mut Body<'_>, scope: Scope) -> Vec<Value> {
     }
     let mut joins = Joins::new(body, &accesses);
     let mut loads = Vec::with_capacity(candidates.len() / 2);
-    for load in candidates {
+    let mut candidates = Triage::from_iter(candidates);
+    while let Some(load) = candidates.pop(body, |&load| total_frequency(body, [load])) {
         match joins.source_of(body, load) {
             Source::Missing => {}
             source => loads.push((load, source)),
         }
     }
-    plan::choose(body, &mut joins, &mut loads, matches!(scope, Scope::Invariant));
+    let loads = plan::choose(body, &mut joins, loads, matches!(scope, Scope::Invariant));
     if !loads.is_empty() {
         build::apply(body, &joins, &loads);
     }

@@ -1,12 +1,14 @@
 //! Chooses the joins that get a phi: those where the loads to be added are safe, and rarer than the loads saved.
 
+use memopt_cfg::Graph;
 use memopt_ir::Value;
 use smallvec::SmallVec;
 
 use super::MOST_GROWTH;
 use super::joins::{Edge, Join, Joins, Source, State};
-use crate::body::{Body, Kept};
+use crate::body::{Body, Budget, Deadline, Kept};
 use crate::legality::{control, profit, speculation};
+use crate::passes::triage::{Triage, total_frequency};
 use crate::rewrite::contents::Contents;
 
 /// A search stops widening once it has met this many edges that lack the value.
@@ -48,9 +50,14 @@ pub(super) fn safety(body: &mut Body<'_>, joins: &Joins, join: &Join, edge: &Edg
     speculation::stays_readable(body, earlier, edge.from, is_used_again).then(|| Safety::Readable(body.align(earlier)))
 }
 
-/// Marks joins as chosen, and keeps the loads that can then be replaced.
-pub(super) fn choose(body: &mut Body<'_>, joins: &mut Joins, loads: &mut Vec<(Value, Source)>, stores_follow: bool) {
-    for (load, source) in loads.iter() {
+/// Marks joins as chosen, and returns the loads that can then be replaced.
+pub(super) fn choose(
+    body: &mut Body<'_>,
+    joins: &mut Joins,
+    loads: Vec<(Value, Source)>,
+    stores_follow: bool,
+) -> Vec<(Value, Source)> {
+    for (load, source) in &loads {
         if let Source::Join(index) = *source {
             let saving = &mut joins.all[index].saving;
             let worth =
@@ -59,28 +66,58 @@ pub(super) fn choose(body: &mut Body<'_>, joins: &mut Joins, loads: &mut Vec<(Va
         }
     }
     let mut members = Vec::with_capacity(32);
-    loads.retain(|&(load, ref source)| {
-        let Source::Join(root) = *source else {
-            return body.permit("loads replaced by known values", load);
+    let mut replaced = Vec::with_capacity(loads.len());
+    let mut loads = Triage::from_iter(loads);
+    while let Some((load, source)) = loads.pop(body, |&(load, _)| total_frequency(body, [load])) {
+        let is_replaced = if let Source::Join(root) = source {
+            if joins.all[root].state == State::Open {
+                explore(body, joins, root, &mut members);
+                prune(body, joins, &members);
+                settle(body, joins, root, &members, stores_follow);
+            }
+            joins.all[root].state == State::Chosen && body.permit("loads replaced by phis", load)
+        } else {
+            body.permit("loads replaced by known values", load)
         };
-        if joins.all[root].state == State::Open {
-            explore(body, joins, root, &mut members);
-            prune(body, joins, &members);
-            settle(body, joins, root, &members, stores_follow);
+        if is_replaced {
+            replaced.push((load, source));
         }
-        joins.all[root].state == State::Chosen && body.permit("loads replaced by phis", load)
-    });
+    }
+    replaced
 }
 
-/// Marks as tentative the joins that the root's value may come through, nearest first.
+/// What a web of phis asks of the function's budget.
+struct WebSize {
+    phi_inputs: usize,
+    loads: usize,
+    deadline: Deadline,
+}
+
+impl WebSize {
+    /// Counts a join and pays for following its edges, unless the budget has no room for it.
+    fn try_add(&mut self, body: &mut Body<'_>, join: &Join) -> bool {
+        let width = body.predecessors(join.block).len();
+        let (phi_inputs, loads) = (self.phi_inputs + width, self.loads + join.saving.1);
+        let steps = if join.edges.is_empty() { Budget::cost_of::<Edge>(width) } else { width as u64 };
+        let fits = body.budget.allows_phi_inputs(phi_inputs, loads) && body.budget.try_charge(self.deadline, steps);
+        if fits {
+            (self.phi_inputs, self.loads) = (phi_inputs, loads);
+        }
+        fits
+    }
+}
+
+/// Marks as tentative the joins that the root's value may come through, nearest first. Where the search stops
+/// short, the edge that it did not follow lacks the value, so a deep nest still has its inner loops promoted.
 fn explore(body: &mut Body<'_>, joins: &mut Joins, root: usize, members: &mut Vec<usize>) {
     members.clear();
     members.push(root);
     joins.all[root].state = State::Tentative;
     let (mut next, mut missing, mut forks) = (0, 0, 0);
+    let mut size = WebSize { phi_inputs: 0, loads: 0, deadline: body.budget.start_search() };
     while let Some(&index) = members.get(next) {
         next += 1;
-        if missing > MOST_MISSING || forks > MOST_FORKS {
+        if missing > MOST_MISSING || forks > MOST_FORKS || !size.try_add(body, &joins.all[index]) {
             joins.all[index].state = State::Open;
         } else if !joins.expand(body, index) {
             joins.all[index].state = State::Refused;
@@ -103,7 +140,12 @@ fn explore(body: &mut Body<'_>, joins: &mut Joins, root: usize, members: &mut Ve
 
 /// Refuses each join whose added loads are unsafe, or would run as often as one load after it.
 fn prune(body: &mut Body<'_>, joins: &mut Joins, members: &[usize]) {
-    loop {
+    let deadline = body.budget.start_search();
+    let is_tentative = |join: &&Join| join.state == State::Tentative;
+    let edges = members.iter().map(|&index| &joins.all[index]).filter(is_tentative).map(|join| join.edges.len() as u64);
+    let steps_per_round = edges.sum();
+    // A refusal may cause another, so there can be as many rounds as joins.
+    while body.budget.try_charge(deadline, steps_per_round) {
         for &index in members {
             joins.all[index].demand = joins.all[index].saving.0;
         }
@@ -136,12 +178,14 @@ fn prune(body: &mut Body<'_>, joins: &mut Joins, members: &[usize]) {
             return;
         }
     }
+    members.iter().for_each(|&index| joins.all[index].state = State::Refused);
 }
 
 /// Chooses the tentative joins that the root still needs, if they are worth it together.
 fn settle(body: &mut Body<'_>, joins: &mut Joins, root: usize, members: &[usize], stores_follow: bool) {
     let mut needed = SmallVec::<[usize; 16]>::from_iter((joins.all[root].state == State::Tentative).then_some(root));
     let (mut next, mut carry, mut growth) = (0, profit::Carry::default(), 0isize);
+    let (mut phi_inputs, mut removed) = (0, 0);
     needed.iter().for_each(|&root| joins.all[root].state = State::Chosen);
     while let Some(&index) = needed.get(next) {
         next += 1;
@@ -149,6 +193,8 @@ fn settle(body: &mut Body<'_>, joins: &mut Joins, root: usize, members: &[usize]
         carry.saved += saving.0;
         carry.through(body, block, body.ty(load));
         growth -= saving.1 as isize;
+        phi_inputs += body.predecessors(block).len();
+        removed += saving.1;
         for place in 0..joins.all[index].edges.len() {
             let edge = &joins.all[index].edges[place];
             let flow = body.frequency().of_edge(edge.from, block);
@@ -176,6 +222,8 @@ fn settle(body: &mut Body<'_>, joins: &mut Joins, root: usize, members: &[usize]
     let is_allowed = growth <= if control::is_optimized_for_size(body) { 0 } else { MOST_GROWTH as isize };
     if needed.is_empty() || !is_allowed || !carry.pays(body, load) || !body.permit("webs of phis for loads", load) {
         needed.iter().for_each(|&index| joins.all[index].state = State::Refused);
+    } else {
+        body.budget.charge_phi_inputs(phi_inputs, removed);
     }
     for &index in members {
         if joins.all[index].state == State::Tentative {

@@ -4,17 +4,18 @@
 //! Costs one walk over the uses of each alloca, and needs neither alias analysis nor MemorySSA.
 
 mod cells;
+mod cost;
 mod pieces;
 mod promote;
 mod slices;
 
-use std::collections::VecDeque;
-
+use memopt_cfg::Graph;
 use memopt_ir::{FnFlags, Op, Value};
 use rustc_hash::FxHashMap;
 
 use self::cells::Cells;
 use self::slices::{Role, Slices};
+use super::triage::{Triage, total_frequency};
 use crate::body::Body;
 use crate::rewrite::dead::Leftovers;
 
@@ -24,7 +25,7 @@ const MOST_VISITS: u8 = 16;
 /// The allocas still to be looked at. Promoting one may free the address of another, or give it typed accesses.
 #[derive(Default)]
 struct Queue {
-    pending: VecDeque<Value>,
+    pending: Triage<Value>,
     /// For an alloca that stayed: how often it did, and whether it is pending again.
     visits: FxHashMap<Value, (u8, bool)>,
     /// The allocas to look at again once this store or copy is rewritten.
@@ -46,7 +47,7 @@ impl Queue {
         let visits = self.visits.get(&whole).map_or(0, |visits| visits.0) + 1;
         if visits < MOST_VISITS {
             self.visits.insert(rest, (visits, true));
-            self.pending.push_back(rest);
+            self.pending.push(rest);
         }
     }
 
@@ -54,7 +55,7 @@ impl Queue {
         for alloca in self.waiting.remove(&rewritten).into_iter().flatten() {
             if let Some((..MOST_VISITS, is_pending @ false)) = self.visits.get_mut(&alloca) {
                 *is_pending = true;
-                self.pending.push_back(alloca);
+                self.pending.push(alloca);
             }
         }
     }
@@ -64,7 +65,8 @@ pub(super) fn run(body: &mut Body<'_>) {
     let pending = body.insts(body.entry()).filter(|&inst| body.op(inst) == Op::Alloca).collect();
     let mut queue = Queue { pending, ..Queue::default() };
     let (mut slices, mut leftovers, mut variables) = (Slices::default(), Leftovers::default(), None);
-    while let Some(alloca) = queue.pending.pop_front() {
+    let edges = body.blocks().map(|block| body.successors(block).len()).sum();
+    while let Some(alloca) = queue.pending.pop(body, |&alloca| total_frequency(body, body.users(alloca))) {
         if body.op(alloca) != Op::Alloca {
             continue;
         }
@@ -79,6 +81,9 @@ pub(super) fn run(body: &mut Body<'_>) {
             queue.postpone(alloca, copies.map(|slice| slice.inst));
             continue;
         };
+        if !cost::is_affordable(body, &slices.all, &cells, edges) {
+            continue;
+        }
         if variables.is_none() && may_resume_elsewhere(body) || !body.permit("allocas promoted", alloca) {
             return;
         }

@@ -86,6 +86,9 @@ pub(super) fn promote(
         }
         leftovers.erase(body, inst);
     }
+    let registers = tracks.iter().filter_map(|track| track.register.as_ref());
+    let phi_inputs = registers.map(|register| register.phi_inputs(body)).sum();
+    body.budget.charge_phi_inputs(phi_inputs, slices.len());
     for track in tracks.iter().filter(|track| !track.variables.is_empty()) {
         for &phi in track.register.iter().flat_map(|register| &register.made) {
             if let Some(place) = body.insertion_point(body.block_of(phi)) {

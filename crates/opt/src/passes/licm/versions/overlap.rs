@@ -15,7 +15,7 @@ use super::progress::{Builder, Count, Progress};
 use super::ranges::{self, Stream};
 use crate::analysis::alias::{Pointer, Query, RootId};
 use crate::analysis::pressure::Class;
-use crate::body::{Body, Declined};
+use crate::body::{Body, Deadline, Declined};
 use crate::legality::control;
 use crate::legality::retyping::holds_back_store;
 use crate::passes::licm::cells::{Cell, Survey};
@@ -202,7 +202,7 @@ impl Version {
             stores.iter().for_each(|&store| body.set_operand(store, 1, address));
             cell.hold(body, (self.preheader, load), |body, store, _, _| body.operand(store, 0));
             if !stores.is_empty() {
-                delays.push(Delay::new(body, l, &stores, cell.location, points.clone()));
+                delays.extend(Delay::new(body, l, &stores, cell.location, points.clone(), Deadline::NEVER));
             }
         }
         delays

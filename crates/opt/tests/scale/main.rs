@@ -1,5 +1,7 @@
 //! Large functions are optimized fully, and with work that grows in step with their size.
 
+mod budget;
+
 use std::num::NonZeroUsize;
 
 use memopt_cfg::{Dominators, Loops};
@@ -46,23 +48,56 @@ fn accesses(text: &[u8], scope: Scope) -> [usize; 2] {
     [Op::Load, Op::Store].map(|op| blocks().flat_map(|block| f.insts(block)).filter(|&inst| f.op(inst) == op).count())
 }
 
-/// `shape` gives a module of some size, and the loads and stores that must be left of it.
-#[track_caller]
-fn assert_scales(scope: Scope, shape: impl Fn(usize) -> (String, [usize; 2])) {
-    let mut options = Options::default();
-    (options.threads, options.strict, options.statistics) = (NonZeroUsize::new(1), true, true);
-    let [small, large] = SIZES.map(|n| {
-        let (source, ideal) = shape(n);
+/// What the default pipeline makes of a module, and what that costs.
+struct Run {
+    text: String,
+    steps: u64,
+    bytes: u64,
+    passes_over_budget: Vec<&'static str>,
+}
+
+impl Run {
+    fn new(source: &str) -> Self {
+        let mut options = Options::default();
+        (options.threads, options.strict, options.statistics) = (NonZeroUsize::new(1), true, true);
         let (module, mut outcome) = (Module::parse(source.as_bytes()).unwrap(), None);
         let memory = allocation_counter::measure(|| outcome = Some(memopt_opt::optimize(&module, &options).unwrap()));
         let outcome = outcome.unwrap();
-        assert_eq!(accesses(&outcome.text(&module).concat(), scope), ideal, "loads and stores at size {n}");
-        let steps = outcome.statistics.iter().filter(|((_, what), _)| what.starts_with("steps"));
-        [steps.map(|(_, count)| count).sum::<u64>(), memory.bytes_total]
+        let counts = |wanted| outcome.statistics.iter().filter(move |((_, what), _)| *what == wanted);
+        Self {
+            text: String::from_utf8(outcome.text(&module).concat()).unwrap(),
+            steps: counts("steps charged to the budget").map(|(_, count)| count).sum(),
+            bytes: memory.bytes_total,
+            passes_over_budget: counts("functions that reached their budget").map(|((pass, _), _)| *pass).collect(),
+        }
+    }
+
+    /// `smaller` had a quarter of the input.
+    #[track_caller]
+    fn assert_grows_in_step_from(&self, smaller: &Self) {
+        assert!(smaller.steps > 0, "no steps were counted");
+        assert!(self.steps <= 5 * smaller.steps, "{} steps after {}", self.steps, smaller.steps);
+        assert!(self.bytes <= 5 * smaller.bytes, "{} bytes after {}", self.bytes, smaller.bytes);
+    }
+}
+
+/// `shape` gives a module of some size, and the loads and stores that must be left of it. Returns the larger run.
+#[track_caller]
+fn assert_costs_scale(scope: Scope, shape: impl Fn(usize) -> (String, [usize; 2])) -> Run {
+    let [small, large] = SIZES.map(|n| {
+        let (source, ideal) = shape(n);
+        let run = Run::new(&source);
+        assert_eq!(accesses(run.text.as_bytes(), scope), ideal, "loads and stores at size {n}");
+        run
     });
-    assert!(small[0] > 0, "no steps were counted");
-    assert!(large[0] <= 5 * small[0], "{} steps after {}", large[0], small[0]);
-    assert!(large[1] <= 5 * small[1], "{} bytes after {}", large[1], small[1]);
+    large.assert_grows_in_step_from(&small);
+    large
+}
+
+/// The same, where the budget must play no part in it.
+#[track_caller]
+fn assert_scales(scope: Scope, shape: impl Fn(usize) -> (String, [usize; 2])) {
+    assert_eq!(assert_costs_scale(scope, shape).passes_over_budget, [""; 0]);
 }
 
 const FILL_FIELD: &str = "%f# = getelementptr inbounds i64, ptr %p, i64 #  %v# = add i64 %x, #  store i64 %v#, ptr %f#";
@@ -238,7 +273,7 @@ fn a_pointer_that_each_branch_may_advance() {
 
 #[test]
 fn a_fill_under_conditional_stores() {
-    assert_scales(Scope::Function, |n| {
+    assert_costs_scale(Scope::Function, |n| {
         let store = |k: usize| {
             let (at, then) = (2 * (k * 211 % n) + 1, format!("then{k}"));
             format!(
@@ -301,5 +336,83 @@ fn stores_that_a_far_fence_holds_back() {
         let others = repeat(n, "%f# = getelementptr i64, ptr %q, i64 #  store volatile i64 %i, ptr %f#");
         let body = format!("store i64 %i, ptr %p  {others}  fence release");
         (counted_loop("ptr noalias %p, ptr noalias %q,", "store i64 0, ptr %p", &body, "loop"), [0, n + 1])
+    });
+}
+
+#[test]
+fn a_ladder_of_labels_that_undo_acquisitions() {
+    assert_scales(Scope::Function, |n| {
+        let acquire = "%f# = getelementptr inbounds ptr, ptr %p, i64 #  %r# = call ptr @get()  store ptr %r#, ptr %f#
+                       %c# = icmp eq ptr %r#, null  br i1 %c#, label %undo^, label %next#
+                       next#:";
+        let undo = "undo^: %l# = load ptr, ptr %f#  call void @put(ptr %l#)  store ptr null, ptr %f#  br label %undo#";
+        let body = format!("{} ret void  {} undo0: ret void", repeat(n, acquire), repeat(n, undo));
+        (format!("declare ptr @get()  declare void @put(ptr)  define void @f(ptr %p) {{ {body} }}"), [n - 1, 2 * n])
+    });
+}
+
+#[test]
+fn a_cursor_with_an_exit_after_each_step() {
+    assert_scales(Scope::Loops, |n| {
+        // Two cases share each edge out, so the phi has two inputs from every block.
+        let step = "step#: %old# = load i64, ptr %p  %new# = add i64 %old#, 1  store i64 %new#, ptr %p
+                    %at# = getelementptr i8, ptr %in, i64 %old#  %byte# = load i8, ptr %at#
+                    switch i8 %byte#, label %step^ [i8 0, label %exit  i8 9, label %exit], !prof !0";
+        let inputs = repeat(n, ", [#, %step#], [#, %step#]");
+        let body = format!("br label %step0  {} step{n}: br label %step0", repeat(n, step));
+        let exit = format!("exit: %result = phi i64 {} ret i64 %result", &inputs[1..]);
+        let weights = r#"!0 = !{!"branch_weights", i32 1000000, i32 1, i32 1}"#;
+        (format!("define i64 @f(ptr noalias %p, ptr noalias %in) {{ {body} {exit} }}\n{weights}"), [n, 0])
+    });
+}
+
+#[test]
+fn slots_that_are_all_written_before_the_first_escapes() {
+    assert_scales(Scope::Function, |n| {
+        let body = repeat(n, "%a# = alloca i64  store i64 #, ptr %a#")
+            + &repeat(n, "%l# = load i64, ptr %a#  call void @keep(ptr %a#)")
+            + &sum(n);
+        (format!("declare void @keep(ptr)  define i64 @f() {{ {body} ret i64 %sum }}"), [0, n])
+    });
+}
+
+#[test]
+fn wide_fills_from_one_base() {
+    assert_scales(Scope::Function, |n| {
+        let member = "%b# = getelementptr inbounds [1000 x i8], ptr %p, i64 #
+                      %f# = getelementptr inbounds i8, ptr %b#, i64 504  store i64 %x, ptr %f#";
+        let body = repeat(n, member)
+            + &repeat(n, "call void @llvm.memset.p0.i64(ptr %b#, i8 0, i64 900, i1 false)")
+            + &repeat(n, "%l# = load i64, ptr %f#")
+            + &sum(n);
+        let declaration = "declare void @llvm.memset.p0.i64(ptr, i8, i64, i1)";
+        (format!("{declaration} define i64 @f(ptr %p, i64 %x) {{ {body} ret i64 %sum }}"), [0, 0])
+    });
+}
+
+#[test]
+fn a_variable_in_each_loop_of_a_nest() {
+    assert_scales(Scope::Function, |n| {
+        let head = "body#: store i64 0, ptr %i#  br label %head#
+                    head#: %v# = load i64, ptr %i#  %c# = icmp ult i64 %v#, %trips  br i1 %c#, label %body^, label %latch#
+                    latch^: %w# = add i64 %v#, 1  store i64 %w#, ptr %i#  br label %head#";
+        let body = format!("{} br label %body0  {}", repeat(n, "%i# = alloca i64"), repeat(n, head));
+        let innermost = format!("body{n}: store i64 0, ptr %p  store volatile i64 1, ptr %p  br label %latch{n}");
+        (format!("define void @f(ptr %p, i64 %trips) {{ {body} {innermost} latch0: ret void }}"), [0, 2])
+    });
+}
+
+#[test]
+fn a_pointer_made_from_an_integer_before_its_slot_escapes() {
+    assert_scales(Scope::Function, |n| {
+        let padding = repeat(n, "%f# = getelementptr i64, ptr %q, i64 #  store i64 %x, ptr %f#");
+        let body = format!(
+            "%slot = alloca i64  %base = inttoptr i64 %x to ptr  {}
+             store volatile ptr %slot, ptr @keep
+             store i64 1, ptr %slot  store i64 2, ptr %base  {padding} %v = load i64, ptr %slot",
+            repeat(n, "call void @opaque()")
+        );
+        let declarations = "@keep = global ptr null  declare void @opaque()";
+        (format!("{declarations} define i64 @f(ptr noalias %q, i64 %x) {{ {body} ret i64 %v }}"), [1, n + 3])
     });
 }

@@ -1,0 +1,71 @@
+//! Whether the phis for an alloca fit the function's budget.
+//!
+//! A thousand variables that are all live at a label that a thousand `goto`s reach would need a million phi inputs.
+
+use memopt_cfg::{Block, Graph, Reaching};
+use rustc_hash::FxHashSet;
+
+use super::cells::Cells;
+use super::slices::{Role, Slice};
+use crate::body::{Body, Deadline};
+use crate::rewrite::reaching::ReachingDefs;
+
+/// The blocks that use one cell, in reverse post-order.
+#[derive(Clone, Default)]
+struct Uses {
+    defs: Vec<Block>,
+    /// Those that read it before they write it.
+    live_in: Vec<Block>,
+}
+
+/// `edges` is the number of edges in the function, and so the most phi inputs that one cell can need.
+pub(super) fn is_affordable(body: &mut Body<'_>, slices: &[Slice], cells: &Cells, edges: usize) -> bool {
+    if cells.0.len() * edges <= body.budget.room_for_phi_inputs(slices.len()) && body.budget.left() > 0 {
+        return true;
+    }
+    let mut uses = vec![Uses::default(); cells.0.len()];
+    for slice in slices {
+        let block = body.block_of(slice.inst);
+        for cell in cells.within(&slice.bytes).filter(|&cell| cells.0[cell].ty.is_some()) {
+            let Uses { defs, live_in } = &mut uses[cell];
+            match slice.role {
+                _ if defs.last() == Some(&block) => {}
+                Role::Load(_) | Role::CopyOut => live_in.push(block),
+                Role::Store(_) | Role::CopyIn | Role::Fill | Role::Reset => defs.push(block),
+                Role::Marker => {}
+            }
+        }
+    }
+    let mut count = Count { inputs: 0, accesses: slices.len(), deadline: body.budget.start_search() };
+    uses.iter().filter(|uses| !uses.live_in.is_empty()).all(|uses| count.add(body, uses).is_some())
+}
+
+struct Count {
+    inputs: usize,
+    accesses: usize,
+    deadline: Deadline,
+}
+
+impl Count {
+    /// Counts the inputs of the phis that a cell needs. None as soon as there are too many.
+    fn add(&mut self, body: &mut Body<'_>, uses: &Uses) -> Option<()> {
+        let mut defs = ReachingDefs::new(body, uses.defs.iter().copied(), self.deadline)?;
+        let mut pending: Vec<Reaching> =
+            uses.live_in.iter().map(|&block| defs.at_entry(body, block)).collect::<Option<_>>()?;
+        let mut phis = FxHashSet::default();
+        while let Some(reaching) = pending.pop() {
+            let Reaching::Phi(join) = reaching else { continue };
+            if !phis.insert(join) {
+                continue;
+            }
+            let width = body.predecessors(join).len();
+            self.inputs += width;
+            body.budget.allows_phi_inputs(self.inputs, self.accesses).then_some(())?;
+            body.budget.try_charge(self.deadline, width as u64).then_some(())?;
+            for place in 0..width {
+                pending.push(defs.at_exit(body, body.predecessors(join)[place])?);
+            }
+        }
+        Some(())
+    }
+}
