@@ -6,6 +6,7 @@ mod formats;
 mod manual;
 mod page;
 mod profile;
+mod scale;
 
 use memopt_testkit::shell::Shell;
 use serde_json::Value;

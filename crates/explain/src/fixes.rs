@@ -13,7 +13,7 @@ use crate::subject::Subject;
 use crate::words::quoted;
 
 /// A trial optimizes a whole function, so trying everything in a huge one would take quadratic time. The heaviest
-/// findings go first, until this many times the module's values have been optimized, plus a fixed allowance.
+/// findings go first, until they have cost as much as this many runs on the module, plus a fixed allowance of values.
 const ROUNDS: usize = 8;
 const ALLOWANCE: usize = 1_000_000;
 
@@ -23,6 +23,21 @@ pub(crate) struct Group {
     pub copies: Vec<Value>,
 }
 
+/// What one trial removed. Many findings may share it.
+struct Removal {
+    gone: FxHashSet<Value>,
+    /// Whether the profile shows that one of them is needed. A promise holds for all that it removes, or not at all.
+    is_refuted: bool,
+}
+
+impl Removal {
+    fn new(subject: &Subject<'_>, sites: &[Site], counts: Option<&Counts>) -> Self {
+        let gone: FxHashSet<Value> = sites.iter().filter_map(|&site| subject.at(site)).collect();
+        let refutes = |counts: &Counts| gone.iter().any(|&access| counts.of(access, None).confirms_blocker());
+        Self { is_refuted: counts.is_some_and(refutes), gone }
+    }
+}
+
 /// Gives each finding the fixes that remove its access. They come heaviest first.
 pub(crate) fn check<'m>(
     debug: &Debug<'m>,
@@ -30,7 +45,7 @@ pub(crate) fn check<'m>(
     counts: &[Option<Counts>],
     groups: &mut [Group],
 ) {
-    let size = |subject: &Subject<'_>| subject.case.optimized().value_count();
+    let size = |subject: &Subject<'_>| subject.case.cost_of_trial();
     let mut budget = subjects.iter().map(size).sum::<usize>() * ROUNDS + ALLOWANCE;
     let (mut planned, mut wanted) = (FxHashSet::default(), Vec::new());
     for (place, Group { lead, .. }) in groups.iter_mut().enumerate() {
@@ -51,22 +66,24 @@ pub(crate) fn check<'m>(
     let trials: Vec<_> = subjects.iter().map(|subject| subject.case.trials()).collect();
     let planned: Vec<_> = planned.into_iter().collect();
     let run = |&(subject, assumption): &(usize, _)| ((subject, assumption), trials[subject].run(assumption));
-    let results: FxHashMap<_, Vec<Site>> = planned.par_iter().with_max_len(1).map(run).collect();
+    let results: Vec<_> = planned.par_iter().with_max_len(1).map(run).collect();
+    let removal = |(key @ (subject, _), sites): ((usize, Assumption), Vec<Site>)| {
+        (key, Removal::new(&subjects[subject], &sites, counts[subject].as_ref()))
+    };
+    let results: FxHashMap<_, Removal> = results.into_iter().map(removal).collect();
 
     let mut names = FxHashMap::default();
     for (place, assumption) in wanted {
         let Group { lead, copies } = &mut groups[place];
         let subject = &subjects[lead.subject];
-        let gone: Vec<_> = results[&(lead.subject, assumption)].iter().filter_map(|&site| subject.at(site)).collect();
+        let Removal { gone, is_refuted } = &results[&(lead.subject, assumption)];
         if !gone.contains(&lead.access) {
             continue;
         }
         let names = names.entry(lead.subject).or_insert_with(|| Names::new(debug, &subject.case));
         let mut fix = advise(debug, subject, names, &lead.finding, assumption);
-        fix.also_removes = gone.iter().filter(|access| !copies.contains(access)).count();
-        // A promise holds for all that it removes, or not at all.
-        let is_refuted = |counts: &Counts| gone.iter().any(|&access| counts.of(access, None).confirms_blocker());
-        if fix.condition.is_some() && counts[lead.subject].as_ref().is_some_and(is_refuted) {
+        fix.also_removes = gone.len() - copies.iter().filter(|access| gone.contains(access)).count();
+        if fix.condition.is_some() && *is_refuted {
             lead.finding.fixes_withheld += 1;
         } else {
             lead.finding.fixes.push(fix);

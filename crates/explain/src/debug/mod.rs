@@ -1,13 +1,17 @@
 //! Reads debug information: source locations, and the names of functions and variables.
 
+mod members;
 mod names;
 mod types;
 
 use std::path::{Component, Path, PathBuf};
+use std::sync::{Arc, Mutex};
 
 use memchr::memmem;
 use memopt_ir::{GlobalId, Metadata, MetadataOperand, Module};
+use rustc_hash::FxHashMap;
 
+use self::members::Members;
 pub(crate) use self::names::Names;
 use crate::finding::{Frame, Location};
 
@@ -49,6 +53,8 @@ pub(crate) struct Debug<'m> {
     pub input: &'m str,
     working_directory: PathBuf,
     line_starts: std::sync::OnceLock<Vec<u32>>,
+    /// By type, for those that have been searched.
+    members: Mutex<FxHashMap<Metadata, Arc<Members>>>,
 }
 
 impl<'m> Debug<'m> {
@@ -58,6 +64,7 @@ impl<'m> Debug<'m> {
             input,
             working_directory: std::env::current_dir().unwrap_or_default(),
             line_starts: Default::default(),
+            members: Default::default(),
         }
     }
 

@@ -2,7 +2,7 @@
 
 use memopt_ir::{Described, Metadata, Op, Value};
 use memopt_opt::inquiry::Case;
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::types::{Sought, Step};
 use super::{Debug, Language};
@@ -31,10 +31,10 @@ pub(crate) struct Accessed {
 impl<'a, 'm> Names<'a, 'm> {
     pub fn new(debug: &'a Debug<'m>, case: &Case<'m>) -> Self {
         let mut variables: FxHashMap<_, Vec<Described>> = FxHashMap::default();
+        let mut seen = FxHashSet::default();
         for described in case.original().described_variables() {
-            let known = variables.entry(described.value).or_default();
-            if !known.iter().any(|other| other.variable == described.variable) {
-                known.push(described);
+            if seen.insert((described.value, described.variable)) {
+                variables.entry(described.value).or_default().push(described);
             }
         }
         Self { debug, language: debug.language(case.original().id()), variables }

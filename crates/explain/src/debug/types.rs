@@ -53,7 +53,7 @@ impl Debug<'_> {
         self.number(self.plain_type(ty)?, "size").map(|bits| bits / 8)
     }
 
-    fn elements(&self, ty: Metadata) -> impl Iterator<Item = Metadata> {
+    pub(super) fn elements(&self, ty: Metadata) -> impl Iterator<Item = Metadata> {
         let list = self.node(ty, "elements").map(|list| self.module.tuple(list)).unwrap_or_default();
         list.into_iter().filter_map(|element| MetadataOperand::node(&element))
     }
@@ -92,15 +92,9 @@ impl Debug<'_> {
             return self.descend_within(element, inner, steps, tries, depth);
         }
         let is_library = self.is_library_type(ty);
-        for member in self.elements(ty) {
-            let is_field = matches!(self.keyword(member, "tag"), b"DW_TAG_member" | b"DW_TAG_inheritance");
-            let Some(offset) = sought.offset.checked_sub(self.number(member, "offset").unwrap_or(0) / 8) else {
-                continue;
-            };
-            // A flexible array and a base class state no size.
-            let is_past = self.number(member, "size").is_some_and(|bits| offset >= bits.div_ceil(8));
-            let Some(inner) = self.node(member, "baseType").filter(|_| is_field && !is_past) else { continue };
-            steps.extend(self.text(member, "name").map(|name| Step::Member(name, is_library)));
+        for member in self.members_at(ty, sought.offset) {
+            let (inner, offset) = (member.ty, sought.offset - member.start);
+            steps.extend(self.text(member.node, "name").map(|name| Step::Member(name, is_library)));
             if let Some(found) = self.descend_within(inner, Sought { offset, ..sought }, steps, tries, depth) {
                 return Some(found);
             }
