@@ -106,12 +106,15 @@ flag_set! {
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 #[non_exhaustive]
 pub struct ValueAttrs {
+    /// The attributes that have no argument.
     pub flags: ValueFlags,
     /// What may be done through this pointer.
     pub access: ModRef,
+    /// What may be kept of this pointer.
     pub captures: Captures,
     /// The base-two logarithm of the alignment.
     pub align: u8,
+    /// How many bytes may be read through it.
     pub dereferenceable: u32,
     /// The type of `byval` or `sret`.
     pub pointee: Type,
@@ -171,7 +174,9 @@ flag_set! {
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 #[non_exhaustive]
 pub struct FnAttrs {
+    /// The attributes that have no argument, and the kinds of `allockind`.
     pub flags: FnFlags,
+    /// What memory it may read and write.
     pub memory: Memory,
     /// The arguments whose product is the size of the allocation.
     pub alloc_size: [Option<u8>; 2],

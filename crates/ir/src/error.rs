@@ -27,6 +27,12 @@ impl Error {
         Self(Box::new(Details { offset, message: message.into(), unsupported: true }))
     }
 
+    /// A fault in text that the reader accepted, and that only a structured form has no place for.
+    pub(crate) fn into_unsupported(mut self) -> Self {
+        self.0.unsupported = true;
+        self
+    }
+
     /// The byte of the source where the fault is.
     pub fn offset(&self) -> usize {
         self.0.offset

@@ -107,7 +107,7 @@ impl Module<'_> {
         let global = self.global(id);
         let initializer = global.initializer.get_or_init(|| {
             let cursor = Cursor::new(self.source, global.body.start as usize);
-            let mut flattener = Flattener { cursor, types: Types::on(Some(&self.types)), pieces: Vec::new() };
+            let mut flattener = Flattener { cursor, types: self.new_types(), pieces: Vec::new() };
             let is_read = self.is_definitive(id) && flattener.constant(global.ty, 0, 0).is_ok();
             let size = self.types.store_size(global.ty).filter(|_| is_read).unwrap_or(0);
             Box::new(Initializer { pieces: flattener.pieces, size })

@@ -1,9 +1,7 @@
 //! Declarations of the intrinsics that passes may add calls to. The writer emits those that are used and missing.
 
-use std::io::Write;
-
 use crate::span::{Name, Span};
-use crate::{GlobalId, GlobalKind, MemoryIntrinsic, Module, Parameter, Type, ValueAttrs};
+use crate::{Edits, GlobalId, GlobalKind, MemoryIntrinsic, Module, Parameter, Type, ValueAttrs};
 
 const INTRINSICS: [(MemoryIntrinsic, Type, &str); 6] = [
     (MemoryIntrinsic::Copy, Type::I64, "@llvm.memcpy.p0.p0.i64"),
@@ -47,10 +45,11 @@ impl Module<'_> {
         entry.and_then(|entry| self.find_global(&entry.2.as_bytes()[1..])).expect("every module has these intrinsics")
     }
 
-    /// LLVM gives an intrinsic its attributes, so the declaration needs none.
-    pub(crate) fn write_declaration(&self, id: GlobalId, out: &mut Vec<u8>) {
-        let types: Vec<_> =
-            self.global(id).parameters.iter().map(|parameter| self.types.spelling(parameter.ty)).collect();
-        drop(writeln!(out, "\ndeclare void {}({})", self.spelling(id).escape_ascii(), types.join(", ")));
+    /// Declares one of these intrinsics if the source does not. LLVM gives it its attributes.
+    pub(crate) fn declare_intrinsic(&self, id: GlobalId, edits: &mut Edits) {
+        if !self.global(id).is_in_source() {
+            let header = self.header(id, &mut self.new_types()).expect("it has no text to read");
+            edits.declare(self, &header, &self.types).expect("the source has nothing of its name");
+        }
     }
 }

@@ -3,6 +3,10 @@
 //! A [`Module`] indexes the top level of a file. Each [`Function`] is then read, edited and written on its own, so
 //! any number of threads can share one module. Text that was not edited is written back as it came.
 //!
+//! The module itself never changes. What is done to a function, and any addition, change or deletion of a global or of
+//! metadata, ends up in a set of [`Edits`], which [`Module::write`] applies. Passes read summaries such as [`Global`] and
+//! [`Call`]. To edit, they ask for the whole [`Header`], [`CallSite`], [`Atomic`], [`Variable`] or [`MetadataNode`].
+//!
 //! ```
 //! use memopt_ir::{Function, Module, Op};
 //!
@@ -18,6 +22,8 @@
 //! # Ok::<(), memopt_ir::Error>(())
 //! ```
 
+#![warn(missing_docs)]
+
 mod attributes;
 mod error;
 mod function;
@@ -28,6 +34,7 @@ mod metadata;
 mod module;
 mod read;
 mod span;
+mod syntax;
 mod types;
 mod verify;
 mod write;
@@ -40,6 +47,10 @@ pub use function::{
 pub use layout::DataLayout;
 pub use memopt_cfg::Block;
 pub use metadata::{Metadata, MetadataKind, MetadataOperand};
-pub use module::{Global, GlobalFlags, GlobalId, GlobalKind, Linkage, Module, Parameter};
+pub use module::{Conflict, Edits, Global, GlobalFlags, GlobalId, GlobalKind, Linkage, Module, Parameter};
+pub use syntax::{
+    Argument, Atomic, AtomicOrdering, Attachment, Attribute, AttributeArgument, Bundle, CallSite, Constant,
+    ConstantValue, DllStorage, Field, FieldValue, Header, HeaderParameter, LinkageType, MetadataNode, NodeRef,
+    Properties, Symbol, TailMarker, TlsModel, UnnamedAddr, Variable, VariableKind, Visibility,
+};
 pub use types::{Type, TypeKind, Types};
-pub use write::Written;

@@ -7,7 +7,7 @@ use rustc_hash::FxHashMap;
 use crate::Module;
 use crate::error::Result;
 use crate::read::Cursor;
-use crate::span::unescape;
+use crate::span::{Span, unescape};
 
 /// A numbered metadata node.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -17,23 +17,41 @@ pub struct Metadata(pub(crate) u32);
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 #[non_exhaustive]
 pub enum MetadataKind {
+    /// `!dbg`.
     Dbg,
+    /// `!DIAssignID`.
     AssignId,
+    /// `!tbaa`.
     Tbaa,
+    /// `!tbaa.struct`.
     TbaaStruct,
+    /// `!alias.scope`.
     AliasScope,
+    /// `!noalias`.
     Noalias,
+    /// `!range`.
     Range,
+    /// `!nonnull`.
     Nonnull,
+    /// `!align`.
     Align,
+    /// `!noundef`.
     Noundef,
+    /// `!dereferenceable`.
     Dereferenceable,
+    /// `!invariant.load`.
     InvariantLoad,
+    /// `!nontemporal`.
     Nontemporal,
+    /// `!llvm.access.group`.
     AccessGroup,
+    /// `!fpmath`.
     Fpmath,
+    /// `!prof`.
     Prof,
+    /// `!llvm.loop`.
     Loop,
+    /// Any other kind.
     Other,
 }
 
@@ -66,8 +84,11 @@ impl MetadataKind {
 #[derive(Clone, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub enum MetadataOperand<'s> {
+    /// A numbered node.
     Node(Metadata),
+    /// An integer, with a type or without.
     Int(i64),
+    /// A string, with its escapes undone.
     String(Cow<'s, [u8]>),
     /// Anything else, such as `null`, a keyword or a node written in place.
     Other(&'s [u8]),
@@ -95,6 +116,10 @@ pub(crate) struct MetadataIndex<'s> {
 }
 
 impl MetadataIndex<'_> {
+    pub fn is_empty(&self) -> bool {
+        self.dense.is_empty() && self.sparse.is_empty() && self.named.is_empty()
+    }
+
     /// False if the node was defined already.
     pub fn define(&mut self, node: Metadata, start: usize) -> bool {
         let (index, is_new) = (node.0 as usize, self.start(node).is_none());
@@ -162,6 +187,28 @@ impl<'s> Module<'s> {
     /// Where in the source the node is defined.
     pub fn node_offset(&self, node: Metadata) -> usize {
         self.metadata.start(node).unwrap_or(0)
+    }
+
+    /// All that follows the `=` of a node's definition.
+    pub(crate) fn node_span(&self, node: Metadata) -> Option<Span> {
+        let start = self.metadata.start(node)?;
+        let before_distinct = self.source[..start].trim_ascii_end().strip_suffix(b"distinct");
+        Some(Span::new(before_distinct.map_or(start, <[u8]>::len), self.node_end(start)))
+    }
+
+    /// The whole definition of named metadata.
+    pub(crate) fn named_metadata_span(&self, name: &str) -> Option<Span> {
+        let named: &FxHashMap<&[u8], u32> = &self.metadata.named;
+        let (spelling, &start) = named.get_key_value(name.as_bytes())?;
+        let name_start = self.source.element_offset(spelling.first()?)?;
+        Some(Span::new(name_start - "!".len(), self.node_end(start as usize)))
+    }
+
+    fn node_end(&self, start: usize) -> usize {
+        let mut cursor = Cursor::new(self.source, start + 1);
+        cursor.word();
+        cursor.skip_group().expect("the reader skipped this node");
+        cursor.previous_end
     }
 
     fn tuple_at(&self, start: usize) -> Option<Vec<MetadataOperand<'s>>> {

@@ -1,14 +1,19 @@
 //! The top level of a file: types, globals, attributes and metadata. Function bodies are only located.
 
+mod edits;
+mod link;
+
 use std::sync::OnceLock;
 
 use rustc_hash::FxHashMap;
 
+pub use self::edits::{Conflict, Edits};
+pub(crate) use self::edits::{Edit, Part};
 use crate::attributes::flag_set;
 use crate::initializer::Initializer;
 use crate::metadata::MetadataIndex;
 use crate::span::{Name, Span};
-use crate::{FnAttrs, Type, Types, ValueAttrs};
+use crate::{FnAttrs, LinkageType, Type, Types, ValueAttrs};
 
 /// A variable, function or alias of a module.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -26,7 +31,9 @@ impl GlobalId {
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub enum GlobalKind {
+    /// A variable or a constant.
     Variable,
+    /// A function.
     Function,
     /// An alias or an ifunc: another name for something that may be any global.
     Alias,
@@ -38,6 +45,7 @@ pub enum GlobalKind {
 pub enum Linkage {
     /// `private` or `internal`.
     Local,
+    /// The one definition in the program, unless a dynamic linker interposes another.
     External,
     /// `linkonce_odr`, `weak_odr` or `available_externally`: an equivalent definition may be used instead.
     Equivalent,
@@ -45,6 +53,20 @@ pub enum Linkage {
     Replaceable,
     /// `extern_weak`, whose address may be null.
     Optional,
+}
+
+impl Linkage {
+    pub(crate) fn of(stated: LinkageType) -> Self {
+        match stated {
+            LinkageType::Private | LinkageType::Internal => Self::Local,
+            LinkageType::External => Self::External,
+            LinkageType::LinkOnceOdr | LinkageType::WeakOdr | LinkageType::AvailableExternally => Linkage::Equivalent,
+            LinkageType::LinkOnce | LinkageType::Weak | LinkageType::Common | LinkageType::Appending => {
+                Self::Replaceable
+            }
+            LinkageType::ExternWeak => Linkage::Optional,
+        }
+    }
 }
 
 flag_set! {
@@ -64,29 +86,38 @@ flag_set! {
 /// A function's parameter.
 #[derive(Clone, Debug)]
 pub struct Parameter {
+    /// Its type.
     pub ty: Type,
+    /// What its attributes promise.
     pub attrs: ValueAttrs,
     pub(crate) name: Span,
 }
 
-/// A variable, function or alias.
+/// What is known of a variable, a function or an alias. [`Module::header`] and [`Module::variable`] give all of one.
 #[derive(Debug)]
 pub struct Global<'s> {
+    /// What it is.
     pub kind: GlobalKind,
+    /// How far its definition can be trusted.
     pub linkage: Linkage,
+    /// Facts about it.
     pub flags: GlobalFlags,
     /// The type of a variable's contents, or of a function's result.
     pub ty: Type,
     /// The base-two logarithm of the stated alignment.
     pub align: Option<u8>,
+    /// What a function's attributes promise.
     pub attrs: FnAttrs,
+    /// What is promised of a function's result.
     pub result: ValueAttrs,
+    /// A function's parameters.
     pub parameters: Box<[Parameter]>,
+    /// Whether a function takes more arguments than those.
     pub variadic: bool,
     pub(crate) name: Name<'s>,
     pub(crate) spelling: &'s [u8],
-    /// Where a function's header starts, after `define` or `declare`.
-    pub(crate) start: u32,
+    /// All of its definition or declaration.
+    pub(crate) whole: Span,
     /// Where it is named. Zero for an intrinsic that the source does not declare.
     pub(crate) offset: u32,
     /// A variable's initializer, or a function's body with its braces.
@@ -115,6 +146,26 @@ impl Global<'_> {
     pub fn text_size(&self) -> usize {
         (self.body.end - self.body.start) as usize
     }
+
+    /// False for an intrinsic that the source does not declare.
+    pub(crate) fn is_in_source(&self) -> bool {
+        !self.whole.is_empty()
+    }
+
+    /// All of a function but its body.
+    pub(crate) fn header_span(&self) -> Span {
+        if self.body.is_empty() { self.whole } else { Span { end: self.body.start, ..self.whole } }
+    }
+
+    /// Adds what a function promises to what a call of it does.
+    #[inline]
+    pub(crate) fn add_promises(&self, attrs: &mut FnAttrs, result: &mut ValueAttrs, arguments: &mut [ValueAttrs]) {
+        attrs.add(&self.attrs);
+        result.add(&self.result);
+        for (argument, parameter) in arguments.iter_mut().zip(&self.parameters) {
+            argument.add(&parameter.attrs);
+        }
+    }
 }
 
 /// The contents of an `attributes #N` line.
@@ -141,6 +192,8 @@ pub struct Module<'s> {
     pub(crate) metadata: MetadataIndex<'s>,
     /// `uselistorder` directives, which any edit may make invalid.
     pub(crate) use_orders: Vec<Span>,
+    /// The entries of ThinLTO's summary.
+    pub(crate) summaries: Vec<Span>,
     /// The blocks that `blockaddress` names in each function.
     pub(crate) taken_labels: FxHashMap<GlobalId, Vec<(Name<'s>, Span)>>,
     pub(crate) has_assembly: bool,
@@ -163,6 +216,11 @@ impl<'s> Module<'s> {
     /// The types used outside function bodies.
     pub fn types(&self) -> &Types<'s> {
         &self.types
+    }
+
+    /// A table that has the module's types and takes new ones, for the structured forms of globals and metadata.
+    pub fn new_types(&self) -> Types<'_> {
+        Types::on(Some(&self.types))
     }
 
     /// The functions with a body, in source order.

@@ -27,7 +27,7 @@ impl Span {
 }
 
 /// What follows `%` or `@`, with quotes and escapes undone.
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub(crate) enum Name<'s> {
     Number(u32),
     Text(Cow<'s, [u8]>),

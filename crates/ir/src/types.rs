@@ -22,13 +22,39 @@ pub enum TypeKind<'s> {
     /// A pointer into this address space.
     Ptr(u32),
     /// `<count x element>`, times `vscale` if scalable.
-    Vector { element: Type, count: u32, scalable: bool },
+    Vector {
+        /// The type of each lane.
+        element: Type,
+        /// How many lanes it has at least.
+        count: u32,
+        /// Whether it has `vscale` times as many.
+        scalable: bool,
+    },
     /// `[count x element]`.
-    Array { element: Type, count: u64 },
-    /// A struct. The name has its `%`, and is empty for a literal struct.
-    Struct { name: &'s [u8], fields: Box<[Type]>, packed: bool },
+    Array {
+        /// The type of each element.
+        element: Type,
+        /// How many there are.
+        count: u64,
+    },
+    /// A struct.
+    Struct {
+        /// Its name with the `%`. Empty for a literal struct.
+        name: &'s [u8],
+        /// The types of its fields.
+        fields: Box<[Type]>,
+        /// Whether it has no padding.
+        packed: bool,
+    },
     /// A function's signature.
-    Function { result: Type, parameters: Box<[Type]>, variadic: bool },
+    Function {
+        /// What it returns.
+        result: Type,
+        /// What it takes.
+        parameters: Box<[Type]>,
+        /// Whether it takes more than that.
+        variadic: bool,
+    },
     /// A type with no structure that memopt knows, such as `void`, `token` or an opaque struct, by its spelling.
     Other(&'s [u8]),
 }

@@ -6,13 +6,13 @@ use std::sync::atomic::{AtomicUsize, Ordering};
 use std::thread;
 use std::time::{Duration, Instant};
 
-use memopt_ir::{Error, Function, GlobalId, Module, Written};
+use memopt_ir::{Edits, Error, Function, GlobalId, Module};
 use rustc_hash::FxHashMap;
 
 use crate::body::{Aside, Body, Journal, Workspace};
 use crate::options::Options;
 use crate::outcome::{Outcome, Remark};
-use crate::passes::{Kind, Pass, shrink_wrap};
+use crate::passes::{Kind, Pass};
 use crate::program::Program;
 use crate::program::calls::{Callees, Exchange, Findings, Parameters, Schedule};
 
@@ -24,7 +24,7 @@ const SUMMARIES: &str = "(summaries)";
 /// What became of one function.
 #[derive(Default)]
 struct Done {
-    written: Option<Written>,
+    edits: Edits,
     warning: Option<Remark>,
     journal: Journal,
     callees: Option<Box<Callees>>,
@@ -60,9 +60,16 @@ pub fn optimize(module: &Module<'_>, options: &Options) -> Result<Outcome, Error
     let mut outcome = Outcome::default();
     let mut results = process_all(&Program::new(module, options.link()), options, Goal::Optimize, &mut outcome);
     results.sort_by_key(|result| module.offset(result.0));
-    for (_, result) in results {
+    for (id, result) in results {
         let done = result?;
-        outcome.written.extend(done.written);
+        if let Err(conflict) = outcome.edits.merge(done.edits) {
+            let offset = module.offset(id);
+            let message = format!("{} is left as it was: {conflict}", module.symbol(id));
+            if options.strict {
+                return Err(Error::new(offset, message));
+            }
+            outcome.warnings.push(Remark { offset, message });
+        }
         outcome.warnings.extend(done.warning);
         outcome.record(done.journal);
     }
@@ -248,14 +255,11 @@ impl<'m> Worker<'m> {
             let done = Done { callees: Some(Box::new(aside.callees)), ..Done::default() };
             return self.results.push((id, Ok(Box::new(done))));
         }
-        let written = self.guarded(&mut body, |worker, body| {
+        let edits = self.guarded(&mut body, |worker, body| {
             worker.run_passes(worker.options.pipeline.stages().1, body)?;
-            if worker.options.pipeline.passes.iter().any(|pass| pass.kind == Kind::Finishes) && !body.is_frozen() {
-                body.journal.pass = shrink_wrap::NAME;
-                let split = worker.timed(shrink_wrap::NAME, || shrink_wrap::run(body));
-                if let Some(written) = split.map_err(|error| error.to_string())? {
-                    return Ok(written);
-                }
+            let last = worker.options.pipeline.passes.iter().find(|pass| pass.kind == Kind::Finishes);
+            if let Some(pass) = last.filter(|_| !body.is_frozen()) {
+                worker.run_pass(pass, body)?;
             }
             if body.edit_count() > 0 {
                 body.journal.pass = "the pipeline";
@@ -263,10 +267,10 @@ impl<'m> Worker<'m> {
             }
             Ok(worker.timed("(write)", || body.write()))
         });
-        if written.is_some() {
+        if let Some(edits) = edits {
             let (id, (workspace, journal)) = (body.id(), body.finish());
             self.workspaces.push(workspace);
-            self.results.push((id, Ok(Box::new(Done { written, journal, ..Done::default() }))));
+            self.results.push((id, Ok(Box::new(Done { edits, journal, ..Done::default() }))));
         }
     }
 

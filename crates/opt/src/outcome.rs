@@ -4,7 +4,7 @@ use std::borrow::Cow;
 use std::collections::BTreeMap;
 use std::time::Duration;
 
-use memopt_ir::{Module, Written};
+use memopt_ir::{Edits, Module};
 
 use crate::body::Journal;
 
@@ -36,13 +36,13 @@ pub struct Outcome {
     pub last_rewrite: Option<Remark>,
     /// With a limit, how many more rewrites it would have allowed.
     pub rewrites_left: Option<u64>,
-    pub(crate) written: Vec<Written>,
+    pub(crate) edits: Edits,
 }
 
 impl Outcome {
     /// The optimized module's text, in pieces. `module` must be the one that was optimized.
     pub fn text<'a>(&'a self, module: &'a Module<'_>) -> Vec<Cow<'a, [u8]>> {
-        module.write(&self.written)
+        module.write(std::slice::from_ref(&self.edits))
     }
 
     pub(crate) fn record(&mut self, journal: Journal) {

@@ -4,18 +4,19 @@ target triple = "x86_64-unknown-linux-gnu"
 
 declare i1 @step(ptr)
 
-; The variable that never changes is still known in the continuation, and the other is not given its old value.
+; The outlined function has its own copy of the subprogram and of all within it. The variable that never changes is still
+; known there, and the other is not given its old value.
 ; CHECK-LABEL: define void @drain(
-; CHECK: tail call void @"drain.slow.0"(ptr %queue), !dbg !7
-; CHECK-LABEL: define internal void @"drain.slow.0"(
+; CHECK: tail call void @drain.slow.0(ptr %queue), !dbg !7
+; CHECK-LABEL: define internal void @drain.slow.0(
 ; CHECK-SAME: ptr %[[QUEUE:[^)]*]]) {{.*}} !dbg ![[OWN:[0-9]+]] {
-; CHECK: #dbg_value(ptr %[[QUEUE]], !5, !DIExpression(), ![[FIRST:[0-9]+]])
+; CHECK: #dbg_value(ptr %[[QUEUE]], ![[VARIABLE:[0-9]+]], !DIExpression(), ![[FIRST:[0-9]+]])
 ; CHECK-NOT: #dbg_value(i32 0
 ; CHECK: !llvm.loop ![[LOOP:[0-9]+]]
-; CHECK: ![[OWN]] = distinct !DISubprogram(name: "drain.slow.0"
-; CHECK: ![[SITE:[0-9]+]] = distinct !DILocation(line: 1, scope: ![[OWN]])
+; CHECK: ![[OWN]] = distinct !DISubprogram(name: "drain", file: !1, line: 1, type: !4,
+; CHECK-DAG: ![[VARIABLE]] = !DILocalVariable(name: "queue", arg: 1, scope: ![[OWN]], file: !1, line: 1, type: !9)
 ; CHECK-DAG: ![[LOOP]] = distinct !{![[LOOP]], ![[FIRST]]}
-; CHECK-DAG: ![[FIRST]] = !DILocation(line: 2, /* a " in a comment starts no string */ scope: !3, inlinedAt: ![[SITE]])
+; CHECK-DAG: ![[FIRST]] = !DILocation(line: 2, /* a " in a comment starts no string */ scope: ![[OWN]])
 define void @drain(ptr %queue, i1 %any) !dbg !3 {
 entry:
     #dbg_value(ptr %queue, !5, !DIExpression(), !7)

@@ -28,7 +28,7 @@ done:
 }
 
 ; CHECK-LABEL: define i1 @numbered_at_the_pad(
-; CHECK: tail call i1 @"numbered_at_the_pad.slow.0"()
+; CHECK: tail call i1 @numbered_at_the_pad.slow.0()
 define i1 @numbered_at_the_pad(i1 %idle) personality ptr @__gxx_personality_v0 {
 entry:
   br i1 %idle, label %done, label %slow

@@ -12,7 +12,7 @@ declare void @llvm.lifetime.end.p0(ptr)
 
 ; CHECK-LABEL: define fastcc zeroext i8 @next(
 ; CHECK-NOT: @refill
-; CHECK: %[[R:.*]] = tail call fastcc zeroext i8 @"next.slow.0"(ptr %stream, i8 %mask)
+; CHECK: %[[R:.*]] = tail call fastcc zeroext i8 @next.slow.0(ptr %stream, i8 %mask)
 ; CHECK-NEXT: ret i8 %[[R]]
 ; CHECK: load i8
 define fastcc zeroext i8 @next(ptr %stream, i8 %mask, i1 %empty) nounwind memory(argmem: readwrite) "target-cpu"="x86-64" {
@@ -45,7 +45,7 @@ done:
 ; CHECK-LABEL: define void @slot_on_the_slow_path(
 ; CHECK-NOT: alloca
 ; CHECK-NOT: lifetime
-; CHECK: tail call void @"slot_on_the_slow_path.slow.0"(ptr %out)
+; CHECK: tail call void @slot_on_the_slow_path.slow.0(ptr %out)
 define void @slot_on_the_slow_path(ptr %out, i1 %needed) section ".text.mine" {
 entry:
   %buffer = alloca [16 x i8]
@@ -157,13 +157,13 @@ done:
   ret void
 }
 
-; CHECK-LABEL: define internal fastcc zeroext i8 @"next.slow.0"(
+; CHECK-LABEL: define internal fastcc zeroext i8 @next.slow.0(
 ; CHECK-SAME: ) unnamed_addr noinline nounwind "target-cpu"="x86-64" {
 ; CHECK: getelementptr
 ; CHECK: call void @refill(
 ; CHECK: load i8
 
-; CHECK-LABEL: define internal void @"slot_on_the_slow_path.slow.0"(
+; CHECK-LABEL: define internal void @slot_on_the_slow_path.slow.0(
 ; CHECK-SAME: section ".text.mine"
 ; CHECK: alloca
 ; CHECK-NOT: lifetime

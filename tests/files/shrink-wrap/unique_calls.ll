@@ -7,7 +7,7 @@ declare void @work()
 declare void @llvm.assume(i1)
 
 ; CHECK-LABEL: define void @assumes(
-; CHECK: tail call void @"assumes.slow.0"(
+; CHECK: tail call void @assumes.slow.0(
 define void @assumes(i1 %fast, ptr %p) {
   br i1 %fast, label %done, label %slow
 slow:

@@ -5,14 +5,14 @@
 
 mod file;
 mod instrument;
+mod probes;
 mod watch;
 mod weights;
 
 use std::collections::BTreeMap;
-use std::ops::Range;
 
 use memopt_cfg::Graph;
-use memopt_ir::{Function, Op, Value};
+use memopt_ir::{Error, Function, GlobalId, Module, Op, Value};
 use memopt_opt::inquiry::Waste;
 use rustc_hash::FxHashMap;
 
@@ -50,19 +50,12 @@ struct Shape {
     stretches: Vec<Value>,
 }
 
-/// Bytes of a module's text, and what takes their place.
-type Edit = (Range<usize>, String);
-
-fn apply(source: &[u8], mut edits: Vec<Edit>) -> Vec<u8> {
-    edits.sort_by_key(|edit| edit.0.start);
-    let (mut text, mut copied) = (Vec::with_capacity(source.len() * 2), 0);
-    for (range, new) in edits {
-        text.extend(&source[copied..range.start]);
-        text.extend(new.as_bytes());
-        copied = range.end;
+/// Reads and verifies a function. None if it may be valid, but has something that memopt does not know.
+fn read_function<'m>(module: &'m Module<'m>, id: GlobalId) -> Result<Option<Function<'m>>, Error> {
+    match Function::parse(module, id).and_then(|f| f.verify().map(|()| f)) {
+        Err(error) if error.is_unsupported() => Ok(None),
+        read => read.map(Some),
     }
-    text.extend(&source[copied..]);
-    text
 }
 
 fn name_of(f: &Function<'_>) -> String {

@@ -1,6 +1,8 @@
 
 ; The part of the runtime that is for POSIX systems.
 
+declare i32 @pthread_atfork(ptr, ptr, ptr)
+
 define internal i1 @memopt.is.absolute(ptr %path) nounwind {
   %first = load i8, ptr %path
   %is.slash = icmp eq i8 %first, 47

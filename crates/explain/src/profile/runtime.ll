@@ -7,6 +7,23 @@
 ; Where the program started, or nothing. It is weak so that a library which is loaded later shares the program's.
 @memopt.folder = weak global [4096 x i8] zeroinitializer
 
+; The instrumenter defines these for each module.
+@memopt.record = external global i8
+@memopt.size = external constant i64
+@memopt.heading.size = external constant i64
+
+; A low priority starts first and ends last, so the program's own constructors and destructors are in between.
+@llvm.global_ctors = appending global [1 x { i32, ptr, ptr }] [{ i32, ptr, ptr } { i32 1, ptr @memopt.start, ptr null }]
+@llvm.global_dtors = appending global [1 x { i32, ptr, ptr }] [{ i32, ptr, ptr } { i32 101, ptr @memopt.save, ptr null }]
+
+declare ptr @getcwd(ptr, i64)
+declare ptr @getenv(ptr)
+declare ptr @fopen(ptr, ptr)
+declare void @setbuf(ptr, ptr)
+declare i64 @fwrite(ptr, i64, i64, ptr)
+declare i32 @fclose(ptr)
+declare void @perror(ptr)
+
 ; Up to eight bytes, different contents have different digests.
 define internal i64 @memopt.digest(ptr %address, i64 %size) nounwind {
 entry:

@@ -1,10 +1,9 @@
-//! Writes a profile into a module's text as branch weights, from which memopt and LLVM work out frequencies.
+//! Gives a module a profile's counts as branch weights, from which memopt and LLVM work out frequencies.
 
-use memchr::memmem;
 use memopt_cfg::{Block, Graph};
-use memopt_ir::{Error, Function, Module, Op};
+use memopt_ir::{Constant, Error, FieldValue, Function, MetadataNode, Module, NodeRef, Op, Type};
 
-use super::{Counts, Edit, Profile, apply};
+use super::{Counts, Profile, read_function};
 
 /// A module with the branch weights that a profile measured.
 #[derive(Debug)]
@@ -23,46 +22,30 @@ impl Profile {
     /// # Errors
     /// If a function is not valid IR.
     pub fn weigh(&self, module: &Module<'_>) -> Result<Weighted, Error> {
-        let source = module.source();
-        let (mut matched, mut changed, mut edits, mut nodes) = (0, 0, Vec::new(), String::new());
-        let mut next_node = first_free_node(source);
+        let mut edits = Vec::new();
+        let mut changed = 0;
         for &id in module.definitions() {
-            let f = match Function::parse(module, id).and_then(|f| f.verify().map(|()| f)) {
-                Err(error) if error.is_unsupported() => continue,
-                parsed => parsed?,
-            };
-            let Some(counts) = self.counts(&f) else {
-                changed += usize::from(self.names(&f));
-                continue;
-            };
-            matched += 1;
-            for block in f.blocks() {
-                let Some((weights, edit)) = weights(&f, &counts, block).zip(attach(&f, block, next_node)) else {
-                    continue;
-                };
-                let weights: String = weights.iter().map(|weight| format!(", i32 {weight}")).collect();
-                nodes += &format!("\n!{next_node} = !{{!\"branch_weights\"{weights}}}");
-                edits.push(edit);
-                next_node += 1;
+            let Some(mut f) = read_function(module, id)? else { continue };
+            match self.counts(&f) {
+                Some(counts) => {
+                    attach_weights(&mut f, &counts);
+                    edits.push(f.write());
+                }
+                None => changed += usize::from(self.names(&f)),
             }
         }
-        edits.push((source.len()..source.len(), nodes + "\n"));
-        Ok(Weighted { text: apply(source, edits), matched, changed })
+        Ok(Weighted { text: module.write(&edits).concat(), matched: edits.len(), changed })
     }
 }
 
-fn first_free_node(source: &[u8]) -> u64 {
-    let number = |at: usize| {
-        let digits = source[at + 1..].iter().take_while(|byte| byte.is_ascii_digit()).count();
-        str::from_utf8(&source[at + 1..][..digits]).ok()?.parse::<u32>().ok()
-    };
-    let is_definition =
-        |&at: &usize| matches!(source[..at].iter().rfind(|byte| !b" \t".contains(byte)), None | Some(b'\n'));
-    memchr::memchr_iter(b'!', source)
-        .filter(is_definition)
-        .filter_map(number)
-        .max()
-        .map_or(0, |last| u64::from(last) + 1)
+fn attach_weights(f: &mut Function<'_>, counts: &Counts) {
+    for block in f.blocks().collect::<Vec<_>>() {
+        let Some(weights) = weights(f, counts, block) else { continue };
+        let label = FieldValue::String(b"branch_weights".to_vec());
+        let weights = weights.into_iter().map(|weight| FieldValue::Constant(Constant::int(Type::I32, weight.into())));
+        let node = NodeRef::new(&MetadataNode::tuple([label].into_iter().chain(weights)), f.types());
+        f.set_metadata(f.terminator(block), "prof", Some(node));
+    }
 }
 
 /// Only blocks are counted. A successor with no other predecessor gives its edge exactly, and the other edges share
@@ -92,19 +75,4 @@ fn weights(f: &Function<'_>, counts: &Counts, block: Block) -> Option<Vec<u32>> 
             .map(|&(runs, is_exact)| (runs * scale * if is_exact { 1.0 } else { share }).round() as u32 + 1)
             .collect(),
     )
-}
-
-/// Makes a node the `!prof` of a block's terminator.
-fn attach(f: &Function<'_>, block: Block, node: u64) -> Option<Edit> {
-    const KEY: &str = ", !prof !";
-    let branch = f.terminator(block);
-    let (start, text) = (f.offset(branch), f.spell_instruction(branch));
-    let has_weights = f.metadata(branch, memopt_ir::MetadataKind::Prof).is_some();
-    let old = match memmem::rfind(text.as_bytes(), KEY.as_bytes()).filter(|_| has_weights) {
-        Some(at) => at..text.len() - text[at + KEY.len()..].trim_start_matches(|c: char| c.is_ascii_digit()).len(),
-        None => text.len()..text.len(),
-    };
-    // A branch that is not spelled as LLVM spells it stays as it is.
-    let is_plain = f.module().source()[start..].starts_with(text.as_bytes()) && has_weights == (old.len() > KEY.len());
-    is_plain.then(|| (start + old.start..start + old.end, format!("{KEY}{node}")))
 }

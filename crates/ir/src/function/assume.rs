@@ -20,7 +20,7 @@ impl<'m> Function<'m> {
     /// Takes the attributes of the function and its parameters from a copy of its header.
     #[doc(hidden)]
     pub fn assume_header(&mut self, header: &'m Global<'m>) {
-        self.header = header;
+        self.header = super::HeaderFacts::Read(header);
     }
 
     /// Adds to what a call promises.

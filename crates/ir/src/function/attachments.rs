@@ -3,8 +3,9 @@
 use smallvec::SmallVec;
 
 use super::{Function, NONE, Text, Value, run};
+use crate::read::{Cursor, is_plain_name};
 use crate::span::Span;
-use crate::{Metadata, MetadataKind};
+use crate::{Metadata, MetadataKind, NodeRef};
 
 /// LLVM has about 50 kinds, and an instruction has at most one of each.
 pub(crate) const MOST_ATTACHMENTS: usize = 100;
@@ -12,9 +13,9 @@ pub(crate) const MOST_ATTACHMENTS: usize = 100;
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct Attachment {
     pub kind: MetadataKind,
-    /// `NONE` for a node that is written in place.
+    /// `NONE` for a node that is new, or written in place.
     pub node: u32,
-    /// `!kind !node`.
+    /// `!kind !node`. If it is empty, it starts at the attachment's place among the built ones.
     pub text: Span,
 }
 
@@ -51,9 +52,48 @@ impl Function<'_> {
     /// Drops attachments, asking `keep` about each with whether `other` has the very same one.
     pub fn merge_metadata(&mut self, inst: Value, other: Value, mut keep: impl FnMut(MetadataKind, bool) -> bool) {
         self.retain_attachments(inst, |function, attachment| {
-            let text = |found: &Attachment| found.text.of(function.module.source);
-            keep(attachment.kind, function.attachments(other).iter().any(|found| text(found) == text(attachment)))
+            keep(attachment.kind, function.attachments(other).iter().any(|found| function.are_same(found, attachment)))
         });
+    }
+
+    pub(crate) fn as_built(&self, attachment: &Attachment) -> Option<&crate::Attachment> {
+        attachment.text.is_empty().then(|| &self.built.attachments[attachment.text.start as usize])
+    }
+
+    fn are_same(&self, a: &Attachment, b: &Attachment) -> bool {
+        match (self.as_built(a), self.as_built(b)) {
+            (None, None) => a.text.of(self.module.source) == b.text.of(self.module.source),
+            (a, b) => a == b,
+        }
+    }
+
+    fn kind_name(&self, attachment: &Attachment) -> &[u8] {
+        match self.as_built(attachment) {
+            Some(built) => built.kind.as_bytes(),
+            None => Cursor::new(self.module.source, attachment.text.start as usize + 1).identifier(),
+        }
+    }
+
+    /// Attaches a node, in place of any of the same kind, such as `prof`. With None, only removes that. Queries such as
+    /// [`metadata`](Self::metadata) see a new node once the module is read again.
+    ///
+    /// # Panics
+    /// If the kind is not made of letters, digits and `-$._`, or starts with a digit.
+    pub fn set_metadata(&mut self, inst: Value, kind: &str, node: Option<NodeRef>) {
+        assert!(is_plain_name(kind.as_bytes()), "metadata cannot have the kind {kind:?}");
+        let others = self.attachments(inst).iter().filter(|found| self.kind_name(found) != kind.as_bytes());
+        let mut all: SmallVec<[_; 8]> = others.copied().collect();
+        if let Some(node) = node {
+            let place = self.built.attachments.len();
+            let number = node.in_source().map_or(NONE, |node| node.0);
+            all.push(Attachment {
+                kind: MetadataKind::named(kind.as_bytes()),
+                node: number,
+                text: Span::new(place, place),
+            });
+            self.built.attachments.push(crate::Attachment { kind: kind.to_owned(), node });
+        }
+        self.set_attachments(inst, &all);
     }
 
     fn retain_attachments(&mut self, inst: Value, mut keep: impl FnMut(&Self, &Attachment) -> bool) {

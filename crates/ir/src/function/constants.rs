@@ -130,14 +130,9 @@ impl<'m> Function<'m> {
         (value, true)
     }
 
-    /// The source text of an opaque constant.
-    fn constant_text(&self, value: Value) -> &'m [u8] {
-        self.details[value.index()].body.of(self.module.source)
-    }
-
     /// The numbered node that an operand of type `metadata` names.
     pub fn as_metadata(&self, value: Value) -> Option<Metadata> {
-        let digits = self.constant_text(value).strip_prefix(b"!").filter(|_| self.op(value) == Op::Opaque)?;
+        let digits = (self.op(value) == Op::Opaque).then(|| self.opaque_text(value))?.strip_prefix(b"!")?;
         str::from_utf8(digits).ok()?.parse().ok().map(Metadata)
     }
 

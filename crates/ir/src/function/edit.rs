@@ -2,7 +2,7 @@
 
 use memopt_cfg::Block;
 
-use super::{Details, Flags, Function, Link, LocalName, NONE, Node, Op, Ordering, Predicate, Text, Value};
+use super::{Details, Flags, Function, Link, LocalName, NONE, Node, Op, Predicate, Text, Value};
 use crate::Type;
 use crate::span::Span;
 
@@ -13,6 +13,7 @@ const SPACING: u32 = 32;
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub enum Position {
+    /// Just before an instruction.
     Before(Value),
     /// Before everything, as suits a phi.
     Start(Block),
@@ -249,7 +250,7 @@ impl Function<'_> {
         }
     }
 
-    /// Adds an instruction with no flags. It must be arithmetic, a load, a store or an alloca.
+    /// Adds an instruction with no flags. It must be arithmetic, a load, a store, an alloca, `ret` or `unreachable`.
     pub fn insert(&mut self, position: Position, op: Op, ty: Type, operands: &[Value]) -> Value {
         let inst = self.push_node(op, ty);
         self.append_operands(inst, operands.iter().map(|&operand| (operand, Span::default())));
@@ -326,10 +327,10 @@ impl Function<'_> {
         }
     }
 
-    /// Changes the alignment, a base-two logarithm, of an alloca or of an access that is not atomic.
+    /// Changes the alignment, a base-two logarithm, of an alloca or of an access.
     pub fn set_align(&mut self, inst: Value, align: u8) {
         if self.align(inst) != align {
-            assert!(self.ordering(inst) == Ordering::NotAtomic && !self.flags(inst).has(Flags::PINNED));
+            assert!(!self.flags(inst).has(Flags::PINNED));
             self.node_mut(inst).align = align;
             self.touch(inst, Text::Stale);
         }

@@ -1,20 +1,26 @@
 //! One function's values and blocks, in flat arrays.
 
 mod assume;
+mod atomics;
 mod attachments;
 mod blocks;
+mod built;
 mod call;
+mod call_sites;
 mod constants;
+mod debug_clone;
 mod edge_index;
 mod edit;
 mod op;
 mod records;
+mod signature;
 
 use memopt_cfg::Block;
 use rustc_hash::FxHashMap;
 
 pub(crate) use self::attachments::{Attachment, MOST_ATTACHMENTS};
 pub(crate) use self::blocks::BlockData;
+use self::built::Built;
 pub use self::call::{Bundles, Call, MemoryIntrinsic};
 pub(crate) use self::constants::{ConstantKey, SmallInts};
 use self::edge_index::{EdgeIndex, EdgeList};
@@ -22,6 +28,7 @@ pub use self::edit::Position;
 pub use self::op::{Flags, Op, Ordering, Predicate};
 pub use self::records::Described;
 pub(crate) use self::records::{Record, expression_in};
+use self::signature::HeaderFacts;
 use crate::span::Span;
 use crate::{Global, GlobalId, Module, Type, Types, ValueAttrs};
 
@@ -62,7 +69,9 @@ impl Value {
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 #[non_exhaustive]
 pub struct Use {
+    /// The instruction.
     pub user: Value,
+    /// Which of its operands it is.
     pub index: usize,
 }
 
@@ -81,7 +90,7 @@ pub(crate) struct Node {
     pub ty: Type,
     pub first_operand: u32,
     pub operand_count: u32,
-    /// A type, a global, or an index into `numbers`, `calls` or `phi_blocks`, as the opcode needs.
+    /// A type, a global, or an index into `numbers`, `calls`, `phi_blocks` or `built`, as the opcode needs.
     pub extra: u32,
     pub block: Block,
     pub previous: Value,
@@ -174,7 +183,7 @@ pub(crate) struct Link {
 pub struct Function<'m> {
     pub(crate) module: &'m Module<'m>,
     pub(crate) id: GlobalId,
-    pub(crate) header: &'m Global<'m>,
+    pub(crate) header: HeaderFacts<'m>,
     pub(crate) types: Types<'m>,
     pub(crate) nodes: Vec<Node>,
     pub(crate) details: Vec<Details>,
@@ -196,10 +205,42 @@ pub struct Function<'m> {
     pub(crate) attachments: Vec<Attachment>,
     pub(crate) records: Vec<Record>,
     pub(crate) record_operands: Vec<(Span, Value)>,
+    pub(crate) built: Built,
     pub(crate) edits: u64,
 }
 
 impl<'m> Function<'m> {
+    /// A function with no values or blocks, and with room for about this many values.
+    #[inline]
+    pub(crate) fn empty(module: &'m Module<'m>, id: GlobalId, values: usize) -> Self {
+        Self {
+            module,
+            id,
+            header: HeaderFacts::Read(module.global(id)),
+            types: module.new_types(),
+            nodes: Vec::with_capacity(values),
+            details: Vec::with_capacity(values),
+            operands: Vec::with_capacity(values * 2),
+            links: Vec::with_capacity(values * 2),
+            operand_spans: Vec::with_capacity(values * 2),
+            blocks: Vec::with_capacity(values / 5),
+            label_spans: Vec::with_capacity(values / 4),
+            phi_blocks: Vec::with_capacity(values / 8),
+            edge_index: EdgeIndex::default(),
+            numbers: Vec::with_capacity(32),
+            small_ints: SmallInts::default(),
+            generations: Vec::new(),
+            constants: FxHashMap::with_capacity_and_hasher(values.min(200) / 4, Default::default()),
+            calls: Vec::with_capacity(values / 12),
+            argument_attrs: Vec::with_capacity(values / 6),
+            attachments: Vec::with_capacity(values / 3),
+            records: Vec::new(),
+            record_operands: Vec::new(),
+            built: Built::default(),
+            edits: 0,
+        }
+    }
+
     #[inline]
     pub(crate) fn node(&self, value: Value) -> &Node {
         &self.nodes[value.index()]
@@ -223,16 +264,16 @@ impl<'m> Function<'m> {
         self.module
     }
 
-    /// Its handle in the module.
+    /// Its handle in the module. For a [new](Self::is_new) function, that of the global that it was made from.
     #[inline]
     pub fn id(&self) -> GlobalId {
         self.id
     }
 
-    /// Its name, parameters and attributes.
+    /// What is known from its header. [`read_header`](Self::read_header) gives all of it.
     #[inline]
-    pub fn header(&self) -> &'m Global<'m> {
-        self.header
+    pub fn header(&self) -> &Global<'m> {
+        &self.header
     }
 
     /// Its types, and the module's.

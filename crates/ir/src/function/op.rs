@@ -14,7 +14,9 @@ macro_rules! opcodes {
             Float,
             /// `null`, or `zeroinitializer` of a type that has no other spelling for it.
             Zero,
+            /// `undef`.
             Undef,
+            /// `poison`.
             Poison,
             /// The address of a global.
             Global,
@@ -22,10 +24,11 @@ macro_rules! opcodes {
             GlobalOffset,
             /// Any other constant, known only by its text.
             Opaque,
+            /// An argument of the function.
             Argument,
             /// An instruction that was erased, or a name that is not defined yet.
             Absent,
-            $($op,)*
+            $(#[doc = concat!("The instruction `", stringify!($op), "`, by LLVM's name.")] $op,)*
         }
 
         impl Op {
@@ -203,8 +206,11 @@ impl Flags {
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 #[non_exhaustive]
 pub enum Ordering {
+    /// A plain access.
     NotAtomic,
+    /// `unordered`: it does not tear.
     Unordered,
+    /// `monotonic`: all threads agree on the order of such accesses to one address.
     Monotonic,
     /// Acquire, release, both, or sequentially consistent.
     Synchronizing,

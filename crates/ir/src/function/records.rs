@@ -73,7 +73,7 @@ impl Function<'_> {
     }
 
     /// Drops those of a block's records that may be out of date further on, since their variable has others.
-    pub(crate) fn keep_lasting_records(&mut self, block: memopt_cfg::Block) {
+    pub fn keep_lasting_records(&mut self, block: memopt_cfg::Block) {
         let variable = |record: &Record| {
             let text = if record.value == Value::NONE { record.text } else { record.variable }.of(self.module.source);
             let start = text.windows(2).position(|pair| pair[0] == b'!' && pair[1].is_ascii_digit())?;
@@ -196,6 +196,7 @@ impl Function<'_> {
 #[derive(Clone, Copy, Debug)]
 #[non_exhaustive]
 pub struct Described {
+    /// The value.
     pub value: Value,
     /// The `DILocalVariable`.
     pub variable: Metadata,

@@ -9,7 +9,7 @@ use crate::{Captures, FnFlags, Memory, ModRef, Types, ValueAttrs, ValueFlags};
 
 /// The base-two logarithm of the alignment at the cursor.
 #[inline(always)]
-pub(super) fn alignment(cursor: &mut Cursor<'_>) -> Result<u8> {
+pub(crate) fn alignment(cursor: &mut Cursor<'_>) -> Result<u8> {
     let start = cursor.at;
     let bytes = match cursor.eat_short_number(0) {
         Some(bytes) => bytes.into(),
@@ -40,7 +40,7 @@ fn string_attribute<'s>(cursor: &mut Cursor<'s>) -> Result<(&'s [u8], Span)> {
 
 /// The attributes of a parameter, an argument or a result: every word up to a type, a value or punctuation.
 #[inline]
-pub(super) fn value_attributes<'s>(cursor: &mut Cursor<'s>, types: &mut Types<'s>) -> Result<ValueAttrs> {
+pub(crate) fn value_attributes<'s>(cursor: &mut Cursor<'s>, types: &mut Types<'s>) -> Result<ValueAttrs> {
     let mut attrs = ValueAttrs::default();
     loop {
         match cursor.peek() {
@@ -97,15 +97,19 @@ fn value_attribute<'s>(cursor: &mut Cursor<'s>, types: &mut Types<'s>, attrs: &m
         }
         b"cc" => drop(cursor.unsigned()?),
         _ => {
-            let is_calling_convention = word.ends_with(b"cc")
-                || [&b"amdgpu_"[..], b"spir_", b"ptx_", b"aarch64_"].iter().any(|target| word.starts_with(target));
-            if !is_calling_convention {
+            if !is_calling_convention(word) {
                 attrs.flags |= ValueFlags::UNKNOWN;
             }
             skip_arguments(cursor)?;
         }
     }
     Ok(true)
+}
+
+pub(crate) fn is_calling_convention(word: &[u8]) -> bool {
+    word.ends_with(b"cc")
+        || matches!(word, [b'c', b'c', b'0'..=b'9', ..])
+        || [&b"amdgpu_"[..], b"spir_", b"ptx_", b"aarch64_"].iter().any(|target| word.starts_with(target))
 }
 
 fn captures(cursor: &mut Cursor<'_>) -> Result<Captures> {
@@ -247,7 +251,7 @@ fn function_flag(word: &[u8]) -> Option<FnFlags> {
 }
 
 /// Takes one attribute of a function or a call, if the cursor is at a known one.
-pub(super) fn function_attribute(cursor: &mut Cursor<'_>, group: &mut AttributeGroup) -> Result<bool> {
+pub(crate) fn function_attribute(cursor: &mut Cursor<'_>, group: &mut AttributeGroup) -> Result<bool> {
     let attrs = &mut group.attrs;
     if cursor.peek() == b'"' {
         if cursor.byte(cursor.string_end(cursor.at)?) == b':' {
@@ -304,7 +308,7 @@ pub(super) fn function_attribute(cursor: &mut Cursor<'_>, group: &mut AttributeG
 }
 
 /// Takes a word that must be an attribute, though not a known one.
-pub(super) fn unknown_attribute(cursor: &mut Cursor<'_>, group: &mut AttributeGroup) -> Result<()> {
+pub(crate) fn unknown_attribute(cursor: &mut Cursor<'_>, group: &mut AttributeGroup) -> Result<()> {
     match cursor.word() {
         [] => return Err(cursor.expected("an attribute")),
         b"align" => {}

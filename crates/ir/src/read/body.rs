@@ -7,9 +7,9 @@ use super::global::skip_metadata;
 use super::module::skip_use_order;
 use super::{Cursor, read_type, skip_constant};
 use crate::error::{Error, Result};
-use crate::function::{Attachment, Details, LocalName, MOST_ATTACHMENTS, NONE, Node, Record, SmallInts, Text};
+use crate::function::{Attachment, Details, LocalName, MOST_ATTACHMENTS, NONE, Node, Record, Text};
 use crate::span::{Name, Span};
-use crate::{Function, GlobalId, Metadata, MetadataKind, Module, Op, Type, Types, Value};
+use crate::{Function, GlobalId, Metadata, MetadataKind, Module, Op, Type, Value};
 
 impl Module<'_> {
     /// About how many bytes of text a function has for each value, with those that passes will add.
@@ -47,31 +47,7 @@ impl<'m> Function<'m> {
     pub fn parse(module: &'m Module<'m>, id: GlobalId) -> Result<Self> {
         let header = module.global(id);
         let values = header.text_size() / module.bytes_per_value() + 16;
-        let function = Function {
-            module,
-            id,
-            header,
-            types: Types::on(Some(&module.types)),
-            nodes: Vec::with_capacity(values),
-            details: Vec::with_capacity(values),
-            operands: Vec::with_capacity(values * 2),
-            links: Vec::with_capacity(values * 2),
-            operand_spans: Vec::with_capacity(values * 2),
-            blocks: Vec::with_capacity(values / 5),
-            label_spans: Vec::with_capacity(values / 4),
-            phi_blocks: Vec::with_capacity(values / 8),
-            edge_index: Default::default(),
-            numbers: Vec::with_capacity(32),
-            small_ints: SmallInts::default(),
-            generations: Vec::new(),
-            constants: FxHashMap::with_capacity_and_hasher(values.min(200) / 4, Default::default()),
-            calls: Vec::with_capacity(values / 12),
-            argument_attrs: Vec::with_capacity(values / 6),
-            attachments: Vec::with_capacity(values / 3),
-            records: Vec::new(),
-            record_operands: Vec::new(),
-            edits: 0,
-        };
+        let function = Self::empty(module, id, values);
         let mut reader = BodyReader {
             cursor: Cursor::new(&module.source[..header.body.end as usize], header.body.start as usize + 1),
             function,
@@ -168,7 +144,7 @@ impl<'m> BodyReader<'m> {
     }
 
     fn arguments(&mut self) -> Result<()> {
-        for parameter in &self.function.header().parameters {
+        for parameter in &self.function.module.global(self.function.id).parameters {
             let start = parameter.name.start as usize;
             let mut given = None;
             if !parameter.name.is_empty() {

@@ -6,6 +6,7 @@ use super::global::skip_metadata;
 use super::instruction::Parsed;
 use super::types::{address_space, read_type};
 use crate::error::{Error, Result};
+use crate::function::NONE;
 use crate::module::AttributeGroup;
 use crate::{Bundles, Call, FnAttrs, GlobalId, GlobalKind, Op, Type, TypeKind, Value, ValueAttrs};
 
@@ -38,11 +39,7 @@ impl BodyReader<'_> {
         let bundles = self.bundles()?;
         let callee = self.callee(target.0, signature, inst.ty, argument_count);
         if let Some(callee) = callee.map(|id| self.function.module.global(id)) {
-            attrs.add(&callee.attrs);
-            result.add(&callee.result);
-            for (attrs, parameter) in self.function.argument_attrs[first_attrs..].iter_mut().zip(&callee.parameters) {
-                attrs.add(&parameter.attrs);
-            }
+            callee.add_promises(&mut attrs, &mut result, &mut self.function.argument_attrs[first_attrs..]);
         }
         self.operands.push(target);
         if inst.op != Op::Call {
@@ -67,6 +64,7 @@ impl BodyReader<'_> {
             is_must_tail,
             argument_count: argument_count as u32,
             first_attrs: first_attrs as u32,
+            site: NONE,
         });
         Ok(true)
     }
@@ -153,11 +151,7 @@ impl BodyReader<'_> {
         let mut bundles = Bundles::None;
         if self.cursor.peek() == b'[' {
             self.list(b'[', b']', |reader| {
-                bundles = bundles.max(match reader.cursor.string()? {
-                    b"funclet" | b"kcfi" | b"ptrauth" | b"convergencectrl" => Bundles::Inert,
-                    b"deopt" => Bundles::Reading,
-                    _ => Bundles::Unknown,
-                });
+                bundles = bundles.max(Bundles::tagged(reader.cursor.string()?));
                 let attrs = reader.function.argument_attrs.len();
                 reader.list(b'(', b')', Self::argument).map(|()| reader.function.argument_attrs.truncate(attrs))
             })?;

@@ -52,7 +52,7 @@ pub(crate) fn skip_constant<'s>(
 }
 
 /// Skips the flags of a constant expression. True if they include `inrange`.
-fn skip_modifiers(cursor: &mut Cursor<'_>) -> Result<bool> {
+pub(crate) fn skip_modifiers(cursor: &mut Cursor<'_>) -> Result<bool> {
     let mut has_range = false;
     loop {
         match cursor.word() {

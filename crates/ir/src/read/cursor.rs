@@ -31,6 +31,11 @@ pub(crate) fn is_name_byte(byte: u8) -> bool {
     CLASSES[usize::from(byte)] & NAME != 0
 }
 
+/// Whether a name needs no quotes.
+pub(crate) fn is_plain_name(name: &[u8]) -> bool {
+    name.first().is_some_and(|first| !first.is_ascii_digit()) && name.iter().copied().all(is_name_byte)
+}
+
 #[derive(Clone, Copy)]
 pub(crate) struct Cursor<'s> {
     pub source: &'s [u8],

@@ -25,7 +25,7 @@ pub(crate) fn blank<'s>(kind: GlobalKind) -> Global<'s> {
         variadic: false,
         name: Name::Number(0),
         spelling: b"",
-        start: 0,
+        whole: Span::default(),
         offset: 0,
         body: Span::default(),
         features: Span::default(),
@@ -122,6 +122,7 @@ impl<'s> ModuleReader<'s> {
         }
         let mut ignored = AttributeGroup::default();
         while self.group_reference()?.is_some() || function_attribute(&mut self.cursor, &mut ignored)? {}
+        global.whole = self.cursor.span_from(global.offset as usize);
         self.module.globals.push(global);
         Ok(())
     }
@@ -158,9 +159,9 @@ impl<'s> ModuleReader<'s> {
         Ok(true)
     }
 
-    pub(super) fn function(&mut self, is_defined: bool) -> Result<()> {
+    /// Reads what follows the `define` or `declare` at `start`.
+    pub(super) fn function(&mut self, start: usize, is_defined: bool) -> Result<()> {
         let (mut global, id) = (blank(GlobalKind::Function), GlobalId(self.module.globals.len() as u32));
-        global.start = self.cursor.at as u32;
         while self.cursor.peek() == b'!' {
             self.attachment(&mut global)?;
         }
@@ -196,6 +197,7 @@ impl<'s> ModuleReader<'s> {
             global.body = skip_body(&mut self.cursor, &mut self.module.sigils)?;
             self.module.definitions.push(id);
         }
+        global.whole = self.cursor.span_from(start);
         self.module.globals.push(global);
         Ok(())
     }
@@ -230,7 +232,7 @@ fn skip_attachment(cursor: &mut Cursor<'_>) -> Result<()> {
 }
 
 /// Skips a reference to a node, a string, or a node written in place.
-pub(super) fn skip_metadata(cursor: &mut Cursor<'_>) -> Result<()> {
+pub(crate) fn skip_metadata(cursor: &mut Cursor<'_>) -> Result<()> {
     if cursor.peek() == b'!' && cursor.eat_short_number(1).is_some() {
         return Ok(());
     }

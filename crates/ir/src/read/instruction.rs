@@ -313,7 +313,9 @@ impl BodyReader<'_> {
         };
         if is_atomic {
             if self.cursor.eat_word("syncscope") {
-                self.cursor.skip_group()?;
+                self.cursor.expect(b'(')?;
+                self.cursor.string()?;
+                self.cursor.expect(b')')?;
             }
             inst.ordering = self.ordering(inst.op)?;
             if inst.op == Op::CmpXchg {

@@ -13,10 +13,13 @@ mod module;
 pub(crate) mod scan;
 mod types;
 
-pub(crate) use constant::{Literal, literal, skip_constant};
-pub(crate) use cursor::{Cursor, is_name_byte};
-pub(crate) use global::blank;
-pub(crate) use types::read_type;
+pub(crate) use attributes::{
+    alignment, function_attribute, is_calling_convention, unknown_attribute, value_attributes,
+};
+pub(crate) use constant::{Literal, literal, skip_constant, skip_modifiers};
+pub(crate) use cursor::{Cursor, is_name_byte, is_plain_name};
+pub(crate) use global::{blank, skip_metadata};
+pub(crate) use types::{address_space, is_type_word, read_type};
 
 use crate::Error;
 

@@ -54,6 +54,7 @@ impl<'s> Module<'s> {
             group_texts: FxHashMap::default(),
             metadata: MetadataIndex::default(),
             use_orders: Vec::new(),
+            summaries: Vec::new(),
             taken_labels: FxHashMap::default(),
             has_assembly: false,
             semantic_interposition: false,
@@ -91,12 +92,16 @@ impl<'s> ModuleReader<'s> {
                 self.cursor.word();
                 return Ok(());
             }
-            b'^' => return self.summary(),
+            b'^' => {
+                self.summary()?;
+                self.module.summaries.push(self.cursor.span_from(before.at));
+                return Ok(());
+            }
             _ => {}
         }
         match self.cursor.word() {
-            b"define" => self.function(true),
-            b"declare" => self.function(false),
+            b"define" => self.function(before.at, true),
+            b"declare" => self.function(before.at, false),
             b"attributes" => self.attribute_group(),
             b"target" => self.target(),
             b"source_filename" => self.cursor.expect(b'=').and_then(|()| self.cursor.string()).map(drop),

@@ -69,6 +69,24 @@ pub(crate) fn next_of<const N: usize>(source: &[u8], at: usize, wanted: &[u8; N]
     find(source, at, |bytes| among(bytes, wanted))
 }
 
+/// Each place where `sigil` is, outside strings and comments.
+pub(crate) fn sigils(text: &[u8], sigil: u8) -> impl Iterator<Item = usize> {
+    let cursor = super::Cursor { source: text, at: 0, previous_end: 0 };
+    let mut from = 0;
+    std::iter::from_fn(move || {
+        loop {
+            let at = next_of(text, from, &[sigil, b'"', b';', b'/']);
+            from = match *text.get(at)? {
+                b'"' => cursor.string_end(at).ok()?,
+                _ => cursor.comment_end(at).ok()?.unwrap_or(at + 1),
+            };
+            if text[at] == sigil {
+                return Some(at);
+            }
+        }
+    })
+}
+
 /// The value and the length of the number at `at`, if it has one to seven digits.
 #[inline(always)]
 pub(super) fn short_number(source: &[u8], at: usize) -> Option<(u32, usize)> {

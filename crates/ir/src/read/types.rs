@@ -7,7 +7,7 @@ use crate::{Type, TypeKind, Types};
 const MAX_INTEGER_BITS: u32 = 1 << 23;
 
 /// Whether a type starts with this keyword.
-pub(super) fn is_type_word(word: &[u8]) -> bool {
+pub(crate) fn is_type_word(word: &[u8]) -> bool {
     matches!(word, [b'i', b'0'..=b'9', ..] | b"ptr" | b"target") || simple_kind(word).is_some()
 }
 
@@ -209,7 +209,7 @@ fn keyword<'s>(cursor: &mut Cursor<'s>, types: &mut Types<'s>) -> Result<Type> {
 
 /// An optional `addrspace(N)`.
 #[inline(always)]
-pub(super) fn address_space(cursor: &mut Cursor<'_>) -> Result<Option<u32>> {
+pub(crate) fn address_space(cursor: &mut Cursor<'_>) -> Result<Option<u32>> {
     if cursor.eat_word("addrspace") { numbered_space(cursor).map(Some) } else { Ok(None) }
 }
 

@@ -2,52 +2,79 @@
 
 use memopt_cfg::{Block, Graph};
 
-use super::Written;
 use super::names::Writer;
+use super::{Printed, Target};
 use crate::function::{LocalName, Record, expression_in};
-use crate::{Function, Op, Value};
+use crate::module::{Edit, Part};
+use crate::{Edits, Function, Header, Op, Value};
 
 impl Function<'_> {
-    /// The function's text, for [`Module::write`](crate::Module::write). An edited body loses its comments.
-    pub fn write(&self) -> Written {
-        let mut written = self.unwritten();
-        if self.edits > 0 {
-            let mut writer = Writer::new(self, self.header().text_size());
-            writer.body(|_, _, _| {}, |_, _| false);
-            written.label_prefix = writer.renames_numbers.then_some(writer.prefix);
-            written.body = Some(writer.out);
+    /// Prints what was done to the function, or all of a new one, for [`Module::write`](crate::Module::write). The set
+    /// includes its [`module_edits`](Self::module_edits). An edited body loses its comments.
+    pub fn write(&self) -> Edits {
+        let mut edits = self.built.module_edits.clone();
+        let callees = self.calls.iter().filter(|call| call.is_intrinsic).filter_map(|call| call.callee);
+        let describer = self.records.iter().find(|record| self.is_new_call(record)).map(|_| self.module.debug_value());
+        callees.chain(describer).for_each(|callee| self.module.declare_intrinsic(callee, &mut edits));
+        match self.built.header.as_deref() {
+            Some(header) if self.is_new() => {
+                edits.set(Part::Global(header.properties.name.clone()), Edit::Exclusive(self.print_definition(header)));
+            }
+            header if self.edits > 0 => {
+                let mut writer = Writer::new(self, self.header().text_size());
+                if let Some(header) = header {
+                    edits.set(Part::Header(self.id), Edit::Exclusive(writer.header(header)));
+                }
+                writer.body(|_, _, _| {});
+                let label_prefix = writer.renames_numbers.then_some(writer.prefix);
+                edits.set(Part::Body(self.id), Edit::Body { text: writer.out, label_prefix });
+            }
+            _ => {}
         }
-        written
+        edits
     }
 
-    pub(super) fn unwritten(&self) -> Written {
-        let callees = self.calls.iter().filter_map(|call| call.callee);
-        let describer = self.records.iter().find(|record| self.is_new_call(record)).map(|_| self.module.debug_value());
-        let undeclared = callees.chain(describer).filter(|&callee| self.module.offset(callee) == 0).collect();
-        Written { id: self.id, body: None, undeclared, label_prefix: None, appendix: Default::default() }
+    /// The header and the body.
+    pub(crate) fn print_definition(&self, header: &Header) -> Printed {
+        let mut writer = Writer::new(self, 0);
+        writer.out = writer.header(header);
+        writer.body(|_, _, _| {});
+        let copies = &self.built.node_copies;
+        if copies.is_empty() {
+            return writer.out;
+        }
+        writer.out.with_nodes_replaced(|node| copies.get(&node).cloned().map(Target::New))
     }
 
     /// The whole function, for people to read. `annotate` may write lines after a label (no instruction) and before
     /// an instruction.
     pub fn annotated(&self, annotate: impl FnMut(&mut Vec<u8>, Block, Option<Value>)) -> Vec<u8> {
-        let (header, source) = (self.header(), self.module.source);
-        let mut writer = Writer::new(self, header.text_size());
-        writer.text("define ");
-        writer.out.extend(&source[header.start as usize..header.body.start as usize]);
+        let mut writer = Writer::new(self, 0);
         writer.renames_numbers = false;
-        writer.body(annotate, |_, _| false);
+        writer.out = match &self.built.header {
+            Some(header) => writer.header(header),
+            None => self.header().header_span().of(self.module.source).to_vec().into(),
+        };
+        writer.body(annotate);
         writer.text("\n");
-        writer.out
+        writer.out.shown()
     }
 }
 
 impl Writer<'_, '_> {
-    /// `replace` may write something else for an instruction, and returns whether it did.
-    pub(super) fn body(
-        &mut self,
-        mut annotate: impl FnMut(&mut Vec<u8>, Block, Option<Value>),
-        mut replace: impl FnMut(&mut Self, Value) -> bool,
-    ) {
+    /// The text of a header, with the names that the body has for its arguments.
+    fn header(&self, header: &Header) -> Printed {
+        let mut writer = Writer::new(self.function, 0);
+        let name = |argument| {
+            writer.value(argument);
+            std::mem::take(&mut writer.out.bytes)
+        };
+        let names: Vec<_> = self.function.arguments().map(name).collect();
+        writer.print(|printer| printer.definition(header, &names));
+        writer.out
+    }
+
+    fn body(&mut self, mut annotate: impl FnMut(&mut Vec<u8>, Block, Option<Value>)) {
         let function = self.function;
         self.text("{\n");
         for block in function.blocks() {
@@ -59,16 +86,14 @@ impl Writer<'_, '_> {
                 self.block_name(block);
                 self.text(":\n");
             }
-            annotate(&mut self.out, block, None);
+            annotate(&mut self.out.bytes, block, None);
             for inst in function.insts(block) {
                 if !function.records.is_empty() {
                     function.records_before(inst).for_each(|record| self.record(record));
                 }
-                annotate(&mut self.out, block, Some(inst));
+                annotate(&mut self.out.bytes, block, Some(inst));
                 self.text("  ");
-                if !replace(self, inst) {
-                    self.instruction(inst);
-                }
+                self.instruction(inst);
                 self.text("\n");
             }
         }
@@ -88,11 +113,11 @@ impl Writer<'_, '_> {
             self.described(value);
             let mut rest = record.variable.of(self.source);
             if let Some(expression) = (!record.fragment.is_empty()).then(|| expression_in(rest)).flatten() {
-                self.out.extend_from_slice(&rest[..expression.start]);
+                self.out.bytes.extend_from_slice(&rest[..expression.start]);
                 self.text(&format!("DW_OP_LLVM_fragment, {}, {}", record.fragment.start, record.fragment.len()));
                 rest = &rest[expression.end..];
             }
-            self.out.extend_from_slice(rest);
+            self.out.bytes.extend_from_slice(rest);
             self.text("\n");
         } else if !record.text.is_empty() {
             self.text(if self.source[record.text.start as usize] == b'#' { "    " } else { "  " });

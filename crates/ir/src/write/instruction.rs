@@ -1,12 +1,15 @@
 //! Writes one instruction: as it was, patched, or anew.
 
+use std::borrow::Cow;
+
 use memopt_cfg::Graph;
 use smallvec::SmallVec;
 
+use super::Printer;
 use super::names::Writer;
 use crate::function::Text;
 use crate::span::Span;
-use crate::{Flags, Op, Ordering, Type, Value};
+use crate::{CallSite, Flags, Op, Type, Value};
 
 impl Writer<'_, '_> {
     #[inline(always)]
@@ -33,8 +36,12 @@ impl Writer<'_, '_> {
             self.patched(inst)
         }
         for attachment in function.attachments(inst) {
-            self.text(", ");
-            self.copy(attachment.text.start, attachment.text.end);
+            if let Some(built) = function.as_built(attachment) {
+                self.print(|printer| printer.attachments(std::slice::from_ref(built), ", "));
+            } else {
+                self.text(", ");
+                self.copy(attachment.text.start, attachment.text.end);
+            }
         }
     }
 
@@ -50,9 +57,6 @@ impl Writer<'_, '_> {
         }
         let body = function.details[inst.index()].body;
         let mut copied = body.start;
-        if node.op == Op::Call && function.call(inst).is_tail && body.of(self.source).starts_with(b"call") {
-            self.text("tail ");
-        }
         for &(span, index) in &holes {
             self.copy(copied, span.start);
             self.replace(span, |writer| match function.operands(inst).get(index) {
@@ -79,7 +83,7 @@ impl Writer<'_, '_> {
         }
     }
 
-    pub(super) fn typed_list(&mut self, values: &[Value]) {
+    fn typed_list(&mut self, values: &[Value]) {
         for (index, &value) in values.iter().enumerate() {
             self.text(if index > 0 { ", " } else { "" });
             self.typed(value);
@@ -89,11 +93,18 @@ impl Writer<'_, '_> {
     fn anew(&mut self, inst: Value) {
         let (function, node) = (self.function, self.function.node(inst));
         let (op, operands) = (node.op, function.operands(inst));
-        let is_read_call = op.is_call() && !function.details[inst.index()].body.is_empty();
-        assert!(node.ordering == Ordering::NotAtomic && !is_read_call, "only the source has all of this instruction");
+        if op.is_call() {
+            return self.call(inst);
+        }
+        let atomic = function.atomic(inst).expect("the reader took this instruction");
         self.text(op.keyword());
-        self.text(if op == Op::Unreachable { "" } else { " " });
-        self.write_flags(op, node.flags);
+        if let Some(atomic) = &atomic {
+            self.print(|printer| printer.atomic_prefix(atomic, op, node.flags.has(Flags::VOLATILE)));
+        }
+        self.text(if matches!(op, Op::Unreachable | Op::Fence) { "" } else { " " });
+        if atomic.is_none() {
+            self.write_flags(op, node.flags);
+        }
         match op {
             _ if op.is_binary() || op == Op::ICmp || op == Op::FCmp => {
                 if !op.is_binary() {
@@ -130,10 +141,13 @@ impl Writer<'_, '_> {
                     self.block(target);
                 }
             }
-            Op::Call => self.intrinsic_call(inst),
+            Op::Ret if operands.is_empty() => self.text("void"),
             _ => self.typed_list(operands),
         }
-        if matches!(op, Op::Load | Op::Store | Op::Alloca) {
+        if let Some(atomic) = &atomic {
+            self.print(|printer| printer.atomic_suffix(atomic));
+        }
+        if matches!(op, Op::Load | Op::Store | Op::Alloca | Op::CmpXchg | Op::AtomicRmw) {
             self.text(", align ");
             self.number(1u64 << node.align);
         }
@@ -154,22 +168,45 @@ impl Writer<'_, '_> {
         }
     }
 
-    fn intrinsic_call(&mut self, call: Value) {
-        let function = self.function;
-        self.text("void ");
-        self.value(*function.operands(call).last().expect("a callee"));
-        for (index, (&argument, attrs)) in
-            function.call_arguments(call).iter().zip(function.argument_attrs(call)).enumerate()
-        {
-            self.text(if index > 0 { ", " } else { "(" });
-            self.ty(function.ty(argument));
-            if attrs.align > 0 {
-                self.text(" align ");
-                self.number(1u64 << attrs.align);
-            }
+    fn call(&mut self, inst: Value) {
+        let (function, op) = (self.function, self.function.op(inst));
+        // A call that was never rebuilt is read now, which may take types that the function has not needed.
+        let mut types = Cow::Borrowed(&function.types);
+        let site = function
+            .built_call_site(inst)
+            .unwrap_or_else(|| CallSite::read(function, inst, types.to_mut()).expect("the reader took this call"));
+        if let Some(marker) = site.tail {
+            self.text(marker.keyword());
             self.text(" ");
-            self.value(argument);
         }
-        self.text(")");
+        self.text(op.keyword());
+        for (word, _) in Flags::WORDS.into_iter().filter(|&(_, flag)| function.flags(inst).has(flag)) {
+            self.text(" ");
+            self.text(word);
+        }
+        let mut printer = Printer { types: &types, out: std::mem::take(&mut self.out) };
+        printer.call_site(function, op, &site, |printer, value| {
+            std::mem::swap(&mut self.out, &mut printer.out);
+            self.value(value);
+            std::mem::swap(&mut self.out, &mut printer.out);
+        });
+        self.out = printer.out;
+        if op != Op::Call {
+            self.call_labels(inst);
+        }
+    }
+
+    fn call_labels(&mut self, inst: Value) {
+        let function = self.function;
+        let (&normal, others) = function.successors(function.block_of(inst)).split_first().expect("a normal label");
+        let [open, close] = if function.op(inst) == Op::Invoke { [" unwind ", ""] } else { [" [", "]"] };
+        self.text(" to label ");
+        self.block(normal);
+        self.text(open);
+        for (index, &other) in others.iter().enumerate() {
+            self.text(if index > 0 { ", label " } else { "label " });
+            self.block(other);
+        }
+        self.text(close);
     }
 }

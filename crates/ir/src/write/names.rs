@@ -7,6 +7,7 @@ use std::io::Write;
 use memopt_cfg::Block;
 use rustc_hash::FxHashSet;
 
+use super::{Printed, Printer};
 use crate::function::LocalName;
 use crate::read::is_name_byte;
 use crate::span::Span;
@@ -15,7 +16,7 @@ use crate::{Function, Op, Type, Value};
 pub(super) struct Writer<'f, 'm> {
     pub function: &'f Function<'m>,
     pub source: &'m [u8],
-    pub out: Vec<u8>,
+    pub out: Printed,
     /// Starts every made-up name, and none of the function's own.
     pub prefix: String,
     pub renames_numbers: bool,
@@ -29,7 +30,7 @@ impl<'f, 'm> Writer<'f, 'm> {
         Self {
             function,
             source,
-            out: Vec::with_capacity(capacity + 256),
+            out: Vec::with_capacity(capacity + 256).into(),
             prefix,
             renames_numbers: function.module.needs_dense_numbers,
         }
@@ -37,7 +38,14 @@ impl<'f, 'm> Writer<'f, 'm> {
 
     #[inline]
     pub fn text(&mut self, text: &str) {
-        self.out.extend_from_slice(text.as_bytes());
+        self.out.bytes.extend_from_slice(text.as_bytes());
+    }
+
+    /// Writes a structured form.
+    pub fn print(&mut self, print: impl FnOnce(&mut Printer<'f, 'm>)) {
+        let mut printer = Printer { types: &self.function.types, out: std::mem::take(&mut self.out) };
+        print(&mut printer);
+        self.out = printer.out;
     }
 
     #[inline]
@@ -52,10 +60,10 @@ impl<'f, 'm> Writer<'f, 'm> {
         let (start, length) = (start as usize, (end - start) as usize);
         match self.source.get(start..start + SHORT).filter(|_| length <= SHORT) {
             Some(ample) => {
-                self.out.extend_from_slice(ample);
-                self.out.truncate(self.out.len() - (SHORT - length));
+                self.out.bytes.extend_from_slice(ample);
+                self.out.bytes.truncate(self.out.bytes.len() - (SHORT - length));
             }
-            None => self.out.extend_from_slice(&self.source[start..start + length]),
+            None => self.out.bytes.extend_from_slice(&self.source[start..start + length]),
         }
     }
 
@@ -77,12 +85,12 @@ impl<'f, 'm> Writer<'f, 'm> {
             LocalName::Text(span) => self.copy(span.start, span.end),
             LocalName::Number(number) => {
                 if may_rename && self.renames_numbers {
-                    self.out.extend_from_slice(self.prefix.as_bytes());
+                    self.out.bytes.extend_from_slice(self.prefix.as_bytes());
                 }
                 self.number(number);
             }
             LocalName::Fresh => {
-                self.out.extend_from_slice(self.prefix.as_bytes());
+                self.out.bytes.extend_from_slice(self.prefix.as_bytes());
                 self.text(kind);
                 self.number(index as u32);
             }
@@ -93,7 +101,7 @@ impl<'f, 'm> Writer<'f, 'm> {
         match self.function.blocks[block.index()].name {
             // A label may start with a digit, but a reference to it then needs quotes.
             LocalName::Text(span) if self.source[span.start as usize].is_ascii_digit() => {
-                self.out.extend([b"\"", span.of(self.source), b"\""].concat());
+                self.out.bytes.extend([b"\"", span.of(self.source), b"\""].concat());
             }
             name => self.local(name, "b", block.index(), true),
         }
@@ -106,7 +114,7 @@ impl<'f, 'm> Writer<'f, 'm> {
 
     #[inline]
     pub fn ty(&mut self, ty: Type) {
-        self.function.types.write(ty, &mut self.out);
+        self.function.types.write(ty, &mut self.out.bytes);
     }
 
     pub fn typed(&mut self, value: Value) {
@@ -123,7 +131,8 @@ impl<'f, 'm> Writer<'f, 'm> {
                 self.text("%");
                 self.local(details.name, "v", value.index(), op != Op::Argument);
             }
-            _ if !details.body.is_empty() => self.out.extend_from_slice(details.body.of(self.source)),
+            _ if !details.body.is_empty() => self.out.bytes.extend_from_slice(details.body.of(self.source)),
+            Op::Opaque => self.out.bytes.extend_from_slice(function.opaque_text(value)),
             Op::Int if ty == Type::I1 => self.text(if function.as_bits(value) == Some(0) { "false" } else { "true" }),
             Op::Int => match function.as_signed(value).expect("an integer") {
                 small @ 0..=0xffff_ffff => self.number(small as u32),
@@ -133,19 +142,19 @@ impl<'f, 'm> Writer<'f, 'm> {
                 let bits = function.as_bits(value).expect("a float");
                 let double =
                     if ty == Type::FLOAT { f64::from(f32::from_bits(bits as u32)).to_bits() } else { bits as u64 };
-                drop(write!(self.out, "0x{double:016X}"));
+                drop(write!(self.out.bytes, "0x{double:016X}"));
             }
             Op::Zero => self.text(if function.types.is_pointer(ty) { "null" } else { "zeroinitializer" }),
             Op::Undef => self.text("undef"),
             Op::Poison => self.text(if ty == Type::TOKEN { "none" } else { "poison" }),
             Op::Global => {
-                self.out.extend_from_slice(function.module.spelling(function.as_global(value).expect("a global")))
+                self.out.bytes.extend_from_slice(function.module.spelling(function.as_global(value).expect("a global")))
             }
             _ => {
                 let (base, offset) = function.as_global_offset(value).expect("other constants have text");
                 self.text("getelementptr (i8, ");
                 self.typed(base);
-                drop(write!(self.out, ", i64 {offset})"));
+                drop(write!(self.out.bytes, ", i64 {offset})"));
             }
         }
     }
@@ -179,8 +188,8 @@ impl Function<'_> {
 
     fn spelled(&self, write: impl FnOnce(&mut Writer<'_, '_>)) -> String {
         let (source, prefix) = (self.module.source, "m.".to_owned());
-        let mut writer = Writer { function: self, source, out: Vec::new(), prefix, renames_numbers: false };
+        let mut writer = Writer { function: self, source, out: Printed::default(), prefix, renames_numbers: false };
         write(&mut writer);
-        String::from_utf8_lossy(&writer.out).into_owned()
+        String::from_utf8_lossy(&writer.out.shown()).into_owned()
     }
 }

@@ -69,5 +69,5 @@ fn odd_types() {
 
 #[test]
 fn rare_constructs() {
-    check(["constructs.ll", "debug.ll"].map(input), &[]);
+    check(["constructs.ll", "debug.ll", "globals.ll"].map(input), &[]);
 }

@@ -177,11 +177,19 @@ fn a_declared_variable_can_be_described_by_values() {
 }
 
 #[test]
-#[should_panic = "only the source has all"]
-fn an_atomic_store_is_never_written_as_a_plain_one() {
-    edited("define void @f(ptr %p) { store atomic i64 0, ptr %p release, align 8 ret void }", |f| {
-        f.set_operand(first(f, Op::Store), 0, f.arguments().next().unwrap());
-    });
+fn an_instruction_whose_operand_changes_its_type_keeps_all_else() {
+    let source = "define void @f(ptr %p) { store atomic i64 0, ptr %p release, align 8\n\
+        tail call fastcc void %p(i8 inreg 0) cold ret void }";
+    let edit = |f: &mut Function<'_>| {
+        for op in [Op::Store, Op::Call] {
+            f.set_operand(first(f, op), 0, Value::new(0));
+        }
+    };
+    check(
+        source,
+        edit,
+        &["store atomic ptr %p, ptr %p release, align 8", "tail call fastcc void %p(ptr inreg %p) cold"],
+    );
 }
 
 #[test]

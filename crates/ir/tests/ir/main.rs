@@ -7,6 +7,8 @@ mod errors;
 mod free_form;
 mod layouts;
 mod limits;
+mod module_edits;
 mod mutation;
+mod reprint;
 mod rewrites;
 mod support;

@@ -77,7 +77,17 @@ fn query(f: &mut Function<'_>) {
         module.tuple(node);
         module.node_kind(node);
         module.field(node, "scope");
+        drop(module.node(node, &mut module.new_types()));
     }
+    for id in module.globals() {
+        drop((module.header(id, f.types_mut()), module.variable(id, f.types_mut())));
+    }
+    for inst in instructions(f) {
+        if let Some(Ok(site)) = f.op(inst).is_call().then(|| f.call_site(inst)) {
+            f.set_call_site(inst, site);
+        }
+    }
+    drop(f.duplicate(memopt_ir::Symbol::new("clone")).map(|clone| clone.write()));
 }
 
 /// Whether the text is accepted.

@@ -2,7 +2,7 @@
 
 use fastrand::Rng;
 use memopt_cfg::Graph;
-use memopt_ir::{Flags, Function, MemoryIntrinsic, MetadataKind, Op, Ordering, Position, Type, Value};
+use memopt_ir::{Flags, Function, MemoryIntrinsic, MetadataKind, Op, Position, Type, Value};
 
 use crate::support::instructions;
 
@@ -14,7 +14,7 @@ pub fn respell(f: &mut Function<'_>) {
         if op <= Op::Phi {
             f.set_flags(inst, flags | Flags::VOLATILE);
             f.set_flags(inst, flags);
-        } else if op <= Op::Store && f.ordering(inst) == Ordering::NotAtomic && !flags.has(Flags::PINNED) {
+        } else if op <= Op::Store && !flags.has(Flags::PINNED) {
             f.set_align(inst, align + 1);
             f.set_align(inst, align);
         }

@@ -4,9 +4,10 @@ use std::fs;
 use std::path::{Path, PathBuf};
 use std::process::Output;
 
-use memopt_ir::{Error, Function, Module, Op, Value};
+use memopt_ir::{Error, Function, Module, Op, Symbol, Value};
 use memopt_testkit::llvm;
 
+use crate::reprint::reprint;
 use crate::rewrites::{respell, scramble};
 
 /// Makes LLVM print equal text for modules that differ only in spelling and in local names.
@@ -82,13 +83,27 @@ pub fn assert_same_module(left: impl AsRef<[u8]>, right: impl AsRef<[u8]>) {
     assert_eq!(left.len(), right.len());
 }
 
-/// The module comes back byte for byte, means the same when spelled anew, and stays valid under random edits.
+/// The module comes back byte for byte, means the same when spelled anew or printed from its structured forms, and stays
+/// valid under random edits and when its functions are cloned.
 #[track_caller]
 pub fn assert_round_trips(source: &str) {
     assert!(edited(source, |_| {}) == source, "the text changed");
     assert_same_module(source, edited(source, respell));
+    assert_same_module(source, reprint(source).unwrap());
     let mut random = fastrand::Rng::with_seed(source.len() as u64);
-    assert_valid(&edited(source, |function| scramble(function, &mut random)));
+    assert_valid(&edited(source, |function| {
+        scramble(function, &mut random);
+        add_clone(function);
+    }));
+}
+
+/// Adds a clone, unless a block's address is taken.
+fn add_clone(function: &mut Function<'_>) {
+    let name = Symbol::new(format!("clone.{}", function.id().index()));
+    match function.duplicate(name) {
+        Ok(clone) => function.module_edits().merge(clone.write()).unwrap(),
+        Err(error) => assert!(error.to_string().contains("block's address"), "{error}"),
+    }
 }
 
 #[track_caller]

@@ -2,6 +2,7 @@
 
 pub(crate) mod control;
 pub(crate) mod merge;
+pub(crate) mod outlining;
 pub(crate) mod placement;
 pub(crate) mod profit;
 pub(crate) mod retyping;

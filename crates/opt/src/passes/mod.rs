@@ -11,7 +11,7 @@ mod load_pre;
 mod mldst_motion;
 mod numbering;
 pub(crate) mod print;
-pub(crate) mod shrink_wrap;
+mod shrink_wrap;
 mod simplifycfg;
 mod sroa;
 mod triage;
@@ -84,7 +84,7 @@ pub(crate) static ALL: &[Pass] = &[
     transform("gvn-hoist", &[], gvn_hoist::run),
     transform("mldst-motion", &[], mldst_motion::run),
     transform("dse", &[], dse::run),
-    Pass { name: shrink_wrap::NAME, aliases: &[], kind: Kind::Finishes, run: Run::Own(|_| {}) },
+    Pass { name: "shrink-wrap", aliases: &[], kind: Kind::Finishes, run: Run::Own(shrink_wrap::run) },
     printer("print<memoryssa>", print::memory_ssa),
     printer("print<memoryssa-walker>", print::walker),
     printer("aa-eval", print::alias_results),

@@ -1,5 +1,7 @@
 //! Chooses where a function is cut: after the paths that return without needing a frame.
 
+use std::collections::BTreeMap;
+
 use memopt_cfg::{Block, Graph};
 use memopt_ir::{Op, Value};
 use rustc_hash::FxHashSet;
@@ -12,7 +14,8 @@ use crate::legality::sibling_calls;
 
 /// How often a cut is moved up before the function is left whole.
 const ATTEMPTS: usize = 6;
-const MOST_CONTINUATIONS: usize = 8;
+/// Each outlined function costs a symbol and unwind tables, however small it is.
+const MOST_OUTLINED: usize = 8;
 /// A longer stretch of code is likely to save registers for itself.
 const LONGEST_FAST_PART: usize = 200;
 /// The share of calls that must be expected to return from the fast part.
@@ -20,41 +23,63 @@ const LEAST_SHARE: f64 = 0.02;
 /// How many instructions may be copied, besides a quarter of the function.
 const FREE_GROWTH: usize = 60;
 
-/// A block at which a continuation starts, and the blocks of the fast part that lead there.
-type Entry = (Block, SmallVec<[Block; 4]>);
+/// A block at which an outlined function starts.
+pub(super) struct Exit {
+    pub block: Block,
+    /// The blocks of the fast part that lead there.
+    pub sources: SmallVec<[Block; 4]>,
+}
 
-/// The entries, and by block whether it is in the fast part.
-pub(super) fn choose(body: &Body<'_>, frame: &Frame) -> Option<(Vec<Entry>, Vec<bool>)> {
+pub(super) struct Cut {
+    pub exits: Vec<Exit>,
+    /// By block, whether it is in the fast part.
+    pub is_fast: Vec<bool>,
+}
+
+/// None if no cut pays.
+pub(super) fn choose(body: &Body<'_>, frame: &Frame) -> Option<Cut> {
     let mut heavy: Vec<bool> = (0..body.block_count()).map(|index| frame.is_heavy(Block::new(index))).collect();
-    let length = |block: &Block| body.insts(*block).map(|inst| size(body, inst)).sum::<usize>();
-    let mut whole = None;
     for _ in 0..ATTEMPTS {
-        let (fast, is_fast) = fast_part(body, &mut heavy)?;
-        let leaving = fast.iter().flat_map(|&from| body.successors(from).iter().map(move |&to| (to, from)));
-        let mut edges: Vec<(Block, Block)> = leaving.filter(|edge| !is_fast[edge.0.index()]).collect();
-        edges.sort_unstable();
-        edges.dedup();
-        let fast_length: usize = fast.iter().map(length).sum();
-        if edges.is_empty() || fast_length > LONGEST_FAST_PART || fast_share(body, &fast, &is_fast) < LEAST_SHARE {
+        let is_fast = fast_part(body, &mut heavy)?;
+        let fast: Vec<Block> = body.dominators.rpo().iter().copied().filter(|block| is_fast[block.index()]).collect();
+        let fast_size = size_of_blocks(body, &fast);
+        if fast_size > LONGEST_FAST_PART || fast_share(body, &fast, &is_fast) < LEAST_SHARE {
             return None;
         }
-        let entries: Vec<Entry> =
-            edges.chunk_by(|a, b| a.0 == b.0).map(|run| (run[0].0, run.iter().map(|edge| edge.1).collect())).collect();
-        let whole: usize = *whole.get_or_insert_with(|| body.dominators.rpo().iter().map(length).sum());
-        let mut budget = whole - fast_length + whole / 4 + FREE_GROWTH;
-        let mut fits = |&(index, entry): &(usize, &Entry)| {
-            let region = Region::from(body, entry.0, budget).filter(|_| index < MOST_CONTINUATIONS);
-            region
-                .filter(|region| sibling_calls::fit_in_registers(body, &region.arguments))
-                .map(|region| budget -= region.length)
-                .is_some()
-        };
-        match entries.iter().enumerate().find(|entry| !fits(entry)) {
-            Some((_, (_, sources))) => sources.iter().for_each(|source| heavy[source.index()] = true),
-            None => return Some((entries, is_fast)),
+        let exits = exits(body, &fast, &is_fast);
+        let whole_size = size_of_blocks(body, body.dominators.rpo());
+        let budget = whole_size - fast_size + whole_size / 4 + FREE_GROWTH;
+        match first_misfit(body, &exits, budget) {
+            Some(exit) => exit.sources.iter().for_each(|source| heavy[source.index()] = true),
+            None => return (!exits.is_empty()).then_some(Cut { exits, is_fast }),
         }
     }
     None
+}
+
+fn exits(body: &Body<'_>, fast: &[Block], is_fast: &[bool]) -> Vec<Exit> {
+    let mut sources: BTreeMap<Block, SmallVec<[Block; 4]>> = BTreeMap::new();
+    for &from in fast {
+        for &to in body.successors(from).iter().filter(|to| !is_fast[to.index()]) {
+            sources.entry(to).or_default().push(from);
+        }
+    }
+    sources.into_iter().map(|(block, sources)| Exit { block, sources }).collect()
+}
+
+/// The first exit that cannot be outlined, if all those before it are.
+fn first_misfit<'e>(body: &Body<'_>, exits: &'e [Exit], mut budget: usize) -> Option<&'e Exit> {
+    for exit in exits.iter().take(MOST_OUTLINED) {
+        match Region::from(body, exit.block, budget) {
+            Some(region) if sibling_calls::fit_in_registers(body, &region.arguments) => budget -= region.length,
+            _ => return Some(exit),
+        }
+    }
+    exits.get(MOST_OUTLINED)
+}
+
+fn size_of_blocks(body: &Body<'_>, blocks: &[Block]) -> usize {
+    blocks.iter().flat_map(|&block| body.insts(block)).map(|inst| size(body, inst)).sum()
 }
 
 /// About how much code an instruction becomes. Each case of a switch is a comparison or an entry of a table.
@@ -77,12 +102,12 @@ fn fast_share(body: &Body<'_>, fast: &[Block], is_fast: &[bool]) -> f64 {
     total
 }
 
-/// The blocks on paths from the entry to a return that meet no heavy block, in reverse post-order and as a set.
-fn fast_part(body: &Body<'_>, heavy: &mut [bool]) -> Option<(Vec<Block>, Vec<bool>)> {
+/// By block, whether it is on a path from the entry to a return that meets no heavy block.
+fn fast_part(body: &Body<'_>, heavy: &mut [bool]) -> Option<Vec<bool>> {
     if heavy[body.entry().index()] {
         return None;
     }
-    // A continuation cannot come back, so a cycle goes to one side whole.
+    // An outlined function cannot come back, so a cycle goes to one side whole.
     for &block in body.dominators.rpo() {
         if let Some(inner) = body.loops.innermost(block).filter(|_| heavy[block.index()]) {
             heavy[body.loops.header(body.loops.ancestor_at_depth(inner, 1)).index()] = true;
@@ -102,8 +127,7 @@ fn fast_part(body: &Body<'_>, heavy: &mut [bool]) -> Option<(Vec<Block>, Vec<boo
             returns.extend(body.predecessors(block));
         }
     }
-    let fast = || body.dominators.rpo().iter().copied().filter(|block| is_fast[block.index()]).collect();
-    is_fast[body.entry().index()].then(fast).map(|fast| (fast, is_fast))
+    is_fast[body.entry().index()].then_some(is_fast)
 }
 
 /// All that can run from some block on, and what it needs from before.

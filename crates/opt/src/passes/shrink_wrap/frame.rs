@@ -1,44 +1,24 @@
 //! Which blocks need a stack frame.
 
 use memopt_cfg::{Block, Graph};
-use memopt_ir::{Bundles, FnFlags, Op, Value, ValueFlags};
+use memopt_ir::{Bundles, Op, Value};
 use rustc_hash::FxHashSet;
 
 use crate::analysis::pressure::{is_folded, is_real_call};
 use crate::body::Body;
-use crate::legality::{control, sibling_calls};
+use crate::legality::{control, outlining, sibling_calls};
 use crate::program::{Known, Target};
 
 /// A longer copy or fill becomes a call.
 const LONGEST_INLINE: u128 = 128;
-/// Intrinsics that mean something else in another frame, by the starts of their names.
-const FRAME_INTRINSICS: &[&str] = &[
-    "llvm.addressofreturnaddress",
-    "llvm.call.",
-    "llvm.coro.",
-    "llvm.eh.dwarf",
-    "llvm.eh.return",
-    "llvm.eh.sjlj",
-    "llvm.eh.unwind",
-    "llvm.frameaddress",
-    "llvm.gc",
-    "llvm.local",
-    "llvm.pseudoprobe",
-    "llvm.read_",
-    "llvm.returnaddress",
-    "llvm.sponentry",
-    "llvm.stack",
-    "llvm.swift.",
-    "llvm.write_",
-    "llvm.experimental.stackmap",
-    "llvm.experimental.patchpoint",
-];
 
 #[derive(Default)]
 pub(super) struct Frame {
+    /// By block, whether it needs the frame.
     heavy: Vec<bool>,
     /// The allocas, and the constant offsets from them, in order.
     pub addresses: Vec<Value>,
+    /// The lifetime markers of those allocas.
     pub markers: FxHashSet<Value>,
     pub unmarked_tail_calls: Vec<Value>,
     /// Whether the function goes on after some call.
@@ -48,13 +28,7 @@ pub(super) struct Frame {
 impl Frame {
     /// None if the function's code must stay in its frame.
     pub fn of(body: &Body<'_>) -> Option<Self> {
-        let header = body.header();
-        let is_in_frame = ValueFlags::BYVAL | ValueFlags::PINNED | ValueFlags::UNKNOWN;
-        if !matches!(body.program.target, Target::X86_64 | Target::AArch64)
-            || header.variadic
-            || header.attrs.flags.any(FnFlags::SANITIZED)
-            || header.parameters.iter().any(|parameter| parameter.attrs.flags.any(is_in_frame))
-        {
+        if !matches!(body.program.target, Target::X86_64 | Target::AArch64) || !outlining::has_plain_frame(body) {
             return None;
         }
         let mut frame = Self { heavy: vec![false; body.block_count()], ..Self::default() };
@@ -63,14 +37,12 @@ impl Frame {
                 return None;
             }
             for inst in body.insts(block) {
+                if !outlining::may_change_frame(body.program, body, inst) {
+                    return None;
+                }
                 match body.op(inst) {
-                    Op::Alloca
-                        if block != body.entry() || !body.operands(inst).iter().all(|&n| body.op(n) == Op::Int) =>
-                    {
-                        return None;
-                    }
                     Op::Alloca => frame.addresses.push(inst),
-                    op if op.is_call() => frame.note_call(body, inst)?,
+                    op if op.is_call() => frame.note_call(body, inst),
                     _ => {}
                 }
             }
@@ -89,19 +61,9 @@ impl Frame {
         self.heavy[block.index()]
     }
 
-    fn note_call(&mut self, body: &Body<'_>, inst: Value) -> Option<()> {
+    fn note_call(&mut self, body: &Body<'_>, inst: Value) {
         let (call, block) = (body.call(inst), body.block_of(inst));
-        let intrinsic = call.callee.filter(|_| call.is_intrinsic);
-        let name = intrinsic.map_or(&b""[..], |callee| body.module().global(callee).name());
-        let may_need_frame = call.is_intrinsic && matches!(body.known(inst), Known::Nothing | Known::RestoreStack);
-        if call.is_must_tail
-            || !control::may_be_duplicated(body.program, body, inst)
-            || may_need_frame && FRAME_INTRINSICS.iter().any(|start| name.starts_with(start.as_bytes()))
-        {
-            return None;
-        }
-        // Each function numbers the types that it catches, so the number must be taken where the landing pad is.
-        self.heavy[block.index()] |= name.starts_with(b"llvm.eh.typeid.for");
+        self.heavy[block.index()] |= outlining::must_follow_landing_pads(body, inst);
         let is_long = || body.as_unsigned(body.operand(inst, 2)) > Some(LONGEST_INLINE);
         if is_real_call(body.program, body, inst) || control::is_plain_bulk(body.program, body, inst) && is_long() {
             if !is_in_tail_position(body, inst) {
@@ -111,7 +73,6 @@ impl Frame {
                 self.unmarked_tail_calls.push(inst);
             }
         }
-        Some(())
     }
 
     fn follow_addresses(&mut self, body: &Body<'_>) -> Option<()> {
