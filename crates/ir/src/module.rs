@@ -48,11 +48,11 @@ pub enum Linkage {
     /// The one definition in the program, unless a dynamic linker interposes another.
     External,
     /// `linkonce_odr`, `weak_odr` or `available_externally`: an equivalent definition may be used instead.
-    Equivalent,
+    Odr,
     /// `weak`, `linkonce`, `common` or `appending`: any other definition may be used instead.
     Replaceable,
     /// `extern_weak`, whose address may be null.
-    Optional,
+    ExternWeak,
 }
 
 impl Linkage {
@@ -60,11 +60,11 @@ impl Linkage {
         match stated {
             LinkageType::Private | LinkageType::Internal => Self::Local,
             LinkageType::External => Self::External,
-            LinkageType::LinkOnceOdr | LinkageType::WeakOdr | LinkageType::AvailableExternally => Linkage::Equivalent,
+            LinkageType::LinkOnceOdr | LinkageType::WeakOdr | LinkageType::AvailableExternally => Self::Odr,
             LinkageType::LinkOnce | LinkageType::Weak | LinkageType::Common | LinkageType::Appending => {
                 Self::Replaceable
             }
-            LinkageType::ExternWeak => Linkage::Optional,
+            LinkageType::ExternWeak => Self::ExternWeak,
         }
     }
 }
@@ -278,6 +278,6 @@ impl<'s> Module<'s> {
         let global = self.global(id);
         global.kind == GlobalKind::Variable
             && !global.flags.has(GlobalFlags::EXTERNALLY_INITIALIZED)
-            && (self.is_exact(id) || (global.linkage == Linkage::Equivalent && global.flags.has(GlobalFlags::DEFINED)))
+            && (self.is_exact(id) || (global.linkage == Linkage::Odr && global.flags.has(GlobalFlags::DEFINED)))
     }
 }

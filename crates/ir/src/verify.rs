@@ -83,7 +83,7 @@ impl Function<'_> {
                 true => source.sequence < node.sequence,
                 false => op != Op::Phi && scene.dominators.dominates(source.block, node.block),
             };
-            if !(source.op < Op::Absent || (Op::Add..Op::Invoke).contains(&source.op) && is_above()) {
+            if !(source.op < Op::Erased || (Op::Add..Op::Invoke).contains(&source.op) && is_above()) {
                 self.check_dominance(inst, index, scene)?;
             }
         }
@@ -119,7 +119,7 @@ impl Function<'_> {
     #[inline(never)]
     fn check_dominance(&self, inst: Value, index: usize, scene: &Scene) -> Check {
         let (operand, is_phi, dominators) = (self.operand(inst, index), self.op(inst) == Op::Phi, &scene.dominators);
-        require(self.op(operand) != Op::Absent, "an operand has been erased")?;
+        require(self.op(operand) != Op::Erased, "an operand has been erased")?;
         let (home, place) =
             (self.block_of(operand), if is_phi { self.incoming_blocks(inst)[index] } else { self.block_of(inst) });
         let is_dominated = if self.op(operand) == Op::Invoke {

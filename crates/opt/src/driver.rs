@@ -174,7 +174,7 @@ impl<'m> Worker<'m> {
     fn process_together(&mut self, group: &[GlobalId], exchange: &Exchange<'m, Aside<'m>>) {
         let debt = Debt(exchange, group);
         let started = group.iter().filter_map(|&id| self.start(id));
-        let (mut ready, mut bodies): (Vec<_>, Vec<_>) = started.partition(Body::is_frozen);
+        let (mut ready, mut bodies): (Vec<_>, Vec<_>) = started.partition(Body::is_skipped);
         let studied = self.timed(SUMMARIES, || {
             contain(|| {
                 let findings = exchange.study(group, &mut bodies);
@@ -229,7 +229,7 @@ impl<'m> Worker<'m> {
         self.guarded(&mut body, |worker, body| {
             // Passes take every block to be reachable, and so do summaries.
             if passes.passes.iter().any(|pass| matches!(pass.kind, Kind::Transforms | Kind::Finishes))
-                && !body.is_frozen()
+                && !body.is_skipped()
             {
                 body.remove_unreachable_blocks();
             }
@@ -258,7 +258,7 @@ impl<'m> Worker<'m> {
         let edits = self.guarded(&mut body, |worker, body| {
             worker.run_passes(worker.options.pipeline.stages().1, body)?;
             let last = worker.options.pipeline.passes.iter().find(|pass| pass.kind == Kind::Finishes);
-            if let Some(pass) = last.filter(|_| !body.is_frozen()) {
+            if let Some(pass) = last.filter(|_| !body.is_skipped()) {
                 worker.run_pass(pass, body)?;
             }
             if body.edit_count() > 0 {
@@ -310,10 +310,10 @@ impl<'m> Worker<'m> {
     }
 
     fn run_passes(&mut self, passes: &[Pass], body: &mut Body<'m>) -> Result<(), String> {
-        let is_frozen = body.is_frozen();
+        let is_skipped = body.is_skipped();
         passes
             .iter()
-            .filter(|pass| pass.kind != Kind::Finishes && (pass.kind != Kind::Transforms || !is_frozen))
+            .filter(|pass| pass.kind != Kind::Finishes && (pass.kind != Kind::Transforms || !is_skipped))
             .try_for_each(|pass| self.run_pass(pass, body))
     }
 

@@ -141,7 +141,7 @@ impl Function<'_> {
 
     /// Makes every use of `old`, and every debug record of it, refer to `new`.
     pub fn replace_uses(&mut self, old: Value, new: Value) {
-        debug_assert!(old != new && self.ty(old) == self.ty(new) && self.op(new) != Op::Absent);
+        debug_assert!(old != new && self.ty(old) == self.ty(new) && self.op(new) != Op::Erased);
         let mut slot = std::mem::replace(&mut self.node_mut(old).first_use, NONE);
         while let Some(&Link { user, next, .. }) = self.links.get(slot as usize) {
             self.operands[slot as usize] = new;
@@ -168,7 +168,7 @@ impl Function<'_> {
             self.replace_uses(inst, poison);
         }
         self.detach(inst);
-        self.node_mut(inst).op = Op::Absent;
+        self.node_mut(inst).op = Op::Erased;
     }
 
     fn detach(&mut self, inst: Value) {

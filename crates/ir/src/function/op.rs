@@ -27,7 +27,7 @@ macro_rules! opcodes {
             /// An argument of the function.
             Argument,
             /// An instruction that was erased, or a name that is not defined yet.
-            Absent,
+            Erased,
             $(#[doc = concat!("The instruction `", stringify!($op), "`, by LLVM's name.")] $op,)*
         }
 

@@ -97,7 +97,7 @@ impl Function<'_> {
 
     /// The value, or what replaced it if it was erased. None if nothing did.
     pub fn current(&self, mut value: Value) -> Option<Value> {
-        while self.op(value) == Op::Absent {
+        while self.op(value) == Op::Erased {
             value = self.details[value.index()].replacement.if_some()?;
         }
         Some(value)

@@ -131,7 +131,7 @@ impl<'m> Function<'m> {
             let poison = self.poison(self.ty(argument));
             self.replace_uses(argument, poison);
         }
-        self.node_mut(argument).op = Op::Absent;
+        self.node_mut(argument).op = Op::Erased;
     }
 
     fn check_header(&self, header: &Header, arguments: &[Value]) {

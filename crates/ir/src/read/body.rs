@@ -124,7 +124,7 @@ impl<'m> BodyReader<'m> {
         let fresh = Value::new(self.function.value_count());
         match self.claim(name, Local::Value(fresh)) {
             Local::Unseen => Ok((fresh, local_name)),
-            Local::Value(value) if self.function.op(value) == Op::Absent => {
+            Local::Value(value) if self.function.op(value) == Op::Erased => {
                 self.undefined_values -= 1;
                 if self.function.ty(value) != ty {
                     let first_use = self.function.details[value.index()].whole;
@@ -376,7 +376,7 @@ impl<'m> BodyReader<'m> {
             Local::Block(_) => Err(Error::new(start, "this is the name of a block, not of a value")),
             Local::Unseen => {
                 self.undefined_values += 1;
-                self.function.push_node(Op::Absent, ty);
+                self.function.push_node(Op::Erased, ty);
                 self.function.details[fresh.index()].whole = self.cursor.span_from(start);
                 Ok(fresh)
             }
@@ -416,7 +416,7 @@ impl<'m> BodyReader<'m> {
 
     fn finish(mut self) -> Result<Function<'m>> {
         if self.undefined_values > 0 {
-            let undefined = self.function.nodes.iter().position(|node| node.op == Op::Absent).expect("one was counted");
+            let undefined = self.function.nodes.iter().position(|node| node.op == Op::Erased).expect("one was counted");
             let name = self.function.details[undefined].whole;
             let text = String::from_utf8_lossy(name.of(self.cursor.source));
             return Err(Error::new(name.start as usize, format!("'{text}' is not defined")));

@@ -55,13 +55,13 @@ impl<'s> ModuleReader<'s> {
             let before = self.cursor;
             match self.cursor.word() {
                 b"private" | b"internal" => global.linkage = Linkage::Local,
-                b"linkonce_odr" | b"weak_odr" => global.linkage = Linkage::Equivalent,
+                b"linkonce_odr" | b"weak_odr" => global.linkage = Linkage::Odr,
                 b"available_externally" => {
-                    global.linkage = Linkage::Equivalent;
+                    global.linkage = Linkage::Odr;
                     global.flags |= GlobalFlags::DEFINED_ELSEWHERE;
                 }
                 b"linkonce" | b"weak" | b"common" | b"appending" => global.linkage = Linkage::Replaceable,
-                b"extern_weak" => (global.linkage, is_declared) = (Linkage::Optional, true),
+                b"extern_weak" => (global.linkage, is_declared) = (Linkage::ExternWeak, true),
                 b"external" => is_declared = true,
                 b"dso_local" | b"hidden" | b"protected" => global.flags |= GlobalFlags::DSO_LOCAL,
                 b"externally_initialized" => global.flags |= GlobalFlags::EXTERNALLY_INITIALIZED,

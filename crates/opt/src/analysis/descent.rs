@@ -48,7 +48,7 @@ impl Descent {
 
     /// Whether the write would pass a call, across which its operands need registers that calls preserve.
     pub fn passes_call(&self, body: &Body<'_>, write: Value) -> bool {
-        self.last_call.is_some_and(|call| body.op(call) != Op::Absent && self.follows(body, write, call))
+        self.last_call.is_some_and(|call| body.op(call) != Op::Erased && self.follows(body, write, call))
     }
 
     /// Whether a plain store, copy or fill does the same when it runs after all that follows it in the block. It may
@@ -59,7 +59,7 @@ impl Descent {
         let is_exposed =
             |exit| self.follows(body, write, exit) && Visibility::of(body, written).is_exposed_by(body, written, exit);
         !self.last_exit.is_some_and(is_exposed)
-            && !self.last_tail_call.is_some_and(|call| body.op(call) != Op::Absent && self.follows(body, write, call))
+            && !self.last_tail_call.is_some_and(|call| body.op(call) != Op::Erased && self.follows(body, write, call))
             && !parts.iter().any(|part| self.is_touched(body, write, part.location, part.effect == ModRef::WRITE))
     }
 
@@ -76,7 +76,7 @@ impl Descent {
             let mut index = lane.len();
             while let Some(&other) = lane[..index].last() {
                 index -= 1;
-                if body.op(other) == Op::Absent || body.block_of(other) != self.block {
+                if body.op(other) == Op::Erased || body.block_of(other) != self.block {
                     lane.remove(index);
                     continue;
                 }
@@ -100,7 +100,7 @@ impl Descent {
         let mut keys = Vec::new();
         let is_filed = self.accesses.len() > FEW && {
             let buckets = self.buckets.get_or_insert_with(|| {
-                let present = self.accesses.iter().copied().filter(|&inst| body.f.op(inst) != Op::Absent);
+                let present = self.accesses.iter().copied().filter(|&inst| body.f.op(inst) != Op::Erased);
                 Buckets::new(&mut body.alias, &body.f, &body.dominators, present, ModRef::BOTH)
             });
             buckets.keys(&body.alias, query, &mut keys)

@@ -144,7 +144,7 @@ impl<'m> Body<'m> {
     }
 
     /// Whether no pass may change the function.
-    pub fn is_frozen(&self) -> bool {
+    pub fn is_skipped(&self) -> bool {
         // A coroutine that is not yet split may resume on another thread, at an edge that means more than it shows.
         self.header().attrs.flags.any(FnFlags::OPTNONE | FnFlags::NAKED | FnFlags::PRESPLIT_COROUTINE)
     }
@@ -274,7 +274,7 @@ impl<'m> Body<'m> {
     pub fn is_available(&self, value: Value, user: Value) -> bool {
         let (home, block) = (self.block_of(value), self.block_of(user));
         match self.op(value) {
-            Op::Absent => false,
+            Op::Erased => false,
             op if !op.is_instruction() => true,
             // Its result exists only on one of its edges.
             op if op.is_terminator() => self.dominates_by_edge(home, block),

@@ -85,7 +85,7 @@ impl<'m> Inquiry<'m> {
         workspace.alias.check_metadata(&original)?;
         let journal = Journal { refusals: Some(Vec::new()), ..Journal::default() };
         let mut body = Body::new(original.clone(), &self.program, workspace, journal);
-        if body.is_frozen() {
+        if body.is_skipped() {
             return Ok(None);
         }
         let mut original = Body::new(original, &self.program, Workspace::new(&self.program), Journal::default());

@@ -121,7 +121,7 @@ fn is_new_on_each_trip(body: &mut Body<'_>, obstacle: &Obstacle) -> bool {
 
 /// Whether a copy fills a stack slot.
 fn fills_temporary(body: &mut Body<'_>, copy: Value) -> bool {
-    body.op(copy) != Op::Absent && {
+    body.op(copy) != Op::Erased && {
         let root = body.location(copy).pointer.root;
         body.alias.root(root).base.is_some_and(|base| body.op(base) == Op::Alloca)
     }
@@ -152,7 +152,7 @@ fn read(body: &mut Body<'_>, access: Value, kept: Kept) -> Option<Obstacle> {
         Kept::RewrittenOnPath { earlier, writer } => {
             // An address that differs from path to path has no one name, and a repeat by a loop is another kind.
             let rank = |inst| body.dominators.rpo_index(body.block_of(inst));
-            let is_above = body.op(earlier) != Op::Absent && rank(earlier) < rank(access);
+            let is_above = body.op(earlier) != Op::Erased && rank(earlier) < rank(access);
             (is_above && cell(body, earlier) == cell(body, access)).then_some(())?;
             frequency = frequency.min(body.frequency().of(body.block_of(earlier)));
             by(Waste::Reload, writer, false, Some(earlier))
@@ -170,10 +170,10 @@ fn read(body: &mut Body<'_>, access: Value, kept: Kept) -> Option<Obstacle> {
         Kept::NoRegister => alone(in_loop.filter(|_| frequency > entries(body, block))?, Cause::RegisterPressure),
     };
     let is_current = blocker.is_none_or(|blocker| {
-        body.op(blocker) != Op::Absent
+        body.op(blocker) != Op::Erased
             && (waste < Waste::InvariantLoad || body.loops.common_depth(block, body.block_of(blocker)) > 0)
     });
-    let partner = partner.filter(|&partner| body.op(partner) != Op::Absent);
+    let partner = partner.filter(|&partner| body.op(partner) != Op::Erased);
     let peers = Arc::default();
     is_current.then_some(Obstacle {
         access,

@@ -30,7 +30,7 @@ pub(super) fn consult(inquiry: &Inquiry<'_>, body: &Body<'_>, obstacles: &mut [O
         .collect();
     for obstacle in obstacles.iter_mut().filter(|obstacle| is_curable(obstacle)) {
         obstacle.second_version = match copy.op(obstacle.access) {
-            Op::Absent => Some(Ok(())),
+            Op::Erased => Some(Ok(())),
             _ => declined.get(&obstacle.access).copied().map(Err),
         };
     }

@@ -189,7 +189,7 @@ fn is_never_null(f: &Function<'_>, object: Value) -> bool {
     let is_placed = |id| {
         let global = f.module().global(id);
         matches!(global.kind, GlobalKind::Variable | GlobalKind::Function)
-            && global.linkage != Linkage::Optional
+            && global.linkage != Linkage::ExternWeak
             && !global.flags.has(GlobalFlags::ABSOLUTE)
     };
     control::null_is_invalid(f, f.ty(object)) && f.as_global(object).is_none_or(is_placed)

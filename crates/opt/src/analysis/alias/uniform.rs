@@ -48,7 +48,7 @@ impl UniformPhis {
         };
         // An answer from earlier in a pass may name a value that has been erased or moved since.
         let is_above = dominators.strictly_dominates(f.block_of(value), f.block_of(phi));
-        (f.op(value) != Op::Absent && is_above).then_some(value)
+        (f.op(value) != Op::Erased && is_above).then_some(value)
     }
 
     /// Settles the phi and every unsettled phi that feeds it.

@@ -149,7 +149,7 @@ impl Sinker {
     /// The place after a block's phis, found without walking past all of them each time.
     fn after_phis(&mut self, body: &Body<'_>, phi: Value) -> Value {
         let block = body.block_of(phi);
-        let known = self.block_starts.get(&block).copied().filter(|&inst| body.op(inst) != Op::Absent);
+        let known = self.block_starts.get(&block).copied().filter(|&inst| body.op(inst) != Op::Erased);
         let mut start = known.or_else(|| body.insertion_point(block)).expect("the block has no catchswitch");
         while let Some(earlier) = body.previous(start).filter(|&it| body.op(it) != Op::Phi && !body.op(it).is_pad()) {
             start = earlier;

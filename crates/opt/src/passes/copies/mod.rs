@@ -49,7 +49,7 @@ pub(super) fn run(body: &mut Body<'_>) {
             let copies: Vec<Value> = bulk.iter().copied().filter(is_copy).collect();
             search.run(body, *phase, &copies);
         }
-        bulk.retain(|&inst| body.op(inst) != Op::Absent && !returns_twice);
+        bulk.retain(|&inst| body.op(inst) != Op::Erased && !returns_twice);
         search.run(body, invariant::hoist, &bulk);
     }
     runs::merge(body, &filled_blocks);

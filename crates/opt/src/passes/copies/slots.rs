@@ -37,7 +37,7 @@ pub(super) fn share(body: &mut Body<'_>, copies: &[Value], search: &mut Search) 
     // Backward, a chain of temporaries moves to its end one at a time, and no slot gathers the accesses of the others.
     for &copy in copies.iter().rev() {
         for end in [1, 0] {
-            if body.op(copy) != Op::Absent && mover.search.work > 0 {
+            if body.op(copy) != Op::Erased && mover.search.work > 0 {
                 mover.try_end(body, copy, end);
             }
         }

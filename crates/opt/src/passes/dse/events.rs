@@ -96,7 +96,7 @@ impl Events {
 
     fn index(&mut self, body: &mut Body<'_>) -> &Index {
         if self.index.is_none() {
-            let insts: Vec<Value> = self.insts.iter().copied().filter(|&inst| body.op(inst) != Op::Absent).collect();
+            let insts: Vec<Value> = self.insts.iter().copied().filter(|&inst| body.op(inst) != Op::Erased).collect();
             let reads = Buckets::new(&mut body.alias, &body.f, &body.dominators, insts.iter().copied(), ModRef::READ);
             let mut index = Index { reads, overwrites: Buckets::default(), others: FxHashMap::default() };
             let mut file = |key, event| index.others.entry(key).or_default().push(self.number(event));
@@ -147,7 +147,7 @@ fn is_atomic_store(body: &Body<'_>, inst: Value) -> bool {
 pub(super) fn read_by(body: &mut Body<'_>, inst: Value, piece: &Piece, ignored: Option<u32>) -> Share {
     let op = body.op(inst);
     let interest = if is_atomic_store(body, inst) { ModRef::BOTH } else { ModRef::READ };
-    if op == Op::Absent || op == Op::Store && interest == ModRef::READ {
+    if op == Op::Erased || op == Op::Store && interest == ModRef::READ {
         return Share::Nothing;
     }
     if op != Op::Load && piece.visibility.is_exposed_by(body, &piece.location, inst) {
@@ -196,7 +196,7 @@ impl Oracle for Judge<'_, '_> {
                 !matches!(self.events.overwritten(body, store, piece), Share::Nothing)
             }
             // An erased read is reported so that it can be taken out of the graph.
-            Event::Inst(inst) if body.op(inst) == Op::Absent && self.events.overwrites.of(inst).is_none() => true,
+            Event::Inst(inst) if body.op(inst) == Op::Erased && self.events.overwrites.of(inst).is_none() => true,
             Event::Inst(inst) => {
                 !matches!(read_by(body, inst, piece, None), Share::Nothing)
                     || !matches!(self.events.overwritten(body, inst, piece), Share::Nothing)

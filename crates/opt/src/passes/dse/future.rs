@@ -179,7 +179,7 @@ impl Future {
                 self.steps.push(Step::Follow(next, block, piece.in_next_iteration(body, header)));
             }
             Some(Event::Inst(inst)) => {
-                if body.op(inst) == Op::Absent && self.events.overwrites.of(inst).is_none() {
+                if body.op(inst) == Op::Erased && self.events.overwrites.of(inst).is_none() {
                     self.ssa.remove(found);
                 }
                 let survivors = self.pass(body, inst, piece);

@@ -116,7 +116,7 @@ impl Duplicate {
             };
             let is_outside = |&at: &Use| !self.blocks.contains_key(&source(body, at));
             let (uses, twin): (Vec<Use>, _) = (body.uses(original).filter(is_outside).collect(), self.value(original));
-            if uses.is_empty() || body.op(twin) == Op::Absent {
+            if uses.is_empty() || body.op(twin) == Op::Erased {
                 continue;
             }
             let (ty, definitions) = (body.ty(original), [original, twin].map(|value| (body.block_of(value), value)));
