@@ -7,7 +7,7 @@ use std::time::Duration;
 use memopt_testkit::programs::READY_PIPELINE;
 use memopt_testkit::{find_program, llvm, run};
 
-use crate::runner::{Batch, Runner, scratch, write};
+use crate::runner::{Batch, Expected, Runner, scratch, write};
 
 /// Some of Csmith's programs never end. One that ends usually does so at once.
 const PATIENCE: Duration = Duration::from_millis(50);
@@ -37,7 +37,7 @@ pub fn programs(runner: &Runner, seeds: impl Iterator<Item = u64>) -> Vec<Progra
     let outcomes = runner.run(&batch(&programs).module, programs.len(), PATIENCE);
     let outcomes = outcomes.unwrap_or_else(|error| panic!("LLVM rejects clang's output: {error}"));
     let ended = programs.into_iter().zip(outcomes);
-    ended.filter_map(|(program, outcome)| Some(Program { checksum: outcome.ok()?, ..program })).collect()
+    ended.filter_map(|(program, outcome)| Some(Program { checksum: outcome.ok()?.checksum, ..program })).collect()
 }
 
 /// Even seeds stay as the front end wrote them. Odd ones are put in SSA form and inlined.
@@ -65,5 +65,6 @@ pub fn batch(programs: &[Program]) -> Batch {
         link.arg(file);
     }
     let module = if programs.is_empty() { String::new() } else { run(link.arg("-S").current_dir(&folder)) };
-    Batch { module, checksums: programs.iter().map(|program| program.checksum).collect() }
+    let expected = programs.iter().map(|program| Expected { checksum: program.checksum, permissions: None });
+    Batch { module, expected: expected.collect() }
 }

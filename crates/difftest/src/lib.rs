@@ -1,8 +1,10 @@
 //! Runs random programs before and after an optimizer, and shrinks those that differ. See `docs/testing.md`.
 
+mod c;
 mod csmith;
 mod generated;
 mod runner;
+mod trace;
 mod trial;
 
 use std::mem::discriminant;
@@ -18,13 +20,14 @@ use trial::Trial;
 pub use trial::{DEFAULT_PIPELINE, NO_PIPELINE, Symptom};
 
 /// The whole pipeline, no pass at all, then each of memopt's passes.
-pub const PIPELINES: [&str; 16] = [
+pub const PIPELINES: [&str; 17] = [
     DEFAULT_PIPELINE,
     NO_PIPELINE,
     "early-cse",
     "licm",
     "loop-versioning",
     "gvn",
+    "gvn<quick>",
     "gvn-hoist",
     "mldst-motion",
     "dse",
@@ -38,6 +41,7 @@ pub const PIPELINES: [&str; 16] = [
 ];
 
 const GENERATED_PER_BATCH: u64 = 200;
+const C_PER_BATCH: u64 = 80;
 const CSMITH_PER_BATCH: u64 = 10;
 
 pub struct Options {
@@ -45,13 +49,19 @@ pub struct Options {
     pub optimizer: PathBuf,
     /// The optimizer's first arguments.
     pub arguments: Vec<String>,
+    /// The arguments that make the optimizer a launcher, which the compiler's command follows.
+    pub launcher_arguments: Vec<String>,
     pub pipelines: Vec<String>,
     /// Whether each batch goes through the first pipeline and just one of the others, taken in turn.
     pub rotate: bool,
     /// Passes for LLVM to run on the optimizer's output, which exposes wrong flags, attributes and metadata.
     pub then: Option<String>,
+    /// Whether the accesses of generated programs are checked as well as their checksums.
+    pub trace: bool,
     pub first_seed: u64,
     pub generated: u64,
+    /// How many programs in C to build through the launcher.
+    pub c: u64,
     pub csmith: u64,
     /// No new batch starts once this many programs have failed.
     pub max_failures: usize,
@@ -65,11 +75,14 @@ impl Options {
         Options {
             optimizer: optimizer.into(),
             arguments: Vec::new(),
+            launcher_arguments: vec!["cc".into()],
             pipelines: PIPELINES.map(String::from).into(),
             rotate: false,
             then: None,
+            trace: true,
             first_seed: 0,
             generated: 0,
+            c: 0,
             csmith: 0,
             max_failures: 1,
             failures: failures.into(),
@@ -80,8 +93,9 @@ impl Options {
 #[derive(Debug, Default)]
 pub struct Report {
     pub generated: u64,
+    pub c: u64,
     pub csmith: u64,
-    /// How many times a program was optimized and run.
+    /// How many times a program was optimized, run and compared.
     pub runs: u64,
     pub failures: Vec<Failure>,
 }
@@ -92,7 +106,7 @@ pub struct Failure {
     pub program: String,
     pub pipeline: String,
     pub symptom: Symptom,
-    /// Holds `input.ll`, the smallest failing program found, and what the optimizer makes of it.
+    /// Holds the smallest failing program found, as `input.ll` or `program.c`.
     pub folder: PathBuf,
     pub first_bad_rewrite: Option<u32>,
 }
@@ -110,6 +124,7 @@ pub fn run(options: &Options, progress: impl Fn(&Report) + Sync) -> Report {
     let campaign = Campaign { options, runner: Runner::new(), report: Mutex::default(), progress: &progress };
     let start = options.first_seed;
     campaign.in_batches(start..start + options.generated, GENERATED_PER_BATCH, Campaign::test_generated);
+    campaign.in_batches(start..start + options.c, C_PER_BATCH, Campaign::test_c);
     // Programs that do not end are replaced by those of later seeds.
     let mut next = start;
     while let Some(missing) = campaign.unless_stopped(|report| options.csmith - report.csmith).filter(|&n| n > 0) {
@@ -194,6 +209,24 @@ impl Campaign<'_> {
         self.record(|report| report.generated += programs.len() as u64);
     }
 
+    fn test_c(&self, seeds: Range<u64>, trials: &[Trial]) {
+        let programs: Vec<_> = seeds.map(c::Program::new).collect();
+        for baseline in c::Baseline::both(&programs) {
+            for trial in trials.iter().take_while(|_| self.unless_stopped(|_| ()).is_some()) {
+                let wanted = self.unless_stopped(|report| self.options.max_failures - report.failures.len());
+                let found = baseline.failures(trial, &programs).into_iter().take(wanted.unwrap_or(1));
+                let failures: Vec<_> = found
+                    .map(|(index, symptom)| self.save_c(trial, baseline.build, &programs[index], symptom))
+                    .collect();
+                self.record(|report| {
+                    report.runs += baseline.working();
+                    report.failures.extend(failures);
+                });
+            }
+        }
+        self.record(|report| report.c += programs.len() as u64);
+    }
+
     fn test_csmith(&self, seeds: Range<u64>, trials: &[Trial]) {
         let programs = csmith::programs(&self.runner, seeds);
         self.test(&programs, &csmith::batch, trials, |trial, index, symptom| {
@@ -206,11 +239,25 @@ impl Campaign<'_> {
         self.record(|report| report.csmith += programs.len() as u64);
     }
 
-    fn save(&self, trial: &Trial, program: String, batch: &Batch, symptom: Symptom) -> Failure {
-        let pipeline = trial.pipeline.to_owned();
-        let plain_name = pipeline.replace(|c: char| !c.is_alphanumeric(), "-");
+    fn new_folder(&self, trial: &Trial, program: &str) -> PathBuf {
+        let plain_name = trial.pipeline.replace(|c: char| !c.is_alphanumeric(), "-");
         let folder = self.options.failures.join(format!("{program}-{plain_name:.60}"));
         fs::create_dir_all(&folder).unwrap_or_else(|error| panic!("cannot create {}: {error}", folder.display()));
+        folder
+    }
+
+    fn save_c(&self, trial: &Trial, build: c::Build, program: &c::Program, symptom: Symptom) -> Failure {
+        let name = format!("{}{}", program.name, if build == c::Build::Lto { "-lto" } else { "" });
+        let folder = self.new_folder(trial, &name);
+        let commands = c::save(&folder, slice::from_ref(program), build, c::Compiler::Launched(trial));
+        let failure =
+            Failure { program: name, pipeline: trial.pipeline.into(), symptom, folder, first_bad_rewrite: None };
+        write(failure.folder.join("failure.txt"), &format!("{failure}\n{commands}\n"));
+        failure
+    }
+
+    fn save(&self, trial: &Trial, program: String, batch: &Batch, symptom: Symptom) -> Failure {
+        let (pipeline, folder) = (trial.pipeline.to_owned(), self.new_folder(trial, &program));
         write(folder.join("input.ll"), &batch.module);
         let first_bad_rewrite = trial.first_bad_rewrite(batch);
         let around = first_bad_rewrite

@@ -8,14 +8,39 @@ use std::time::Duration;
 use memopt_testkit::{llvm, run};
 use tempfile::TempDir;
 
-/// One module of programs. The Nth starts at `@pN.main`, and must produce the Nth checksum.
+use crate::trace::{Period, Permissions};
+
+/// One module of programs. The Nth starts at `@pN.main`, and must meet the Nth expectation.
 pub struct Batch {
     pub module: String,
-    pub checksums: Vec<u64>,
+    pub expected: Vec<Expected>,
 }
 
-/// A program's checksum, or how it ended without one.
-pub type Outcome = Result<u64, String>;
+#[derive(Clone)]
+pub struct Expected {
+    pub checksum: u64,
+    /// What the trace is held against, if the program has a model.
+    pub permissions: Option<Permissions>,
+}
+
+pub struct Finished {
+    pub checksum: u64,
+    /// Shows no access unless the module was instrumented.
+    pub trace: Vec<Period>,
+}
+
+impl Finished {
+    fn parse(line: &str) -> Option<Self> {
+        let (checksum, trace) = line.split_once(',')?;
+        Some(Finished {
+            checksum: checksum.parse().ok()?,
+            trace: trace.split(',').map(Period::parse).collect::<Option<_>>()?,
+        })
+    }
+}
+
+/// What a program did, or how it ended without a checksum.
+pub type Outcome = Result<Finished, String>;
 
 pub struct Runner {
     folder: TempDir,
@@ -48,7 +73,9 @@ impl Runner {
     pub fn new() -> Self {
         let folder = scratch();
         write(folder.path().join("runtime.cpp"), include_str!("runtime.cpp"));
-        run(llvm("clang++").args(["-O1", "-rdynamic", "runtime.cpp", "-ldl", "-o", "runtime"]).current_dir(&folder));
+        run(llvm("clang++")
+            .args(["-std=c++20", "-O1", "-rdynamic", "runtime.cpp", "-ldl", "-o", "runtime"])
+            .current_dir(&folder));
         let empty = run(llvm("clang").args(["-S", "-emit-llvm", "-xc", "/dev/null", "-o", "-"]));
         let target = empty.split_inclusive('\n').filter(|line| line.starts_with("target ")).collect();
         Runner { folder, target }
@@ -73,7 +100,7 @@ impl Runner {
             if ended.status.code() == Some(1) {
                 return Err(String::from_utf8_lossy(&ended.stderr).into_owned());
             }
-            outcomes.extend(String::from_utf8_lossy(&ended.stdout).lines().map_while(|line| line.parse().ok()).map(Ok));
+            outcomes.extend(String::from_utf8_lossy(&ended.stdout).lines().map_while(Finished::parse).map(Ok));
             if outcomes.len() < programs {
                 outcomes.push(Err(ended.status.to_string()));
             }

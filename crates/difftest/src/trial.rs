@@ -7,10 +7,11 @@ use std::time::Duration;
 use memopt_testkit::llvm;
 
 use crate::Options;
-use crate::runner::{Batch, Runner, attempt, scratch, write};
+use crate::runner::{Batch, Expected, Outcome, Runner, attempt, scratch, write};
+use crate::trace::{Violation, instrument};
 
 const RUN_LIMIT: Duration = Duration::from_secs(2);
-const OPTIMIZER_SECONDS: &str = "60";
+pub const OPTIMIZER_SECONDS: &str = "60";
 const MAX_REWRITES: u32 = 1 << 20;
 
 /// The pipeline's name when no `-passes` is given.
@@ -23,6 +24,10 @@ pub enum Symptom {
     OptimizerFailed(String),
     InvalidOutput(String),
     WrongResult(String),
+    /// The result is right, but might not be with a second thread.
+    AddedRace(String),
+    /// The result is right, but the program would crash if a page that the original leaves alone were protected.
+    AddedFault(String),
 }
 
 impl fmt::Display for Symptom {
@@ -31,6 +36,8 @@ impl fmt::Display for Symptom {
             Symptom::OptimizerFailed(why) => write!(f, "the optimizer failed: {why}"),
             Symptom::InvalidOutput(why) => write!(f, "LLVM rejects the output: {why}"),
             Symptom::WrongResult(what) => write!(f, "the program {what}"),
+            Symptom::AddedRace(what) => write!(f, "the program may race: it {what}"),
+            Symptom::AddedFault(what) => write!(f, "the program may fault: it {what}"),
         }
     }
 }
@@ -73,13 +80,12 @@ impl Trial<'_> {
     /// The first program that misbehaves, or why none could be run.
     fn check(&self, batch: &Batch) -> Result<Option<(usize, Symptom)>, Symptom> {
         let module = self.optimize(&batch.module)?;
-        let outcomes = self.runner.run(&module, batch.checksums.len(), RUN_LIMIT).map_err(Symptom::InvalidOutput)?;
-        let wrong = outcomes.into_iter().zip(&batch.checksums).enumerate().find(|(_, (got, want))| *got != Ok(**want));
-        Ok(wrong.map(|(index, (got, want))| {
-            let what =
-                got.map_or_else(|end| format!("ends with {end}"), |got| format!("computes {got:x}, not {want:x}"));
-            (index, Symptom::WrongResult(what))
-        }))
+        let is_traced = self.options.trace && batch.expected.iter().all(|expected| expected.permissions.is_some());
+        let module = if is_traced { instrument(&module) } else { module };
+        let outcomes = self.runner.run(&module, batch.expected.len(), RUN_LIMIT).map_err(Symptom::InvalidOutput)?;
+        let mut judged =
+            outcomes.into_iter().zip(&batch.expected).map(|(got, want)| judge(got, want, is_traced)).enumerate();
+        Ok(judged.find_map(|(index, verdict)| Some((index, verdict.err()?))))
     }
 
     /// Finds a program that fails. When a whole batch is lost, as in a crash, its halves are tried in turn.
@@ -121,4 +127,16 @@ impl Trial<'_> {
         }
         Some(bad)
     }
+}
+
+fn judge(outcome: Outcome, expected: &Expected, is_traced: bool) -> Result<(), Symptom> {
+    let finished = outcome.map_err(|end| Symptom::WrongResult(format!("ends with {end}")))?;
+    if finished.checksum != expected.checksum {
+        return Err(Symptom::WrongResult(format!("computes {:x}, not {:x}", finished.checksum, expected.checksum)));
+    }
+    let Some(permissions) = expected.permissions.as_ref().filter(|_| is_traced) else { return Ok(()) };
+    permissions.check(&finished.trace).map_err(|violation| match violation {
+        Violation::Race(what) => Symptom::AddedRace(what),
+        Violation::Fault(what) => Symptom::AddedFault(what),
+    })
 }

@@ -4,6 +4,7 @@ use std::ops::Range;
 
 use rustc_hash::FxHashMap;
 
+use super::permissions::{Argument, Recorder};
 use super::tags::{scopes_disjoint, tbaa_disjoint};
 use super::tree::*;
 use super::types::Type;
@@ -81,12 +82,14 @@ struct Call<'t> {
     arguments: Vec<Pointer>,
     /// By parameter and object, the bytes accessed and written: without the parameter, then through it.
     footprints: FxHashMap<(usize, usize), [(u64, u64); 2]>,
+    first_period: usize,
 }
 
 pub struct Memory<'t> {
     pub objects: Vec<Object>,
     stored_pointers: Vec<Pointer>,
     calls: Vec<Call<'t>>,
+    pub recorder: Recorder<'t>,
 }
 
 pub fn byte_set(range: &Range<usize>) -> u64 {
@@ -102,8 +105,9 @@ fn call_bits(depth: usize) -> ParamSet {
 }
 
 impl<'t> Memory<'t> {
-    pub fn new(globals: &[Global]) -> Self {
-        let mut memory = Memory { objects: Vec::new(), stored_pointers: Vec::new(), calls: Vec::new() };
+    pub fn new(globals: &'t [Global]) -> Self {
+        let recorder = Recorder::new(globals);
+        let mut memory = Memory { objects: Vec::new(), stored_pointers: Vec::new(), calls: Vec::new(), recorder };
         memory.allocate(Vec::new(), 1, Storage::Constant);
         memory.objects[0].live = false;
         for global in globals {
@@ -116,7 +120,8 @@ impl<'t> Memory<'t> {
                     pointers.flat_map(|pointer| memory.encode(Type::Ptr, Value::Pointer(pointer))).collect()
                 }
             };
-            memory.allocate(bytes, 16, if global.constant { Storage::Constant } else { Storage::Global });
+            let storage = if global.constant { Storage::Constant } else { Storage::Global };
+            memory.allocate(bytes, global.mapped_align.unwrap_or(16), storage);
         }
         memory
     }
@@ -146,6 +151,17 @@ impl<'t> Memory<'t> {
                 .filter(|(_, argument)| argument.object == pointer.object)
                 .for_each(|(p, _)| p.dereferenceable.set(0));
         }
+        Ok(())
+    }
+
+    pub fn publish(&mut self, pointer: Pointer) -> Result<(), Undefined> {
+        let object = &self.objects[pointer.object];
+        if object.storage != Storage::Heap || !object.live || pointer.offset != 0 {
+            return Err(Undefined);
+        }
+        self.escape(pointer);
+        self.affect(RUNTIME_MEMORY);
+        self.recorder.publish(pointer);
         Ok(())
     }
 
@@ -222,16 +238,15 @@ impl<'t> Memory<'t> {
         domain: usize,
         pointer: Pointer,
         size: u64,
-        mut effect: u8,
+        effect: u8,
     ) -> Result<&mut [Byte], Undefined> {
         let align = self.alignment(pointer);
         if !matches!(access.order, Order::Plain | Order::Volatile) && align < size {
             return Err(Undefined);
         }
-        if !matches!(access.order, Order::Plain | Order::Unordered) {
-            effect = READ | WRITE;
-        }
-        let range = self.touch(pointer, size, effect)?;
+        let is_ordered = !matches!(access.order, Order::Plain | Order::Unordered);
+        let range = self.touch(pointer, size, if is_ordered { READ | WRITE } else { effect })?;
+        self.recorder.access(pointer, size, effect);
         access.align.update(|promised| promised.min(align));
         match access.order {
             Order::Plain | Order::Unordered => {}
@@ -345,6 +360,7 @@ impl<'t> Memory<'t> {
                 Passing::ByValue if self.alignment(*argument) < 8 => return Err(Undefined),
                 Passing::ByValue => {
                     let range = self.touch(*argument, RECORD, READ)?;
+                    self.recorder.access(*argument, RECORD, READ);
                     function.effects[ARGUMENT_MEMORY].update(|old| old | READ);
                     let copy = self.objects[argument.object].bytes[range].to_vec();
                     *argument = self.allocate(copy, 8, Storage::Stack(depth));
@@ -359,7 +375,13 @@ impl<'t> Memory<'t> {
             argument.based_on |= param_bit(depth, index);
             argument.directly_based_on |= param_bit(depth, index);
         }
-        self.calls.push(Call { function, arguments: arguments.clone(), footprints: FxHashMap::default() });
+        let first_period = self.recorder.period();
+        self.calls.push(Call {
+            function,
+            arguments: arguments.clone(),
+            footprints: FxHashMap::default(),
+            first_period,
+        });
         for (param, &argument) in function.params.iter().zip(&arguments) {
             // `writable` lets the callee load the record and store it back, which no other promise may contradict.
             if matches!(param.passing, Passing::Result { .. }) {
@@ -374,6 +396,11 @@ impl<'t> Memory<'t> {
         let depth = self.depth() - 1;
         self.withdraw_from_params(result.based_on & call_bits(depth), Promise::NotReturned);
         let call = self.calls.pop().expect("a call is running");
+        for (index, (param, &pointer)) in call.function.params.iter().zip(&call.arguments).enumerate() {
+            let written = call.footprints.get(&(index, pointer.object)).map_or(0, |&[_, (_, written)]| written);
+            let periods = call.first_period..self.recorder.period() + 1;
+            self.recorder.passed(Argument { param, pointer, written, periods });
+        }
         if unwinds {
             call.function.promises.withdraw(Promise::NoUnwind);
             for (&(param, object), [_, (_, written)]) in &call.footprints {

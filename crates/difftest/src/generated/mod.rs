@@ -3,6 +3,7 @@
 mod invent;
 mod memory;
 mod model;
+mod permissions;
 mod shrink;
 mod ssa;
 mod tags;
@@ -10,14 +11,14 @@ mod tree;
 mod types;
 mod write;
 
-use crate::runner::{Batch, Runner};
+use crate::runner::{Batch, Expected, Runner};
 pub use shrink::shrink;
 use tree::Tree;
 
 #[derive(Clone)]
 pub struct Program {
     tree: Tree,
-    checksum: u64,
+    expected: Expected,
 }
 
 impl Program {
@@ -27,13 +28,13 @@ impl Program {
     }
 
     fn settled(mut tree: Tree) -> Option<Self> {
-        model::settle(&mut tree).map(|checksum| Program { tree, checksum })
+        model::settle(&mut tree).map(|expected| Program { tree, expected })
     }
 }
 
 pub fn batch(runner: &Runner, programs: &[Program]) -> Batch {
     Batch {
         module: write::module(runner.target(), programs.iter().map(|program| &program.tree)),
-        checksums: programs.iter().map(|program| program.checksum).collect(),
+        expected: programs.iter().map(|program| program.expected.clone()).collect(),
     }
 }

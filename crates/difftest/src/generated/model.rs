@@ -9,13 +9,14 @@ use std::cell::Cell;
 use super::memory::{Byte, MAX_CALL_DEPTH, Memory, Pointer, Storage, Undefined, Value};
 use super::tree::*;
 use super::types::Type;
+use crate::runner::Expected;
 
 const MAX_STEPS: usize = 4000;
 /// Keeps index arithmetic far from overflow, so that it can always be `nsw`.
 const MAX_AMOUNT: i128 = 1 << 20;
 
-/// Repairs the tree and returns the checksum that it prints, or nothing if it runs too long.
-pub fn settle(tree: &mut Tree) -> Option<u64> {
+/// Repairs the tree and returns what a run of it must show, or nothing if it runs too long.
+pub fn settle(tree: &mut Tree) -> Option<Expected> {
     loop {
         let memory = Memory::new(&tree.globals);
         let mut model = Model { tree, memory, checksum: 0, steps: 0, domains: tree.functions.len(), changed: false };
@@ -26,7 +27,7 @@ pub fn settle(tree: &mut Tree) -> Option<u64> {
             return None;
         }
         if !model.changed {
-            return Some(model.checksum);
+            return Some(Expected { checksum: model.checksum, permissions: Some(model.memory.recorder.finish()) });
         }
         tree.rewrite(|statement| if statement.undefined.get() { Vec::new() } else { vec![statement] });
     }
@@ -237,6 +238,12 @@ impl<'t> Model<'t> {
 
     /// Runs a statement after which the next one runs.
     fn step(&mut self, frame: &mut Frame<'t>, action: &Action) -> Result<(), Undefined> {
+        let accessed = match action {
+            Action::Load(_, access, _) | Action::Store(_, _, access) | Action::Update { access, .. } => {
+                Some((self.address(frame, &access.address)?, access.order))
+            }
+            _ => None,
+        };
         match *action {
             Action::Load(var, ref access, ref facts) => frame.vars[var] = self.load(frame, var, access, facts)?,
             Action::Store(ty, value, ref access) => {
@@ -256,7 +263,15 @@ impl<'t> Model<'t> {
                 self.access(frame, access, ty.size(), WRITE)?.copy_from_slice(&bytes);
                 frame.set(old, before);
             }
-            Action::Fence => self.memory.synchronize(),
+            Action::Fence => {
+                self.memory.synchronize();
+                self.memory.recorder.synchronize(false);
+            }
+            Action::Synchronize => {
+                self.memory.synchronize();
+                self.memory.withdraw(Promise::NoFree);
+                self.memory.recorder.synchronize(true);
+            }
             Action::Copy { ref to, ref from, length, ref may_overlap } => {
                 let length = frame.length(length)?;
                 let bytes = self.access(frame, from, length, READ)?.to_vec();
@@ -302,6 +317,7 @@ impl<'t> Model<'t> {
                 self.memory.affect(RUNTIME_MEMORY);
             }
             Action::Free(ref address) => self.memory.free(self.address(frame, address)?)?,
+            Action::Publish(ref address) => self.memory.publish(self.address(frame, address)?)?,
             Action::Lifetime { slot, starts } => {
                 let object = &mut self.memory.objects[frame.slots[slot].object];
                 object.live = starts;
@@ -310,6 +326,9 @@ impl<'t> Model<'t> {
             Action::Print => self.print(frame.vars[SUM].bits() as u64),
             Action::Show(ref address, ref mask) => self.show(self.address(frame, address)?, mask)?,
             _ => unreachable!("`control` runs the other statements"),
+        }
+        if let Some((pointer, order)) = accessed {
+            self.memory.recorder.order(pointer, order);
         }
         Ok(())
     }

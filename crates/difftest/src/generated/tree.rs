@@ -33,6 +33,8 @@ pub struct Tree {
 pub struct Global {
     pub linkage: &'static str,
     pub constant: bool,
+    /// If set, the bytes lie in the runtime's `@mapping`, of which the program knows no size and at most this alignment.
+    pub mapped_align: Option<u64>,
     pub contents: Contents,
 }
 
@@ -291,6 +293,8 @@ pub enum Action {
         expected: Option<Operand>,
     },
     Fence,
+    /// Calls an unknown function, which may hold a fence or change the protection of pages.
+    Synchronize,
     Copy {
         to: Access,
         from: Access,
@@ -318,6 +322,8 @@ pub enum Action {
         zeroed: bool,
     },
     Free(Address),
+    /// Hands a heap block to another thread with no ordering of its own, as a relaxed store of its address does.
+    Publish(Address),
     Lifetime {
         slot: usize,
         starts: bool,

@@ -10,6 +10,7 @@ mod loops;
 mod operands;
 mod records;
 mod shapes;
+mod sharing;
 mod statements;
 mod temporaries;
 
@@ -67,6 +68,8 @@ struct Style {
     misaligned: u8,
     /// How often a random statement comes between the steps of a shape, to make it a near miss.
     noise: u8,
+    /// How often the first function synchronizes before a call, so that earlier calls do not excuse its accesses.
+    separated: u8,
 }
 
 impl Style {
@@ -84,6 +87,7 @@ impl Style {
             ordered: pick(rng, &[0, 0, 0, 0, 10]),
             misaligned: pick(rng, &[0, 0, 25]),
             noise: pick(rng, &[5, 20, 50]),
+            separated: pick(rng, &[0, 100, 100]),
         }
     }
 }
@@ -95,12 +99,14 @@ fn pick<T: Clone>(rng: &mut Rng, choices: &[T]) -> T {
 /// Data, of which the last may be constant, and then a table of pointers.
 fn globals(rng: &mut Rng) -> Vec<Global> {
     let count = rng.usize(2..=3);
+    let mapped = pick(rng, &[None, Some(0), Some(0), Some(1)]);
     let data = |index| {
         let ty = pick(rng, &[Type::I8, Type::I32, Type::I64, Type::I64, Type::F32]);
         let mask = pick(rng, &[0, 7, u128::MAX, u128::MAX]) & ty.mask();
         Global {
             linkage: pick(rng, &["", "", "internal ", "weak "]),
             constant: index == 2 && rng.bool(),
+            mapped_align: (mapped == Some(index)).then(|| pick(rng, &[4, 8, 8, 16])),
             contents: Contents::Data(ty, (0..GLOBAL_SIZE / ty.size()).map(|_| rng.u128(..) & mask).collect()),
         }
     };
@@ -109,6 +115,7 @@ fn globals(rng: &mut Rng) -> Vec<Global> {
     globals.push(Global {
         linkage: pick(rng, &["", "internal "]),
         constant: false,
+        mapped_align: None,
         contents: Contents::Pointers(targets),
     });
     globals
@@ -221,6 +228,10 @@ impl Inventor<'_> {
         let returns = self.function.returns;
         match returns {
             Returns::Sum => {}
+            Returns::Pointer(var) if self.assignable.contains(&var) && self.chance(50) => {
+                actions.push(Action::Print);
+                actions.extend(self.block_to_publish(var));
+            }
             _ if self.index == MAIN || self.chance(30) => actions.push(Action::Print),
             _ => {
                 let place = Place { ty: Type::I64, ..self.place() };
@@ -232,10 +243,11 @@ impl Inventor<'_> {
 
     /// Calls a function, often with several numbers so that it takes several paths.
     fn exercise(&mut self, callee: usize) -> Vec<Action> {
-        if self.chance(50) {
-            return self.call_to(callee, None);
-        }
-        vec![self.repeat_times(Amount::fixed(4), |i, _| i.call_to(callee, None))]
+        let call = |i: &mut Self| {
+            let barrier = i.chance(i.style.separated).then_some(Action::Synchronize);
+            barrier.into_iter().chain(i.call_to(callee, None)).collect()
+        };
+        if self.chance(50) { call(self) } else { vec![self.repeat_times(Amount::fixed(4), |i, _| call(i))] }
     }
 
     fn chance(&mut self, percent: u8) -> bool {

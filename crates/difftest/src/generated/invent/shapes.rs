@@ -23,6 +23,7 @@ const LOOP_SHAPES: &[Invent] = &[
     |i| i.guarded_use(),
     |i| i.pivot(),
     |i| i.fill_then_overwrite(),
+    |i| i.used_again_after_barrier(),
 ];
 const COPY_SHAPES: &[Invent] = &[
     |i| i.temporary(),
@@ -52,6 +53,9 @@ const VALUE_SHAPES: &[Invent] = &[
     |i| i.compared_before(),
     |i| i.dead_on_one_path(),
     |i| i.reload_after_rare_paths(),
+    |i| i.beside_a_barrier(),
+    |i| i.published_block(),
+    |i| i.stepped_over(),
 ];
 
 impl Inventor<'_> {

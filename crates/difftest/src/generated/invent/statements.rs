@@ -24,7 +24,7 @@ pub const KINDS: [(u32, Invent); 21] = [
     (6, |i| i.any_call()),
     (3, |i| vec![i.runtime_call()]),
     (3, |i| vec![i.early_exit()]),
-    (1, |i| i.synchronization()),
+    (2, |i| i.synchronization()),
     (1, |i| vec![Action::Assume(i.condition())]),
     (2, |i| vec![i.guarded_trap()]),
     (12, |i| vec![i.branch()]),
@@ -187,8 +187,12 @@ impl Inventor<'_> {
             Returns::Sum => Some(self.target(Type::I64)),
             Returns::Pointer(_) => Some(self.target(Type::Ptr)),
         };
-        let mix = result.filter(|_| function.returns == Returns::Sum).map(Action::Mix);
-        let mut actions: Vec<_> = [Action::Call { callee, pointers, number, result }].into_iter().chain(mix).collect();
+        let used = result.map(|var| match function.returns {
+            Returns::Sum => Action::Mix(var),
+            // The model deletes this unless the result is a heap block.
+            _ => Action::Publish(Address::at(Base::Var(var), 0)),
+        });
+        let mut actions: Vec<_> = [Action::Call { callee, pointers, number, result }].into_iter().chain(used).collect();
         if self.index == MAIN && self.chance(50) {
             actions = vec![Action::Try { blocks: [block(actions), block(self.any_load())], catches: true }];
         }
@@ -217,8 +221,8 @@ impl Inventor<'_> {
     }
 
     fn synchronization(&mut self) -> Vec<Action> {
-        if self.chance(25) {
-            return vec![Action::Fence];
+        if self.chance(50) {
+            return vec![self.barrier()];
         }
         let place = self.word_place();
         let order = self.pick(&[Order::Monotonic, Order::Paired, Order::Sequential]);

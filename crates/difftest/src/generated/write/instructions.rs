@@ -1,6 +1,6 @@
 //! Writes the statements that stay within a block, and their operands.
 
-use super::Writer;
+use super::{Writer, global_name};
 use crate::generated::tags::SCOPES;
 use crate::generated::tree::*;
 use crate::generated::types::Type;
@@ -18,6 +18,7 @@ impl Writer<'_> {
                 format!("store{prefix} {ty} {value}, ptr {address}{order}{}", self.suffix(access))
             }
             Action::Fence => "fence seq_cst".into(),
+            Action::Synchronize => "call void @synchronize()".into(),
             Action::Copy { ref to, ref from, length, ref may_overlap } => {
                 let name = if may_overlap.get() { "memmove" } else { "memcpy" };
                 let operands = format!("{}, {}, i64 {}", self.aligned(to), self.aligned(from), self.amount(length));
@@ -30,6 +31,7 @@ impl Writer<'_> {
             }
             Action::Assume(condition) => format!("call void @llvm.assume(i1 {})", self.condition(condition)),
             Action::Free(ref address) => format!("call void @free(ptr {})", self.address(address)),
+            Action::Publish(ref address) => format!("call void @publish(ptr {})", self.address(address)),
             Action::Lifetime { slot, starts } => {
                 format!("call void @llvm.lifetime.{}.p0(ptr %s{slot})", if starts { "start" } else { "end" })
             }
@@ -148,7 +150,7 @@ impl Writer<'_> {
             Base::Var(var) => self.code.get(var),
             Base::Global(global) => {
                 self.uses.globals.insert(global);
-                format!("{}g{global}", self.prefix)
+                global_name(self.tree, global, self.prefix)
             }
             Base::Slot(slot) => format!("%s{slot}"),
         };

@@ -12,6 +12,10 @@ use super::tree::*;
 use super::types::Type;
 
 const DECLARATIONS: &str = r#"
+@mapping = external global [0 x i8], align 4
+
+declare void @synchronize() nounwind willreturn
+declare void @publish(ptr) nounwind willreturn nofree nosync memory(inaccessiblemem: readwrite)
 declare void @print(i64) nounwind willreturn nofree nosync memory(inaccessiblemem: readwrite)
 declare void @show(ptr readonly captures(none), i64) nounwind willreturn memory(argmem: read, inaccessiblemem: readwrite)
 declare void @raise_if(i1 zeroext) memory(inaccessiblemem: readwrite)
@@ -44,7 +48,7 @@ pub fn module<'t>(target: &str, trees: impl Iterator<Item = &'t Tree>) -> String
         // A table of pointers comes after the globals that it points into.
         let mut globals = Vec::new();
         while let Some(index) = uses.globals.pop_last() {
-            globals.push(global(&tree.globals[index], index, &prefix, &mut uses));
+            globals.push(global(tree, index, &prefix, &mut uses));
         }
         text += "\n";
         text.extend(globals.into_iter().rev());
@@ -64,12 +68,19 @@ struct Uses {
     function_pointers: BTreeSet<usize>,
 }
 
-fn global(global: &Global, index: usize, prefix: &str, uses: &mut Uses) -> String {
+fn global_name(tree: &Tree, index: usize, prefix: &str) -> String {
+    if tree.globals[index].mapped_align.is_some() { "@mapping".into() } else { format!("{prefix}g{index}") }
+}
+
+fn global(tree: &Tree, index: usize, prefix: &str, uses: &mut Uses) -> String {
+    let global = &tree.globals[index];
     let (ty, elements): (_, Vec<_>) = match &global.contents {
         Contents::Data(ty, values) => (*ty, values.iter().map(|&bits| format!("{ty} {}", ty.constant(bits))).collect()),
         Contents::Pointers(targets) => {
             uses.globals.extend(targets.iter().map(|(target, _)| target));
-            let element = |(target, offset): &_| format!("ptr getelementptr (i8, ptr {prefix}g{target}, i64 {offset})");
+            let element = |&(target, offset): &_| {
+                format!("ptr getelementptr (i8, ptr {}, i64 {offset})", global_name(tree, target, prefix))
+            };
             (Type::Ptr, targets.iter().map(element).collect())
         }
     };
@@ -80,6 +91,10 @@ fn global(global: &Global, index: usize, prefix: &str, uses: &mut Uses) -> Strin
         }
         _ => format!("[{}]", elements.join(", ")),
     };
+    if global.mapped_align.is_some() {
+        // The runtime copies this into the mapping.
+        return format!("{prefix}mapped = constant [{} x {ty}] {value}\n", elements.len());
+    }
     let kind = if global.constant { "constant" } else { "global" };
     format!("{prefix}g{index} = {}{kind} [{} x {ty}] {value}, align 16\n", global.linkage, elements.len())
 }
@@ -89,7 +104,7 @@ fn function(tree: &Tree, index: usize, prefix: &str, metadata: &mut Metadata, us
     let params = FIRST_PARAM..FIRST_PARAM + function.params.len();
     let initial = function.vars.iter().enumerate().map(|(var, ty)| match ty {
         Type::Ptr if params.contains(&var) => format!("%p{}", var - FIRST_PARAM),
-        Type::Ptr => format!("{prefix}g0"),
+        Type::Ptr => global_name(tree, 0, prefix),
         _ if var == NUMBER => "%n".into(),
         _ => ty.constant(var as u128),
     });
