@@ -7,6 +7,7 @@
 
 #![doc(hidden)]
 
+mod asm_goto;
 mod block;
 mod error;
 mod frame;
@@ -53,7 +54,13 @@ pub struct Statistics {
 /// ```
 pub fn merge_tails(source: &[u8]) -> Result<Merged, Error> {
     let text = text::decode(source);
-    let (output, statistics) = merge_module(&text).map_err(|fault| fault.locate(source, &text))?;
+    let (mut output, statistics) = merge_module(&text).map_err(|fault| fault.locate(source, &text))?;
+    // What could be read before merging can be read after it.
+    if output.contains("INLINEASM_BR")
+        && let Ok(named) = asm_goto::name_targets(&output)
+    {
+        output = named;
+    }
     Ok(Merged { text: text::encode(output), statistics })
 }
 

@@ -4,6 +4,7 @@ mod body;
 mod header;
 mod line;
 mod module;
+mod round_trip;
 mod yaml;
 
 pub use module::Module;
@@ -48,9 +49,9 @@ pub fn function<'a>(text: &'a str, module: &Module<'a>) -> Result<(Document<'a>,
     function.editable &= header.restored_registers().all(|name| registers.insert(name, &mut function.restored));
 
     let (numbering, successor_lines) = body::blocks(header.body, &mut function)?;
-    let instructions = || function.blocks.iter().flat_map(|block| &block.instructions);
-    check_jump_tables(instructions())?;
-    let debug_numbers = instructions().flat_map(Instruction::debug_numbers).chain(header.substituted_numbers());
+    round_trip::check(&header, &function, definition.attributes)?;
+    let instructions = function.blocks.iter().flat_map(|block| &block.instructions);
+    let debug_numbers = instructions.flat_map(Instruction::debug_numbers).chain(header.substituted_numbers());
     function.last_debug_number = debug_numbers.max().unwrap_or(0);
     attach_call_sites(&header, &numbering, &mut function)?;
     for (index, lines) in successor_lines.iter().enumerate() {
@@ -68,22 +69,6 @@ pub fn function<'a>(text: &'a str, module: &Module<'a>) -> Result<(Document<'a>,
         repairs.extend(header.body.lines().filter_map(line::directive_label).map(|label| (label, String::new())));
     }
     Ok((Document { header, numbering, references, repairs }, function))
-}
-
-/// MIR does not record the entry size of an AArch64 jump table. llc works it out again only while it shortens the
-/// entries to 16 bits or fewer, which needs the size of every instruction.
-fn check_jump_tables<'f, 'a: 'f>(instructions: impl Iterator<Item = &'f Instruction<'a>>) -> Result<(), Fault<'a>> {
-    /// What 16 bits can span, less room for padding and for the code that llc has yet to add.
-    const MAX_BYTES: u64 = 240 << 10;
-    let (mut table, mut has_assembly, mut bytes) = (None, false, 0);
-    for instruction in instructions {
-        table = table.or(Some(instruction.opcode).filter(|&opcode| opcode == "JumpTableDest32"));
-        has_assembly |= instruction.opcode.starts_with("INLINEASM");
-        bytes += u64::from(instruction.size);
-    }
-    let Some(table) = table.filter(|_| has_assembly || bytes > MAX_BYTES) else { return Ok(()) };
-    let cause = if has_assembly { "with inline assembly" } else { "of this size" };
-    Err(line::unreadable(table, &format!("a jump table in a function {cause}: compile with -fno-jump-tables")))
 }
 
 fn attach_call_sites<'a>(

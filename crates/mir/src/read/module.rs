@@ -12,29 +12,49 @@ pub struct Module<'a> {
     pub functions: Vec<&'a str>,
     /// The IR of each defined function, from `define` on.
     definitions: FxHashMap<Vec<u8>, &'a str>,
-    attribute_groups: FxHashMap<&'a str, Attributes>,
+    attribute_groups: FxHashMap<&'a str, Attributes<'a>>,
 }
 
 /// The function attributes that matter here.
 #[derive(Clone, Copy, Default)]
-pub struct Attributes {
+pub struct Attributes<'a> {
     pub optimize_for_size: bool,
+    pub minsize: bool,
     pub cold: bool,
     pub optnone: bool,
+    features: &'a str,
+    cpu: &'a str,
+    tune_cpu: Option<&'a str>,
 }
 
-impl Attributes {
-    fn add(&mut self, word: &str) {
+impl<'a> Attributes<'a> {
+    fn add(&mut self, word: &'a str) {
         self.optimize_for_size |= matches!(word, "optsize" | "minsize");
+        self.minsize |= word == "minsize";
         self.cold |= word == "cold";
         self.optnone |= word == "optnone";
+        match word.split_once('=').map(|(key, value)| (key, value.trim_matches('"'))) {
+            Some(("\"target-features\"", features)) => self.features = features,
+            Some(("\"target-cpu\"", cpu)) => self.cpu = cpu,
+            Some(("\"tune-cpu\"", cpu)) => self.tune_cpu = Some(cpu),
+            _ => {}
+        }
+    }
+
+    /// Where a target feature is turned on, if it is.
+    pub fn feature(&self, name: &str) -> Option<&'a str> {
+        self.features.rsplit(',').find(|feature| feature.get(1..) == Some(name)).filter(|last| last.starts_with('+'))
+    }
+
+    pub fn tuned_cpu(&self) -> &'a str {
+        self.tune_cpu.unwrap_or(self.cpu)
     }
 }
 
 /// What the IR says about a function.
 #[derive(Default)]
 pub struct Definition<'a> {
-    pub attributes: Attributes,
+    pub attributes: Attributes<'a>,
     pub subprogram: Option<&'a str>,
     pub text: &'a str,
 }

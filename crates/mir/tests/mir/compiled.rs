@@ -5,7 +5,7 @@ use std::path::Path;
 
 use memopt_mir::merge_tails;
 use memopt_testkit::machine::{self, NO_MERGING, Target};
-use memopt_testkit::programs::{read, run_silently};
+use memopt_testkit::programs::read;
 use memopt_testkit::run;
 
 pub const SHAPES: &str = include_str!("shapes.c");
@@ -27,10 +27,7 @@ fn assert_shapes_run(target: Target, flags: &[&str]) {
     assert!(merged.statistics.tails_merged >= 10, "{flags:?}: {:?}", merged.statistics);
     fs::write(&mir, merged.text).unwrap();
     machine::compile(&module, &original);
-    // When llc starts from MIR, its own assembler cannot find the targets of `asm goto`.
-    let resumed = mir.with_extension("s");
-    let resume = ["-start-after=block-placement", "-verify-machineinstrs", "-no-integrated-as", CALL_SITES];
-    run_silently(machine::llc().args(resume).arg(&mir).arg("-o").arg(&resumed));
+    let resumed = machine::resume(&mir, &[CALL_SITES]);
     let [expected, actual] = [original, resumed].map(|object| target.output_of(&target.link(&[&object])));
     assert_eq!(expected, actual, "{flags:?}");
 }
@@ -71,4 +68,63 @@ fn what_llc_cannot_read_back_is_refused() {
     assert!(merge(&assembly, Target::AArch64, &[]).unwrap_err().message.contains("inline assembly"));
     assert!(merge(&assembly, Target::AArch64, &["-fno-jump-tables"]).is_ok());
     assert!(merge(&assembly, Target::X86_64, &[]).is_ok());
+}
+
+/// Each of these makes the second llc fail, and its near miss does not.
+#[test]
+fn what_llc_would_fail_on_is_refused_by_name() {
+    const CALL: &str = "int (*hook)(int); int f(int x) { return hook(x) * 2; }";
+    const SWITCH: &str = "int a(void), b(void), c(void), d(void), e(void), g(void);
+        #define CASES(n) case n: return a(); case n + 1: return b(); case n + 2: return c(); case n + 3: return d();
+        int f(int x) { switch (x) { CASES(0) case 4: return e(); CASES(5) case 9: return g(); CASES(10) CASES(14) } return 0; }";
+    const FRAME: &str = "void use(void *); void f(int n) { char bytes[SIZE]; use(bytes); }";
+    const REALIGNED: &str = "void use(void *, void *); void f(int n) { _Alignas(64) char a[9], b[n]; use(a, b); }";
+    const MEMTAG: &str = "-march=armv8.5a+memtag -fsanitize=memtag-stack";
+    let folder = tempfile::tempdir().unwrap();
+    let mir = folder.path().join("out.mir");
+    for (target, source, flags, name) in [
+        (Target::X86_64, CALL, "-mretpoline", Some("retpoline")),
+        (Target::X86_64, CALL, "-mlvi-cfi", Some("LVI")),
+        (Target::X86_64, CALL, "-mlvi-hardening", Some("LVI")),
+        (Target::X86_64, CALL, "-mseses", Some("LVI")),
+        (Target::X86_64, CALL, "-mretpoline-external-thunk", None),
+        (Target::AArch64, SWITCH, "-mcpu=exynos-m3", Some("Exynos")),
+        (Target::AArch64, SWITCH, "-mtune=exynos-m5", Some("Exynos")),
+        (Target::AArch64, SWITCH, "-Xclang -target-feature -Xclang +force-32bit-jump-tables", Some("force-32bit")),
+        (Target::AArch64, SWITCH, "-faarch64-jump-table-hardening", Some("hardened")),
+        (Target::AArch64, SWITCH, "-mcpu=exynos-m3 -Oz", None),
+        (Target::AArch64, SWITCH, "-mcpu=exynos-m3 -mtune=cortex-a55", None),
+        (Target::AArch64, FRAME, &format!("{MEMTAG} -DSIZE=8192"), Some("memtag")),
+        (Target::AArch64, FRAME, &format!("{MEMTAG} -DSIZE=8176"), None),
+        (Target::AArch64, FRAME, "-mcpu=neoverse-v1 -DSIZE=n", Some("SVE")),
+        (Target::AArch64, FRAME, "-DSIZE=n", None),
+        (Target::AArch64, REALIGNED, "-mcpu=neoverse-v1", None),
+    ] {
+        let input = mir_of(source, target, &flags.split(' ').collect::<Vec<_>>(), folder.path());
+        let merged = merge_tails(input.as_bytes());
+        match (&merged, name) {
+            (Err(error), Some(name)) => assert!(error.message.contains(name), "{flags}: {error}"),
+            (Ok(_), None) => {}
+            _ => panic!("{flags}: {:?}", merged.map(|merged| merged.statistics)),
+        }
+        fs::write(&mir, merged.map_or(input.into_bytes(), |merged| merged.text)).unwrap();
+        let mut llc = machine::llc();
+        llc.args(["-start-after=block-placement", "-filetype=obj", "-o=/dev/null", CALL_SITES]).arg(&mir);
+        let status = llc.env("LLVM_DISABLE_SYMBOLIZATION", "1").output().unwrap().status;
+        assert_eq!(status.success(), name.is_none(), "{flags}");
+    }
+}
+
+#[test]
+fn the_targets_of_asm_goto_can_be_assembled_whatever_their_names() {
+    let source = r#"int f(int x) __asm__("odd (name"); int g(int);
+        int f(int x) { __asm__ goto("jmp %l0; jmp %l1" :::: a, b); g(1); a: g(2); b: return g(3) + 1; }"#;
+    let folder = tempfile::tempdir().unwrap();
+    let mir = folder.path().join("out.mir");
+    for names in ["-fdiscard-value-names", "-fno-discard-value-names"] {
+        let once = merge_tails(mir_of(source, Target::X86_64, &[names], folder.path()).as_bytes()).unwrap().text;
+        assert_eq!(merge_tails(&once).unwrap().text, once);
+        fs::write(&mir, once).unwrap();
+        machine::resume(&mir, &[CALL_SITES]);
+    }
 }
