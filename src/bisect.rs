@@ -6,6 +6,7 @@ use std::path::PathBuf;
 
 use anyhow::Result;
 use memopt_driver::bisect::{self, Culprit, Report};
+use memopt_driver::terminal;
 
 use crate::files;
 
@@ -30,13 +31,13 @@ pub struct Args {
 pub fn run(args: &Args) -> Result<()> {
     let Culprit { report: Report { name, rewrites, last, passes, .. }, module } =
         bisect::search(&args.build, &args.test)?;
-    let mut out = io::stdout().lock();
-    writeln!(out, "The failure starts at rewrite {rewrites} of {name}, {last}")?;
+    let print = |line: String| writeln!(io::stdout(), "{}", terminal::escape(line.as_bytes()));
+    print(format!("The failure starts at rewrite {rewrites} of {name}, {last}"))?;
     files::write(&args.output, &[module])?;
     let quoted = |word: &str| format!("'{}'", word.replace('\'', r"'\''"));
     let passes = passes.map_or(String::new(), |passes| format!(" -passes={}", quoted(&passes)));
     let command =
         |limit| format!("<(memopt{passes} -opt-bisect-limit={limit} {})", quoted(&args.output.to_string_lossy()));
-    writeln!(out, "To see it: diff {} {}", command(rewrites - 1), command(rewrites))?;
+    print(format!("To see it: diff {} {}", command(rewrites - 1), command(rewrites)))?;
     Ok(())
 }

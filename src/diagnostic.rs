@@ -3,6 +3,8 @@
 use std::fmt::{self, Display};
 use std::path::Path;
 
+use memopt_driver::terminal::escape_line;
+
 /// How many bytes of a long line are shown on each side of the place.
 const CONTEXT: usize = 100;
 
@@ -29,14 +31,12 @@ pub fn locate(severity: &str, path: &Path, source: &[u8], offset: usize, message
     let line = memchr::memchr_iter(b'\n', before).count() + 1;
     let left = &before[memchr::memrchr(b'\n', before).map_or(0, |end| end + 1)..];
     let right = &after[..memchr::memchr2(b'\n', b'\r', after).unwrap_or(after.len()).min(CONTEXT)];
-    let column = printable(left).chars().count() + 1;
-    let (left, right) = (printable(&left[left.len().saturating_sub(CONTEXT)..]), printable(right));
-    let name = if path == "-" { Path::new("<stdin>") } else { path }.display();
-    let (indent, message) = (" ".repeat(left.chars().count()), printable(message.to_string().as_bytes()));
+    let left = left.strip_prefix("\u{feff}".as_bytes()).unwrap_or(left);
+    let column = String::from_utf8_lossy(left).chars().count() + 1;
+    let left = escape_line(&left[left.len().saturating_sub(CONTEXT)..]);
+    let right = escape_line(right);
+    let name = escape_line(if path == "-" { b"<stdin>" } else { path.as_os_str().as_encoded_bytes() });
+    let message = escape_line(message.to_string().as_bytes());
+    let indent = " ".repeat(left.chars().count());
     Located(format!("{name}:{line}:{column}: {severity}: {message}\n{left}{right}\n{indent}^"))
-}
-
-/// The text with nothing that a terminal would act on.
-fn printable(bytes: &[u8]) -> String {
-    String::from_utf8_lossy(bytes).trim_start_matches('\u{feff}').replace(char::is_control, " ")
 }

@@ -1,11 +1,12 @@
 //! Turns errors and panics into a message and exit status 1.
 
 use std::env;
-use std::io::{self, Write};
+use std::io;
 use std::panic::{self, AssertUnwindSafe};
 use std::process::ExitCode;
 
 use anyhow::{Result, bail};
+use memopt_driver::terminal;
 
 use crate::diagnostic::Located;
 
@@ -19,11 +20,20 @@ pub fn report(command: impl FnOnce() -> Result<ExitCode>) -> ExitCode {
         // A reader such as `head` closes its pipe on purpose.
         if error.downcast_ref::<io::Error>().is_none_or(|error| error.kind() != io::ErrorKind::BrokenPipe) {
             let prefix = if error.is::<Located>() { "" } else { "memopt: error: " };
-            // With nowhere to say so, the status is all that is left.
-            let _ = writeln!(io::stderr(), "{prefix}{error:#}");
+            terminal::say(format_args!("{prefix}{error:#}"));
         }
         ExitCode::FAILURE
     })
+}
+
+/// Prints clap's message. It may quote an argument, and so loses its styles if one has to be escaped.
+pub fn print_usage(message: &clap::Error) -> io::Result<()> {
+    let is_plain = |arg: &[u8]| terminal::escape(arg).as_bytes() == arg;
+    if !message.use_stderr() || env::args_os().all(|arg| is_plain(arg.as_encoded_bytes())) {
+        return message.print();
+    }
+    terminal::say(message.to_string().trim_end());
+    Ok(())
 }
 
 /// The result of `work`, with a panic as an error.

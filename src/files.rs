@@ -1,15 +1,17 @@
 //! Reads inputs and writes outputs. A path of `-` is the standard stream.
 
-use std::fs::{self, File};
-use std::io::{self, BufWriter, Read, Write};
+use std::fs::File;
+use std::io::{self, IsTerminal, Read};
 use std::os::fd::AsFd;
-use std::path::{Path, PathBuf};
+use std::path::Path;
 
 use anyhow::{Context, Result};
+use memopt_driver::output::{self, write_pieces};
+use memopt_driver::terminal;
 use memopt_ir::Module;
 
-/// As many as Linux follows.
-const MOST_LINKS: usize = 40;
+const STANDARD_OUTPUT: [&str; 4] = ["-", "/dev/stdout", "/dev/fd/1", "/proc/self/fd/1"];
+const STANDARD_ERROR: [&str; 3] = ["/dev/stderr", "/dev/fd/2", "/proc/self/fd/2"];
 
 /// The whole of a file.
 pub fn read(path: &Path) -> Result<Vec<u8>> {
@@ -27,51 +29,29 @@ fn read_all(opened: io::Result<File>) -> Result<Vec<u8>> {
     Ok(bytes)
 }
 
-/// Writes the pieces in order. A regular file is replaced in one step, so a failure leaves it as it was.
+fn is_among(path: &Path, names: &[&str]) -> bool {
+    names.iter().any(|name| path == *name)
+}
+
+/// Writes the pieces in order. On a terminal, what it would act on is escaped.
 pub fn write(path: &Path, pieces: &[impl AsRef<[u8]>]) -> Result<()> {
+    let is_terminal = is_among(path, &STANDARD_OUTPUT) && io::stdout().is_terminal()
+        || is_among(path, &STANDARD_ERROR) && io::stderr().is_terminal();
+    if is_terminal {
+        let text: Vec<u8> = pieces.iter().flat_map(AsRef::as_ref).copied().collect();
+        return write_verbatim(path, &[terminal::escape(&text)]);
+    }
+    write_verbatim(path, pieces)
+}
+
+/// Writes the pieces in order, as they are. A failure leaves a regular file as it was.
+pub fn write_verbatim(path: &Path, pieces: &[impl AsRef<[u8]>]) -> Result<()> {
     // Opened again, a stream that leads to a file would not share its position with the caller.
-    match path.to_str() {
-        Some("-" | "/dev/stdout" | "/dev/fd/1" | "/proc/self/fd/1") => {
-            write_pieces(io::stdout().lock(), pieces).context("cannot write to standard output")
-        }
-        Some("/dev/stderr" | "/dev/fd/2" | "/proc/self/fd/2") => {
-            write_pieces(io::stderr().lock(), pieces).context("cannot write to standard error")
-        }
-        _ => replace(path, pieces).with_context(|| format!("cannot write {}", path.display())),
+    if is_among(path, &STANDARD_OUTPUT) {
+        write_pieces(io::stdout().lock(), pieces).context("cannot write to standard output")
+    } else if is_among(path, &STANDARD_ERROR) {
+        write_pieces(io::stderr().lock(), pieces).context("cannot write to standard error")
+    } else {
+        output::write(path, pieces).with_context(|| format!("cannot write {}", path.display()))
     }
-}
-
-/// Where a chain of symbolic links ends, whether or not anything is there.
-fn destination(path: &Path) -> io::Result<PathBuf> {
-    let follow = |link: &PathBuf| Some(link.parent()?.join(fs::read_link(link).ok()?));
-    let end = std::iter::successors(Some(std::path::absolute(path)?), follow).take(MOST_LINKS + 1).last();
-    end.filter(|end| !end.is_symlink()).ok_or_else(|| rustix::io::Errno::LOOP.into())
-}
-
-fn replace(path: &Path, pieces: &[impl AsRef<[u8]>]) -> io::Result<()> {
-    let existing = fs::metadata(path).ok();
-    // These may lead to a regular file, which the caller has open and so must not be swapped for another.
-    let is_stream = ["/dev/fd", "/proc"].iter().any(|prefix| path.starts_with(prefix));
-    if is_stream || existing.as_ref().is_some_and(|existing| !existing.is_file()) {
-        return write_pieces(File::options().append(true).open(path)?, pieces);
-    }
-    let target = destination(path)?;
-    let directory = target.parent().unwrap_or(&target);
-    // The errors of `tempfile_in` would name the draft, which the user never asked for.
-    let draft = tempfile::Builder::new().prefix(".memopt").make_in(directory, |draft| File::create_new(draft))?;
-    if let Some(existing) = existing {
-        draft.as_file().set_permissions(existing.permissions())?;
-    }
-    // One allocation costs less than one for each page. Where it is refused, the writes find out what matters.
-    let size = pieces.iter().map(|piece| piece.as_ref().len() as u64).sum();
-    _ = rustix::fs::fallocate(draft.as_file(), rustix::fs::FallocateFlags::empty(), 0, size);
-    write_pieces(draft.as_file(), pieces)?;
-    draft.persist(&target)?;
-    Ok(())
-}
-
-fn write_pieces(out: impl Write, pieces: &[impl AsRef<[u8]>]) -> io::Result<()> {
-    let mut out = BufWriter::with_capacity(128 << 10, out);
-    pieces.iter().try_for_each(|piece| out.write_all(piece.as_ref()))?;
-    out.flush()
 }

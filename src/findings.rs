@@ -1,7 +1,7 @@
 //! What `memopt explain` and `cargo memopt explain` share: the options of a report, and writing it.
 
 use std::env;
-use std::io::{self, IsTerminal, Write};
+use std::io::{self, IsTerminal};
 use std::num::NonZeroUsize;
 use std::path::{Path, PathBuf};
 
@@ -9,8 +9,8 @@ use anyhow::{Context, Result, ensure};
 use clap::ColorChoice;
 use clap::builder::{PossibleValue, PossibleValuesParser, TypedValueParser};
 use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
-use memopt_driver::bitcode;
 use memopt_driver::cc::Source;
+use memopt_driver::{bitcode, terminal};
 use memopt_explain::{Profile, Reason, Report, Settings, Weighted};
 use memopt_ir::Module;
 use rayon::prelude::*;
@@ -111,10 +111,9 @@ pub fn read_profiles(paths: &[PathBuf]) -> Result<Profile> {
         let name = path.display();
         for torn in profile.add(&files::read(path)?).with_context(|| format!("cannot use {name}"))? {
             let (length, offset) = (torn.len(), torn.start);
-            writeln!(
-                io::stderr(),
+            terminal::say(format_args!(
                 "memopt: warning: {name}: skipped {length} bytes at offset {offset}: not a whole record"
-            )?;
+            ));
         }
     }
     Ok(profile)
@@ -127,7 +126,9 @@ pub fn weigh(profiles: &[PathBuf], name: &Path, source: &[u8]) -> Result<Weighte
     let weighted = weighted.map_err(|error| diagnostic::at(name, source, error.offset(), error))?;
     if weighted.changed > 0 {
         let (name, changed) = (name.display(), weighted.changed);
-        writeln!(io::stderr(), "memopt: warning: {name}: the profile is of other code for {changed} of its functions")?;
+        terminal::say(format_args!(
+            "memopt: warning: {name}: the profile is of other code for {changed} of its functions"
+        ));
     }
     Ok(weighted)
 }
@@ -165,14 +166,14 @@ pub fn report(options: &Options, inputs: &[Input]) -> Result<()> {
         threads.install(|| inputs.par_iter().with_max_len(1).map(explain).inspect(|_| progress.inc(1)).collect());
     drop(progress);
 
-    let (mut reports, mut failures, mut log) = (Vec::new(), 0, io::stderr());
+    let (mut reports, mut failures) = (Vec::new(), 0);
     for result in results {
         match result {
             Ok(report) => reports.push(report),
             Err(error) if inputs.len() == 1 => return Err(error),
             Err(error) => {
                 failures += 1;
-                writeln!(log, "memopt: warning: {error:#}")?;
+                terminal::say(format_args!("memopt: warning: {error:#}"));
             }
         }
     }
@@ -182,15 +183,15 @@ pub fn report(options: &Options, inputs: &[Input]) -> Result<()> {
         "the profile is of other code: it matches no function here. Profile these sources, built with these flags"
     );
     for note in report.notes() {
-        writeln!(log, "memopt: note: {}", note.replace(char::is_control, " "))?;
+        terminal::say(format_args!("memopt: note: {}", terminal::escape_line(note.as_bytes())));
     }
-    let text = match options.format {
-        Format::Terminal => report.terminal(options.has_colour()),
-        Format::Json => report.json(),
-        Format::Sarif => report.sarif(),
-        Format::Html => report.html(),
-    };
-    files::write(&options.output, &[text])?;
+    match options.format {
+        // Its text is inert already, and its colours must stay.
+        Format::Terminal => files::write_verbatim(&options.output, &[report.terminal(options.has_colour())])?,
+        Format::Json => files::write(&options.output, &[report.json()])?,
+        Format::Sarif => files::write(&options.output, &[report.sarif()])?,
+        Format::Html => files::write(&options.output, &[report.html()])?,
+    }
     ensure!(failures == 0, "{failures} of the {} inputs could not be explained", inputs.len());
     Ok(())
 }

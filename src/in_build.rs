@@ -2,13 +2,13 @@
 
 use std::env;
 use std::hash::{DefaultHasher, Hash, Hasher};
-use std::io::{self, Write};
 use std::num::NonZeroUsize;
 use std::path::Path;
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Error, Result};
 use memchr::memmem;
 use memopt_driver::bisect::{Report, Step};
+use memopt_driver::terminal;
 use memopt_ir::Module;
 use memopt_opt::{Options, Outcome};
 
@@ -20,8 +20,18 @@ pub fn optimize(mut source: Vec<u8>) -> Result<Vec<u8>> {
     let name = name_of(&source);
     let place = format!("<IR of {name}>");
     // A module that cannot be read is reported below.
-    if let Some(profile) = env::var_os("MEMOPT_USE_PROFILE").filter(|_| Module::parse(&source).is_ok()) {
-        source = findings::weigh(&[profile.into()], Path::new(&place), &source)?.text;
+    if let Some(profile) = env::var_os(memopt_driver::PROFILE_VARIABLE).filter(|path| !path.is_empty())
+        && let Ok(functions) = Module::parse(&source).map(|module| module.definitions().len())
+    {
+        let weighted = findings::weigh(&[profile.into()], Path::new(&place), &source)?;
+        // A few functions, such as Rust's `main`, are the same in every program. Changed ones have had their warning.
+        if weighted.matched * 2 < functions && weighted.changed == 0 && should_be_profiled() {
+            let matched = weighted.matched;
+            terminal::say(format_args!(
+                "memopt: warning: {place}: the profile matches {matched} of its {functions} functions"
+            ));
+        }
+        source = weighted.text;
     }
     let located = |error: memopt_ir::Error| diagnostic::at(Path::new(&place), &source, error.offset(), error);
     let result = failure::catch(|| {
@@ -34,20 +44,30 @@ pub fn optimize(mut source: Vec<u8>) -> Result<Vec<u8>> {
     match result {
         Ok((text, warnings, report)) => {
             for warning in warnings {
-                writeln!(io::stderr(), "memopt: warning: {name}: {}", warning.message)?;
+                terminal::say(format_args!("memopt: warning: {name}: {}", warning.message));
             }
             if let Some((step, report)) = step.zip(report) {
                 step.record(&report, &source).context("cannot report to `memopt bisect`")?;
             }
             Ok(text)
         }
-        Err(error) if options.strict => Err(error),
-        Err(error) => {
-            let cause = format!("{error:#}").replacen(": error: ", ": ", 1);
-            writeln!(io::stderr(), "memopt: warning: {name} is left as it was: {cause}")?;
-            Ok(source)
-        }
+        Err(error) => leave(source, error),
     }
+}
+
+/// The module as it was, with a warning that gives the cause, unless the build is strict.
+pub fn leave(source: Vec<u8>, error: Error) -> Result<Vec<u8>> {
+    if memopt_driver::is_strict() {
+        return Err(error);
+    }
+    let cause = format!("{error:#}").replacen(": error: ", ": ", 1);
+    terminal::say(format_args!("memopt: warning: {} is left as it was: {cause}", name_of(&source)));
+    Ok(source)
+}
+
+/// Whether a profile should know this module. Much of a Rust dependency is never linked.
+fn should_be_profiled() -> bool {
+    env::var_os("CARGO_CRATE_NAME").is_none() || env::var_os("CARGO_PRIMARY_PACKAGE").is_some()
 }
 
 fn options() -> Result<Options> {
@@ -55,7 +75,7 @@ fn options() -> Result<Options> {
     options.unseen_link = true;
     // The build tool decides how many jobs run at once.
     options.threads = Some(NonZeroUsize::MIN);
-    options.strict = env::var_os("MEMOPT_STRICT").is_some_and(|value| !value.is_empty() && value != "0");
+    options.strict = memopt_driver::is_strict();
     if let Some(passes) = env::var_os("MEMOPT_PASSES") {
         options.pipeline = passes.to_string_lossy().parse().context("bad MEMOPT_PASSES")?;
     }

@@ -55,7 +55,7 @@ fn run() -> Result<ExitCode> {
     let cli = match matches.and_then(|mut matches| Cli::from_arg_matches_mut(&mut matches)) {
         Ok(cli) => cli,
         Err(message) => {
-            message.print()?;
+            failure::print_usage(&message)?;
             return Ok(if message.use_stderr() { ExitCode::FAILURE } else { ExitCode::SUCCESS });
         }
     };

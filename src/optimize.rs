@@ -6,7 +6,7 @@ use std::num::NonZeroUsize;
 use std::path::PathBuf;
 
 use anyhow::{Context, Result, bail, ensure};
-use memopt_driver::bitcode;
+use memopt_driver::{bitcode, terminal};
 use memopt_ir::Module;
 use memopt_opt::{Options, Outcome, Pipeline};
 
@@ -113,10 +113,10 @@ pub fn run(args: &Args) -> Result<()> {
     for warning in &outcome.warnings {
         writeln!(log, "{}", diagnostic::locate("warning", &input, &source, warning.offset, &warning.message))?;
     }
-    log.write_all(&outcome.printed)?;
+    log.write_all(terminal::escape(&outcome.printed).as_bytes())?;
     match &args.dot_cfg_mssa {
         Some(path) => files::write(path, &[&outcome.graphs])?,
-        None => log.write_all(&outcome.graphs)?,
+        None => log.write_all(terminal::escape(&outcome.graphs).as_bytes())?,
     }
     if let (Some(last), Some(limit)) = (&outcome.last_rewrite, args.rewrite_limit()) {
         let message = format!("rewrite {} is the last: {}", limit - outcome.rewrites_left.unwrap_or(0), last.message);

@@ -211,18 +211,109 @@ fn an_output_keeps_its_link_and_its_permissions() {
     assert_has(&shell().run(line), &["-rw-rw-rw-", "ret i32 15"]);
 }
 
-/// A limit on the size of files stands for a full disk if its signal is ignored, and for a kill if not.
+/// A limit on the size of files stands for a full disk.
 #[test]
 fn a_write_that_is_cut_short_damages_nothing() {
     let shell = shell();
     shell.write("large.ll", large_module());
     let line = "ulimit -c 0 -f 16; exec memopt large.ll -o large.ll";
     assert_has(&shell.fail(&format!("trap '' XFSZ; {line}")), &["cannot write large.ll"]);
+    assert_has(&shell.fail(line), &["cannot write large.ll"]);
     assert_eq!(shell.run("ls -A"), "in.ll\nlarge.ll\n");
-    assert!(shell.attempt(line).status > 128);
     assert!(shell.read("large.ll") == large_module());
     assert_has(&shell.fail("memopt in.ll > /dev/full"), &["No space left"]);
     assert_eq!(shell.fail("memopt large.ll | head -c 1"), "");
+}
+
+#[test]
+fn a_signal_during_a_write_leaves_nothing_behind() {
+    let shell = shell();
+    shell.write("large.ll", format!("; {}\n", "x".repeat(1000)).repeat(60_000));
+    // memopt is stopped while its draft exists, and so has the signal before it can finish.
+    let line = |signal: &str| {
+        format!(
+            "shopt -s nullglob
+            perl -e '$SIG{{INT}} = q(DEFAULT); exec @ARGV' memopt -passes= large.ll -o out.ll & id=$!
+            until drafts=(.memopt*); [[ $drafts || -e out.ll ]]; do kill -0 $id; done
+            kill -STOP $id || exit 0
+            drafts=(.memopt*); [[ $drafts ]] && echo caught
+            kill -{signal} $id; kill -CONT $id; wait $id"
+        )
+    };
+    for signal in ["INT", "TERM", "HUP"] {
+        let is_caught = |_| {
+            let ended = shell.attempt(&line(signal));
+            let listing = "if test -e out.ll; then cmp large.ll out.ll; rm out.ll; fi; ls -A";
+            assert_eq!(shell.run(listing), "in.ll\nlarge.ll\n", "{signal}");
+            ended.stdout == "caught\n"
+        };
+        assert!((0..50).any(is_caught), "{signal}");
+    }
+}
+
+/// Permissions do not bind the superuser, unless it gives up the capability that overrides them.
+const UNPRIVILEGED: &str = "memopt() { if ((EUID)); then command memopt \"$@\"; else
+    setpriv --bounding-set=-dac_override --inh-caps=-dac_override memopt \"$@\"; fi; }";
+
+#[test]
+fn a_read_only_output_is_refused() {
+    let shell = shell();
+    shell.run("echo kept > old.ll; chmod 444 old.ll; ln -s old.ll link.ll");
+    for output in ["old.ll", "link.ll"] {
+        let message = shell.fail(&format!("memopt in.ll -o {output}"));
+        assert_has(&message, &[&format!("cannot write {output}: Permission denied")]);
+    }
+    assert_eq!(shell.read("old.ll"), "kept\n");
+}
+
+#[test]
+fn a_writable_output_in_a_read_only_folder_is_written() {
+    let shell = shell();
+    shell.write("large.ll", large_module());
+    shell.write("fixed/out.ll", "x".repeat(1000));
+    let unprivileged = |line: &str| format!("{UNPRIVILEGED}; trap 'chmod 755 fixed' EXIT; chmod 555 fixed; {line}");
+    assert_has(&shell.fail(&unprivileged("memopt in.ll -o fixed/new.ll")), &["Permission denied"]);
+    shell.run(&unprivileged("memopt in.ll -o fixed/out.ll"));
+    assert_has(&shell.fail(&unprivileged("ulimit -f 16; memopt large.ll -o fixed/out.ll")), &["File too large"]);
+    assert_eq!(shell.read("fixed/out.ll"), shell.run("memopt in.ll"));
+}
+
+#[test]
+fn names_cannot_act_on_the_terminal() {
+    const ODD: &str = "a\x1b]0;\x07\u{9b}\u{202e}\u{2066}\u{200f}\u{61c}z";
+    let shell = shell();
+    let module = INPUT.replace("@f", &format!("@\"{ODD}\"")).replace("%p", &format!("%\"{ODD}\""));
+    shell.write(format!("{ODD}.ll"), &module);
+    shell.write("wrong.ll", module.replace("%a, %b", &format!("%a, %\"b{ODD}\"")));
+    shell.write("unknown.ll", module.replace("xor", "nonesuch"));
+    let source = "void g(void); int f(int *p, int n) { int s = 0; while (n--) { s += *p; g(); } return s; }";
+    shell.write(format!("{ODD}.c"), format!("{source} // {ODD}"));
+    for line in [
+        "memopt wrong.ll",
+        "memopt unknown.ll -disable-output",
+        "memopt \"$ODD\"",
+        "memopt in.ll -o \"$ODD/out.ll\"",
+        "memopt \"--$ODD\"",
+        "memopt -passes=\"$ODD\" in.ll",
+        "memopt -disable-output -passes='print<memoryssa>,aa-eval,dot-cfg-mssa' -print-after-all \"$ODD.ll\"",
+        "memopt -disable-output -opt-bisect-limit=1 \"$ODD.ll\"",
+        "memopt mir \"$ODD.ll\"",
+        "memopt explain \"$ODD.c\"",
+        "memopt explain \"$ODD.ll\" \"$ODD\"",
+        "memopt cc \"$ODD\" -c a.c",
+        "memopt bisect --build 'echo \"$ODD\"' --test false",
+        "cargo-memopt memopt \"$ODD\"",
+        "script -qc 'memopt \"$ODD.ll\"' /dev/null | tr -d '\\r'",
+    ] {
+        let output = shell.command(line).env("ODD", ODD).output().unwrap();
+        let shown = String::from_utf8([output.stdout, output.stderr].concat()).unwrap();
+        assert!(
+            !shown.is_empty() && !shown.contains(|c: char| !c.is_ascii_graphic() && ODD.contains(c)),
+            "{line}: {shown:?}"
+        );
+    }
+    assert_has(&shell.fail("memopt wrong.ll"), &[r"ba\1B]0;\07\C2\9B\E2\80\AE"]);
+    assert_eq!(shell.run("memopt -passes= a*.ll"), module);
 }
 
 #[test]

@@ -2,7 +2,7 @@
 
 use std::env;
 use std::ffi::OsString;
-use std::process::ExitCode;
+use std::process::{self, ExitCode};
 
 use anyhow::Result;
 use clap::Parser;
@@ -45,7 +45,7 @@ fn main() -> ExitCode {
 
 fn start() -> Result<ExitCode> {
     // The rest is Cargo's to read: clap would take `--help` for itself and drop a `--`.
-    let Cargo::Memopt { command, .. } = Cargo::parse_from(env::args_os().take(3));
+    let Cargo::Memopt { command, .. } = parse(env::args_os().take(3));
     let args = cargo::separated(&command, &env::args_os().skip(3).collect::<Vec<_>>());
     match command.as_str() {
         "explain" => return cargo_explain::explain(args),
@@ -57,6 +57,14 @@ fn start() -> Result<ExitCode> {
         eprintln!("memopt: note: crates built at opt-level 0 are left as they are, so you may want `--release`");
     }
     Err(cargo::launch(&command, &args, "memopt"))
+}
+
+/// Reads a command line, or ends the process with its usage.
+fn parse<T: Parser>(args: impl IntoIterator<Item = impl Into<OsString> + Clone>) -> T {
+    T::try_parse_from(args).unwrap_or_else(|message| {
+        let _ = failure::print_usage(&message);
+        process::exit(message.exit_code())
+    })
 }
 
 /// Whether the argument chooses a profile, alone or in a cluster such as `-qr`, or asks for help.

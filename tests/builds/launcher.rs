@@ -26,6 +26,7 @@ fn shell() -> Shell {
         ("warns.c", "int f(void) { int unused; return 0; }\n"),
         ("wrong.c", "int f(void) { return nonesuch; }\n"),
         ("frame.c", "void g(char *); void f(void) { char large[999]; g(large); }\n"),
+        ("expects.c", "#warning this // expected-warning {{this}}\n"),
         ("asm.c", "void f(void) { __asm__(\"nonesuch\"); }\n"),
     ])
 }
@@ -102,6 +103,11 @@ fn messages_statuses_and_files_are_clangs_own() {
         "-O2 -c @<(echo main.c)",
         "-O0 -c @<(echo main.c)",
         "-O2 -MJ entry.d -c main.c",
+        "-O2 -fdiagnostics-format=sarif -c main.c",
+        "-O2 -fdiagnostics-format=sarif -Wall -c warns.c",
+        "-O2 -fdiagnostics-format=sarif -Wframe-larger-than=100 -c frame.c",
+        "-O2 -Wframe-larger-than=100 -xc -c - -o frame.o < frame.c",
+        "-O2 -Xclang -verify -c expects.c",
         "-O2 --nonesuch -c main.c",
         "-O2 -MD -MP -c main.c",
         "-O2 -MMD -MT 'a b' -MF other.d -c main.c",
@@ -178,4 +184,12 @@ fn a_module_that_memopt_cannot_read_is_compiled_as_it_is() {
     let ended = shell.succeed(&format!("unset MEMOPT_STRICT; {line}; llvm-nm deep.o"));
     assert_has(&ended.stderr, &["memopt: warning: deep.ll is left as it was"]);
     assert_has(&ended.stdout, &["D use"]);
+}
+
+#[test]
+fn database_fragments_are_clangs_own() {
+    let shell = shell();
+    let fragment =
+        |compiler| shell.run(&format!("{compiler} -O2 -gen-cdb-fragment-path db -c main.c; cat db/*; rm -r db"));
+    assert_eq!(fragment("memopt cc clang"), fragment("clang"));
 }

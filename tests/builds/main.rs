@@ -2,6 +2,8 @@
 
 mod bisect;
 mod cargo;
+mod cargo_profile;
+mod codegen;
 mod launcher;
 mod sanitizers;
 mod systems;

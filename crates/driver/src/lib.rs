@@ -15,10 +15,16 @@ pub mod bisect;
 pub mod bitcode;
 pub mod cargo;
 pub mod cc;
+mod interrupt;
 mod jobserver;
+pub mod output;
 mod process;
+pub mod terminal;
 mod tools;
 mod words;
+
+/// Names the profile to optimize with.
+pub const PROFILE_VARIABLE: &str = "MEMOPT_USE_PROFILE";
 
 /// What a build does to the code that passes through it.
 #[derive(Clone, Copy)]
@@ -29,13 +35,18 @@ pub struct Plugin<'a> {
     pub link_inputs: &'a [PathBuf],
 }
 
+/// Whether a failure of memopt's own stops a build. Otherwise the code stays as the compiler made it, with a warning.
+pub fn is_strict() -> bool {
+    env::var_os("MEMOPT_STRICT").is_some_and(|value| !value.is_empty() && value != "0")
+}
+
 /// A word that changes with the running executable and with any `MEMOPT_*` variable, for build caches to key on.
 pub fn fingerprint() -> Result<String> {
     let executable = env::current_exe().and_then(fs::read).context("cannot read memopt's own executable")?;
     let mut settings: Vec<_> =
         env::vars_os().filter(|(name, _)| name.as_encoded_bytes().starts_with(b"MEMOPT_")).collect();
     settings.sort();
-    let profile = env::var_os("MEMOPT_USE_PROFILE").and_then(|path| fs::read(path).ok());
+    let profile = env::var_os(PROFILE_VARIABLE).and_then(|path| fs::read(path).ok());
     let mut hasher = DefaultHasher::new();
     (executable, settings, profile).hash(&mut hasher);
     Ok(format!("{}-{:016x}", env!("CARGO_PKG_VERSION"), hasher.finish()))

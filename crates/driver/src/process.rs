@@ -5,69 +5,21 @@ use std::io::{self, Seek, Write};
 use std::os::unix::process::{CommandExt, ExitStatusExt};
 use std::path::{Path, PathBuf};
 use std::process::{Command, ExitCode, ExitStatus, Output, Stdio};
-use std::sync::{Mutex, MutexGuard, PoisonError};
-use std::thread;
 
 use anyhow::{Context, Error, Result, ensure};
-use rustix::process::{Pid, Signal, WaitId, WaitIdOptions, kill_process, waitid};
-use signal_hook::consts::{SIGHUP, SIGINT, SIGQUIT, SIGTERM};
-use signal_hook::iterator::Signals;
-use signal_hook::low_level::emulate_default_handler;
+use rustix::process::Pid;
 
-/// What an interrupt has to clear away.
-struct Live {
-    watching: bool,
-    children: Vec<Pid>,
-    folders: Vec<PathBuf>,
-}
-
-fn live() -> MutexGuard<'static, Live> {
-    static LIVE: Mutex<Live> = Mutex::new(Live { watching: false, children: Vec::new(), folders: Vec::new() });
-    LIVE.lock().unwrap_or_else(PoisonError::into_inner)
-}
-
-fn watch_for_interrupts() -> io::Result<()> {
-    let ignored = ignored_signals();
-    let fatal = [SIGHUP, SIGINT, SIGQUIT, SIGTERM].into_iter().filter(|signal| ignored >> (signal - 1) & 1 == 0);
-    let mut signals = Signals::new(fatal)?;
-    thread::Builder::new().spawn(move || {
-        let Some(signal) = signals.forever().next() else { return };
-        // The lock is never released, so the other threads start nothing more. Failures have no one to report to.
-        let live = live();
-        for &child in &live.children {
-            let _ = kill_process(child, Signal::from_named_raw(signal).unwrap_or(Signal::TERM));
-        }
-        for &child in &live.children {
-            let _ = waitid(WaitId::Pid(child), WaitIdOptions::EXITED | WaitIdOptions::NOWAIT);
-        }
-        for folder in &live.folders {
-            let _ = fs::remove_dir_all(folder);
-        }
-        let _ = emulate_default_handler(signal);
-    })?;
-    Ok(())
-}
-
-/// A bit for each signal that must stay ignored, as under `nohup`. Only Linux tells without `unsafe`.
-fn ignored_signals() -> u64 {
-    let status = fs::read_to_string("/proc/self/status").unwrap_or_default();
-    let mask = status.lines().find_map(|line| line.strip_prefix("SigIgn:"));
-    mask.and_then(|mask| u64::from_str_radix(mask.trim(), 16).ok()).unwrap_or(0)
-}
+use crate::interrupt::{self, live};
 
 /// A temporary folder that goes away when it is dropped, or when the process is interrupted.
 pub struct Scratch(PathBuf);
 
 impl Scratch {
     pub fn new() -> Result<Self> {
-        let mut live = live();
-        if !live.watching {
-            watch_for_interrupts().context("cannot watch for interrupts")?;
-            live.watching = true;
-        }
+        let mut live = interrupt::defer().context("cannot watch for interrupts")?;
         let folder = tempfile::Builder::new().prefix("memopt-").tempdir().context("cannot make a temporary folder")?;
         let path = folder.keep();
-        live.folders.push(path.clone());
+        live.temporaries.push(path.clone());
         Ok(Self(path))
     }
 
@@ -80,7 +32,7 @@ impl Drop for Scratch {
     fn drop(&mut self) {
         let mut live = live();
         let _ = fs::remove_dir_all(&self.0);
-        live.folders.retain(|folder| *folder != self.0);
+        live.temporaries.retain(|folder| *folder != self.0);
     }
 }
 

@@ -17,6 +17,7 @@ const CHANGED: &str = "7654321";
 
 fn transform(text: Vec<u8>) -> Result<Vec<u8>> {
     ensure!(!text.contains_str("@refuse_this"), "the plugin refuses");
+    let text = text.replace("break this", "\" = nonesuch \"");
     let is_vectorized = text.contains_str("x i32>");
     Ok(text.replace(WRITTEN, CHANGED).replace("vectorized=?", format!("vectorized={}", u8::from(is_vectorized))))
 }
@@ -43,10 +44,12 @@ fn main() -> Result<ExitCode> {
         the_place_decides_what_the_plugin_sees,
         a_refusal_fails_the_compilation_and_leaves_no_object,
         link_inputs_reach_every_link,
+        code_that_compiles_only_as_it_was_is_left_so,
         a_database_entry_gives_its_ir_and_writes_nothing,
         every_profile_transforms_programs_and_dependencies,
         incremental_builds_transform_each_module_once,
-        libraries_for_c_are_transformed
+        libraries_for_c_are_transformed,
+        a_library_with_embedded_bitcode_is_transformed_and_keeps_it
     ];
     Ok(libtest_mimic::run(&Arguments::from_args(), trials).exit_code())
 }
@@ -119,6 +122,28 @@ fn a_refusal_fails_the_compilation_and_leaves_no_object() {
         assert!(output.stderr.contains_str(part), "{}", output.stderr.as_bstr());
     }
     assert!(!folder.path().join("a.o").exists());
+}
+
+fn code_that_compiles_only_as_it_was_is_left_so() {
+    let folder = rust_project("");
+    fs::write(folder.path().join("a.c"), format!("char text[] = \"break this\";\n{PRINT_NUMBER}")).unwrap();
+    let main = "fn main() { print!(\"{} {}\", std::hint::black_box(\"break this\").len(), dep::number()) }";
+    fs::write(folder.path().join("src/main.rs"), main).unwrap();
+    let mut piped = launcher(&folder, "after", "-O2 -xc -");
+    piped.stdin(fs::File::open(folder.path().join("a.c")).unwrap());
+    for (mut command, program, printed) in [
+        (launcher(&folder, "after", "-O2 a.c"), "a.out", WRITTEN),
+        (piped, "a.out", WRITTEN),
+        (cargo(&folder, "build --release"), "target/changed/release/app", "10 7654321"),
+    ] {
+        let output = command.env_remove("MEMOPT_STRICT").output().unwrap();
+        assert!(output.status.success() && output.stderr.contains_str("left as it was"), "{output:?}");
+        assert_eq!(output_of(&folder, program), printed);
+        fs::remove_file(folder.path().join(program)).unwrap();
+    }
+    for mut command in [launcher(&folder, "after", "-O2 a.c"), cargo(&folder, "build --release")] {
+        assert!(!command.env("MEMOPT_STRICT", "1").output().unwrap().status.success());
+    }
 }
 
 fn link_inputs_reach_every_link() {
@@ -207,4 +232,14 @@ fn libraries_for_c_are_transformed() {
             assert_eq!(output_of(&folder, "a.out"), CHANGED, "{library:?}, lto={lto}");
         }
     }
+}
+
+fn a_library_with_embedded_bitcode_is_transformed_and_keeps_it() {
+    let folder = rust_project("");
+    assert_eq!(run(cargo(&folder, "run --release").env("RUSTFLAGS", "-Cembed-bitcode=yes")), "7654321 7654321\n");
+    // LTO reads the library's bitcode, in which the plugin has changed nothing.
+    run(cargo(&folder, "build --release -p dep").env("RUSTFLAGS", "-Cembed-bitcode=yes"));
+    let line = "--edition=2024 -Clto=thin src/main.rs --extern dep=target/changed/release/libdep.rlib";
+    run(Command::new("rustc").args(line.split(' ')).current_dir(&folder));
+    assert_eq!(output_of(&folder, "main"), "1234567 1234567\n");
 }

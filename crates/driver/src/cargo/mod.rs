@@ -14,15 +14,25 @@ use serde::{Deserialize, Serialize};
 
 pub use self::arguments::separated;
 use self::arguments::{configured_wrapper, take_option};
+pub use self::kept::modules_of;
 use crate::{Plugin, process, tools};
 
 mod arguments;
+mod codegen;
+mod kept;
 mod objects;
+mod rustc;
 mod unit;
 mod wrapper;
 
 /// Holds [`Settings`]. Every crate is made to depend on it, so Cargo builds again when it changes.
 const SETTINGS_VARIABLE: &str = "__MEMOPT_CARGO";
+
+/// Set if every optimized crate is compiled with full debug information. That changes the code, and a profile holds
+/// only for the code that made it, so all builds that write, explain or use a profile have it.
+///
+/// Asked for in Cargo's profile, it would also change what is stripped and what build scripts are told.
+const DEBUG_VARIABLE: &str = "__MEMOPT_CARGO_DEBUG";
 
 /// What [`launch`] finds out once for the whole build.
 #[derive(Serialize, Deserialize)]
@@ -34,6 +44,26 @@ struct Settings {
     llvm_ar: PathBuf,
     /// The wrapper that ours displaced.
     users_wrapper: Option<PathBuf>,
+    /// Where modules are [found](modules_of), if they are kept instead of transformed.
+    index: Option<PathBuf>,
+}
+
+/// What a build does with its modules.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Purpose {
+    /// The plugin changes them.
+    Transform,
+    /// The plugin instruments them.
+    Profile,
+    /// They are kept for [`modules_of`].
+    Keep,
+}
+
+/// A Cargo command that is ready to run.
+pub struct Build {
+    pub command: Command,
+    /// For [`modules_of`].
+    pub index: PathBuf,
 }
 
 #[derive(Deserialize)]
@@ -46,8 +76,8 @@ struct Metadata {
 ///
 /// The executable must call [`resume`] before it reads its arguments. Returns only if Cargo cannot be started.
 pub fn launch(subcommand: &str, args: &[OsString], folder: &str) -> Error {
-    match command(subcommand, args, folder) {
-        Ok((mut command, _)) => process::exec(&mut command),
+    match prepare(subcommand, args, folder, Purpose::Transform) {
+        Ok(mut build) => process::exec(&mut build.command),
         Err(error) => error,
     }
 }
@@ -65,14 +95,14 @@ pub fn resume(plugin: Plugin<'_>) -> Option<Result<ExitCode>> {
     Some(settings.and_then(|settings| wrapper::run(Path::new(name), args, &settings, plugin)))
 }
 
-/// The command that [`launch`] runs, and the directory that it builds in.
-pub fn command(subcommand: &str, args: &[OsString], folder: &str) -> Result<(Command, PathBuf)> {
+/// The command that [`launch`] runs.
+pub fn prepare(subcommand: &str, args: &[OsString], folder: &str, purpose: Purpose) -> Result<Build> {
     let cargo = env::var_os("CARGO").unwrap_or_else(|| "cargo".into());
     let (own, programs) = args.split_at(args.iter().position(|arg| arg == "--").unwrap_or(args.len()));
     if own.iter().any(|arg| arg == "--help" || arg == "-h") {
         let mut command = Command::new(cargo);
         command.arg(subcommand).args(args);
-        return Ok((command, PathBuf::new()));
+        return Ok(Build { command, index: PathBuf::new() });
     }
     let mut own = own.to_vec();
     let target_dir = take_option(&mut own, "--target-dir").pop();
@@ -90,7 +120,8 @@ pub fn command(subcommand: &str, args: &[OsString], folder: &str) -> Result<(Com
     let metadata: Metadata = serde_json::from_slice(&process::read(&mut metadata)?)?;
     let build_dir = metadata.build_directory.as_ref().unwrap_or(&metadata.target_directory).join(folder);
 
-    let settings = settings(configured_wrapper(&own))?;
+    let index = build_dir.join("index");
+    let settings = settings(configured_wrapper(&own), (purpose == Purpose::Keep).then(|| index.clone()))?;
     let mut command = Command::new(cargo);
     command.arg(subcommand).args(own).arg("--target-dir").arg(metadata.target_directory.join(folder));
     // Unlike variables, these do not reach a Cargo that a test starts. A JSON string is also a TOML string.
@@ -98,10 +129,20 @@ pub fn command(subcommand: &str, args: &[OsString], folder: &str) -> Result<(Com
         command.arg("--config").arg(format!("{key}={}", serde_json::to_string(&path)?));
     }
     command.args(programs).env_remove("RUSTC_WRAPPER").env(SETTINGS_VARIABLE, serde_json::to_string(&settings)?);
-    Ok((command, metadata.target_directory.join(folder)))
+    let profile = env::var_os(crate::PROFILE_VARIABLE).filter(|path| !path.is_empty());
+    if let Some(profile) = &profile {
+        // rustc runs in the folder of each package.
+        command.env(crate::PROFILE_VARIABLE, path::absolute(profile)?);
+    }
+    if profile.is_some() || purpose != Purpose::Transform {
+        command.env(DEBUG_VARIABLE, "1");
+    } else {
+        command.env_remove(DEBUG_VARIABLE);
+    }
+    Ok(Build { command, index })
 }
 
-fn settings(given_wrapper: Option<PathBuf>) -> Result<Settings> {
+fn settings(given_wrapper: Option<PathBuf>, index: Option<PathBuf>) -> Result<Settings> {
     let config = cargo_config2::Config::load().context("cannot read Cargo's configuration")?;
     let rustc = config.build.rustc.clone().unwrap_or_else(|| "rustc".into());
     let ask = |args: &[&str]| anyhow::Ok(String::from_utf8(process::read(Command::new(&rustc).args(args))?)?);
@@ -124,5 +165,6 @@ fn settings(given_wrapper: Option<PathBuf>) -> Result<Settings> {
         llvm_ar: tool("llvm-ar")?,
         users_wrapper: given_wrapper.or(config.build.rustc_wrapper),
         host,
+        index,
     })
 }

@@ -1,22 +1,33 @@
 //! Makes a crate's objects again from the bitcode that rustc kept.
 
 use std::fs;
+use std::io::Write;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
 use anyhow::{Context, Result};
 use bstr::ByteSlice;
+use object::read::archive::ArchiveFile;
+use object::{BinaryFormat, Object as _, ObjectSection};
 
-use super::Settings;
+use super::codegen::Codegen;
 use super::unit::Unit;
+use super::{Settings, kept};
 use crate::process::{self, Scratch};
-use crate::{Plugin, bitcode, jobserver};
+use crate::{Plugin, bitcode, jobserver, terminal};
 
 pub struct Remaker<'a> {
     pub unit: &'a Unit,
+    pub codegen: &'a Codegen,
     pub settings: &'a Settings,
     pub plugin: Plugin<'a>,
     pub jobserver: Option<&'a Path>,
+}
+
+/// One of the crate's objects, as rustc made it.
+struct Object<'a> {
+    name: &'a str,
+    bytes: &'a [u8],
 }
 
 impl Unit {
@@ -39,62 +50,154 @@ impl Unit {
 impl Remaker<'_> {
     /// Replaces the crate's own objects among a linker's `inputs`.
     pub fn replace_files(&self, inputs: &[&Path]) -> Result<()> {
-        let names: Vec<_> = inputs.iter().filter_map(|input| input.file_name()?.to_str()).collect();
-        self.remake(&names, &self.unit.out_dir).map(drop)
+        let names = inputs.iter().filter_map(|input| input.file_name()?.to_str());
+        let names: Vec<_> = names.filter(|name| self.unit.owns(name, ".rcgu.o")).collect();
+        let contents: Vec<_> = names.iter().map(|name| read(&self.unit.out_dir.join(name))).collect::<Result<_>>()?;
+        let objects: Vec<_> = names.iter().zip(&contents).map(|(name, bytes)| Object { name, bytes }).collect();
+        let scratch = Scratch::new()?;
+        self.remake(&objects, scratch.path())?.iter().try_for_each(|file| self.install(file))
     }
 
     /// Replaces the crate's own objects in an rlib or a static library.
     pub fn replace_members(&self, archive: &Path) -> Result<()> {
-        let llvm_ar = |operation| {
-            let mut command = Command::new(&self.settings.llvm_ar);
-            command.arg(operation).arg(archive);
-            command
-        };
-        let members = String::from_utf8(process::read(&mut llvm_ar("t"))?)?;
+        let contents = read(archive)?;
+        let mut members = Vec::new();
+        for member in ArchiveFile::parse(&*contents)?.members() {
+            let member = member?;
+            members.push(Object { name: member.name().to_str().unwrap_or_default(), bytes: member.data(&*contents)? });
+        }
+        let names: Vec<_> = members.iter().map(|member| member.name).collect();
+        members.retain(|member| self.unit.owns(member.name, ".rcgu.o"));
         let scratch = Scratch::new()?;
-        let objects = self.remake(&members.lines().collect::<Vec<_>>(), scratch.path())?;
-        process::read(llvm_ar("rD").args(objects)).map(drop)
+        let mut files = self.remake(&members, scratch.path())?;
+        // Split debug information may be in the archive, beside it, or both.
+        files.iter().try_for_each(|file| self.install(file))?;
+        files.retain(|file| names.iter().any(|name| file.ends_with(name)));
+        if !files.is_empty() {
+            process::read(Command::new(&self.settings.llvm_ar).arg("rD").arg(archive).args(files))?;
+        }
+        Ok(())
     }
 
-    /// Writes the crate's objects among `names` into `folder`, and returns their paths.
-    fn remake(&self, names: &[&str], folder: &Path) -> Result<Vec<PathBuf>> {
-        let names: Vec<_> = names.iter().copied().filter(|name| self.unit.owns(name, ".rcgu.o")).collect();
-        // The object that only forwards to the allocator has no bitcode.
-        let with_bitcode =
-            names.iter().map(|name| (self.unit.out_dir.join(name).with_extension("bc"), folder.join(name)));
-        let modules: Vec<_> = with_bitcode.filter(|(bitcode, _)| bitcode.exists()).collect();
-        if !modules.is_empty() {
-            jobserver::for_each(self.jobserver, &modules, |(bitcode, object)| {
-                self.compile(self.text(bitcode)?, object)
-            })?;
-            return Ok(modules.into_iter().map(|(_, object)| object).collect());
+    /// Puts a new file in the place of rustc's, if there is one.
+    fn install(&self, file: &Path) -> Result<()> {
+        let old = self.unit.out_dir.join(file.file_name().unwrap_or_default());
+        if old.exists() {
+            // rustc's incremental cache may hold a hard link to the old file, which must stay as it is.
+            let replaced = fs::remove_file(&old).and_then(|()| fs::copy(file, &old));
+            replaced.with_context(|| format!("cannot write {}", old.display()))?;
         }
+        Ok(())
+    }
 
-        // A lone module's bitcode is named after the crate, and its object after the module.
-        let text = self.text(&self.unit.out_dir.join(format!("{}.bc", self.unit.stem)))?;
-        let module = text.split_once_str("source_filename = \"").and_then(|(_, rest)| rest.split_once_str("\""));
-        let prefix = format!("{}.{}.", self.unit.stem, module.unwrap_or_default().0.as_bstr());
-        let name = names.iter().find(|name| name.starts_with(&prefix));
-        let object = folder.join(name.with_context(|| format!("rustc made no object named {prefix}*"))?);
-        self.compile(text, &object)?;
-        Ok(vec![object])
+    /// Writes new objects, and their split debug information, into an empty folder. Returns their paths.
+    fn remake(&self, objects: &[Object<'_>], folder: &Path) -> Result<Vec<PathBuf>> {
+        let bitcode_of = |object: &Object<'_>| self.unit.out_dir.join(object.name).with_extension("bc");
+        // The object that only forwards to the allocator has no bitcode.
+        let with_bitcode: Vec<_> = objects.iter().filter(|object| bitcode_of(object).exists()).collect();
+        if with_bitcode.is_empty() {
+            self.remake_lone_module(objects, folder)?;
+        }
+        jobserver::for_each(self.jobserver, &with_bitcode, |object| match self.text(&bitcode_of(object)) {
+            Ok(text) => self.remake_one(object, text, folder),
+            Err(error) => self.give_up(error),
+        })?;
+        let mut files: Vec<_> = fs::read_dir(folder)?.map(|file| Ok(file?.path())).collect::<Result<_>>()?;
+        files.sort();
+        Ok(files)
+    }
+
+    /// A lone module's bitcode is named after the crate, and its object after the module.
+    fn remake_lone_module(&self, objects: &[Object<'_>], folder: &Path) -> Result<()> {
+        let found = self.text(&self.unit.out_dir.join(format!("{}.bc", self.unit.stem))).and_then(|text| {
+            let module = text.split_once_str("source_filename = \"").and_then(|(_, rest)| rest.split_once_str("\""));
+            let prefix = format!("{}.{}.", self.unit.stem, module.unwrap_or_default().0.as_bstr());
+            let object = objects.iter().find(|object| object.name.starts_with(&prefix));
+            Ok((object.with_context(|| format!("rustc made no object named {prefix}*"))?, text))
+        });
+        match found {
+            Ok((object, text)) => self.remake_one(object, text, folder),
+            Err(error) => self.give_up(error),
+        }
     }
 
     fn text(&self, file: &Path) -> Result<Vec<u8>> {
-        let bitcode = fs::read(file).with_context(|| format!("cannot read {}", file.display()))?;
-        let mut text = bitcode::disassemble(&self.settings.llvm_dis, &bitcode)?;
+        let mut text = bitcode::disassemble(&self.settings.llvm_dis, &read(file)?)?;
         bitcode::strip_summary(&mut text);
         Ok(text)
     }
 
-    fn compile(&self, text: Vec<u8>, object: &Path) -> Result<()> {
-        let module = process::input(&(self.plugin.transform)(text)?)?;
-        // rustc's incremental cache may hold a hard link to the old object, which must stay as it is.
-        if object.exists() {
-            fs::remove_file(object)?;
+    fn remake_one(&self, object: &Object<'_>, text: Vec<u8>, folder: &Path) -> Result<()> {
+        if self.settings.index.is_some() {
+            return kept::save(self.unit, object.name, &text);
         }
+        let text = (self.plugin.transform)(text)?;
+        let output = folder.join(object.name);
+        self.compile(object, text, &output).or_else(|error| {
+            for partial in [output.with_extension("dwo"), output] {
+                _ = fs::remove_file(partial);
+            }
+            self.give_up(error)
+        })
+    }
+
+    fn compile(&self, object: &Object<'_>, text: Vec<u8>, output: &Path) -> Result<()> {
         let mut llc = Command::new(&self.settings.llc);
-        process::read(llc.args(&self.unit.llc_flags).args(["-filetype=obj", "-", "-o"]).arg(object).stdin(module))?;
+        llc.args(self.codegen.flags(&text)).args(["-filetype=obj", "-", "-o"]).arg(output);
+        if let Some(name) = split_debug_file(&text, object.name) {
+            llc.arg("-split-dwarf-file").arg(name.to_os_str()?);
+            if name.ends_with(b".dwo") {
+                llc.arg("-split-dwarf-output").arg(output.with_extension("dwo"));
+            }
+        }
+        let mut text = self.codegen.complete(text);
+        embed_bitcode_of(object, &mut text)?;
+        process::read(llc.stdin(process::input(&text)?)).map(drop)
+    }
+
+    /// rustc's own object is still there, so a failure to make another need not stop the build.
+    fn give_up(&self, error: anyhow::Error) -> Result<()> {
+        if crate::is_strict() {
+            return Err(error);
+        }
+        terminal::say(format_args!("memopt: warning: a module of {} is left as it was: {error:#}", self.unit.name));
         Ok(())
     }
+}
+
+fn read(file: &Path) -> Result<Vec<u8>> {
+    fs::read(file).with_context(|| format!("cannot read {}", file.display()))
+}
+
+/// What the object calls the file with its split debug information, if it has any: a `.dwo` file, or itself.
+fn split_debug_file(module: &[u8], object: &str) -> Option<Vec<u8>> {
+    let stem = Path::new(object).file_stem();
+    let quoted = module.split_str("splitDebugFilename: \"").skip(1).filter_map(|rest| rest.split_str("\"").next());
+    quoted.map(unescape).find(|name| name.to_path().is_ok_and(|path| path.file_stem() == stem))
+}
+
+/// The bytes of a string in LLVM's spelling, which has `\\` and `\E9`.
+fn unescape(mut quoted: &[u8]) -> Vec<u8> {
+    let mut bytes = Vec::new();
+    while let Some((plain, escape)) = quoted.split_once_str("\\") {
+        let byte = escape.get(..2).and_then(|digits| u8::from_str_radix(digits.to_str().ok()?, 16).ok());
+        bytes.extend(plain);
+        bytes.push(byte.unwrap_or(b'\\'));
+        quoted = escape.get(if byte.is_some() { 2.. } else { 1.. }).unwrap_or_default();
+    }
+    bytes.extend(quoted);
+    bytes
+}
+
+/// Makes the module carry the bitcode that rustc embedded in its object, for a later LTO.
+fn embed_bitcode_of(object: &Object<'_>, module: &mut Vec<u8>) -> Result<()> {
+    let file = object::File::parse(object.bytes)?;
+    let (name, directive) = match file.format() {
+        BinaryFormat::MachO => ("__bitcode", "__LLVM,__bitcode"),
+        _ => (".llvmbc", r".llvmbc,\22e\22"),
+    };
+    let Some(section) = file.section_by_name(name) else { return Ok(()) };
+    write!(module, "\nmodule asm \".pushsection {directive}\"\nmodule asm \".ascii \\22")?;
+    section.data()?.iter().try_for_each(|byte| write!(module, r"\\{byte:03o}"))?;
+    Ok(writeln!(module, "\\22\"\nmodule asm \".popsection\"")?)
 }

@@ -1,15 +1,15 @@
-//! What one rustc command builds, read from the arguments that Cargo gave it.
+//! What one rustc command builds.
 
-use std::ffi::OsString;
-use std::fs;
 use std::path::PathBuf;
 
-use anyhow::{Context, Result, ensure};
 use serde::{Deserialize, Serialize};
 
-/// A crate whose code goes through the transformation.
+use super::rustc::Arguments;
+
+/// An optimized crate.
 #[derive(Debug, Serialize, Deserialize)]
 pub struct Unit {
+    pub name: String,
     pub out_dir: PathBuf,
     /// What the names of all the crate's files start with.
     pub stem: String,
@@ -19,154 +19,89 @@ pub struct Unit {
     pub linker: Option<PathBuf>,
     /// What makes rustc keep its bitcode.
     pub rustc_flags: Vec<String>,
-    /// What makes `llc` generate code as rustc does.
-    pub llc_flags: Vec<String>,
     /// Whether the user asked for the bitcode too.
     pub keeps_bitcode: bool,
 }
 
-pub struct Arguments(Vec<String>);
+/// Not so for probes, checks, unoptimized crates, and code that runs during the build.
+fn is_optimized(args: &Arguments) -> bool {
+    let is_from_cargo = args.setting("-Cmetadata").is_some() && args.list("--emit").contains(&"link");
+    let runs_in_build = args.list("--crate-type").contains(&"proc-macro")
+        || args.value("--crate-name").is_some_and(|name| name.starts_with("build_script_"));
+    is_from_cargo && !runs_in_build && args.setting("-Copt-level").is_some_and(|level| level != "0")
+}
 
-impl Arguments {
-    pub fn new(args: &[OsString]) -> Result<Self> {
-        let mut expanded = Vec::new();
-        for arg in args.iter().map(|arg| arg.to_string_lossy()) {
-            match arg.strip_prefix('@') {
-                Some(file) => {
-                    let text = fs::read_to_string(file).with_context(|| format!("cannot read {file}"))?;
-                    expanded.extend(text.lines().map(str::to_owned));
-                }
-                None => expanded.push(arg.into_owned()),
+impl Unit {
+    /// `None` unless the command builds an optimized crate.
+    pub fn new(args: &Arguments) -> Option<Self> {
+        let (name, out_dir) = (args.value("--crate-name")?, PathBuf::from(args.value("--out-dir")?));
+        let types = args.list("--crate-type");
+        let has_type = |kinds: &[&str]| types.iter().any(|kind| kinds.contains(kind));
+        let is_linked = args.has("--test") || has_type(&["bin", "cdylib", "dylib"]) || types.is_empty();
+        let is_only_bitcode =
+            args.is_on("-Clinker-plugin-lto") == Some(true) && !is_linked && !has_type(&["staticlib"]);
+        if !is_optimized(args) {
+            return None;
+        }
+
+        let stem = [name, args.setting("-Cextra-filename").unwrap_or("")].concat();
+        let mut archives = Vec::new();
+        for (kinds, extension) in [(&["lib", "rlib"][..], "rlib"), (&["staticlib"], "a")] {
+            if has_type(kinds) && !is_only_bitcode {
+                archives.push(out_dir.join(format!("lib{stem}.{extension}")));
             }
         }
-        // Whichever spelling of the level comes last counts.
-        expanded.iter_mut().filter(|arg| *arg == "-O").for_each(|arg| *arg = "-Copt-level=3".into());
-        Ok(Self(expanded))
-    }
-
-    /// The values of an option that has these names, in order.
-    fn values(&self, names: &[&str]) -> Vec<&str> {
-        let value = |index: usize, name: &str| match self.0[index].strip_prefix(name)? {
-            "" => self.0.get(index + 1).map(String::as_str),
-            attached if name.starts_with("--") => attached.strip_prefix('='),
-            attached => Some(attached),
-        };
-        (0..self.0.len()).filter_map(|index| names.iter().find_map(|name| value(index, name))).collect()
-    }
-
-    fn value(&self, name: &str) -> Option<&str> {
-        self.values(&[name]).pop()
-    }
-
-    fn list(&self, name: &str) -> Vec<&str> {
-        self.values(&[name]).into_iter().flat_map(|list| list.split(',')).collect()
-    }
-
-    fn codegen_values(&self, key: &str) -> Vec<&str> {
-        let options = self.values(&["-C", "--codegen"]).into_iter();
-        let pairs = options.map(|option| option.split_once('=').unwrap_or((option, "yes")));
-        pairs.filter(|(name, _)| name.replace('_', "-") == key).map(|(_, value)| value).collect()
-    }
-
-    fn codegen(&self, key: &str) -> Option<&str> {
-        self.codegen_values(key).pop()
-    }
-
-    fn is_on(&self, key: &str) -> Option<bool> {
-        self.codegen(key).map(|value| !matches!(value, "n" | "no" | "off" | "false"))
-    }
-
-    fn has(&self, flag: &str) -> bool {
-        self.0.iter().any(|arg| arg == flag)
-    }
-
-    /// `None` for what is left to rustc: probes, checks, unoptimized crates, code that runs during the build, and
-    /// libraries whose bitcode goes into a later LTO.
-    pub fn unit(&self, host: &str) -> Result<Option<Unit>> {
-        let (Some(name), Some(out_dir)) = (self.value("--crate-name"), self.value("--out-dir")) else {
-            return Ok(None);
-        };
-        let level = self.codegen("opt-level").unwrap_or("0");
-        let (emits, types) = (self.list("--emit"), self.list("--crate-type"));
-        let has_type = |kinds: &[&str]| types.iter().any(|kind| kinds.contains(kind));
-        let is_from_cargo = self.codegen("metadata").is_some() && emits.contains(&"link");
-        if !is_from_cargo || level == "0" || has_type(&["proc-macro"]) || name.starts_with("build_script_") {
-            return Ok(None);
-        }
-
-        let is_library = has_type(&["lib", "rlib"]);
-        let is_linked = self.has("--test") || has_type(&["bin", "cdylib", "dylib"]) || types.is_empty();
-        if self.is_on("linker-plugin-lto") == Some(true) {
-            ensure!(!is_linked, "`-C linker-plugin-lto` leaves the code to the linker, out of memopt's reach");
-            return Ok(None);
-        }
-        // Objects made again have no bitcode inside. A dylib is linked before the rlib takes the same objects.
-        let feeds_lto = is_library && self.is_on("embed-bitcode") != Some(false);
-        let is_linked = is_linked && !(feeds_lto && has_type(&["dylib"]));
-        let (out_dir, stem) = (PathBuf::from(out_dir), [name, self.codegen("extra-filename").unwrap_or("")].concat());
-        let archives = [(is_library && !feeds_lto, "rlib"), (has_type(&["staticlib"]), "a")];
-        let archives = archives.iter().filter(|(is_made, _)| *is_made);
-        let archives: Vec<_> = archives.map(|(_, extension)| out_dir.join(format!("lib{stem}.{extension}"))).collect();
-        if !is_linked && archives.is_empty() {
-            return Ok(None);
-        }
-
-        let target = self.value("--target").unwrap_or(host);
-        ensure!(
-            is_supported(target),
-            "the target `{target}` is not supported: only x86-64 and AArch64 on Linux, macOS and FreeBSD are"
-        );
-        Ok(Some(Unit {
+        let emits_bitcode = args.list("--emit").iter().any(|kind| kind.starts_with("llvm-bc"));
+        Some(Self {
+            name: name.to_owned(),
             out_dir,
             stem,
             archives,
-            linker: is_linked.then(|| self.codegen("linker").unwrap_or("cc").into()),
-            rustc_flags: self.rustc_flags(),
-            llc_flags: self.llc_flags(level),
-            keeps_bitcode: emits.iter().any(|kind| kind.starts_with("llvm-bc"))
-                || self.is_on("save-temps") == Some(true),
-        }))
+            linker: is_linked.then(|| linker(args).into()),
+            rustc_flags: rustc_flags(args),
+            keeps_bitcode: emits_bitcode || args.is_on("-Csave-temps") == Some(true),
+        })
     }
 
-    fn rustc_flags(&self) -> Vec<String> {
-        let mut flags = vec!["--emit=llvm-bc".to_owned()];
-        // Emitting bitcode lowers the default to one unit, so the usual default is spelled out.
-        if self.codegen("codegen-units").is_none() {
-            flags.push(format!("-Ccodegen-units={}", if self.codegen("incremental").is_some() { 256 } else { 16 }));
-        }
-        flags
+    /// A library that only feeds a later LTO has none.
+    pub fn has_machine_code(&self) -> bool {
+        self.linker.is_some() || !self.archives.is_empty()
     }
 
-    /// Only what the module does not say itself. The processor, its features and the code model are in the IR.
-    fn llc_flags(&self, level: &str) -> Vec<String> {
-        let level = if matches!(level, "s" | "z") { "2" } else { level };
-        let relocation = self.codegen("relocation-model").filter(|&model| model != "pie" && model != "default");
-        let mut flags = vec![format!("-O{level}"), format!("-relocation-model={}", relocation.unwrap_or("pic"))];
-        let fixed = ["-function-sections", "-data-sections", "-trap-unreachable", "-no-trap-after-noreturn"];
-        flags.extend(fixed.map(str::to_owned));
-        let users: Vec<_> = self.codegen_values("llvm-args").into_iter().flat_map(str::split_whitespace).collect();
-        if !users.iter().any(|flag| flag.contains("-generate-arange-section")) {
-            flags.push("-generate-arange-section".to_owned());
-        }
-        flags.extend(users.into_iter().map(str::to_owned));
-        flags
+    /// Every file that Cargo may report as a product of the crate.
+    pub fn products(&self) -> impl Iterator<Item = PathBuf> {
+        let stem = &self.stem;
+        let linked = [stem.clone(), format!("lib{stem}.so"), format!("lib{stem}.dylib")];
+        linked.map(|name| self.out_dir.join(name)).into_iter().chain(self.archives.clone())
     }
 }
 
-/// Other targets have an ABI or a linker that only rustc's private description of the target gives.
-fn is_supported(target: &str) -> bool {
-    let systems = ["-linux-gnu", "-linux-musl", "-apple-darwin", "-freebsd"];
-    (target.starts_with("x86_64-") || target.starts_with("aarch64-")) && systems.iter().any(|end| target.ends_with(end))
+/// Unless it is named, the linker follows from its flavor.
+fn linker(args: &Arguments) -> &str {
+    args.setting("-Clinker").unwrap_or(match args.setting("-Clinker-flavor").unwrap_or("gcc") {
+        flavor if flavor.ends_with("cc") => "cc",
+        flavor if flavor.contains("lld") => "lld",
+        _ => "ld",
+    })
+}
+
+fn rustc_flags(args: &Arguments) -> Vec<String> {
+    let mut flags = vec!["--emit=llvm-bc".to_owned()];
+    // Emitting bitcode lowers the default to one unit, so the usual default is spelled out.
+    if args.setting("-Ccodegen-units").is_none() {
+        flags.push(format!("-Ccodegen-units={}", if args.setting("-Cincremental").is_some() { 256 } else { 16 }));
+    }
+    flags
 }
 
 #[cfg(test)]
 mod tests {
     use super::*;
+    use crate::words::split;
 
-    fn unit(flags: &str) -> Result<Option<Unit>> {
+    fn unit(flags: &str) -> Option<Unit> {
         let line = format!("--crate-name a --out-dir o --emit=dep-info,link -C metadata=1 -C opt-level=3 {flags}");
-        let args: Vec<_> = line.split(' ').map(OsString::from).collect();
-        Arguments::new(&args)?.unit("x86_64-unknown-linux-gnu")
+        Unit::new(&Arguments::new(&split(line.as_bytes())).unwrap())
     }
 
     #[test]
@@ -176,27 +111,21 @@ mod tests {
             "--crate-type proc-macro",
             "--crate-type bin --crate-name build_script_build",
             "--crate-type lib -C linker-plugin-lto",
-            "--crate-type lib",
-            "--crate-type lib --crate-type dylib",
         ] {
-            assert!(unit(flags).unwrap().is_none(), "{flags}");
+            assert!(unit(flags).is_none_or(|unit| !unit.has_machine_code()), "{flags}");
         }
     }
 
     #[test]
-    fn the_last_spelling_of_an_option_wins() {
-        let unit = unit("--test -Clinker=a --codegen linker=b --codegen=opt-level=s -C relocation-model=static");
-        let unit = unit.unwrap().unwrap();
-        assert_eq!(unit.linker, Some("b".into()));
-        assert_eq!(unit.llc_flags[..2], ["-O2", "-relocation-model=static"]);
-    }
-
-    #[test]
-    fn what_cannot_work_is_refused() {
-        let refusal = |flags| unit(flags).unwrap_err().to_string();
-        assert!(
-            refusal("--test --target wasm32-unknown-unknown").contains("`wasm32-unknown-unknown` is not supported")
-        );
-        assert!(refusal("--test -Clinker-plugin-lto").contains("linker-plugin-lto"));
+    fn the_linker_is_the_last_one_named_or_that_of_the_flavor() {
+        for (flags, linker) in [
+            ("", "cc"),
+            ("-Clinker=a --codegen linker=b -Clinker-flavor=ld", "b"),
+            ("-Clinker-flavor=ld", "ld"),
+            ("-Clinker-flavor=ld.lld", "lld"),
+            ("-Clinker-flavor=gnu-lld-cc", "cc"),
+        ] {
+            assert_eq!(unit(&format!("--test {flags}")).unwrap().linker, Some(linker.into()), "{flags}");
+        }
     }
 }

@@ -2,41 +2,54 @@
 
 use std::ffi::OsString;
 use std::fs::{self, File};
-use std::io::Write;
+use std::io::{self, Write};
+use std::os::fd::AsFd;
 use std::os::unix::fs::symlink;
 use std::path::{Path, PathBuf};
 use std::process::{Command, ExitCode};
 use std::{env, iter};
 
 use anyhow::{Context, Result};
+use rustix::stdio::dup2_stderr;
 use serde::{Deserialize, Serialize};
 
+use super::codegen::Codegen;
 use super::objects::Remaker;
-use super::unit::{Arguments, Unit};
-use super::{SETTINGS_VARIABLE, Settings};
+use super::rustc::Arguments;
+use super::unit::Unit;
+use super::{DEBUG_VARIABLE, SETTINGS_VARIABLE, Settings, kept};
 use crate::process::{self, Scratch};
-use crate::{Plugin, jobserver, words};
+use crate::{Plugin, jobserver, terminal, words};
 
 /// A file beside the stand-in for the linker. It holds a [`Task`], and tells this executable which part it plays.
 const TASK_FILE: &str = "memopt-task.json";
+/// Another, for the stand-in's warnings. rustc shows what a linker says only if it fails.
+const WARNINGS_FILE: &str = "memopt-warnings";
 
 #[derive(Serialize, Deserialize)]
 struct Task {
     unit: Unit,
+    codegen: Codegen,
     jobserver: Option<PathBuf>,
 }
 
 impl Task {
     fn remake(&self, settings: &Settings, plugin: Plugin<'_>, how: impl Fn(Remaker<'_>) -> Result<()>) -> Result<()> {
-        how(Remaker { unit: &self.unit, settings, plugin, jobserver: self.jobserver.as_deref() })
-            .with_context(|| format!("cannot optimize {}", self.unit.stem))
+        how(Remaker {
+            unit: &self.unit,
+            codegen: &self.codegen,
+            settings,
+            plugin,
+            jobserver: self.jobserver.as_deref(),
+        })
+        .with_context(|| format!("cannot optimize {}", self.unit.stem))
     }
 }
 
 /// Acts on `args`, having been started under `name`.
 pub fn run(name: &Path, args: &[OsString], settings: &Settings, plugin: Plugin<'_>) -> Result<ExitCode> {
     match fs::read(name.with_file_name(TASK_FILE)) {
-        Ok(task) => link(&serde_json::from_slice(&task)?, args, settings, plugin),
+        Ok(task) => link(&serde_json::from_slice(&task)?, &name.with_file_name(WARNINGS_FILE), args, settings, plugin),
         Err(_) => compile(args, settings, plugin),
     }
 }
@@ -46,10 +59,20 @@ fn compile(command: &[OsString], settings: &Settings, plugin: Plugin<'_>) -> Res
         settings.users_wrapper.iter().map(|path| path.as_os_str()).chain(command.iter().map(|word| &**word));
     let mut rustc = Command::new(words.next().context("there is no rustc to run")?);
     rustc.args(words);
-    let Some(unit) = Arguments::new(command)?.unit(&settings.host)? else { return Err(process::exec(&mut rustc)) };
+    let args = Arguments::new(command)?;
+    let Some(unit) = Unit::new(&args) else { return Err(process::exec(&mut rustc)) };
+    if !unit.has_machine_code() {
+        add_debug_information(&mut rustc, settings);
+        return leave_to_rustc(&mut rustc, &unit, None);
+    }
+    let codegen = match Codegen::new(&args, &settings.host) {
+        Ok(codegen) => codegen,
+        Err(cause) => return leave_to_rustc(&mut rustc, &unit, Some(cause)),
+    };
+    add_debug_information(&mut rustc, settings);
 
     let scratch = Scratch::new()?;
-    let task = Task { unit, jobserver: jobserver::inherited() };
+    let task = Task { unit, codegen, jobserver: jobserver::inherited() };
     let unit = &task.unit;
     if let Some(linker) = &unit.linker {
         // rustc guesses a linker's kind from its name, so the stand-in has the same one.
@@ -59,12 +82,19 @@ fn compile(command: &[OsString], settings: &Settings, plugin: Plugin<'_>) -> Res
         rustc.arg("-C").arg(iter::once("linker=".as_ref()).chain([stand_in.as_os_str()]).collect::<OsString>());
     }
     unit.remove_bitcode()?;
+    if settings.index.is_some() {
+        kept::clear(unit)?;
+    }
     let status = process::run(rustc.args(&unit.rustc_flags))?.status;
+    io::stderr().write_all(&fs::read(scratch.path().join(WARNINGS_FILE)).unwrap_or_default())?;
     if status.success() {
         for archive in &unit.archives {
             task.remake(settings, plugin, |remaker| remaker.replace_members(archive))?;
         }
-        depend_on_settings(unit)?;
+        if let Some(index) = &settings.index {
+            kept::register(unit, index)?;
+        }
+        depend_on(unit, SETTINGS_VARIABLE)?;
     }
     if !unit.keeps_bitcode {
         unit.remove_bitcode()?;
@@ -72,19 +102,46 @@ fn compile(command: &[OsString], settings: &Settings, plugin: Plugin<'_>) -> Res
     Ok(process::exit_code(status))
 }
 
+fn add_debug_information(rustc: &mut Command, settings: &Settings) {
+    if env::var_os(DEBUG_VARIABLE).is_some() {
+        rustc.arg("-Cdebuginfo=2");
+    }
+    // Products that differ only in their source lines must be told apart.
+    if settings.index.is_some() {
+        rustc.arg("-Cstrip=none");
+    }
+}
+
+/// Builds the crate without memopt, and warns of any cause. If rustc rejects the command, its own message is all.
+fn leave_to_rustc(rustc: &mut Command, unit: &Unit, cause: Option<anyhow::Error>) -> Result<ExitCode> {
+    let status = process::run(rustc)?.status;
+    if status.success() {
+        depend_on(unit, DEBUG_VARIABLE)?;
+        if let Some(cause) = cause {
+            terminal::say(format_args!("memopt: warning: {} is left as it was: {cause:#}", unit.name));
+            depend_on(unit, SETTINGS_VARIABLE)?;
+        }
+    }
+    Ok(process::exit_code(status))
+}
+
 /// Adds the line that rustc writes for `env!`, which makes Cargo watch the variable.
-fn depend_on_settings(unit: &Unit) -> Result<()> {
+fn depend_on(unit: &Unit, variable: &str) -> Result<()> {
     let path = unit.out_dir.join(format!("{}.d", unit.stem));
-    let value = env::var(SETTINGS_VARIABLE)?.replace('\\', "\\\\");
-    let line = format!("\n# env-dep:{SETTINGS_VARIABLE}={value}\n");
+    let value = env::var(variable).map_or(String::new(), |value| format!("={}", value.replace('\\', "\\\\")));
+    let line = format!("\n# env-dep:{variable}{value}\n");
     let appended = File::options().append(true).open(&path).and_then(|mut file| file.write_all(line.as_bytes()));
     appended.with_context(|| format!("cannot write {}", path.display()))
 }
 
-fn link(task: &Task, args: &[OsString], settings: &Settings, plugin: Plugin<'_>) -> Result<ExitCode> {
+fn link(task: &Task, warnings: &Path, args: &[OsString], settings: &Settings, plugin: Plugin<'_>) -> Result<ExitCode> {
     let inputs = words::expand_response_files(args);
     let inputs: Vec<_> = inputs.iter().map(Path::new).collect();
-    task.remake(settings, plugin, |remaker| remaker.replace_files(&inputs))?;
+    let standard_error = io::stderr().as_fd().try_clone_to_owned()?;
+    dup2_stderr(File::create(warnings)?)?;
+    let remade = task.remake(settings, plugin, |remaker| remaker.replace_files(&inputs));
+    dup2_stderr(standard_error)?;
+    remade?;
     let linker = task.unit.linker.as_ref().context("the crate is not one that is linked")?;
     Err(process::exec(Command::new(linker).args(args).args(plugin.link_inputs)))
 }

@@ -3,10 +3,10 @@
 use std::collections::HashSet;
 use std::ffi::{OsStr, OsString};
 use std::fs::{self, File};
-use std::io::{self, Write};
+use std::io::{self, Read, Write};
 use std::iter;
 use std::path::Path;
-use std::process::{ExitStatus, Output, Stdio};
+use std::process::{Command, ExitStatus, Output, Stdio};
 
 use anyhow::{Context, Result};
 use bstr::ByteSlice;
@@ -14,7 +14,7 @@ use bstr::ByteSlice;
 use super::Place;
 use super::job::Job;
 use crate::process::{self, Scratch};
-use crate::{Plugin, bitcode};
+use crate::{Plugin, bitcode, terminal};
 
 const IR_ACTIONS: &[&str] = &["-emit-llvm", "-emit-llvm-bc"];
 const ACTIONS: &[&str] = &["-emit-obj", "-S", "-emit-llvm", "-emit-llvm-bc"];
@@ -51,6 +51,9 @@ const SINGLE_PIPELINE: &[&str] = &[
 /// Files that describe the source. Only the front half may write them.
 pub const SOURCE_REPORTS: &[&str] =
     &["-dependency-file", "-header-include-file", "-serialize-diagnostic-file", "-opt-record-file"];
+
+/// What the back half would report a second time, or on a source that it does not see.
+const FRONT_FLAGS: &[&str] = &["-v", "-verify", "-verify=*", "-ftime-trace*", "-stats-file=*"];
 
 pub struct Compile<'a> {
     /// The job without its action, output and input.
@@ -96,8 +99,10 @@ impl<'a> Compile<'a> {
         let job = if writes_lto && place == Place::After {
             self.lto_writer()
         } else {
-            let flags = ["-v", "-ftime-trace*", "-stats-file=*", "-discard-value-names", "-disable-llvm-verifier"];
-            let job = self.options.clone().without_flags(&flags).without_options(SOURCE_REPORTS);
+            let job = self.options.clone().without_flags(FRONT_FLAGS).without_options(SOURCE_REPORTS);
+            let job = job.without_flags(&["-discard-value-names", "-disable-llvm-verifier"]);
+            // In SARIF, having nothing to say takes a document too.
+            let job = job.without_options(&["-fdiagnostics-format"]);
             let job =
                 job.with(self.remarks().into_iter().flat_map(|_| [OsStr::new("-opt-record-file"), remarks.as_ref()]));
             job.with((place == Place::After).then_some("-disable-llvm-passes")).with(["-Wno-unknown-warning-option"])
@@ -125,7 +130,16 @@ impl<'a> Compile<'a> {
         let runs_twice = place == Place::BeforeVectorization;
         let place = if runs_twice && self.options.has(SINGLE_PIPELINE) { Place::After } else { place };
         let file = scratch.path().join("module.ll");
-        let front = process::run(self.front(place, &file).command(scratch)?.stderr(Stdio::piped()))?;
+        let piped_source = (self.input == "-").then(read_standard_input).transpose()?;
+        let from_source = |job: Job| -> Result<Command> {
+            let mut command = job.command(scratch)?;
+            if let Some(source) = &piped_source {
+                command.stdin(process::input(source)?);
+            }
+            command.stderr(Stdio::piped());
+            Ok(command)
+        };
+        let front = process::run(&mut from_source(self.front(place, &file))?)?;
         // An action given with `-Xclang` can take the place of ours, and then there is no module.
         if !front.status.success() || !file.exists() {
             return report(&front);
@@ -144,17 +158,27 @@ impl<'a> Compile<'a> {
         }
 
         // The back half has no source to point into, so its messages are better told by an ordinary compilation.
-        if self.input != "-" && Path::new(self.input).is_file() {
-            // After a failure the output is removed anyway, and it may be what is at fault.
-            let output = if back.status.success() { scratch.path().join("rehearsal") } else { self.output.into() };
-            let whole =
-                process::run(self.rehearsal(&output).command(scratch)?.stdout(Stdio::null()).stderr(Stdio::piped()))?;
-            if !whole.status.success() || (back.status.success() && whole.stderr != front.stderr) {
+        let can_repeat = piped_source.is_some() || Path::new(self.input).is_file();
+        if can_repeat && back.status.success() {
+            let rehearsal = self.rehearsal(&scratch.path().join("rehearsal"));
+            let whole = process::run(from_source(rehearsal)?.stdout(Stdio::null()))?;
+            if !whole.status.success() || whole.stderr != front.stderr {
                 return report(&whole);
             }
-            if !back.status.success() {
-                eprintln!("memopt: note: {} fails to compile only with memopt", self.input.display());
+        } else if can_repeat {
+            let whole = process::run(&mut from_source(self.whole(self.options.clone(), self.output.as_ref()))?)?;
+            if !whole.status.success() {
+                return report(&whole);
             }
+            let input = self.input.display();
+            if !crate::is_strict() {
+                let cause = back.stderr.lines().next().unwrap_or_default().as_bstr();
+                terminal::say(format_args!(
+                    "memopt: warning: {input} compiles only without memopt, and so is left as it was: {cause}"
+                ));
+                return report(&whole);
+            }
+            terminal::say(format_args!("memopt: note: {input} fails to compile only with memopt"));
         }
         report(&front)?;
         let told: HashSet<_> = front.stderr.lines_with_terminator().collect();
@@ -166,9 +190,19 @@ impl<'a> Compile<'a> {
     fn rehearsal(&self, output: &Path) -> Job {
         let job =
             self.options.clone().without_options(&["-split-dwarf-output", "-stack-usage-file", "-opt-record-file"]);
-        let job = job.without_flags(&["-fthin-link-bitcode=*"]).with([self.action]).with(["-o"]);
-        job.with([output]).with(["-x".as_ref(), self.language, self.input])
+        self.whole(job.without_flags(&["-fthin-link-bitcode=*"]), output)
     }
+
+    /// The compilation in one piece, without memopt.
+    fn whole(&self, options: Job, output: &Path) -> Job {
+        options.with([self.action, "-o".as_ref(), output.as_ref(), "-x".as_ref(), self.language, self.input])
+    }
+}
+
+fn read_standard_input() -> Result<Vec<u8>> {
+    let mut source = Vec::new();
+    io::stdin().read_to_end(&mut source).context("cannot read standard input")?;
+    Ok(source)
 }
 
 /// Reads and removes the file that a front half wrote.

@@ -6,23 +6,22 @@
 use std::ffi::{OsStr, OsString};
 use std::fs;
 use std::io::{self, Write};
-use std::os::unix::ffi::OsStrExt;
 use std::os::unix::process::ExitStatusExt;
-use std::path::{Path, PathBuf};
-use std::process::{Command, ExitCode, ExitStatus, Stdio};
+use std::path::Path;
+use std::process::{Command, ExitCode, ExitStatus};
 use std::str::FromStr;
 
-use anyhow::{Context, Error, Result, bail};
-use bstr::ByteSlice;
+use anyhow::{Error, Result, bail};
 
 use self::compile::Compile;
 use self::job::Job;
 use self::plan::Plan;
 pub use self::source::Source;
 use crate::process::{self, Scratch};
-use crate::{Plugin, words};
+use crate::{Plugin, terminal, words};
 
 mod compile;
+mod database;
 mod job;
 mod plan;
 mod source;
@@ -72,28 +71,13 @@ pub fn launch(compiler: &OsStr, args: &[OsString], place: Place, plugin: Plugin<
         }
         if plan.jobs.iter().any(|job| Compile::optimized(job).is_some()) {
             if has("-MJ") || has("-gen-cdb-fragment-path") {
-                write_database_entries(compiler, &args, &given)?;
+                database::write_entries(compiler, &args, &given, &scratch)?;
             }
             io::stderr().write_all(&plan.messages)?;
             return carry_out(&plan.jobs, place, plugin, &scratch);
         }
     }
     Err(process::exec(Command::new(compiler).args(args)))
-}
-
-/// The driver writes the entries of a compilation database itself, but not while it only prints its plan.
-fn write_database_entries(compiler: &OsStr, args: &[OsString], expanded: &[OsString]) -> Result<()> {
-    process::read(Command::new(compiler).arg("-fdriver-only").args(args).stdin(Stdio::null()))?;
-    let named = |(index, arg): (usize, &'_ OsString)| match arg.as_bytes().strip_prefix(b"-MJ")? {
-        [] => expanded.get(index + 1).map(PathBuf::from),
-        attached => Some(OsStr::from_bytes(attached).into()),
-    };
-    if let Some(file) = expanded.iter().enumerate().rev().find_map(named).filter(|file| file.is_file()) {
-        // With our flag in it, an entry would compile nothing.
-        let mended = fs::read(&file).and_then(|text| fs::write(&file, text.replace(" \"-fdriver-only\",", "")));
-        mended.with_context(|| format!("cannot write {}", file.display()))?;
-    }
-    Ok(())
 }
 
 /// As in clang, a failure removes the job's output and stops only the jobs that need it.
@@ -115,7 +99,7 @@ fn carry_out(jobs: &[Job], place: Place, plugin: Plugin<'_>, scratch: &Scratch) 
             }
             let status = status?;
             if !job.is_clang() || status.signal().is_some() {
-                eprintln!("memopt: error: `{}` failed ({status})", job.program.display());
+                terminal::say(format_args!("memopt: error: `{}` failed ({status})", job.program.display()));
             }
             missing.extend(job.output());
             first_failure.get_or_insert(status);

@@ -77,6 +77,8 @@ impl Source {
         let file = scratch.path().join("module.ll");
         let job = compile.front(Place::After, &file).without_options(SOURCE_REPORTS);
         let job = job.without_flags(&["-ftime-trace*", "-stats-file=*", "-fmodule-output=*", "-coverage-notes-file=*"]);
+        // Its messages become a part of ours, where colours would be escaped.
+        let job = job.without_flags(&["-fcolor-diagnostics"]);
         process::read(job.command(&scratch)?.current_dir(&self.directory))
             .with_context(|| format!("cannot compile {}", self.file.display()))?;
         take_module(&file)

@@ -102,11 +102,23 @@ impl Profile {
     /// None unless the profile is of this very code.
     pub(crate) fn counts(&self, f: &Function<'_>) -> Option<Counts> {
         let shape = Shape::of(f);
-        let totals = self.functions.get(&shape.key).filter(|totals| totals.stretches.len() == shape.stretches.len())?;
+        let totals = self.totals(&shape.key).filter(|totals| totals.stretches.len() == shape.stretches.len())?;
         let counts = shape.insts.iter().zip(0..).filter_map(|(&(inst, stretch), place)| {
             Some((inst, (totals.stretches[stretch?], totals.watches.get(&place).copied())))
         });
         Some(Counts(counts.collect()))
+    }
+
+    /// A Rust symbol ends in a hash of Cargo's settings. Under another hash, the only function with the same path and
+    /// the same code is the same function.
+    fn totals(&self, key @ (name, code): &(String, u64)) -> Option<&Totals> {
+        const HASH_LENGTH: usize = "0123456789abcdefE".len();
+        self.functions.get(key).or_else(|| {
+            let path = name.get(..name.len().checked_sub(HASH_LENGTH)?).filter(|path| path.ends_with("17h"))?;
+            let namesakes = self.functions.range((path.to_owned(), 0)..).take_while(|(key, _)| key.0.starts_with(path));
+            let mut same = namesakes.filter(|(key, _)| key.1 == *code).map(|(_, totals)| totals);
+            same.next().filter(|_| same.next().is_none())
+        })
     }
 
     /// Whether the profile has any function of this one's name.

@@ -43,7 +43,8 @@ impl Report {
 fn inert(text: &str) -> String {
     let replace = |c: char| match c {
         '\t' => c,
-        '\u{202a}'..='\u{202e}' | '\u{2066}'..='\u{2069}' => '\u{fffd}',
+        '\u{200e}' | '\u{200f}' | '\u{2028}'..='\u{202e}' | '\u{2066}'..='\u{2069}' => '\u{fffd}',
+        '\u{61c}' => '¿',
         _ if c.is_ascii_control() => '?',
         _ if c.is_control() => '¿',
         _ => c,
