@@ -117,6 +117,26 @@ int main() {{ try {{ check(twice(&a, &b)); }} catch (int) {{ a = twice(&a, &b); 
 }
 
 #[test]
+fn a_windows_exception_handler_gets_counters_but_no_calls() {
+    let source = "void risky(); int f(int *p, int *q) { try { risky(); } catch (...) { int a = *p; *q = 1; return a + *p; } return 0; }";
+    let shell = shell(&[("a.cpp", source)]);
+    for (target, has_calls) in [("x86_64-linux-gnu", true), ("x86_64-windows-msvc", false)] {
+        let text =
+            shell.run(&format!("clang++ --target={target} -O2 -S -emit-llvm a.cpp && memopt profile a.ll | opt -S"));
+        assert_has(&text, &["atomicrmw add ptr getelementptr"]);
+        assert_eq!(text.contains("call void @memopt.compare"), has_calls, "{text}");
+    }
+}
+
+#[test]
+fn no_attribute_lets_llvm_drop_a_count() {
+    let source = "__attribute__((const)) int square(int);\nint f(int x) { return square(x); }";
+    let shell = shell(&[("a.c", source)]);
+    assert_has(&shell.run("clang -O2 -S -emit-llvm a.c && cat a.ll"), &["memory(none)"]);
+    assert!(!shell.run("memopt profile a.ll | opt -S").contains("memory("));
+}
+
+#[test]
 fn a_profile_of_other_code_is_detected() {
     let shell = built();
     shell.run("./app");

@@ -1,6 +1,6 @@
 //! The public API, as another crate uses it.
 
-use memopt_ir::{Module, Op, Position, Value};
+use memopt_ir::{Constant, Module, Op, Position, Symbol, Type, Value, Variable};
 use memopt_opt::{Clobber, Editor, Options, Outcome, analyze, optimize};
 
 const TWO_STORES: &str = "define i8 @f(ptr %p) {
@@ -92,6 +92,22 @@ fn a_pass_is_counted_and_limited() {
     assert_eq!(outcome.statistics[&("mine", "stores erased")], 2);
     let (text, _) = run(TWO_STORES, erase_stores, |options| options.rewrite_limit = Some(1)).unwrap();
     assert_eq!(text, TWO_STORES.replace("  store i8 1, ptr %p\n", ""));
+}
+
+#[test]
+fn a_global_stands_or_falls_with_the_function_that_adds_it() {
+    let adds_counter: fn(&mut Editor) = |f| {
+        f.erase(find(f, Op::Store)[0]);
+        let (module, name) = (f.module(), f.header().name().to_vec());
+        let counter = Variable::new(Symbol::new("counter"), Constant::int(Type::I8, name[0].into()));
+        f.function_mut().module_edits().add_variable(module, &counter, module.types()).unwrap();
+        assert!(name != b"a", "on purpose");
+    };
+    let [a, b, c] = ["@a", "@b", "@c"].map(|name| TWO_STORES.replace("@f", name));
+    let (text, outcome) = run(&[&a[..], &b, &c].concat(), adds_counter, |_| {}).unwrap();
+    let edited = b.replace("  store i8 1, ptr %p\n", "");
+    assert_eq!(text, format!("{a}{edited}{c}\n@counter = internal global i8 {}\n", b'b'));
+    assert_eq!(outcome.warnings[1].message, "@c is left as it was: two edits conflict over '@counter'");
 }
 
 #[test]

@@ -286,6 +286,9 @@ impl Edits {
 
     /// Deletes a function, a variable or an alias. Whatever still names it, as debug information may, gets `poison`.
     pub fn delete(&mut self, module: &Module<'_>, id: GlobalId) {
+        if !module.global(id).is_in_source() {
+            return;
+        }
         let text = match module.global(id).name {
             // LLVM before 19 allows no gaps between the numbers of globals.
             Name::Number(_) => {
