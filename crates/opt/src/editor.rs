@@ -2,10 +2,9 @@
 
 use std::ops::Deref;
 
-use memopt_ir::{Block, Error, Function, Module, Op, Value};
+use memopt_ir::{Block, Function, Op, Value};
 
-use crate::body::{Body, Journal, Workspace};
-use crate::program::{Link, Program};
+use crate::body::Body;
 
 /// What last may have written the memory that an access names.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -20,7 +19,7 @@ pub enum Clobber {
 
 /// A function with its alias analysis and MemorySSA. It dereferences to the [`Function`], for reading.
 ///
-/// [`analyze`] and [`Pipeline::push`](crate::Pipeline::push) provide one.
+/// [`analyze`](crate::analyze) and [`Pipeline::push`](crate::Pipeline::push) provide one.
 pub struct Editor<'a, 'm> {
     body: &'a mut Body<'m>,
     is_analyzed: bool,
@@ -83,45 +82,4 @@ impl<'a, 'm> Editor<'a, 'm> {
         self.body.forget_analyses();
         &mut self.body.f
     }
-}
-
-/// Shows each function of a module to `visit`, in source order. Edits are not kept.
-///
-/// ```
-/// use memopt_ir::{Module, Op};
-/// use memopt_opt::Clobber;
-///
-/// let module = Module::parse(
-///     b"define i32 @f(ptr noalias %p, ptr %q) {
-///         store i32 1, ptr %p
-///         store i32 2, ptr %q
-///         %v = load i32, ptr %p
-///         ret i32 %v
-///       }",
-/// )?;
-/// let mut answers = Vec::new();
-/// memopt_opt::analyze(&module, |f| {
-///     let load = f.insts(f.entry()).find(|&inst| f.op(inst) == Op::Load).unwrap();
-///     if let Some(Clobber::Instruction(writer)) = f.clobber(load) {
-///         answers.push(f.spell_instruction(writer));
-///     }
-/// })?;
-/// assert!(answers[0].contains("store i32 1, ptr %p"));
-/// # Ok::<(), memopt_ir::Error>(())
-/// ```
-///
-/// # Errors
-/// At the first function that is not valid IR, or that the reader does not know.
-pub fn analyze(module: &Module<'_>, mut visit: impl FnMut(&mut Editor<'_, '_>)) -> Result<(), Error> {
-    let program = Program::new(module, Link::Ordinary);
-    let mut workspace = Workspace::new(&program);
-    for &id in module.definitions() {
-        let f = Function::parse(module, id)?;
-        f.verify()?;
-        workspace.alias.check_metadata(&f)?;
-        let mut body = Body::new(f, &program, workspace, Journal::default());
-        visit(&mut Editor::new(&mut body));
-        workspace = body.finish().0;
-    }
-    Ok(())
 }

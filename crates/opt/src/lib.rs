@@ -15,21 +15,16 @@
 
 mod analysis;
 mod body;
-mod driver;
 mod editor;
+mod facts;
 #[doc(hidden)]
 pub mod inquiry;
+mod ipo;
 mod legality;
-mod options;
-mod outcome;
+mod manager;
 mod passes;
-mod pipeline;
-mod program;
 mod rewrite;
 mod tables;
 
-pub use driver::optimize;
-pub use editor::{Clobber, Editor, analyze};
-pub use options::Options;
-pub use outcome::{Outcome, Remark};
-pub use pipeline::{Pipeline, PipelineError};
+pub use editor::{Clobber, Editor};
+pub use manager::{ModulePass, Options, Outcome, Pipeline, PipelineError, Plan, Planner, Remark, analyze, optimize};

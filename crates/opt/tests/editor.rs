@@ -134,7 +134,7 @@ fn a_pass_that_panics_or_breaks_the_code_costs_only_that_function() {
 }
 
 #[test]
-fn a_function_that_fails_after_waiting_for_its_caller_is_left_as_it_was() {
+fn a_function_that_fails_after_it_was_summarized_is_left_as_it_was() {
     let callee = "define internal i8 @f(ptr %p, ptr %q) {
   store i8 1, ptr %p
   store i8 2, ptr %q

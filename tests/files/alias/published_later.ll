@@ -169,7 +169,7 @@ define void @never_read_here_without_a_fence() {
   store atomic ptr %object, ptr @box monotonic, align 8
   br label %forever
 forever:
-  %old = atomicrmw add ptr @beat, i32 1 monotonic
+  store atomic i32 1, ptr @beat monotonic, align 4
   br label %forever
 }
 

@@ -3,8 +3,8 @@
 ; RUN: sed 's/^; PIE //' %s | memopt --strict --passes=gvn | grep -v '^;' | FileCheck %s --check-prefixes=CHECK,BOUND
 ; In a shared object, an exported function may be replaced. So may one that is linked with `--wrap`, and the allocator.
 
-@seen = global i64 0
-@written = global i64 0
+@seen = hidden global i64 0
+@written = hidden global i64 0
 
 declare noalias ptr @malloc(i64)
 

@@ -8,9 +8,9 @@ declare <2 x i32> @llvm.matrix.column.major.load.v2i32.i64(ptr, i64, i1, i32, i3
 ; CHECK-LABEL: @sane_new(
 ; CHECK: ret i32 1
 define i32 @sane_new() {
+  %kept = load ptr, ptr @last
   %p = call noalias ptr @_Znwm(i64 4) builtin
   store i32 1, ptr %p
-  %kept = load ptr, ptr @last
   store i32 2, ptr %kept
   %v = load i32, ptr %p
   ret i32 %v

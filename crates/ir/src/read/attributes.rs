@@ -259,6 +259,13 @@ pub(crate) fn function_attribute(cursor: &mut Cursor<'_>, group: &mut AttributeG
         }
         match string_attribute(cursor)? {
             (b"target-features", value) => group.features = value,
+            // These have the code generator add calls, or let the code be patched, so the body is not all that runs.
+            (b"fentry-call" | b"function-instrument" | b"xray-instruction-threshold", _) => {
+                attrs.flags |= FnFlags::UNKNOWN
+            }
+            (key, _) if key.starts_with(b"instrument-function") || key.starts_with(b"patchable-function") => {
+                attrs.flags |= FnFlags::UNKNOWN;
+            }
             (key, _) if key.starts_with(b"no-builtin") => attrs.flags |= FnFlags::NO_BUILTINS,
             _ => {}
         }

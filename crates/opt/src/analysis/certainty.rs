@@ -6,12 +6,13 @@
 use memopt_cfg::{Block, Dominators, EdgeList, Graph, Loops};
 use memopt_ir::{FnFlags, Function, Op, Value};
 
-use crate::legality::control;
-use crate::program::Program;
+use crate::facts::Program;
+use crate::facts::effects;
+use crate::facts::loop_hints;
 
 pub(crate) struct Certainty {
     post_dominators: Dominators,
-    /// By block, the first instruction that [guards what follows](control::guards_what_follows).
+    /// By block, the first instruction that [guards what follows](effects::guards_what_follows).
     barriers: Vec<Option<Value>>,
 }
 
@@ -22,16 +23,16 @@ impl Certainty {
         let mut after_loop = vec![exit; loops.len()];
         let mut interacts = vec![false; loops.len()];
         let may_matter =
-            |&inst: &Value| f.op(inst) >= Op::Load && f.op(inst) != Op::Br && !control::is_plain_access(f, inst);
+            |&inst: &Value| f.op(inst) >= Op::Load && f.op(inst) != Op::Br && !effects::is_plain_access(f, inst);
         for inst in (0..f.value_count()).map(Value::new).filter(may_matter) {
             let block = f.block_of(inst);
             let barrier = &mut barriers[block.index()];
-            if barrier.is_none_or(|first| f.comes_before(inst, first)) && control::guards_what_follows(program, f, inst)
+            if barrier.is_none_or(|first| f.comes_before(inst, first)) && effects::guards_what_follows(program, f, inst)
             {
                 *barrier = Some(inst);
             }
             if let Some(inner) = loops.innermost(block).filter(|inner| !interacts[inner.index()]) {
-                interacts[inner.index()] = control::may_interact(program, f, inst);
+                interacts[inner.index()] = effects::may_interact(program, f, inst);
             }
         }
         for &block in dominators.rpo() {
@@ -83,5 +84,5 @@ pub(crate) fn must_progress(f: &Function<'_>, loops: &Loops, latch: Block) -> bo
         |&&to: &&Block| loops.innermost(to).is_some_and(|l| loops.header(l) == to && loops.contains(l, latch));
     f.header().attrs.flags.any(FnFlags::MUSTPROGRESS | FnFlags::WILLRETURN)
         || f.successors(latch).iter().filter(is_closed).count() == 1
-            && control::has_loop_property(f, latch, &["llvm.loop.mustprogress"])
+            && loop_hints::has_loop_property(f, latch, &["llvm.loop.mustprogress"])
 }

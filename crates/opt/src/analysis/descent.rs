@@ -8,8 +8,8 @@ use smallvec::SmallVec;
 use super::alias::{Buckets, Key, Location, Query};
 use crate::analysis::pressure::is_real_call;
 use crate::body::Body;
+use crate::facts::Known;
 use crate::legality::visibility::{self, Visibility};
-use crate::program::Known;
 
 /// In a block with more accesses than this, a write is compared only with those that share a bucket with it.
 const FEW: usize = 32;

@@ -7,7 +7,7 @@ use memopt_cfg::{Block, Loop, Loops};
 use memopt_ir::{Function, Op, Type, TypeKind, Value};
 
 use super::frequency::Frequency;
-use crate::program::{Program, Target};
+use crate::facts::{Program, Target};
 
 /// Registers that the values within one block are expected to need.
 const TEMPORARIES: i32 = 2;
@@ -54,8 +54,7 @@ pub(crate) struct Pressure {
 /// Whether an instruction is expected to become a machine call.
 #[inline(always)]
 pub(crate) fn is_real_call(program: &Program<'_>, f: &Function<'_>, inst: Value) -> bool {
-    let is_long_copy =
-        || crate::legality::control::is_plain_bulk(program, f, inst) && f.op(f.operand(inst, 2)) != Op::Int;
+    let is_long_copy = || crate::facts::effects::is_plain_bulk(program, f, inst) && f.op(f.operand(inst, 2)) != Op::Int;
     f.op(inst).is_call() && !f.call(inst).is_assembly && (!f.call(inst).is_intrinsic || is_long_copy())
 }
 

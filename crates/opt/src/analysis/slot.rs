@@ -6,10 +6,10 @@ use std::ops::Range;
 use memopt_ir::{Captures, Memory, ModRef, Op, Type, Value, ValueFlags};
 use rustc_hash::FxHashSet;
 
-use crate::analysis::alias::accessed;
 use crate::body::Body;
+use crate::facts::Known;
+use crate::facts::effects::{self, accessed};
 use crate::legality::control;
-use crate::program::Known;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum Role {
@@ -108,7 +108,7 @@ impl Slot {
         let (role, effect, (bytes, certain)) = match (body.op(inst), body.known(inst)) {
             (op @ (Op::Load | Op::Store), _) => {
                 let is_address = op == Op::Load || operand == 1;
-                (is_address && control::is_plain_access(body, inst)).then_some(())?;
+                (is_address && effects::is_plain_access(body, inst)).then_some(())?;
                 let effect = if op == Op::Load { ModRef::READ } else { ModRef::WRITE };
                 (Role::Scalar, effect, sized(body.types().store_size(accessed(body, inst).1)))
             }

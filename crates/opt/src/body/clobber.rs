@@ -5,7 +5,8 @@ use memopt_ir::{Function, ModRef, Value};
 use memopt_memssa::{Access, AccessKind, Context, Inst, MemorySsa, Oracle};
 
 use super::{Body, as_inst, as_value};
-use crate::analysis::alias::{Alias, Buckets, Extent, Key, Location, Query};
+use crate::analysis::alias::{Alias, Buckets, Key, Location, Query};
+use crate::facts::Extent;
 
 struct Writers<'a, 'm> {
     f: &'a Function<'m>,
@@ -86,7 +87,8 @@ impl Body<'_> {
     }
 
     /// Whether what `earlier` read may be read at `start` instead, with the same result, and no new race or fault.
-    pub fn may_read_later(&mut self, earlier: Value, start: Access, location: Location) -> bool {
+    pub fn may_read_later(&mut self, earlier: Value, start: Access, mut location: Location) -> bool {
+        location.is_constant &= self.alias.is_fixed(self, &location);
         self.clobber(start, &Query::delayed(location, self.block_of(earlier)), self.state_after(earlier)).is_none()
     }
 

@@ -5,13 +5,12 @@ use memopt_ir::{MetadataKind, Op, Position, Type, Value};
 use memopt_memssa::Place;
 
 use super::{Body, as_inst};
-use crate::analysis::alias::effect_of;
-use crate::legality::control;
+use crate::facts::effects::{self, effect_of};
 
 impl Body<'_> {
     #[inline]
     fn note_change(&mut self, inst: Value) {
-        self.calls_changed |= self.op(inst) >= Op::Load && !control::is_plain_access(self, inst);
+        self.calls_changed |= self.op(inst) >= Op::Load && !effects::is_plain_access(self, inst);
     }
 
     #[inline]

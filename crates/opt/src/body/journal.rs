@@ -69,7 +69,7 @@ pub(crate) struct Journal {
 
 impl Journal {
     #[inline]
-    pub(super) fn permit(&mut self, rewrite: &'static str, offset: impl FnOnce() -> usize) -> bool {
+    pub fn permit(&mut self, rewrite: &'static str, offset: impl FnOnce() -> usize) -> bool {
         if let Some(remaining) = &mut self.remaining {
             let Some(fewer) = remaining.checked_sub(1) else { return false };
             (*remaining, self.last) = (fewer, Some((self.pass, rewrite, offset())));

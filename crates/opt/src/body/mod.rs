@@ -4,6 +4,7 @@
 //! change to control flow, or a def added or moved, the analyses describe the old code until [`Body::commit`].
 
 mod budget;
+mod callees;
 mod clobber;
 mod edit;
 mod journal;
@@ -12,19 +13,19 @@ use std::cell::OnceCell;
 use std::ops::{Deref, DerefMut};
 
 use memopt_cfg::{Block, Dominators, Frontiers, Loops};
-use memopt_ir::{FnFlags, Function, Op, Value};
+use memopt_ir::{Function, Op, Value};
 use memopt_memssa::{Access, Inst, MemorySsa, Walker};
 
 pub(crate) use self::budget::{Budget, Deadline};
 pub use self::journal::Declined;
 pub(crate) use self::journal::{Journal, Kept};
-use crate::analysis::alias::{Alias, Buckets, Key, Location, Pointer, effect_of};
+use crate::analysis::alias::{Alias, Buckets, Key, Location, Pointer};
 use crate::analysis::certainty::Certainty;
 use crate::analysis::frequency::Frequency;
 use crate::analysis::pressure::Pressure;
-use crate::legality::control;
-use crate::program::calls::Callees;
-use crate::program::{Known, Program};
+use crate::facts::effects::effect_of;
+use crate::facts::loop_hints;
+use crate::facts::{Known, Program};
 
 /// What one thread keeps from function to function.
 pub(crate) struct Workspace<'m> {
@@ -38,11 +39,14 @@ impl<'m> Workspace<'m> {
     }
 }
 
-/// A function without its analyses.
-pub(crate) struct Aside<'m> {
-    pub f: Function<'m>,
-    pub journal: Journal,
-    pub callees: Callees,
+/// A function between two phases. It keeps only the analyses that are small.
+pub(crate) struct Suspended<'m> {
+    f: Function<'m>,
+    dominators: Dominators,
+    frontiers: Frontiers,
+    loops: Loops,
+    journal: Journal,
+    budget: Budget,
 }
 
 pub(crate) struct Body<'m> {
@@ -108,45 +112,44 @@ impl<'m> Body<'m> {
         journal: Journal,
     ) -> Self {
         let (frontiers, loops) = (Frontiers::new(&f, &dominators), Loops::new(&f, &dominators));
-        let (Workspace { alias, walker }, (ssa, buckets, certainty, frequency)) = (workspace, Default::default());
-        let (flow_changed, analyzed_at) = (false, None);
+        let budget = Budget::new(f.value_count());
+        Self::resume(Suspended { f, dominators, frontiers, loops, journal, budget }, program, workspace)
+    }
+
+    pub fn resume(suspended: Suspended<'m>, program: &'m Program<'m>, workspace: Workspace<'m>) -> Self {
+        let Suspended { f, dominators, frontiers, loops, journal, budget } = suspended;
         Self {
-            budget: Budget::new(f.value_count()),
             f,
             program,
             dominators,
             frontiers,
             loops,
-            alias,
+            alias: workspace.alias,
             journal,
-            ssa,
-            walker,
-            buckets,
-            certainty,
-            frequency,
+            budget,
+            ssa: None,
+            walker: workspace.walker,
+            buckets: None,
+            certainty: OnceCell::new(),
+            frequency: OnceCell::new(),
             pressure: OnceCell::new(),
             loops_without_licm: OnceCell::new(),
-            flow_changed,
+            flow_changed: false,
             calls_changed: false,
-            analyzed_at,
+            analyzed_at: None,
         }
     }
 
     /// Gives the workspace back, and keeps only what is needed to go on later.
-    pub fn set_aside(mut self) -> (Workspace<'m>, Aside<'m>) {
-        let aside = Aside { f: self.f, journal: self.journal, callees: std::mem::take(&mut self.alias.callees) };
-        (Workspace { alias: self.alias, walker: self.walker }, aside)
+    pub fn suspend(mut self) -> (Workspace<'m>, Suspended<'m>) {
+        self.alias.callees = Default::default();
+        let Self { f, dominators, frontiers, loops, journal, budget, alias, walker, .. } = self;
+        (Workspace { alias, walker }, Suspended { f, dominators, frontiers, loops, journal, budget })
     }
 
     pub fn finish(self) -> (Workspace<'m>, Journal) {
-        let (workspace, aside) = self.set_aside();
-        (workspace, aside.journal)
-    }
-
-    /// Whether no pass may change the function.
-    pub fn is_skipped(&self) -> bool {
-        // A coroutine that is not yet split may resume on another thread, at an edge that means more than it shows.
-        self.header().attrs.flags.any(FnFlags::OPTNONE | FnFlags::NAKED | FnFlags::PRESPLIT_COROUTINE)
+        let (workspace, suspended) = self.suspend();
+        (workspace, suspended.journal)
     }
 
     /// Counts a rewrite that is about to be made. False, and it must not be made, once the bisection limit is reached.
@@ -164,12 +167,6 @@ impl<'m> Body<'m> {
             self.loops = Loops::new(&self.f, &self.dominators);
             (self.certainty, self.frequency, self.pressure, self.loops_without_licm) = Default::default();
         }
-    }
-
-    /// Answers questions about pointers until the next commit, which it leaves no trace on. MemorySSA is not built.
-    pub fn analyze_pointers(&mut self) {
-        self.alias.analyze(&self.f, &self.dominators, &self.loops);
-        self.analyzed_at = None;
     }
 
     /// Brings every analysis up to date.
@@ -292,7 +289,7 @@ impl<'m> Body<'m> {
     /// Whether the block is the header of a loop that nothing may be moved out of.
     pub fn forbids_licm_at(&self, block: Block) -> bool {
         let Some(l) = self.loops.innermost(block).filter(|&l| self.loops.header(l) == block) else { return false };
-        self.loops_without_licm.get_or_init(|| control::loops_without_licm(&self.f, &self.loops))[l.index()]
+        self.loops_without_licm.get_or_init(|| loop_hints::loops_without_licm(&self.f, &self.loops))[l.index()]
     }
 
     pub fn certainty(&self) -> &Certainty {

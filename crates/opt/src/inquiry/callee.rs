@@ -3,10 +3,9 @@
 use memopt_ir::{Function, GlobalFlags, GlobalId, Memory, Metadata, MetadataKind, ModRef, Op, Value};
 
 use super::{AccessKind, Cause, Inquiry};
-use crate::analysis::alias::{accessed, effect_of};
 use crate::body::Body;
-use crate::legality::control;
-use crate::program::Known;
+use crate::facts::Known;
+use crate::facts::effects::{self, accessed, effect_of};
 
 /// The nearest callees say the most. A search that ends here names no instruction, or a less telling one.
 const CALLEES_SEARCHED: usize = 24;
@@ -67,11 +66,11 @@ impl Inquiry<'_> {
                 effects.touches.push(Touch { inside, effect, tag: f.metadata(inst, MetadataKind::Tbaa) });
             };
             let kind = AccessKind::of(&self.program, f, inst);
-            if control::is_plain_access(f, inst) {
+            if effects::is_plain_access(f, inst) {
                 if !is_own(accessed(f, inst).0) {
                     add(if kind == Some(AccessKind::Load) { ModRef::READ } else { ModRef::WRITE }, false);
                 }
-            } else if control::is_plain_bulk(&self.program, f, inst) {
+            } else if effects::is_plain_bulk(&self.program, f, inst) {
                 let pointers = &f.operands(inst)[..if kind == Some(AccessKind::Copy) { 2 } else { 1 }];
                 let shared = pointers.iter().zip([ModRef::WRITE, ModRef::READ]).filter(|pair| !is_own(*pair.0));
                 shared.for_each(|(_, effect)| add(effect, false));

@@ -4,9 +4,10 @@ use memopt_ir::{Captures, GlobalId, MetadataKind, ModRef, Op, Ordering, Value};
 use rustc_hash::FxHashSet;
 
 use super::{AccessKind, Inquiry, Inside, Obstacle, Waste};
-use crate::analysis::alias::{AT_RETURN, Location, Part, Query, is_char};
+use crate::analysis::alias::{AT_RETURN, Location, Part, Query};
 use crate::body::Body;
-use crate::program::Known;
+use crate::facts::Known;
+use crate::facts::tbaa::is_char;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Cause {

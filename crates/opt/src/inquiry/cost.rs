@@ -4,7 +4,7 @@ use memopt_ir::{Function, Op, Value};
 use rustc_hash::FxHashMap;
 
 use crate::body::Body;
-use crate::program::{Known, Program};
+use crate::facts::{Known, Program};
 
 /// An instruction, known by its place in the source. The copies that passes make of it have the same site.
 pub type Site = usize;

@@ -8,12 +8,10 @@ mod obstacle;
 mod trial;
 mod versions;
 
-use std::panic::{self, AssertUnwindSafe};
 use std::sync::OnceLock;
 
 use memopt_cfg::{Block, Dominators, Loops};
 use memopt_ir::{Error, Function, GlobalId, Module, Value};
-use rustc_hash::FxHashMap;
 
 use self::callee::Effects;
 pub use self::callee::Inside;
@@ -24,10 +22,11 @@ pub use self::obstacle::{Obstacle, Waste};
 pub use self::trial::{Assumption, Trials};
 pub use crate::body::Declined;
 use crate::body::{Body, Journal, Workspace};
-use crate::passes::{Pass, print};
-use crate::program::calls::Callees;
-use crate::program::{Link, Program};
-use crate::{Pipeline, driver};
+use crate::facts::{Link, Program};
+use crate::ipo::Solution;
+use crate::legality::control::is_skipped;
+use crate::manager::{self, Failure, Options, Pass, Runner};
+use crate::passes::print;
 
 /// These remove no access, and would hide that an address is the same on every trip round a loop.
 const ADDRESS_PASSES: [&str; 2] = ["separate-const-offset-from-gep", "sink-addr"];
@@ -38,9 +37,9 @@ const STEPS_PER_ORDINARY_VALUE: u64 = 32;
 /// The questions about one module. Threads may share it.
 pub struct Inquiry<'m> {
     program: Program<'m>,
-    pipeline: Pipeline,
+    options: Options,
     versioning: Option<Pass>,
-    callees: OnceLock<FxHashMap<GlobalId, Box<Callees>>>,
+    solution: OnceLock<Solution>,
     /// By global.
     effects: Vec<OnceLock<Effects>>,
 }
@@ -65,11 +64,12 @@ pub struct Address {
 
 impl<'m> Inquiry<'m> {
     pub fn new(module: &'m Module<'m>) -> Self {
-        let mut pipeline = Pipeline::default();
+        let mut options = Options::default();
+        let pipeline = &mut options.pipeline;
         let versioning = pipeline.passes.extract_if(.., |pass| pass.name == versions::PASS).last();
         pipeline.passes.retain(|pass| !ADDRESS_PASSES.contains(&pass.name));
         let effects = module.globals().map(|_| OnceLock::new()).collect();
-        Self { program: Program::new(module, Link::Ordinary), pipeline, versioning, callees: OnceLock::new(), effects }
+        Self { program: Program::new(module, Link::Ordinary), options, versioning, solution: OnceLock::new(), effects }
     }
 
     /// Optimizes a function and keeps what the passes said. None for a function that is never optimized.
@@ -85,48 +85,45 @@ impl<'m> Inquiry<'m> {
         workspace.alias.check_metadata(&original)?;
         let journal = Journal { refusals: Some(Vec::new()), ..Journal::default() };
         let mut body = Body::new(original.clone(), &self.program, workspace, journal);
-        if body.is_skipped() {
+        if is_skipped(&body) {
             return Ok(None);
         }
         let mut original = Body::new(original, &self.program, Workspace::new(&self.program), Journal::default());
-        let examined = panic::catch_unwind(AssertUnwindSafe(|| {
-            original.commit();
-            let before = Costs::of(&original);
-            self.optimize(&mut body);
-            body.commit();
-            let mut obstacles = obstacle::collect(self, &mut body);
-            versions::consult(self, &body, &mut obstacles);
-            (obstacles, before.removed_in(&Costs::of(&body)))
-        }));
-        let (obstacles, removed) = examined.map_err(|_| {
-            let cause = format!("memopt failed in {}, which is a bug of its own", body.journal.pass);
-            Error::unsupported(self.program.module.offset(id), cause)
-        })?;
+        let (obstacles, removed) = self
+            .compare(&mut original, &mut body)
+            .map_err(|failure| failure.into_error(self.program.module.offset(id)))?;
         Ok(Some(Case { original, obstacles, removed, inquiry: self, body }))
     }
 
-    fn optimize(&self, body: &mut Body<'_>) {
-        body.remove_unreachable_blocks();
-        let (alone, informed) = self.pipeline.stages();
-        run(alone, body);
-        self.tell_of_callees(body);
-        run(informed, body);
+    /// Optimizes `body`, and finds the accesses that stay and those that go.
+    fn compare(
+        &self,
+        original: &mut Body<'_>,
+        body: &mut Body<'_>,
+    ) -> Result<(Vec<Obstacle>, Vec<(Site, f64)>), Failure> {
+        self.optimize(body)?;
+        let (mut obstacles, removed) = self.runner().step("explain", || {
+            original.commit();
+            body.commit();
+            (obstacle::collect(self, body), Costs::of(original).removed_in(&Costs::of(body)))
+        })?;
+        versions::consult(self, body, &mut obstacles)?;
+        Ok((obstacles, removed))
     }
 
-    fn tell_of_callees(&self, body: &mut Body<'_>) {
-        if let Some(callees) = self.callees.get_or_init(|| driver::survey(&self.program)).get(&body.id()) {
-            callees.share_with(body);
-        }
+    fn runner(&self) -> Runner<'_> {
+        Runner::new(&self.options)
     }
-}
 
-fn run(passes: &[Pass], body: &mut Body<'_>) {
-    for pass in passes {
-        body.journal.pass = pass.name;
-        body.commit_flow();
-        pass.run.on(body);
+    fn optimize(&self, body: &mut Body<'_>) -> Result<(), Failure> {
+        self.runner().run(self.options.pipeline.early_passes(), body)?;
+        self.tell_of_callees(body)?;
+        self.runner().run(self.options.pipeline.main_and_late_passes(), body)
     }
-    body.commit_flow();
+
+    fn tell_of_callees(&self, body: &mut Body<'_>) -> Result<(), Failure> {
+        self.runner().step("(summaries)", || self.solution.get_or_init(|| manager::solve(&self.program)).inform(body))
+    }
 }
 
 impl<'m> Case<'m> {

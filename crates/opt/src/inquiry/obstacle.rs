@@ -8,10 +8,10 @@ use rustc_hash::FxHashMap;
 
 use super::cause::{self, Cause};
 use super::{AccessKind, Inquiry};
-use crate::analysis::alias::{Pointer, accessed};
+use crate::analysis::alias::Pointer;
 use crate::body::{Body, Declined, Kept};
-use crate::legality::control;
-use crate::program::Known;
+use crate::facts::Known;
+use crate::facts::effects::{self, accessed};
 
 /// What makes an access look avoidable. A later kind is the better account of an access that has two.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -51,7 +51,7 @@ impl Obstacle {
 
 /// The address and type of a plain load or store.
 fn cell(body: &mut Body<'_>, inst: Value) -> Option<(Pointer, Type)> {
-    control::is_plain_access(body, inst).then(|| (body.location(inst).pointer, accessed(body, inst).1))
+    effects::is_plain_access(body, inst).then(|| (body.location(inst).pointer, accessed(body, inst).1))
 }
 
 pub(super) fn collect(inquiry: &Inquiry<'_>, body: &mut Body<'_>) -> Vec<Obstacle> {

@@ -1,6 +1,5 @@
 //! Applies an assumption to a copy of an optimized function, optimizes again, and sees which accesses go.
 
-use std::panic::{self, AssertUnwindSafe};
 use std::sync::OnceLock;
 
 use memopt_cfg::{Block, Graph, Loop};
@@ -8,8 +7,8 @@ use memopt_ir::{FnAttrs, FnFlags, Function, GlobalId, Memory, Op, Position, Type
 
 use super::cost::{Costs, Site};
 use super::{Case, Cause, Inquiry, Obstacle, Waste};
-use crate::analysis::alias::accessed;
 use crate::body::{Body, Journal, Workspace};
+use crate::facts::effects::accessed;
 
 /// Something that the programmer could promise or do.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -93,14 +92,14 @@ impl Trials<'_, '_> {
         }
         f.assume_header(&header);
         // A pass that fails here has shown nothing, and the finding stands without the fix.
-        let tried = panic::catch_unwind(AssertUnwindSafe(|| {
+        let tried = self.inquiry.runner().step("explain", || {
             let mut body = Body::new(f, program, Workspace::new(program), Journal::default());
             if let Some(Assumption::LocalCopy(index)) = assumption {
                 use_local_copy(&mut body, &self.obstacles[index])?;
             }
-            self.inquiry.optimize(&mut body);
+            self.inquiry.optimize(&mut body).ok()?;
             Some(Costs::of(&body))
-        }));
+        });
         tried.ok().flatten()
     }
 }

@@ -7,6 +7,7 @@ use rustc_hash::FxHashMap;
 
 use super::{Cause, Declined, Inquiry, Obstacle, Waste};
 use crate::body::{Body, Journal, Kept, Workspace};
+use crate::manager::Failure;
 
 pub(super) const PASS: &str = "loop-versioning";
 
@@ -18,12 +19,12 @@ fn is_curable(obstacle: &Obstacle) -> bool {
     is_doubt_of_address && obstacle.waste > Waste::Reload
 }
 
-pub(super) fn consult(inquiry: &Inquiry<'_>, body: &Body<'_>, obstacles: &mut [Obstacle]) {
-    let Some(pass) = inquiry.versioning.filter(|_| obstacles.iter().any(is_curable)) else { return };
+pub(super) fn consult(inquiry: &Inquiry<'_>, body: &Body<'_>, obstacles: &mut [Obstacle]) -> Result<(), Failure> {
+    let Some(pass) = inquiry.versioning.as_ref().filter(|_| obstacles.iter().any(is_curable)) else { return Ok(()) };
     let journal = Journal { refusals: Some(Vec::new()), ..Journal::default() };
     let mut copy = Body::new(body.f.clone(), body.program, Workspace::new(body.program), journal);
-    inquiry.tell_of_callees(&mut copy);
-    super::run(&[pass], &mut copy);
+    inquiry.tell_of_callees(&mut copy)?;
+    inquiry.runner().run([pass], &mut copy)?;
     let refusals = copy.journal.refusals.take().unwrap_or_default().into_iter();
     let declined: FxHashMap<_, Declined> = refusals
         .filter_map(|(access, kept)| if let Kept::OneVersion(why) = kept { Some((access, why)) } else { None })
@@ -34,4 +35,5 @@ pub(super) fn consult(inquiry: &Inquiry<'_>, body: &Body<'_>, obstacles: &mut [O
             _ => declined.get(&obstacle.access).copied().map(Err),
         };
     }
+    Ok(())
 }

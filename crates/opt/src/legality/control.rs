@@ -1,28 +1,10 @@
 //! What an instruction does besides computing its result.
 
-use memopt_cfg::{Block, Graph, Loops};
-use memopt_ir::{
-    Bundles, Flags, FnFlags, Function, Memory, MetadataKind, MetadataOperand, Op, Ordering, Type, TypeKind, Value,
-    ValueFlags,
-};
+use memopt_cfg::{Block, Graph};
+use memopt_ir::{Bundles, Flags, FnFlags, Function, Memory, Op, Type, TypeKind, Value, ValueFlags};
 
-use crate::analysis::alias::may_remap;
-use crate::program::{Known, Program};
-
-/// Whether it is a load or store that is neither volatile nor atomic.
-#[inline]
-pub(crate) fn is_plain_access(f: &Function<'_>, inst: Value) -> bool {
-    matches!(f.op(inst), Op::Load | Op::Store)
-        && !f.flags(inst).has(Flags::VOLATILE)
-        && f.ordering(inst) == Ordering::NotAtomic
-}
-
-/// Whether it is a copy or a fill that is not volatile.
-#[inline]
-pub(crate) fn is_plain_bulk(program: &Program<'_>, f: &Function<'_>, inst: Value) -> bool {
-    matches!(program.known(f, inst), Known::Copy | Known::Move | Known::Fill)
-        && f.as_unsigned(f.operand(inst, 3)) == Some(0)
-}
+use crate::facts::effects::{is_plain_access, is_plain_bulk, may_stop};
+use crate::facts::{Known, Program};
 
 /// Whether it is a plain copy or fill that a newly made one can replace.
 #[inline]
@@ -40,55 +22,6 @@ pub(crate) fn is_rewritable_bulk(program: &Program<'_>, f: &Function<'_>, inst: 
             .all(|&at| matches!(f.ty(at), Type::PTR | Type::I1 | Type::I8 | Type::I32 | Type::I64))
         && matches!(f.ty(f.operand(inst, 2)), Type::I32 | Type::I64)
         && !(f.call(inst).is_must_tail || must_keep_operands(f, inst) || f.call(inst).callee.is_some_and(is_inline))
-}
-
-/// Whether an exception may leave the function at this instruction.
-#[inline]
-pub(crate) fn may_unwind(program: &Program<'_>, f: &Function<'_>, inst: Value) -> bool {
-    match f.op(inst) {
-        // A landing pad need not catch every exception.
-        Op::Call | Op::Invoke | Op::CallBr => !program.call_attrs(f, inst).flags.has(FnFlags::NOUNWIND),
-        op => matches!(op, Op::Resume | Op::CleanupRet | Op::CatchSwitch),
-    }
-}
-
-/// Whether execution may go on to neither the next instruction nor a successor.
-#[inline]
-pub(crate) fn may_stop(program: &Program<'_>, f: &Function<'_>, inst: Value) -> bool {
-    match f.op(inst) {
-        Op::Call | Op::Invoke | Op::CallBr => {
-            !program.call_attrs(f, inst).flags.has(FnFlags::NOUNWIND | FnFlags::WILLRETURN)
-                || has_volatile_operand(program, f, inst)
-        }
-        Op::Store | Op::CmpXchg | Op::AtomicRmw => f.flags(inst).has(Flags::VOLATILE),
-        op => matches!(op, Op::CatchPad | Op::CatchSwitch | Op::CleanupRet),
-    }
-}
-
-fn has_volatile_operand(program: &Program<'_>, f: &Function<'_>, call: Value) -> bool {
-    matches!(program.known(f, call), Known::Copy | Known::Move | Known::Fill) && !is_plain_bulk(program, f, call)
-}
-
-/// Whether what follows may not be done before it: because it may not return, or because it may make an address
-/// accessible that was not, as `mprotect` may.
-#[inline]
-pub(crate) fn guards_what_follows(program: &Program<'_>, f: &Function<'_>, inst: Value) -> bool {
-    may_stop(program, f, inst) || f.op(inst).is_call() && may_remap(program, f, inst, &program.call_attrs(f, inst))
-}
-
-/// Whether it may count as progress, so that a loop with it may be endless even under `mustprogress`.
-#[inline]
-pub(crate) fn may_interact(program: &Program<'_>, f: &Function<'_>, inst: Value) -> bool {
-    match f.op(inst) {
-        Op::Load | Op::Store => !is_plain_access(f, inst),
-        Op::Fence | Op::CmpXchg | Op::AtomicRmw => true,
-        Op::Call | Op::Invoke | Op::CallBr => match program.known(f, inst) {
-            Known::Copy | Known::Move | Known::Fill => !is_plain_bulk(program, f, inst),
-            Known::LifetimeStart | Known::LifetimeEnd | Known::Assume | Known::DeclareScope => false,
-            _ => program.call_attrs(f, inst).memory.any(Memory::WRITES),
-        },
-        _ => false,
-    }
 }
 
 /// Whether a `call` writes nothing and is tied to nothing about its place, so that its arguments and the memory that
@@ -137,12 +70,6 @@ pub(crate) fn promises_memory(f: &Function<'_>, inst: Value) -> bool {
 pub(crate) fn starts_invariant(f: &Function<'_>, inst: Value) -> bool {
     let is_marker = |callee| f.module().global(callee).name().starts_with(b"llvm.invariant.start");
     f.op(inst).is_call() && f.call(inst).is_intrinsic && f.call(inst).callee.is_some_and(is_marker)
-}
-
-/// Whether no object can be at the null pointer of this type.
-#[inline]
-pub(crate) fn null_is_invalid(f: &Function<'_>, ty: Type) -> bool {
-    ty == Type::PTR && !f.header().attrs.flags.has(FnFlags::NULL_IS_VALID)
 }
 
 /// Whether the instruction can go if nothing uses its result or reads what it writes through its operands.
@@ -208,26 +135,11 @@ pub(crate) fn taken_target(f: &Function<'_>, block: Block, test: Value) -> Optio
     Some(f.successors(block)[index])
 }
 
-/// Whether the `!llvm.loop` of the loop that this latch closes names one of these properties.
-pub(crate) fn has_loop_property(f: &Function<'_>, latch: Block, names: &[&str]) -> bool {
-    let is_named = |property: &MetadataOperand<'_>| {
-        let name = property.node().and_then(|node| f.module().tuple(node).into_iter().next());
-        matches!(name, Some(MetadataOperand::String(name)) if names.iter().any(|wanted| *name == *wanted.as_bytes()))
-    };
-    f.metadata(f.terminator(latch), MetadataKind::Loop).is_some_and(|id| f.module().tuple(id).iter().any(is_named))
-}
-
-/// By loop, whether it or a loop inside it has `llvm.licm.disable`.
-pub(crate) fn loops_without_licm(f: &Function<'_>, loops: &Loops) -> Vec<bool> {
-    let mut is_disabled = vec![false; loops.len()];
-    for l in loops.iter().rev() {
-        let mut latches = f.predecessors(loops.header(l)).iter().filter(|&&from| loops.contains(l, from));
-        is_disabled[l.index()] |= latches.any(|&latch| has_loop_property(f, latch, &["llvm.licm.disable"]));
-        if let Some(outer) = loops.parent(l) {
-            is_disabled[outer.index()] |= is_disabled[l.index()];
-        }
-    }
-    is_disabled
+/// Whether function passes must leave the function as it is.
+pub(crate) fn is_skipped(f: &Function<'_>) -> bool {
+    // A coroutine that is not yet split may resume on another thread, at an edge that means more than it shows.
+    f.header().attrs.flags.any(FnFlags::OPTNONE | FnFlags::NAKED | FnFlags::PRESPLIT_COROUTINE)
+        || super::sibling_calls::forwards_stack_arguments(f)
 }
 
 pub(crate) fn is_optimized_for_size(f: &Function<'_>) -> bool {

@@ -3,7 +3,7 @@
 use memopt_ir::{Attribute, FnFlags, Function, Header, LinkageType, Op, Symbol, UnnamedAddr, Value, ValueFlags};
 
 use super::control;
-use crate::program::{Known, Program};
+use crate::facts::{Known, Program};
 
 /// Attributes that say how to compile the code, and so go with it.
 const INHERITED: &[&str] = &[

@@ -6,7 +6,7 @@ use memopt_ir::{Op, Type, Value};
 
 use crate::analysis::pressure::Class;
 use crate::body::{Body, Kept};
-use crate::program::Target;
+use crate::facts::Target;
 
 // These weights gave the fewest executed accesses on the benchmark's programs.
 

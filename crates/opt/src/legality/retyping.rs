@@ -4,10 +4,11 @@
 
 use memopt_ir::{MetadataKind, MetadataOperand, ModRef, Op, Value};
 
-use crate::analysis::alias::{Query, is_char};
+use crate::analysis::alias::Query;
 use crate::analysis::slot::{Role, Slot, Touch};
 use crate::body::Body;
-use crate::program::calls::Place;
+use crate::facts::Place;
+use crate::facts::tbaa::is_char;
 
 /// Whether accesses that take bytes out and put the same back must stay, since they may change their type.
 pub(crate) fn may_change_type(body: &Body<'_>, accesses: &[Value]) -> bool {

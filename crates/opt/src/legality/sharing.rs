@@ -10,12 +10,13 @@ use memopt_cfg::{Block, Graph};
 use memopt_ir::{Memory, ModRef, Op, Value, ValueAttrs, ValueFlags};
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use super::control;
-use crate::analysis::alias::{Barrier, Extent, Location, Part, Pointer, Query, Tags};
+use crate::analysis::alias::{Barrier, Location, Part, Pointer, Query, Tags};
 use crate::analysis::certainty::must_progress;
 use crate::analysis::slot::{Role, Slot, Touch, fixed_size};
 use crate::body::Body;
-use crate::program::Known;
+use crate::facts::Extent;
+use crate::facts::Known;
+use crate::facts::effects;
 
 /// The slots that have moved since pointers were analyzed, each with its home.
 #[derive(Default)]
@@ -106,6 +107,8 @@ struct Effect {
     overwrites: u64,
     /// Whether another thread may use the bytes from here on, once it is given their address.
     releases: bool,
+    /// Whether bytes that nothing writes may be inaccessible after it.
+    may_unmap: bool,
 }
 
 struct Walk<'a, 'm> {
@@ -369,6 +372,7 @@ impl<'a> Walk<'a, '_> {
         state.lost |= if home.releases { state.linked } else { 0 };
         require(slot.reads & state.lost == 0 && home.reads & state.dirty == 0)?;
         state.lost = state.lost & !slot.overwrites | home.writes & state.defined;
+        state.lost |= if home.may_unmap { state.linked } else { 0 };
         state.defined |= slot.writes;
         state.dirty = state.dirty & !home.overwrites | slot.writes;
         if !is_owned {
@@ -392,11 +396,11 @@ impl<'a> Walk<'a, '_> {
         match body.op(inst) {
             Op::Ret => owner.is_some_and(|owner| owner.dies_on_return),
             Op::Resume => owner.is_some_and(|owner| owner.dies_on_unwind),
-            _ if control::guards_what_follows(body.program, body, inst) => {
+            _ if effects::guards_what_follows(body.program, body, inst) => {
                 owner.is_some_and(|owner| owner.dies_on_unwind) && self.is_private(inst)
             }
             _ => {
-                !(body.loops.in_cycle(body.block_of(inst)) && control::may_interact(body.program, body, inst))
+                !(body.loops.in_cycle(body.block_of(inst)) && effects::may_interact(body.program, body, inst))
                     || self.is_private(inst)
             }
         }
@@ -408,13 +412,16 @@ impl<'a> Walk<'a, '_> {
             (Query::new(home, self.body.block_of(inst)), Query::delayed(home, self.body.block_of(inst)));
         let body = &mut *self.body;
         let is_certain = self.sharing.owner.is_some()
-            && (control::is_plain_access(body, inst) || control::is_plain_bulk(body.program, body, inst));
+            && (effects::is_plain_access(body, inst) || effects::is_plain_bulk(body.program, body, inst));
         for index in 0..body.alias.parts(&body.f, &body.dominators, inst).len() {
             let body = &mut *self.body;
             let part = body.alias.parts(&body.f, &body.dominators, inst)[index];
             let part = Part { location: self.sharing.moves.translate(body, part.location), ..part };
             let touches = |query| body.alias.touches(&body.f, &body.dominators, inst, &part, query);
             let is_barrier = part.barrier != Barrier::None;
+            if home.is_constant {
+                effect.may_unmap |= is_barrier && !body.alias.is_fixed(body, &home) && touches(&delayed);
+            }
             if !touches(&query) {
                 effect.releases |= is_barrier && !home.is_constant && touches(&delayed);
                 continue;

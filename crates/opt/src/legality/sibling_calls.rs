@@ -3,7 +3,7 @@
 use memopt_cfg::Graph;
 use memopt_ir::{Function, Op, Type, Value, ValueFlags};
 
-use crate::program::Target;
+use crate::facts::Target;
 
 /// The arguments of each class that x86-64's System V convention and AArch64 both pass in registers.
 const REGISTERS_OF_EACH_CLASS: usize = 6;
@@ -38,6 +38,21 @@ pub(crate) fn fit_in_registers(f: &Function<'_>, arguments: &[Value]) -> bool {
 pub(crate) fn passes_only_registers(f: &Function<'_>, call: Value) -> bool {
     let in_memory = ValueFlags::BYVAL | ValueFlags::SRET | ValueFlags::PINNED | ValueFlags::UNKNOWN;
     fit_in_registers(f, f.call_arguments(call)) && !f.argument_attrs(call).iter().any(|a| a.flags.any(in_memory))
+}
+
+/// Whether the function may end in a jump that passes on its own stack arguments where they lie.
+///
+/// x86-64 makes that jump only if instruction selection still sees each argument come from its slot. Even a change to
+/// another use of the argument can hide that, so such a function is best left as it is.
+pub(crate) fn forwards_stack_arguments(f: &Function<'_>) -> bool {
+    let forwards = |call: Value| {
+        let arguments = f.call_arguments(call);
+        f.call(call).is_tail
+            && !f.call(call).is_must_tail
+            && f.arguments().zip(arguments).skip(WINDOWS_REGISTERS).any(|(own, &passed)| own == passed)
+            && !fit_in_registers(f, arguments)
+    };
+    f.arguments().len() > WINDOWS_REGISTERS && last_calls(f).into_iter().any(forwards)
 }
 
 /// Whether each call that may become a jump still can, once it is moved to a function with other parameters.

@@ -6,9 +6,11 @@ use memopt_ir::{FnFlags, GlobalFlags, GlobalKind, Memory, MetadataKind, Metadata
 use smallvec::SmallVec;
 
 use super::control;
-use crate::analysis::alias::{AT_RETURN, Alias, Extent, HiddenState, Location, NEVER, Query, accessed};
+use crate::analysis::alias::{AT_RETURN, Alias, HiddenState, Location, NEVER, Query};
 use crate::body::Body;
-use crate::program::Known;
+use crate::facts::Extent;
+use crate::facts::Known;
+use crate::facts::effects::{self, accessed};
 use crate::rewrite::coerce::plain_size;
 use crate::rewrite::contents::Contents;
 
@@ -122,7 +124,7 @@ pub(crate) fn restorable_alignment(body: &mut Body<'_>, location: &Location, ty:
     let (start, floor) = (body.ssa().exit_state(block), body.ssa().entry_state(within));
     let is_own_store = |body: &mut Body<'_>, inst: Value| {
         let is_alike =
-            body.op(inst) == Op::Store && control::is_plain_access(body, inst) && accessed(body, inst).1 == ty;
+            body.op(inst) == Op::Store && effects::is_plain_access(body, inst) && accessed(body, inst).1 == ty;
         is_alike && body.location(inst).pointer == location.pointer
     };
     // The program has stored there, and has since then neither protected the memory nor let another thread have it.
@@ -182,10 +184,10 @@ const MOST_LEADING_INSTRUCTIONS: usize = 64;
 
 /// The first few plain accesses of a block, as far as they are sure to run, with their alignments.
 fn leading_accesses(body: &mut Body<'_>, block: Block) -> SmallVec<[(Location, u8); 8]> {
-    let is_open = |&inst: &Value| !control::guards_what_follows(body.program, body, inst);
+    let is_open = |&inst: &Value| !effects::guards_what_follows(body.program, body, inst);
     let certain = body.insts(block).take(MOST_LEADING_INSTRUCTIONS).take_while(is_open);
     let accesses: SmallVec<[Value; 8]> =
-        certain.filter(|&inst| control::is_plain_access(body, inst) && !is_sanitized(body)).collect();
+        certain.filter(|&inst| effects::is_plain_access(body, inst) && !is_sanitized(body)).collect();
     accesses.into_iter().map(|access| (body.location(access), body.align(access))).collect()
 }
 

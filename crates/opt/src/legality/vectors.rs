@@ -3,9 +3,9 @@
 use memopt_cfg::{Block, Graph};
 use memopt_ir::{Op, Value};
 
-use super::control;
 use crate::analysis::pressure::is_real_call;
 use crate::body::Body;
+use crate::facts::loop_hints;
 
 /// A longer loop is not expected to be vectorized.
 const MOST_INSTRUCTIONS: usize = 256;
@@ -24,6 +24,6 @@ pub(crate) fn needs_memory_for_vectors(body: &Body<'_>, source: Value, trips: u8
             && !is_real_call(body.program, body, inst)
             && (block == latch || block == blocks[0] || body.successors(block).iter().all(|&next| is_inside(next)))
     };
-    !control::has_loop_property(body, latch, &["llvm.loop.isvectorized"])
+    !loop_hints::has_loop_property(body, latch, &["llvm.loop.isvectorized"])
         && blocks.iter().flat_map(|&block| body.insts(block)).enumerate().all(is_simple)
 }

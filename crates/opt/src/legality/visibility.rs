@@ -2,15 +2,15 @@
 
 use memopt_ir::{FnFlags, Memory, Op, Value, ValueFlags};
 
-use super::control;
 use crate::analysis::alias::{AT_RETURN, Location};
 use crate::body::Body;
+use crate::facts::effects;
 
 /// Whether the function may be left at this instruction other than by returning: by an exception or by `longjmp`.
 #[inline]
 pub(crate) fn may_leave(body: &Body<'_>, inst: Value) -> bool {
     if !body.op(inst).is_call() {
-        return control::may_unwind(body.program, body, inst);
+        return effects::may_unwind(body.program, body, inst);
     }
     let attrs = body.program.call_attrs(body, inst);
     !attrs.flags.has(FnFlags::NOUNWIND) || !attrs.flags.has(FnFlags::WILLRETURN) && attrs.memory.any(Memory::WRITES)

@@ -7,11 +7,12 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use smallvec::SmallVec;
 
 use crate::body::Body;
+use crate::facts::Known;
+use crate::facts::effects;
 use crate::legality::control;
-use crate::program::Known;
 use crate::rewrite::branches::fold_idle_branches;
 
-pub(super) fn run(body: &mut Body<'_>) {
+pub(crate) fn run(body: &mut Body<'_>) {
     remove_dead_values(body);
     if fold_idle_branches(body) {
         body.commit_flow();
@@ -67,7 +68,7 @@ fn writes_to(body: &Body<'_>, alloca: Value) -> Option<Vec<Value>> {
             let (inst, op) = (used.user, body.op(used.user));
             match op {
                 Op::Gep => addresses.push(inst),
-                Op::Store if control::is_plain_access(body, inst) => writes.extend((used.index == 1).then_some(inst)),
+                Op::Store if effects::is_plain_access(body, inst) => writes.extend((used.index == 1).then_some(inst)),
                 Op::Call if control::is_rewritable_bulk(body.program, body, inst) => {
                     writes.extend((used.index == 0).then_some(inst));
                 }

@@ -13,12 +13,13 @@ use smallvec::SmallVec;
 use super::numbering::Expression;
 use crate::analysis::pressure::is_real_call;
 use crate::body::Body;
+use crate::facts::effects;
 use crate::legality::{control, merge, placement};
 use crate::tables::recycle;
 
 type Twins = SmallVec<[Value; 2]>;
 
-pub(super) fn run(body: &mut Body<'_>) {
+pub(crate) fn run(body: &mut Body<'_>) {
     let mut hoister = Hoister::default();
     for index in (0..body.dominators.rpo().len()).rev() {
         let fork = body.dominators.rpo()[index];
@@ -46,12 +47,12 @@ fn arms_of(body: &Body<'_>, fork: Block) -> Option<SmallVec<[Block; 4]>> {
 /// The instructions that are sure to run once the block is entered, up to a call that their results would outlive.
 fn opening<'a>(body: &'a Body<'_>, arm: Block) -> impl Iterator<Item = Value> + 'a {
     let is_movable = |&inst: &Value| match body.op(inst) {
-        Op::Load => control::is_plain_access(body, inst) && !control::is_pinned(body, body.operand(inst, 0)),
+        Op::Load => effects::is_plain_access(body, inst) && !control::is_pinned(body, body.operand(inst, 0)),
         Op::Call => body.access(inst).is_none() && control::is_function_of_inputs(body.program, body, inst),
         op => op.is_arithmetic(),
     };
     let goes_on = |&inst: &Value| {
-        !control::guards_what_follows(body.program, body, inst) && !is_real_call(body.program, body, inst)
+        !effects::guards_what_follows(body.program, body, inst) && !is_real_call(body.program, body, inst)
     };
     body.insts(arm).take_while(goes_on).filter(is_movable)
 }

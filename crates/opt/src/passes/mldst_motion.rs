@@ -7,16 +7,17 @@ use memopt_ir::{Op, Position, Type, Value};
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 
-use crate::analysis::alias::{Pointer, accessed};
+use crate::analysis::alias::Pointer;
 use crate::analysis::descent::Descent;
 use crate::body::Body;
+use crate::facts::effects::{self, accessed};
 use crate::legality::{control, merge, placement};
 use crate::rewrite::address;
 use crate::rewrite::dead::Leftovers;
 
 type Arms = SmallVec<[Block; 4]>;
 
-pub(super) fn run(body: &mut Body<'_>) {
+pub(crate) fn run(body: &mut Body<'_>) {
     let (mut is_committed, mut leftovers) = (false, Leftovers::default());
     for index in 0..body.dominators.rpo().len() {
         let join = body.dominators.rpo()[index];
@@ -82,7 +83,7 @@ fn merge_stores(body: &mut Body<'_>, join: Block, arms: &[Block], leftovers: &mu
 }
 
 fn place_of(body: &mut Body<'_>, inst: Value) -> Option<(Pointer, Type)> {
-    let is_store = body.op(inst) == Op::Store && control::is_plain_access(body, inst);
+    let is_store = body.op(inst) == Op::Store && effects::is_plain_access(body, inst);
     let (address, ty) = is_store.then(|| accessed(body, inst)).filter(|place| !control::is_pinned(body, place.0))?;
     Some((body.pointer(address), ty))
 }

@@ -8,8 +8,10 @@ use memopt_memssa::{Access, AccessKind};
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 
-use crate::analysis::alias::{Barrier, Extent, Location, Part, Query, Tags, accessed};
+use crate::analysis::alias::{Barrier, Location, Part, Query, Tags};
 use crate::body::Body;
+use crate::facts::Extent;
+use crate::facts::effects::accessed;
 
 fn function_name(body: &Body<'_>) -> String {
     String::from_utf8_lossy(&body.module().spelling(body.id())[1..]).into_owned()
@@ -86,15 +88,15 @@ fn print_annotated(body: &mut Body<'_>, title: &str, walks_defs: bool) {
     body.journal.printed.extend(title.bytes().chain(text));
 }
 
-pub(super) fn memory_ssa(body: &mut Body<'_>) {
+pub(crate) fn memory_ssa(body: &mut Body<'_>) {
     print_annotated(body, "MemorySSA", false);
 }
 
-pub(super) fn walker(body: &mut Body<'_>) {
+pub(crate) fn walker(body: &mut Body<'_>) {
     print_annotated(body, "MemorySSA (walker)", true);
 }
 
-pub(super) fn dot(body: &mut Body<'_>) {
+pub(crate) fn dot(body: &mut Body<'_>) {
     let comments = describe(body, false);
     let escape =
         |text: &str| text.replace('\\', "\\\\").replace('"', "\\\"").replace('&', "&amp;").replace('\n', "\\l");
@@ -113,7 +115,7 @@ pub(super) fn dot(body: &mut Body<'_>) {
 }
 
 /// Compares every two addresses that are loaded or stored, and every call with each of them.
-pub(super) fn alias_results(body: &mut Body<'_>) {
+pub(crate) fn alias_results(body: &mut Body<'_>) {
     body.commit();
     let blocks = body.blocks().filter(|&block| body.dominators.is_reachable(block));
     let insts: Vec<Value> = blocks.flat_map(|block| body.insts(block)).collect();

@@ -10,7 +10,7 @@ use smallvec::SmallVec;
 use crate::body::Body;
 use crate::rewrite::branches::{fold_idle_branches, is_empty_jump};
 
-pub(super) fn run(body: &mut Body<'_>) {
+pub(crate) fn run(body: &mut Body<'_>) {
     if fold_idle_branches(body) {
         body.commit_flow();
     }

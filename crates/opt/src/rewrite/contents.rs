@@ -7,8 +7,9 @@ use super::coerce::{Coercion, Fidelity, plain_size, repeat_byte};
 use super::fold;
 use crate::analysis::alias::{Location, Tags};
 use crate::body::Body;
+use crate::facts::Known;
+use crate::facts::effects;
 use crate::legality::{control, merge};
-use crate::program::Known;
 
 /// How many copies of copies a load is followed through.
 const MOST_COPIES: usize = 16;
@@ -40,13 +41,13 @@ pub(crate) fn keeps(body: &Body<'_>, writer: Value, value: Value, align: u8) -> 
         is_zero && plain_size(types, ty).is_some() && (ty == Type::PTR || !types.is_pointer(ty))
     };
     if body.op(writer) != Op::Store {
-        let is_fill = body.known(writer) == Known::Fill && control::is_plain_bulk(body.program, body, writer);
+        let is_fill = body.known(writer) == Known::Fill && effects::is_plain_bulk(body.program, body, writer);
         return is_fill && is_zeros(body.operand(writer, 1)) && is_zeros(value);
     }
     // Two accesses of one size that are aligned to it share all their bytes or none.
     let is_whole = |size: u64| size.next_power_of_two().ilog2() <= align.min(body.align(writer)).into();
     let stored = body.operand(writer, 0);
-    control::is_plain_access(body, writer)
+    effects::is_plain_access(body, writer)
         && (stored == value && types.store_size(body.ty(value)).is_some_and(is_whole)
             || is_zeros(stored) && is_zeros(value))
 }
@@ -95,7 +96,7 @@ impl Contents {
             let writer = body.inst_of(def)?;
             if body.op(writer) == Op::Store {
                 let offset = location.offset_in(&body.location(writer))?;
-                return control::is_plain_access(body, writer).then(|| Self::moved_by(body, writer, offset, ty))?;
+                return effects::is_plain_access(body, writer).then(|| Self::moved_by(body, writer, offset, ty))?;
             }
             let object = body.alias.newest_object(body, &body.loops, location.pointer.root);
             match body.known(writer) {
@@ -104,7 +105,7 @@ impl Contents {
                 }
                 Known::Allocate if object == Some(writer) => return Some(Self::Constant(body.undef(ty))),
                 Known::AllocateZeroed if object == Some(writer) => return Self::repeated(body, 0, ty),
-                _ if !control::is_plain_bulk(body.program, body, writer) => return None,
+                _ if !effects::is_plain_bulk(body.program, body, writer) => return None,
                 Known::Fill => {
                     is_within(body, &location, writer).then_some(())?;
                     let byte = body.operand(writer, 1);
@@ -138,6 +139,7 @@ impl Contents {
             return is_fresh.then(|| Self::Constant(body.undef(ty)));
         }
         let id = body.as_global(base).filter(|&id| body.module().global(id).flags.has(GlobalFlags::CONSTANT))?;
+        body.program.is_definitive(id).then_some(())?;
         let start = u64::try_from(location.pointer.offset).ok().filter(|_| root.step.is_none())?;
         body.initial_value(id, start, ty).map(Self::Constant)
     }

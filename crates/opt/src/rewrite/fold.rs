@@ -4,7 +4,7 @@ use std::cmp::Ordering;
 
 use memopt_ir::{Function, GlobalFlags, GlobalKind, Linkage, Op, Predicate, Type, TypeKind, Value};
 
-use crate::legality::control;
+use crate::facts::effects;
 
 /// What the arithmetic `inst` gives for these operands, if that is a constant or one of them.
 #[inline]
@@ -192,5 +192,5 @@ fn is_never_null(f: &Function<'_>, object: Value) -> bool {
             && global.linkage != Linkage::ExternWeak
             && !global.flags.has(GlobalFlags::ABSOLUTE)
     };
-    control::null_is_invalid(f, f.ty(object)) && f.as_global(object).is_none_or(is_placed)
+    effects::null_is_invalid(f, f.ty(object)) && f.as_global(object).is_none_or(is_placed)
 }

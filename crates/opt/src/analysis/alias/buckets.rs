@@ -9,8 +9,8 @@ use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 
 use super::origin::{ANYTHING, ARGUMENT, AT_RETURN, GLOBAL, Time, UNKNOWN};
-use super::tbaa::TypeTag;
 use super::{Alias, Barrier, Location, Query, RootId};
+use crate::facts::tbaa::TypeTag;
 
 /// The cells of level 0 have 2 to this power bytes, and each level's are that many times larger than the last's. A
 /// location is filed at the first level at which it is no larger than a cell of the next.
@@ -83,7 +83,7 @@ impl Buckets {
                 buckets.file(alias, inst, &part.location);
                 let key = match part.barrier {
                     Barrier::Fence => Key::Fences,
-                    Barrier::Call | Barrier::Mapping => Key::BarrierCalls,
+                    Barrier::Call | Barrier::OrderOnly => Key::BarrierCalls,
                     Barrier::None | Barrier::Failure => continue,
                 };
                 let member = Member { inst, root: RootId::SHARED, ty: TypeTag::ANY, time: AT_RETURN };

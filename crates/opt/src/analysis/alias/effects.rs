@@ -3,16 +3,13 @@
 use std::ops::Range;
 
 use memopt_cfg::Dominators;
-use memopt_ir::{
-    Flags, FnAttrs, FnFlags, Function, GlobalFlags, Memory, MetadataKind, ModRef, Op, Ordering, Type, Value, ValueFlags,
-};
-use memopt_memssa::Effect;
+use memopt_ir::{Flags, FnFlags, Function, GlobalFlags, Memory, MetadataKind, ModRef, Op, Ordering, Value, ValueFlags};
 
 use super::origin::LOCAL;
-use super::tbaa::TypeTag;
-use super::{Alias, Extent, HiddenState, Location, Pointer, RootId, Tags};
-use crate::program::calls::{Listing, Place, Summary, Touch};
-use crate::program::{Known, Program};
+use super::{Alias, HiddenState, Location, Pointer, RootId, Tags};
+use crate::facts::effects::{accessed, hides_pointers, may_remap, runs_allocator, synchronizes, unnamed_effect};
+use crate::facts::tbaa::TypeTag;
+use crate::facts::{Coverage, Extent, Footprint, Known, Place, Summary};
 
 /// One location that an instruction may touch. A load's or store's own location is its first, and a copy's
 /// destination comes before its source.
@@ -33,74 +30,12 @@ pub(crate) enum Barrier {
     Failure,
     /// A call that may hold a fence or change a mapping. Nor is one to a returned or `noalias` object.
     Call,
-    /// A call that may change a mapping, and touches no shared memory. Only delayed accesses conflict with it.
-    Mapping,
+    /// What touches no other shared memory, so that only delayed accesses conflict with it: a call that may change a
+    /// mapping, or a volatile or relaxed access, by which programs wait for a signal handler or a thread.
+    OrderOnly,
     /// A fence, an ordered atomic or a GPU barrier. Threads that share a `restrict` array count on these, so an access
     /// through a `noalias` argument passes one in neither direction.
     Fence,
-}
-
-/// Whether an instruction is a use or a def in MemorySSA, or neither.
-#[inline(always)]
-pub(crate) fn effect_of(program: &Program<'_>, f: &Function<'_>, inst: Value) -> Option<Effect> {
-    match f.op(inst) {
-        Op::Load if !f.flags(inst).has(Flags::VOLATILE) && f.ordering(inst) <= Ordering::Unordered => Some(Effect::Use),
-        Op::Load | Op::Store | Op::Fence | Op::CmpXchg | Op::AtomicRmw | Op::VaArg => Some(Effect::Def),
-        Op::CatchPad | Op::CleanupPad | Op::CatchRet | Op::CleanupRet => Some(Effect::Def),
-        Op::Call | Op::Invoke | Op::CallBr => effect_of_call(program, f, inst),
-        _ => None,
-    }
-}
-
-fn effect_of_call(program: &Program<'_>, f: &Function<'_>, inst: Value) -> Option<Effect> {
-    if matches!(program.known(f, inst), Known::Assume | Known::DeclareScope) {
-        return None;
-    }
-    let attrs = program.call_attrs(f, inst);
-    let copies_argument = || f.argument_attrs(inst).iter().any(|attrs| attrs.flags.has(ValueFlags::BYVAL));
-    let is_def = attrs.memory.any(Memory::WRITES)
-        || attrs.flags.has(FnFlags::RETURNS_TWICE)
-        || program.returns_fresh_object(f, inst);
-    if is_def { Some(Effect::Def) } else { (attrs.memory != Memory::NONE || copies_argument()).then_some(Effect::Use) }
-}
-
-/// The address of a load, a store or an atomic update, and the type that it moves.
-#[inline(always)]
-pub(crate) fn accessed(f: &Function<'_>, inst: Value) -> (Value, Type) {
-    match f.op(inst) {
-        Op::Load => (f.operand(inst, 0), f.ty(inst)),
-        Op::Store => (f.operand(inst, 1), f.ty(f.operand(inst, 0))),
-        _ => (f.operand(inst, 0), f.ty(f.operand(inst, 1))),
-    }
-}
-
-/// Whether a call with these attributes may synchronize with other threads.
-#[inline]
-pub(crate) fn synchronizes(program: &Program<'_>, f: &Function<'_>, call: Value, attrs: &FnAttrs) -> bool {
-    // LLVM infers `argmem` for a function that takes a lock through its argument.
-    attrs.memory.any(Memory::WRITES)
-        && !attrs.flags.has(FnFlags::NOSYNC)
-        && (attrs.memory.has(Memory::OTHER)
-            || attrs.flags.has(FnFlags::CONVERGENT)
-            || !program.is_library_call(f, call))
-        || attrs.flags.has(FnFlags::RETURNS_TWICE)
-}
-
-/// Whether a call with these attributes may change which addresses are accessible, as `mprotect` does. To LLVM, the
-/// page tables are inaccessible memory.
-#[inline]
-pub(crate) fn may_remap(program: &Program<'_>, f: &Function<'_>, call: Value, attrs: &FnAttrs) -> bool {
-    attrs.memory.on(Memory::INACCESSIBLE).has(ModRef::WRITE)
-        && (attrs.memory.has(Memory::OTHER) || !program.is_library_call(f, call))
-}
-
-/// What a call with these attributes may itself do to escaped memory, other than through its scalar arguments.
-#[inline]
-pub(crate) fn unnamed_effect(f: &Function<'_>, call: Value, attrs: &FnAttrs) -> ModRef {
-    let types = f.types();
-    let may_hold_pointers = |ty| types.is_aggregate(ty) || types.scalar(ty) != ty && types.is_pointer(types.scalar(ty));
-    let has_more = f.call_arguments(call).iter().any(|&argument| may_hold_pointers(f.ty(argument)));
-    attrs.memory.on(if has_more { Memory::OTHER | Memory::ARGUMENTS } else { Memory::OTHER })
 }
 
 impl<'m> Alias<'m> {
@@ -141,6 +76,8 @@ impl<'m> Alias<'m> {
                 }
                 if f.ordering(inst) == Ordering::Synchronizing {
                     self.add_synchronization(f, inst, Barrier::Fence, Tags::default());
+                } else if f.flags(inst).has(Flags::VOLATILE) || is_ordered && op != Op::Store {
+                    self.add_barrier(f, inst, Barrier::OrderOnly, ModRef::BOTH, Tags::default());
                 }
             }
             Op::Call | Op::Invoke | Op::CallBr => self.add_call_parts(f, dominators, inst, tags),
@@ -173,10 +110,11 @@ impl<'m> Alias<'m> {
         }
         tags.ty = TypeTag::ANY;
         let attrs = program.call_attrs(f, call);
-        let (summary, synchronizes) = (self.callees.shared(call), synchronizes(program, f, call, &attrs));
+        let is_library_call = program.is_library_call(f, call);
+        let (summary, synchronizes) = (self.callees.get(call).cloned(), synchronizes(&attrs, is_library_call));
         let listed = summary.as_deref().filter(|summary| summary.is_listed_for(f, call, synchronizes));
         let synchronizes = synchronizes && listed.is_none();
-        let shared = if synchronizes { ModRef::BOTH } else { unnamed_effect(f, call, &attrs) };
+        let shared = if synchronizes { ModRef::BOTH } else { unnamed_effect(&attrs, hides_pointers(f, call)) };
         let is_covered = shared == ModRef::BOTH && listed.is_none();
         for (index, &argument) in arguments.iter().enumerate() {
             if !f.types().is_pointer(f.ty(argument))
@@ -191,7 +129,9 @@ impl<'m> Alias<'m> {
                 let extent = f.types().alloc_size(promised.pointee).map_or(Extent::Onward, Extent::AtMost);
                 self.add_part(Location { extent, ..location }, ModRef::READ);
             } else if let Some(summary) = &summary {
-                summary.on(Place::Parameter(index)).for_each(|touch| self.add_touch(location, touch, allowed));
+                summary
+                    .on(Place::Parameter(index))
+                    .for_each(|footprint| self.add_footprint(location, footprint, allowed));
             } else {
                 self.add_part(location, allowed);
             }
@@ -217,6 +157,9 @@ impl<'m> Alias<'m> {
             }
         }
         self.add_unnamed(f, call, RootId::ERRNO, errno, Tags { ty: self.metadata.errno, ..tags });
+        if runs_allocator(&attrs, is_library_call) {
+            self.add_unnamed(f, call, RootId::ALLOCATOR, ModRef::BOTH, Tags::default());
+        }
         let mut hidden = attrs.memory.on(Memory::INACCESSIBLE);
         // `free` writes the heap, whatever else the attributes allow.
         let may_be_on_heap = |&argument: &Value| {
@@ -229,9 +172,9 @@ impl<'m> Alias<'m> {
             hidden |= ModRef::WRITE;
         }
         self.add_part(Self::hidden_state(HiddenState::Heap), hidden);
-        if may_remap(program, f, call, &attrs) && listed.is_none_or(|summary| summary.may_remap) {
+        if may_remap(&attrs, is_library_call) && listed.is_none_or(|summary| summary.may_remap) {
             self.add_part(Self::hidden_state(HiddenState::PageTables), ModRef::WRITE);
-            self.add_barrier(f, call, Barrier::Mapping, ModRef::BOTH, Tags::default());
+            self.add_barrier(f, call, Barrier::OrderOnly, ModRef::BOTH, Tags::default());
         }
     }
 
@@ -246,25 +189,25 @@ impl<'m> Alias<'m> {
         tags: Tags,
     ) {
         let shared = self.unnamed(f, call, RootId::SHARED, tags);
-        for touch in summary.outside() {
-            let whole = match touch.place {
-                Place::Global(id) => self.locate(f, dominators, self.callees.address(id), Extent::Anywhere, tags),
+        for footprint in summary.outside() {
+            let whole = match footprint.place {
+                Place::Global(id) => self.locate(f, dominators, self.callees.addresses[&id], Extent::Anywhere, tags),
                 _ => shared,
             };
-            self.add_touch(whole, touch, allowed);
+            self.add_footprint(whole, footprint, allowed);
         }
         // If it fails, whatever runs next may look at everything, but what it writes never comes back here.
-        if summary.listing == Listing::UnlessItFails {
+        if summary.coverage == Coverage::UnlessItFails {
             self.add_barrier(f, call, Barrier::Failure, ModRef::READ, tags);
         }
     }
 
-    fn add_touch(&mut self, whole: Location, touch: Touch, allowed: ModRef) {
+    fn add_footprint(&mut self, whole: Location, footprint: Footprint, allowed: ModRef) {
         // A summary's offsets could wrap round in a smaller address space.
         let is_narrow = self.root(whole.pointer.root).index_bits < 32;
-        let (offset, extent) = if is_narrow { (0, Extent::Anywhere) } else { touch.bytes.extent() };
+        let (offset, extent) = if is_narrow { (0, Extent::Anywhere) } else { footprint.bytes.extent() };
         let pointer = self.advance(whole.pointer, offset);
-        self.add_part(Location { pointer, extent, ..whole }, touch.effect & allowed);
+        self.add_part(Location { pointer, extent, ..whole }, footprint.effect & allowed);
     }
 
     fn add_bulk_parts(&mut self, f: &Function<'m>, dominators: &Dominators, call: Value, known: Known, tags: Tags) {
@@ -304,7 +247,7 @@ impl<'m> Alias<'m> {
         self.add_unnamed(f, inst, RootId::INACCESSIBLE, ModRef::BOTH, Tags::default());
         // Scopes say what a call accesses. They do not say what its fences and mappings affect.
         if tags != Tags::default() {
-            self.add_barrier(f, inst, Barrier::Mapping, ModRef::BOTH, Tags::default());
+            self.add_barrier(f, inst, Barrier::OrderOnly, ModRef::BOTH, Tags::default());
         }
     }
 
@@ -330,6 +273,14 @@ impl<'m> Alias<'m> {
             }
         }
         (tags, is_constant)
+    }
+
+    /// Whether nothing may change a location, or make it inaccessible, while the function runs.
+    pub fn is_fixed(&self, f: &Function<'m>, location: &Location) -> bool {
+        let Some(object) = self.root(location.pointer.root).origin.object() else { return false };
+        // A `const restrict` pointer promises that nothing writes. Only a reference also promises that the memory stays.
+        let is_reference = || f.header().parameters[object.index()].attrs.dereferenceable > 0;
+        self.is_read_only(f, object) && (f.op(object) == Op::Global || is_reference())
     }
 
     /// Whether nothing may write the object while the function runs.

@@ -7,10 +7,11 @@ use memopt_cfg::{Block, Dominators, Graph};
 use memopt_ir::{Flags, Function, Op, Predicate, Value};
 use smallvec::{SmallVec, smallvec};
 
-use super::{Alias, Location, Query, RootId, accessed};
+use super::{Alias, Location, Query, RootId};
 use crate::analysis::induction::comparison;
 use crate::analysis::linear::{self, SMALL};
-use crate::legality::control;
+use crate::facts::effects;
+use crate::facts::effects::accessed;
 
 /// How many values computed from an index are looked at, and through how many steps.
 const MOST_DERIVED: usize = 32;
@@ -215,7 +216,7 @@ impl Alias<'_> {
             _ => {
                 let rest = std::iter::successors(Some(inst), |&inst| f.next(inst)).take(MOST_DERIVED);
                 !f.comes_before(inst, access)
-                    || rest.take_while(|&inst| !control::may_stop(self.program, f, inst)).any(|inst| inst == access)
+                    || rest.take_while(|&inst| !effects::may_stop(self.program, f, inst)).any(|inst| inst == access)
             }
         };
         let is_accessed = |gep: Value| {

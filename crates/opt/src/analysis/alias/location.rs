@@ -3,29 +3,8 @@
 use super::origin::Time;
 use super::pointer::{Pointer, Root, RootId, Spread, gcd};
 use super::scopes::ScopeList;
-use super::tbaa::TypeTag;
-
-/// How much memory lies at a pointer.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub(crate) enum Extent {
-    Exactly(u64),
-    AtMost(u64),
-    /// Any bytes from the pointer on.
-    Onward,
-    /// Any bytes of the object, before the pointer too.
-    Anywhere,
-}
-
-impl Extent {
-    /// The most bytes that it may cover.
-    #[inline]
-    pub fn limit(self) -> Option<u64> {
-        match self {
-            Self::Exactly(size) | Self::AtMost(size) => Some(size),
-            Self::Onward | Self::Anywhere => None,
-        }
-    }
-}
+use crate::facts::Extent;
+use crate::facts::tbaa::TypeTag;
 
 /// The alias metadata of an access.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]

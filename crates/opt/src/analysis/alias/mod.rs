@@ -10,26 +10,23 @@ mod location;
 mod origin;
 mod pointer;
 mod scopes;
-mod tbaa;
 mod uniform;
 
 use memopt_cfg::{Block, Dominators, Loops};
-use memopt_ir::{Error, Function, Metadata, MetadataKind, ModRef, Op, Value};
+use memopt_ir::{Error, Function, Linkage, Metadata, MetadataKind, ModRef, Op, Value};
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 
 pub(crate) use self::buckets::{Buckets, Key};
-pub(crate) use self::effects::{Barrier, Part, accessed, effect_of, may_remap, synchronizes, unnamed_effect};
-pub(crate) use self::location::{Extent, Location, Tags};
+pub(crate) use self::effects::{Barrier, Part};
+pub(crate) use self::location::{Location, Tags};
 use self::origin::Origins;
 pub(crate) use self::origin::{AT_RETURN, LATEST, NEVER, Origin, Time};
 pub(crate) use self::pointer::{Pointer, Root, RootId, Term};
 use self::pointer::{Pointers, Scene};
 use self::scopes::ScopeLists;
-pub(crate) use self::tbaa::{TypeFields, is_char};
-use self::tbaa::{TypeTag, TypeTags};
-use crate::program::Program;
-use crate::program::calls::Callees;
+use crate::facts::tbaa::{TypeTag, TypeTags};
+use crate::facts::{Callees, Extent, Program};
 
 /// `errno` is an `int`, which no target makes wider than this.
 const ERRNO_BYTES: u64 = 4;
@@ -110,7 +107,7 @@ impl<'m> Alias<'m> {
 
     /// Forgets everything, and analyzes the function as it is now.
     pub fn analyze(&mut self, f: &Function<'m>, dominators: &Dominators, loops: &Loops) {
-        self.origins.analyze(self.program, f, dominators, loops, self.callees.exclusive);
+        self.origins.analyze(self.program, f, dominators, loops, self.callees.noalias);
         self.pointers.reset(f.value_count());
         self.parts.clear();
         self.part_ranges.clear();
@@ -323,11 +320,11 @@ impl<'m> Alias<'m> {
         }
         // `Buckets::unordered_keys` relies on `a.time` for all but fences and delayed accesses.
         let time = match (part.barrier, query.is_delayed) {
-            (Barrier::Mapping, false) => return false,
+            (Barrier::OrderOnly, false) => return false,
             (Barrier::Fence, false) if b_root.origin.object().is_some_and(|own| f.op(own).is_instruction()) => a.time,
             (Barrier::None, _) | (Barrier::Failure | Barrier::Call, false) => a.time,
             (Barrier::Failure, true) => LATEST,
-            (Barrier::Fence, _) | (Barrier::Call | Barrier::Mapping, true) => AT_RETURN,
+            (Barrier::Fence, _) | (Barrier::Call | Barrier::OrderOnly, true) => AT_RETURN,
         };
         self.origins.may_coincide((a_root.origin, time), (b_root.origin, b.time))
             && (self.metadata.types.may_alias(a.tags.ty, b.tags.ty) || self.are_from_one_pointer(a_root, b_root))
@@ -371,9 +368,22 @@ impl<'m> Alias<'m> {
         let is_wider_than_errno = a.pointer.root == RootId::ERRNO && b.size() > Some(ERRNO_BYTES)
             || b.pointer.root == RootId::ERRNO && a.size() > Some(ERRNO_BYTES);
         !(is_wider_than_errno
+            || self.is_hidden_from_allocator(f, a, b, query)
             || self.is_too_small(f, self.root(a.pointer.root), b)
             || self.is_too_small(f, self.root(b.pointer.root), a)
             || self.scopes_exclude(f, dominators, inst, &a.tags, query))
+    }
+
+    /// A replaced allocator may use any global that another file can name. Through other pointers it is taken to
+    /// look at memory only in so far as no access is delayed past it.
+    #[inline]
+    fn is_hidden_from_allocator(&self, f: &Function<'m>, a: &Location, b: &Location, query: &Query) -> bool {
+        let other = match (a.pointer.root, b.pointer.root) {
+            (RootId::ALLOCATOR, other) | (other, RootId::ALLOCATOR) if !query.is_delayed => self.root(other),
+            _ => return false,
+        };
+        let global = other.origin.object().and_then(|object| f.as_global(object));
+        other.base.is_some() && global.is_none_or(|id| f.module().global(id).linkage == Linkage::Local)
     }
 
     #[inline]

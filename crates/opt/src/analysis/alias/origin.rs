@@ -5,12 +5,12 @@
 //! true while a pass replaces values by equal ones and moves them.
 
 use memopt_cfg::{Block, Dominators, Graph, Loops};
-use memopt_ir::{Captures, Flags, FnFlags, Function, GlobalKind, Memory, Op, Ordering, Value, ValueAttrs, ValueFlags};
+use memopt_ir::{
+    Captures, Flags, FnFlags, Function, GlobalFlags, GlobalKind, Memory, Op, Ordering, Value, ValueAttrs, ValueFlags,
+};
 
-use super::may_remap;
-use crate::legality::control;
-use crate::program::calls::Parameters;
-use crate::program::{Known, Program};
+use crate::facts::effects;
+use crate::facts::{Known, ParameterSet, Program};
 
 /// A point in the function. Whatever can run before an instruction has a time no later than its own.
 pub(crate) type Time = u32;
@@ -64,11 +64,6 @@ impl Origin {
     #[inline]
     pub fn object(self) -> Option<Value> {
         (self.object != NO_OBJECT && self.kinds & (SEVERAL | UNKNOWN) == 0).then(|| Value::new(self.object as usize))
-    }
-
-    /// Whether the pointer is based on nothing but plain arguments.
-    pub fn is_only_arguments(self) -> bool {
-        self.kinds & !SEVERAL == ARGUMENT
     }
 
     /// The one object that the pointer is based on, if no other argument or global can be that object too.
@@ -126,14 +121,14 @@ struct Sweep<'a, 'm> {
 }
 
 impl Origins {
-    /// The `exclusive` parameters count as `noalias`.
+    /// The `inferred` parameters count as `noalias`.
     pub fn analyze<'m>(
         &mut self,
         program: &Program<'m>,
         f: &Function<'m>,
         dominators: &Dominators,
         loops: &Loops,
-        exclusive: Parameters,
+        inferred: ParameterSet,
     ) {
         self.facts.clear();
         self.facts.resize(f.value_count(), ALONE);
@@ -143,7 +138,7 @@ impl Origins {
         self.block_times.resize(f.block_count(), LATEST);
         self.repeated_declarations.clear();
         (self.first_release, self.returns_twice, self.may_publish_quietly) = (NEVER, false, false);
-        Sweep { program, f, origins: self }.run(dominators, loops, exclusive);
+        Sweep { program, f, origins: self }.run(dominators, loops, inferred);
     }
 
     #[inline]
@@ -169,8 +164,13 @@ impl Origins {
 
     fn of_constant(f: &Function<'_>, pointer: Value) -> Origin {
         let global = f.as_global_offset(pointer).map(|(global, _)| global);
-        let kind = |global| f.as_global(global).map(|id| f.module().global(id).kind);
-        match global.filter(|&global| kind(global) != Some(GlobalKind::Alias)) {
+        // A declaration with no size, such as a linker's `__start_` symbol, marks a place in other objects.
+        let names_others = |id| {
+            let global = f.module().global(id);
+            let is_mark = !global.flags.has(GlobalFlags::DEFINED) && f.types().store_size(global.ty) == Some(0);
+            global.kind == GlobalKind::Alias || global.kind == GlobalKind::Variable && is_mark
+        };
+        match global.filter(|&global| !f.as_global(global).is_some_and(names_others)) {
             Some(global) => Origin::of_object(global, GLOBAL),
             None => Origin::of_kind(UNKNOWN | INTEGER),
         }
@@ -258,11 +258,11 @@ impl Origins {
 }
 
 impl Sweep<'_, '_> {
-    fn run(&mut self, dominators: &Dominators, loops: &Loops, exclusive: Parameters) {
+    fn run(&mut self, dominators: &Dominators, loops: &Loops, inferred: ParameterSet) {
         let f = self.f;
         for (argument, parameter) in f.arguments().zip(&f.header().parameters) {
             let is_local = parameter.attrs.flags.any(ValueFlags::NOALIAS | ValueFlags::BYVAL)
-                || exclusive.unbounded_shr(argument.index() as u32) & 1 != 0;
+                || inferred.contains(argument.index());
             let origin = if is_local { self.local(argument) } else { Origin::of_object(argument, ARGUMENT) };
             self.origins.births[argument.index()].origin = origin;
             if is_local && !parameter.attrs.flags.any(ValueFlags::BYVAL | ValueFlags::DEAD_ON_RETURN) {
@@ -360,7 +360,7 @@ impl Sweep<'_, '_> {
             _ if op.is_call() => f.call_arguments(inst),
             _ => &[],
         };
-        let null_is_nothing = control::null_is_invalid(f, f.ty(inst));
+        let null_is_nothing = effects::null_is_invalid(f, f.ty(inst));
         for (index, &input) in inputs.iter().enumerate().filter(|&(_, &input)| f.types().is_pointer(f.ty(input))) {
             let is_nothing =
                 matches!(f.op(input), Op::Undef | Op::Poison) || f.op(input) == Op::Zero && null_is_nothing;
@@ -424,8 +424,11 @@ impl Sweep<'_, '_> {
             && attrs.memory.any(Memory::WRITES)
             && !self.program.is_library_call(f, call);
         let may_free = attrs.memory.any(Memory::WRITES) && !attrs.flags.has(FnFlags::NOFREE | FnFlags::NOSYNC);
-        if may_free || may_remap(self.program, f, call, &attrs) {
+        if may_free || effects::may_remap(&attrs, self.program.is_library_call(f, call)) {
             self.origins.first_release = self.origins.first_release.min(time);
+        }
+        if self.program.returns_fresh_object(f, call) && self.program.may_keep_result(f, call) {
+            self.escape(call, time);
         }
         let (arguments, operands) = (f.call_arguments(call), f.operands(call));
         for (index, &argument) in arguments.iter().enumerate() {

@@ -29,6 +29,8 @@ impl RootId {
     /// State that no pointer can reach.
     pub const INACCESSIBLE: Self = Self(1);
     pub const ERRNO: Self = Self(2);
+    /// What a program's own allocator may use.
+    pub const ALLOCATOR: Self = Self(3);
     const UNSET: Self = Self(u32::MAX);
 
     #[inline]
@@ -140,7 +142,7 @@ impl Pointers {
         self.trusted.clear();
         self.trusted.resize(value_count, false);
         self.uniform.reset(value_count);
-        for kinds in [UNKNOWN, 0, ARGUMENT] {
+        for kinds in [UNKNOWN, 0, ARGUMENT, UNKNOWN] {
             self.add_bottom(None, Block::new(0), Origin::of_kind(kinds), 0, 64);
         }
     }

@@ -4,7 +4,7 @@ use memopt_cfg::Graph;
 use memopt_ir::Value;
 
 use crate::body::Body;
-use crate::program::Known;
+use crate::facts::Known;
 
 /// By value, how many calls come before it when loops are laid out in one piece. Instructions added later count as
 /// the end of their block.

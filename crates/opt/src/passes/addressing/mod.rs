@@ -9,5 +9,5 @@ mod separate;
 mod sink;
 mod web;
 
-pub(super) use self::separate::run as separate_offsets;
-pub(super) use self::sink::run as sink_addresses;
+pub(crate) use self::separate::run as separate_offsets;
+pub(crate) use self::sink::run as sink_addresses;

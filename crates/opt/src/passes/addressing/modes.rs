@@ -4,7 +4,7 @@ use std::ops::RangeInclusive;
 
 use memopt_ir::{Function, Op, Ordering, Use};
 
-use crate::program::Target;
+use crate::facts::Target;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(super) enum Indexing {

@@ -11,8 +11,8 @@ use super::{Search, insert_bulk, length};
 use crate::analysis::alias::Location;
 use crate::analysis::slot::fixed_size;
 use crate::body::Body;
+use crate::facts::Known;
 use crate::legality::{control, retyping};
-use crate::program::Known;
 
 /// Longer constants are not searched for one repeated byte.
 const LONGEST_CONSTANT: u64 = 1 << 16;
@@ -111,7 +111,7 @@ impl Planner<'_> {
 fn constant_byte(body: &Body<'_>, location: &Location) -> Option<u8> {
     let root = body.alias.root(location.pointer.root);
     let id = body.as_global(root.base.filter(|&base| root.step.is_none() && body.op(base) == Op::Global)?)?;
-    body.module().global(id).flags.has(GlobalFlags::CONSTANT).then_some(())?;
+    (body.module().global(id).flags.has(GlobalFlags::CONSTANT) && body.program.is_definitive(id)).then_some(())?;
     let mut bytes = vec![0; location.size().filter(|&size| size <= LONGEST_CONSTANT)? as usize];
     body.module().initial_bytes(id, location.pointer.offset.try_into().ok()?, &mut bytes)?;
     bytes.first().copied().filter(|first| bytes.iter().all(|byte| byte == first))

@@ -11,9 +11,10 @@ use super::{Search, align_after, length, lifetimes, relocate};
 use crate::analysis::alias::{Part, Query};
 use crate::analysis::slot::{Role, Slot};
 use crate::body::Body;
+use crate::facts::Known;
+use crate::facts::effects;
 use crate::legality::visibility::{self, Visibility};
 use crate::legality::{control, merge, retyping};
-use crate::program::Known;
 use crate::rewrite::address;
 use crate::rewrite::lift::Lift;
 
@@ -111,7 +112,7 @@ fn is_built_once_for(body: &Body<'_>, slot: &Slot, point: Value, allocation: Val
 /// The instructions from the point to the allocation, if it can move above them.
 fn crossed_code(body: &mut Body<'_>, point: Value, allocation: Value, search: &mut Search) -> Option<FxHashSet<Value>> {
     if control::must_keep_operands(body, allocation)
-        || control::may_unwind(body.program, body, allocation)
+        || effects::may_unwind(body.program, body, allocation)
             && !body.certainty().reaches(body, body.block_of(point), allocation)
     {
         return None;
@@ -129,7 +130,7 @@ fn crossed_code(body: &mut Body<'_>, point: Value, allocation: Value, search: &m
                 let query = Query::new(part.location, body.f.block_of(point));
                 body.alias.mod_ref(&body.f, &body.dominators, inst, &query, ModRef::BOTH) != ModRef::NONE
             };
-            (!parts.iter().any(is_seen) && !control::may_stop(body.program, body, inst)).then_some(())?;
+            (!parts.iter().any(is_seen) && !effects::may_stop(body.program, body, inst)).then_some(())?;
             (!is_seen_on_failure(body, inst, allocation)).then_some(())?;
         }
         let successors = body.successors(body.block_of(inst));
@@ -156,7 +157,7 @@ fn is_seen_on_failure(body: &mut Body<'_>, inst: Value, allocation: Value) -> bo
 /// Whether the copy is sure to run whenever the allocation succeeds.
 fn follows_surely(body: &Body<'_>, allocation: Value, copy: Value) -> bool {
     let mut rest = std::iter::successors(body.next(allocation), |&inst| body.next(inst));
-    match rest.find(|&inst| inst == copy || control::may_stop(body.program, body, inst)) {
+    match rest.find(|&inst| inst == copy || effects::may_stop(body.program, body, inst)) {
         Some(inst) => inst == copy,
         None => on_success(body, allocation).is_some_and(|block| body.certainty().reaches(body, block, copy)),
     }

@@ -10,8 +10,8 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use super::Search;
 use crate::analysis::alias::{Location, Part, Query};
 use crate::body::{Body, Kept};
+use crate::facts::Known;
 use crate::legality::merge;
-use crate::program::Known;
 use crate::rewrite::lift::Lift;
 
 pub(super) fn hoist(body: &mut Body<'_>, bulk: &[Value], search: &mut Search) {
@@ -54,8 +54,10 @@ fn plan(body: &mut Body<'_>, inst: Value, search: &mut Search) -> Option<(Loop, 
     body.commit();
     let parts: Vec<Part> = body.alias.parts(&body.f, &body.dominators, inst).into();
     for location in parts.iter().map(|part| Location { tags: Default::default(), ..part.location }) {
-        let is_written = body.clobber_within(header, body.state_before(inst), location).is_some()
-            || latches.iter().any(|&latch| body.clobber_since(inst, body.ssa().exit_state(latch), location).is_some());
+        // Barriers count too: a loop that retries on a volatile counter copies again for a reason.
+        let query = Query::delayed(location, header);
+        let is_written = body.clobber(body.state_before(inst), &query, body.ssa().entry_state(header)).is_some()
+            || latches.iter().any(|&latch| !body.may_read_later(inst, body.ssa().exit_state(latch), location));
         if is_written {
             if let Some(writer) = body.witness() {
                 body.journal.refuse(inst, Kept::WrittenInLoop(writer));

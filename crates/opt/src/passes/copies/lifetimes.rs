@@ -6,7 +6,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 
 use crate::analysis::slot::program_order;
 use crate::body::Body;
-use crate::program::Known;
+use crate::facts::Known;
 
 pub(super) fn is_marker(body: &Body<'_>, inst: Value) -> bool {
     matches!(body.known(inst), Known::LifetimeStart | Known::LifetimeEnd)
@@ -107,15 +107,19 @@ impl Union {
         Self { moved, host, moved_markers, host_markers, kept }
     }
 
-    /// The most bytes that the frame may grow by, because the host can no longer share its place with other slots.
+    /// The most bytes that the frame may grow by, because the host is alive for longer and so shares its place with
+    /// fewer other slots.
     pub fn frame_growth(&self, body: &Body<'_>) -> u64 {
+        let Some(host) = self.host.filter(|_| !self.host_markers.is_empty()) else { return 0 };
         let size = |slot| body.program.object_size(body, slot).unwrap_or(0);
-        match self.host {
-            Some(host) if self.kept.is_empty() && !self.host_markers.is_empty() => {
-                let freed = if self.moved_markers.is_empty() { size(self.moved) } else { 0 };
-                size(host).saturating_sub(freed)
-            }
-            _ => 0,
+        let is_alive_throughout = self.kept.is_empty();
+        if is_alive_throughout && !self.moved_markers.is_empty() {
+            size(host)
+        } else if is_alive_throughout || self.moved_markers.iter().any(|marker| self.kept.contains(marker)) {
+            // Wherever the host is newly alive, the moved slot was.
+            size(host).saturating_sub(size(self.moved))
+        } else {
+            0
         }
     }
 

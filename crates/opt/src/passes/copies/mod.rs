@@ -18,14 +18,14 @@ use rustc_hash::FxHashMap;
 
 use crate::analysis::slot::Slot;
 use crate::body::Body;
+use crate::facts::Known;
 use crate::legality::{control, visibility};
-use crate::program::Known;
 use crate::rewrite::dead::Leftovers;
 
 /// Takes the copies that are left, and commits only once it has a candidate.
 type Phase = fn(&mut Body<'_>, &[Value], &mut Search);
 
-pub(super) fn run(body: &mut Body<'_>) {
+pub(crate) fn run(body: &mut Body<'_>) {
     body.commit_flow();
     let (mut bulk, mut filled_blocks, mut returns_twice) = (Vec::new(), Vec::new(), false);
     let mut is_delicate = body.header().attrs.flags.any(FnFlags::SANITIZED | FnFlags::PRESPLIT_COROUTINE);

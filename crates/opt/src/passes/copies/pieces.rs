@@ -7,10 +7,12 @@ use memopt_ir::{MemoryIntrinsic, Op, Position, Type, Value};
 
 use super::source::{Source, is_undefined};
 use super::{Search, align_after, insert_bulk, underlying};
-use crate::analysis::alias::{Extent, Location};
+use crate::analysis::alias::Location;
 use crate::body::Body;
+use crate::facts::Extent;
+use crate::facts::Known;
+use crate::facts::effects;
 use crate::legality::control;
-use crate::program::Known;
 use crate::rewrite::address;
 
 /// The bytes that one step of a copy moves. Splitting does not pay if it makes more pieces than the copy has steps.
@@ -48,7 +50,7 @@ pub(super) fn split(body: &mut Body<'_>, copy: Value, read: Location, search: &m
             continue;
         }
         let writer = body.inst_of(clobber?)?;
-        let is_store = body.op(writer) == Op::Store && control::is_plain_access(body, writer);
+        let is_store = body.op(writer) == Op::Store && effects::is_plain_access(body, writer);
         (is_store || control::is_rewritable_bulk(body.program, body, writer)).then_some(())?;
         let written = Some(body.location(writer)).filter(|written| written.pointer.root == read.pointer.root)?;
         let first = written.pointer.offset.checked_sub(read.pointer.offset)?;

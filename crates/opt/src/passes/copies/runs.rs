@@ -6,10 +6,12 @@ use memopt_cfg::Block;
 use memopt_ir::{FnFlags, MemoryIntrinsic, MetadataKind, ModRef, Op, Type, Value};
 
 use super::{insert_bulk, length};
-use crate::analysis::alias::{Extent, Location, Query, Tags, accessed};
+use crate::analysis::alias::{Location, Query, Tags};
 use crate::body::Body;
+use crate::facts::Extent;
+use crate::facts::Known;
+use crate::facts::effects::{self, accessed};
 use crate::legality::control;
-use crate::program::Known;
 use crate::rewrite::dead::Leftovers;
 
 /// The widest store that every 64-bit target has, and the width of the stores that a fill becomes.
@@ -30,7 +32,7 @@ pub(super) fn repeated_byte(body: &Body<'_>, inst: Value) -> Option<u8> {
     let ((address, ty), types) = (accessed(body, inst), body.types());
     let size = types.store_size(ty).filter(|&size| types.bits(ty) == Some(8 * size))?;
     let is_number = ty == Type::PTR || !types.is_pointer(types.scalar(ty));
-    let is_plain = control::is_plain_access(body, inst) && !body.has_metadata(inst, MetadataKind::Nontemporal);
+    let is_plain = effects::is_plain_access(body, inst) && !body.has_metadata(inst, MetadataKind::Nontemporal);
     (is_number && is_plain && body.ty(address) == Type::PTR && !control::is_pinned(body, address)).then_some(())?;
     if body.op(value) == Op::Zero {
         return Some(0);
@@ -66,7 +68,7 @@ impl Run {
     fn is_ended_by(&self, body: &mut Body<'_>, inst: Value) -> bool {
         let query = Query::delayed(self.hull, body.block_of(inst));
         body.op(inst).is_terminator()
-            || control::may_stop(body.program, body, inst)
+            || effects::may_stop(body.program, body, inst)
             || body.alias.mod_ref(&body.f, &body.dominators, inst, &query, ModRef::BOTH) != ModRef::NONE
     }
 }

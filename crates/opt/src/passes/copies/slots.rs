@@ -8,9 +8,10 @@ use memopt_ir::{Op, Position, Value};
 use rustc_hash::FxHashSet;
 
 use super::{Search, align_after, length, lifetimes, relocate, underlying};
-use crate::analysis::alias::{Extent, Location, Pointer, Tags};
+use crate::analysis::alias::{Location, Pointer, Tags};
 use crate::analysis::slot::{Role, Slot, fixed_size};
 use crate::body::Body;
+use crate::facts::Extent;
 use crate::legality::retyping;
 use crate::legality::sharing::{Moves, Owner, Sharing};
 use crate::rewrite::address;
@@ -20,8 +21,8 @@ struct Mover<'a> {
     search: &'a mut Search,
     moves: Moves,
     tried: FxHashSet<(Value, Pointer)>,
-    /// How many more bytes of slots may lose their lifetime markers, and so stop sharing the frame with others. It
-    /// starts as the size of the largest slot, so the frame at most doubles.
+    /// How many more bytes the frame may grow by, as slots that live longer share it with fewer others. It starts
+    /// as the size of the largest slot, so the frame at most doubles.
     frame_allowance: u64,
 }
 

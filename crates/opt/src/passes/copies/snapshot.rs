@@ -6,9 +6,10 @@
 use memopt_ir::{Op, Position, Value};
 
 use super::{Search, length, relocate};
-use crate::analysis::alias::{Extent, Location, Pointer};
+use crate::analysis::alias::{Location, Pointer};
 use crate::analysis::slot::Touch;
 use crate::body::Body;
+use crate::facts::Extent;
 use crate::rewrite::address;
 use crate::rewrite::lift::Lift;
 

@@ -4,10 +4,11 @@ use memopt_ir::{MemoryIntrinsic, Position, Value};
 use memopt_memssa::Access;
 
 use super::{align_after, insert_bulk};
-use crate::analysis::alias::{Extent, Location, Query, Tags};
+use crate::analysis::alias::{Location, Query, Tags};
 use crate::analysis::slot::fixed_size;
 use crate::body::{Body, Kept};
-use crate::program::Known;
+use crate::facts::Extent;
+use crate::facts::Known;
 use crate::rewrite::address;
 
 /// The bytes that the copy `first` read, from `offset` on.

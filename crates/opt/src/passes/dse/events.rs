@@ -10,7 +10,8 @@ use super::piece::{Piece, span_of};
 use super::sweeps::{self, EdgeFacts, Fact, Length};
 use crate::analysis::alias::{self, Buckets, Query, RootId, Tags};
 use crate::body::{Body, as_inst, as_value};
-use crate::legality::{control, visibility};
+use crate::facts::effects;
+use crate::legality::visibility;
 
 #[derive(Clone, Copy, Debug)]
 pub(super) enum Event {
@@ -139,7 +140,7 @@ impl Events {
 /// `initializes` forbids that such a store be the first, so it depends on the one before as a read does.
 #[inline]
 fn is_atomic_store(body: &Body<'_>, inst: Value) -> bool {
-    body.op(inst) == Op::Store && !control::is_plain_access(body, inst)
+    body.op(inst) == Op::Store && !effects::is_plain_access(body, inst)
 }
 
 /// What an instruction may read of a piece, other than through the `ignored` argument.
@@ -192,7 +193,7 @@ impl Oracle for Judge<'_, '_> {
                 let (alias, parts) = body.alias.parts_to_compare(&body.f, &body.dominators, load);
                 parts.iter().any(|part| alias.touches(&body.f, &body.dominators, load, part, &self.query))
             }
-            Event::Inst(store) if control::is_plain_access(body, store) => {
+            Event::Inst(store) if effects::is_plain_access(body, store) => {
                 !matches!(self.events.overwritten(body, store, piece), Share::Nothing)
             }
             // An erased read is reported so that it can be taken out of the graph.

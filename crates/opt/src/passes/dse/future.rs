@@ -243,7 +243,7 @@ impl Future {
             let overwritten = self.events.overwritten(body, inst, &piece);
             let read = match overwritten {
                 Share::Part(_) => Share::Nothing,
-                Share::All if body.known(inst) == crate::program::Known::Free => Share::Nothing,
+                Share::All if body.known(inst) == crate::facts::Known::Free => Share::Nothing,
                 Share::All => read_by(body, inst, &piece, overwrite.and_then(|overwrite| overwrite.argument)),
                 Share::Nothing => read_by(body, inst, &piece, None),
             };

@@ -20,12 +20,13 @@ use self::events::Events;
 use self::future::{Future, Live};
 use self::piece::Piece;
 use self::sink::Sinker;
-use crate::analysis::alias::{RootId, accessed};
+use crate::analysis::alias::RootId;
 use crate::body::{Body, Kept};
+use crate::facts::effects::{self, accessed};
 use crate::legality::control;
 use crate::rewrite::dead::Leftovers;
 
-pub(super) fn run(body: &mut Body<'_>) {
+pub(crate) fn run(body: &mut Body<'_>) {
     let writes = |inst| control::only_writes(body.program, body, inst);
     if !body.blocks().any(|block| body.insts(block).any(writes)) {
         return;
@@ -41,12 +42,12 @@ pub(super) fn run(body: &mut Body<'_>) {
     let mut sinker = Sinker::default();
     // Last first, so that what only a dead copy reads is dead too.
     for (inst, pieces) in suspects.into_iter().rev() {
-        let is_bulk = control::is_plain_bulk(body.program, body, inst);
+        let is_bulk = effects::is_plain_bulk(body.program, body, inst);
         let whole = pieces[0].span(body).filter(|_| control::is_rewritable_bulk(body.program, body, inst));
         let mut fates = pieces.iter().map(|&piece| future.after(body, inst, piece, whole.is_some()));
         let Some(live) = fates.find(|live| !live.is_dead()) else {
             if body.permit("dead writes removed", inst) {
-                if is_bulk && body.known(inst) != crate::program::Known::Fill {
+                if is_bulk && body.known(inst) != crate::facts::Known::Fill {
                     future.events.overwrites.remove(inst);
                 }
                 leftovers.erase(body, inst);

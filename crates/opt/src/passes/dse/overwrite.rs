@@ -3,10 +3,11 @@
 use memopt_ir::{Op, Value, ValueFlags};
 
 use super::piece::{Piece, Span, shared, span_of};
-use crate::analysis::alias::{Extent, Pointer};
+use crate::analysis::alias::Pointer;
 use crate::body::Body;
-use crate::legality::control;
-use crate::program::Known;
+use crate::facts::Extent;
+use crate::facts::Known;
+use crate::facts::effects;
 
 #[derive(Clone, Copy, Debug)]
 pub(super) struct Overwrite {
@@ -64,7 +65,7 @@ pub(super) enum Share {
 impl Overwrite {
     pub fn of(body: &mut Body<'_>, inst: Value) -> Option<Self> {
         match body.op(inst) {
-            Op::Store if control::is_plain_access(body, inst) => {
+            Op::Store if effects::is_plain_access(body, inst) => {
                 let location = body.location(inst);
                 Some(Self::sized(body, location.pointer, location.size()?))
             }
@@ -93,7 +94,7 @@ impl Overwrite {
     fn of_call(body: &mut Body<'_>, call: Value) -> Option<Self> {
         match body.known(call) {
             Known::Copy | Known::Move | Known::Fill => {
-                let location = control::is_plain_bulk(body.program, body, call).then(|| body.location(call))?;
+                let location = effects::is_plain_bulk(body.program, body, call).then(|| body.location(call))?;
                 let (pointer, extent, length) = (location.pointer, location.extent, Some(body.operand(call, 2)));
                 let variable = Self { pointer, extent, length, is_whole: false, argument: None };
                 Some(location.size().map_or(variable, |size| Self::sized(body, pointer, size)))
@@ -109,7 +110,7 @@ impl Overwrite {
                 Self::whole(body.pointer(freed))
             }
             // On the edge to a landing pad, nothing need have been written.
-            _ if body.op(call) == Op::Invoke && control::may_unwind(body.program, body, call) => None,
+            _ if body.op(call) == Op::Invoke && effects::may_unwind(body.program, body, call) => None,
             _ => Self::initialized_by(body, call),
         }
     }

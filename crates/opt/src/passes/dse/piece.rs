@@ -5,8 +5,9 @@ use std::ops::Range;
 use memopt_cfg::{Block, Loop};
 use memopt_ir::Value;
 
-use crate::analysis::alias::{Extent, Location, Pointer, Query, RootId};
+use crate::analysis::alias::{Location, Pointer, Query, RootId};
 use crate::body::Body;
+use crate::facts::Extent;
 use crate::legality::visibility::Visibility;
 
 /// Offsets from a root.

@@ -9,7 +9,7 @@ use super::piece::{Piece, Span};
 use crate::analysis::alias::{Pointer, RootId, Term};
 use crate::analysis::induction::{CountedExit, comparison};
 use crate::body::Body;
-use crate::legality::control;
+use crate::facts::effects;
 
 /// A length in bytes, as a number of elements.
 #[derive(Clone, Copy)]
@@ -104,7 +104,7 @@ pub(super) fn find(body: &mut Body<'_>, overwrites: &Overwrites) -> EdgeFacts {
     if body.loops.is_empty() {
         return EdgeFacts::default();
     }
-    let bulk = overwrites.iter().filter(|&&(inst, _)| control::is_plain_bulk(body.program, body, inst));
+    let bulk = overwrites.iter().filter(|&&(inst, _)| effects::is_plain_bulk(body.program, body, inst));
     let objects: FxHashSet<_> = bulk.map(|(_, bulk)| body.alias.root(bulk.pointer.root).bottom).collect();
     if objects.is_empty() {
         return EdgeFacts::default();

@@ -4,7 +4,7 @@ use memopt_ir::{MemoryIntrinsic, MetadataKind, Position, Value};
 
 use super::piece::Span;
 use crate::body::Body;
-use crate::program::Known;
+use crate::facts::Known;
 use crate::rewrite::address::offset_by;
 
 /// The widest move that every target has.

@@ -11,8 +11,9 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use crate::analysis::alias::{Location, Pointer, Tags};
 use crate::analysis::induction::comparison;
 use crate::body::{Body, Budget};
+use crate::facts::Known;
+use crate::facts::effects;
 use crate::legality::{control, merge, retyping};
-use crate::program::Known;
 use crate::rewrite::contents::{self, Contents, MOST_HARMLESS_WRITES};
 use crate::rewrite::dead::Leftovers;
 
@@ -71,7 +72,7 @@ pub(super) fn remove(body: &mut Body<'_>) {
                     let first = body.operand(value, 0);
                     stored.contains(&(pointer, first)) || is_loaded_from(body, first, pointer)
                 };
-            writes.extend(control::is_plain_access(body, inst).then_some((inst, has_evidence)));
+            writes.extend(effects::is_plain_access(body, inst).then_some((inst, has_evidence)));
         } else if body.known(inst) == Known::AllocateZeroed {
             filled.insert(body.pointer(inst).root);
         } else if body.known(inst) == Known::Fill && control::is_rewritable_bulk(body.program, body, inst) {
@@ -99,12 +100,12 @@ pub(super) fn remove(body: &mut Body<'_>) {
 
 #[inline]
 fn is_loaded_from(body: &mut Body<'_>, value: Value, pointer: Pointer) -> bool {
-    body.op(value) == Op::Load && control::is_plain_access(body, value) && body.location(value).pointer == pointer
+    body.op(value) == Op::Load && effects::is_plain_access(body, value) && body.location(value).pointer == pointer
 }
 
 /// Whether a write leaves storage that may be read with the location's tag.
 fn leaves_type(body: &mut Body<'_>, writer: Value, location: &Location) -> bool {
-    body.op(writer) != Op::Store && !control::is_plain_bulk(body.program, body, writer)
+    body.op(writer) != Op::Store && !effects::is_plain_bulk(body.program, body, writer)
         || [Tags::default().ty, location.tags.ty].contains(&body.location(writer).tags.ty)
 }
 
@@ -116,7 +117,7 @@ fn is_filled_already(body: &mut Body<'_>, fill: Value, location: Location) -> bo
             let object = body.alias.root(location.pointer.root).base;
             object == Some(writer) && body.as_unsigned(byte) == Some(0)
         }
-        Known::Fill if control::is_plain_bulk(body.program, body, writer) && body.operand(writer, 1) == byte => {
+        Known::Fill if effects::is_plain_bulk(body.program, body, writer) && body.operand(writer, 1) == byte => {
             contents::is_within(body, &location, writer) && leaves_type(body, writer, &location)
         }
         _ => false,
@@ -275,7 +276,7 @@ fn equality_on(body: &mut Body<'_>, from: Block, edge: usize) -> Option<(Value, 
     };
     let (load, value) = if body.op(left) == Op::Load { (left, right) } else { (right, left) };
     // Equal pointers may reach different objects, but null reaches none.
-    let is_null = body.op(value) == Op::Zero && control::null_is_invalid(body, body.ty(value));
+    let is_null = body.op(value) == Op::Zero && effects::null_is_invalid(body, body.ty(value));
     let is_exact = is_null || body.types().int_bits(body.ty(value)).is_some();
-    (body.op(load) == Op::Load && is_exact && control::is_plain_access(body, load)).then_some((load, value))
+    (body.op(load) == Op::Load && is_exact && effects::is_plain_access(body, load)).then_some((load, value))
 }

@@ -22,7 +22,7 @@ pub(super) fn merge_equal_values(body: &mut Body<'_>) {
     }
 }
 
-pub(super) fn run(body: &mut Body<'_>) {
+pub(crate) fn run(body: &mut Body<'_>) {
     rounds(body, |body| {
         let before = body.edit_count();
         number(body);
@@ -33,7 +33,7 @@ pub(super) fn run(body: &mut Body<'_>) {
 
 /// Like [`run`], but a later round tries only what the one before may have made possible, and none is spent on
 /// confirming that nothing is left.
-pub(super) fn run_quickly(body: &mut Body<'_>) {
+pub(crate) fn run_quickly(body: &mut Body<'_>) {
     // They are needed later, and cost less before the analyses are made.
     super::licm::add_preheaders(body);
     rounds(body, number);

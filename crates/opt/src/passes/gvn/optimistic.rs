@@ -8,6 +8,7 @@ use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 
 use crate::body::Body;
+use crate::facts::effects;
 use crate::legality::{control, merge};
 use crate::passes::numbering::Expression;
 use crate::rewrite::dead::Leftovers;
@@ -95,7 +96,7 @@ fn add_promising_phis(body: &Body<'_>, header: Block, promising: &mut Vec<Value>
 
 fn is_numbered(body: &Body<'_>, inst: Value) -> bool {
     match body.op(inst) {
-        Op::Load => control::is_plain_access(body, inst) && merge::shows_contents(body, inst),
+        Op::Load => effects::is_plain_access(body, inst) && merge::shows_contents(body, inst),
         op => op == Op::Phi || op.is_arithmetic() && op != Op::Freeze,
     }
 }

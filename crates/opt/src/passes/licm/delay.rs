@@ -5,8 +5,9 @@ use memopt_ir::{ModRef, Op, Type, Value};
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::write_back::{self, Delay, Point};
-use crate::analysis::alias::{Buckets, Key, Location, Pointer, Query, Tags, accessed};
+use crate::analysis::alias::{Buckets, Key, Location, Pointer, Query, Tags};
 use crate::body::{Body, Deadline, Kept};
+use crate::facts::effects::{self, accessed};
 use crate::legality::retyping::holds_back_store;
 use crate::legality::{control, profit, speculation};
 use crate::passes::triage::{Triage, total_frequency};
@@ -34,7 +35,7 @@ pub(super) fn run(body: &mut Body<'_>) {
     let (mut classes, mut places) = (Vec::<Vec<Value>>::new(), FxHashMap::<(Pointer, Type), usize>::default());
     for &store in &accesses {
         if body.op(store) != Op::Store
-            || !control::is_plain_access(body, store)
+            || !effects::is_plain_access(body, store)
             || control::is_pinned(body, body.operand(store, 1))
         {
             continue;
@@ -55,7 +56,7 @@ pub(super) fn run(body: &mut Body<'_>) {
     let blocks = body.loops.order().iter().filter(|&&block| body.loops.innermost(block).is_some());
     let stops = blocks
         .flat_map(|&block| body.insts(block))
-        .filter(|&inst| control::may_stop(body.program, body, inst))
+        .filter(|&inst| effects::may_stop(body.program, body, inst))
         .collect();
     let (mut planner, mut delays) = (
         Planner { buckets, stops, exits: FxHashMap::default(), members: FxHashMap::default(), keys: Vec::new() },

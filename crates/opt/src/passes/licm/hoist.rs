@@ -8,6 +8,7 @@ use super::preheader;
 use crate::analysis::alias::{Location, Part, Query};
 use crate::analysis::pressure::{self, Class};
 use crate::body::{Body, Kept};
+use crate::facts::effects;
 use crate::legality::{control, merge, profit, speculation};
 use crate::rewrite::address;
 use crate::rewrite::dead::Leftovers;
@@ -70,9 +71,9 @@ impl Hoister<'_, '_> {
     fn visit(&mut self, inst: Value, movable: &mut Vec<Value>) {
         let body = &*self.body;
         let is_candidate = match body.op(inst) {
-            Op::Load => control::is_plain_access(body, inst) && !control::is_pinned(body, body.operand(inst, 0)),
+            Op::Load => effects::is_plain_access(body, inst) && !control::is_pinned(body, body.operand(inst, 0)),
             Op::Call => {
-                control::is_function_of_inputs(body.program, body, inst) && !control::may_stop(body.program, body, inst)
+                control::is_function_of_inputs(body.program, body, inst) && !effects::may_stop(body.program, body, inst)
             }
             op => op.is_arithmetic(),
         };

@@ -6,9 +6,10 @@
 use memopt_ir::{ModRef, Op, Position, Type, TypeKind, Value};
 
 use super::cells::{self, Cell, Survey};
-use crate::analysis::alias::{Location, Tags, accessed};
+use crate::analysis::alias::{Location, Tags};
 use crate::analysis::pressure::Class;
 use crate::body::{Body, Kept};
+use crate::facts::effects::accessed;
 use crate::legality::{control, merge};
 use crate::rewrite::coerce::plain_size;
 

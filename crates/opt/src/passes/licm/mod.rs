@@ -12,11 +12,11 @@ mod write_back;
 use memopt_cfg::{Block, Graph, Loop};
 use smallvec::SmallVec;
 
-pub(super) use self::versions::run as add_versions;
+pub(crate) use self::versions::run as add_versions;
 use super::load_pre::{self, Scope};
 use crate::body::Body;
 
-pub(super) fn run(body: &mut Body<'_>) {
+pub(crate) fn run(body: &mut Body<'_>) {
     if body.loops.is_empty() {
         return;
     }

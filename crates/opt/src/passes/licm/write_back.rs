@@ -5,8 +5,9 @@ use memopt_ir::{Op, Position, Type, Value};
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 
-use crate::analysis::alias::{Location, accessed};
+use crate::analysis::alias::Location;
 use crate::body::{Body, Deadline};
+use crate::facts::effects::accessed;
 use crate::legality::merge;
 use crate::rewrite::address;
 use crate::rewrite::dead::Leftovers;

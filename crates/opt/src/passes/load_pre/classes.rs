@@ -6,9 +6,9 @@ use memopt_cfg::{Block, Graph, Reaching, Variable};
 use memopt_ir::{Op, Type, Value};
 use smallvec::SmallVec;
 
-use crate::analysis::alias::{Pointer, RootId, accessed};
+use crate::analysis::alias::{Pointer, RootId};
 use crate::body::Body;
-use crate::legality::control;
+use crate::facts::effects::{self, accessed};
 use crate::rewrite::reaching::place_phis;
 
 const NONE: u32 = u32::MAX;
@@ -258,7 +258,7 @@ pub(super) fn accesses(body: &Body<'_>) -> Vec<Value> {
     let (ssa, mut plain) = (body.ssa(), Vec::with_capacity(body.ssa().capacity()));
     for &block in body.dominators.preorder() {
         for inst in ssa.accesses(block).filter_map(|access| body.inst_of(access)) {
-            if control::is_plain_access(body, inst) || control::is_plain_bulk(body.program, body, inst) {
+            if effects::is_plain_access(body, inst) || effects::is_plain_bulk(body.program, body, inst) {
                 plain.push(inst);
             }
         }

@@ -8,7 +8,7 @@ use rustc_hash::FxHashMap;
 use super::classes::{Classes, Rank};
 use crate::analysis::alias::{Pointer, RootId};
 use crate::body::Body;
-use crate::program::Known;
+use crate::facts::Known;
 use crate::rewrite::address::ingredients;
 
 /// How many earlier trips round a loop a value may be taken from.

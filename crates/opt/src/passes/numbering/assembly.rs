@@ -8,8 +8,10 @@ use memopt_ir::{Flags, Op, Position, Type, Value};
 use memopt_memssa::Access;
 use smallvec::{SmallVec, smallvec};
 
-use crate::analysis::alias::{Extent, Location};
+use crate::analysis::alias::Location;
 use crate::body::Body;
+use crate::facts::Extent;
+use crate::facts::effects;
 use crate::legality::control;
 use crate::rewrite::coerce::plain_size;
 use crate::rewrite::contents::{Contents, moved_value};
@@ -45,7 +47,7 @@ pub(super) fn assemble(body: &mut Body<'_>, load: Value, location: Location, clo
 /// Which of these bytes of a location a store, a copy or a fill is sure to write, if any.
 #[inline]
 fn written_by(body: &mut Body<'_>, def: Access, location: &Location, bytes: Range<u64>) -> Option<Range<u64>> {
-    let is_write = |&inst: &Value| body.op(inst) == Op::Store || control::is_plain_bulk(body.program, body, inst);
+    let is_write = |&inst: &Value| body.op(inst) == Op::Store || effects::is_plain_bulk(body.program, body, inst);
     let writer = body.inst_of(def).filter(is_write)?;
     let written = Some(body.location(writer)).filter(|written| written.pointer.root == location.pointer.root)?;
     let start = i128::from(written.pointer.offset) - i128::from(location.pointer.offset);

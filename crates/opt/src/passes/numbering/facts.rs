@@ -5,7 +5,7 @@ use memopt_ir::{Op, Predicate, Value};
 use smallvec::SmallVec;
 
 use crate::body::Body;
-use crate::legality::control;
+use crate::facts::effects;
 
 /// By value: what it equals in the blocks that some block dominates. It is filled in dominator-tree preorder.
 pub(super) struct Facts(Vec<Option<(Value, Block)>>);
@@ -86,7 +86,7 @@ impl Facts {
         let (kept, replaced) = if is_older(a, b) { (a, b) } else { (b, a) };
         // Equal pointers may reach different objects, but null reaches none.
         let is_interchangeable = match body.op(kept) {
-            Op::Zero => control::null_is_invalid(body, body.ty(kept)),
+            Op::Zero => effects::null_is_invalid(body, body.ty(kept)),
             op => (op == Op::Int || !op.is_constant()) && body.types().int_bits(body.ty(kept)).is_some(),
         };
         if is_interchangeable && body.op(replaced) != Op::Alloca {

@@ -15,15 +15,16 @@ use self::facts::Facts;
 pub(crate) use self::leaders::{Expression, Leaders};
 use self::memory::Sightings;
 use crate::body::Body;
+use crate::facts::Known;
+use crate::facts::effects;
 use crate::legality::{control, merge};
-use crate::program::Known;
 use crate::rewrite::dead::Leftovers;
 use crate::rewrite::simplify::{simplify, uniform_input};
 
 /// How far a chain of values that branches found equal is followed from one operand.
 const MOST_EQUALITIES: usize = 8;
 
-pub(super) fn early_cse(body: &mut Body<'_>) {
+pub(crate) fn early_cse(body: &mut Body<'_>) {
     sweep(body, false);
 }
 
@@ -81,7 +82,7 @@ impl Sweep<'_, '_> {
                     uniform_input(body, &body.dominators, inst).filter(|_| body.permit("phis of one value", inst));
                 input.or_else(|| self.earlier_twin(inst, block))
             }
-            Op::Load | Op::Store if !control::is_plain_access(body, inst) => None,
+            Op::Load | Op::Store if !effects::is_plain_access(body, inst) => None,
             Op::Load => self.sightings.visit_load(body, inst, self.is_thorough),
             Op::Store => {
                 if self.sightings.visit_store(body, inst) {

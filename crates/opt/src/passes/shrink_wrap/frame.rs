@@ -6,8 +6,9 @@ use rustc_hash::FxHashSet;
 
 use crate::analysis::pressure::{is_folded, is_real_call};
 use crate::body::Body;
-use crate::legality::{control, outlining, sibling_calls};
-use crate::program::{Known, Target};
+use crate::facts::effects;
+use crate::facts::{Known, Target};
+use crate::legality::{outlining, sibling_calls};
 
 /// A longer copy or fill becomes a call.
 const LONGEST_INLINE: u128 = 128;
@@ -65,7 +66,7 @@ impl Frame {
         let (call, block) = (body.call(inst), body.block_of(inst));
         self.heavy[block.index()] |= outlining::must_follow_landing_pads(body, inst);
         let is_long = || body.as_unsigned(body.operand(inst, 2)) > Some(LONGEST_INLINE);
-        if is_real_call(body.program, body, inst) || control::is_plain_bulk(body.program, body, inst) && is_long() {
+        if is_real_call(body.program, body, inst) || effects::is_plain_bulk(body.program, body, inst) && is_long() {
             if !is_in_tail_position(body, inst) {
                 self.heavy[block.index()] = true;
                 self.saves_registers |= body.op(body.terminator(block)) != Op::Unreachable;

@@ -61,7 +61,7 @@ impl Queue {
     }
 }
 
-pub(super) fn run(body: &mut Body<'_>) {
+pub(crate) fn run(body: &mut Body<'_>) {
     let pending = body.insts(body.entry()).filter(|&inst| body.op(inst) == Op::Alloca).collect();
     let mut queue = Queue { pending, ..Queue::default() };
     let (mut slices, mut leftovers, mut variables) = (Slices::default(), Leftovers::default(), None);

@@ -5,8 +5,9 @@ use std::ops::Range;
 use memopt_ir::{Op, Type, Use, Value};
 
 use crate::body::Body;
+use crate::facts::Known;
+use crate::facts::effects;
 use crate::legality::control;
-use crate::program::Known;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(super) enum Role {
@@ -78,7 +79,7 @@ impl Slices {
 
 /// What an instruction does at the address that is its operand `index`, and to how many bytes.
 fn role_of(body: &Body<'_>, inst: Value, index: usize, object_size: u64) -> Option<(Role, u64)> {
-    let size = |ty| body.types().store_size(ty).filter(|&size| size > 0 && control::is_plain_access(body, inst));
+    let size = |ty| body.types().store_size(ty).filter(|&size| size > 0 && effects::is_plain_access(body, inst));
     match (body.op(inst), body.known(inst)) {
         (Op::Load, _) => Some((Role::Load(body.ty(inst)), size(body.ty(inst))?)),
         (Op::Store, _) if index == 1 => {
@@ -89,7 +90,7 @@ fn role_of(body: &Body<'_>, inst: Value, index: usize, object_size: u64) -> Opti
             Some((Role::Reset, object_size))
         }
         (Op::Call, Known::LifetimeStart | Known::LifetimeEnd) => Some((Role::Marker, 0)),
-        (Op::Call, known) if index < 2 && control::is_plain_bulk(body.program, body, inst) => {
+        (Op::Call, known) if index < 2 && effects::is_plain_bulk(body.program, body, inst) => {
             let role = if known == Known::Fill { Role::Fill } else { [Role::CopyIn, Role::CopyOut][index] };
             Some((role, u64::try_from(body.as_unsigned(body.operand(inst, 2))?).ok()?))
         }

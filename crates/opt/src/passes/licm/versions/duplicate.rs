@@ -6,8 +6,8 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use smallvec::SmallVec;
 
 use crate::body::Body;
+use crate::facts::Known;
 use crate::legality::{control, merge};
-use crate::program::Known;
 use crate::rewrite::register::Register;
 
 pub(super) struct Duplicate {

@@ -14,8 +14,9 @@ use self::overlap::Version;
 use self::peel::Peel;
 use super::cells::{self, Survey};
 use super::{delay, write_back};
-use crate::analysis::alias::accessed;
 use crate::body::{Body, Declined, Kept};
+use crate::facts::effects::{self, accessed};
+use crate::facts::loop_hints;
 use crate::legality::{control, speculation};
 use crate::passes::load_pre;
 
@@ -76,7 +77,7 @@ fn has_fixed_access(body: &Body<'_>) -> bool {
     body.loops.order().iter().any(|&block| {
         let Some(l) = body.loops.innermost(block) else { return false };
         let is_outside = |&value: &Value| !body.loops.contains(l, body.block_of(value));
-        let accesses = body.insts(block).filter(|&inst| control::is_plain_access(body, inst));
+        let accesses = body.insts(block).filter(|&inst| effects::is_plain_access(body, inst));
         accesses.map(|inst| accessed(body, inst).0).any(|address| {
             is_outside(&address) || body.op(address) == Op::Gep && body.operands(address).iter().all(is_outside)
         })
@@ -99,7 +100,7 @@ fn admit(body: &Body<'_>, survey: &Survey, budget: usize, least_heat: f64) -> Re
     }
     let &[a, b] = body.predecessors(header) else { return Err(Some(Declined::CannotCopy)) };
     let latch = if a == survey.preheader { b } else { a };
-    let is_finished = control::has_loop_property(body, latch, &FINISHED);
+    let is_finished = loop_hints::has_loop_property(body, latch, &FINISHED);
     if is_finished || speculation::is_sanitized(body) || !duplicate::is_possible(body, blocks) {
         return Err(Some(Declined::CannotCopy));
     }

@@ -16,7 +16,7 @@ use super::ranges::{self, Stream};
 use crate::analysis::alias::{Pointer, Query, RootId};
 use crate::analysis::pressure::Class;
 use crate::body::{Body, Deadline, Declined};
-use crate::legality::control;
+use crate::facts::effects;
 use crate::legality::retyping::holds_back_store;
 use crate::passes::licm::cells::{Cell, Survey};
 use crate::passes::licm::write_back::{Delay, Point};
@@ -74,7 +74,7 @@ impl<'a> Candidate<'a> {
                 false => body.alias.mod_ref(&body.f, &body.dominators, inst, &query, ModRef::WRITE) != ModRef::NONE,
             };
             if is_rival {
-                rivals.push(control::is_plain_access(body, inst).then_some(inst)?);
+                rivals.push(effects::is_plain_access(body, inst).then_some(inst)?);
             }
         }
         Some(Self { cell, align: survey.readable_alignment(body, cell)?, rivals })
@@ -117,7 +117,7 @@ impl Version {
             && !blocks
                 .iter()
                 .flat_map(|&block| body.insts(block))
-                .any(|inst| control::may_stop(body.program, body, inst));
+                .any(|inst| effects::may_stop(body.program, body, inst));
         let mut candidates: Vec<_> =
             survey.cells.iter().filter_map(|cell| Candidate::new(body, survey, cell, can_delay)).collect();
         let (mut declined, mut pairs) = (None, Vec::new());

@@ -10,9 +10,9 @@ use smallvec::SmallVec;
 use super::duplicate::{self, Duplicate};
 use crate::analysis::pressure::Class;
 use crate::body::{Body, Declined};
+use crate::facts::Known;
 use crate::legality::{control, merge};
 use crate::passes::licm::cells::{Cell, Survey};
-use crate::program::Known;
 use crate::rewrite::address;
 
 /// How many loads must go for each time that the loop is entered.

@@ -21,7 +21,8 @@ pub(crate) enum Trust {
     Body,
     /// Another body may run, which keeps the promises of this one's attributes.
     Attributes,
-    /// Any other body may run. The attributes were inferred from this one, so they say nothing of memory either.
+    /// Any other definition may be used, of it or of a function that it calls. Its attributes were inferred from those
+    /// that are here, so they say nothing of memory either.
     Nothing,
 }
 
@@ -40,19 +41,43 @@ pub(super) fn trust(module: &Module<'_>, link: Link) -> Vec<Trust> {
         if wrapped.contains(&id) {
             return Trust::Nothing;
         }
-        if !has_body {
-            return Trust::Attributes;
-        }
-        let is_interposable =
-            is_shared_object && global.linkage == Linkage::External && !global.flags.has(GlobalFlags::DSO_LOCAL);
+        let is_exported = global.linkage == Linkage::External
+            && global.flags.has(GlobalFlags::DEFINED)
+            && !global.flags.has(GlobalFlags::DSO_LOCAL);
         match link {
+            Link::Ordinary | Link::Unseen if is_shared_object && is_exported => Trust::Nothing,
+            _ if !has_body => Trust::Attributes,
             Link::WholeProgram => Trust::Body,
-            _ if is_interposable => Trust::Nothing,
             Link::Ordinary if module.is_exact(id) => Trust::Body,
             _ => Trust::Attributes,
         }
     };
-    module.globals().map(of_global).collect()
+    let mut trust: Vec<Trust> = module.globals().map(of_global).collect();
+    distrust_callers(module, &mut trust);
+    trust
+}
+
+/// LLVM has inferred the attributes of a function's callers from its body too.
+fn distrust_callers(module: &Module<'_>, trust: &mut [Trust]) {
+    let is_replaceable =
+        |id: &GlobalId| trust[id.index()] == Trust::Nothing && module.global(*id).kind == GlobalKind::Function;
+    let mut pending: Vec<GlobalId> = module.globals().filter(is_replaceable).collect();
+    if pending.is_empty() {
+        return;
+    }
+    let mut callers = vec![Vec::new(); trust.len()];
+    for &caller in module.definitions() {
+        for (callee, _) in module.mentions(caller).filter(|&(_, is_called)| is_called) {
+            callers[callee.index()].push(caller);
+        }
+    }
+    while let Some(callee) = pending.pop() {
+        for &caller in &callers[callee.index()] {
+            if std::mem::replace(&mut trust[caller.index()], Trust::Nothing) != Trust::Nothing {
+                pending.push(caller);
+            }
+        }
+    }
 }
 
 /// The functions for which the module itself shows that it is linked with `--wrap`.

@@ -2,11 +2,13 @@
 
 use std::fmt::{self, Display};
 use std::str::FromStr;
+use std::sync::Arc;
 
-use crate::Editor;
-use crate::passes::{self, Kind, Pass, Run};
+use super::plan::{AnyModulePass, ModulePass};
+use super::table::{self, Action, Pass, Phase};
+use crate::editor::Editor;
 
-/// The adaptors of `opt`. memopt has only function passes, so they merely group.
+/// The adaptors of `opt`. Each pass has its own phase, so they merely group.
 const ADAPTORS: [&str; 6] = ["module", "cgscc", "function", "loop", "loop-mssa", "function<eager-inv>"];
 
 /// The passes to run on each function, in order.
@@ -27,10 +29,32 @@ pub struct Pipeline {
 pub struct PipelineError(String);
 
 impl Pipeline {
-    /// The passes that can run before anything is known of callees, and the rest.
-    pub(crate) fn stages(&self) -> (&[Pass], &[Pass]) {
-        let is_local = |pass: &&Pass| matches!((pass.name, pass.run), ("sroa" | "simplifycfg", passes::Run::Own(_)));
-        self.passes.split_at(self.passes.iter().take_while(is_local).count())
+    /// How many passes at the start run before functions are summarized.
+    fn early_count(&self) -> usize {
+        self.passes.iter().take_while(|pass| matches!(pass.phase, Phase::Early | Phase::Plan)).count()
+    }
+
+    pub(crate) fn early_passes(&self) -> impl Iterator<Item = &Pass> {
+        self.passes[..self.early_count()].iter().filter(|pass| pass.phase == Phase::Early)
+    }
+
+    pub(super) fn module_passes(&self) -> impl Iterator<Item = (&'static str, &dyn AnyModulePass)> {
+        self.passes.iter().filter_map(|pass| match &pass.action {
+            Action::Module(module_pass) => Some((pass.name, &**module_pass)),
+            _ => None,
+        })
+    }
+
+    /// The passes that run once functions know of each other, in the order in which they run.
+    pub(crate) fn main_and_late_passes(&self) -> impl Iterator<Item = &Pass> {
+        let rest = &self.passes[self.early_count()..];
+        let late = rest.iter().find(|pass| pass.phase == Phase::Late);
+        rest.iter().filter(|pass| matches!(pass.phase, Phase::Early | Phase::Main)).chain(late)
+    }
+
+    pub(super) fn needs_summaries(&self) -> bool {
+        let uses_them = |pass: &Pass| pass.phase != Phase::Late && pass.changes_code();
+        self.module_passes().next().is_some() || self.main_and_late_passes().any(uses_them)
     }
 
     /// Appends the passes of another pipeline.
@@ -39,6 +63,7 @@ impl Pipeline {
     }
 
     /// Appends a pass of your own. Like memopt's, it runs in parallel, is verified, and skips `optnone` functions.
+    /// It may be a closure that holds state, which all threads share.
     ///
     /// ```
     /// use memopt_ir::{Flags, Module, Op, Ordering, Value};
@@ -71,14 +96,19 @@ impl Pipeline {
     /// assert!(String::from_utf8(text)?.contains("ret i8 7"));
     /// # Ok::<(), Box<dyn std::error::Error>>(())
     /// ```
-    pub fn push(&mut self, name: &'static str, pass: fn(&mut Editor<'_, '_>)) {
-        self.passes.push(Pass { name, aliases: &[], kind: Kind::Transforms, run: Run::Guest(pass) });
+    pub fn push(&mut self, name: &'static str, pass: impl Fn(&mut Editor<'_, '_>) + Send + Sync + 'static) {
+        self.passes.push(Pass { name, aliases: &[], phase: Phase::Main, action: Action::Guest(Arc::new(pass)) });
+    }
+
+    /// Adds a module pass of your own. It plans after the early passes, and its edits are made before the others run.
+    pub fn push_module_pass(&mut self, name: &'static str, pass: impl ModulePass) {
+        self.passes.push(Pass { name, aliases: &[], phase: Phase::Plan, action: Action::Module(Arc::new(pass)) });
     }
 }
 
 impl Default for Pipeline {
     fn default() -> Self {
-        passes::DEFAULT.parse().expect("the default pipeline names known passes")
+        table::DEFAULT.parse().expect("the default pipeline names known passes")
     }
 }
 
@@ -110,7 +140,7 @@ impl FromStr for Pipeline {
             match name {
                 "" => return Err(fault(rest, "expected the name of a pass")),
                 "default" => passes.extend(Self::default().passes),
-                _ => passes.push(*find(name)?),
+                _ => passes.push(find(name)?.clone()),
             }
             rest = after;
             while let Some(outside) = rest.strip_prefix(')') {
@@ -128,11 +158,11 @@ impl FromStr for Pipeline {
 
 /// The pass of this name. `opt`'s tuning parameters, such as `<memssa>`, are accepted and have no effect.
 pub(crate) fn find(name: &str) -> Result<&'static Pass, PipelineError> {
-    let named = |name: &str| passes::ALL.iter().find(|pass| pass.name == name || pass.aliases.contains(&name));
+    let named = |name: &str| table::ALL.iter().find(|pass| pass.name == name || pass.aliases.contains(&name));
     let bare = name.strip_suffix('>').and_then(|name| name.split_once('<')).map(|(bare, _)| bare);
     named(name).or_else(|| named(bare?)).ok_or_else(|| {
         let known: Vec<_> =
-            passes::ALL.iter().flat_map(|pass| [pass.name].into_iter().chain(pass.aliases.iter().copied())).collect();
+            table::ALL.iter().flat_map(|pass| [pass.name].into_iter().chain(pass.aliases.iter().copied())).collect();
         PipelineError(format!(
             "unknown pass `{}`. The known passes are: default, {}",
             name.escape_debug(),

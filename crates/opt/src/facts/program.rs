@@ -1,24 +1,17 @@
 //! What is known of the whole module. It is worked out first, and does not change while functions are optimized.
 
-pub(crate) mod calls;
-mod library;
-mod linking;
-mod target;
-
 use std::sync::OnceLock;
 
 use memchr::memmem;
 use memopt_ir::{
-    Bundles, Captures, FnAttrs, FnFlags, Function, GlobalId, Memory, MetadataOperand, ModRef, Module, Op, Value,
-    ValueAttrs, ValueFlags,
+    Bundles, Captures, FnAttrs, FnFlags, Function, GlobalFlags, GlobalId, Memory, MetadataOperand, ModRef, Module, Op,
+    Value, ValueAttrs, ValueFlags,
 };
 
-use self::library::Builtin;
-pub(crate) use self::library::Known;
-pub(crate) use self::linking::Link;
-use self::linking::Trust;
-pub(crate) use self::target::Target;
-use crate::analysis::alias::TypeFields;
+use super::library::{self, Builtin};
+use super::linking::{self, Trust};
+use super::tbaa::TypeFields;
+use super::{Known, Link, ParameterSet, Target};
 
 pub(crate) struct Program<'m> {
     pub module: &'m Module<'m>,
@@ -49,6 +42,32 @@ impl<'m> Program<'m> {
     /// Whether every call of a function runs the body that is in this module.
     pub fn has_exact_body(&self, function: GlobalId) -> bool {
         self.trust[function.index()] == Trust::Body
+    }
+
+    /// Whether calls run this very body, in the way that its instructions show.
+    pub fn can_summarize(&self, function: GlobalId) -> bool {
+        let header = self.module.global(function);
+        let odd_function = FnFlags::OPTNONE | FnFlags::NAKED | FnFlags::PRESPLIT_COROUTINE | FnFlags::RETURNS_TWICE;
+        let odd_parameter = ValueFlags::PINNED | ValueFlags::UNKNOWN;
+        self.has_exact_body(function)
+            && !header.attrs.flags.any(odd_function | FnFlags::UNKNOWN)
+            && !header.variadic
+            && header.parameters.len() <= ParameterSet::CAPACITY
+            && !header.parameters.iter().any(|parameter| parameter.attrs.flags.any(odd_parameter))
+    }
+
+    /// Whether a variable's size and initial contents are those given here, with no interposition either.
+    pub fn is_definitive(&self, variable: GlobalId) -> bool {
+        self.module.is_definitive(variable) && self.trust[variable.index()] != Trust::Nothing
+    }
+
+    /// Whether a variable is sure to be an object of its own. A declaration may be a second name for another, and
+    /// programs walk from one variable of a section to the next.
+    pub fn is_separate_object(&self, variable: GlobalId) -> bool {
+        let global = self.module.global(variable);
+        global.flags.has(GlobalFlags::DEFINED)
+            && !global.flags.any(GlobalFlags::SECTION | GlobalFlags::DEFINED_ELSEWHERE)
+            && self.trust[variable.index()] != Trust::Nothing
     }
 
     /// Whether this module, or one that may be inlined into it at link time, has TBAA tags.
@@ -167,6 +186,13 @@ impl<'m> Program<'m> {
         is_promised || self.builtin(f, call).is_some_and(is_sealed)
     }
 
+    /// Whether an allocator may keep the address of its block, as a program's own `operator new` does if it is an arena.
+    #[inline]
+    pub fn may_keep_result(&self, f: &Function<'_>, call: Value) -> bool {
+        self.builtin(f, call).is_none_or(|builtin| builtin.attrs.memory == Memory::ALL)
+            && self.call_attrs(f, call).memory.on(Memory::OTHER).has(ModRef::WRITE)
+    }
+
     /// The alloca whose whole lifetime a marker starts or ends. Before LLVM 22, a marker could cover only a part.
     pub fn marked_object(&self, f: &Function<'_>, marker: Value) -> Option<Value> {
         let (&object, size) = f.call_arguments(marker).split_last()?;
@@ -183,10 +209,10 @@ impl<'m> Program<'m> {
                 f.types().alloc_size(f.element_type(object))?.checked_mul(count)
             }
             Op::Global => {
-                let id = f.as_global(object).filter(|&id| self.module.is_definitive(id))?;
+                let id = f.as_global(object).filter(|&id| self.is_definitive(id))?;
                 let global = self.module.global(id);
                 // Linkers lay the contents of a section end to end, and programs walk from one to the next.
-                f.types().alloc_size(global.ty).filter(|_| !global.flags.has(memopt_ir::GlobalFlags::SECTION))
+                f.types().alloc_size(global.ty).filter(|_| !global.flags.has(GlobalFlags::SECTION))
             }
             // By itself, `allocsize` gives only a lower bound.
             Op::Call | Op::Invoke if self.known(f, object).is_allocation() => {

@@ -3,11 +3,11 @@
 use memopt_ir::{Captures, FnAttrs, FnFlags, Function, Global, GlobalId, Memory, ModRef, Op, Types, Value};
 use smallvec::SmallVec;
 
-use crate::analysis::alias::Extent;
+use super::Extent;
 
-/// How many touches are kept apart for one parameter, and for all globals. Each is compared at every alias query.
-const MOST_PARAMETER_TOUCHES: usize = 8;
-const MOST_GLOBAL_TOUCHES: usize = 16;
+/// How many footprints are kept apart for one parameter, and for all globals. Each is compared at every alias query.
+const MOST_PARAMETER_FOOTPRINTS: usize = 8;
+const MOST_GLOBAL_FOOTPRINTS: usize = 16;
 /// Offsets below this cannot wrap round, even with 32-bit pointers.
 const FAR: i64 = 1 << 29;
 
@@ -59,13 +59,18 @@ impl Bytes {
         }
     }
 
+    pub fn overlaps(self, other: Self) -> bool {
+        self.start < other.end && other.start < self.end
+    }
+
     fn hull(self, other: Self) -> Self {
         Self { start: self.start.min(other.start), end: self.end.max(other.end) }
     }
 }
 
+/// Some bytes that a function may read or write.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) struct Touch {
+pub(crate) struct Footprint {
     pub place: Place,
     pub bytes: Bytes,
     /// Whether some of the accesses may have a TBAA tag. Which one is not kept, because working programs, such as all
@@ -74,7 +79,7 @@ pub(crate) struct Touch {
     pub effect: ModRef,
 }
 
-impl Touch {
+impl Footprint {
     pub fn anywhere(place: Place, effect: ModRef) -> Self {
         Self { place, bytes: Bytes::ANYWHERE, is_tagged: true, effect }
     }
@@ -99,110 +104,142 @@ impl Touch {
     }
 }
 
-/// How much of what a function does to memory, other than through its parameters, is among its touches.
+/// Adds a footprint to a list, made coarser if there are too many of its kind. False if it was covered already.
+pub(crate) fn add_footprint(list: &mut Vec<Footprint>, mut new: Footprint) -> bool {
+    if new.place == Place::Unknown {
+        new.bytes = Bytes::ANYWHERE;
+    }
+    if new.effect == ModRef::NONE || list.iter().any(|known| known.covers(new)) {
+        return false;
+    }
+    let is_global = matches!(new.place, Place::Global(_));
+    let limit = if is_global { MOST_GLOBAL_FOOTPRINTS } else { MOST_PARAMETER_FOOTPRINTS };
+    let is_alike =
+        |known: &&Footprint| known.place == new.place || is_global && matches!(known.place, Place::Global(_));
+    if let Some(&neighbour) = list.iter().find(|known| known.continues(new)) {
+        new = new.union(neighbour);
+    } else if list.iter().filter(is_alike).count() >= limit {
+        let distance = |known: &&Footprint| (known.effect != new.effect, known.bytes.start.abs_diff(new.bytes.start));
+        let nearest = list.iter().filter(|known| known.place == new.place).min_by_key(distance);
+        let Some(&nearest) = nearest else { return add_footprint(list, Footprint { place: Place::Unknown, ..new }) };
+        new = new.union(nearest);
+    }
+    list.retain(|&known| !new.covers(known));
+    list.push(new);
+    true
+}
+
+/// How much of what a function does to memory, other than through its parameters, is among its footprints.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub(crate) enum Listing {
+pub(crate) enum Coverage {
     Complete,
     /// All that it does if it returns. On the way to an exception or an exit it may do anything, but uses no parameter.
     UnlessItFails,
-    Nothing,
+    /// It may do anything to memory that has escaped.
+    ParametersOnly,
 }
 
 #[derive(Clone, Debug)]
 pub(crate) struct Summary {
     /// Those of `nounwind`, `willreturn`, `nofree` and `nosync` that hold.
     pub promises: FnFlags,
-    pub listing: Listing,
+    pub coverage: Coverage,
     /// What it does to `errno` and to inaccessible memory.
     pub hidden: Memory,
     /// Whether, on its way to a return, it may change which addresses are accessible other than by allocating and freeing.
     pub may_remap: bool,
     /// By parameter.
     pub captures: SmallVec<[Captures; 8]>,
-    pub touches: Vec<Touch>,
+    pub footprints: Vec<Footprint>,
 }
 
 impl Summary {
     /// That of a function that does nothing.
     pub fn idle(parameter_count: usize) -> Self {
         Self {
-            promises: FnFlags::NOUNWIND | FnFlags::WILLRETURN | FnFlags::NOFREE | FnFlags::NOSYNC,
-            listing: Listing::Complete,
+            promises: Self::all_promises(),
+            coverage: Coverage::Complete,
             hidden: Memory::NONE,
             may_remap: false,
             captures: smallvec::smallvec![Captures::NONE; parameter_count],
-            touches: Vec::new(),
+            footprints: Vec::new(),
         }
     }
 
-    /// Adds a touch, made coarser if there are too many of its kind. False if it was covered already.
-    pub fn add(&mut self, mut touch: Touch) -> bool {
-        if touch.place == Place::Unknown {
-            touch.bytes = Bytes::ANYWHERE;
+    /// That of a function that may do anything.
+    pub fn worst(parameter_count: usize) -> Self {
+        let anything = |index| Footprint::anywhere(Place::Parameter(index), ModRef::BOTH);
+        Self {
+            promises: FnFlags::NONE,
+            coverage: Coverage::ParametersOnly,
+            hidden: Memory::ERRNO | Memory::INACCESSIBLE,
+            may_remap: true,
+            captures: smallvec::smallvec![Captures::ALL; parameter_count],
+            footprints: (0..parameter_count).map(anything).collect(),
         }
-        if touch.effect == ModRef::NONE || self.touches.iter().any(|known| known.covers(touch)) {
-            return false;
-        }
-        let is_global = matches!(touch.place, Place::Global(_));
-        let limit = if is_global { MOST_GLOBAL_TOUCHES } else { MOST_PARAMETER_TOUCHES };
-        let is_alike =
-            |known: &&Touch| known.place == touch.place || is_global && matches!(known.place, Place::Global(_));
-        if let Some(&neighbour) = self.touches.iter().find(|known| known.continues(touch)) {
-            touch = touch.union(neighbour);
-        } else if self.touches.iter().filter(is_alike).count() >= limit {
-            let nearest = self
-                .on(touch.place)
-                .min_by_key(|known| (known.effect != touch.effect, known.bytes.start.abs_diff(touch.bytes.start)));
-            let Some(nearest) = nearest else { return self.add(Touch { place: Place::Unknown, ..touch }) };
-            touch = touch.union(nearest);
-        }
-        self.touches.retain(|&known| !touch.covers(known));
-        self.touches.push(touch);
-        true
+    }
+
+    pub fn all_promises() -> FnFlags {
+        FnFlags::NOUNWIND | FnFlags::WILLRETURN | FnFlags::NOFREE | FnFlags::NOSYNC
+    }
+
+    /// Allows for an instruction of which only so much can be listed. Returns whether any of it can.
+    pub fn limit_coverage(&mut self, coverage: Coverage, is_on_failing_path: bool) -> bool {
+        let limit = if is_on_failing_path { coverage.min(Coverage::UnlessItFails) } else { coverage };
+        self.coverage = self.coverage.max(limit);
+        coverage != Coverage::ParametersOnly
+    }
+
+    /// False if the footprint was covered already.
+    pub fn add(&mut self, footprint: Footprint) -> bool {
+        add_footprint(&mut self.footprints, footprint)
     }
 
     /// Allows for all that `other` does. False if it did so already.
     pub fn join(&mut self, other: &Self) -> bool {
-        let before = (self.promises, self.listing, self.hidden, self.may_remap, self.captures.clone());
+        let before = (self.promises, self.coverage, self.hidden, self.may_remap, self.captures.clone());
         self.may_remap |= other.may_remap;
         self.promises = self.promises & other.promises;
-        self.listing = self.listing.max(other.listing);
+        self.coverage = self.coverage.max(other.coverage);
         self.hidden |= other.hidden;
         self.captures.iter_mut().zip(&other.captures).for_each(|(own, &more)| *own |= more);
-        let added = other.touches.iter().filter(|&&touch| self.add(touch)).count();
-        added > 0 || before != (self.promises, self.listing, self.hidden, self.may_remap, self.captures.clone())
+        let added = other.footprints.iter().filter(|&&footprint| self.add(footprint)).count();
+        added > 0 || before != (self.promises, self.coverage, self.hidden, self.may_remap, self.captures.clone())
     }
 
-    pub fn on(&self, place: Place) -> impl Iterator<Item = Touch> + '_ {
-        self.touches.iter().copied().filter(move |touch| touch.place == place)
+    pub fn on(&self, place: Place) -> impl Iterator<Item = Footprint> + '_ {
+        self.footprints.iter().copied().filter(move |footprint| footprint.place == place)
     }
 
-    /// The touches that are not through a parameter.
-    pub fn outside(&self) -> impl Iterator<Item = Touch> + '_ {
-        self.touches.iter().copied().filter(|touch| !matches!(touch.place, Place::Parameter(_)))
+    /// The footprints that are not through a parameter.
+    pub fn outside(&self) -> impl Iterator<Item = Footprint> + '_ {
+        self.footprints.iter().copied().filter(|footprint| !matches!(footprint.place, Place::Parameter(_)))
     }
 
     pub fn effect_on(&self, parameter: usize) -> ModRef {
-        self.on(Place::Parameter(parameter)).fold(ModRef::NONE, |all, touch| all | touch.effect)
+        self.on(Place::Parameter(parameter)).fold(ModRef::NONE, |all, footprint| all | footprint.effect)
     }
 
-    /// Whether the touches are all that the code after this call can notice. A landing pad sees what a failure did,
+    /// Whether the footprints are all that the code after this call can notice. A landing pad sees what a failure did,
     /// and if the attributes say that the call never `synchronizes`, they say more of failures than the summary does.
     pub fn is_listed_for(&self, f: &Function<'_>, call: Value, synchronizes: bool) -> bool {
-        self.listing == Listing::Complete
-            || self.listing == Listing::UnlessItFails && synchronizes && f.op(call) == Op::Call
+        self.coverage == Coverage::Complete
+            || self.coverage == Coverage::UnlessItFails && synchronizes && f.op(call) == Op::Call
     }
 
     /// As much of it as attributes can say.
     pub fn attrs(&self) -> FnAttrs {
         let mut attrs = FnAttrs::default();
         attrs.flags = self.promises;
-        if self.listing == Listing::Complete {
+        if self.coverage == Coverage::Complete {
             // A declaration may count a global or an unknown pointer as any kind of memory.
-            let kinds =
-                |touch: &Touch| if let Place::Parameter(_) = touch.place { Memory::ARGUMENTS } else { Memory::ALL };
-            attrs.memory =
-                self.touches.iter().fold(self.hidden, |all, touch| all | Memory::only(kinds(touch), touch.effect));
+            let kinds = |footprint: &Footprint| {
+                if let Place::Parameter(_) = footprint.place { Memory::ARGUMENTS } else { Memory::ALL }
+            };
+            attrs.memory = self
+                .footprints
+                .iter()
+                .fold(self.hidden, |all, footprint| all | Memory::only(kinds(footprint), footprint.effect));
         }
         attrs
     }
@@ -210,12 +247,12 @@ impl Summary {
     /// Whether it says more than the function's header.
     pub fn adds_to(&self, header: &Global<'_>, types: &Types<'_>) -> bool {
         let mut pointers = header.parameters.iter().enumerate().filter(|(_, parameter)| types.is_pointer(parameter.ty));
-        self.listing != Listing::Nothing
+        self.coverage != Coverage::ParametersOnly
             || !header.attrs.flags.has(self.promises)
             || pointers.any(|(index, parameter)| {
-                let declared = Touch::anywhere(Place::Parameter(index), parameter.attrs.access);
+                let declared = Footprint::anywhere(Place::Parameter(index), parameter.attrs.access);
                 !self.captures[index].has(parameter.attrs.captures)
-                    || !self.touches.iter().any(|own| own.covers(declared))
+                    || !self.footprints.iter().any(|own| own.covers(declared))
             })
     }
 }

@@ -2,8 +2,8 @@
 
 use std::num::NonZeroUsize;
 
-use crate::Pipeline;
-use crate::program::Link;
+use super::Pipeline;
+use crate::facts::Link;
 
 /// The settings of one run. Start from [`Options::default`].
 #[derive(Clone, Debug, Default)]

@@ -36,7 +36,7 @@ pub struct Outcome {
     pub last_rewrite: Option<Remark>,
     /// With a limit, how many more rewrites it would have allowed.
     pub rewrites_left: Option<u64>,
-    pub(crate) edits: Edits,
+    pub(super) edits: Edits,
 }
 
 impl Outcome {
@@ -45,7 +45,7 @@ impl Outcome {
         module.write(std::slice::from_ref(&self.edits))
     }
 
-    pub(crate) fn record(&mut self, journal: Journal) {
+    pub(super) fn record(&mut self, journal: Journal) {
         self.printed.extend(journal.printed);
         self.graphs.extend(journal.graphs);
         for (key, count) in journal.counts.into_iter().flatten() {

@@ -1,10 +1,11 @@
-//! Finds every function that an indirect call can reach, where that is certain.
+//! Finds every function that a call can reach, where that is certain.
 
-use memopt_ir::{Flags, GlobalFlags, GlobalId, GlobalKind, Op, Type, Value};
+use memopt_ir::{Bundles, Flags, Function, GlobalFlags, GlobalId, GlobalKind, Op, Type, Value, ValueAttrs, ValueFlags};
+use rustc_hash::FxHashMap;
 use smallvec::{SmallVec, smallvec};
 
 use crate::body::Body;
-use crate::legality::control;
+use crate::facts::effects;
 
 /// How many selects, phis, loads and functions may stand behind one call.
 const MOST_VALUES: usize = 64;
@@ -13,8 +14,37 @@ const MOST_ENTRIES: u64 = 512;
 
 pub(super) type Targets = SmallVec<[GlobalId; 1]>;
 
+/// Finds the targets of the calls of one function.
+#[derive(Default)]
+pub(super) struct Resolver {
+    by_pointer: FxHashMap<Value, Option<Targets>>,
+}
+
+impl Resolver {
+    /// The functions that a call may reach, if each may have a summary that describes this call.
+    pub fn targets(&mut self, body: &mut Body<'_>, call: Value) -> Option<Targets> {
+        let pointer = *body.operands(call).last().expect("a call has a callee");
+        let targets = match body.call(call).callee {
+            _ if body.call(call).bundles > Bundles::Inert => return None,
+            Some(callee) => smallvec![callee],
+            None if body.op(pointer).is_constant() => return None,
+            None => self.by_pointer.entry(pointer).or_insert_with(|| resolve(body, pointer)).clone()?,
+        };
+        targets.iter().all(|&target| body.program.can_summarize(target) && fits(body, call, target)).then_some(targets)
+    }
+}
+
+/// Whether a call has the function's signature.
+fn fits(f: &Function<'_>, call: Value, function: GlobalId) -> bool {
+    let callee = f.module().global(function);
+    let is_copy = |attrs: &ValueAttrs| attrs.flags.has(ValueFlags::BYVAL);
+    let arguments = f.call_arguments(call).iter().zip(f.argument_attrs(call));
+    let given = arguments.map(|(&value, attrs)| (f.ty(value), is_copy(attrs)));
+    callee.ty == f.ty(call) && given.eq(callee.parameters.iter().map(|own| (own.ty, is_copy(&own.attrs))))
+}
+
 /// The functions that a pointer may be, if it is chosen among them or is loaded from a constant table of them.
-pub(super) fn resolve(body: &mut Body<'_>, pointer: Value) -> Option<Targets> {
+fn resolve(body: &mut Body<'_>, pointer: Value) -> Option<Targets> {
     let mut values: SmallVec<[Value; 8]> = smallvec![pointer];
     let (mut targets, mut next) = (Targets::new(), 0);
     while let Some(&value) = values.get(next) {
@@ -25,10 +55,10 @@ pub(super) fn resolve(body: &mut Body<'_>, pointer: Value) -> Option<Targets> {
                     .push(body.as_global(value).filter(|&id| body.module().global(id).kind == GlobalKind::Function)?);
                 continue;
             }
-            Op::Zero if control::null_is_invalid(body, body.ty(value)) => continue,
+            Op::Zero if effects::null_is_invalid(body, body.ty(value)) => continue,
             Op::Phi => body.operands(value).to_vec(),
             Op::Select => body.operands(value)[1..].to_vec(),
-            Op::Load if control::is_plain_access(body, value) => entries(body, value)?,
+            Op::Load if effects::is_plain_access(body, value) => entries(body, value)?,
             _ => return None,
         };
         for input in inputs {

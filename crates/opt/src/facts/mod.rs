@@ -1,0 +1,20 @@
+//! Facts that need no analysis: the target, library functions, the effects of instructions, and summaries as data.
+
+mod callees;
+pub(crate) mod effects;
+mod extent;
+mod library;
+mod linking;
+pub(crate) mod loop_hints;
+mod program;
+mod summary;
+mod target;
+pub(crate) mod tbaa;
+
+pub(crate) use self::callees::{Callees, ParameterSet};
+pub(crate) use self::extent::Extent;
+pub(crate) use self::library::Known;
+pub(crate) use self::linking::Link;
+pub(crate) use self::program::Program;
+pub(crate) use self::summary::{Bytes, Coverage, Footprint, Place, Summary, add_footprint};
+pub(crate) use self::target::Target;

@@ -1,0 +1,120 @@
+//! The second phase: reads each function, runs the early passes on it, and summarizes it.
+
+use memopt_ir::GlobalId;
+
+use super::failure::Failure;
+use super::plan::AnySummary;
+use super::workers::{Worker, Workers};
+use crate::body::{Body, Suspended};
+use crate::editor::Editor;
+use crate::ipo::{self, CallGraph, LocalSummary};
+use crate::legality::control::is_skipped;
+
+/// Bodies are kept for the fourth phase up to this much of their text, and the rest are read again there. Reading
+/// twice costs a fifth more time, and a body takes about four times the memory of its text.
+const KEPT_TEXT_BYTES: usize = 6 << 20;
+
+pub(super) struct Summarized<'m> {
+    /// None if no pass needs to know of other functions.
+    pub graph: Option<CallGraph>,
+    /// One for each definition, in source order.
+    pub functions: Vec<SummarizedFunction<'m>>,
+}
+
+pub(super) struct SummarizedFunction<'m> {
+    pub id: GlobalId,
+    pub progress: Progress<'m>,
+    pub local: Option<LocalSummary>,
+    /// One for each module pass. Empty if the function could not be read.
+    pub for_module_passes: Vec<AnySummary>,
+}
+
+/// Where the fourth phase takes a function up.
+pub(super) enum Progress<'m> {
+    Unread,
+    /// It was read, when bisection still allowed this many rewrites, and then let go.
+    Released {
+        rewrites_left: Option<u64>,
+    },
+    Kept {
+        body: Box<Suspended<'m>>,
+        rewrites_left: Option<u64>,
+    },
+    Failed(Failure),
+}
+
+impl Progress<'_> {
+    /// Where a copy of the function starts.
+    pub fn for_copy(&self) -> Self {
+        match *self {
+            Self::Kept { rewrites_left, .. } | Self::Released { rewrites_left } => Self::Released { rewrites_left },
+            Self::Unread | Self::Failed(_) => Self::Unread,
+        }
+    }
+}
+
+impl<'m> Summarized<'m> {
+    /// Lets go of the summaries.
+    pub fn into_functions(self) -> Vec<(GlobalId, Progress<'m>)> {
+        self.functions.into_iter().map(|function| (function.id, function.progress)).collect()
+    }
+}
+
+struct Job {
+    id: GlobalId,
+    is_wanted: bool,
+    is_kept: bool,
+}
+
+pub(super) fn run<'m>(workers: &mut Workers<'m>) -> Summarized<'m> {
+    let main = workers.main();
+    let (module, pipeline) = (main.program.module, &main.options.pipeline);
+    let graph = pipeline.needs_summaries().then(|| main.runner.step("(call graph)", || CallGraph::new(module)).ok());
+    let graph = graph.flatten();
+    let has_module_passes = pipeline.module_passes().next().is_some();
+    let mut room = KEPT_TEXT_BYTES;
+    let job = |&id: &GlobalId| {
+        let is_wanted = graph.as_ref().is_some_and(|graph| has_module_passes || graph.needs_summary(module, id));
+        let size = module.global(id).text_size();
+        let is_kept = is_wanted && size <= room;
+        room -= if is_kept { size } else { 0 };
+        Job { id, is_wanted, is_kept }
+    };
+    let jobs = module.definitions().iter().map(job).collect();
+    let summarize = |worker: &mut Worker<'m>, job: Job| {
+        let mut function =
+            SummarizedFunction { id: job.id, progress: Progress::Unread, local: None, for_module_passes: Vec::new() };
+        if let Some(graph) = graph.as_ref().filter(|_| job.is_wanted) {
+            function.progress = read_and_summarize(worker, graph, &job, &mut function).unwrap_or_else(Progress::Failed);
+        }
+        function
+    };
+    let functions = workers.map(jobs, |job| job.id, summarize);
+    Summarized { graph, functions }
+}
+
+fn read_and_summarize<'m>(
+    worker: &mut Worker<'m>,
+    graph: &CallGraph,
+    job: &Job,
+    function: &mut SummarizedFunction<'m>,
+) -> Result<Progress<'m>, Failure> {
+    let rewrites_left = worker.runner.rewrites_left;
+    let mut body = worker.read(job.id)?;
+    function.for_module_passes = summarize_for_module_passes(worker, &mut body)?;
+    if !is_skipped(&body) {
+        function.local = Some(worker.runner.step("(summaries)", || ipo::summarize(&mut body, graph))?);
+    }
+    let (workspace, suspended) = body.suspend();
+    worker.give_back(workspace);
+    Ok(match job.is_kept {
+        true => Progress::Kept { body: Box::new(suspended), rewrites_left },
+        false => Progress::Released { rewrites_left },
+    })
+}
+
+fn summarize_for_module_passes<'m>(worker: &mut Worker<'m>, body: &mut Body<'m>) -> Result<Vec<AnySummary>, Failure> {
+    let editor = Editor::new(body);
+    let passes = worker.options.pipeline.module_passes();
+    passes.map(|(name, pass)| worker.runner.step(name, || pass.summarize(&editor))).collect()
+}
