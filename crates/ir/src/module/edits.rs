@@ -141,9 +141,8 @@ impl Edits {
     /// # Errors
     /// If both sets define or change one body, header, variable or node. This set is then as it was.
     pub fn merge(&mut self, other: Self) -> std::result::Result<(), Conflict> {
-        let disagrees =
-            |(part, edit): &(&Part, &Box<Edit>)| self.parts.get(part).is_some_and(|own| !own.agrees_with(edit));
-        if let Some(part) = other.parts.iter().filter(disagrees).map(|(part, _)| part).min() {
+        let disagrees = |part: &&Part| self.parts.get(part).is_some_and(|own| !own.agrees_with(&other.parts[part]));
+        if let Some(part) = other.parts.keys().filter(disagrees).min() {
             return Err(part.conflict());
         }
         for (part, edit) in other.parts {
