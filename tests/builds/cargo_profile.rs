@@ -39,6 +39,7 @@ fn a_profile_changes_the_code_or_says_that_it_does_not_match() {
     // These settings change the hashes in symbols, and not the code.
     let renamed = shell.succeed("cargo memopt explain --profile memopt.profile -- --config profile.release.debug=2");
     assert_has(&renamed.stdout, &["usual_fill", " ran "]);
+    shell.run("MEMOPT_USE_PROFILE=memopt.profile cargo memopt build -qr --config profile.release.debug=2");
 
     shell.write("src/main.rs", "fn main() { std::env::vars().for_each(|pair| println!(\"{pair:?}\")) }");
     let other = shell.succeed("MEMOPT_USE_PROFILE=memopt.profile cargo memopt build -qr");

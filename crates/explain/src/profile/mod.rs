@@ -114,6 +114,7 @@ impl Profile {
     fn totals(&self, key @ (name, code): &(String, u64)) -> Option<&Totals> {
         const HASH_LENGTH: usize = "0123456789abcdefE".len();
         self.functions.get(key).or_else(|| {
+            let name = name.trim_end_matches('"');
             let path = name.get(..name.len().checked_sub(HASH_LENGTH)?).filter(|path| path.ends_with("17h"))?;
             let namesakes = self.functions.range((path.to_owned(), 0)..).take_while(|(key, _)| key.0.starts_with(path));
             let mut same = namesakes.filter(|(key, _)| key.1 == *code).map(|(_, totals)| totals);
