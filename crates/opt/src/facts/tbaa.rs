@@ -94,6 +94,16 @@ impl TypeTags {
         Ok(above.map_or(TypeTag::ANY, TypeTag))
     }
 
+    pub fn root(&self, tag: TypeTag) -> TypeTag {
+        TypeTag(self.nodes[tag.0 as usize].root)
+    }
+
+    /// The tag, its parent, and so on up to its root.
+    pub fn ancestors(&self, tag: TypeTag) -> impl Iterator<Item = TypeTag> + '_ {
+        let parent = |tag: &TypeTag| Some(TypeTag(self.nodes[tag.0 as usize].parent)).filter(|parent| parent != tag);
+        std::iter::successors(Some(tag), parent)
+    }
+
     #[inline]
     pub fn may_alias(&self, a: TypeTag, b: TypeTag) -> bool {
         let node = |index: u32| &self.nodes[index as usize];

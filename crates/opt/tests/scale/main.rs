@@ -416,3 +416,14 @@ fn a_pointer_made_from_an_integer_before_its_slot_escapes() {
         (format!("{declarations} define i64 @f(ptr noalias %q, i64 %x) {{ {body} ret i64 %v }}"), [1, n + 3])
     });
 }
+
+#[test]
+fn a_far_fence_before_a_noalias_argument_escapes() {
+    assert_scales(Scope::Function, |n| {
+        let calls = repeat(n, "call void @opaque()");
+        let body =
+            format!("store i64 1, ptr %p  fence seq_cst  {calls} %v = load i64, ptr %p  call void @keep(ptr %p)");
+        let declarations = "declare void @opaque()  declare void @keep(ptr)";
+        (format!("{declarations} define i64 @f(ptr noalias %p) {{ {body} ret i64 %v }}"), [1, 1])
+    });
+}

@@ -1,7 +1,7 @@
 //! Files instructions by what they touch, so that a long query meets only those that may alias it.
 
 use std::cell::OnceCell;
-use std::ops::RangeInclusive;
+use std::ops::{Range, RangeInclusive};
 
 use memopt_cfg::Dominators;
 use memopt_ir::{Function, ModRef, Value};
@@ -9,6 +9,7 @@ use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 
 use super::origin::{ANYTHING, ARGUMENT, AT_RETURN, GLOBAL, Time, UNKNOWN};
+use super::tag_index::TagIndex;
 use super::{Alias, Barrier, Location, Query, RootId};
 use crate::facts::tbaa::TypeTag;
 
@@ -62,8 +63,17 @@ pub(crate) struct Buckets {
     members: FxHashMap<Key, SmallVec<[Member; 2]>>,
     /// The levels of cells that have members.
     levels: SmallVec<[u8; 8]>,
-    /// The loose members in order of time, once a query needs them.
+    views: Views,
+}
+
+/// Other ways into the largest buckets, each made when a query first needs it.
+#[derive(Default)]
+struct Views {
+    loose_tags: OnceCell<TagIndex>,
+    exposed_tags: OnceCell<TagIndex>,
+    /// The loose members in order of time.
     by_time: OnceCell<Vec<Member>>,
+    by_time_tags: OnceCell<TagIndex>,
 }
 
 impl Buckets {
@@ -98,7 +108,7 @@ impl Buckets {
         let root = location.pointer.root;
         let origin = alias.root(root).origin;
         let member = Member { inst, root, ty: location.tags.ty, time: origin.latest_escape_seen(location.time) };
-        self.by_time.take();
+        self.views = Views::default();
         let mut file = |key| self.members.entry(key).or_default().push(member);
         if origin.kinds & ANYTHING != 0 {
             return file(Key::Unanalyzed);
@@ -132,7 +142,7 @@ impl Buckets {
         if origin.kinds & ANYTHING != 0 {
             return false;
         }
-        let count = |key| self.members.get(&key).map_or(0, SmallVec::len);
+        let count = |key| self.filed(key).len();
         let left_out = |key| (count(Key::Root(root)) * HEAVY_SHARE > count(key)).then_some(root);
         let mut add = |filed: Key, key: Key| {
             if count(filed) > 0 {
@@ -183,11 +193,7 @@ impl Buckets {
             && !query.is_delayed
             && let Some(place) = out.iter().position(|&key| key == Key::Loose(ty, None))
         {
-            let by_time = self.by_time.get_or_init(|| {
-                let mut loose = self.members[&Key::Loose(TypeTag::ANY, None)].to_vec();
-                loose.sort_by_key(|member| member.time);
-                loose
-            });
+            let by_time = self.by_time();
             let first = by_time.partition_point(|member| member.time < escape) / SHORTEST_RUN * SHORTEST_RUN;
             if first > 0 {
                 out.remove(place);
@@ -201,23 +207,45 @@ impl Buckets {
 
     /// A bucket's instructions, in the order in which they were filed, or else in that of time. One may come more than
     /// once.
-    pub fn members<'a>(&'a self, alias: &'a Alias<'_>, key: Key) -> impl Iterator<Item = Value> + 'a {
-        let (filed, ty, left_out) = match key {
-            Key::Class(class, left_out) => (Key::Class(class, None), TypeTag::ANY, left_out),
-            Key::Underlying(pointer, left_out) => (Key::Underlying(pointer, None), TypeTag::ANY, left_out),
-            Key::Loose(ty, left_out) => (Key::Loose(TypeTag::ANY, None), ty, left_out),
-            Key::Exposed(ty) => (Key::Exposed(TypeTag::ANY), ty, None),
-            Key::Later(ty, _) => (key, ty, None),
-            _ => (key, TypeTag::ANY, None),
+    pub fn members(&self, alias: &Alias<'_>, key: Key) -> impl Iterator<Item = Value> + use<> {
+        let (types, views) = (&alias.metadata.types, &self.views);
+        let typed = |list: &[Member], index: &OnceCell<TagIndex>, ty, range: Range<usize>| -> Vec<Member> {
+            if ty == TypeTag::ANY {
+                return list[range].to_vec();
+            }
+            let index = index.get_or_init(|| TagIndex::new(types, list.iter().map(|member| member.ty)));
+            index.aliasing(types, ty, range).into_iter().map(|position| list[position as usize]).collect()
         };
-        let members = match (key, self.by_time.get()) {
-            (Key::Later(_, start), Some(all)) => &all[start as usize..end_of_run(start as usize).min(all.len())],
-            _ => self.members.get(&filed).map_or(&[][..], SmallVec::as_slice),
+        let (members, left_out) = match key {
+            Key::Class(class, left_out) => (self.filed(Key::Class(class, None)).to_vec(), left_out),
+            Key::Underlying(pointer, left_out) => (self.filed(Key::Underlying(pointer, None)).to_vec(), left_out),
+            Key::Loose(ty, left_out) => {
+                let all = self.filed(Key::Loose(TypeTag::ANY, None));
+                (typed(all, &views.loose_tags, ty, 0..all.len()), left_out)
+            }
+            Key::Exposed(ty) => {
+                let all = self.filed(Key::Exposed(TypeTag::ANY));
+                (typed(all, &views.exposed_tags, ty, 0..all.len()), None)
+            }
+            Key::Later(ty, start) => {
+                let (all, start) = (self.by_time(), start as usize);
+                (typed(all, &views.by_time_tags, ty, start..end_of_run(start).min(all.len())), None)
+            }
+            _ => (self.filed(key).to_vec(), None),
         };
-        members
-            .iter()
-            .filter(move |member| Some(member.root) != left_out && alias.metadata.types.may_alias(member.ty, ty))
-            .map(|member| member.inst)
+        members.into_iter().filter(move |member| Some(member.root) != left_out).map(|member| member.inst)
+    }
+
+    fn filed(&self, key: Key) -> &[Member] {
+        self.members.get(&key).map_or(&[], SmallVec::as_slice)
+    }
+
+    fn by_time(&self) -> &[Member] {
+        self.views.by_time.get_or_init(|| {
+            let mut loose = self.filed(Key::Loose(TypeTag::ANY, None)).to_vec();
+            loose.sort_by_key(|member| member.time);
+            loose
+        })
     }
 }
 

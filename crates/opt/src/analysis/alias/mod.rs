@@ -10,6 +10,7 @@ mod location;
 mod origin;
 mod pointer;
 mod scopes;
+mod tag_index;
 mod uniform;
 
 use memopt_cfg::{Block, Dominators, Loops};
