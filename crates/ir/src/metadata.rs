@@ -149,6 +149,12 @@ impl<'s> Module<'s> {
         self.metadata.start(node).and_then(|start| self.tuple_at(start)).unwrap_or_default()
     }
 
+    /// The first element of a tuple, without reading the rest.
+    pub fn first_element(&self, node: Metadata) -> Option<MetadataOperand<'s>> {
+        let mut cursor = Cursor::new(self.source, self.metadata.start(node)? + 1);
+        (cursor.eat(b'{') && cursor.peek() != b'}').then(|| operand(&mut cursor).ok())?
+    }
+
     /// The elements of named metadata such as `llvm.module.flags`.
     pub fn named_metadata(&self, name: &str) -> Vec<MetadataOperand<'s>> {
         self.metadata.named.get(name.as_bytes()).and_then(|&start| self.tuple_at(start as usize)).unwrap_or_default()

@@ -120,7 +120,7 @@ impl TypeTags {
 
 /// Whether a type node is clang's for `char`, which it also gives to the members of unions.
 pub(crate) fn is_char(module: &Module<'_>, ty: Metadata) -> bool {
-    matches!(module.tuple(ty).first(), Some(MetadataOperand::String(name)) if name.as_ref() == b"omnipotent char")
+    matches!(module.first_element(ty), Some(MetadataOperand::String(name)) if name.as_ref() == b"omnipotent char")
 }
 
 fn fields_of(module: &Module<'_>, ty: Metadata) -> Option<Fields> {

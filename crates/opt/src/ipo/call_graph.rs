@@ -2,17 +2,27 @@
 
 use memopt_ir::{GlobalFlags, GlobalId, GlobalKind, Linkage, Module};
 
+/// A function that makes more calls than this is not summarized. It nearly always reaches code that may do anything,
+/// and such functions are most of a module's text, which would have to be read twice. Calls are counted and not bytes,
+/// so that debug information makes no difference.
+const MOST_CALLS: u32 = 12;
+/// In a module with no more calls than this, every body can be kept, so all functions are summarized.
+const CALLS_IN_SMALL_MODULE: u32 = 1000;
+
 #[derive(Clone, Default)]
 struct Node {
     /// The defined functions that call it, and that it calls. Each is there once, in the order of the source.
     callers: Vec<GlobalId>,
     callees: Vec<GlobalId>,
     is_address_taken: bool,
+    /// How many calls by name it makes, other than of intrinsics.
+    calls: u32,
 }
 
 pub(crate) struct CallGraph {
     /// By global.
     nodes: Vec<Node>,
+    is_small_module: bool,
 }
 
 impl CallGraph {
@@ -21,6 +31,7 @@ impl CallGraph {
         for &caller in module.definitions() {
             for (named, is_called) in module.mentions(caller) {
                 let global = module.global(named);
+                nodes[caller.index()].calls += u32::from(is_called && !global.is_intrinsic());
                 let node = &mut nodes[named.index()];
                 if !is_called {
                     node.is_address_taken = true;
@@ -38,7 +49,8 @@ impl CallGraph {
             nodes[id.index()].is_address_taken |=
                 module.has_assembly() || module.global(id).flags.any(GlobalFlags::MENTIONED | GlobalFlags::SECTION);
         }
-        Self { nodes }
+        let is_small_module = nodes.iter().map(|node| node.calls).sum::<u32>() <= CALLS_IN_SMALL_MODULE;
+        Self { nodes, is_small_module }
     }
 
     pub fn callers(&self, function: GlobalId) -> &[GlobalId] {
@@ -59,8 +71,10 @@ impl CallGraph {
         module.global(function).linkage == Linkage::Local && !self.nodes[function.index()].is_address_taken
     }
 
-    /// Whether the function's own summary, or what it passes to others, can be of use.
+    /// Whether the function's own summary, or what it passes to others, is likely to be of use.
     pub fn needs_summary(&self, module: &Module<'_>, function: GlobalId) -> bool {
-        self.may_be_called(function) || self.callees(function).iter().any(|&id| self.sees_all_calls(module, id))
+        let is_small = |id: GlobalId| self.is_small_module || self.nodes[id.index()].calls <= MOST_CALLS;
+        let may_gain_noalias = |&id: &GlobalId| self.sees_all_calls(module, id) && is_small(id);
+        is_small(function) && (self.may_be_called(function) || self.callees(function).iter().any(may_gain_noalias))
     }
 }

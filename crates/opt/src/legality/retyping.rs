@@ -2,7 +2,7 @@
 //!
 //! The tags that matter need not be in this function. Its callers and callees may be inlined later, as under LTO.
 
-use memopt_ir::{MetadataKind, MetadataOperand, ModRef, Op, Value};
+use memopt_ir::{MetadataKind, ModRef, Op, Value};
 
 use crate::analysis::alias::Query;
 use crate::analysis::slot::{Role, Slot, Touch};
@@ -38,7 +38,7 @@ pub(crate) fn may_access_with_tags(body: &Body<'_>, inst: Value) -> bool {
 }
 
 fn is_untyped(body: &Body<'_>, access: Value) -> bool {
-    let base_type = |tag| body.module().tuple(tag).first().and_then(MetadataOperand::node).unwrap_or(tag);
+    let base_type = |tag| body.module().first_element(tag).and_then(|base| base.node()).unwrap_or(tag);
     body.metadata(access, MetadataKind::Tbaa).is_none_or(|tag| is_char(body.module(), base_type(tag)))
         && !body.has_metadata(access, MetadataKind::TbaaStruct)
 }

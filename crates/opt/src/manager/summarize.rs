@@ -12,7 +12,7 @@ use crate::legality::control::is_skipped;
 
 /// Bodies are kept for the fourth phase up to this much of their text, and the rest are read again there. Reading
 /// twice costs a fifth more time, and a body takes about four times the memory of its text.
-const KEPT_TEXT_BYTES: usize = 6 << 20;
+const KEPT_TEXT_BYTES: usize = 5 << 20;
 
 pub(super) struct Summarized<'m> {
     /// None if no pass needs to know of other functions.
@@ -102,7 +102,7 @@ fn read_and_summarize<'m>(
     let rewrites_left = worker.runner.rewrites_left;
     let mut body = worker.read(job.id)?;
     function.for_module_passes = summarize_for_module_passes(worker, &mut body)?;
-    if !is_skipped(&body) {
+    if graph.needs_summary(body.module(), job.id) && !is_skipped(&body) {
         function.local = Some(worker.runner.step("(summaries)", || ipo::summarize(&mut body, graph))?);
     }
     let (workspace, suspended) = body.suspend();
