@@ -22,20 +22,19 @@ pub enum Clobber {
 /// [`analyze`](crate::analyze) and [`Pipeline::push`](crate::Pipeline::push) provide one.
 pub struct Editor<'a, 'm> {
     body: &'a mut Body<'m>,
-    is_analyzed: bool,
 }
 
 impl<'m> Deref for Editor<'_, 'm> {
     type Target = Function<'m>;
 
     fn deref(&self) -> &Function<'m> {
-        &self.body.f
+        &self.body
     }
 }
 
 impl<'a, 'm> Editor<'a, 'm> {
     pub(crate) fn new(body: &'a mut Body<'m>) -> Self {
-        Self { body, is_analyzed: false }
+        Self { body }
     }
 
     /// The nearest thing before a load or a store that may write its memory, however far away.
@@ -44,10 +43,7 @@ impl<'a, 'm> Editor<'a, 'm> {
     /// atomic is for the caller to check.
     pub fn clobber(&mut self, access: Value) -> Option<Clobber> {
         let body = &mut *self.body;
-        if !std::mem::replace(&mut self.is_analyzed, true) {
-            body.commit();
-        }
-        if !matches!(body.op(access), Op::Load | Op::Store) || !body.dominators.is_reachable(body.block_of(access)) {
+        if !matches!(body.op(access), Op::Load | Op::Store) || !body.dominators().is_reachable(body.block_of(access)) {
             return None;
         }
         let location = body.location(access);
@@ -78,8 +74,6 @@ impl<'a, 'm> Editor<'a, 'm> {
 
     /// The function, for any other edit. The next query analyzes it all again, so make such edits in batches.
     pub fn function_mut(&mut self) -> &mut Function<'m> {
-        self.is_analyzed = false;
-        self.body.forget_analyses();
-        &mut self.body.f
+        self.body.function_mut()
     }
 }

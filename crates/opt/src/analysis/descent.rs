@@ -2,7 +2,7 @@
 
 use memopt_cfg::Block;
 use memopt_ir::{ModRef, Op, Value};
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 use smallvec::SmallVec;
 
 use super::alias::{Buckets, Key, Location, Query};
@@ -26,19 +26,34 @@ pub(crate) struct Descent {
     buckets: Option<Buckets>,
     /// The accesses of each bucket that has been asked for, or of the whole block.
     lanes: FxHashMap<Option<Key>, Vec<Value>>,
+    leaving: FxHashSet<Value>,
 }
 
 impl Descent {
     pub fn new(body: &Body<'_>, block: Block) -> Self {
         let (mut accesses, mut last_exit, mut last_call) = (Vec::with_capacity(8), None, None);
         for inst in body.insts(block).filter(|&inst| body.op(inst) >= Op::Load) {
-            accesses.extend(body.access(inst).map(|_| inst));
+            accesses.extend(body.has_access(inst).then_some(inst));
             last_exit = visibility::may_leave(body, inst).then_some(inst).or(last_exit);
             last_call = is_real_call(body.program, body, inst).then_some(inst).or(last_call);
         }
         let last_tail_call = last_call.filter(|&call| body.op(call).is_call() && body.call(call).is_tail);
         let last_tail_call = last_tail_call.filter(|&call| body.program.known(body, call) == Known::Nothing);
-        Self { block, accesses, last_exit, last_call, last_tail_call, buckets: None, lanes: FxHashMap::default() }
+        Self {
+            block,
+            accesses,
+            last_exit,
+            last_call,
+            last_tail_call,
+            buckets: None,
+            lanes: FxHashMap::default(),
+            leaving: FxHashSet::default(),
+        }
+    }
+
+    /// Notes that a write will move below the block, and below those that are asked about from now on.
+    pub fn will_leave(&mut self, write: Value) {
+        self.leaving.insert(write);
     }
 
     /// Whether the instruction, which is in the block, runs after a write that is in it or dominates it.
@@ -54,7 +69,7 @@ impl Descent {
     /// Whether a plain store, copy or fill does the same when it runs after all that follows it in the block. It may
     /// also come from above, if no other path enters on the way.
     pub fn is_clear(&mut self, body: &mut Body<'_>, write: Value) -> bool {
-        let parts: SmallVec<[_; 2]> = body.alias.parts(&body.f, &body.dominators, write).into();
+        let parts: SmallVec<[_; 2]> = body.parts(write).into();
         let written = &parts[0].location;
         let is_exposed =
             |exit| self.follows(body, write, exit) && Visibility::of(body, written).is_exposed_by(body, written, exit);
@@ -70,13 +85,13 @@ impl Descent {
         let deadline = body.budget.start_search();
         for key in self.keys(body, &untyped) {
             let lane = self.lanes.entry(key).or_insert_with(|| match self.buckets.as_ref().zip(key) {
-                Some((buckets, key)) => buckets.members(&body.alias, key).collect(),
+                Some((buckets, key)) => buckets.members(body.alias(), key).collect(),
                 None => self.accesses.clone(),
             });
             let mut index = lane.len();
             while let Some(&other) = lane[..index].last() {
                 index -= 1;
-                if body.op(other) == Op::Erased || body.block_of(other) != self.block {
+                if body.op(other) == Op::Erased || body.block_of(other) != self.block || self.leaving.contains(&other) {
                     lane.remove(index);
                     continue;
                 }
@@ -86,8 +101,7 @@ impl Descent {
                 if !body.budget.try_charge(deadline, 1) {
                     return true;
                 }
-                let mut has =
-                    |query, effect| body.alias.mod_ref(&body.f, &body.dominators, other, query, effect) == effect;
+                let mut has = |query, effect| body.mod_ref(other, query, effect) == effect;
                 if has(&untyped, ModRef::WRITE) || is_written && has(&typed, ModRef::READ) {
                     return true;
                 }
@@ -100,10 +114,11 @@ impl Descent {
         let mut keys = Vec::new();
         let is_filed = self.accesses.len() > FEW && {
             let buckets = self.buckets.get_or_insert_with(|| {
-                let present = self.accesses.iter().copied().filter(|&inst| body.f.op(inst) != Op::Erased);
-                Buckets::new(&mut body.alias, &body.f, &body.dominators, present, ModRef::BOTH)
+                let present: Vec<Value> =
+                    self.accesses.iter().copied().filter(|&inst| body.op(inst) != Op::Erased).collect();
+                body.buckets(&present, ModRef::BOTH)
             });
-            buckets.keys(&body.alias, query, &mut keys)
+            buckets.keys(body.alias(), query, &mut keys)
         };
         if is_filed { keys.into_iter().map(Some).collect() } else { SmallVec::from_slice(&[None]) }
     }

@@ -26,7 +26,7 @@ pub(crate) struct CountedExit {
 fn split(body: &mut Body<'_>, value: Value) -> Option<(Value, i64)> {
     if body.types().is_pointer(body.ty(value)) {
         let Pointer { root, offset } = body.pointer(value);
-        return Some((body.alias.root(root).base.filter(|_| body.alias.root(root).step.is_none())?, offset));
+        return Some((body.alias().root(root).base.filter(|_| body.alias().root(root).step.is_none())?, offset));
     }
     match body.op(value) {
         Op::Add => Some((body.operand(value, 0), body.as_signed(body.operand(value, 1))?.try_into().ok()?)),
@@ -46,24 +46,24 @@ pub(crate) fn comparison(f: &Function<'_>, block: Block, target: Block) -> Optio
 impl CountedExit {
     /// The exit at the loop's only latch, or else at its header.
     pub fn of(body: &mut Body<'_>, l: Loop) -> Option<Self> {
-        let header = body.loops.header(l);
+        let header = body.loops().header(l);
         let &[a, b] = body.predecessors(header) else { return None };
-        let (entry, latch) = if body.loops.contains(l, a) { (b, a) } else { (a, b) };
+        let (entry, latch) = if body.loops().contains(l, a) { (b, a) } else { (a, b) };
         [latch, header].into_iter().find_map(|exiting| Self::at(body, l, [entry, exiting, latch]))
     }
 
     fn at(body: &mut Body<'_>, l: Loop, [entry, exiting, latch]: [Block; 3]) -> Option<Self> {
         let &[a, b] = body.successors(exiting) else { return None };
-        let (inside, target) = if body.loops.contains(l, a) { (a, b) } else { (b, a) };
+        let (inside, target) = if body.loops().contains(l, a) { (a, b) } else { (b, a) };
         let (left, predicate, right) = comparison(body, exiting, inside)?;
-        let varies = |value| body.loops.contains(l, body.block_of(value));
+        let varies = |value| body.loops().contains(l, body.block_of(value));
         let (tested, stays_while, bound) =
             if varies(left) { (left, predicate, right) } else { (right, predicate.swapped(), left) };
-        if varies(bound) || body.loops.contains(l, target) || body.loops.innermost(exiting) != Some(l) {
+        if varies(bound) || body.loops().contains(l, target) || body.loops().innermost(exiting) != Some(l) {
             return None;
         }
         let (counter, ahead) = split(body, tested)?;
-        if body.op(counter) != Op::Phi || body.block_of(counter) != body.loops.header(l) {
+        if body.op(counter) != Op::Phi || body.block_of(counter) != body.loops().header(l) {
             return None;
         }
         let (start, next) = (body.incoming(counter, entry)?, body.incoming(counter, latch)?);
@@ -83,7 +83,7 @@ impl CountedExit {
             body.types().is_pointer(body.ty(self.counter)).then_some(())?;
             let (start, bound) = (body.pointer(self.start), body.pointer(self.bound));
             let distance = i128::from(bound.offset) - i128::from(start.offset) - ahead;
-            let is_near = distance.abs() < body.alias.root(start.root).safe_reach().into();
+            let is_near = distance.abs() < body.alias().root(start.root).safe_reach().into();
             let is_exact = start.root == bound.root && self.stays_while == Predicate::NE && distance % step == 0;
             return i64::try_from(distance / step).ok().filter(|&trips| is_exact && is_near && trips >= 0);
         };

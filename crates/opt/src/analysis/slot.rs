@@ -59,7 +59,7 @@ pub(crate) struct Slot {
 
 /// The order of two instructions in reverse post-order.
 pub(crate) fn program_order(body: &Body<'_>, a: Value, b: Value) -> Ordering {
-    let rank = |inst| body.dominators.rpo_index(body.block_of(inst));
+    let rank = |inst| body.dominators().rpo_index(body.block_of(inst));
     rank(a).cmp(&rank(b)).then_with(|| body.comes_before(b, a).cmp(&body.comes_before(a, b)))
 }
 

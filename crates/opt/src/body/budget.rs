@@ -105,6 +105,11 @@ impl Budget {
         Deadline(self.spent + (self.left() / SEARCH_SHARE).max(SHORT_SEARCH))
     }
 
+    /// How many more steps a search may take.
+    pub fn left_until(&self, deadline: Deadline) -> u64 {
+        deadline.0.saturating_sub(self.spent)
+    }
+
     /// Charges steps that a search is about to take. False, with nothing charged, if it must give up instead.
     #[inline]
     pub fn try_charge(&mut self, deadline: Deadline, steps: u64) -> bool {

@@ -20,10 +20,11 @@ impl Body<'_> {
             }
             callees.summaries.insert(call, summary);
         }
-        self.alias.callees = callees;
+        self.alias.any_mut().expect("a body has its alias analysis throughout").callees = callees;
         // A call may now be a use, or no access at all.
-        (self.ssa, self.analyzed_at) = (None, None);
-        self.certainty.take();
+        self.ssa.take();
+        self.drop_alias_facts();
+        self.drop_certainty();
     }
 
     /// Gives a call as much of a summary as attributes can say.

@@ -50,8 +50,17 @@ impl Body<'_> {
         if start == floor || query.location.is_constant {
             return None;
         }
-        let (f, dominators, ssa) = (&self.f, &self.dominators, self.ssa.as_ref().expect("the pass committed"));
-        let oracle = &mut Writers { f, dominators, ssa, alias: &mut self.alias, buckets: &mut self.buckets };
+        self.alias();
+        self.ssa();
+        self.dominators();
+        let (Some(alias), Some(ssa), Some(dominators)) =
+            (self.alias.current_mut(), self.ssa.current(), self.flow.dominators.get())
+        else {
+            unreachable!("they were just computed")
+        };
+        self.has_walked = true;
+        let f = &self.f;
+        let oracle = &mut Writers { f, dominators, ssa, alias, buckets: &mut self.buckets };
         let cx = &mut Context { graph: f, dominators, ssa, oracle };
         let steps_before = self.walker.steps();
         let found = match self.budget.is_spent() {
@@ -88,7 +97,7 @@ impl Body<'_> {
 
     /// Whether what `earlier` read may be read at `start` instead, with the same result, and no new race or fault.
     pub fn may_read_later(&mut self, earlier: Value, start: Access, mut location: Location) -> bool {
-        location.is_constant &= self.alias.is_fixed(self, &location);
+        location.is_constant &= self.alias().is_fixed(self, &location);
         self.clobber(start, &Query::delayed(location, self.block_of(earlier)), self.state_after(earlier)).is_none()
     }
 
@@ -100,7 +109,7 @@ impl Body<'_> {
 
     /// The nearest state, however far up, at which the location may have changed.
     pub fn clobber_anywhere(&mut self, start: Access, mut location: Location) -> Access {
-        let (mut anchor, mut start) = (self.alias.anchor(&location), start);
+        let (mut anchor, mut start) = (self.alias().anchor(&location), start);
         loop {
             if let Some(found) = self.clobber_within(anchor, start, location) {
                 return found;
@@ -110,11 +119,21 @@ impl Body<'_> {
                 return start;
             }
             // Above the anchor, the address may be any that it takes.
-            location = self.alias.without_indices(&location);
-            if self.alias.anchor(&location) == anchor {
+            location = self.alias().without_indices(&location);
+            if self.alias().anchor(&location) == anchor {
                 location.extent = Extent::Anywhere;
             }
-            anchor = self.alias.anchor(&location);
+            anchor = self.alias().anchor(&location);
+        }
+    }
+
+    /// Forgets the walker's answers, and charges for the index if it had one.
+    pub(super) fn drop_walker_caches(&mut self) {
+        if std::mem::take(&mut self.has_walked) {
+            self.walker.reset();
+        }
+        if self.buckets.take().is_some() {
+            self.budget.charge(self.ssa.current().map_or(0, MemorySsa::capacity) as u64);
         }
     }
 

@@ -1,148 +1,175 @@
-//! The edits that MemorySSA or the flow analyses must hear of. They hide the function's own methods of these names.
+//! Edits of instructions. Each is the function's own method of that name, and tells the analyses what it outdates.
 
-use memopt_cfg::{Block, Graph};
-use memopt_ir::{MetadataKind, Op, Position, Type, Value};
-use memopt_memssa::Place;
+use memopt_cfg::Block;
+use memopt_ir::{Flags, Function, MemoryIntrinsic, MetadataKind, Op, Position, Predicate, Type, Value};
+use memopt_memssa::Effect;
 
+use super::memory_ssa::place_of;
 use super::{Body, as_inst};
 use crate::facts::effects::{self, effect_of};
 
-impl Body<'_> {
+impl<'m> Body<'m> {
+    pub fn insert(&mut self, position: Position, op: Op, ty: Type, operands: &[Value]) -> Value {
+        let inst = self.f.insert(position, op, ty, operands);
+        self.added(inst)
+    }
+
+    pub fn insert_typed(&mut self, position: Position, op: Op, ty: Type, element: Type, operands: &[Value]) -> Value {
+        let inst = self.f.insert_typed(position, op, ty, element, operands);
+        self.added(inst)
+    }
+
+    pub fn insert_compare(&mut self, position: Position, predicate: Predicate, left: Value, right: Value) -> Value {
+        self.f.insert_compare(position, predicate, left, right)
+    }
+
+    pub fn insert_phi(&mut self, block: Block, ty: Type, inputs: &[(Value, Block)]) -> Value {
+        self.f.insert_phi(block, ty, inputs)
+    }
+
+    pub fn insert_copy(&mut self, position: Position, original: Value) -> Value {
+        let copy = self.f.insert_copy(position, original);
+        self.added(copy)
+    }
+
+    pub fn insert_memory_intrinsic(
+        &mut self,
+        position: Position,
+        intrinsic: MemoryIntrinsic,
+        operands: [Value; 3],
+        aligns: [u8; 2],
+    ) -> Value {
+        let call = self.f.insert_memory_intrinsic(position, intrinsic, operands, aligns);
+        self.added(call)
+    }
+
+    fn added(&mut self, inst: Value) -> Value {
+        self.comes_or_goes(inst);
+        let program = self.program;
+        self.update_ssa(|ssa, f| {
+            if let Some(effect) = effect_of(program, f, inst) {
+                ssa.insert(as_inst(inst), effect, place_of(ssa, f, inst));
+            }
+        });
+        inst
+    }
+
+    /// Must-execute facts depend on where each instruction is that may not return, or that others may see.
     #[inline]
-    fn note_change(&mut self, inst: Value) {
-        self.calls_changed |= self.op(inst) >= Op::Load && !effects::is_plain_access(self, inst);
+    fn comes_or_goes(&mut self, inst: Value) {
+        let (program, f) = (self.program, &self.f);
+        if self.flow.certainty.get().is_some()
+            && f.op(inst) >= Op::Load
+            && !effects::is_plain_access(f, inst)
+            && (effects::guards_what_follows(program, f, inst) || effects::may_interact(program, f, inst))
+        {
+            self.drop_certainty();
+        }
+    }
+
+    pub fn move_to(&mut self, inst: Value, position: Position) {
+        self.comes_or_goes(inst);
+        self.f.move_to(inst, position);
+        self.update_ssa(|ssa, f| {
+            if let Some(access) = ssa.access(as_inst(inst)) {
+                ssa.move_to(access, place_of(ssa, f, inst));
+            }
+        });
     }
 
     #[inline]
     pub fn erase(&mut self, inst: Value) {
-        self.note_change(inst);
-        if let Some((access, ssa)) = self.access(inst).zip(self.ssa.as_mut()) {
-            ssa.remove(access);
-        }
+        self.comes_or_goes(inst);
+        self.update_ssa(|ssa, _| {
+            if let Some(access) = ssa.access(as_inst(inst)) {
+                ssa.remove(access);
+            }
+        });
         self.f.erase(inst);
     }
 
     #[inline]
     pub fn replace_and_erase(&mut self, old: Value, new: Value) {
-        self.f.replace_uses(old, new);
+        self.replace_uses(old, new);
         self.erase(old);
     }
 
-    pub fn move_to(&mut self, inst: Value, position: Position) {
-        self.note_change(inst);
-        self.f.move_to(inst, position);
-        if let Some(access) = self.access(inst) {
-            let place = self.place_of(inst);
-            self.ssa.as_mut().expect("there is an access").move_to(access, place);
-        }
-    }
-
-    pub fn insert(&mut self, position: Position, op: Op, ty: Type, operands: &[Value]) -> Value {
-        let inst = self.f.insert(position, op, ty, operands);
-        self.adopt(inst)
-    }
-
-    pub fn insert_copy(&mut self, position: Position, original: Value) -> Value {
-        let copy = self.f.insert_copy(position, original);
-        self.adopt(copy)
-    }
-
-    /// Gives a new instruction its access, if it needs one.
-    pub fn adopt(&mut self, inst: Value) -> Value {
-        self.note_change(inst);
-        if let Some(effect) = effect_of(self.program, &self.f, inst).filter(|_| self.ssa.is_some()) {
-            let place = self.place_of(inst);
-            self.ssa.as_mut().expect("it was just checked").insert(as_inst(inst), effect, place);
-        }
-        inst
-    }
-
-    /// Looks both ways, so the cost is the distance to the nearest access or end of the block.
-    fn place_of(&self, inst: Value) -> Place {
-        let (mut above, mut below) = (inst, inst);
-        loop {
-            let Some(next) = self.next(below) else { return Place::End(self.block_of(inst)) };
-            let Some(previous) = self.previous(above) else { return Place::Start(self.block_of(inst)) };
-            if let Some(place) = self.access(next).map(Place::Before).or(self.access(previous).map(Place::After)) {
-                return place;
-            }
-            (above, below) = (previous, next);
-        }
-    }
-
-    /// Notes that edges from the block were changed through the function itself.
-    pub fn edges_changed(&mut self, from: Block) {
-        self.flow_changed = true;
-        if let Some(ssa) = &mut self.ssa {
-            ssa.add_edge(from, from);
-        }
-    }
-
-    fn block_added(&mut self, block: Block) -> Block {
-        self.flow_changed = true;
-        if let Some(ssa) = &mut self.ssa {
-            ssa.add_block(block);
-        }
-        block
-    }
-
-    pub fn add_block(&mut self, after: Block) -> Block {
-        let new = self.f.add_block(after);
-        self.block_added(new)
-    }
-
-    pub fn fold_branch(&mut self, block: Block, target: Block) {
-        // If the branch closes two loops, its hints may be those of the one that goes.
-        let closes_loop = |to: Block| self.dominators.dominates(to, block);
-        if closes_loop(target) && self.successors(block).iter().any(|&to| to != target && closes_loop(to)) {
-            self.f.retain_metadata(self.f.terminator(block), |kind| kind != MetadataKind::Loop);
-        }
-        self.f.fold_branch(block, target);
-        self.edges_changed(block);
-    }
-
-    pub fn merge_into_predecessor(&mut self, block: Block) {
-        let into = self.predecessors(block)[0];
-        self.f.merge_into_predecessor(block);
-        self.flow_changed = true;
-        if let Some(ssa) = &mut self.ssa {
-            ssa.merge_blocks(into, block);
-        }
-    }
-
-    pub fn split_predecessors(&mut self, block: Block, sources: &[Block]) -> Block {
-        let new = self.f.split_predecessors(block, sources);
-        self.block_added(new)
-    }
-
-    /// Makes an instruction, whose result is unused, run only if the condition holds.
-    pub fn guard(&mut self, inst: Value, condition: Value) {
-        let (above, next) = (self.block_of(inst), self.next(inst).expect("it is no terminator"));
-        let below = self.split_block(next);
-        self.f.append_branch(above, None, &[below]);
-        let guarded = self.split_block(inst);
-        self.f.append_branch(above, Some(condition), &[guarded, below]);
-    }
-
-    pub fn split_block(&mut self, first: Value) -> Block {
-        let new = self.f.split_block(first);
-        self.block_added(new);
-        if let Some(ssa) = &mut self.ssa {
-            for inst in self.f.insts(new) {
-                ssa.access(as_inst(inst)).into_iter().for_each(|access| ssa.move_to(access, Place::End(new)));
-            }
-        }
-        new
-    }
-
-    /// The block whose end is on this edge alone. The edge is split if there is none.
-    pub fn block_on_edge(&mut self, from: Block, to: Block) -> Block {
-        if self.is_plain_jump(from) { from } else { self.split_predecessors(to, &[from]) }
-    }
-
-    /// Whether the block ends by jumping to one place, and does nothing else there.
+    /// If `new` was made since the last sweep, it inherits what is known of `old`.
     #[inline]
-    pub fn is_plain_jump(&self, block: Block) -> bool {
-        self.successors(block).len() == 1 && self.op(self.terminator(block)) == Op::Br
+    pub fn replace_uses(&mut self, old: Value, new: Value) {
+        if let Some(alias) = self.alias.current_mut() {
+            // Nothing equals an alloca, so what replaces one is another object.
+            if self.f.op(old) != Op::Alloca {
+                alias.inherit(&self.f, new, old);
+            }
+            for user in self.f.users(old) {
+                let steps = alias.forget(&self.f, user, self.budget.left());
+                self.budget.charge(steps);
+            }
+        }
+        self.f.replace_uses(old, new);
+    }
+
+    #[inline]
+    pub fn set_operand(&mut self, inst: Value, index: usize, value: Value) {
+        self.drop_derived(inst);
+        self.f.set_operand(inst, index, value);
+    }
+
+    pub fn set_incoming(&mut self, phi: Value, inputs: &[(Value, Block)]) {
+        self.drop_derived(phi);
+        self.f.set_incoming(phi, inputs);
+    }
+
+    #[inline]
+    pub fn set_flags(&mut self, inst: Value, flags: Flags) {
+        if flags == self.flags(inst) {
+            return;
+        }
+        self.f.set_flags(inst, flags);
+        if let Some(alias) = self.alias.current_mut().filter(|alias| alias.trusts_flags(inst)) {
+            // What followed from the flags may be false now, so all of it goes, whatever that costs.
+            let steps = alias.forget(&self.f, inst, u64::MAX);
+            self.budget.charge(steps);
+            self.drop_walker_caches();
+        }
+    }
+
+    pub fn set_align(&mut self, inst: Value, align: u8) {
+        self.f.set_align(inst, align);
+    }
+
+    pub fn set_intrinsic_align(&mut self, inst: Value, index: usize, align: u8) {
+        self.edit_promises(inst, |f| f.set_intrinsic_align(inst, index, align));
+    }
+
+    pub fn retain_metadata(&mut self, inst: Value, keep: impl FnMut(MetadataKind) -> bool) {
+        self.edit_promises(inst, |f| f.retain_metadata(inst, keep));
+    }
+
+    pub fn merge_metadata(&mut self, inst: Value, other: Value, keep: impl FnMut(MetadataKind, bool) -> bool) {
+        self.edit_promises(inst, |f| f.merge_metadata(inst, other, keep));
+    }
+
+    pub fn copy_metadata(&mut self, inst: Value, from: Value, choose: impl Fn(MetadataKind) -> bool) {
+        self.edit_promises(inst, |f| f.copy_metadata(inst, from, choose));
+    }
+
+    /// Changes an instruction's metadata or attributes, and drops the answers that may have relied on them.
+    #[inline]
+    fn edit_promises(&mut self, inst: Value, edit: impl FnOnce(&mut Function<'m>)) {
+        let before = self.edit_count();
+        edit(&mut self.f);
+        if self.edit_count() == before {
+            return;
+        }
+        self.drop_derived(inst);
+        if self.has_walked && effect_of(self.program, &self.f, inst) == Some(Effect::Def) {
+            self.drop_walker_caches();
+        }
+        // A branch carries its weights and its loop's hints.
+        if self.op(inst).is_terminator() {
+            self.drop_flow();
+        }
     }
 }

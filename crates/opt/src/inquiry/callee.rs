@@ -141,7 +141,7 @@ impl Inquiry<'_> {
         if is_handed && same_field.is_some() && tag.is_some_and(is_field) {
             return None;
         }
-        Some(match same_field.or_else(|| touches().find(|touch| body.alias.tags_may_alias(touch.tag, tag))) {
+        Some(match same_field.or_else(|| touches().find(|touch| body.tags_may_alias(touch.tag, tag))) {
             None if is_all && !self.program.has_exact_body(callee) => Cause::ReplaceableCall(callee),
             found => Cause::VisibleCall(callee, found.map(|touch| touch.inside)),
         })

@@ -41,7 +41,7 @@ pub(super) fn find(inquiry: &Inquiry<'_>, body: &mut Body<'_>, obstacle: &Obstac
     }
     let effect = if obstacle.blocker_reads { ModRef::READ } else { ModRef::WRITE };
     let (location, part) = conflict(body, obstacle, blocker, effect)?;
-    let (own, other) = (*body.alias.root(location.pointer.root), *body.alias.root(part.location.pointer.root));
+    let (own, other) = (*body.alias().root(location.pointer.root), *body.alias().root(part.location.pointer.root));
     let object = own.origin.object();
     let local = object.filter(|&object| body.op(object).is_instruction());
     let is_call = body.op(blocker).is_call() && AccessKind::of(body.program, body, blocker).is_none();
@@ -57,7 +57,7 @@ pub(super) fn find(inquiry: &Inquiry<'_>, body: &mut Body<'_>, obstacle: &Obstac
         let pointers: Vec<_> = arguments.into_iter().filter(|&value| body.types().is_pointer(body.ty(value))).collect();
         is_handed = pointers.into_iter().any(|pointer| {
             let root = body.pointer(pointer).root;
-            let handed = body.alias.root(root);
+            let handed = body.alias().root(root);
             handed.bottom == own.bottom || local.is_some() && handed.origin.object() == local
         });
         // What is handed to a call is meant to be read by it, and a local to be written too.
@@ -69,7 +69,7 @@ pub(super) fn find(inquiry: &Inquiry<'_>, body: &mut Body<'_>, obstacle: &Obstac
     }
     let other_local = other.origin.object().filter(|&object| body.op(object).is_instruction() && !is_call);
     for (object, origin) in [(local, own.origin), (other_local, other.origin)] {
-        if let Some(object) = object.filter(|_| body.alias.escape(origin) < AT_RETURN) {
+        if let Some(object) = object.filter(|_| body.alias().escape(origin) < AT_RETURN) {
             return Some(Cause::Escaped(first_escape(body, object)));
         }
     }
@@ -86,14 +86,13 @@ pub(super) fn find(inquiry: &Inquiry<'_>, body: &mut Body<'_>, obstacle: &Obstac
 /// A location of the access, and the part of the blocker that may touch it.
 fn conflict(body: &mut Body<'_>, obstacle: &Obstacle, blocker: Value, effect: ModRef) -> Option<(Location, Part)> {
     let (inst, index) = obstacle.contested();
-    let own = body.alias.parts(&body.f, &body.dominators, inst).get(index)?.location;
+    let own = body.parts(inst).get(index)?.location;
     // Stores pass one another only if their addresses differ, whatever their types.
     let is_reordered = !matches!(obstacle.waste, Waste::Reload | Waste::InvariantLoad);
     let location = if is_reordered { own.untyped() } else { own };
     let query = Query { is_delayed: is_reordered, ..Query::new(location, body.entry()) };
-    let others = body.alias.parts(&body.f, &body.dominators, blocker).to_vec();
-    let touches =
-        |part: &Part| part.effect.any(effect) && body.alias.touches(body, &body.dominators, blocker, part, &query);
+    let others = body.parts(blocker).to_vec();
+    let touches = |part: &Part| part.effect.any(effect) && body.touches(blocker, part, &query);
     Some((own, others.into_iter().find(touches)?))
 }
 
@@ -126,5 +125,5 @@ fn first_escape(body: &Body<'_>, object: Value) -> Option<Value> {
             escapes.extend(is_kept.then_some(used.user));
         }
     }
-    escapes.into_iter().min_by_key(|&inst| (body.dominators.rpo_index(body.block_of(inst)), body.offset(inst)))
+    escapes.into_iter().min_by_key(|&inst| (body.dominators().rpo_index(body.block_of(inst)), body.offset(inst)))
 }

@@ -46,12 +46,12 @@ pub(super) struct Costs {
 impl Costs {
     pub fn of(body: &Body<'_>) -> Self {
         let mut costs = Self { by_site: FxHashMap::default(), total: 0.0 };
-        for &block in body.dominators.rpo() {
+        for &block in body.dominators().rpo() {
             for inst in body.insts(block).filter(|&inst| AccessKind::of(body.program, body, inst).is_some()) {
                 let (cost, frequency) =
                     (costs.by_site.entry(body.offset(inst)).or_default(), body.frequency().of(block));
                 cost.frequency += frequency;
-                cost.loop_depth = cost.loop_depth.max(body.loops.block_depth(block));
+                cost.loop_depth = cost.loop_depth.max(body.loops().block_depth(block));
                 costs.total += frequency;
             }
         }

@@ -102,11 +102,9 @@ impl<'m> Inquiry<'m> {
         body: &mut Body<'_>,
     ) -> Result<(Vec<Obstacle>, Vec<(Site, f64)>), Failure> {
         self.optimize(body)?;
-        let (mut obstacles, removed) = self.runner().step("explain", || {
-            original.commit();
-            body.commit();
-            (obstacle::collect(self, body), Costs::of(original).removed_in(&Costs::of(body)))
-        })?;
+        let (mut obstacles, removed) = self
+            .runner()
+            .step("explain", || (obstacle::collect(self, body), Costs::of(original).removed_in(&Costs::of(body))))?;
         versions::consult(self, body, &mut obstacles)?;
         Ok((obstacles, removed))
     }
@@ -128,16 +126,16 @@ impl<'m> Inquiry<'m> {
 
 impl<'m> Case<'m> {
     pub fn original(&self) -> &Function<'m> {
-        &self.original.f
+        &self.original
     }
 
     /// The dominators and loops of the original.
     pub fn flow(&self) -> (&Dominators, &Loops) {
-        (&self.original.dominators, &self.original.loops)
+        (self.original.dominators(), self.original.loops())
     }
 
     pub fn optimized(&self) -> &Function<'m> {
-        &self.body.f
+        &self.body
     }
 
     /// What a [trial](Trials::run) is expected to cost. The unit is the work of optimizing one value of ordinary code.
@@ -153,8 +151,8 @@ impl<'m> Case<'m> {
     /// Takes apart a pointer of the original.
     pub fn address(&mut self, pointer: Value) -> Option<Address> {
         let pointer = self.original.pointer(pointer);
-        let indices = self.original.alias.terms(pointer.root).iter().map(|term| (term.index, term.scale)).collect();
-        Some(Address { base: self.original.alias.root(pointer.root).base?, offset: pointer.offset, indices })
+        let indices = self.original.alias().terms(pointer.root).iter().map(|term| (term.index, term.scale)).collect();
+        Some(Address { base: self.original.alias().root(pointer.root).base?, offset: pointer.offset, indices })
     }
 
     /// The optimized function's blocks in reverse post-order, each with its MemorySSA in LLVM's notation. A phi has no
@@ -166,7 +164,7 @@ impl<'m> Case<'m> {
             let accesses = ssa.phi(block).into_iter().chain(ssa.accesses(block));
             (block, accesses.filter_map(|access| Some((body.inst_of(access), comments.remove(&access)?))).collect())
         };
-        body.dominators.rpo().iter().map(lines).collect()
+        body.dominators().rpo().iter().map(lines).collect()
     }
 }
 

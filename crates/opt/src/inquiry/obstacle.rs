@@ -55,7 +55,7 @@ fn cell(body: &mut Body<'_>, inst: Value) -> Option<(Pointer, Type)> {
 }
 
 pub(super) fn collect(inquiry: &Inquiry<'_>, body: &mut Body<'_>) -> Vec<Obstacle> {
-    let insts: Vec<Value> = body.dominators.rpo().iter().flat_map(|&block| body.insts(block)).collect();
+    let insts: Vec<Value> = body.dominators().rpo().iter().flat_map(|&block| body.insts(block)).collect();
     let mut peers: FxHashMap<_, Vec<Value>> = FxHashMap::default();
     for &inst in &insts {
         if let Some(cell) = cell(body, inst) {
@@ -84,7 +84,7 @@ pub(super) fn collect(inquiry: &Inquiry<'_>, body: &mut Body<'_>) -> Vec<Obstacl
         }
         if obstacle.waste == Waste::OverwrittenStore {
             let post_dominators = post_dominators
-                .get_or_insert_with(|| Dominators::new(&Reversed::new(&body.f, &body.dominators, |_| false)));
+                .get_or_insert_with(|| Dominators::new(&Reversed::new(body.function(), body.dominators(), |_| false)));
             obstacle.partner = overwriter(body, post_dominators, &obstacle);
         }
         if obstacle.waste < Waste::Reload && obstacle.partner.is_none()
@@ -103,7 +103,7 @@ pub(super) fn collect(inquiry: &Inquiry<'_>, body: &mut Body<'_>) -> Vec<Obstacl
 
 /// The next access at a store's address, if it is a store that every path comes to.
 fn overwriter(body: &Body<'_>, post_dominators: &Dominators, obstacle: &Obstacle) -> Option<Value> {
-    let (store, rank) = (obstacle.access, |inst| body.dominators.rpo_index(body.block_of(inst)));
+    let (store, rank) = (obstacle.access, |inst| body.dominators().rpo_index(body.block_of(inst)));
     let is_later = |peer| rank(peer) > rank(store) || rank(peer) == rank(store) && body.comes_before(store, peer);
     let next = *obstacle.peers.get(obstacle.peers.partition_point(|&peer| !is_later(peer)))?;
     (body.op(next) == Op::Store && post_dominators.dominates(body.block_of(next), body.block_of(store))).then_some(next)
@@ -112,8 +112,8 @@ fn overwriter(body: &Body<'_>, post_dominators: &Dominators, obstacle: &Obstacle
 /// Whether the access is to a variable that is declared inside the loop, and so only shares its address between trips.
 fn is_new_on_each_trip(body: &mut Body<'_>, obstacle: &Obstacle) -> bool {
     let (root, block) = (body.location(obstacle.access).pointer.root, body.block_of(obstacle.access));
-    let slot = body.alias.root(root).origin.object().filter(|&object| body.op(object) == Op::Alloca);
-    let depth = |inst| body.loops.common_depth(block, body.block_of(inst));
+    let slot = body.alias().root(root).origin.object().filter(|&object| body.op(object) == Op::Alloca);
+    let depth = |inst| body.loops().common_depth(block, body.block_of(inst));
     let least = depth(obstacle.blocker.unwrap_or(obstacle.access));
     let is_start = |user| body.known(user) == Known::LifetimeStart && depth(user) >= least;
     slot.is_some_and(|slot| body.users(slot).any(is_start))
@@ -123,15 +123,15 @@ fn is_new_on_each_trip(body: &mut Body<'_>, obstacle: &Obstacle) -> bool {
 fn fills_temporary(body: &mut Body<'_>, copy: Value) -> bool {
     body.op(copy) != Op::Erased && {
         let root = body.location(copy).pointer.root;
-        body.alias.root(root).base.is_some_and(|base| body.op(base) == Op::Alloca)
+        body.alias().root(root).base.is_some_and(|base| body.op(base) == Op::Alloca)
     }
 }
 
 /// How often the innermost loop around a block is entered.
 fn entries(body: &Body<'_>, block: Block) -> f64 {
-    let Some(inner) = body.loops.innermost(block) else { return 1.0 };
-    let header = body.loops.header(inner);
-    let outside = body.predecessors(header).iter().filter(|&&from| !body.loops.contains(inner, from));
+    let Some(inner) = body.loops().innermost(block) else { return 1.0 };
+    let header = body.loops().header(inner);
+    let outside = body.predecessors(header).iter().filter(|&&from| !body.loops().contains(inner, from));
     outside.map(|&from| body.frequency().of_edge(from, header)).sum()
 }
 
@@ -143,7 +143,7 @@ fn read(body: &mut Body<'_>, access: Value, kept: Kept) -> Option<Obstacle> {
         AccessKind::Copy | AccessKind::Fill => None,
     };
     let block = body.block_of(access);
-    let in_loop = in_loop.filter(|_| body.loops.innermost(block).is_some());
+    let in_loop = in_loop.filter(|_| body.loops().innermost(block).is_some());
     let mut frequency = body.frequency().of(block);
     let by = |waste, blocker, reads, partner| (waste, Cause::SameType, Some(blocker), reads, partner);
     let alone = |waste, cause| (waste, cause, None, false, None);
@@ -151,7 +151,7 @@ fn read(body: &mut Body<'_>, access: Value, kept: Kept) -> Option<Obstacle> {
         Kept::Rewritten { earlier, writer } => by(Waste::Reload, writer, false, Some(earlier)),
         Kept::RewrittenOnPath { earlier, writer } => {
             // An address that differs from path to path has no one name, and a repeat by a loop is another kind.
-            let rank = |inst| body.dominators.rpo_index(body.block_of(inst));
+            let rank = |inst| body.dominators().rpo_index(body.block_of(inst));
             let is_above = body.op(earlier) != Op::Erased && rank(earlier) < rank(access);
             (is_above && cell(body, earlier) == cell(body, access)).then_some(())?;
             frequency = frequency.min(body.frequency().of(body.block_of(earlier)));
@@ -171,7 +171,7 @@ fn read(body: &mut Body<'_>, access: Value, kept: Kept) -> Option<Obstacle> {
     };
     let is_current = blocker.is_none_or(|blocker| {
         body.op(blocker) != Op::Erased
-            && (waste < Waste::InvariantLoad || body.loops.common_depth(block, body.block_of(blocker)) > 0)
+            && (waste < Waste::InvariantLoad || body.loops().common_depth(block, body.block_of(blocker)) > 0)
     });
     let partner = partner.filter(|&partner| body.op(partner) != Op::Erased);
     let peers = Arc::default();

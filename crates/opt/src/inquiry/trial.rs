@@ -40,8 +40,8 @@ impl<'m> Case<'m> {
         let (obstacle, body, mut found) = (&self.obstacles[index], &mut self.body, Vec::new());
         let is_load = body.op(obstacle.access) == Op::Load;
         for inst in obstacle.blocker.into_iter().flat_map(|blocker| [obstacle.contested().0, blocker]) {
-            for part in body.alias.parts(&body.f, &body.dominators, inst).to_vec() {
-                let object = body.alias.root(part.location.pointer.root).origin.object();
+            for part in body.parts(inst).to_vec() {
+                let object = body.alias().root(part.location.pointer.root).origin.object();
                 let parameter = object.filter(|&object| body.op(object) == Op::Argument).map(Value::index);
                 let is_shared = |&index: &usize| {
                     !body.header().parameters[index].attrs.flags.any(ValueFlags::NOALIAS | ValueFlags::BYVAL)
@@ -69,7 +69,7 @@ impl<'m> Case<'m> {
     }
 
     pub fn trials(&self) -> Trials<'_, 'm> {
-        Trials { inquiry: self.inquiry, f: &self.body.f, obstacles: &self.obstacles, control: OnceLock::new() }
+        Trials { inquiry: self.inquiry, f: &self.body, obstacles: &self.obstacles, control: OnceLock::new() }
     }
 }
 
@@ -123,16 +123,16 @@ fn use_local_copy(body: &mut Body<'_>, obstacle: &Obstacle) -> Option<()> {
     let (start, region) = start_of_copy(body, obstacle)?;
     let address = rebuild_before(body, address, start)?;
     let entry = Position::Start(body.entry());
-    let local = body.f.insert_typed(entry, Op::Alloca, Type::PTR, ty, &[]);
+    let local = body.insert_typed(entry, Op::Alloca, Type::PTR, ty, &[]);
     let copy = |body: &mut Body<'_>, from, to, place| {
         let value = body.insert(Position::Before(place), Op::Load, ty, &[from]);
         let store = body.insert(Position::Before(place), Op::Store, Type::VOID, &[value, to]);
-        [value, store].into_iter().for_each(|inst| body.f.copy_metadata(inst, access, is_type_tag));
+        [value, store].into_iter().for_each(|inst| body.copy_metadata(inst, access, is_type_tag));
     };
     copy(body, address, local, start);
     for &peer in obstacle.peers.iter() {
         let is_inside = match region {
-            Some(region) => body.loops.contains(region, body.block_of(peer)),
+            Some(region) => body.loops().contains(region, body.block_of(peer)),
             None => peer == access || body.op(peer) == Op::Store && body.is_available(address, peer),
         };
         if !is_inside {
@@ -150,8 +150,8 @@ fn use_local_copy(body: &mut Body<'_>, obstacle: &Obstacle) -> Option<()> {
         }
     }
     if let Some(region) = region.filter(|_| obstacle.waste == Waste::StoreInLoop) {
-        let successors = body.loops.blocks(region).iter().flat_map(|&block| body.successors(block));
-        let mut exits: Vec<Block> = successors.copied().filter(|&next| !body.loops.contains(region, next)).collect();
+        let successors = body.loops().blocks(region).iter().flat_map(|&block| body.successors(block));
+        let mut exits: Vec<Block> = successors.copied().filter(|&next| !body.loops().contains(region, next)).collect();
         exits.sort_unstable();
         exits.dedup();
         for exit in exits {
@@ -170,10 +170,10 @@ fn is_type_tag(kind: memopt_ir::MetadataKind) -> bool {
 /// The instruction before which the copy is made, and the loop that uses it.
 fn start_of_copy(body: &Body<'_>, obstacle: &Obstacle) -> Option<(Value, Option<Loop>)> {
     let block = body.block_of(obstacle.access);
-    let above = |block| Some(body.terminator(body.dominators.idom(block)?));
+    let above = |block| Some(body.terminator(body.dominators().idom(block)?));
     if obstacle.waste == Waste::Reload {
         let earlier = obstacle.partner?;
-        let common = body.dominators.common_dominator(block, body.block_of(earlier));
+        let common = body.dominators().common_dominator(block, body.block_of(earlier));
         let start = match body.is_available(earlier, obstacle.access) {
             true => body.next(earlier),
             false if common == block => above(block),
@@ -181,10 +181,10 @@ fn start_of_copy(body: &Body<'_>, obstacle: &Obstacle) -> Option<(Value, Option<
         };
         return Some((start?, None));
     }
-    let inner = body.loops.innermost(block)?;
-    let depth = obstacle.blocker.map(|blocker| body.loops.common_depth(block, body.block_of(blocker)));
-    let region = depth.map_or(inner, |depth| body.loops.ancestor_at_depth(inner, depth));
-    Some((above(body.loops.header(region))?, Some(region)))
+    let inner = body.loops().innermost(block)?;
+    let depth = obstacle.blocker.map(|blocker| body.loops().common_depth(block, body.block_of(blocker)));
+    let region = depth.map_or(inner, |depth| body.loops().ancestor_at_depth(inner, depth));
+    Some((above(body.loops().header(region))?, Some(region)))
 }
 
 /// The address, with as much of its arithmetic repeated before `place` as is needed to have it there.

@@ -22,7 +22,7 @@ fn is_curable(obstacle: &Obstacle) -> bool {
 pub(super) fn consult(inquiry: &Inquiry<'_>, body: &Body<'_>, obstacles: &mut [Obstacle]) -> Result<(), Failure> {
     let Some(pass) = inquiry.versioning.as_ref().filter(|_| obstacles.iter().any(is_curable)) else { return Ok(()) };
     let journal = Journal { refusals: Some(Vec::new()), ..Journal::default() };
-    let mut copy = Body::new(body.f.clone(), body.program, Workspace::new(body.program), journal);
+    let mut copy = Body::new(body.function().clone(), body.program, Workspace::new(body.program), journal);
     inquiry.tell_of_callees(&mut copy)?;
     inquiry.runner().run([pass], &mut copy)?;
     let refusals = copy.journal.refusals.take().unwrap_or_default().into_iter();

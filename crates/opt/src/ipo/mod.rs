@@ -75,10 +75,10 @@ impl Solution {
             let summary = resolver.targets(body, call).and_then(|targets| self.summary_of_all(&targets));
             summarized_calls.extend(summary.map(|summary| (call, summary)));
         }
-        if !summarized_calls.is_empty() && !body.loops.is_empty() {
+        if !summarized_calls.is_empty() && !body.loops().is_empty() {
             let polls = polling::polling_loops(body);
             summarized_calls
-                .retain(|&(call, _)| body.loops.innermost(body.block_of(call)).is_none_or(|l| !polls[l.index()]));
+                .retain(|&(call, _)| body.loops().innermost(body.block_of(call)).is_none_or(|l| !polls[l.index()]));
         }
         let noalias = self.noalias.get(body.id().index()).copied().unwrap_or_default();
         body.learn_of_callees(summarized_calls, noalias);

@@ -18,15 +18,15 @@ const MOST_VALUES: usize = 8;
 
 /// By loop, whether it or a loop around it polls.
 pub(super) fn polling_loops(body: &Body<'_>) -> Vec<bool> {
-    let mut polls = vec![false; body.loops.len()];
-    for &block in body.loops.order() {
-        let Some(l) = body.loops.innermost(block) else { continue };
+    let mut polls = vec![false; body.loops().len()];
+    for &block in body.loops().order() {
+        let Some(l) = body.loops().innermost(block) else { continue };
         let Some(address) = tested_flag(body, l, block) else { continue };
-        let leaves_loop = body.successors(block).iter().any(|&next| !body.loops.contains(l, next));
+        let leaves_loop = body.successors(block).iter().any(|&next| !body.loops().contains(l, next));
         polls[l.index()] |= leaves_loop || body.op(address).is_constant() && is_reset_after(body, block, address);
     }
-    for l in body.loops.iter() {
-        polls[l.index()] |= body.loops.parent(l).is_some_and(|outer| polls[outer.index()]);
+    for l in body.loops().iter() {
+        polls[l.index()] |= body.loops().parent(l).is_some_and(|outer| polls[outer.index()]);
     }
     polls
 }
@@ -34,7 +34,7 @@ pub(super) fn polling_loops(body: &Body<'_>) -> Vec<bool> {
 /// The fixed address whose contents alone decide the branch that ends a block of the loop, if there is one.
 fn tested_flag(body: &Body<'_>, l: Loop, block: Block) -> Option<Value> {
     let branch = Some(body.terminator(block)).filter(|&branch| matches!(body.op(branch), Op::Br | Op::Switch))?;
-    let is_invariant = |value: &Value| !body.loops.contains(l, body.block_of(*value));
+    let is_invariant = |value: &Value| !body.loops().contains(l, body.block_of(*value));
     let mut pending: SmallVec<[Value; MOST_VALUES]> = smallvec![*body.operands(branch).first()?];
     for _ in 0..MOST_VALUES {
         let value = pending.pop()?;

@@ -106,7 +106,7 @@ impl Summarizer<'_, '_> {
     /// effects can be listed.
     fn scan(&mut self) -> Vec<Value> {
         let body = &*self.body;
-        let insts = body.dominators.rpo().iter().flat_map(|&block| body.insts(block));
+        let insts = body.dominators().rpo().iter().flat_map(|&block| body.insts(block));
         let has_effect =
             |&inst: &Value| body.op(inst) >= Op::Load && !matches!(body.op(inst), Op::Br | Op::Switch | Op::Ret);
         let mut listable: Vec<Value> = insts.filter(has_effect).collect();
@@ -200,11 +200,11 @@ impl Summarizer<'_, '_> {
 
     fn scan_loops(&mut self, interacts: bool) {
         let body = &*self.body;
-        let rank = |block| body.dominators.rpo_index(block);
+        let rank = |block| body.dominators().rpo_index(block);
         let is_latch = |&&block: &&Block| body.successors(block).iter().any(|&target| rank(target) <= rank(block));
-        for &latch in body.dominators.rpo().iter().filter(is_latch) {
+        for &latch in body.dominators().rpo().iter().filter(is_latch) {
             self.local.has_loop = true;
-            if interacts || body.loops.in_irreducible_cycle(latch) || !must_progress(body, &body.loops, latch) {
+            if interacts || body.loops().in_irreducible_cycle(latch) || !must_progress(body, body.loops(), latch) {
                 self.local.own.promises = self.local.own.promises.without(FnFlags::WILLRETURN);
                 return;
             }

@@ -25,7 +25,7 @@ pub(crate) const WRITE_BACK_SHARE: f64 = 0.6;
 
 /// Whether to turn arithmetic at a join into a phi.
 pub(crate) fn pays_to_merge(body: &Body<'_>, inst: Value) -> bool {
-    let spare = || body.pressure().spare(&body.loops, body.block_of(inst), Class::of(body, body.ty(inst)));
+    let spare = || body.pressure().spare(body.loops(), body.block_of(inst), Class::of(body, body.ty(inst)));
     is_costly(body, inst) || spare() > SPARE_TO_MERGE
 }
 
@@ -41,7 +41,7 @@ pub(crate) fn is_costly(body: &Body<'_>, inst: Value) -> bool {
 pub(crate) fn pays_to_hoist(body: &mut Body<'_>, inst: Value, left: Loop, preheader: Block, held: i32) -> bool {
     let (block, class) = (body.block_of(inst), Class::of(body, body.ty(inst)));
     let gain = body.frequency().of(block) / body.frequency().of(preheader);
-    let inner = body.loops.innermost(block).expect("it is in a loop");
+    let inner = body.loops().innermost(block).expect("it is in a loop");
     let around = body.pressure().spare_in_loop(left, class) - held;
     let inside = body.pressure().spare_inside(inner, class) - held;
     if body.op(inst) != Op::Load {
@@ -92,7 +92,7 @@ pub(crate) struct Carry {
 impl Carry {
     /// Notes that the value needs a register at the start of a block.
     pub fn through(&mut self, body: &Body<'_>, block: Block, ty: Type) {
-        let (class, loops) = (Class::of(body, ty), &body.loops);
+        let (class, loops) = (Class::of(body, ty), body.loops());
         let spare = match loops.innermost(block).filter(|&l| loops.header(l) == block) {
             Some(l) => body.pressure().spare_inside(l, class),
             None => body.pressure().spare(loops, block, class),

@@ -22,7 +22,7 @@ pub(crate) fn may_change_type(body: &Body<'_>, accesses: &[Value]) -> bool {
 pub(crate) fn is_barrier_for_callee(body: &Body<'_>, slot: &Slot, copies: impl IntoIterator<Item = Value>) -> bool {
     let is_seen_with_tags = |touch: &Touch| {
         touch.role == Role::Passed
-            && match body.alias.callees.get(touch.inst) {
+            && match body.alias().callees.get(touch.inst) {
                 Some(summary) => summary.on(Place::Parameter(touch.operand)).any(|own| own.is_tagged),
                 None => may_access_with_tags(body, touch.inst),
             }
@@ -49,5 +49,5 @@ fn is_untyped(body: &Body<'_>, access: Value) -> bool {
 /// reusing the storage at another type.
 pub(crate) fn holds_back_store(body: &mut Body<'_>, inst: Value, store: &Query) -> bool {
     let query = if body.op(inst) == Op::Load { *store } else { Query { location: store.location.untyped(), ..*store } };
-    body.alias.mod_ref(&body.f, &body.dominators, inst, &query, ModRef::BOTH) != ModRef::NONE
+    body.mod_ref(inst, &query, ModRef::BOTH) != ModRef::NONE
 }

@@ -26,11 +26,11 @@ impl Moves {
     /// Where a location that the analysis gave is now.
     pub fn translate(&self, body: &Body<'_>, mut location: Location) -> Location {
         loop {
-            let root = body.alias.root(location.pointer.root);
+            let root = body.alias().root(location.pointer.root);
             let Some(home) = root.origin.object().and_then(|object| self.0.get(&object)) else { return location };
             location = match location.extent.limit() {
                 Some(_) if root.step.is_none() && root.base == root.origin.object() => {
-                    let pointer = body.alias.advance(home.pointer, location.pointer.offset);
+                    let pointer = body.alias().advance(home.pointer, location.pointer.offset);
                     Location { pointer, extent: location.extent, ..*home }
                 }
                 _ => Location { extent: home.size().map_or(Extent::Anywhere, Extent::AtMost), ..*home },
@@ -40,7 +40,7 @@ impl Moves {
 
     /// The exact place that an address names now.
     pub fn pointer(&self, body: &mut Body<'_>, address: Value) -> Option<Pointer> {
-        let location = body.alias.locate(&body.f, &body.dominators, address, Extent::Exactly(0), Tags::default());
+        let location = body.locate(address, Extent::Exactly(0), Tags::default());
         let location = self.translate(body, location);
         location.size().map(|_| location.pointer)
     }
@@ -57,7 +57,7 @@ pub(crate) struct Owner {
 
 impl Owner {
     pub fn of(body: &Body<'_>, home: &Location) -> Option<Self> {
-        let root = body.alias.root(home.pointer.root);
+        let root = body.alias().root(home.pointer.root);
         let object = root.base.filter(|_| root.step.is_none())?;
         let (room, dies_on_unwind, dies_on_return) = if body.op(object) == Op::Argument {
             let attrs = &body.header().parameters[object.index()].attrs;
@@ -146,7 +146,7 @@ impl Sharing<'_> {
         let header = body.header();
         let is_readable = |attrs: &ValueAttrs| attrs.access.has(ModRef::READ) && attrs.initializes == (0, 0);
         let reads = |kind| header.attrs.memory.on(kind).has(ModRef::READ);
-        match body.alias.root(self.home.pointer.root).origin.object() {
+        match body.alias().root(self.home.pointer.root).origin.object() {
             Some(object) if body.op(object) == Op::Argument => {
                 is_readable(&header.parameters[object.index()].attrs) && reads(Memory::ARGUMENTS)
             }
@@ -187,7 +187,7 @@ impl<'a> Walk<'a, '_> {
     }
 
     fn touches_in(&self, block: Block) -> &'a [Touch] {
-        let (all, rank) = (&self.sharing.slot.touches[..], |block| self.body.dominators.rpo_index(block));
+        let (all, rank) = (&self.sharing.slot.touches[..], |block| self.body.dominators().rpo_index(block));
         let from = &all[all.partition_point(|touch| rank(self.body.block_of(touch.inst)) < rank(block))..];
         &from[..from.partition_point(|touch| self.body.block_of(touch.inst) == block)]
     }
@@ -215,7 +215,7 @@ impl<'a> Walk<'a, '_> {
     fn run(&mut self) -> Option<()> {
         let mut pending: Vec<Block> = self.sharing.slot.accesses().map(|t| self.body.block_of(t.inst)).collect();
         pending.dedup();
-        let earliest = pending.iter().map(|&block| self.body.loops.earliest_reachable(block)).min()?;
+        let earliest = pending.iter().map(|&block| self.body.loops().earliest_reachable(block)).min()?;
         self.find_live_blocks(&pending, earliest)?;
         if self.sharing.owner.is_none() {
             self.find_unproved_reads(&pending, earliest)?;
@@ -230,12 +230,12 @@ impl<'a> Walk<'a, '_> {
                 let (defined, lost) = (old.defined | state.defined & kept, old.lost | state.lost & kept);
                 let new =
                     State { defined, linked: old.linked | state.linked & kept, lost, dirty: old.dirty | state.dirty };
-                let goes_back = self.body.dominators.rpo_index(next) <= self.body.dominators.rpo_index(block);
+                let goes_back = self.body.dominators().rpo_index(next) <= self.body.dominators().rpo_index(block);
                 // A loop that never ends would never reach the link.
                 if goes_back && state.dirty != 0 && !self.is_private(self.body.terminator(block)) {
                     require(
-                        must_progress(self.body, &self.body.loops, block)
-                            && !self.body.loops.in_irreducible_cycle(block),
+                        must_progress(self.body, self.body.loops(), block)
+                            && !self.body.loops().in_irreducible_cycle(block),
                     )?;
                 }
                 if new != old {
@@ -260,7 +260,7 @@ impl<'a> Walk<'a, '_> {
             accessing.iter().copied().filter(|&block| reads_first(self, block) == Some(true)).collect();
         while let Some(block) = pending.pop() {
             self.spend()?;
-            if self.body.dominators.rpo_index(block) >= earliest && self.live_in.insert(block) {
+            if self.body.dominators().rpo_index(block) >= earliest && self.live_in.insert(block) {
                 pending.extend(self.body.predecessors(block).iter().filter(|&&from| reads_first(self, from).is_none()));
             }
         }
@@ -283,7 +283,7 @@ impl<'a> Walk<'a, '_> {
                 continue;
             }
             let sources = self.body.predecessors(block);
-            if self.body.dominators.rpo_index(block) <= earliest
+            if self.body.dominators().rpo_index(block) <= earliest
                 || sources.iter().any(|&from| on_exit(self, from) == Some(false))
             {
                 doubted.push(block);
@@ -387,8 +387,8 @@ impl<'a> Walk<'a, '_> {
 
     /// Whether no other thread can know of the home yet.
     fn is_private(&self, inst: Value) -> bool {
-        let origin = self.body.alias.root(self.sharing.home.pointer.root).origin;
-        self.sharing.owner.is_some() && !self.body.alias.escapes_by(self.body, origin, inst)
+        let origin = self.body.alias().root(self.sharing.home.pointer.root).origin;
+        self.sharing.owner.is_some() && !self.body.alias().escapes_by(self.body, origin, inst)
     }
 
     fn may_be_dirty_at(&self, inst: Value) -> bool {
@@ -400,7 +400,7 @@ impl<'a> Walk<'a, '_> {
                 owner.is_some_and(|owner| owner.dies_on_unwind) && self.is_private(inst)
             }
             _ => {
-                !(body.loops.in_cycle(body.block_of(inst)) && effects::may_interact(body.program, body, inst))
+                !(body.loops().in_cycle(body.block_of(inst)) && effects::may_interact(body.program, body, inst))
                     || self.is_private(inst)
             }
         }
@@ -413,14 +413,14 @@ impl<'a> Walk<'a, '_> {
         let body = &mut *self.body;
         let is_certain = self.sharing.owner.is_some()
             && (effects::is_plain_access(body, inst) || effects::is_plain_bulk(body.program, body, inst));
-        for index in 0..body.alias.parts(&body.f, &body.dominators, inst).len() {
+        for index in 0..body.parts(inst).len() {
             let body = &mut *self.body;
-            let part = body.alias.parts(&body.f, &body.dominators, inst)[index];
+            let part = body.parts(inst)[index];
             let part = Part { location: self.sharing.moves.translate(body, part.location), ..part };
-            let touches = |query| body.alias.touches(&body.f, &body.dominators, inst, &part, query);
+            let touches = |query| body.touches(inst, &part, query);
             let is_barrier = part.barrier != Barrier::None;
             if home.is_constant {
-                effect.may_unmap |= is_barrier && !body.alias.is_fixed(body, &home) && touches(&delayed);
+                effect.may_unmap |= is_barrier && !body.alias().is_fixed(body, &home) && touches(&delayed);
             }
             if !touches(&query) {
                 effect.releases |= is_barrier && !home.is_constant && touches(&delayed);

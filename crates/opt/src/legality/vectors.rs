@@ -14,10 +14,10 @@ const MOST_INSTRUCTIONS: usize = 256;
 ///
 /// A store that is read back two or more trips later lets that many trips run at once. A phi would chain them.
 pub(crate) fn needs_memory_for_vectors(body: &Body<'_>, source: Value, trips: u8, latch: Block) -> bool {
-    let Some(l) = body.loops.innermost(latch).filter(|_| trips >= 2 && body.op(source) == Op::Store) else {
+    let Some(l) = body.loops().innermost(latch).filter(|_| trips >= 2 && body.op(source) == Op::Store) else {
         return false;
     };
-    let (blocks, is_inside) = (body.loops.blocks(l), |block| body.loops.innermost(block) == Some(l));
+    let (blocks, is_inside) = (body.loops().blocks(l), |block| body.loops().innermost(block) == Some(l));
     let is_simple = |(count, inst)| {
         let block = body.block_of(inst);
         count < MOST_INSTRUCTIONS

@@ -66,11 +66,15 @@ impl<'a> Runner<'a> {
         self.lend_limit(pass, &mut body.journal);
         let steps_before = body.walker_steps();
         let result = self.step(pass, || {
-            work(body);
-            body.commit_flow();
+            let edits_before = body.edit_count();
+            body.step_with(|body, work| work(body), work);
+            if body.edit_count() != edits_before {
+                body.remove_unreachable_blocks();
+            }
         });
         self.take_back_limit(&mut body.journal);
         result?;
+        body.count_analyses();
         body.journal.count("steps of clobber queries", body.walker_steps() - steps_before);
         if self.options.verify_each { self.verify(pass, body) } else { Ok(()) }
     }

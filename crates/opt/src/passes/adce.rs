@@ -15,7 +15,6 @@ use crate::rewrite::branches::fold_idle_branches;
 pub(crate) fn run(body: &mut Body<'_>) {
     remove_dead_values(body);
     if fold_idle_branches(body) {
-        body.commit_flow();
         remove_dead_values(body);
     }
 }
@@ -26,7 +25,7 @@ fn remove_dead_values(body: &mut Body<'_>) {
     let writes = local_writes(body);
     let is_local_write: FxHashSet<Value> = writes.values().flatten().copied().collect();
     // Going backwards, nearly every instruction is known to be needed by the time it is met.
-    for &block in body.dominators.rpo().iter().rev() {
+    for &block in body.dominators().rpo().iter().rev() {
         for inst in std::iter::successors(Some(body.terminator(block)), |&inst| body.previous(inst)) {
             let is_optional = || control::is_removable(body.program, body, inst) || is_local_write.contains(&inst);
             if !is_needed[inst.index()] && is_optional() {

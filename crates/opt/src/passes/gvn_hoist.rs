@@ -21,8 +21,8 @@ type Twins = SmallVec<[Value; 2]>;
 
 pub(crate) fn run(body: &mut Body<'_>) {
     let mut hoister = Hoister::default();
-    for index in (0..body.dominators.rpo().len()).rev() {
-        let fork = body.dominators.rpo()[index];
+    for index in (0..body.dominators().rpo().len()).rev() {
+        let fork = body.dominators().rpo()[index];
         if let Some(arms) = arms_of(body, fork) {
             hoister.hoist_from(body, fork, &arms);
         }
@@ -48,7 +48,7 @@ fn arms_of(body: &Body<'_>, fork: Block) -> Option<SmallVec<[Block; 4]>> {
 fn opening<'a>(body: &'a Body<'_>, arm: Block) -> impl Iterator<Item = Value> + 'a {
     let is_movable = |&inst: &Value| match body.op(inst) {
         Op::Load => effects::is_plain_access(body, inst) && !control::is_pinned(body, body.operand(inst, 0)),
-        Op::Call => body.access(inst).is_none() && control::is_function_of_inputs(body.program, body, inst),
+        Op::Call => !body.has_access(inst) && control::is_function_of_inputs(body.program, body, inst),
         op => op.is_arithmetic(),
     };
     let goes_on = |&inst: &Value| {
@@ -74,7 +74,6 @@ struct Hoister {
     /// The group of each instruction that is in one.
     group_of: FxHashMap<Value, usize>,
     states: Vec<State>,
-    is_committed: bool,
 }
 
 impl Hoister {
@@ -155,9 +154,6 @@ impl Hoister {
         if body.op(twins[0]) != Op::Load {
             return true;
         }
-        if !replace(&mut self.is_committed, true) {
-            body.commit();
-        }
         twins.iter().all(|&load| {
             let location = body.location(load);
             body.clobber_within(body.block_of(load), body.state_before(load), location).is_none()
@@ -173,7 +169,6 @@ impl Hoister {
         }
         if body.op(kept) == Op::Load {
             merge::cross_declarations(body, kept);
-            body.alias.refresh(kept);
         }
     }
 }

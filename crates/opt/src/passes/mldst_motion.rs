@@ -17,16 +17,33 @@ use crate::rewrite::dead::Leftovers;
 
 type Arms = SmallVec<[Block; 4]>;
 
+/// Stores to one place, one from each arm.
+struct Merge {
+    stores: SmallVec<[Value; 2]>,
+    pointer: Pointer,
+    needs_phi: bool,
+}
+
 pub(crate) fn run(body: &mut Body<'_>) {
-    let (mut is_committed, mut leftovers) = (false, Leftovers::default());
-    for index in 0..body.dominators.rpo().len() {
-        let join = body.dominators.rpo()[index];
+    let (mut leftovers, mut diamonds) = (Leftovers::default(), Vec::new());
+    for index in 0..body.dominators().rpo().len() {
+        let join = body.dominators().rpo()[index];
         for arms in groups(body, join) {
-            if !std::mem::replace(&mut is_committed, true) {
-                body.commit();
+            let merges = plan(body, &arms);
+            if merges.is_empty() {
+                continue;
             }
-            merge_stores(body, join, &arms, &mut leftovers);
+            // A store in the join may merge again further down. One in a new block cannot, so that block can wait.
+            if arms.len() == body.predecessors(join).len() {
+                apply(body, join, &merges, &mut leftovers);
+            } else {
+                diamonds.push((join, arms, merges));
+            }
         }
+    }
+    for (join, arms, merges) in diamonds {
+        let below = body.split_predecessors(join, &arms);
+        apply(body, below, &merges, &mut leftovers);
     }
     leftovers.sweep(body);
 }
@@ -34,7 +51,8 @@ pub(crate) fn run(body: &mut Body<'_>) {
 /// The sets of predecessors whose stores may meet: all of them, or else the two arms of each diamond.
 fn groups(body: &Body<'_>, join: Block) -> Vec<Arms> {
     let sources = body.predecessors(join);
-    if sources.len() < 2 || sources.iter().any(|&s| body.dominators.rpo_index(s) >= body.dominators.rpo_index(join)) {
+    if sources.len() < 2 || sources.iter().any(|&s| body.dominators().rpo_index(s) >= body.dominators().rpo_index(join))
+    {
         return Vec::new();
     }
     let is_arm = |&block: &Block| body.is_plain_jump(block) && body.insts(block).any(|inst| body.op(inst) == Op::Store);
@@ -50,7 +68,8 @@ fn groups(body: &Body<'_>, join: Block) -> Vec<Arms> {
         .collect()
 }
 
-fn merge_stores(body: &mut Body<'_>, join: Block, arms: &[Block], leftovers: &mut Leftovers) {
+/// The stores that can leave the arms, last first.
+fn plan(body: &mut Body<'_>, arms: &[Block]) -> Vec<Merge> {
     let mut descents: Vec<_> = arms.iter().map(|&arm| Descent::new(body, arm)).collect();
     // The last store of each arm to each place, for as long as no arm has lacked one.
     let mut twins: FxHashMap<(Pointer, Type), SmallVec<[Value; 2]>> = FxHashMap::default();
@@ -66,19 +85,26 @@ fn merge_stores(body: &mut Body<'_>, join: Block, arms: &[Block], leftovers: &mu
             }
         }
     }
-    let mut target = (arms.len() == body.predecessors(join).len()).then_some(join);
-    let (mut phis, mut lowest) = (0, None);
-    for stores in places.iter().map(|place| &twins[place]).filter(|stores| stores.len() == arms.len()) {
-        let differ = stores.iter().any(|&store| body.operand(store, 0) != body.operand(stores[0], 0));
-        if (!differ || placement::pays_to_merge_stores(body, stores, phis))
+    let (mut merges, mut phis) = (Vec::new(), 0);
+    for place in places.iter().filter(|place| twins[place].len() == arms.len()) {
+        let stores = &twins[place];
+        let needs_phi = stores.iter().any(|&store| body.operand(store, 0) != body.operand(stores[0], 0));
+        if (!needs_phi || placement::pays_to_merge_stores(body, stores, phis))
             && stores.iter().zip(&mut descents).all(|(&store, descent)| descent.is_clear(body, store))
             && body.permit("stores merged below a branch", stores[0])
         {
-            let target = *target.get_or_insert_with(|| body.split_predecessors(join, arms));
-            let below = *lowest.get_or_insert_with(|| body.insertion_point(target).expect("jumps enter no pad"));
-            lowest = Some(replace(body, stores, below, differ, leftovers));
-            phis += i32::from(differ);
+            stores.iter().zip(&mut descents).for_each(|(&store, descent)| descent.will_leave(store));
+            merges.push(Merge { stores: stores.clone(), pointer: place.0, needs_phi });
+            phis += i32::from(needs_phi);
         }
+    }
+    merges
+}
+
+fn apply(body: &mut Body<'_>, block: Block, merges: &[Merge], leftovers: &mut Leftovers) {
+    let mut below = body.insertion_point(block).expect("jumps enter no pad");
+    for merge in merges {
+        below = replace(body, merge, below, leftovers);
     }
 }
 
@@ -89,18 +115,18 @@ fn place_of(body: &mut Body<'_>, inst: Value) -> Option<(Pointer, Type)> {
 }
 
 /// Puts one store before `below` in place of these. Returns the first instruction that it takes, phis aside.
-fn replace(body: &mut Body<'_>, stores: &[Value], below: Value, differ: bool, leftovers: &mut Leftovers) -> Value {
+fn replace(body: &mut Body<'_>, merge: &Merge, below: Value, leftovers: &mut Leftovers) -> Value {
+    let stores = &merge.stores;
     let (kept, block, above) = (stores[0], body.block_of(below), body.previous(below));
     let (address, ty) = accessed(body, kept);
-    if differ {
+    if merge.needs_phi {
         let inputs: Vec<_> = stores.iter().map(|&store| (body.operand(store, 0), body.block_of(store))).collect();
         let phi = body.insert_phi(block, ty, &inputs);
         body.set_operand(kept, 0, phi);
     }
     let above = above.or_else(|| body.previous(below));
     if stores.iter().any(|&store| body.operand(store, 1) != address) {
-        let pointer = body.pointer(address);
-        let shared = address::materialize(body, Position::Before(below), pointer);
+        let shared = address::materialize(body, Position::Before(below), merge.pointer);
         body.set_operand(kept, 1, shared);
         leftovers.suspect(address);
     }
@@ -110,6 +136,5 @@ fn replace(body: &mut Body<'_>, stores: &[Value], below: Value, differ: bool, le
     }
     merge::cross_declarations(body, kept);
     body.move_to(kept, Position::Before(below));
-    body.alias.refresh(kept);
     above.map_or(body.first(block), |above| body.next(above)).expect("the store is there")
 }

@@ -19,11 +19,11 @@ fn function_name(body: &Body<'_>) -> String {
 
 /// The nearest state that may change something that the instruction touches.
 fn clobber_of(body: &mut Body<'_>, inst: Value) -> Access {
-    let parts: SmallVec<[Part; 4]> = body.alias.parts(&body.f, &body.dominators, inst).into();
+    let parts: SmallVec<[Part; 4]> = body.parts(inst).into();
     let (start, mut nearest) = (body.state_before(inst), body.ssa().live_on_entry());
     for Part { location, .. } in parts {
         let found = body.clobber_anywhere(start, location);
-        if body.ssa().dominates(&body.dominators, nearest, found) {
+        if body.ssa().dominates(body.dominators(), nearest, found) {
             nearest = found;
         }
     }
@@ -34,11 +34,10 @@ fn clobber_of(body: &mut Body<'_>, inst: Value) -> Access {
 pub(crate) fn describe(body: &mut Body<'_>, walks_defs: bool) -> FxHashMap<Access, String> {
     // What is printed is exact, whatever that costs.
     body.budget.end_pass();
-    body.commit();
     let ssa = body.ssa();
     let in_block = |block| ssa.phi(block).into_iter().chain(ssa.accesses(block));
     let accesses: Vec<Access> =
-        body.blocks().filter(|&block| body.dominators.is_reachable(block)).flat_map(in_block).collect();
+        body.blocks().filter(|&block| body.dominators().is_reachable(block)).flat_map(in_block).collect();
     let states = accesses.iter().filter(|&&access| ssa.kind(access) != AccessKind::Use);
     let mut names: FxHashMap<Access, String> =
         states.zip(1..).map(|(&state, number)| (state, number.to_string())).collect();
@@ -52,7 +51,7 @@ pub(crate) fn describe(body: &mut Body<'_>, walks_defs: bool) -> FxHashMap<Acces
             }
             Some(_) => format!("{} = MemoryDef({})", names[&access], names[&ssa.defining(access)]),
             None => {
-                let sources = body.predecessors(block).iter().filter(|&&source| body.dominators.is_reachable(source));
+                let sources = body.predecessors(block).iter().filter(|&&source| body.dominators().is_reachable(source));
                 let input = |&source| format!("{{{},{}}}", body.spell_block(source), names[&ssa.exit_state(source)]);
                 format!("{} = MemoryPhi({})", names[&access], sources.map(input).collect::<Vec<_>>().join(","))
             }
@@ -71,7 +70,7 @@ pub(crate) fn describe(body: &mut Body<'_>, walks_defs: bool) -> FxHashMap<Acces
 
 fn access_at(body: &Body<'_>, block: Block, inst: Option<Value>) -> Option<Access> {
     match inst {
-        _ if !body.dominators.is_reachable(block) => None,
+        _ if !body.dominators().is_reachable(block) => None,
         Some(inst) => body.access(inst),
         None => body.ssa().phi(block),
     }
@@ -116,8 +115,7 @@ pub(crate) fn dot(body: &mut Body<'_>) {
 
 /// Compares every two addresses that are loaded or stored, and every call with each of them.
 pub(crate) fn alias_results(body: &mut Body<'_>) {
-    body.commit();
-    let blocks = body.blocks().filter(|&block| body.dominators.is_reachable(block));
+    let blocks = body.blocks().filter(|&block| body.dominators().is_reachable(block));
     let insts: Vec<Value> = blocks.flat_map(|block| body.insts(block)).collect();
     let mut places: Vec<(String, Value, Location)> = Vec::new();
     for &inst in &insts {
@@ -138,7 +136,7 @@ pub(crate) fn alias_results(body: &mut Body<'_>) {
             let part = Part { location: *other_location, effect: ModRef::READ, barrier: Barrier::None, argument: None };
             let is_exact = |location: &Location| matches!(location.extent, Extent::Exactly(_));
             let result = match (location.pointer, other_location.pointer) {
-                _ if !body.alias.touches(&body.f, &body.dominators, *other, &part, &query) => "NoAlias",
+                _ if !body.touches(*other, &part, &query) => "NoAlias",
                 (a, b) if a == b => "MustAlias",
                 (a, b) if a.root == b.root && is_exact(location) && is_exact(other_location) => "PartialAlias",
                 _ => "MayAlias",
@@ -147,7 +145,7 @@ pub(crate) fn alias_results(body: &mut Body<'_>) {
         }
         let query = Query { location: Location { tags: Tags::default(), ..*location }, ..query };
         for &call in &calls {
-            let result = match body.alias.mod_ref(&body.f, &body.dominators, call, &query, ModRef::BOTH) {
+            let result = match body.mod_ref(call, &query, ModRef::BOTH) {
                 ModRef::NONE => "NoModRef",
                 ModRef::READ => "Just Ref",
                 ModRef::WRITE => "Just Mod",

@@ -11,17 +11,14 @@ use crate::body::Body;
 use crate::rewrite::branches::{fold_idle_branches, is_empty_jump};
 
 pub(crate) fn run(body: &mut Body<'_>) {
-    if fold_idle_branches(body) {
-        body.commit_flow();
-    }
+    fold_idle_branches(body);
     merge_chains(body);
     bypass_empty_blocks(body);
-    body.commit_flow();
 }
 
 fn merge_chains(body: &mut Body<'_>) {
-    for index in 1..body.dominators.rpo().len() {
-        let block = body.dominators.rpo()[index];
+    let blocks = body.dominators().rpo().to_vec();
+    for &block in &blocks[1..] {
         if let &[source] = body.predecessors(block)
             && body.is_plain_jump(source)
             && !body.is_address_taken(block)
@@ -40,9 +37,9 @@ fn bypass_empty_blocks(body: &mut Body<'_>) {
     let mut targets: FxHashMap<Block, Block> = FxHashMap::default();
     let (mut sources, mut joins, mut edges) = (Vec::new(), Vec::new(), FxHashSet::default());
     let (mut is_listed, mut cycles) = (Vec::new(), FxHashMap::default());
-    for index in (1..body.dominators.rpo().len()).rev() {
-        let block = body.dominators.rpo()[index];
-        if body.is_removed(block) || !can_bypass(body, block) {
+    for index in (1..body.dominators().rpo().len()).rev() {
+        let block = body.dominators().rpo()[index];
+        if !can_bypass(body, block) {
             continue;
         }
         let next = body.successors(block)[0];
@@ -83,18 +80,13 @@ fn bypass_empty_blocks(body: &mut Body<'_>) {
     }
     sources.sort_unstable();
     sources.dedup();
-    for source in sources {
-        let successors = body.successors(source).iter().map(|to| *targets.get(to).unwrap_or(to));
-        let successors: SmallVec<[_; 4]> = successors.collect();
-        body.set_successors(source, &successors);
-        body.edges_changed(source);
-    }
+    body.retarget(&sources, |to| targets.get(&to).copied().unwrap_or(to));
 }
 
 /// The jump that closes a cycle stays, and so does one that carries a loop's hints.
 fn can_bypass(body: &Body<'_>, block: Block) -> bool {
     is_empty_jump(body, block)
-        && body.dominators.rpo_index(body.successors(block)[0]) > body.dominators.rpo_index(block)
+        && body.dominators().rpo_index(body.successors(block)[0]) > body.dominators().rpo_index(block)
         && !body.is_address_taken(block)
         && !body.has_metadata(body.terminator(block), MetadataKind::Loop)
         && body.predecessors(block).iter().all(|&from| matches!(body.op(body.terminator(from)), Op::Br | Op::Switch))
@@ -110,7 +102,7 @@ enum Cycles {
 
 impl Cycles {
     fn started_by(body: &Body<'_>, block: Block) -> Self {
-        let goes_back = |&&from: &&Block| body.dominators.rpo_index(from) >= body.dominators.rpo_index(block);
+        let goes_back = |&&from: &&Block| body.dominators().rpo_index(from) >= body.dominators().rpo_index(block);
         let has_hints = |from| body.has_metadata(body.terminator(from), MetadataKind::Loop);
         let latches = body.predecessors(block).iter().filter(goes_back);
         latches.map(|&from| if has_hints(from) { Self::Hinted } else { Self::Plain }).max().unwrap_or(Self::None)

@@ -8,18 +8,18 @@ use crate::body::Body;
 /// The values that the pointer is computed from: its base, then its indices from the last to the first.
 #[inline]
 pub(crate) fn ingredients<'a>(body: &'a Body<'_>, pointer: Pointer) -> impl Iterator<Item = Value> + 'a {
-    let root = body.alias.root(pointer.root);
-    let steps = std::iter::successors(root.step, |step| body.alias.root(step.0).step);
+    let root = body.alias().root(pointer.root);
+    let steps = std::iter::successors(root.step, |step| body.alias().root(step.0).step);
     root.base.into_iter().chain(steps.map(|step| step.1.index))
 }
 
 /// Adds the arithmetic for a pointer whose ingredients are available at `position`. It has no flags, so it is never
 /// poison unless they are.
 pub(crate) fn materialize(body: &mut Body<'_>, position: Position, pointer: Pointer) -> Value {
-    let root = *body.alias.root(pointer.root);
+    let root = *body.alias().root(pointer.root);
     let current = |body: &Body<'_>, value| body.current(value).expect("the ingredient is available");
     let mut address = current(body, root.base.expect("an access has a base"));
-    for term in body.alias.terms(pointer.root) {
+    for term in body.alias().terms(pointer.root) {
         let index = extend(body, position, current(body, term.index), term.is_unsigned, root.index_bits);
         address = index_by(body, position, address, index, term.scale);
     }

@@ -4,7 +4,7 @@ use memopt_cfg::{Block, Graph};
 use memopt_ir::{MetadataKind, Op};
 
 use super::dead::Leftovers;
-use crate::body::Body;
+use crate::body::{Body, BranchFolder};
 use crate::legality::control;
 
 /// Whether the block does nothing but jump to one place.
@@ -16,11 +16,16 @@ pub(crate) fn is_empty_jump(body: &Body<'_>, block: Block) -> bool {
 /// Folds each branch whose test is constant, or whose arms reach one block with the same values and do nothing on the
 /// way. True if there was one.
 pub(crate) fn fold_idle_branches(body: &mut Body<'_>) -> bool {
+    body.with_branch_folder(fold_in_post_order)
+}
+
+/// A fold may leave its block empty, and so make the branch above it idle.
+fn fold_in_post_order(body: &mut Body<'_>, folder: &mut BranchFolder) {
     // For an empty block, the edge on which control leaves empty blocks behind. In post-order, no cycle is followed.
     let mut exits: Vec<Option<(Block, Block)>> = vec![None; body.block_count()];
-    let (mut leftovers, mut is_changed) = (Leftovers::default(), false);
-    for index in (0..body.dominators.rpo().len()).rev() {
-        let block = body.dominators.rpo()[index];
+    let mut leftovers = Leftovers::default();
+    let blocks = body.dominators().rpo().to_vec();
+    for block in blocks.into_iter().rev() {
         let (branch, exit) = (body.terminator(block), |to: Block| exits[to.index()].unwrap_or((block, to)));
         if let [first, second, ..] = *body.successors(block)
             && exit(first).1 == exit(second).1
@@ -39,15 +44,13 @@ pub(crate) fn fold_idle_branches(body: &mut Body<'_>) -> bool {
             let is_idle = || others.iter().all(|&to| exit(to).1 == join) && others.iter().all(|&to| agrees(exit(to).0));
             let target = control::taken_target(body, block, test).or_else(|| is_idle().then_some(*first));
             if let Some(target) = target.filter(|_| body.permit("branches folded", branch)) {
-                body.fold_branch(block, target);
+                folder.fold(body, block, target);
                 leftovers.suspect(test);
                 leftovers.sweep(body);
-                is_changed = true;
             }
         }
         if is_empty_jump(body, block) {
             exits[block.index()] = Some(exit(body.successors(block)[0]));
         }
     }
-    is_changed
 }

@@ -55,8 +55,8 @@ pub(crate) fn keeps(body: &Body<'_>, writer: Value, value: Value, align: u8) -> 
 /// Whether a fill writes all of a location, whatever its further indices are.
 pub(crate) fn is_within(body: &mut Body<'_>, location: &Location, fill: Value) -> bool {
     let filled = body.location(fill);
-    let (outer, mut inner) = (*body.alias.root(filled.pointer.root), *location);
-    if outer.bottom != body.alias.root(inner.pointer.root).bottom {
+    let (outer, mut inner) = (*body.alias().root(filled.pointer.root), *location);
+    if outer.bottom != body.alias().root(inner.pointer.root).bottom {
         return false;
     }
     let object = outer.base.filter(|_| outer.step.is_none() && filled.pointer.offset == 0);
@@ -65,7 +65,7 @@ pub(crate) fn is_within(body: &mut Body<'_>, location: &Location, fill: Value) -
         return true;
     }
     while inner.pointer.root != filled.pointer.root {
-        let root = body.alias.root(inner.pointer.root);
+        let root = body.alias().root(inner.pointer.root);
         let Some(((parent, _), bounds)) = root.step.zip(root.last_spread.bounds) else { return false };
         inner = inner.spread_over(parent, Some(bounds));
     }
@@ -98,7 +98,7 @@ impl Contents {
                 let offset = location.offset_in(&body.location(writer))?;
                 return effects::is_plain_access(body, writer).then(|| Self::moved_by(body, writer, offset, ty))?;
             }
-            let object = body.alias.newest_object(body, &body.loops, location.pointer.root);
+            let object = body.alias().newest_object(body, body.loops(), location.pointer.root);
             match body.known(writer) {
                 Known::LifetimeStart if object.is_some() && body.program.marked_object(body, writer) == object => {
                     return Some(Self::Constant(body.undef(ty)));
@@ -121,9 +121,9 @@ impl Contents {
                 _ => {
                     let offset = location.offset_in(&body.location(writer))?;
                     let source = body.pointer(body.operand(writer, 1));
-                    let source = body.alias.advance(source, offset as i64);
-                    location = body.alias.location_at(&body.f, source, location.extent, Tags::default());
-                    clobber = body.clobber_within(body.alias.anchor(&location), body.state_before(writer), location);
+                    let source = body.alias().advance(source, offset as i64);
+                    location = body.location_at(source, location.extent, Tags::default());
+                    clobber = body.clobber_within(body.alias().anchor(&location), body.state_before(writer), location);
                 }
             }
         }
@@ -131,7 +131,7 @@ impl Contents {
     }
 
     fn initial(body: &mut Body<'_>, location: &Location, ty: Type) -> Option<Self> {
-        let root = *body.alias.root(location.pointer.root);
+        let root = *body.alias().root(location.pointer.root);
         let base = root.base?;
         if body.op(base) == Op::Alloca {
             let is_fresh =
@@ -172,9 +172,8 @@ impl Contents {
     /// The same for contents of type `ty` that stand for a part of what `load` reads.
     #[inline]
     pub fn materialize_as(&self, body: &mut Body<'_>, position: Position, load: Value, ty: Type) -> Value {
-        let value = match *self {
-            Self::Constant(constant) => return constant,
-            Self::Filled(byte) if ty == Type::I8 => return byte,
+        match *self {
+            Self::Constant(constant) => constant,
             Self::Filled(byte) => repeat_byte(body, position, byte, ty),
             Self::Moved(access, ref coercion) => {
                 match body.op(access) {
@@ -184,8 +183,6 @@ impl Contents {
                 }
                 coercion.apply(body, position, moved_value(body, access))
             }
-        };
-        body.alias.inherit(&body.f, value, load);
-        value
+        }
     }
 }

@@ -4,31 +4,35 @@ use std::cmp::Ordering;
 
 use memopt_ir::{Function, GlobalFlags, GlobalKind, Linkage, Op, Predicate, Type, TypeKind, Value};
 
+use crate::body::Body;
 use crate::facts::effects;
 
 /// What the arithmetic `inst` gives for these operands, if that is a constant or one of them.
 #[inline]
-pub(crate) fn fold(f: &mut Function<'_>, inst: Value, operands: &[Value]) -> Option<Value> {
-    let (op, ty) = (f.op(inst), f.ty(inst));
+pub(crate) fn fold(body: &mut Body<'_>, inst: Value, operands: &[Value]) -> Option<Value> {
+    let (op, ty) = (body.op(inst), body.ty(inst));
     match (op, operands) {
-        (Op::Gep, [base, indices @ ..]) => address(f, inst, *base, indices),
-        (Op::ICmp, &[left, right]) if ty == Type::I1 => compare(f, f.predicate(inst), left, right).map(|is| f.bool(is)),
-        (Op::FCmp, &[left, right]) => {
-            let order = normal_float(f, left)?.partial_cmp(&normal_float(f, right)?)?;
-            Some(f.bool(holds(f.predicate(inst), order)))
+        (Op::Gep, [base, indices @ ..]) => address(body, inst, *base, indices),
+        (Op::ICmp, &[left, right]) if ty == Type::I1 => {
+            compare(body, body.predicate(inst), left, right).map(|is| body.bool(is))
         }
-        (Op::Select, &[condition, yes, no]) => match f.as_unsigned(condition) {
+        (Op::FCmp, &[left, right]) => {
+            let order = normal_float(body, left)?.partial_cmp(&normal_float(body, right)?)?;
+            Some(body.bool(holds(body.predicate(inst), order)))
+        }
+        (Op::Select, &[condition, yes, no]) => match body.as_unsigned(condition) {
             Some(truth) => Some(if truth == 1 { yes } else { no }),
-            None if yes == no || f.op(no) == Op::Poison => Some(yes),
-            None if f.op(yes) == Op::Poison => Some(no),
-            None => {
-                (ty == Type::I1 && (f.as_unsigned(yes), f.as_unsigned(no)) == (Some(1), Some(0))).then_some(condition)
-            }
+            None if yes == no || body.op(no) == Op::Poison => Some(yes),
+            None if body.op(yes) == Op::Poison => Some(no),
+            None => (ty == Type::I1 && (body.as_unsigned(yes), body.as_unsigned(no)) == (Some(1), Some(0)))
+                .then_some(condition),
         },
-        (Op::Freeze, &[value]) => matches!(f.op(value), Op::Int | Op::Float | Op::Zero | Op::Global).then_some(value),
-        (_, &[left, right]) if op.is_binary() => binary(f, op, left, right),
-        (_, &[value]) if op.is_cast() => cast(f, op, value, ty),
-        (Op::ExtractValue | Op::ExtractElement, [whole, ..]) => uniform_member(f, *whole, ty),
+        (Op::Freeze, &[value]) => {
+            matches!(body.op(value), Op::Int | Op::Float | Op::Zero | Op::Global).then_some(value)
+        }
+        (_, &[left, right]) if op.is_binary() => binary(body, op, left, right),
+        (_, &[value]) if op.is_cast() => cast(body, op, value, ty),
+        (Op::ExtractValue | Op::ExtractElement, [whole, ..]) => uniform_member(body, *whole, ty),
         _ => None,
     }
 }
@@ -40,47 +44,47 @@ pub(crate) fn has_constants(f: &Function<'_>, ty: Type) -> bool {
 }
 
 /// Any member of an aggregate or a vector that is the same throughout.
-pub(crate) fn uniform_member(f: &mut Function<'_>, whole: Value, ty: Type) -> Option<Value> {
-    match f.op(whole) {
-        Op::Zero => Some(f.zero(ty)),
-        Op::Undef => Some(f.undef(ty)),
-        Op::Poison => Some(f.poison(ty)),
+pub(crate) fn uniform_member(body: &mut Body<'_>, whole: Value, ty: Type) -> Option<Value> {
+    match body.op(whole) {
+        Op::Zero => Some(body.zero(ty)),
+        Op::Undef => Some(body.undef(ty)),
+        Op::Poison => Some(body.poison(ty)),
         _ => None,
     }
 }
 
 /// What a `getelementptr` gives for these operands, if that is its base or a constant.
 #[inline(always)]
-pub(super) fn address(f: &mut Function<'_>, gep: Value, base: Value, indices: &[Value]) -> Option<Value> {
-    if f.ty(base) != f.ty(gep) {
+pub(super) fn address(body: &mut Body<'_>, gep: Value, base: Value, indices: &[Value]) -> Option<Value> {
+    if body.ty(base) != body.ty(gep) {
         return None;
     }
-    if indices.iter().rev().all(|&index| f.as_unsigned(index) == Some(0)) {
+    if indices.iter().rev().all(|&index| body.as_unsigned(index) == Some(0)) {
         return Some(base);
     }
-    let (global, offset) = f.as_global_offset(base)?;
-    let offset = offset.checked_add(f.constant_offset(f.element_type(gep), indices)?)?;
-    i32::try_from(offset).is_ok().then(|| f.global_offset(global, offset))
+    let (global, offset) = body.as_global_offset(base)?;
+    let offset = offset.checked_add(body.constant_offset(body.element_type(gep), indices)?)?;
+    i32::try_from(offset).is_ok().then(|| body.global_offset(global, offset))
 }
 
 #[inline]
-pub(crate) fn binary(f: &mut Function<'_>, op: Op, left: Value, right: Value) -> Option<Value> {
-    let ty = f.ty(left);
-    if !f.op(left).is_constant() && !f.op(right).is_constant() && left != right {
+pub(crate) fn binary(body: &mut Body<'_>, op: Op, left: Value, right: Value) -> Option<Value> {
+    let ty = body.ty(left);
+    if !body.op(left).is_constant() && !body.op(right).is_constant() && left != right {
         return None;
     }
-    if f.op(left) == Op::Poison || f.op(right) == Op::Poison {
-        return Some(f.poison(ty));
+    if body.op(left) == Op::Poison || body.op(right) == Op::Poison {
+        return Some(body.poison(ty));
     }
     if !op.is_integer_binary() {
-        return float_binary(f, op, left, right);
+        return float_binary(body, op, left, right);
     }
-    let bits = f.types().int_bits(ty).filter(|&bits| bits <= 128)?;
-    let (left, right) = if op.is_commutative() && f.op(left) == Op::Int { (right, left) } else { (left, right) };
-    if let (Some(a), Some(b)) = (f.as_unsigned(left), f.as_unsigned(right)) {
-        let (signed_a, signed_b) = (f.as_signed(left)?, f.as_signed(right)?);
+    let bits = body.types().int_bits(ty).filter(|&bits| bits <= 128)?;
+    let (left, right) = if op.is_commutative() && body.op(left) == Op::Int { (right, left) } else { (left, right) };
+    if let (Some(a), Some(b)) = (body.as_unsigned(left), body.as_unsigned(right)) {
+        let (signed_a, signed_b) = (body.as_signed(left)?, body.as_signed(right)?);
         let result = match op {
-            Op::Shl | Op::LShr | Op::AShr if b >= bits.into() => return Some(f.poison(ty)),
+            Op::Shl | Op::LShr | Op::AShr if b >= bits.into() => return Some(body.poison(ty)),
             Op::Add => a.wrapping_add(b),
             Op::Sub => a.wrapping_sub(b),
             Op::Mul => a.wrapping_mul(b),
@@ -95,16 +99,16 @@ pub(crate) fn binary(f: &mut Function<'_>, op: Op, left: Value, right: Value) ->
             Op::Or => a | b,
             _ => a ^ b,
         };
-        return Some(f.int(ty, result));
+        return Some(body.int(ty, result));
     }
-    match (op, f.as_signed(right)) {
+    match (op, body.as_signed(right)) {
         (Op::And | Op::Or, _) if left == right => Some(left),
-        (Op::Sub | Op::Xor, _) if left == right => Some(f.zero(ty)),
+        (Op::Sub | Op::Xor, _) if left == right => Some(body.zero(ty)),
         (Op::Add | Op::Sub | Op::Or | Op::Xor | Op::Shl | Op::LShr | Op::AShr, Some(0)) => Some(left),
         (Op::Mul | Op::UDiv | Op::SDiv, Some(1)) | (Op::And, Some(-1)) => Some(left),
         (Op::Mul | Op::And, Some(0)) | (Op::Or, Some(-1)) => Some(right),
-        (Op::URem | Op::SRem, Some(1)) => Some(f.zero(ty)),
-        (Op::Shl | Op::LShr | Op::AShr, _) if f.as_unsigned(left) == Some(0) => Some(left),
+        (Op::URem | Op::SRem, Some(1)) => Some(body.zero(ty)),
+        (Op::Shl | Op::LShr | Op::AShr, _) if body.as_unsigned(left) == Some(0) => Some(left),
         _ => None,
     }
 }
@@ -119,17 +123,17 @@ fn normal_float(f: &Function<'_>, value: Value) -> Option<f64> {
     }
 }
 
-fn float(f: &mut Function<'_>, ty: Type, number: f64) -> Option<Value> {
+fn float(body: &mut Body<'_>, ty: Type, number: f64) -> Option<Value> {
     let bits = match ty {
         Type::FLOAT => (number as f32).to_bits().into(),
         Type::DOUBLE => number.to_bits().into(),
         _ => return None,
     };
-    f.with_bits(ty, bits).filter(|&value| normal_float(f, value).is_some())
+    body.with_bits(ty, bits).filter(|&value| normal_float(body, value).is_some())
 }
 
-fn float_binary(f: &mut Function<'_>, op: Op, left: Value, right: Value) -> Option<Value> {
-    let (a, b) = (normal_float(f, left)?, normal_float(f, right)?);
+fn float_binary(body: &mut Body<'_>, op: Op, left: Value, right: Value) -> Option<Value> {
+    let (a, b) = (normal_float(body, left)?, normal_float(body, right)?);
     // A double has over twice the digits of a float, so rounding twice does no harm.
     let result = match op {
         Op::FAdd => a + b,
@@ -138,26 +142,26 @@ fn float_binary(f: &mut Function<'_>, op: Op, left: Value, right: Value) -> Opti
         Op::FDiv => a / b,
         _ => return None,
     };
-    float(f, f.ty(left), result)
+    float(body, body.ty(left), result)
 }
 
 #[inline]
-pub(crate) fn cast(f: &mut Function<'_>, op: Op, value: Value, ty: Type) -> Option<Value> {
-    if f.ty(value) == ty {
+pub(crate) fn cast(body: &mut Body<'_>, op: Op, value: Value, ty: Type) -> Option<Value> {
+    if body.ty(value) == ty {
         return Some(value);
     }
-    match (op, f.op(value)) {
-        _ if !has_constants(f, ty) => None,
-        (_, Op::Poison) => Some(f.poison(ty)),
-        (Op::Trunc | Op::BitCast, Op::Undef) => Some(f.undef(ty)),
-        (Op::Trunc | Op::ZExt, Op::Int) => f.with_bits(ty, f.as_unsigned(value)?),
-        (Op::SExt, Op::Int) => f.with_bits(ty, f.as_signed(value)? as u128),
-        (Op::BitCast, Op::Int | Op::Float | Op::Zero) => f.with_bits(ty, f.as_bits(value)?),
-        (Op::PtrToInt, Op::Zero) if f.ty(value) == Type::PTR => Some(f.zero(ty)),
-        (Op::IntToPtr, Op::Int) if ty == Type::PTR && f.as_unsigned(value) == Some(0) => Some(f.zero(ty)),
-        (Op::SiToFp, Op::Int) => float(f, ty, i32::try_from(f.as_signed(value)?).ok()?.into()),
-        (Op::UiToFp, Op::Int) => float(f, ty, u32::try_from(f.as_unsigned(value)?).ok()?.into()),
-        (Op::FpExt | Op::FpTrunc, Op::Float) => float(f, ty, normal_float(f, value)?),
+    match (op, body.op(value)) {
+        _ if !has_constants(body, ty) => None,
+        (_, Op::Poison) => Some(body.poison(ty)),
+        (Op::Trunc | Op::BitCast, Op::Undef) => Some(body.undef(ty)),
+        (Op::Trunc | Op::ZExt, Op::Int) => body.with_bits(ty, body.as_unsigned(value)?),
+        (Op::SExt, Op::Int) => body.with_bits(ty, body.as_signed(value)? as u128),
+        (Op::BitCast, Op::Int | Op::Float | Op::Zero) => body.with_bits(ty, body.as_bits(value)?),
+        (Op::PtrToInt, Op::Zero) if body.ty(value) == Type::PTR => Some(body.zero(ty)),
+        (Op::IntToPtr, Op::Int) if ty == Type::PTR && body.as_unsigned(value) == Some(0) => Some(body.zero(ty)),
+        (Op::SiToFp, Op::Int) => float(body, ty, i32::try_from(body.as_signed(value)?).ok()?.into()),
+        (Op::UiToFp, Op::Int) => float(body, ty, u32::try_from(body.as_unsigned(value)?).ok()?.into()),
+        (Op::FpExt | Op::FpTrunc, Op::Float) => float(body, ty, normal_float(body, value)?),
         _ => None,
     }
 }

@@ -7,6 +7,7 @@ pub(crate) mod contents;
 pub(crate) mod dead;
 pub(crate) mod fold;
 pub(crate) mod lift;
+pub(crate) mod preheaders;
 pub(crate) mod reaching;
 pub(crate) mod register;
 pub(crate) mod simplify;

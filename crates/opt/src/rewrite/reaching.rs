@@ -12,17 +12,21 @@ pub(crate) fn place_phis(
     body: &mut Body<'_>,
     defs: impl IntoIterator<Item = Block>,
     deadline: Deadline,
-    mut matters: impl FnMut(&Dominators, &memopt_cfg::Loops, Block) -> bool,
+    mut matters: impl FnMut(&Body<'_>, Block) -> bool,
 ) -> Option<Variable> {
-    let Body { dominators, frontiers, loops, budget, .. } = body;
-    let mut is_complete = true;
-    let variable = Variable::pruned(dominators, frontiers, defs, |block| {
-        matters(dominators, loops, block) && {
-            is_complete = is_complete && budget.try_charge(deadline, STEPS_PER_PHI);
-            is_complete
-        }
+    let affordable = body.budget.left_until(deadline) / STEPS_PER_PHI;
+    let mut wanted = 0;
+    let variable = body.variable(defs, |block| {
+        let is_wanted = matters(body, block);
+        wanted += u64::from(is_wanted);
+        is_wanted && wanted <= affordable
     });
-    is_complete.then_some(variable)
+    body.budget.charge(wanted.min(affordable) * STEPS_PER_PHI);
+    if wanted > affordable {
+        body.budget.give_up();
+        return None;
+    }
+    Some(variable)
 }
 
 /// Which definition reaches each block.
@@ -39,11 +43,11 @@ pub(crate) struct ReachingDefs {
 impl ReachingDefs {
     /// None, here and from each query, if the deadline passes.
     pub fn new(body: &mut Body<'_>, defs: impl Iterator<Item = Block> + Clone, deadline: Deadline) -> Option<Self> {
-        let first = defs.clone().min_by_key(|&block| body.dominators.preorder_index(block));
-        let top = first.filter(|&first| defs.clone().all(|block| body.dominators.dominates(first, block)));
+        let first = defs.clone().min_by_key(|&block| body.dominators().preorder_index(block));
+        let top = first.filter(|&first| defs.clone().all(|block| body.dominators().dominates(first, block)));
         let mut is_pruned = false;
-        let variable = place_phis(body, defs.clone(), deadline, |dominators, _, block| {
-            let is_below = top.is_none_or(|top| dominators.strictly_dominates(top, block));
+        let variable = place_phis(body, defs.clone(), deadline, |body, block| {
+            let is_below = top.is_none_or(|top| body.dominators().strictly_dominates(top, block));
             is_pruned |= !is_below;
             is_below
         })?;
@@ -65,10 +69,10 @@ impl ReachingDefs {
         block: Block,
         ask: impl Fn(&Variable, &Dominators, Block) -> Reaching,
     ) -> Option<Reaching> {
-        let reaching = ask(&self.variable, &body.dominators, block);
+        let reaching = ask(&self.variable, body.dominators(), block);
         // Only a point that the top definition does not dominate seems to have none.
         let Some(defs) = self.pruned_defs.take_if(|_| reaching == Reaching::Undefined) else { return Some(reaching) };
-        self.variable = place_phis(body, defs, self.deadline, |_, _, _| true)?;
-        Some(ask(&self.variable, &body.dominators, block))
+        self.variable = place_phis(body, defs, self.deadline, |_, _| true)?;
+        Some(ask(&self.variable, body.dominators(), block))
     }
 }

@@ -10,7 +10,7 @@ use crate::body::{Body, Deadline};
 
 const NO_DEADLINE: &str = "a register has no deadline";
 
-/// One variable. The flow analyses must be up to date while it is in use.
+/// One variable. No edge may change while it is in use.
 pub(crate) struct Register {
     defs: ReachingDefs,
     ty: Type,

@@ -8,30 +8,31 @@ use smallvec::SmallVec;
 
 use super::fold::{self, fold, holds};
 use crate::analysis::range;
+use crate::body::Body;
 
 /// A constant, or a value computed earlier, that can replace the arithmetic `inst`.
 #[inline]
-pub(crate) fn simplify(f: &mut Function<'_>, inst: Value) -> Option<Value> {
-    match *f.operands(inst) {
-        [only] => with_operands(f, inst, &[only]),
-        [base, index] if f.op(inst) == Op::Gep => fold::address(f, inst, base, &[index]),
-        [left, right] => with_operands(f, inst, &[left, right]),
+pub(crate) fn simplify(body: &mut Body<'_>, inst: Value) -> Option<Value> {
+    match *body.operands(inst) {
+        [only] => with_operands(body, inst, &[only]),
+        [base, index] if body.op(inst) == Op::Gep => fold::address(body, inst, base, &[index]),
+        [left, right] => with_operands(body, inst, &[left, right]),
         ref operands => {
             let operands = SmallVec::<[Value; 4]>::from_slice(operands);
-            with_operands(f, inst, &operands)
+            with_operands(body, inst, &operands)
         }
     }
 }
 
-fn with_operands(f: &mut Function<'_>, inst: Value, operands: &[Value]) -> Option<Value> {
-    fold(f, inst, operands).or_else(|| match (f.op(inst), operands) {
+fn with_operands(body: &mut Body<'_>, inst: Value, operands: &[Value]) -> Option<Value> {
+    fold(body, inst, operands).or_else(|| match (body.op(inst), operands) {
         (Op::Gep, _) => None,
-        (Op::ICmp, &[left, right]) => comparison(f, inst, left, right),
-        (Op::ExtractValue | Op::ExtractElement, [whole, indices @ ..]) => inserted_member(f, *whole, indices),
-        (Op::Freeze, &[value]) => (f.op(value) == Op::Freeze).then_some(value),
-        (op, &[value]) if op.is_cast() => undone_cast(f, inst, value),
-        (op, &[left, right]) if op.is_integer_binary() => undone_operation(f, op, left, right)
-            .or_else(|| undone_operation(f, op, right, left).filter(|_| op.is_commutative())),
+        (Op::ICmp, &[left, right]) => comparison(body, inst, left, right),
+        (Op::ExtractValue | Op::ExtractElement, [whole, indices @ ..]) => inserted_member(body, *whole, indices),
+        (Op::Freeze, &[value]) => (body.op(value) == Op::Freeze).then_some(value),
+        (op, &[value]) if op.is_cast() => undone_cast(body, inst, value),
+        (op, &[left, right]) if op.is_integer_binary() => undone_operation(body, op, left, right)
+            .or_else(|| undone_operation(body, op, right, left).filter(|_| op.is_commutative())),
         _ => None,
     })
 }
@@ -107,15 +108,15 @@ fn inserted_member(f: &Function<'_>, mut whole: Value, indices: &[Value]) -> Opt
 }
 
 #[inline]
-fn comparison(f: &mut Function<'_>, inst: Value, left: Value, right: Value) -> Option<Value> {
-    let predicate = f.predicate(inst);
+fn comparison(body: &mut Body<'_>, inst: Value, left: Value, right: Value) -> Option<Value> {
+    let predicate = body.predicate(inst);
     let is_signed = predicate.has(Predicate::SIGNED);
-    let constant = if is_signed { f.as_signed(right)? } else { i128::try_from(f.as_unsigned(right)?).ok()? };
-    let bit = if f.op(left) == Op::ZExt { f.operand(left, 0) } else { left };
-    if f.ty(bit) == Type::I1 && matches!((predicate, constant), (Predicate::NE, 0) | (Predicate::EQ, 1)) {
+    let constant = if is_signed { body.as_signed(right)? } else { i128::try_from(body.as_unsigned(right)?).ok()? };
+    let bit = if body.op(left) == Op::ZExt { body.operand(left, 0) } else { left };
+    if body.ty(bit) == Type::I1 && matches!((predicate, constant), (Predicate::NE, 0) | (Predicate::EQ, 1)) {
         return Some(bit);
     }
-    let (least, most) = range::bounds(f, left, is_signed)?;
+    let (least, most) = range::bounds(body, left, is_signed)?;
     let possible = [
         (least < constant, Ordering::Less),
         ((least..=most).contains(&constant), Ordering::Equal),
@@ -123,5 +124,5 @@ fn comparison(f: &mut Function<'_>, inst: Value, left: Value, right: Value) -> O
     ];
     let mut outcomes = possible.into_iter().filter(|outcome| outcome.0).map(|outcome| holds(predicate, outcome.1));
     let first = outcomes.next()?;
-    outcomes.all(|other| other == first).then(|| f.bool(first))
+    outcomes.all(|other| other == first).then(|| body.bool(first))
 }

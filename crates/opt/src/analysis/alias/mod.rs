@@ -123,13 +123,32 @@ impl<'m> Alias<'m> {
         }
     }
 
-    /// Forgets what was derived from the instruction's operands and metadata, which may have changed.
+    /// Forgets what was derived from the instruction's operands, flags and metadata, and in turn from that. Only values
+    /// that had an answer are followed, and no more once `most_steps` uses were. Returns how many were.
     #[inline]
-    pub fn refresh(&mut self, inst: Value) {
-        self.pointers.refresh(inst);
+    pub fn forget(&mut self, f: &Function<'m>, inst: Value, most_steps: u64) -> u64 {
+        if !self.forget_own(inst) {
+            return 0;
+        }
+        let (mut changed, mut steps) = (SmallVec::<[Value; 8]>::from_slice(&[inst]), 0);
+        while let Some(value) = changed.pop().filter(|_| steps < most_steps) {
+            for user in f.users(value) {
+                steps += 1;
+                if self.forget_own(user) {
+                    changed.push(user);
+                }
+            }
+        }
+        steps
+    }
+
+    /// Returns whether its users' answers may have been derived from what went.
+    #[inline]
+    fn forget_own(&mut self, inst: Value) -> bool {
         if let Some(range) = self.part_ranges.get_mut(inst.index()) {
             *range = (0, 0);
         }
+        self.pointers.forget(inst)
     }
 
     /// Lets a value made since the analysis have the facts of an equal one.
@@ -137,7 +156,7 @@ impl<'m> Alias<'m> {
         self.origins.inherit(f, new, old);
     }
 
-    /// Whether some answer depends on the instruction's flags, so that they must stay until the next analysis.
+    /// Whether some answer depends on the instruction's flags, so that a `Location` at hand is true only while they stay.
     #[inline]
     pub fn trusts_flags(&self, inst: Value) -> bool {
         self.pointers.trusted.get(inst.index()) == Some(&true)

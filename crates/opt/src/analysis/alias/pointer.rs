@@ -112,8 +112,10 @@ pub(super) struct Pointers {
     roots: Vec<Root>,
     by_value: Vec<Pointer>,
     by_step: FxHashMap<(RootId, Term), RootId>,
-    /// By index, whether it is unsigned, and the width that it is extended to.
-    long_chains: FxHashMap<(Value, bool, u32), (Term, i64)>,
+    /// By index and whether it is unsigned: the width that it was extended to, and what it then was.
+    long_chains: FxHashMap<(Value, bool), (u32, Term, i64)>,
+    /// By value, whether it was looked at as an index.
+    is_linearized: Vec<bool>,
     /// The indices of the latest chain, each with the scale and the constant that lead to it from the next.
     chain: Vec<(Term, i64)>,
     /// By value, whether some answer depends on its flags.
@@ -139,6 +141,8 @@ impl Pointers {
         self.by_value.resize(value_count, UNSET);
         recycle(&mut self.by_step, value_count / 8);
         recycle(&mut self.long_chains, 0);
+        self.is_linearized.clear();
+        self.is_linearized.resize(value_count, false);
         self.trusted.clear();
         self.trusted.resize(value_count, false);
         self.uniform.reset(value_count);
@@ -177,14 +181,20 @@ impl Pointers {
         &self.roots[id.0 as usize]
     }
 
-    /// Forgets what was derived from an instruction's operands, which may have been simplified since.
+    /// Forgets how a pointer or an index was split, and returns whether it had been. A base keeps its root.
     #[inline]
-    pub fn refresh(&mut self, inst: Value) {
-        if let Some(known) = self.by_value.get_mut(inst.index())
-            && self.roots.get(known.root.0 as usize).is_some_and(|root| root.base != Some(inst))
-        {
+    pub fn forget(&mut self, inst: Value) -> bool {
+        if self.is_linearized.get_mut(inst.index()).is_some_and(std::mem::take) {
+            self.long_chains.remove(&(inst, false));
+            self.long_chains.remove(&(inst, true));
+            return true;
+        }
+        let Some(known) = self.by_value.get_mut(inst.index()) else { return false };
+        let is_derived = self.roots.get(known.root.index()).is_some_and(|root| root.base != Some(inst));
+        if is_derived {
             *known = UNSET;
         }
+        is_derived
     }
 
     #[inline(always)]
@@ -205,6 +215,7 @@ impl Pointers {
         if self.by_value.len() < f.value_count() {
             self.by_value.resize(f.value_count(), UNSET);
             self.trusted.resize(f.value_count(), false);
+            self.is_linearized.resize(f.value_count(), false);
         }
     }
 
@@ -361,7 +372,7 @@ impl Pointers {
             let (mut scale, mut addend) = (1, 0);
             for &(outer, constant) in self.chain.iter().rev() {
                 (scale, addend) = (outer.scale * scale, outer.scale * addend + constant);
-                self.long_chains.insert((outer.index, outer.is_unsigned, width), (Term { scale, ..term }, addend));
+                self.long_chains.insert((outer.index, outer.is_unsigned), (width, Term { scale, ..term }, addend));
             }
         }
         (term, addend)
@@ -369,8 +380,11 @@ impl Pointers {
 
     #[inline]
     fn peel(&mut self, f: &Function<'_>, index: Value, is_unsigned: bool, width: u32) -> Option<(Term, i64)> {
-        if let Some(&known) = self.long_chains.get(&(index, is_unsigned, width)) {
-            return Some(known);
+        self.is_linearized[index.index()] = true;
+        if let Some(&(known_width, term, addend)) = self.long_chains.get(&(index, is_unsigned))
+            && known_width == width
+        {
+            return Some((term, addend));
         }
         let step = linear::peel(f, index, is_unsigned, width)?;
         if step.trusts_flags {

@@ -18,7 +18,7 @@ impl Calls {
     pub fn new(body: &Body<'_>) -> Self {
         let mut calls = Self { before: vec![0; body.value_count()], at_end: vec![0; body.block_count()] };
         let mut count = 0;
-        for &block in body.loops.order() {
+        for &block in body.loops().order() {
             for inst in body.insts(block) {
                 calls.before[inst.index()] = count;
                 count += u32::from(clobbers_registers(body, inst));

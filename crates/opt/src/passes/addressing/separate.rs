@@ -61,7 +61,7 @@ pub(crate) fn run(body: &mut Body<'_>) {
     for gep in (0..body.value_count()).map(Value::new).filter(|&value| body.op(value) == Op::Gep) {
         is_indexed[body.block_of(gep).index()] |= !is_folded(body, gep);
     }
-    for &block in body.dominators.preorder().iter().filter(|block| is_indexed[block.index()]) {
+    for &block in body.dominators().preorder().iter().filter(|block| is_indexed[block.index()]) {
         recycle(&mut separator.addresses, 16);
         if separator.modes.has_few_registers {
             recycle(&mut separator.by_step, 16);

@@ -41,7 +41,7 @@ struct Sinker {
 }
 
 pub(crate) fn run(body: &mut Body<'_>) {
-    let insts = body.dominators.rpo().iter().flat_map(|&block| body.insts(block));
+    let insts = body.dominators().rpo().iter().flat_map(|&block| body.insts(block));
     let chooses_address = |&inst: &Value| is_choice(body, inst) && is_computed(body, options(body, inst)[0]);
     let starts: Vec<Value> = insts.filter(chooses_address).collect();
     if starts.is_empty() {
@@ -125,7 +125,7 @@ impl Sinker {
 
     fn rewrite(&mut self, body: &mut Body<'_>, web: &mut Web, plan: &Plan) {
         web.choices.sort_by(|&a, &b| {
-            let [first, second] = [a, b].map(|choice| body.dominators.rpo_index(body.block_of(choice)));
+            let [first, second] = [a, b].map(|choice| body.dominators().rpo_index(body.block_of(choice)));
             first.cmp(&second).then(body.comes_before(b, a).cmp(&body.comes_before(a, b)))
         });
         let register = |parts: &Parts| parts.index.filter(|_| plan.varying == Varying::Index).unwrap_or(parts.base);

@@ -33,7 +33,6 @@ pub(super) fn simplify(body: &mut Body<'_>, copies: &[Value], search: &mut Searc
     if copies.is_empty() {
         return;
     }
-    body.commit();
     let mut planner = Planner { plans: FxHashMap::default(), search };
     for &copy in copies {
         if let Some(plan) = planner.plan(body, copy) {
@@ -78,7 +77,7 @@ impl Planner<'_> {
         if read.is_constant {
             return constant_byte(body, &read).map(|byte| Plan::Fill(body.int(Type::I8, byte.into())));
         }
-        let clobber = body.clobber_within(body.alias.anchor(&read), body.state_before(copy), read);
+        let clobber = body.clobber_within(body.alias().anchor(&read), body.state_before(copy), read);
         if is_undefined(body, clobber, &read) {
             return Some(Plan::Remove("copies of undefined bytes"));
         }
@@ -102,14 +101,14 @@ impl Planner<'_> {
             return (!must_stay).then_some(Plan::Remove("copies of what is there already"));
         }
         // A move costs more than a copy, so it must be able to save a temporary.
-        let base = body.alias.root(read.pointer.root).base;
+        let base = body.alias().root(read.pointer.root).base;
         (!source.may_overlap || base.is_some_and(|base| fixed_size(body, base).is_some())).then_some(Plan::Read(source))
     }
 }
 
 /// The byte that a part of a constant is made of, if it has only one.
 fn constant_byte(body: &Body<'_>, location: &Location) -> Option<u8> {
-    let root = body.alias.root(location.pointer.root);
+    let root = body.alias().root(location.pointer.root);
     let id = body.as_global(root.base.filter(|&base| root.step.is_none() && body.op(base) == Op::Global)?)?;
     (body.module().global(id).flags.has(GlobalFlags::CONSTANT) && body.program.is_definitive(id)).then_some(())?;
     let mut bytes = vec![0; location.size().filter(|&size| size <= LONGEST_CONSTANT)? as usize];

@@ -51,9 +51,8 @@ impl Plan {
         let slot = search.slot(body, super::underlying(body, body.operand(copy, 1))).filter(|s| !s.is_address_seen)?;
         search.spend(slot.touches.len())?;
         (!retyping::is_barrier_for_callee(body, &slot, [copy])).then_some(())?;
-        body.commit();
         let (to, from) = (body.location(copy), slot.touches.iter().find(|touch| touch.inst == copy)?.offset?);
-        let root = body.alias.root(to.pointer.root);
+        let root = body.alias().root(to.pointer.root);
         (root.base == Some(allocation) && root.step.is_none() && length(body, copy)? > 0).then_some(())?;
         let offset = u64::try_from(to.pointer.offset).ok()?.checked_sub(from)?;
         (offset.checked_add(slot.extent)? <= body.program.object_size(body, allocation)?).then_some(())?;
@@ -61,7 +60,7 @@ impl Plan {
         let point =
             relocate::first_need(body, slot.alloca, copy).filter(|&point| !body.is_available(allocation, point))?;
         let arguments = Lift::plan(body, body.operands(allocation).iter().copied(), point)?;
-        body.access(allocation)?;
+        body.has_access(allocation).then_some(())?;
         let is_untouched = body.clobber_since(allocation, body.state_before(copy), to.untyped()).is_none();
         (is_untouched && is_built_once_for(body, &slot, point, allocation)).then_some(())?;
         let crossed = crossed_code(body, point, allocation, search)?;
@@ -100,7 +99,7 @@ impl Plan {
 fn is_built_once_for(body: &Body<'_>, slot: &Slot, point: Value, allocation: Value) -> bool {
     let cycle = |inst| {
         let block = body.block_of(inst);
-        (!body.loops.in_irreducible_cycle(block)).then(|| body.loops.innermost(block))
+        (!body.loops().in_irreducible_cycle(block)).then(|| body.loops().innermost(block))
     };
     let mut starts = slot.touches.iter().filter(|touch| touch.role == Role::Start).map(|touch| touch.inst);
     cycle(point).is_some_and(|own| {
@@ -117,7 +116,7 @@ fn crossed_code(body: &mut Body<'_>, point: Value, allocation: Value, search: &m
     {
         return None;
     }
-    let parts: Vec<Part> = body.alias.parts(&body.f, &body.dominators, allocation).into();
+    let parts: Vec<Part> = body.parts(allocation).into();
     let (mut crossed, mut pending) = (FxHashSet::default(), vec![point]);
     while let Some(inst) = pending.pop() {
         if inst == allocation || !crossed.insert(inst) {
@@ -127,8 +126,8 @@ fn crossed_code(body: &mut Body<'_>, point: Value, allocation: Value, search: &m
         let callee = body.op(inst).is_call().then(|| body.call(inst).callee).flatten();
         if !callee.is_some_and(|callee| body.module().global(callee).name().ends_with(RUST_ALLOCATOR_CHECK)) {
             let is_seen = |part: &Part| {
-                let query = Query::new(part.location, body.f.block_of(point));
-                body.alias.mod_ref(&body.f, &body.dominators, inst, &query, ModRef::BOTH) != ModRef::NONE
+                let query = Query::new(part.location, body.block_of(point));
+                body.mod_ref(inst, &query, ModRef::BOTH) != ModRef::NONE
             };
             (!parts.iter().any(is_seen) && !effects::may_stop(body.program, body, inst)).then_some(())?;
             (!is_seen_on_failure(body, inst, allocation)).then_some(())?;
@@ -146,10 +145,10 @@ fn crossed_code(body: &mut Body<'_>, point: Value, allocation: Value, search: &m
 
 /// Whether the instruction writes what may be read if the allocation throws.
 fn is_seen_on_failure(body: &mut Body<'_>, inst: Value, allocation: Value) -> bool {
-    if body.access(inst).is_none() || !visibility::may_leave(body, allocation) {
+    if !body.has_access(inst) || !visibility::may_leave(body, allocation) {
         return false;
     }
-    let parts: Vec<Part> = body.alias.parts(&body.f, &body.dominators, inst).into();
+    let parts: Vec<Part> = body.parts(inst).into();
     let mut written = parts.iter().filter(|part| part.effect.has(ModRef::WRITE)).map(|part| &part.location);
     written.any(|location| Visibility::of(body, location).is_exposed_by(body, location, allocation))
 }
@@ -170,5 +169,5 @@ fn on_success(body: &Body<'_>, allocation: Value) -> Option<Block> {
     let test = *body.operands(branch).first().filter(|&&test| body.op(test) == Op::ICmp)?;
     (body.operand(test, 0) == allocation && body.op(body.operand(test, 1)) == Op::Zero).then_some(())?;
     let index = [Predicate::NE, Predicate::EQ].iter().position(|&predicate| predicate == body.predicate(test))?;
-    Some(body.successors(block)[index]).filter(|&next| body.loops.innermost(next) == body.loops.innermost(block))
+    Some(body.successors(block)[index]).filter(|&next| body.loops().innermost(next) == body.loops().innermost(block))
 }

@@ -129,7 +129,6 @@ impl Union {
                 Some(host) => {
                     let last = body.call_arguments(marker).len() - 1;
                     body.set_operand(marker, last, host);
-                    body.alias.refresh(marker);
                 }
                 None => body.erase(marker),
             }

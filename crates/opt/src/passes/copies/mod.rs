@@ -22,14 +22,13 @@ use crate::facts::Known;
 use crate::legality::{control, visibility};
 use crate::rewrite::dead::Leftovers;
 
-/// Takes the copies that are left, and commits only once it has a candidate.
+/// Takes the copies that are left. Each is a step of its own, since it may give an access another object.
 type Phase = fn(&mut Body<'_>, &[Value], &mut Search);
 
 pub(crate) fn run(body: &mut Body<'_>) {
-    body.commit_flow();
     let (mut bulk, mut filled_blocks, mut returns_twice) = (Vec::new(), Vec::new(), false);
     let mut is_delicate = body.header().attrs.flags.any(FnFlags::SANITIZED | FnFlags::PRESPLIT_COROUTINE);
-    for &block in body.dominators.rpo() {
+    for &block in body.dominators().rpo() {
         let mut fills = 0;
         for inst in body.insts(block).filter(|&inst| body.op(inst) >= Op::Store) {
             if control::is_rewritable_bulk(body.program, body, inst) {
@@ -52,7 +51,7 @@ pub(crate) fn run(body: &mut Body<'_>) {
         bulk.retain(|&inst| body.op(inst) != Op::Erased && !returns_twice);
         search.run(body, invariant::hoist, &bulk);
     }
-    runs::merge(body, &filled_blocks);
+    body.step_with(runs::merge, &filled_blocks);
 }
 
 /// What the phases share.
@@ -69,7 +68,7 @@ impl Search {
         let edits = body.edit_count();
         let work = body.budget.left() / 2;
         self.work = work;
-        phase(body, bulk, self);
+        body.step_with(|body, (phase, bulk, search)| phase(body, bulk, search), (phase, bulk, &mut *self));
         body.budget.charge(work - self.work);
         if self.work == 0 {
             body.budget.give_up();
@@ -117,5 +116,4 @@ fn align_after(align: u8, offset: u64) -> u8 {
 fn insert_bulk(body: &mut Body<'_>, model: Value, kind: MemoryIntrinsic, operands: [Value; 3], aligns: [u8; 2]) {
     let new = body.insert_memory_intrinsic(Position::Before(model), kind, operands, aligns);
     body.copy_metadata(new, model, |kind| kind == MetadataKind::Dbg);
-    body.adopt(new);
 }

@@ -43,9 +43,9 @@ pub(super) fn split(body: &mut Body<'_>, copy: Value, read: Location, search: &m
     let (mut pieces, mut pending) = (Vec::new(), vec![(0, size, copy)]);
     while let Some((start, end, below)) = pending.pop() {
         search.spend(1)?;
-        let pointer = body.alias.advance(read.pointer, start as i64);
+        let pointer = body.alias().advance(read.pointer, start as i64);
         let wanted = Location { pointer, extent: Extent::Exactly(end - start), ..read };
-        let clobber = body.clobber_within(body.alias.anchor(&wanted), body.state_before(below), wanted);
+        let clobber = body.clobber_within(body.alias().anchor(&wanted), body.state_before(below), wanted);
         if is_undefined(body, clobber, &wanted) {
             continue;
         }

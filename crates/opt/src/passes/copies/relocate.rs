@@ -41,14 +41,14 @@ pub(super) fn first_need(body: &Body<'_>, alloca: Value, copy: Value) -> Option<
         _ => used.user,
     });
     let mut point = points.reduce(|a, b| {
-        let block = body.dominators.common_dominator(body.block_of(a), body.block_of(b));
+        let block = body.dominators().common_dominator(body.block_of(a), body.block_of(b));
         let first = std::cmp::min_by(a, b, |&a, &b| program_order(body, a, b));
         if body.block_of(first) == block { first } else { body.terminator(block) }
     })?;
-    while let Some(inner) = body.loops.innermost(body.block_of(point))
-        && !body.loops.contains(inner, body.block_of(copy))
+    while let Some(inner) = body.loops().innermost(body.block_of(point))
+        && !body.loops().contains(inner, body.block_of(copy))
     {
-        point = body.terminator(body.dominators.idom(body.loops.header(inner))?);
+        point = body.terminator(body.dominators().idom(body.loops().header(inner))?);
     }
     (!body.op(point).is_pad()).then_some(point)
 }

@@ -69,7 +69,7 @@ impl Run {
         let query = Query::delayed(self.hull, body.block_of(inst));
         body.op(inst).is_terminator()
             || effects::may_stop(body.program, body, inst)
-            || body.alias.mod_ref(&body.f, &body.dominators, inst, &query, ModRef::BOTH) != ModRef::NONE
+            || body.mod_ref(inst, &query, ModRef::BOTH) != ModRef::NONE
     }
 }
 
@@ -77,7 +77,6 @@ pub(super) fn merge(body: &mut Body<'_>, blocks: &[Block]) {
     if blocks.is_empty() || body.header().attrs.flags.has(FnFlags::NO_BUILTINS) {
         return;
     }
-    body.commit();
     let mut runs = Vec::new();
     for &block in blocks {
         find_runs(body, block, &mut runs);

@@ -1,8 +1,8 @@
 //! Moves a stack slot into the memory that it is copied to or from, and removes those copies.
 //!
 //! This one rewrite builds a value in its destination, reads an original instead of its copy, edits in place and
-//! merges slots. [`Sharing`] says when it is sound. The analyses are not rebuilt between moves: [`Moves`] corrects
-//! their answers.
+//! merges slots. [`Sharing`] says when it is sound. Underlying objects are not swept again between moves: [`Moves`]
+//! corrects what they say.
 
 use memopt_ir::{Op, Position, Value};
 use rustc_hash::FxHashSet;
@@ -32,7 +32,6 @@ pub(super) fn share(body: &mut Body<'_>, copies: &[Value], search: &mut Search) 
     if !ends.any(|&end| search.slot(body, underlying(body, end)).is_some()) {
         return;
     }
-    body.commit();
     let frame_allowance = body.insts(body.entry()).filter_map(|inst| fixed_size(body, inst)).max().unwrap_or(0);
     let mut mover = Mover { search, moves: Moves::default(), tried: FxHashSet::default(), frame_allowance };
     // Backward, a chain of temporaries moves to its end one at a time, and no slot gathers the accesses of the others.
@@ -50,13 +49,13 @@ impl Mover<'_> {
         let copied = length(body, copy).filter(|&length| length > 0)?;
         let [near, far] = [end, 1 - end].map(|end| body.operand(copy, end));
         let (near, far_pointer) = (self.moves.pointer(body, near)?, self.moves.pointer(body, far)?);
-        let (root, far_root) = (*body.alias.root(near.root), *body.alias.root(far_pointer.root));
+        let (root, far_root) = (*body.alias().root(near.root), *body.alias().root(far_pointer.root));
         let alloca = root.base.filter(|&base| root.step.is_none() && fixed_size(body, base).is_some())?;
-        let pointer = body.alias.advance(far_pointer, near.offset.wrapping_neg());
+        let pointer = body.alias().advance(far_pointer, near.offset.wrapping_neg());
         let is_apart = far_root.origin.object() != Some(alloca);
         (is_apart && self.tried.insert((alloca, pointer))).then_some(())?;
         let slot = self.search.slot(body, alloca)?;
-        let home = body.alias.location_at(&body.f, pointer, Extent::Exactly(slot.extent), Tags::default());
+        let home = body.location_at(pointer, Extent::Exactly(slot.extent), Tags::default());
         let owner = Owner::of(body, &home);
         (owner.is_some() || near.offset == 0 && copied == slot.extent).then_some(())?;
         self.search.spend(slot.touches.len())?;
@@ -106,7 +105,7 @@ impl Mover<'_> {
         for touch in slot.touches.iter().filter(|touch| touch.role == Role::Bulk) {
             let other = body.operand(touch.inst, 1 - touch.operand);
             let Some(offset) = touch.offset.filter(|_| body.types().is_pointer(body.ty(other))) else { continue };
-            let is_link = self.moves.pointer(body, other) == Some(body.alias.advance(home, offset as i64));
+            let is_link = self.moves.pointer(body, other) == Some(body.alias().advance(home, offset as i64));
             if is_link && length(body, touch.inst).is_some() {
                 links.insert(touch.inst);
                 copies_in |= touch.operand == 0;

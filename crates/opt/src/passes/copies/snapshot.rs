@@ -3,7 +3,7 @@
 //! A load stays where it is if the original has not changed by then. Otherwise it moves up to the copy, which needs its
 //! index to be known there and the load to be sure to run. Costs one clobber query for each load.
 
-use memopt_ir::{Op, Position, Value};
+use memopt_ir::{Function, Op, Position, Value};
 
 use super::{Search, length, relocate};
 use crate::analysis::alias::{Location, Pointer};
@@ -51,16 +51,15 @@ fn plan(body: &mut Body<'_>, copy: Value, search: &mut Search) -> Option<Vec<Rea
     (accesses.next()?.inst == copy).then_some(())?;
     let loads: Vec<&Touch> = accesses.collect();
     loads.iter().all(|load| body.op(load.inst) == Op::Load && body.is_available(copy, load.inst)).then_some(())?;
-    body.commit();
-    let source = body.alias.parts(&body.f, &body.dominators, copy)[1].location.untyped();
+    let source = body.parts(copy)[1].location.untyped();
     let (original, align) = (body.operand(copy, 1), body.argument_attrs(copy)[1].align);
     let mut reads = Vec::new();
     for touch in loads {
         let own = body.location(touch.inst);
-        (body.alias.root(own.pointer.root).base == Some(slot.alloca)).then_some(())?;
+        (body.alias().root(own.pointer.root).base == Some(slot.alloca)).then_some(())?;
         relocate::accepts_alignment(body, &slot, touch, align).then_some(())?;
-        let rename = |value| Some(if value == slot.alloca { original } else { value });
-        let pointer = body.alias.rename(&body.f, &body.dominators, own.pointer, rename)?;
+        let rename = |_: &Function<'_>, value| Some(if value == slot.alloca { original } else { value });
+        let pointer = body.rename(own.pointer, rename)?;
         let read = match touch.offset.zip(own.size()) {
             Some((_, size)) => Location { pointer, extent: Extent::Exactly(size), ..source },
             None => source,
@@ -68,7 +67,7 @@ fn plan(body: &mut Body<'_>, copy: Value, search: &mut Search) -> Option<Vec<Rea
         let mut lift = None;
         if !body.may_read_later(copy, body.state_before(touch.inst), read) {
             let (from, to) = (body.block_of(copy), body.block_of(touch.inst));
-            let is_inside = body.loops.innermost(from).is_none_or(|around| body.loops.contains(around, to));
+            let is_inside = body.loops().innermost(from).is_none_or(|around| body.loops().contains(around, to));
             (is_inside && body.certainty().reaches(body, from, touch.inst)).then_some(())?;
             lift = Some(Lift::plan(body, address::ingredients(body, pointer), copy)?);
         }

@@ -25,7 +25,7 @@ pub(super) struct Source {
 
 impl Source {
     pub fn of(body: &mut Body<'_>, copy: Value) -> Self {
-        let location = body.alias.parts(&body.f, &body.dominators, copy)[1].location.untyped();
+        let location = body.parts(copy)[1].location.untyped();
         let may_overlap = body.known(copy) == Known::Move && writes_over(body, copy, location);
         let (address, align) = (body.operand(copy, 1), body.argument_attrs(copy)[1].align);
         Self { first: copy, address, offset: 0, align, location, may_overlap }
@@ -33,7 +33,7 @@ impl Source {
 
     /// A part of it, for a later copy to read. None if it may have changed by then.
     pub fn part_for(self, body: &mut Body<'_>, copy: Value, offset: u64, extent: Extent) -> Option<Self> {
-        let pointer = body.alias.advance(self.location.pointer, offset as i64);
+        let pointer = body.alias().advance(self.location.pointer, offset as i64);
         let location = Location { pointer, extent, ..self.location };
         if self.may_overlap {
             return None;
@@ -57,15 +57,15 @@ impl Source {
 
 /// Whether a copy's destination may share a byte with the location. Tags cannot say, as both ends have the same.
 fn writes_over(body: &mut Body<'_>, copy: Value, location: Location) -> bool {
-    let part = body.alias.parts(&body.f, &body.dominators, copy)[0];
+    let part = body.parts(copy)[0];
     let query = Query::new(Location { tags: Tags::default(), ..location }, body.block_of(copy));
-    !location.is_constant && body.alias.touches(&body.f, &body.dominators, copy, &part, &query)
+    !location.is_constant && body.touches(copy, &part, &query)
 }
 
 /// Whether a location whose last writer is `clobber` has had no value since its object was made.
 pub(super) fn is_undefined(body: &Body<'_>, clobber: Option<Access>, location: &Location) -> bool {
-    let root = body.alias.root(location.pointer.root);
-    let Some(object) = body.alias.newest_object(body, &body.loops, location.pointer.root) else { return false };
+    let root = body.alias().root(location.pointer.root);
+    let Some(object) = body.alias().newest_object(body, body.loops(), location.pointer.root) else { return false };
     match clobber {
         None => fixed_size(body, object).is_some() && root.anchor == body.entry(),
         Some(def) => body.inst_of(def).is_some_and(|writer| match body.known(writer) {

@@ -8,7 +8,7 @@ use rustc_hash::FxHashMap;
 use super::overwrite::{Overwrite, Overwrites, Share};
 use super::piece::{Piece, span_of};
 use super::sweeps::{self, EdgeFacts, Fact, Length};
-use crate::analysis::alias::{self, Buckets, Query, RootId, Tags};
+use crate::analysis::alias::{self, Buckets, Part, Query, RootId, Tags};
 use crate::body::{Body, as_inst, as_value};
 use crate::facts::effects;
 use crate::legality::visibility;
@@ -55,16 +55,15 @@ pub(super) struct Events {
 
 /// The sources of the edges that go back to a block.
 pub(super) fn latches<'a>(body: &'a Body<'_>, block: Block) -> impl Iterator<Item = Block> + 'a {
-    let rank = |block| body.dominators.rpo_index(block);
+    let rank = |block| body.dominators().rpo_index(block);
     body.predecessors(block).iter().copied().filter(move |&source| rank(source) >= rank(block))
 }
 
 impl Events {
     pub fn new(body: &mut Body<'_>) -> Self {
-        let all = body.dominators.rpo().iter().flat_map(|&block| body.insts(block));
-        let is_event = |&inst: &Value| {
-            body.op(inst) >= Op::Load && (body.access(inst).is_some() || visibility::may_leave(body, inst))
-        };
+        let all = body.dominators().rpo().iter().flat_map(|&block| body.insts(block));
+        let is_event =
+            |&inst: &Value| body.op(inst) >= Op::Load && (body.has_access(inst) || visibility::may_leave(body, inst));
         let mut insts = Vec::with_capacity(body.ssa().capacity());
         all.filter(is_event).for_each(|inst| insts.push(inst));
         let overwrites = Overwrites::new(body, &insts);
@@ -98,23 +97,23 @@ impl Events {
     fn index(&mut self, body: &mut Body<'_>) -> &Index {
         if self.index.is_none() {
             let insts: Vec<Value> = self.insts.iter().copied().filter(|&inst| body.op(inst) != Op::Erased).collect();
-            let reads = Buckets::new(&mut body.alias, &body.f, &body.dominators, insts.iter().copied(), ModRef::READ);
+            let reads = body.buckets(&insts, ModRef::READ);
             let mut index = Index { reads, overwrites: Buckets::default(), others: FxHashMap::default() };
             let mut file = |key, event| index.others.entry(key).or_default().push(self.number(event));
             for &inst in &self.insts {
                 if let Some(&Overwrite { pointer, extent, is_whole, .. }) = self.overwrites.of(inst) {
-                    let location = body.alias.location_at(body, pointer, extent, Tags::default());
-                    index.overwrites.file(&body.alias, inst, &location);
+                    let location = body.location_at(pointer, extent, Tags::default());
+                    index.overwrites.file(body.alias(), inst, &location);
                     is_whole.then(|| file(Key::EndsObject(pointer.root), Event::Inst(inst)));
                 }
                 visibility::may_leave(body, inst).then(|| file(Key::Leaves, Event::Inst(inst)));
                 if is_atomic_store(body, inst) {
                     let location = body.location(inst);
-                    index.reads.file(&body.alias, inst, &location);
+                    index.reads.file(body.alias(), inst, &location);
                 }
             }
-            for &block in body.dominators.rpo() {
-                if latches(body, block).any(|latch| !body.dominators.dominates(block, latch)) {
+            for &block in body.dominators().rpo() {
+                if latches(body, block).any(|latch| !body.dominators().dominates(block, latch)) {
                     file(Key::SideEntries, Event::Header(block));
                 }
             }
@@ -123,8 +122,8 @@ impl Events {
                 for &(_, fact) in facts {
                     match fact {
                         Fact::Swept(_, Overwrite { pointer, extent, is_whole, .. }) => {
-                            let location = body.alias.location_at(body, pointer, extent, Tags::default());
-                            index.overwrites.file(&body.alias, as_value(self.number(fork)), &location);
+                            let location = body.location_at(pointer, extent, Tags::default());
+                            index.overwrites.file(body.alias(), as_value(self.number(fork)), &location);
                             is_whole.then(|| file(Key::EndsObject(pointer.root), fork));
                         }
                         Fact::SweptCount { count, .. } | Fact::Empty { count, .. } => file(Key::Count(count), fork),
@@ -155,14 +154,11 @@ pub(super) fn read_by(body: &mut Body<'_>, inst: Value, piece: &Piece, ignored: 
         return Share::All;
     }
     let query = piece.query(body);
-    let (alias, parts) = body.alias.parts_to_compare(&body.f, &body.dominators, inst);
-    let mut reading = parts.iter().filter(|part| {
-        part.effect.any(interest)
-            && (ignored.is_none() || part.argument != ignored)
-            && alias.touches(&body.f, &body.dominators, inst, part, &query)
-    });
+    let is_read = |part: &Part| part.effect.any(interest) && (ignored.is_none() || part.argument != ignored);
+    let mut reading = body.parts_touching(inst, &query, is_read);
     let Some(read) = reading.next().map(|part| part.location) else { return Share::Nothing };
     let is_comparable = read.pointer.root == piece.root() && reading.next().is_none();
+    drop(reading);
     match span_of(body, read.pointer, read.extent).filter(|_| is_comparable).map(|span| Share::of(body, piece, &span)) {
         Some(Share::Part(span)) => Share::Part(span),
         _ => Share::All,
@@ -185,13 +181,14 @@ impl Oracle for Judge<'_, '_> {
     fn clobbers(&mut self, inst: Inst, piece: &Piece) -> bool {
         let body = &mut *self.body;
         match self.events.numbered(inst) {
-            Event::Header(block) => body.dominators.rpo_index(block) <= body.dominators.rpo_index(piece.anchor(body)),
+            Event::Header(block) => {
+                body.dominators().rpo_index(block) <= body.dominators().rpo_index(piece.anchor(body))
+            }
             Event::Fork(block) => {
                 self.events.facts[&block].iter().any(|(_, fact)| !matches!(fact.share_of(body, piece), Share::Nothing))
             }
             Event::Inst(load) if body.op(load) == Op::Load => {
-                let (alias, parts) = body.alias.parts_to_compare(&body.f, &body.dominators, load);
-                parts.iter().any(|part| alias.touches(&body.f, &body.dominators, load, part, &self.query))
+                body.parts_touching(load, &self.query, |_| true).next().is_some()
             }
             Event::Inst(store) if effects::is_plain_access(body, store) => {
                 !matches!(self.events.overwritten(body, store, piece), Share::Nothing)
@@ -208,24 +205,24 @@ impl Oracle for Judge<'_, '_> {
     fn keys(&mut self, piece: &Piece, out: &mut Vec<Key>) -> bool {
         let (index, body) = (self.events.index(self.body), &*self.body);
         let (mut reads, mut overwrites) = (Vec::new(), Vec::new());
-        if !index.reads.unordered_keys(&body.alias, &self.query, &mut reads) {
+        if !index.reads.unordered_keys(body.alias(), &self.query, &mut reads) {
             return false;
         }
-        index.overwrites.keys(&body.alias, &self.query, &mut overwrites);
+        index.overwrites.keys(body.alias(), &self.query, &mut overwrites);
         overwrites.retain(|key| matches!(key, alias::Key::Cell(..) | alias::Key::Wide(_) | alias::Key::Root(_)));
         out.extend(reads.into_iter().map(Key::Reads).chain(overwrites.into_iter().map(Key::Overwrites)));
         out.extend(piece.object.map(Key::EndsObject));
         out.extend(piece.visibility.after_unwind.then_some(Key::Leaves));
         out.extend(Length::of(body, piece).map(|length| Key::Count(length.count)));
         let anchor = piece.anchor(body);
-        let loops = std::iter::successors(body.loops.innermost(anchor), |&inner| body.loops.parent(inner));
-        out.extend(loops.map(|around| Key::Header(body.loops.header(around))));
-        out.extend(body.loops.in_cycle(anchor).then_some(Key::SideEntries));
+        let loops = std::iter::successors(body.loops().innermost(anchor), |&inner| body.loops().parent(inner));
+        out.extend(loops.map(|around| Key::Header(body.loops().header(around))));
+        out.extend(body.loops().in_cycle(anchor).then_some(Key::SideEntries));
         true
     }
 
     fn members(&mut self, key: Key, out: &mut Vec<Inst>) {
-        let (index, alias) = (self.events.index.as_ref().expect("keys come first"), &self.body.alias);
+        let (index, alias) = (self.events.index.as_ref().expect("keys come first"), self.body.alias());
         match key {
             Key::Reads(key) => out.extend(index.reads.members(alias, key).map(as_inst)),
             Key::Overwrites(key) => out.extend(index.overwrites.members(alias, key).map(as_inst)),

@@ -72,7 +72,7 @@ pub(super) struct Future {
 
 impl Future {
     pub fn new(body: &Body<'_>, events: Events) -> Self {
-        let graph = Reversed::new(&body.f, &body.dominators, |_| false);
+        let graph = Reversed::new(body.function(), body.dominators(), |_| false);
         let post_dominators = Dominators::new(&graph);
         let mut places = vec![0..0; graph.block_count()];
         let mut start = 0;

@@ -31,7 +31,6 @@ pub(crate) fn run(body: &mut Body<'_>) {
     if !body.blocks().any(|block| body.insts(block).any(writes)) {
         return;
     }
-    body.commit();
     unchanged::remove(body);
     let events = Events::new(body);
     let suspects = suspects(body, &events);
@@ -85,7 +84,7 @@ fn suspects(body: &mut Body<'_>, events: &Events) -> Vec<(Value, SmallVec<[Piece
         }
         let length = events.overwrites.of(inst).and_then(|overwrite| overwrite.length);
         written.clear();
-        let parts = body.alias.parts(&body.f, &body.dominators, inst);
+        let parts = body.parts(inst);
         written.extend(parts.iter().filter(|part| part.effect.has(ModRef::WRITE)).map(|part| part.location));
         let mut pieces = SmallVec::new();
         written.iter().for_each(|&location| pieces.push(Piece::new(body, inst, location, length)));
@@ -93,7 +92,7 @@ fn suspects(body: &mut Body<'_>, events: &Events) -> Vec<(Value, SmallVec<[Piece
             !piece.visibility.after_return
                 || overlapped[inst.index()]
                 || piece.object.is_some_and(|object| ended.contains(&object))
-                || body.op(inst) != Op::Store && swept.contains(&body.alias.root(piece.root()).bottom)
+                || body.op(inst) != Op::Store && swept.contains(&body.alias().root(piece.root()).bottom)
         };
         if !pieces.is_empty() && pieces.iter().all(may_die) {
             suspects.push((inst, pieces));
@@ -120,7 +119,7 @@ fn overlapped(body: &Body<'_>, events: &Events) -> Vec<bool> {
             (end, last, count) = (end.max(next.1), last.max(next.2), count + 1);
         }
         for &(_, _, place, inst) in rest.split_off(..count).expect("they were counted") {
-            overlapped[inst.index()] = count > 1 && (place < last || body.loops.in_cycle(body.block_of(inst)));
+            overlapped[inst.index()] = count > 1 && (place < last || body.loops().in_cycle(body.block_of(inst)));
         }
     }
     overlapped

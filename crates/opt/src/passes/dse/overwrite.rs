@@ -75,7 +75,7 @@ impl Overwrite {
     }
 
     pub fn sized(body: &Body<'_>, pointer: Pointer, size: u64) -> Self {
-        let root = body.alias.root(pointer.root);
+        let root = body.alias().root(pointer.root);
         let start = root.base.filter(|_| pointer.offset == 0 && root.step.is_none());
         let is_whole = start.is_some_and(|base| body.program.object_size(body, base) == Some(size));
         Self { pointer, extent: Extent::Exactly(size), length: None, is_whole, argument: None }
@@ -121,7 +121,7 @@ impl Overwrite {
         })?;
         let ((start, end), given) = (attrs.initializes, body.operand(call, index));
         let argument = body.pointer(given);
-        let range = Self::sized(body, body.alias.advance(argument, start.into()), end.abs_diff(start).into());
+        let range = Self::sized(body, body.alias().advance(argument, start.into()), end.abs_diff(start).into());
         Some(Self { argument: Some(index as u32), ..range })
     }
 

@@ -16,7 +16,7 @@ pub(super) type Span = Range<i64>;
 /// The offsets that a location may cover, unless they are unknown or far enough out to wrap.
 #[inline]
 pub(super) fn span_of(body: &Body<'_>, pointer: Pointer, extent: Extent) -> Option<Span> {
-    let limit = body.alias.root(pointer.root).safe_reach();
+    let limit = body.alias().root(pointer.root).safe_reach();
     let size = extent.limit().filter(|&size| size < limit)?;
     (pointer.offset.unsigned_abs() < limit).then(|| pointer.offset..pointer.offset + size as i64)
 }
@@ -48,11 +48,12 @@ impl std::hash::Hash for Piece {
 impl Piece {
     /// All that `inst` writes at one location.
     pub fn new(body: &mut Body<'_>, inst: Value, location: Location, length: Option<Value>) -> Self {
-        let root = *body.alias.root(location.pointer.root);
+        let root = *body.alias().root(location.pointer.root);
         // An allocation in a cycle names many objects.
-        let only_object = root.origin.identified_object().filter(|&object| !body.loops.in_cycle(body.block_of(object)));
+        let only_object =
+            root.origin.identified_object().filter(|&object| !body.loops().in_cycle(body.block_of(object)));
         let object = Some(only_object.map_or(root.bottom, |object| body.pointer(object).root));
-        let (visibility, home) = (Visibility::of(body, &location), body.loops.innermost(body.block_of(inst)));
+        let (visibility, home) = (Visibility::of(body, &location), body.loops().innermost(body.block_of(inst)));
         Self { location, object, length, visibility, home }
     }
 
@@ -61,7 +62,7 @@ impl Piece {
         // A scope that is declared in a cycle holds for one trip, and paths from the write go round.
         let query = Query::new(self.location, Block::new(0));
         // Any other way to publish an object counts as a read of it.
-        Query { is_delayed: body.alias.may_publish_quietly(), ..query }
+        Query { is_delayed: body.alias().may_publish_quietly(), ..query }
     }
 
     #[inline]
@@ -92,21 +93,21 @@ impl Piece {
     /// The last block that computes a value by which the piece is known.
     #[inline]
     pub fn anchor(&self, body: &Body<'_>) -> Block {
-        let others = [self.object.map(|root| body.alias.root(root).anchor), self.length.map(|n| body.block_of(n))];
-        let later = |a, b| std::cmp::max_by_key(a, b, |&block| body.dominators.rpo_index(block));
-        others.into_iter().flatten().fold(body.alias.anchor(&self.location), later)
+        let others = [self.object.map(|root| body.alias().root(root).anchor), self.length.map(|n| body.block_of(n))];
+        let later = |a, b| std::cmp::max_by_key(a, b, |&block| body.dominators().rpo_index(block));
+        others.into_iter().flatten().fold(body.alias().anchor(&self.location), later)
     }
 
     /// The piece as it is known after going back to `header`, from where values are computed anew.
     pub fn in_next_iteration(mut self, body: &Body<'_>, header: Block) -> Self {
-        let is_kept = |block| body.dominators.rpo_index(block) < body.dominators.rpo_index(header);
-        if !is_kept(body.alias.anchor(&self.location)) {
-            (self.location, self.length) = (body.alias.without_indices(&self.location), None);
+        let is_kept = |block| body.dominators().rpo_index(block) < body.dominators().rpo_index(header);
+        if !is_kept(body.alias().anchor(&self.location)) {
+            (self.location, self.length) = (body.alias().without_indices(&self.location), None);
         }
-        if !is_kept(body.alias.anchor(&self.location)) {
+        if !is_kept(body.alias().anchor(&self.location)) {
             self.location.extent = Extent::Anywhere;
         }
-        self.object = self.object.filter(|&root| is_kept(body.alias.root(root).anchor));
+        self.object = self.object.filter(|&root| is_kept(body.alias().root(root).anchor));
         self.length = self.length.filter(|&length| is_kept(body.block_of(length)));
         self
     }

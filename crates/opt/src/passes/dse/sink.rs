@@ -60,7 +60,9 @@ impl Cut {
         for target in targets {
             if future.is_dead_on_edge(body, fork, target, piece) {
                 self.wasted += body.frequency().of_edge(fork, target);
-            } else if self.needed.len() < most && body.dominators.rpo_index(fork) < body.dominators.rpo_index(target) {
+            } else if self.needed.len() < most
+                && body.dominators().rpo_index(fork) < body.dominators().rpo_index(target)
+            {
                 self.needed.push((fork, target));
             } else {
                 return None;
@@ -77,7 +79,7 @@ impl Sinker {
         let home = body.block_of(write);
         let is_read_at_once = |reader| body.block_of(reader) == home && body.comes_before(write, reader);
         let may_move =
-            is_fork(body, home) && !body.alias.returns_twice() && !future.reader.is_some_and(is_read_at_once);
+            is_fork(body, home) && !body.alias().returns_twice() && !future.reader.is_some_and(is_read_at_once);
         if may_move && !body.budget.is_spent() {
             let plan = self.plan(body, future, write, piece);
             self.plans.extend(plan.map(|edges| (write, edges)));

@@ -26,7 +26,7 @@ fn unextended(body: &Body<'_>, value: Value) -> Value {
 
 impl Length {
     pub fn of(body: &Body<'_>, piece: &Piece) -> Option<Self> {
-        let (length, width) = (piece.length?, body.alias.root(piece.root()).index_bits);
+        let (length, width) = (piece.length?, body.alias().root(piece.root()).index_bits);
         body.types().int_bits(body.ty(length)).filter(|&bits| bits == width && bits <= 64)?;
         let factor = match body.op(length) {
             Op::Mul => body.as_signed(body.operand(length, 1)).filter(|&scale| scale > 1),
@@ -62,7 +62,7 @@ impl Fact {
     pub fn object(&self, body: &Body<'_>) -> Option<RootId> {
         match *self {
             Self::Swept(_, Overwrite { pointer: start, .. }) | Self::SweptCount { start, .. } => {
-                Some(body.alias.root(start.root).bottom)
+                Some(body.alias().root(start.root).bottom)
             }
             Self::Empty { .. } => None,
         }
@@ -70,7 +70,7 @@ impl Fact {
 
     pub fn share_of(&self, body: &Body<'_>, piece: &Piece) -> Share {
         // A write in the loop comes after some of its trips.
-        let is_before = |l| piece.home.is_none_or(|home| !body.loops.encloses(l, home));
+        let is_before = |l| piece.home.is_none_or(|home| !body.loops().encloses(l, home));
         let length = |count, is_signed: bool| {
             Length::of(body, piece).filter(|length| length.count == count && (length.is_natural || !is_signed))
         };
@@ -101,17 +101,17 @@ struct Write {
 
 /// The facts that concern what a copy or a fill writes.
 pub(super) fn find(body: &mut Body<'_>, overwrites: &Overwrites) -> EdgeFacts {
-    if body.loops.is_empty() {
+    if body.loops().is_empty() {
         return EdgeFacts::default();
     }
     let bulk = overwrites.iter().filter(|&&(inst, _)| effects::is_plain_bulk(body.program, body, inst));
-    let objects: FxHashSet<_> = bulk.map(|(_, bulk)| body.alias.root(bulk.pointer.root).bottom).collect();
+    let objects: FxHashSet<_> = bulk.map(|(_, bulk)| body.alias().root(bulk.pointer.root).bottom).collect();
     if objects.is_empty() {
         return EdgeFacts::default();
     }
-    let (mut facts, mut by_loop) = (EdgeFacts::default(), vec![Vec::new(); body.loops.len()]);
+    let (mut facts, mut by_loop) = (EdgeFacts::default(), vec![Vec::new(); body.loops().len()]);
     let add = |body: &Body<'_>, by_loop: &mut [Vec<Write>], block, overwrite: &Overwrite| {
-        if let Some(l) = body.loops.innermost(block)
+        if let Some(l) = body.loops().innermost(block)
             && let Some(span) = overwrite.span(body).filter(|_| overwrite.argument.is_none())
         {
             by_loop[l.index()].push(Write { block, pointer: overwrite.pointer, end: span.end });
@@ -120,10 +120,10 @@ pub(super) fn find(body: &mut Body<'_>, overwrites: &Overwrites) -> EdgeFacts {
     for &(inst, ref overwrite) in overwrites.iter() {
         add(body, &mut by_loop, body.block_of(inst), overwrite);
     }
-    for l in body.loops.iter().rev() {
+    for l in body.loops().iter().rev() {
         let mut writes = std::mem::take(&mut by_loop[l.index()]);
         let Some(exit) = (!writes.is_empty()).then(|| CountedExit::of(body, l)).flatten() else { continue };
-        writes.retain(|write| body.dominators.dominates(write.block, exit.latch));
+        writes.retain(|write| body.dominators().dominates(write.block, exit.latch));
         for run in runs(body, writes) {
             let fact = Sweep::of(body, l, exit, run).and_then(|sweep| sweep.fact(body));
             let Some(fact) = fact.filter(|fact| fact.object(body).is_some_and(|object| objects.contains(&object)))
@@ -147,7 +147,7 @@ fn runs(body: &Body<'_>, mut writes: Vec<Write>) -> Vec<Write> {
         let touches = next.pointer.root == run.pointer.root && next.pointer.offset <= run.end;
         if touches {
             run.end = run.end.max(next.end);
-            run.block = if body.dominators.dominates(run.block, next.block) { next.block } else { run.block };
+            run.block = if body.dominators().dominates(run.block, next.block) { next.block } else { run.block };
         }
         touches
     });
@@ -171,18 +171,18 @@ struct Sweep {
 
 impl Sweep {
     fn of(body: &mut Body<'_>, by: Loop, exit: CountedExit, run: Write) -> Option<Self> {
-        let (root, offset) = (*body.alias.root(run.pointer.root), run.pointer.offset);
+        let (root, offset) = (*body.alias().root(run.pointer.root), run.pointer.offset);
         let (origin, term) = match root.step {
             Some((root, term)) if term.index == exit.counter => (Pointer { root, offset }, Some(term)),
             None if root.base == Some(exit.counter) => {
                 let start = body.pointer(exit.start);
-                (body.alias.advance(start, offset), None)
+                (body.alias().advance(start, offset), None)
             }
             _ => return None,
         };
         let (size, stride) = (run.end - offset, exit.step.checked_mul(term.map_or(1, |term| term.scale))?);
-        let precedes_test = body.dominators.dominates(run.block, exit.exiting);
-        let is_fixed = !body.loops.contains(by, body.alias.root(origin.root).anchor);
+        let precedes_test = body.dominators().dominates(run.block, exit.exiting);
+        let is_fixed = !body.loops().contains(by, body.alias().root(origin.root).anchor);
         (is_fixed && stride.checked_abs()? <= size).then_some(Self {
             by,
             exit,
@@ -220,11 +220,11 @@ impl Sweep {
         let Self { by, exit, origin: start, stride: scale, .. } = *self;
         let tests_next = exit.ahead == exit.step && self.precedes_test;
         (scale > 0 && (tests_next || exit.ahead == 0)).then_some(())?;
-        let width = body.alias.root(start.root).index_bits;
+        let width = body.alias().root(start.root).index_bits;
         let is_narrow = |body: &Body<'_>, value| body.types().int_bits(body.ty(value)) < Some(width);
         let Some(term) = self.term else {
             let (from, to) = (body.pointer(exit.start), body.pointer(exit.bound));
-            let (root, term) = body.alias.root(to.root).step?;
+            let (root, term) = body.alias().root(to.root).step?;
             let is_end = Pointer { root, ..to } == from && term.scale == scale && exit.stays_while == Predicate::NE;
             // A wide count may wrap the end round to fewer elements, and then wraps a length of that scale alike.
             let is_signed = !term.is_unsigned && is_narrow(body, term.index);
@@ -242,7 +242,7 @@ fn add_guards(body: &Body<'_>, facts: &mut EdgeFacts) {
     let count_of =
         |(_, fact): &(Block, Fact)| if let Fact::SweptCount { count, .. } = *fact { Some(count) } else { None };
     let counts: FxHashSet<Value> = facts.values().flatten().filter_map(count_of).collect();
-    for &block in if counts.is_empty() { &[] } else { body.dominators.rpo() } {
+    for &block in if counts.is_empty() { &[] } else { body.dominators().rpo() } {
         for &target in body.successors(block) {
             let Some((tested, predicate, limit)) = comparison(body, block, target) else { continue };
             let (count, is_signed) = (unextended(body, tested), predicate.has(Predicate::SIGNED));

@@ -69,7 +69,6 @@ pub(super) fn apply(body: &mut Body<'_>, bulk: Value, kept: Vec<Span>) {
         body.copy_metadata(part, bulk, |kind| {
             matches!(kind, MetadataKind::Dbg | MetadataKind::Tbaa | MetadataKind::AliasScope | MetadataKind::Noalias)
         });
-        body.adopt(part);
     }
     body.erase(bulk);
 }

@@ -55,7 +55,7 @@ struct Evidence {
 
 pub(super) fn remove(body: &mut Body<'_>) {
     let (mut stored, mut filled, mut writes) = (FxHashSet::default(), FxHashSet::default(), Vec::new());
-    let all = body.dominators.rpo().iter().flat_map(|&block| body.ssa().accesses(block));
+    let all = body.dominators().rpo().iter().flat_map(|&block| body.ssa().accesses(block));
     let mut defs = Vec::with_capacity(body.ssa().capacity());
     all.filter_map(|access| body.inst_of(access))
         .filter(|&inst| body.op(inst) != Op::Load)
@@ -66,7 +66,7 @@ pub(super) fn remove(body: &mut Body<'_>) {
         if body.op(inst) == Op::Store {
             let (pointer, value) = (body.location(inst).pointer, body.operand(inst, 0));
             let has_evidence = !stored.insert((pointer, value))
-                || body.op(value).is_constant() && filled.contains(&body.alias.root(pointer.root).bottom)
+                || body.op(value).is_constant() && filled.contains(&body.alias().root(pointer.root).bottom)
                 || is_loaded_from(body, value, pointer)
                 || body.op(value) == Op::Phi && {
                     let first = body.operand(value, 0);
@@ -77,7 +77,7 @@ pub(super) fn remove(body: &mut Body<'_>) {
             filled.insert(body.pointer(inst).root);
         } else if body.known(inst) == Known::Fill && control::is_rewritable_bulk(body.program, body, inst) {
             let root = body.location(inst).pointer.root;
-            writes.extend((!filled.insert(body.alias.root(root).bottom)).then_some((inst, true)));
+            writes.extend((!filled.insert(body.alias().root(root).bottom)).then_some((inst, true)));
         }
     }
     let (mut evidence, mut leftovers) = (Evidence::new(body, &stored), Leftovers::default());
@@ -114,7 +114,7 @@ fn is_filled_already(body: &mut Body<'_>, fill: Value, location: Location) -> bo
     let (Some(writer), byte) = (body.inst_of(clobber), body.operand(fill, 1)) else { return false };
     match body.known(writer) {
         Known::AllocateZeroed => {
-            let object = body.alias.root(location.pointer.root).base;
+            let object = body.alias().root(location.pointer.root).base;
             object == Some(writer) && body.as_unsigned(byte) == Some(0)
         }
         Known::Fill if effects::is_plain_bulk(body.program, body, writer) && body.operand(writer, 1) == byte => {
@@ -128,8 +128,8 @@ impl Evidence {
     /// Finds the tests for these addresses and values.
     fn new(body: &mut Body<'_>, stored: &FxHashSet<(Pointer, Value)>) -> Self {
         let mut evidence = Self::default();
-        for index in 0..body.dominators.rpo().len() {
-            let from = body.dominators.rpo()[index];
+        for index in 0..body.dominators().rpo().len() {
+            let from = body.dominators().rpo()[index];
             let is_loaded = |&value: &Value| body.op(value) == Op::Load;
             let tests_load = |test: &Value| is_loaded(test) || body.operands(*test).iter().any(is_loaded);
             if !body.operands(body.terminator(from)).first().is_some_and(tests_load) {
@@ -190,11 +190,11 @@ impl Evidence {
             body.location(load).tags.ty == location.tags.ty && !retyping::may_change_type(body, &[load])
         };
         loads.iter_mut().for_each(|load| *load = load.filter(&mut keeps_type));
-        let anchor = body.alias.anchor(&location);
+        let anchor = body.alias().anchor(&location);
         for _ in 0..=MOST_HARMLESS_WRITES {
             let clobber = body.clobber_within(anchor, state, untyped);
             let is_current = |&load: &Value| {
-                clobber.is_none_or(|def| body.ssa().dominates(&body.dominators, def, body.state_after(load)))
+                clobber.is_none_or(|def| body.ssa().dominates(body.dominators(), def, body.state_after(load)))
             };
             if loads.iter().flatten().any(is_current) {
                 return Verdict::Holds;
@@ -203,7 +203,7 @@ impl Evidence {
             let Some(writer) = body.inst_of(def) else {
                 let (join, home) = (body.ssa().block(def), body.block_of(value));
                 let is_named =
-                    body.dominators.strictly_dominates(home, join) || home == join && body.op(value) == Op::Phi;
+                    body.dominators().strictly_dominates(home, join) || home == join && body.op(value) == Op::Phi;
                 return if is_named { Verdict::DependsOn(join) } else { Verdict::Fails };
             };
             if !leaves_type(body, writer, &location) || merge::restricts_contents(body, writer) {
@@ -227,7 +227,7 @@ impl Evidence {
 
 impl Test {
     fn place(&self, body: &Body<'_>) -> (u32, Block) {
-        (body.dominators.preorder_index(self.to), self.from)
+        (body.dominators().preorder_index(self.to), self.from)
     }
 }
 
@@ -236,12 +236,12 @@ impl Claim {
     fn proof_among(&self, body: &Body<'_>, tests: &[Test]) -> Option<Value> {
         let search = |place| tests.partition_point(|test| test.place(body) < place);
         let on_edge = self.toward.and_then(|to| {
-            let found = tests.get(search((body.dominators.preorder_index(to), self.block)))?;
+            let found = tests.get(search((body.dominators().preorder_index(to), self.block)))?;
             (found.from == self.block && found.to == to).then_some(found)
         });
-        let above = tests[..search((body.dominators.preorder_index(self.block) + 1, Block::new(0)))].last();
+        let above = tests[..search((body.dominators().preorder_index(self.block) + 1, Block::new(0)))].last();
         let is_passed =
-            |test: &&Test| body.predecessors(test.to).len() == 1 && body.dominators.dominates(test.to, self.block);
+            |test: &&Test| body.predecessors(test.to).len() == 1 && body.dominators().dominates(test.to, self.block);
         on_edge.or(above.filter(is_passed)).map(|test| test.load)
     }
 

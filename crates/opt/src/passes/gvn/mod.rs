@@ -9,16 +9,17 @@ mod twins;
 use super::load_pre::{self, Scope};
 use super::numbering;
 use crate::body::Body;
+use crate::rewrite::preheaders::add_preheaders;
 
 const MOST_ROUNDS: usize = 16;
 
 /// Merges values that are computed twice, webs of phis included.
 pub(super) fn merge_equal_values(body: &mut Body<'_>) {
-    numbering::sweep(body, false);
+    body.step_with(numbering::sweep, false);
     let before = body.edit_count();
-    optimistic::run(body);
+    body.step(optimistic::run);
     if body.edit_count() != before {
-        numbering::sweep(body, false);
+        body.step_with(numbering::sweep, false);
     }
 }
 
@@ -26,7 +27,7 @@ pub(crate) fn run(body: &mut Body<'_>) {
     rounds(body, |body| {
         let before = body.edit_count();
         number(body);
-        load_pre::run(body, Scope::Everywhere);
+        body.step_with(load_pre::run, Scope::Everywhere);
         body.edit_count() != before
     });
 }
@@ -35,11 +36,11 @@ pub(crate) fn run(body: &mut Body<'_>) {
 /// confirming that nothing is left.
 pub(crate) fn run_quickly(body: &mut Body<'_>) {
     // They are needed later, and cost less before the analyses are made.
-    super::licm::add_preheaders(body);
+    add_preheaders(body);
     rounds(body, number);
-    let mut changed = load_pre::run(body, Scope::Everywhere);
+    let mut changed = body.step_with(load_pre::run, Scope::Everywhere);
     rounds(body, |body| {
-        changed = load_pre::run(body, Scope::AddressedBy(std::mem::take(&mut changed)));
+        changed = body.step_with(load_pre::run, Scope::AddressedBy(std::mem::take(&mut changed)));
         !changed.is_empty()
     });
 }
@@ -57,17 +58,15 @@ fn rounds(body: &mut Body<'_>, mut round: impl FnMut(&mut Body<'_>) -> bool) {
 
 /// Merges equal values. Returns whether blocks or phis of loops went, which may sharpen any alias answer.
 fn number(body: &mut Body<'_>) -> bool {
-    body.commit_flow();
-    let blocks = body.dominators.rpo().len();
-    numbering::sweep(body, true);
-    body.commit_flow();
-    let has_folded = body.dominators.rpo().len() < blocks;
-    if body.dominators.rpo().len() == 1 {
+    let blocks = body.dominators().rpo().len();
+    body.step_with(numbering::sweep, true);
+    let has_folded = body.dominators().rpo().len() < blocks;
+    if body.dominators().rpo().len() == 1 {
         return has_folded;
     }
     twins::run(body);
     let before = body.edit_count();
-    optimistic::run(body);
+    body.step(optimistic::run);
     let has_merged = body.edit_count() != before;
     scalar_pre::run(body);
     has_merged || has_folded

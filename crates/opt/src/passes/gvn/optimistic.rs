@@ -38,19 +38,18 @@ type Operands = SmallVec<[Value; 4]>;
 
 pub(super) fn run(body: &mut Body<'_>) {
     let mut seeds = Vec::new();
-    body.loops.iter().for_each(|l| add_promising_phis(body, body.loops.header(l), &mut seeds));
+    body.loops().iter().for_each(|l| add_promising_phis(body, body.loops().header(l), &mut seeds));
     if seeds.is_empty() {
         return;
     }
-    body.commit();
     let (numbers, goes) = (vec![None; body.value_count()], vec![Goes::Anywhere; body.block_count()]);
     let (mut numbering, mut leftovers) = (Numbering { numbers, goes, ..Numbering::default() }, Leftovers::default());
     let nest_of = |body: &Body<'_>, phi| {
-        body.loops.ancestor_at_depth(body.loops.innermost(body.block_of(phi)).expect("it is in a header"), 1)
+        body.loops().ancestor_at_depth(body.loops().innermost(body.block_of(phi)).expect("it is in a header"), 1)
     };
     let seeds: Vec<(Loop, Value)> = seeds.into_iter().map(|phi| (nest_of(body, phi), phi)).collect();
     for seeds in seeds.chunk_by(|a, b| a.0 == b.0) {
-        let blocks = body.loops.blocks(seeds[0].0).to_vec();
+        let blocks = body.loops().blocks(seeds[0].0).to_vec();
         let dependents = numbering.dependents(body, seeds);
         blocks.iter().for_each(|block| numbering.goes[block.index()] = Goes::Nowhere);
         for iteration in 1.. {
@@ -75,7 +74,7 @@ fn add_promising_phis(body: &Body<'_>, header: Block, promising: &mut Vec<Value>
     for phi in body.phis(header) {
         let inputs = || body.operands(phi).iter().zip(body.incoming_blocks(phi));
         let input = |is_back| {
-            inputs().find(|(_, from)| body.dominators.dominates(header, **from) == is_back).map(|input| *input.0)
+            inputs().find(|(_, from)| body.dominators().dominates(header, **from) == is_back).map(|input| *input.0)
         };
         let (Some(first), Some(next)) = (input(false), input(true)) else { continue };
         let (always_changes, step) = match (body.op(next), body.operands(next)) {
@@ -133,7 +132,7 @@ impl Numbering {
             next += 1;
             for user in body.users(value) {
                 if self.numbers[user.index()].is_none()
-                    && body.loops.contains(nest, body.block_of(user))
+                    && body.loops().contains(nest, body.block_of(user))
                     && is_numbered(body, user)
                 {
                     self.numbers[user.index()] = Some(user);
@@ -142,7 +141,7 @@ impl Numbering {
             }
         }
         found.clear();
-        let insts = body.loops.blocks(nest).iter().flat_map(|&block| body.insts(block));
+        let insts = body.loops().blocks(nest).iter().flat_map(|&block| body.insts(block));
         found.extend(insts.filter(|inst| self.numbers[inst.index()].take().is_some()));
         found
     }
@@ -189,7 +188,7 @@ impl Numbering {
         };
         simpler.unwrap_or_else(|| {
             let expression = Expression::with_operands(body, inst, &operands);
-            let state = |inst| body.access(inst).map(|_| body.state_before(inst));
+            let state = |inst| body.has_access(inst).then(|| body.state_before(inst));
             let salt = state(inst).map_or(0, |state| state.index() as u64);
             let leader = *self.table.entry(expression.digest(body).wrapping_add(salt)).or_insert(inst);
             let is_equal = leader != inst

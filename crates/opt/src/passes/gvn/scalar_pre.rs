@@ -18,10 +18,10 @@ type Operands = SmallVec<[Value; 3]>;
 
 pub(super) fn run(body: &mut Body<'_>) {
     let mut leftovers = Leftovers::default();
-    for index in 0..body.dominators.rpo().len() {
-        let block = body.dominators.rpo()[index];
+    for index in 0..body.dominators().rpo().len() {
+        let block = body.dominators().rpo()[index];
         let sources = body.predecessors(block);
-        let is_forward = |&source: &Block| (body.dominators.rpo_index(source) as usize) < index;
+        let is_forward = |&source: &Block| (body.dominators().rpo_index(source) as usize) < index;
         if !(2..=MOST_PREDECESSORS).contains(&sources.len()) || !sources.iter().all(is_forward) {
             continue;
         }
@@ -52,7 +52,7 @@ fn twin_above(body: &Body<'_>, inst: Value, operands: &[Value], from: Block) -> 
     body.users(*operands.iter().find(|&&operand| !body.op(operand).is_constant())?).take(NEARBY_USERS).find(|&user| {
         user != inst
             && expression.equals(body, &Expression::of(body, user))
-            && body.dominators.dominates(body.block_of(user), from)
+            && body.dominators().dominates(body.block_of(user), from)
     })
 }
 

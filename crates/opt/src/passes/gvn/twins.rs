@@ -17,9 +17,9 @@ type Twins = SmallVec<[Value; 2]>;
 
 pub(super) fn run(body: &mut Body<'_>) {
     let (mut leftovers, mut found) = (Leftovers::default(), Vec::new());
-    let phis: Vec<Value> = body.dominators.rpo().iter().flat_map(|&block| body.phis(block)).collect();
+    let phis: Vec<Value> = body.dominators().rpo().iter().flat_map(|&block| body.phis(block)).collect();
     for phi in phis {
-        let Some(above) = body.dominators.idom(body.block_of(phi)) else { continue };
+        let Some(above) = body.dominators().idom(body.block_of(phi)) else { continue };
         found.clear();
         if !matches!(body.op(body.terminator(above)), Op::Br | Op::Switch)
             || !collect(body, body.operands(phi).into(), above, &mut found, MOST_INSTRUCTIONS)
@@ -29,13 +29,13 @@ pub(super) fn run(body: &mut Body<'_>) {
         }
         for twins in &found {
             let Some(kept) = body.current(twins[0]) else { continue };
-            if !body.dominators.dominates(body.block_of(kept), above) {
+            if !body.dominators().dominates(body.block_of(kept), above) {
                 body.move_to(kept, Position::Before(body.terminator(above)));
             }
             for &other in &twins[1..] {
                 let Some(other) = body.current(other).filter(|&other| other != kept) else { continue };
                 merge::unite(body, kept, other);
-                if !body.dominators.dominates(body.block_of(other), above) {
+                if !body.dominators().dominates(body.block_of(other), above) {
                     leftovers.replace(body, other, kept);
                 }
             }

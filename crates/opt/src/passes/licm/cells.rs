@@ -12,6 +12,7 @@ use crate::facts::effects::{self, accessed};
 use crate::legality::{control, speculation};
 use crate::rewrite::address;
 use crate::rewrite::coerce::{Coercion, Fidelity};
+use crate::rewrite::preheaders;
 use crate::rewrite::register::Register;
 
 /// Plain accesses that overlap each other.
@@ -35,21 +36,21 @@ pub(super) struct Survey {
 }
 
 pub(super) fn survey(body: &mut Body<'_>) -> Vec<Survey> {
-    let mut is_innermost = vec![true; body.loops.len()];
-    body.loops.iter().filter_map(|l| body.loops.parent(l)).for_each(|outer| is_innermost[outer.index()] = false);
-    body.loops.iter().filter(|l| is_innermost[l.index()]).filter_map(|l| Survey::new(body, l)).collect()
+    let mut is_innermost = vec![true; body.loops().len()];
+    body.loops().iter().filter_map(|l| body.loops().parent(l)).for_each(|outer| is_innermost[outer.index()] = false);
+    body.loops().iter().filter(|l| is_innermost[l.index()]).filter_map(|l| Survey::new(body, l)).collect()
 }
 
 impl Survey {
     fn new(body: &mut Body<'_>, l: Loop) -> Option<Self> {
-        let (preheader, blocks) = (super::preheader(body, l)?, body.loops.blocks(l).iter());
+        let (preheader, blocks) = (preheaders::preheader(body, l)?, body.loops().blocks(l).iter());
         let accesses: SmallVec<[Value; 8]> =
             blocks.flat_map(|&block| body.ssa().accesses(block)).filter_map(|access| body.inst_of(access)).collect();
         let mut fixed = Vec::new();
         for (place, &inst) in accesses.iter().enumerate() {
             if effects::is_plain_access(body, inst) && !control::is_pinned(body, accessed(body, inst).0) {
                 let root = body.pointer(accessed(body, inst).0).root;
-                if body.loops.contains(l, body.alias.root(root).anchor) {
+                if body.loops().contains(l, body.alias().root(root).anchor) {
                     continue;
                 }
                 let location = body.location(inst);
@@ -94,7 +95,7 @@ impl Survey {
         let query = Query::delayed(location, self.preheader);
         let members: FxHashSet<Value> = cell.insts().collect();
         let mut others = self.accesses.iter().copied().filter(|inst| !members.contains(inst));
-        others.find(|&inst| body.alias.mod_ref(&body.f, &body.dominators, inst, &query, effect) != ModRef::NONE)
+        others.find(|&inst| body.mod_ref(inst, &query, effect) != ModRef::NONE)
     }
 
     /// The alignment of a cell that may be loaded before the loop, provided that nothing in the loop creates it.

@@ -4,13 +4,14 @@ use memopt_cfg::{Block, Graph, Loop};
 use memopt_ir::{ModRef, Op, Type, Value};
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use super::write_back::{self, Delay, Point};
+use super::write_back::{self, Delay, Point, Promoted};
 use crate::analysis::alias::{Buckets, Key, Location, Pointer, Query, Tags};
 use crate::body::{Body, Deadline, Kept};
 use crate::facts::effects::{self, accessed};
 use crate::legality::retyping::holds_back_store;
 use crate::legality::{control, profit, speculation};
 use crate::passes::triage::{Triage, total_frequency};
+use crate::rewrite::preheaders;
 
 /// How many of the innermost loops around a store are tried, if the outermost will not do.
 const INNER_LOOPS_TRIED: u32 = 3;
@@ -27,9 +28,8 @@ struct Planner {
     keys: Vec<Key>,
 }
 
-pub(super) fn run(body: &mut Body<'_>) {
-    body.commit();
-    let in_loops = || body.loops.order().iter().filter(|&&block| body.loops.innermost(block).is_some());
+pub(super) fn run(body: &mut Body<'_>) -> Promoted {
+    let in_loops = || body.loops().order().iter().filter(|&&block| body.loops().innermost(block).is_some());
     let accesses: Vec<Value> =
         in_loops().flat_map(|&block| body.ssa().accesses(block)).filter_map(|access| body.inst_of(access)).collect();
     let (mut classes, mut places) = (Vec::<Vec<Value>>::new(), FxHashMap::<(Pointer, Type), usize>::default());
@@ -40,9 +40,9 @@ pub(super) fn run(body: &mut Body<'_>) {
         {
             continue;
         }
-        let (location, inner) = (body.location(store), body.loops.innermost(body.block_of(store)));
+        let (location, inner) = (body.location(store), body.loops().innermost(body.block_of(store)));
         if location.size().is_some()
-            && inner.is_some_and(|inner| !body.loops.contains(inner, body.alias.anchor(&location)))
+            && inner.is_some_and(|inner| !body.loops().contains(inner, body.alias().anchor(&location)))
         {
             let place = *places.entry((location.pointer, accessed(body, store).1)).or_insert(classes.len());
             classes.resize_with(classes.len().max(place + 1), Vec::new);
@@ -50,10 +50,10 @@ pub(super) fn run(body: &mut Body<'_>) {
         }
     }
     if classes.is_empty() {
-        return;
+        return Promoted::default();
     }
-    let buckets = Buckets::new(&mut body.alias, &body.f, &body.dominators, accesses.into_iter(), ModRef::BOTH);
-    let blocks = body.loops.order().iter().filter(|&&block| body.loops.innermost(block).is_some());
+    let buckets = body.buckets(&accesses, ModRef::BOTH);
+    let blocks = body.loops().order().iter().filter(|&&block| body.loops().innermost(block).is_some());
     let stops = blocks
         .flat_map(|&block| body.insts(block))
         .filter(|&inst| effects::may_stop(body.program, body, inst))
@@ -66,7 +66,7 @@ pub(super) fn run(body: &mut Body<'_>) {
     while let Some(stores) = classes.pop(body, |stores| total_frequency(body, stores.iter().copied())) {
         planner.plan_class(body, &stores, &mut delays);
     }
-    write_back::apply(body, delays);
+    write_back::apply(body, delays)
 }
 
 impl Planner {
@@ -74,13 +74,13 @@ impl Planner {
         let mut refused = Vec::new();
         while let Some(&first) = stores.first() {
             let (location, block) = (body.location(first), body.block_of(first));
-            let inner = body.loops.innermost(block).expect("the store is in a loop");
+            let inner = body.loops().innermost(block).expect("the store is in a loop");
             let (outermost, depth) =
-                (body.loops.common_depth(body.alias.anchor(&location), block) + 1, body.loops.depth(inner));
+                (body.loops().common_depth(body.alias().anchor(&location), block) + 1, body.loops().depth(inner));
             let mut depths =
                 [outermost].into_iter().chain(depth.saturating_sub(INNER_LOOPS_TRIED).max(outermost) + 1..=depth);
             let delay = depths.find_map(|depth| {
-                let l = body.loops.ancestor_at_depth(inner, depth);
+                let l = body.loops().ancestor_at_depth(inner, depth);
                 if refused.iter().rev().take(INNER_LOOPS_TRIED as usize).chain(refused.first()).any(|&other| other == l)
                 {
                     return None;
@@ -96,9 +96,9 @@ impl Planner {
     }
 
     fn plan(&mut self, body: &mut Body<'_>, l: Loop, stores: &[Value]) -> Option<Delay> {
-        let (above, mut location) = (super::preheader(body, l)?, body.location(stores[0]));
+        let (above, mut location) = (preheaders::preheader(body, l)?, body.location(stores[0]));
         let deadline = body.budget.start_search();
-        let blocks_to_scan = if self.exits.contains_key(&l) { 0 } else { body.loops.blocks(l).len() };
+        let blocks_to_scan = if self.exits.contains_key(&l) { 0 } else { body.loops().blocks(l).len() };
         body.budget.try_charge(deadline, (stores.len() + blocks_to_scan) as u64).then_some(())?;
         let tags: Vec<Tags> = stores.iter().map(|&store| body.location(store).tags).collect();
         if tags.iter().any(|&other| other != location.tags) {
@@ -115,8 +115,8 @@ impl Planner {
         let observers: FxHashSet<Point> = points.iter().copied().collect();
         let exits = self.exits.entry(l).or_insert_with(|| {
             let edges =
-                body.loops.blocks(l).iter().flat_map(|&from| body.successors(from).iter().map(move |&to| (from, to)));
-            let mut exits: Vec<_> = edges.filter(|&(_, to)| !body.loops.contains(l, to)).collect();
+                body.loops().blocks(l).iter().flat_map(|&from| body.successors(from).iter().map(move |&to| (from, to)));
+            let mut exits: Vec<_> = edges.filter(|&(_, to)| !body.loops().contains(l, to)).collect();
             exits.sort_unstable();
             exits.dedup();
             exits
@@ -138,7 +138,7 @@ impl Planner {
         }
         let mut delay = Delay::new(body, l, stores, location, points, deadline)?;
         // An outer loop's delayed store could be written back in this one, behind the back of a value held here.
-        if delay.needs_flag() && body.loops.depth(l) == 1 {
+        if delay.needs_flag() && body.loops().depth(l) == 1 {
             let alignment = speculation::restorable_alignment(body, &location, accessed(body, stores[0]).1, above);
             delay.free_alignment = alignment.filter(|_| !self.is_written(body, l, stores, location, above));
         }
@@ -162,7 +162,7 @@ impl Planner {
             within(body, &self.members[key], l)
                 .iter()
                 .filter(|inst| !own.contains(inst))
-                .any(|&inst| body.alias.mod_ref(&body.f, &body.dominators, inst, &query, ModRef::WRITE) != ModRef::NONE)
+                .any(|&inst| body.mod_ref(inst, &query, ModRef::WRITE) != ModRef::NONE)
         })
     }
 
@@ -178,7 +178,7 @@ impl Planner {
     ) -> Option<Vec<Point>> {
         let untyped = Query { location: query.location.untyped(), ..*query };
         self.keys.clear();
-        self.buckets.keys(&body.alias, &untyped, &mut self.keys).then_some(())?;
+        self.buckets.keys(body.alias(), &untyped, &mut self.keys).then_some(())?;
         let (mut points, mut seen) = (Vec::new(), FxHashSet::default());
         let own: FxHashSet<Value> = stores.iter().copied().collect();
         let mut observe = |body: &mut Body<'_>, inst: Value| {
@@ -195,7 +195,7 @@ impl Planner {
             within(body, &self.stops, l).iter().try_for_each(|&stop| observe(body, stop))?;
         }
         for &key in &self.keys {
-            let members = self.members.entry(key).or_insert_with(|| self.buckets.members(&body.alias, key).collect());
+            let members = self.members.entry(key).or_insert_with(|| self.buckets.members(body.alias(), key).collect());
             for &inst in within(body, members, l) {
                 body.budget.try_charge(deadline, 1).then_some(())?;
                 if own.contains(&inst) {
@@ -212,8 +212,8 @@ impl Planner {
 
 /// Those in a loop, of some instructions that are in the loops' order.
 fn within<'a>(body: &Body<'_>, insts: &'a [Value], l: Loop) -> &'a [Value] {
-    let count_before = |limit| insts.partition_point(|&inst| body.loops.position(body.block_of(inst)) < limit);
-    &insts[count_before(body.loops.positions(l).start)..count_before(body.loops.positions(l).end)]
+    let count_before = |limit| insts.partition_point(|&inst| body.loops().position(body.block_of(inst)) < limit);
+    &insts[count_before(body.loops().positions(l).start)..count_before(body.loops().positions(l).end)]
 }
 
 /// What writing back may cost.

@@ -4,7 +4,6 @@ use memopt_cfg::{Block, Loop};
 use memopt_ir::{Op, Position, Value};
 use smallvec::SmallVec;
 
-use super::preheader;
 use crate::analysis::alias::{Location, Part, Query};
 use crate::analysis::pressure::{self, Class};
 use crate::body::{Body, Kept};
@@ -12,6 +11,7 @@ use crate::facts::effects;
 use crate::legality::{control, merge, profit, speculation};
 use crate::rewrite::address;
 use crate::rewrite::dead::Leftovers;
+use crate::rewrite::preheaders::preheader;
 
 /// For an instruction that stays where it is.
 const FIXED: u32 = u32::MAX;
@@ -26,11 +26,11 @@ struct Hoister<'a, 'm> {
 }
 
 pub(super) fn run(body: &mut Body<'_>) {
-    let (levels, held) = (vec![FIXED; body.value_count()], vec![[0; 2]; body.loops.len()]);
+    let (levels, held) = (vec![FIXED; body.value_count()], vec![[0; 2]; body.loops().len()]);
     let (mut hoister, mut movable) = (Hoister { body, levels, held, leftovers: Leftovers::default() }, Vec::new());
-    for position in 0..hoister.body.loops.order().len() {
-        let block = hoister.body.loops.order()[position];
-        let mut next = hoister.body.first(block).filter(|_| hoister.body.loops.innermost(block).is_some());
+    for position in 0..hoister.body.loops().order().len() {
+        let block = hoister.body.loops().order()[position];
+        let mut next = hoister.body.first(block).filter(|_| hoister.body.loops().innermost(block).is_some());
         while let Some(inst) = next {
             next = hoister.body.next(inst);
             hoister.visit(inst, &mut movable);
@@ -48,20 +48,20 @@ impl Hoister<'_, '_> {
     #[inline]
     fn level(&self, inst: Value) -> Option<u32> {
         let (body, block) = (&*self.body, self.body.block_of(inst));
-        let (inner, mut level) = (body.loops.innermost(block)?, 0);
+        let (inner, mut level) = (body.loops().innermost(block)?, 0);
         for &operand in body.operands(inst).iter().filter(|&&operand| body.op(operand).is_instruction()) {
             let (home, own) = (body.block_of(operand), self.levels.get(operand.index()).copied().unwrap_or(FIXED));
-            if own == FIXED && body.loops.contains(inner, home) {
+            if own == FIXED && body.loops().contains(inner, home) {
                 return None;
             }
-            level = level.max(own.min(body.loops.common_depth(home, block)));
+            level = level.max(own.min(body.loops().common_depth(home, block)));
         }
-        (level < body.loops.depth(inner)).then_some(level)
+        (level < body.loops().depth(inner)).then_some(level)
     }
 
     /// The loop around an instruction that it leaves last on the way to this level, and where it lands.
     fn destination(&self, inst: Value, level: u32) -> Option<(Loop, Block)> {
-        let loops = &self.body.loops;
+        let loops = self.body.loops();
         let inner = loops.innermost(self.body.block_of(inst)).filter(|&inner| loops.depth(inner) > level)?;
         let left = loops.ancestor_at_depth(inner, level + 1);
         Some((left, preheader(self.body, left)?))
@@ -88,13 +88,13 @@ impl Hoister<'_, '_> {
 
     /// The lowest level from `level` on at which what the instruction reads does not change.
     fn unclobbered_level(&mut self, inst: Value, level: u32) -> Option<u32> {
-        if self.body.access(inst).is_none() {
+        if !self.body.has_access(inst) {
             return Some(level);
         }
-        let depth = self.body.loops.block_depth(self.body.block_of(inst));
-        let parts: SmallVec<[Part; 4]> = self.body.alias.parts(&self.body.f, &self.body.dominators, inst).into();
+        let depth = self.body.loops().block_depth(self.body.block_of(inst));
+        let parts: SmallVec<[Part; 4]> = self.body.parts(inst).into();
         let mut tried =
-            [Some(level), (level + 1 < depth && self.body.alias.has_repeated_scopes()).then_some(depth - 1)]
+            [Some(level), (level + 1 < depth && self.body.alias().has_repeated_scopes()).then_some(depth - 1)]
                 .into_iter()
                 .flatten();
         // A scope that is declared in an outer loop holds only for a query that stays inside it.
@@ -111,8 +111,8 @@ impl Hoister<'_, '_> {
         let Some(clobber) = body.clobber(body.state_before(inst), &Query::new(location, above), floor) else {
             return 0;
         };
-        let level = body.loops.common_depth(body.ssa().block(clobber), block);
-        if let Some(writer) = body.witness().filter(|_| level == body.loops.block_depth(block)) {
+        let level = body.loops().common_depth(body.ssa().block(clobber), block);
+        if let Some(writer) = body.witness().filter(|_| level == body.loops().block_depth(block)) {
             body.journal.refuse(inst, Kept::WrittenInLoop(writer));
         }
         level
@@ -120,7 +120,7 @@ impl Hoister<'_, '_> {
 
     /// Moves an instruction that may trap to where it was sure to run, or a load to where it is harmless.
     fn move_guarded(&mut self, inst: Value, level: u32) {
-        let depth = self.body.loops.block_depth(self.body.block_of(inst));
+        let depth = self.body.loops().block_depth(self.body.block_of(inst));
         let location = (self.body.op(inst) == Op::Load).then(|| self.body.location(inst));
         let is_certain = |above| self.body.certainty().reaches(self.body, above, inst);
         let readable = |above| speculation::readable_alignment(self.body, location.as_ref()?, above);
@@ -138,7 +138,7 @@ impl Hoister<'_, '_> {
         }
         if let Some((align, location)) = alignment.zip(location) {
             // The address as written may be poison on the paths that do not load from it.
-            let base = self.body.alias.root(location.pointer.root).base.expect("a readable location has a base");
+            let base = self.body.alias().root(location.pointer.root).base.expect("a readable location has a base");
             self.pull(base, left, above);
             let address =
                 address::materialize(self.body, Position::Before(self.body.terminator(above)), location.pointer);
@@ -169,7 +169,7 @@ impl Hoister<'_, '_> {
         let is_released = |&operand: &Value| {
             !body.op(operand).is_constant()
                 && body.only_user(operand).is_some()
-                && !body.loops.contains(left, body.block_of(operand))
+                && !body.loops().contains(left, body.block_of(operand))
         };
         let released = i32::from(body.operands(inst).iter().any(is_released));
         let pays = profit::pays_to_hoist(body, inst, left, above, *held - released);
@@ -180,8 +180,9 @@ impl Hoister<'_, '_> {
     /// Moves an instruction out of a loop, after those of its operands that are in it.
     fn pull(&mut self, inst: Value, left: Loop, above: Block) {
         let body = &mut *self.body;
-        let is_inside =
-            |body: &Body<'_>, value| body.op(value).is_instruction() && body.loops.contains(left, body.block_of(value));
+        let is_inside = |body: &Body<'_>, value| {
+            body.op(value).is_instruction() && body.loops().contains(left, body.block_of(value))
+        };
         let mut pending = Vec::from_iter(is_inside(body, inst).then_some(inst));
         while let Some(&current) = pending.last() {
             if let Some(&operand) = body.operands(current).iter().find(|&&operand| is_inside(body, operand)) {
@@ -190,10 +191,10 @@ impl Hoister<'_, '_> {
             }
             pending.pop();
             body.move_to(current, Position::Before(body.terminator(above)));
-            if body.op(current) == Op::Call && body.access(current).is_none() {
+            if body.op(current) == Op::Call && !body.has_access(current) {
                 merge::speculate(body, current);
             }
-            merge::leave_iteration(&mut body.f, current, body.alias.has_repeated_scopes());
+            merge::leave_iteration(body, current, body.alias().has_repeated_scopes());
         }
     }
 }

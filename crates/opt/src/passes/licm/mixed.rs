@@ -22,7 +22,6 @@ pub(super) fn run(body: &mut Body<'_>) {
     if control::is_optimized_for_size(body) {
         return;
     }
-    body.commit();
     let mut chosen = Vec::new();
     for survey in cells::survey(body) {
         let words: Vec<&Cell> = survey.cells.iter().filter(|cell| is_mixed_word(body, cell)).take(MOST_WORDS).collect();

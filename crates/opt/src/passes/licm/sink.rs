@@ -14,10 +14,10 @@ use crate::legality::{control, merge};
 const MOST_BLOCKS: usize = 8;
 
 pub(super) fn run(body: &mut Body<'_>) {
-    let (before, has_funclets) = (body.edit_count(), OnceCell::new());
-    for position in (0..body.loops.order().len()).rev() {
-        let block = body.loops.order()[position];
-        let mut next = body.loops.innermost(block).map(|_| body.terminator(block));
+    let has_funclets = OnceCell::new();
+    for position in (0..body.loops().order().len()).rev() {
+        let block = body.loops().order()[position];
+        let mut next = body.loops().innermost(block).map(|_| body.terminator(block));
         while let Some(inst) = next {
             next = body.previous(inst);
             if let Some(exit) = exit_for(body, inst, block)
@@ -29,36 +29,33 @@ pub(super) fn run(body: &mut Body<'_>) {
             {
                 body.move_to(inst, Position::Before(first));
                 merge::postpone(body, inst);
-                merge::leave_iteration(&mut body.f, inst, body.alias.has_repeated_scopes());
+                merge::leave_iteration(body, inst, body.alias().has_repeated_scopes());
             }
         }
-    }
-    if body.edit_count() != before {
-        body.commit();
     }
 }
 
 /// The first block after the instruction's loop that dominates all its uses.
 #[inline]
 fn exit_for(body: &Body<'_>, inst: Value, block: Block) -> Option<Block> {
-    let (inner, mut common) = (body.loops.innermost(block)?, None);
+    let (inner, mut common) = (body.loops().innermost(block)?, None);
     for user in body.users(inst) {
         let home = body.block_of(user);
-        if body.loops.contains(inner, home) || body.op(user) == Op::Phi {
+        if body.loops().contains(inner, home) || body.op(user) == Op::Phi {
             return None;
         }
-        common = Some(common.map_or(home, |common| body.dominators.common_dominator(common, home)));
+        common = Some(common.map_or(home, |common| body.dominators().common_dominator(common, home)));
     }
-    if body.forbids_licm_at(body.loops.header(inner)) {
+    if body.forbids_licm_at(body.loops().header(inner)) {
         return None;
     }
-    let is_outside = |&block: &Block| !body.loops.contains(inner, block);
-    let above = std::iter::successors(common, |&block| body.dominators.idom(block));
+    let is_outside = |&block: &Block| !body.loops().contains(inner, block);
+    let above = std::iter::successors(common, |&block| body.dominators().idom(block));
     let exit = above.take_while(is_outside).take(MOST_BLOCKS).last()?;
     let is_movable = !matches!(body.op(inst), Op::Phi | Op::Alloca) && control::is_removable(body.program, body, inst);
-    let is_in_other_loop = body.loops.innermost(exit).is_some_and(|other| !body.loops.contains(other, block));
-    let is_next = body.dominators.idom(exit).is_some_and(|above| !is_outside(&above));
-    (is_movable && is_next && !is_in_other_loop && !body.loops.in_irreducible_cycle(exit)).then_some(exit)
+    let is_in_other_loop = body.loops().innermost(exit).is_some_and(|other| !body.loops().contains(other, block));
+    let is_next = body.dominators().idom(exit).is_some_and(|above| !is_outside(&above));
+    (is_movable && is_next && !is_in_other_loop && !body.loops().in_irreducible_cycle(exit)).then_some(exit)
 }
 
 /// A call in a funclet must name it, and any block after a loop may be in one.
@@ -68,10 +65,10 @@ fn needs_funclet_bundle(body: &Body<'_>, inst: Value, has_funclets: &OnceCell<bo
 }
 
 fn reads_the_same_at(body: &mut Body<'_>, inst: Value, exit: Block) -> bool {
-    if body.access(inst).is_none() {
+    if !body.has_access(inst) {
         return true;
     }
-    let parts: SmallVec<[Part; 4]> = body.alias.parts(&body.f, &body.dominators, inst).into();
+    let parts: SmallVec<[Part; 4]> = body.parts(inst).into();
     // The read will come after the stores that it passes, where its tags no longer excuse it from seeing them.
     parts.iter().all(|part| {
         let location = Location { tags: Tags::default(), is_constant: false, ..part.location };

@@ -11,6 +11,7 @@ use crate::facts::effects::accessed;
 use crate::legality::merge;
 use crate::rewrite::address;
 use crate::rewrite::dead::Leftovers;
+use crate::rewrite::preheaders;
 use crate::rewrite::reaching::place_phis;
 use crate::rewrite::register::Register;
 
@@ -78,10 +79,10 @@ impl Delay {
         deadline: Deadline,
     ) -> Option<Self> {
         let (preheader, events) =
-            (super::preheader(body, l).expect("the plan has one"), events(body, stores, points.iter().copied()));
+            (preheaders::preheader(body, l).expect("the plan has one"), events(body, stores, points.iter().copied()));
         // Every way into the loop passes the preheader, so no phi outside it reaches one inside.
         let defs = events.keys().copied().chain([preheader]);
-        let variable = place_phis(body, defs, deadline, |_, loops, join| loops.contains(l, join))?;
+        let variable = place_phis(body, defs, deadline, |body, join| body.loops().contains(l, join))?;
         let inputs_per_value: usize = variable.phis().map(|join| body.predecessors(join).len()).sum();
         body.budget.try_charge(deadline, inputs_per_value as u64).then_some(())?;
         let after = |is_store: bool| Pending { some: is_store, none: !is_store };
@@ -90,7 +91,7 @@ impl Delay {
             (FxHashMap::<Block, Pending>::default(), FxHashMap::<Block, Vec<Block>>::default(), Vec::new());
         for block in variable.phis() {
             for &source in body.predecessors(block) {
-                match variable.at_exit(&body.dominators, source) {
+                match variable.at_exit(body.dominators(), source) {
                     Reaching::Phi(other) => feeds.entry(other).or_default().push(block),
                     Reaching::Def(other) => changed.push((block, at_end(other))),
                     Reaching::Undefined => {}
@@ -106,7 +107,7 @@ impl Delay {
         }
         let pending = |point| match last_event(body, &events, point) {
             (_, Some(event)) => after(event.1),
-            (block, None) => match variable.at_entry(&body.dominators, block) {
+            (block, None) => match variable.at_entry(body.dominators(), block) {
                 Reaching::Phi(block) => at_phi[&block],
                 Reaching::Def(block) => at_end(block),
                 Reaching::Undefined => after(false),
@@ -177,7 +178,7 @@ impl Delay {
             let store = body.insert_copy(position, first);
             body.set_operand(store, 0, stored);
             body.set_operand(store, 1, address);
-            merge::leave_iteration(&mut body.f, store, body.alias.has_repeated_scopes());
+            merge::leave_iteration(body, store, body.alias().has_repeated_scopes());
             if let Some(align) = added {
                 merge::speculate(body, store);
                 body.set_align(store, align);
@@ -188,7 +189,15 @@ impl Delay {
     }
 }
 
-pub(super) fn apply(body: &mut Body<'_>, delays: Vec<Delay>) {
+/// What promotion leaves for its caller to do.
+#[derive(Default)]
+#[must_use]
+pub(super) struct Promoted {
+    /// A first value was loaded anew. It is likely to be at hand already, with phis of its own.
+    pub is_numbering_due: bool,
+}
+
+pub(super) fn apply(body: &mut Body<'_>, delays: Vec<Delay>) -> Promoted {
     let (mut landings, mut guarded, mut leftovers) = (FxHashMap::default(), Vec::new(), Leftovers::default());
     for &(point, _) in delays.iter().flat_map(|delay| &delay.points) {
         if let Point::Edge(from, to) = point {
@@ -197,7 +206,6 @@ pub(super) fn apply(body: &mut Body<'_>, delays: Vec<Delay>) {
             });
         }
     }
-    body.commit_flow();
     delays.iter().for_each(|delay| delay.write_back(body, &landings, &mut guarded));
     for &store in delays.iter().flat_map(|delay| &delay.stores) {
         leftovers.erase(body, store);
@@ -206,8 +214,5 @@ pub(super) fn apply(body: &mut Body<'_>, delays: Vec<Delay>) {
         body.guard(store, flag);
     }
     leftovers.sweep(body);
-    if delays.iter().any(|delay| delay.is_uncertain() && !delay.needs_flag()) {
-        // The first value was loaded anew, and is likely to be at hand already, with phis of its own.
-        crate::passes::gvn::merge_equal_values(body);
-    }
+    Promoted { is_numbering_due: delays.iter().any(|delay| delay.is_uncertain() && !delay.needs_flag()) }
 }

@@ -12,7 +12,7 @@ use crate::rewrite::address;
 use crate::rewrite::contents::Contents;
 use crate::rewrite::dead::Leftovers;
 
-/// A load to add, as decided while the analyses still describe the code.
+/// A load to add, as decided before any edge is split.
 #[derive(Clone, Copy)]
 struct Addition {
     safety: Safety,
@@ -28,7 +28,7 @@ pub(super) fn apply(body: &mut Body<'_>, joins: &Joins, loads: &[(Value, Source)
             let safety = safety(body, joins, join, edge).expect("the plan was checked");
             let address = body.operand(join.load, 0);
             let is_above = !body.op(address).is_instruction()
-                || body.dominators.strictly_dominates(body.block_of(address), join.block);
+                || body.dominators().strictly_dominates(body.block_of(address), join.block);
             additions.insert(
                 (index, edge.from),
                 Addition { safety, has_address: safety == Safety::Anticipated && is_above },
@@ -119,6 +119,6 @@ fn add_load(body: &mut Body<'_>, join: &Join, edge: &Edge, block: Block, additio
         }
     }
     merge::expose_contents(body, load);
-    merge::leave_iteration(&mut body.f, load, body.alias.has_repeated_scopes());
+    merge::leave_iteration(body, load, body.alias().has_repeated_scopes());
     load
 }

@@ -53,7 +53,7 @@ impl Rank {
     const NOWHERE: Self = Self(u32::MAX);
 
     pub fn new(body: &Body<'_>, block: Block, is_end: bool) -> Self {
-        Self(2 * body.dominators.rpo_index(block) + u32::from(is_end))
+        Self(2 * body.dominators().rpo_index(block) + u32::from(is_end))
     }
 }
 
@@ -75,7 +75,7 @@ impl Phis {
     fn new(body: &mut Body<'_>, members: &[Member], horizon: u32) -> Self {
         let blocks: SmallVec<[Block; 8]> = members.iter().map(|member| body.block_of(member.inst)).collect();
         let deadline = body.budget.start_search();
-        let variable = place_phis(body, blocks, deadline, |dominators, _, join| dominators.rpo_index(join) <= horizon);
+        let variable = place_phis(body, blocks, deadline, |body, join| body.dominators().rpo_index(join) <= horizon);
         Self { variable, horizon }
     }
 }
@@ -111,7 +111,7 @@ impl Classes {
             let (address, ty) =
                 if body.op(inst) == Op::Call { (body.operand(inst, 0), Type::VOID) } else { accessed(body, inst) };
             let (Pointer { root, offset }, block) = (body.pointer(address), body.block_of(inst));
-            unsorted.push((root, Member { offset, ty, preorder: body.dominators.preorder_index(block), inst }));
+            unsorted.push((root, Member { offset, ty, preorder: body.dominators().preorder_index(block), inst }));
             roots = roots.max(root.index() + 1);
         }
         let (mut by_root, mut total) = (vec![Share { members: 0..0, classes: None }; roots], 0);
@@ -132,7 +132,7 @@ impl Classes {
     #[inline(never)]
     fn sort(&mut self, body: &mut Body<'_>, root: RootId) -> Range<u32> {
         let (share, first) = (&mut self.by_root[root.index()], self.all.len() as u32);
-        let (members, anchor) = (&mut self.members[wide(&share.members)], body.alias.root(root).anchor);
+        let (members, anchor) = (&mut self.members[wide(&share.members)], body.alias().root(root).anchor);
         members.sort_by_key(|member| (member.offset, member.ty));
         let (mut start, mut written_until) = (share.members.start, i64::MIN);
         for run in members.chunk_by(|a, b| (a.offset, a.ty) == (b.offset, b.ty)) {
@@ -202,23 +202,23 @@ impl Classes {
                     self.horizons = horizons(body);
                 }
                 let blocks = members.iter().map(|member| body.block_of(member.inst));
-                let last =
-                    blocks.fold(body.dominators.rpo_index(block), |last, own| last.max(body.dominators.rpo_index(own)));
+                let last = blocks
+                    .fold(body.dominators().rpo_index(block), |last, own| last.max(body.dominators().rpo_index(own)));
                 self.variables.push(Phis::new(body, members, self.horizons[last as usize]));
             }
             class.variable = *variable;
         }
         let phis = &mut self.variables[class.variable as usize];
-        if body.dominators.rpo_index(block) > phis.horizon {
+        if body.dominators().rpo_index(block) > phis.horizon {
             *phis = Phis::new(body, members, u32::MAX);
         }
         // Without the members, the clobber query still finds what stores left.
         let Some(variable) = &phis.variable else { return Nearest::Join(anchor) };
-        match variable.at_entry(&body.dominators, block) {
+        match variable.at_entry(body.dominators(), block) {
             Reaching::Def(block) => {
                 last_member(body, members, block, None).map_or(Nearest::Join(anchor), Nearest::Member)
             }
-            Reaching::Phi(block) if body.dominators.dominates(anchor, block) => Nearest::Join(block),
+            Reaching::Phi(block) if body.dominators().dominates(anchor, block) => Nearest::Join(block),
             _ => Nearest::Join(anchor),
         }
     }
@@ -227,10 +227,10 @@ impl Classes {
 /// For each place in reverse post-order, the first place at or after it that no edge goes back across. No block after
 /// that can reach the place.
 fn horizons(body: &Body<'_>) -> Vec<u32> {
-    let rpo = body.dominators.rpo();
+    let rpo = body.dominators().rpo();
     let (mut horizons, mut end) = (Vec::with_capacity(rpo.len()), 0);
     for (&block, place) in rpo.iter().zip(0..) {
-        let sources = body.predecessors(block).iter().map(|&source| body.dominators.rpo_index(source));
+        let sources = body.predecessors(block).iter().map(|&source| body.dominators().rpo_index(source));
         end = sources.fold(end.max(place), u32::max);
         if end == place {
             horizons.resize(place as usize + 1, place);
@@ -243,7 +243,7 @@ fn horizons(body: &Body<'_>) -> Vec<u32> {
 /// The last of `members` in `block`, before the instruction if there is one.
 #[inline(always)]
 fn last_member(body: &Body<'_>, members: &[Member], block: Block, before: Option<Value>) -> Option<Value> {
-    let preorder = body.dominators.preorder_index(block);
+    let preorder = body.dominators().preorder_index(block);
     let count = match before {
         None => members.partition_point(|member| member.preorder <= preorder),
         Some(before) => members.partition_point(|member| {
@@ -256,7 +256,7 @@ fn last_member(body: &Body<'_>, members: &[Member], block: Block, before: Option
 /// The plain loads and stores, and the copies and fills, in dominator-tree preorder.
 pub(super) fn accesses(body: &Body<'_>) -> Vec<Value> {
     let (ssa, mut plain) = (body.ssa(), Vec::with_capacity(body.ssa().capacity()));
-    for &block in body.dominators.preorder() {
+    for &block in body.dominators().preorder() {
         for inst in ssa.accesses(block).filter_map(|access| body.inst_of(access)) {
             if effects::is_plain_access(body, inst) || effects::is_plain_bulk(body.program, body, inst) {
                 plain.push(inst);
@@ -269,7 +269,7 @@ pub(super) fn accesses(body: &Body<'_>) -> Vec<Value> {
 /// The first point at which an address that is computed in `anchor` can still be what it was for this access.
 #[inline]
 fn first_reached(body: &Body<'_>, access: Value, anchor: Block) -> Rank {
-    let (block, loops) = (body.block_of(access), &body.loops);
+    let (block, loops) = (body.block_of(access), body.loops());
     match loops.innermost(block) {
         _ if loops.in_irreducible_cycle(block) => Rank::ANYWHERE,
         Some(inner) if !loops.contains(inner, anchor) => {

@@ -5,7 +5,7 @@ use std::hash::BuildHasher;
 use hashbrown::HashTable;
 use hashbrown::hash_table::Entry;
 use memopt_cfg::{Block, Graph};
-use memopt_ir::{Op, Type, Value};
+use memopt_ir::{Function, Op, Type, Value};
 use memopt_memssa::Access;
 use rustc_hash::FxBuildHasher;
 use smallvec::SmallVec;
@@ -97,7 +97,7 @@ impl Joins {
             return Source::Missing;
         }
         let mut location = body.location(load);
-        if body.alias.has_repeated_scopes() {
+        if body.alias().has_repeated_scopes() {
             location.tags = Tags { ty: location.tags.ty, ..Tags::default() };
         }
         let point = Point { block, before: Some(load), state: body.state_before(load), rank };
@@ -113,7 +113,7 @@ impl Joins {
     /// An access to the location of a join's edge that runs before the edge on every path.
     pub fn dominating_member(&self, body: &Body<'_>, edge: &Edge) -> Option<Value> {
         let first = self.classes.members(edge.found).first()?.inst;
-        body.dominators.dominates(body.block_of(first), edge.from).then_some(first)
+        body.dominators().dominates(body.block_of(first), edge.from).then_some(first)
     }
 
     /// The contents of a location, or else the join that they come through, if any.
@@ -124,7 +124,7 @@ impl Joins {
         (&location, found): (&Location, Found),
         load: Value,
     ) -> Result<Contents, Option<Block>> {
-        let (ty, anchor) = (body.ty(load), body.alias.root(location.pointer.root).anchor);
+        let (ty, anchor) = (body.ty(load), body.alias().root(location.pointer.root).anchor);
         let nearest = self.classes.nearest(body, (point.block, point.before, point.rank), anchor, found);
         let clobber = match nearest {
             Nearest::Member(member) => {
@@ -191,11 +191,10 @@ impl Joins {
     ) -> Option<Source> {
         let point = Point { rank: Rank::new(body, point.block, true), ..point };
         let mut arm = |index| {
-            let f = &body.f;
-            let rename = |value| Some(if value == select { f.operand(select, index) } else { value });
-            let pointer = body.alias.rename(f, &body.dominators, location.pointer, rename)?;
+            let rename = |f: &Function<'_>, value| Some(if value == select { f.operand(select, index) } else { value });
+            let pointer = body.rename(location.pointer, rename)?;
             // The tags describe only the arm that is chosen, which is the only one whose value matters.
-            let location = body.alias.location_at(f, pointer, location.extent, location.tags);
+            let location = body.location_at(pointer, location.extent, location.tags);
             let found = self.classes.find(body, pointer, body.ty(load));
             self.look_up(body, point, (&location, found), load).ok().filter(Contents::is_free)
         };
@@ -214,7 +213,7 @@ impl Joins {
         body.predecessors(block).iter().zip(0..).for_each(|(&from, place)| sources.push((from, place)));
         sources.sort_unstable();
         sources.dedup_by_key(|source| source.0);
-        let is_renamed = body.alias.anchor(&location) == block;
+        let is_renamed = body.alias().anchor(&location) == block;
         if is_renamed {
             body.index_phis(block);
         }
@@ -223,10 +222,10 @@ impl Joins {
             let (mut renamed, mut found_there, ty) = (location, found, body.ty(load));
             if is_renamed {
                 let Some(pointer) = self.names.on_edge(body, location.pointer, place as usize) else { return false };
-                renamed = body.alias.location_at(&body.f, pointer, location.extent, location.tags);
+                renamed = body.location_at(pointer, location.extent, location.tags);
                 found_there = self.classes.find(body, pointer, ty);
             }
-            let is_back_edge = body.dominators.rpo_index(from) >= body.dominators.rpo_index(block);
+            let is_back_edge = body.dominators().rpo_index(from) >= body.dominators().rpo_index(block);
             let trips = trips + u8::from(is_back_edge && renamed.pointer != location.pointer);
             if trips > MOST_TRIPS {
                 return false;

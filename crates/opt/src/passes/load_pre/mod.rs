@@ -33,11 +33,10 @@ pub(super) fn run(body: &mut Body<'_>, scope: Scope) -> Vec<Value> {
     if matches!(scope, Scope::AddressedBy(_)) && addressed.is_empty() {
         return Vec::new();
     }
-    body.commit();
     let is_invariant = |body: &mut Body<'_>, load| {
-        body.loops.innermost(body.block_of(load)).is_some_and(|inner| {
+        body.loops().innermost(body.block_of(load)).is_some_and(|inner| {
             let root = body.pointer(body.operand(load, 0)).root;
-            !body.loops.contains(inner, body.alias.root(root).anchor)
+            !body.loops().contains(inner, body.alias().root(root).anchor)
         })
     };
     let is_candidate = |body: &mut Body<'_>, load| match scope {

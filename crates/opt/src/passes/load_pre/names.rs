@@ -2,7 +2,7 @@
 //! have nothing to gain.
 
 use memopt_cfg::{Block, Graph};
-use memopt_ir::{Op, Type, Value};
+use memopt_ir::{Function, Op, Type, Value};
 use rustc_hash::FxHashMap;
 
 use super::classes::{Classes, Rank};
@@ -42,9 +42,9 @@ impl Names {
 
     #[inline(never)]
     fn examine(&mut self, body: &Body<'_>, id: RootId) -> Makeup {
-        let root = body.alias.root(id);
+        let root = body.alias().root(id);
         let is_preset = root.base.is_some_and(|base| match body.op(base) {
-            Op::Global => root.step.is_none() && body.alias.is_read_only(&body.f, base),
+            Op::Global => root.step.is_none() && body.alias().is_read_only(body, base),
             _ => body.known(base) == Known::AllocateZeroed,
         });
         let mut makeup = Makeup { select: None, is_preset, has_names: body.predecessors(root.anchor).len() > 1 };
@@ -62,7 +62,7 @@ impl Names {
     /// Whether the block is a join, and the pointer has a name on the edges into it.
     #[inline]
     pub fn can_pass(&mut self, body: &Body<'_>, pointer: Pointer, block: Block) -> bool {
-        match block == body.alias.root(pointer.root).anchor {
+        match block == body.alias().root(pointer.root).anchor {
             true => self.makeup(body, pointer.root).has_names,
             false => body.predecessors(block).len() > 1,
         }
@@ -93,12 +93,12 @@ impl Names {
         trips: u8,
         fuel: &mut usize,
     ) -> bool {
-        let anchor = body.alias.root(pointer.root).anchor;
+        let anchor = body.alias().root(pointer.root).anchor;
         (0..body.predecessors(anchor).len()).any(|place| {
             let from = body.predecessors(anchor)[place];
             let Some(less) = fuel.checked_sub(1) else { return true };
             *fuel = less;
-            let trips = trips + u8::from(body.dominators.rpo_index(from) >= body.dominators.rpo_index(anchor));
+            let trips = trips + u8::from(body.dominators().rpo_index(from) >= body.dominators().rpo_index(anchor));
             let renamed = (trips <= MOST_TRIPS).then(|| self.on_edge(body, pointer, place)).flatten();
             renamed.is_some_and(|renamed| {
                 classes.find(body, renamed, ty).reach <= Rank::new(body, from, true)
@@ -112,18 +112,18 @@ impl Names {
     /// The pointer as its anchor's predecessor at `place` names it.
     #[inline]
     pub fn on_edge(&mut self, body: &mut Body<'_>, Pointer { root, offset }: Pointer, place: usize) -> Option<Pointer> {
-        let renamed = match body.alias.root(root).step {
+        let renamed = match body.alias().root(root).step {
             None => rename(body, root, place),
             Some(_) => *self.on_edges.entry((root, place as u32)).or_insert_with(|| rename(body, root, place)),
         };
-        Some(body.alias.advance(renamed?, offset))
+        Some(body.alias().advance(renamed?, offset))
     }
 }
 
 fn rename(body: &mut Body<'_>, root: RootId, place: usize) -> Option<Pointer> {
-    let (f, block) = (&body.f, body.alias.root(root).anchor);
-    let from = f.predecessors(block)[place];
-    let rename = |value| match f.op(value) {
+    let block = body.alias().root(root).anchor;
+    let from = body.predecessors(block)[place];
+    let rename = |f: &Function<'_>, value| match f.op(value) {
         // Phis mostly list their inputs in the order of the predecessors.
         Op::Phi if f.block_of(value) == block && f.incoming_blocks(value)[place] == from => {
             Some(f.operand(value, place))
@@ -131,5 +131,5 @@ fn rename(body: &mut Body<'_>, root: RootId, place: usize) -> Option<Pointer> {
         Op::Phi if f.block_of(value) == block => f.incoming(value, from),
         _ => Some(value),
     };
-    body.alias.rename(f, &body.dominators, Pointer { root, offset: 0 }, rename)
+    body.rename(Pointer { root, offset: 0 }, rename)
 }

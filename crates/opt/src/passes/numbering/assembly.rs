@@ -58,13 +58,13 @@ fn written_by(body: &mut Body<'_>, def: Access, location: &Location, bytes: Rang
 
 fn parts(body: &mut Body<'_>, location: &Location, clobber: Access, size: u64) -> Option<Vec<Part>> {
     let at = |body: &Body<'_>, bytes: &Range<u64>| Location {
-        pointer: body.alias.advance(location.pointer, bytes.start as i64),
+        pointer: body.alias().advance(location.pointer, bytes.start as i64),
         extent: Extent::Exactly(bytes.end - bytes.start),
         ..*location
     };
     let (mut parts, mut pending): (_, SmallVec<[_; 4]>) = (Vec::new(), smallvec![(0..size, clobber)]);
     while let Some((bytes, state)) = pending.pop() {
-        let clobber = body.clobber_within(body.alias.anchor(location), state, at(body, &bytes));
+        let clobber = body.clobber_within(body.alias().anchor(location), state, at(body, &bytes));
         // An allocation or the start of a lifetime decides all the bytes that are left.
         let own = clobber.and_then(|def| written_by(body, def, location, bytes.clone())).unwrap_or(bytes.clone());
         let (ty, place) = (int_of(body, &own), at(body, &own));

@@ -24,7 +24,7 @@ impl Facts {
     #[inline]
     pub fn equal(&self, body: &Body<'_>, value: Value, block: Block) -> Option<Value> {
         let (equal, scope) = (*self.0.get(value.index())?)?;
-        body.dominators.dominates(scope, block).then_some(equal)
+        body.dominators().dominates(scope, block).then_some(equal)
     }
 
     /// Learns from the edge into a block, if there is only one.
@@ -77,7 +77,7 @@ impl Facts {
         // The order is total, so facts never lead round in a circle. The phis of a block have none of their own.
         let is_older = |a: Value, b: Value| match (body.op(a).is_instruction(), body.op(b).is_instruction()) {
             (true, true) if body.block_of(a) != body.block_of(b) => {
-                body.dominators.dominates(body.block_of(a), body.block_of(b))
+                body.dominators().dominates(body.block_of(a), body.block_of(b))
             }
             (true, true) => body.comes_before(a, b) || !body.comes_before(b, a) && a.index() < b.index(),
             (false, false) => body.op(a).is_constant() || !body.op(b).is_constant() && a.index() < b.index(),

@@ -49,7 +49,7 @@ impl Sightings {
     fn nearest(&mut self, body: &Body<'_>, pointer: Pointer, block: Block) -> Option<u32> {
         let latest = self.latest.get_mut(&pointer)?;
         while let Some(gone) =
-            latest.map(|index| &self.all[index as usize]).filter(|seen| !body.dominators.dominates(seen.block, block))
+            latest.map(|index| &self.all[index as usize]).filter(|seen| !body.dominators().dominates(seen.block, block))
         {
             *latest = gone.parent;
         }
@@ -114,8 +114,8 @@ impl Sightings {
                 }
             },
             None => {
-                last = body.clobber_within(body.alias.anchor(&location), start, location);
-                let root = body.alias.root(location.pointer.root);
+                last = body.clobber_within(body.alias().anchor(&location), start, location);
+                let root = body.alias().root(location.pointer.root);
                 // The fill may be above the block that computes an index.
                 if last.is_none() && root.step.is_some() && self.filled.contains(&root.bottom) {
                     last = Some(body.clobber_anywhere(start, location));
@@ -147,7 +147,7 @@ impl Sightings {
     pub fn visit_fill(&mut self, body: &mut Body<'_>, call: Value) {
         let start = if body.known(call) == Known::Fill { body.operand(call, 0) } else { call };
         let root = body.pointer(start).root;
-        self.filled.insert(body.alias.root(root).bottom);
+        self.filled.insert(body.alias().root(root).bottom);
     }
 
     /// Whether a plain store writes what is there already, and so must be erased.

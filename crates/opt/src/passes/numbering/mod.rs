@@ -30,12 +30,11 @@ pub(crate) fn early_cse(body: &mut Body<'_>) {
 
 /// A thorough sweep also folds branches, and takes loads from wider ones.
 pub(super) fn sweep(body: &mut Body<'_>, is_thorough: bool) {
-    body.commit();
     let (facts, leaders) = (Facts::new(body), Leaders::with_capacity(body.value_count() / 2));
     let (sightings, (leftovers, cyclic_phis)) = (Sightings::with_capacity(body.value_count() / 4), Default::default());
     let mut sweep = Sweep { body, is_thorough, facts, leaders, sightings, leftovers, cyclic_phis };
-    for index in 0..sweep.body.dominators.preorder().len() {
-        sweep.visit_block(sweep.body.dominators.preorder()[index]);
+    for index in 0..sweep.body.dominators().preorder().len() {
+        sweep.visit_block(sweep.body.dominators().preorder()[index]);
     }
     sweep.finish();
 }
@@ -72,14 +71,13 @@ impl Sweep<'_, '_> {
             self.apply_facts(inst, block);
         }
         let body = &mut *self.body;
-        body.alias.refresh(inst);
         match op {
             Op::Phi => {
-                if body.loops.in_cycle(block) {
+                if body.loops().in_cycle(block) {
                     self.cyclic_phis.push(inst);
                 }
                 let input =
-                    uniform_input(body, &body.dominators, inst).filter(|_| body.permit("phis of one value", inst));
+                    uniform_input(body, body.dominators(), inst).filter(|_| body.permit("phis of one value", inst));
                 input.or_else(|| self.earlier_twin(inst, block))
             }
             Op::Load | Op::Store if !effects::is_plain_access(body, inst) => None,
@@ -146,9 +144,9 @@ impl Sweep<'_, '_> {
         let slot = self.leaders.slot(body, inst);
         let leader = std::mem::replace(slot, inst);
         let is_twin = leader != inst
-            && body.dominators.dominates(body.block_of(leader), block)
+            && body.dominators().dominates(body.block_of(leader), block)
             && Expression::of(body, inst).equals(body, &Expression::of(body, leader))
-            && (body.flags(inst).has(body.flags(leader)) || !body.alias.trusts_flags(leader))
+            && (body.flags(inst).has(body.flags(leader)) || !body.alias().trusts_flags(leader))
             && reads_the_same(body, leader, inst)
             && body.permit("repeated computations removed", inst);
         is_twin.then(|| {
@@ -162,7 +160,7 @@ impl Sweep<'_, '_> {
         let body = &mut *self.body;
         while let Some(phi) = self.cyclic_phis.pop() {
             if body.op(phi) == Op::Phi
-                && let Some(input) = uniform_input(body, &body.dominators, phi)
+                && let Some(input) = uniform_input(body, body.dominators(), phi)
                 && body.permit("phis of one value", phi)
             {
                 self.cyclic_phis.extend(body.users(phi));
@@ -170,16 +168,18 @@ impl Sweep<'_, '_> {
             }
         }
         if self.is_thorough {
-            for index in 0..body.dominators.rpo().len() {
-                let block = body.dominators.rpo()[index];
+            let mut jumps = Vec::new();
+            for index in 0..body.dominators().rpo().len() {
+                let block = body.dominators().rpo()[index];
                 let branch = body.terminator(block);
                 if let Some(target) =
                     body.operands(branch).first().and_then(|&test| control::taken_target(body, block, test))
                     && body.permit("branches decided", branch)
                 {
-                    body.fold_branch(block, target);
+                    jumps.push((block, target));
                 }
             }
+            body.fold_branches(&jumps);
         }
         self.leftovers.sweep(body);
     }
@@ -188,9 +188,9 @@ impl Sweep<'_, '_> {
 /// Whether nothing that the later of two equal calls reads has changed since the earlier.
 #[inline]
 fn reads_the_same(body: &mut Body<'_>, earlier: Value, later: Value) -> bool {
-    if body.access(later).is_none() {
+    if !body.has_access(later) {
         return true;
     }
-    let parts: SmallVec<[_; 4]> = body.alias.parts(&body.f, &body.dominators, later).into();
+    let parts: SmallVec<[_; 4]> = body.parts(later).into();
     parts.iter().all(|part| body.clobber_since(earlier, body.state_before(later), part.location).is_none())
 }

@@ -41,13 +41,13 @@ pub(super) fn choose(body: &Body<'_>, frame: &Frame) -> Option<Cut> {
     let mut heavy: Vec<bool> = (0..body.block_count()).map(|index| frame.is_heavy(Block::new(index))).collect();
     for _ in 0..ATTEMPTS {
         let is_fast = fast_part(body, &mut heavy)?;
-        let fast: Vec<Block> = body.dominators.rpo().iter().copied().filter(|block| is_fast[block.index()]).collect();
+        let fast: Vec<Block> = body.dominators().rpo().iter().copied().filter(|block| is_fast[block.index()]).collect();
         let fast_size = size_of_blocks(body, &fast);
         if fast_size > LONGEST_FAST_PART || fast_share(body, &fast, &is_fast) < LEAST_SHARE {
             return None;
         }
         let exits = exits(body, &fast, &is_fast);
-        let whole_size = size_of_blocks(body, body.dominators.rpo());
+        let whole_size = size_of_blocks(body, body.dominators().rpo());
         let budget = whole_size - fast_size + whole_size / 4 + FREE_GROWTH;
         match first_misfit(body, &exits, budget) {
             Some(exit) => exit.sources.iter().for_each(|source| heavy[source.index()] = true),
@@ -96,7 +96,7 @@ fn fast_share(body: &Body<'_>, fast: &[Block], is_fast: &[bool]) -> f64 {
         total += if body.op(body.terminator(block)) == Op::Ret { own } else { 0.0 };
         for &next in body.successors(block).iter().filter(|next| is_fast[next.index()]) {
             let flow = frequency.of_edge(block, next) / frequency.of(block);
-            reached[next.index()] += if body.loops.in_cycle(block) { own } else { own * flow };
+            reached[next.index()] += if body.loops().in_cycle(block) { own } else { own * flow };
         }
     }
     total
@@ -108,12 +108,12 @@ fn fast_part(body: &Body<'_>, heavy: &mut [bool]) -> Option<Vec<bool>> {
         return None;
     }
     // An outlined function cannot come back, so a cycle goes to one side whole.
-    for &block in body.dominators.rpo() {
-        if let Some(inner) = body.loops.innermost(block).filter(|_| heavy[block.index()]) {
-            heavy[body.loops.header(body.loops.ancestor_at_depth(inner, 1)).index()] = true;
+    for &block in body.dominators().rpo() {
+        if let Some(inner) = body.loops().innermost(block).filter(|_| heavy[block.index()]) {
+            heavy[body.loops().header(body.loops().ancestor_at_depth(inner, 1)).index()] = true;
         }
     }
-    let is_light = |block: Block| !heavy[block.index()] && !body.loops.in_irreducible_cycle(block);
+    let is_light = |block: Block| !heavy[block.index()] && !body.loops().in_irreducible_cycle(block);
     let (mut is_reached, mut pending, mut returns) = (vec![false; heavy.len()], vec![body.entry()], Vec::new());
     while let Some(block) = pending.pop() {
         if is_light(block) && !std::mem::replace(&mut is_reached[block.index()], true) {
@@ -175,7 +175,7 @@ impl Region {
                 _ => arguments.push(value),
             }
         }
-        let place = |value: Value| (body.dominators.rpo_index(body.block_of(value)), body.op(value) != Op::Argument);
+        let place = |value: Value| (body.dominators().rpo_index(body.block_of(value)), body.op(value) != Op::Argument);
         let order = |&a: &Value, &b: &Value| {
             let within = || body.comes_before(b, a).cmp(&body.comes_before(a, b));
             place(a).cmp(&place(b)).then_with(within).then(a.cmp(&b))

@@ -33,7 +33,7 @@ impl Frame {
             return None;
         }
         let mut frame = Self { heavy: vec![false; body.block_count()], ..Self::default() };
-        for &block in body.dominators.rpo() {
+        for &block in body.dominators().rpo() {
             if body.is_address_taken(block) {
                 return None;
             }

@@ -40,7 +40,7 @@ pub(crate) fn run(body: &mut Body<'_>) {
         return;
     }
     let Some(cut) = cut::choose(body, &frame) else { return };
-    let Some(signature) = body.f.read_header().ok().as_ref().and_then(outlining::outlined_signature) else { return };
+    let Some(signature) = body.read_header().ok().as_ref().and_then(outlining::outlined_signature) else { return };
     if body.permit("functions split after their paths without calls", body.terminator(body.entry())) {
         split(body, &frame, &cut, &signature);
     }
@@ -48,10 +48,10 @@ pub(crate) fn run(body: &mut Body<'_>) {
 
 /// The marker promises that the callee uses no alloca of the caller's, and this function has none.
 fn mark_tail(body: &mut Body<'_>, call: Value) {
-    let Ok(mut site) = body.f.call_site(call) else { return };
+    let Ok(mut site) = body.call_site(call) else { return };
     if site.tail.is_none() && body.permit("calls marked as tail calls", call) {
         site.tail = Some(TailMarker::Tail);
-        body.f.set_call_site(call, site);
+        body.function_mut().set_call_site(call, site);
     }
 }
 
@@ -68,11 +68,9 @@ fn split(body: &mut Body<'_>, frame: &Frame, cut: &Cut, signature: &Header) {
     let mut functions = Vec::new();
     for start in starts {
         let region = Region::from(body, start, usize::MAX).expect("there is no limit");
-        let outlined = outline::outline(&mut body.f, start, region, signature);
+        let outlined = outline::outline(body.function_mut(), start, region, signature);
         functions.push(outlined.unwrap_or_else(|error| panic!("{error}")));
     }
-    functions.iter().for_each(|outlined| outline::call(&mut body.f, outlined));
+    functions.iter().for_each(|outlined| outline::call(body.function_mut(), outlined));
     frame.addresses.iter().rev().for_each(|&address| body.erase(address));
-    body.forget_analyses();
-    body.commit_flow();
 }

@@ -188,7 +188,6 @@ fn keep_the_rest(body: &mut Body<'_>, alloca: Value, slices: &[Slice], cells: &C
             let length_type = body.ty(body.operand(slice.inst, 2));
             let length = body.int(length_type, (run.end - run.start).into());
             let call = body.insert_memory_intrinsic(at, intrinsic, [to.0, from.0, length], [to.1, from.1]);
-            body.adopt(call);
             inherit_metadata(body, call, slice.inst);
         }
     }

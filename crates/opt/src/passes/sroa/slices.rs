@@ -69,7 +69,7 @@ impl Slices {
                 self.all.push(Slice { inst: user, role, bytes: start..end });
             }
         }
-        let rank = |inst| body.dominators.rpo_index(body.block_of(inst));
+        let rank = |inst| body.dominators().rpo_index(body.block_of(inst));
         let precedes = |a, b| body.comes_before(b, a).cmp(&body.comes_before(a, b));
         self.all.sort_unstable_by(|a, b| rank(a.inst).cmp(&rank(b.inst)).then_with(|| precedes(a.inst, b.inst)));
         // A copy from one part of the object to another.

@@ -23,7 +23,7 @@ pub(super) fn is_possible(body: &Body<'_>, blocks: &[Block]) -> bool {
         Op::Br | Op::Switch => true,
         op => op != Op::Alloca && !op.is_pad() && !op.is_terminator(),
     };
-    let is_plain = |block| !body.is_address_taken(block) && !body.loops.in_irreducible_cycle(block);
+    let is_plain = |block| !body.is_address_taken(block) && !body.loops().in_irreducible_cycle(block);
     blocks.iter().all(|&block| is_plain(block) && body.insts(block).all(can_copy))
 }
 
@@ -107,7 +107,7 @@ impl Duplicate {
         inputs.map(|(&value, &from)| (self.value(value), self.block(from)))
     }
 
-    /// Gives the code after the loop the results of whichever version ran. The flow analyses must be up to date.
+    /// Gives the code after the loop the results of whichever version ran.
     pub fn merge_results(&self, body: &mut Body<'_>) {
         for &original in &self.originals {
             let source = |body: &Body<'_>, Use { user, index, .. }| match body.op(user) {

@@ -13,12 +13,12 @@ use memopt_ir::{FnFlags, Op, Value};
 use self::overlap::Version;
 use self::peel::Peel;
 use super::cells::{self, Survey};
-use super::{delay, write_back};
+use super::write_back;
 use crate::body::{Body, Declined, Kept};
 use crate::facts::effects::{self, accessed};
 use crate::facts::loop_hints;
 use crate::legality::{control, speculation};
-use crate::passes::load_pre;
+use crate::rewrite::preheaders::add_preheaders;
 
 /// How many instructions may be copied, of one loop and in one function.
 const MOST_IN_LOOP: usize = 64;
@@ -36,16 +36,14 @@ const FINISHED: [&str; 4] = [
 ];
 
 pub(crate) fn run(body: &mut Body<'_>) {
-    body.commit_flow();
     if !has_fixed_access(body) {
         return;
     }
-    super::add_preheaders(body);
-    body.commit();
+    add_preheaders(body);
     let mut surveys = cells::survey(body);
-    let heat = |l| body.frequency().of(body.loops.header(l));
+    let heat = |l| body.frequency().of(body.loops().header(l));
     surveys.sort_by(|a, b| heat(b.l).total_cmp(&heat(a.l)));
-    let least_heat = body.loops.iter().map(|l| LEAST_SHARE * heat(l)).fold(1.0, f64::max);
+    let least_heat = body.loops().iter().map(|l| LEAST_SHARE * heat(l)).fold(1.0, f64::max);
     let (mut versions, mut peels, mut budget) = (Vec::new(), Vec::new(), MOST_IN_FUNCTION);
     for survey in &surveys {
         let outcome = admit(body, survey, budget, least_heat).and_then(|(latch, size)| {
@@ -74,9 +72,9 @@ pub(crate) fn run(body: &mut Body<'_>) {
 
 /// Whether some loop has a load or a store at an address that it does not change. This needs no alias analysis.
 fn has_fixed_access(body: &Body<'_>) -> bool {
-    body.loops.order().iter().any(|&block| {
-        let Some(l) = body.loops.innermost(block) else { return false };
-        let is_outside = |&value: &Value| !body.loops.contains(l, body.block_of(value));
+    body.loops().order().iter().any(|&block| {
+        let Some(l) = body.loops().innermost(block) else { return false };
+        let is_outside = |&value: &Value| !body.loops().contains(l, body.block_of(value));
         let accesses = body.insts(block).filter(|&inst| effects::is_plain_access(body, inst));
         accesses.map(|inst| accessed(body, inst).0).any(|address| {
             is_outside(&address) || body.op(address) == Op::Gep && body.operands(address).iter().all(is_outside)
@@ -86,7 +84,7 @@ fn has_fixed_access(body: &Body<'_>) -> bool {
 
 /// The latch and the size of a loop that may be copied.
 fn admit(body: &Body<'_>, survey: &Survey, budget: usize, least_heat: f64) -> Result<(Block, usize), Option<Declined>> {
-    let (header, blocks) = (body.loops.header(survey.l), body.loops.blocks(survey.l));
+    let (header, blocks) = (body.loops().header(survey.l), body.loops().blocks(survey.l));
     if control::is_optimized_for_size(body) {
         return Err(Some(Declined::ForSize));
     }
@@ -116,12 +114,11 @@ fn apply(body: &mut Body<'_>, mut versions: Vec<Version>, peels: &[Peel]) {
     peels.iter().for_each(|peel| peel.add_addresses(body));
     let mut copies: Vec<_> = peels.iter().map(|peel| peel.apply(body)).collect();
     copies.extend(versions.iter_mut().zip(tests).map(|(version, test)| version.add_slow_loop(body, test)));
-    body.commit_flow();
     copies.iter().for_each(|copy| copy.merge_results(body));
     let delays = versions.iter().flat_map(|version| version.promote(body)).collect();
-    write_back::apply(body, delays);
+    let promoted = write_back::apply(body, delays);
+    super::tidy(body, promoted);
     if !peels.is_empty() {
-        load_pre::run(body, load_pre::Scope::Invariant);
-        delay::run(body);
+        super::promote(body);
     }
 }

@@ -64,14 +64,14 @@ impl<'a> Candidate<'a> {
     fn new(body: &mut Body<'_>, survey: &Survey, cell: &'a Cell, can_delay: bool) -> Option<Self> {
         let is_stored = cell.all(body, Op::Store).next().is_some();
         let is_scalar = cell.ty.is_some_and(|ty| !body.types().is_aggregate(ty));
-        let base = body.alias.root(cell.location.pointer.root).base?;
+        let base = body.alias().root(cell.location.pointer.root).base?;
         (is_scalar && body.ty(base) == Type::PTR && (can_delay || !is_stored)).then_some(())?;
         let query = Query { location: cell.location, within: survey.preheader, is_delayed: is_stored };
         let mut rivals = Vec::new();
         for &inst in survey.accesses.iter().filter(|&&inst| !cell.has(inst)) {
             let is_rival = match is_stored {
                 true => holds_back_store(body, inst, &query),
-                false => body.alias.mod_ref(&body.f, &body.dominators, inst, &query, ModRef::WRITE) != ModRef::NONE,
+                false => body.mod_ref(inst, &query, ModRef::WRITE) != ModRef::NONE,
             };
             if is_rival {
                 rivals.push(effects::is_plain_access(body, inst).then_some(inst)?);
@@ -88,7 +88,7 @@ impl<'a> Candidate<'a> {
             let location = body.location(rival);
             let moving = Stream::new(body, progress, &location)?;
             // An array may lie between two fields of its own object.
-            let is_one_object = body.alias.root(fixed.0).bottom == body.alias.root(location.pointer.root).bottom;
+            let is_one_object = body.alias().root(fixed.0).bottom == body.alias().root(location.pointer.root).bottom;
             let is_same_side = |pair: &Pair| (pair.fixed.1.start < moving.1.start) == (fixed.1.start < moving.1.start);
             let joins = |pair: &&mut Pair| {
                 pair.fixed.0 == fixed.0 && pair.moving.0 == moving.0 && (!is_one_object || is_same_side(pair))
@@ -110,7 +110,7 @@ impl Version {
     pub fn plan(body: &mut Body<'_>, survey: &Survey, latch: Block) -> Result<Self, Option<Declined>> {
         let writes = survey.accesses.iter().any(|&inst| body.op(inst) == Op::Store);
         (writes && body.types().layout().index_bits(0) == 64).then_some(()).ok_or(None)?;
-        let blocks = body.loops.blocks(survey.l).to_vec();
+        let blocks = body.loops().blocks(survey.l).to_vec();
         let exits = exits(body, &blocks);
         let can_delay = !exits.is_empty()
             && exits.iter().all(|&(from, to)| body.can_split_edge(from, to))
@@ -193,7 +193,7 @@ impl Version {
 
     /// Removes the fast loop's loads of the cells, and returns its stores to them.
     pub fn promote(&self, body: &mut Body<'_>) -> Vec<Delay> {
-        let l = body.loops.innermost(self.blocks[0]).expect("it is still a loop");
+        let l = body.loops().innermost(self.blocks[0]).expect("it is still a loop");
         let points: Vec<Point> =
             exits(body, &self.blocks).into_iter().map(|(from, to)| Point::Edge(from, to)).collect();
         let mut delays = Vec::new();

@@ -32,12 +32,12 @@ pub(super) struct Peel {
 impl Peel {
     pub fn plan(body: &mut Body<'_>, survey: &Survey, latch: Block) -> Result<Self, Option<Declined>> {
         let mut loads: Vec<Value> = survey.cells.iter().filter_map(|cell| guarded_load(body, survey, cell)).collect();
-        let (preheader, blocks) = (survey.preheader, body.loops.blocks(survey.l));
-        let is_regular = |&load: &Value| body.dominators.dominates(body.block_of(load), latch);
+        let (preheader, blocks) = (survey.preheader, body.loops().blocks(survey.l));
+        let is_regular = |&load: &Value| body.dominators().dominates(body.block_of(load), latch);
         if loads.iter().any(is_regular) && body.can_split_edge(latch, blocks[0]) {
             return Ok(Self { preheader, blocks: blocks.to_vec(), latch, guarded: None, loads: Vec::new() });
         }
-        let guarded = loads.iter().map(|&load| body.block_of(load)).min_by_key(|&block| body.loops.position(block));
+        let guarded = loads.iter().map(|&load| body.block_of(load)).min_by_key(|&block| body.loops().position(block));
         let guarded = guarded.ok_or(None)?;
         loads.retain(|&load| body.block_of(load) == guarded && body.certainty().reaches(body, guarded, load));
         let does_nothing = |inst| {
@@ -73,12 +73,12 @@ impl Peel {
         // The new edge is made beside the old one, so that folding the branch updates the phis.
         let (turn, always) = (body.split_predecessors(stop, &sources), body.bool(true));
         duplicate::redirect(body, turn, Some(always), &[entry, stop]);
-        body.fold_branch(turn, entry);
         for phi in body.phis(header).collect::<Vec<_>>() {
             let next = body.incoming(phi, self.latch).expect("the latch leads to the header");
             let first = copy.value(if self.guarded.is_some() { phi } else { next });
             body.set_incoming(phi, &[(first, entry), (next, self.latch)]);
         }
+        body.fold_branches(&[(turn, entry)]);
         if self.guarded.is_none() {
             let branch = body.terminator(latch);
             body.retain_metadata(branch, |kind| kind != MetadataKind::Loop);

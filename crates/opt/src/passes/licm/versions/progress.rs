@@ -41,7 +41,7 @@ pub(super) struct Progress<'a> {
 fn split(body: &mut Body<'_>, value: Value, is_leaf: impl Fn(&Body<'_>, Value) -> bool) -> Option<Linear> {
     if body.ty(value) == Type::PTR {
         let pointer = body.pointer(value);
-        let root = body.alias.root(pointer.root);
+        let root = body.alias().root(pointer.root);
         let leaves = smallvec![if is_leaf(body, value) { value } else { root.base.filter(|_| root.step.is_none())? }];
         return Some(Linear { leaves, addend: if is_leaf(body, value) { 0 } else { pointer.offset }, step: 0 });
     }
@@ -80,19 +80,19 @@ impl Progress<'_> {
     }
 
     fn split(&self, body: &mut Body<'_>, value: Value) -> Option<Linear> {
-        split(body, value, |body, value| !body.loops.contains(self.survey.l, body.block_of(value)))
+        split(body, value, |body, value| !body.loops().contains(self.survey.l, body.block_of(value)))
     }
 
     /// The step of a leaf that is no load.
     fn step(&self, body: &mut Body<'_>, leaf: Value) -> Option<i64> {
         let (l, block) = (self.survey.l, body.block_of(leaf));
         match body.op(leaf) {
-            _ if !body.loops.contains(l, block) => Some(0),
+            _ if !body.loops().contains(l, block) => Some(0),
             Op::SExt | Op::ZExt => {
                 let cell = self.cells.iter().find(|cell| cell.has(body.operand(leaf, 0)))?;
                 cell.all(body, Op::Store).next().is_none().then_some(0)
             }
-            Op::Phi if block == body.loops.header(l) => {
+            Op::Phi if block == body.loops().header(l) => {
                 let next = body.incoming(leaf, self.latch)?;
                 self.split(body, next).filter(|next| next.leaves[..] == [leaf]).map(|next| next.addend)
             }
@@ -112,7 +112,7 @@ impl Progress<'_> {
             let stored = body.operand(inst, 0);
             let Linear { leaves, addend, .. } = self.split(body, stored)?;
             // With every store on every path, the order of the members is the order in which they run.
-            (leaves.len() == 1 && body.dominators.dominates(body.block_of(inst), self.latch)).then_some(())?;
+            (leaves.len() == 1 && body.dominators().dominates(body.block_of(inst), self.latch)).then_some(())?;
             added = added_before(&seen, leaves[0])?.wrapping_add(addend);
         }
         Some((added_before(&seen, load)?, added))
@@ -120,10 +120,10 @@ impl Progress<'_> {
 
     pub fn count(&self, body: &mut Body<'_>) -> Option<Count> {
         let l = self.survey.l;
-        let above = std::iter::successors(Some(self.latch), |&block| body.dominators.idom(block));
-        let regular: SmallVec<[Block; 4]> = above.take_while(|&block| body.loops.contains(l, block)).collect();
+        let above = std::iter::successors(Some(self.latch), |&block| body.dominators().idom(block));
+        let regular: SmallVec<[Block; 4]> = above.take_while(|&block| body.loops().contains(l, block)).collect();
         regular.into_iter().find_map(|block| {
-            let exit = *body.successors(block).iter().find(|&&target| !body.loops.contains(l, target))?;
+            let exit = *body.successors(block).iter().find(|&&target| !body.loops().contains(l, target))?;
             let (left, leaves_if, right) = comparison(body, block, exit)?;
             let (left, right) = (self.linear(body, left)?, self.linear(body, right)?);
             let (counter, bound) = if left.step == 0 { (right, left) } else { (left, right) };

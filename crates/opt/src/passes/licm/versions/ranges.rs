@@ -36,11 +36,11 @@ impl Stream {
     /// How a location moves, and its bytes as offsets from there.
     pub fn new(body: &mut Body<'_>, progress: &Progress<'_>, location: &Location) -> Option<(Self, Range<i64>)> {
         let root = location.pointer.root;
-        let base = body.alias.root(root).base.filter(|&base| body.ty(base) == Type::PTR)?;
+        let base = body.alias().root(root).base.filter(|&base| body.ty(base) == Type::PTR)?;
         let mut base = progress.linear(body, base)?;
         let mut offset = location.pointer.offset.wrapping_add(std::mem::take(&mut base.addend));
         let mut stream = Self { stride: base.step, base, indices: SmallVec::new(), spread: (0, 0) };
-        for term in body.alias.terms(root) {
+        for term in body.alias().terms(root) {
             if let Some(mut index) = progress.linear(body, term.index) {
                 if body.ty(term.index) == Type::I64 {
                     offset = offset.wrapping_add(std::mem::take(&mut index.addend).wrapping_mul(term.scale));

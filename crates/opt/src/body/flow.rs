@@ -1,0 +1,117 @@
+//! The analyses of control flow. Each is computed when it is first asked for, and an edit of an edge drops them all.
+//!
+//! They are lent out with the body, so no reference to one can be held across an edit. A pass that asks between every
+//! two edits gets right answers in quadratic time, which the budget shows: plan first, then edit.
+
+use std::cell::{OnceCell, RefCell, RefMut};
+
+use memopt_cfg::{Block, Dominators, Frontiers, Graph, Loops, Variable};
+use memopt_ir::{Op, Value};
+
+use super::Body;
+use crate::analysis::certainty::Certainty;
+use crate::analysis::frequency::Frequency;
+use crate::analysis::pressure::Pressure;
+use crate::facts::loop_hints;
+
+#[derive(Default)]
+pub(super) struct Flow {
+    pub dominators: OnceCell<Dominators>,
+    pub loops: OnceCell<Loops>,
+    /// A query of these needs scratch space.
+    frontiers: OnceCell<RefCell<Frontiers>>,
+    pub certainty: OnceCell<Certainty>,
+    frequency: OnceCell<Frequency>,
+    pressure: OnceCell<Pressure>,
+    loops_without_licm: OnceCell<Vec<bool>>,
+}
+
+impl Flow {
+    pub fn with(dominators: Option<Dominators>, loops: Option<Loops>) -> Self {
+        let dominators = dominators.map(OnceCell::from).unwrap_or_default();
+        let loops = loops.map(OnceCell::from).unwrap_or_default();
+        Self { dominators, loops, ..Self::default() }
+    }
+}
+
+impl Body<'_> {
+    #[inline]
+    pub fn dominators(&self) -> &Dominators {
+        self.flow.dominators.get_or_init(|| {
+            self.computed.dominator_trees.update(|count| count + 1);
+            Dominators::new(&self.f)
+        })
+    }
+
+    #[inline]
+    pub fn loops(&self) -> &Loops {
+        self.flow.loops.get_or_init(|| Loops::new(&self.f, self.dominators()))
+    }
+
+    pub(super) fn frontiers(&self) -> RefMut<'_, Frontiers> {
+        self.flow.frontiers.get_or_init(|| RefCell::new(Frontiers::new(&self.f, self.dominators()))).borrow_mut()
+    }
+
+    /// A variable that these blocks define, with phis in the joins that [matter](Variable::pruned).
+    pub fn variable(&self, defs: impl IntoIterator<Item = Block>, matters: impl FnMut(Block) -> bool) -> Variable {
+        Variable::pruned(self.dominators(), &mut self.frontiers(), defs, matters)
+    }
+
+    pub fn certainty(&self) -> &Certainty {
+        self.flow.certainty.get_or_init(|| Certainty::new(self.program, &self.f, self.dominators(), self.loops()))
+    }
+
+    /// An estimate, which is made anew only when control flow changes.
+    pub fn pressure(&self) -> &Pressure {
+        self.flow.pressure.get_or_init(|| Pressure::new(self.program, &self.f, self.loops(), self.frequency()))
+    }
+
+    /// An estimate too.
+    pub fn frequency(&self) -> &Frequency {
+        self.flow.frequency.get_or_init(|| Frequency::new(&self.f, self.loops()))
+    }
+
+    /// Whether the block is the header of a loop that nothing may be moved out of.
+    pub fn forbids_licm_at(&self, block: Block) -> bool {
+        let loops = self.loops();
+        let Some(l) = loops.innermost(block).filter(|&l| loops.header(l) == block) else { return false };
+        self.flow.loops_without_licm.get_or_init(|| loop_hints::loops_without_licm(&self.f, loops))[l.index()]
+    }
+
+    /// Whether a value can be used just before `user`.
+    #[inline]
+    pub fn is_available(&self, value: Value, user: Value) -> bool {
+        let (home, block) = (self.block_of(value), self.block_of(user));
+        match self.op(value) {
+            Op::Erased => false,
+            op if !op.is_instruction() => true,
+            // Its result exists only on one of its edges.
+            op if op.is_terminator() => self.dominates_by_edge(home, block),
+            _ if home == block => self.comes_before(value, user),
+            _ => self.dominators().dominates(home, block),
+        }
+    }
+
+    fn dominates_by_edge(&self, from: Block, block: Block) -> bool {
+        let normal = self.successors(from).first();
+        normal.is_some_and(|&normal| self.predecessors(normal).len() == 1 && self.dominators().dominates(normal, block))
+    }
+
+    /// Drops every analysis of control flow, and charges for computing again those that were in use. Returns the
+    /// dominators, if they were.
+    pub(super) fn drop_flow(&mut self) -> Option<Dominators> {
+        // All the others are computed from the dominators.
+        self.flow.dominators.get()?;
+        self.drop_certainty();
+        let old = std::mem::take(&mut self.flow);
+        let values_swept = if old.pressure.get().is_some() { self.value_count() } else { 0 };
+        self.budget.charge((self.block_count() + values_swept) as u64);
+        old.dominators.into_inner()
+    }
+
+    pub(super) fn drop_certainty(&mut self) {
+        if self.flow.certainty.take().is_some() {
+            self.budget.charge(self.value_count() as u64);
+        }
+    }
+}
