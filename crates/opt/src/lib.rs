@@ -15,6 +15,7 @@
 
 mod analysis;
 mod body;
+mod cost;
 mod editor;
 mod facts;
 #[doc(hidden)]

@@ -2,24 +2,13 @@
 
 use memopt_ir::{Function, GlobalFlags, GlobalId, Memory, Metadata, MetadataKind, ModRef, Op, Value};
 
-use super::{AccessKind, Cause, Inquiry};
+use super::{AccessKind, Cause, Inquiry, Inside};
 use crate::body::Body;
 use crate::facts::Known;
 use crate::facts::effects::{self, accessed, effect_of};
 
 /// The nearest callees say the most. A search that ends here names no instruction, or a less telling one.
 const CALLEES_SEARCHED: usize = 24;
-
-/// An instruction in a callee, or in one of its own.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub struct Inside {
-    pub function: GlobalId,
-    pub site: super::Site,
-    /// Its `DILocation`.
-    pub location: Option<Metadata>,
-    /// Whether it is a call that cannot be seen into.
-    pub is_opaque: bool,
-}
 
 #[derive(Clone, Copy)]
 struct Touch {

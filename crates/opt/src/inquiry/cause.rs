@@ -1,37 +1,13 @@
 //! Names the kind of doubt that made alias analysis count an instruction as a blocker.
 
-use memopt_ir::{Captures, GlobalId, MetadataKind, ModRef, Op, Ordering, Value};
+use memopt_ir::{Captures, MetadataKind, ModRef, Op, Ordering, Value};
 use rustc_hash::FxHashSet;
 
-use super::{AccessKind, Inquiry, Inside, Obstacle, Waste};
+use super::{AccessKind, Cause, Inquiry, Obstacle, Waste};
 use crate::analysis::alias::{AT_RETURN, Location, Part, Query};
 use crate::body::Body;
 use crate::facts::Known;
 use crate::facts::tbaa::is_char;
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Cause {
-    /// Two pointers to one type.
-    SameType,
-    /// One of the two accesses is to a `char`.
-    Char,
-    /// One of the two has no type to tell it apart by.
-    Untyped,
-    /// One base, with indices that may be equal.
-    VariableIndex,
-    /// A local object, and the instruction that first lets its address out.
-    Escaped(Option<Value>),
-    /// A call through a pointer, or to a function with no body here.
-    OpaqueCall(Option<GlobalId>),
-    /// A call whose body does no harm, but need not be the one that the program uses.
-    ReplaceableCall(GlobalId),
-    /// A call, and what in its body may touch the location.
-    VisibleCall(GlobalId, Option<Inside>),
-    Synchronization,
-    MayFault,
-    ConditionalStore,
-    RegisterPressure,
-}
 
 /// None if the blocker is sure to touch the location, so that the access is needed.
 pub(super) fn find(inquiry: &Inquiry<'_>, body: &mut Body<'_>, obstacle: &Obstacle, blocker: Value) -> Option<Cause> {

@@ -5,6 +5,7 @@ mod callee;
 mod cause;
 mod cost;
 mod obstacle;
+mod report;
 mod trial;
 mod versions;
 
@@ -14,17 +15,15 @@ use memopt_cfg::{Block, Dominators, Loops};
 use memopt_ir::{Error, Function, GlobalId, Module, Value};
 
 use self::callee::Effects;
-pub use self::callee::Inside;
-pub use self::cause::Cause;
 use self::cost::Costs;
 pub use self::cost::{AccessKind, Site};
-pub use self::obstacle::{Obstacle, Waste};
+pub use self::report::{Cause, Inside, Obstacle, Waste};
 pub use self::trial::{Assumption, Trials};
 pub use crate::body::Declined;
 use crate::body::{Body, Journal, Workspace};
 use crate::facts::{Link, Program};
 use crate::ipo::Solution;
-use crate::legality::control::is_skipped;
+use crate::legality::skipped::is_skipped;
 use crate::manager::{self, Failure, Options, Pass, Runner};
 use crate::passes::print;
 

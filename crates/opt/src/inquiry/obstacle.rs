@@ -6,48 +6,11 @@ use memopt_cfg::{Block, Dominators, Graph, Reversed};
 use memopt_ir::{Op, Type, Value};
 use rustc_hash::FxHashMap;
 
-use super::cause::{self, Cause};
-use super::{AccessKind, Inquiry};
+use super::{AccessKind, Cause, Inquiry, Obstacle, Waste, cause};
 use crate::analysis::alias::Pointer;
-use crate::body::{Body, Declined, Kept};
+use crate::body::{Body, Kept};
 use crate::facts::Known;
 use crate::facts::effects::{self, accessed};
-
-/// What makes an access look avoidable. A later kind is the better account of an access that has two.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
-pub enum Waste {
-    Copy,
-    OverwrittenStore,
-    Reload,
-    InvariantLoad,
-    StoreInLoop,
-}
-
-#[derive(Clone, Debug)]
-pub struct Obstacle {
-    pub access: Value,
-    pub waste: Waste,
-    pub cause: Cause,
-    /// The instruction that the pass named.
-    pub blocker: Option<Value>,
-    /// Whether the blocker is in the way because it may read, and not because it may write.
-    pub blocker_reads: bool,
-    /// The access that had the value before, the store that overwrites this one, or what filled a copy's source.
-    pub partner: Option<Value>,
-    /// The plain loads and stores of this type at this address, in reverse post-order.
-    pub peers: Arc<[Value]>,
-    /// How often in one call it is expected to be avoidable.
-    pub frequency: f64,
-    /// If a second version of its loop could get round the cause: whether memopt makes one, or else why not.
-    pub second_version: Option<Result<(), Declined>>,
-}
-
-impl Obstacle {
-    /// The instruction, and which of its parts, that the blocker may touch. For a copy, it is the first one's source.
-    pub(super) fn contested(&self) -> (Value, usize) {
-        self.partner.filter(|_| self.waste == Waste::Copy).map_or((self.access, 0), |first| (first, 1))
-    }
-}
 
 /// The address and type of a plain load or store.
 fn cell(body: &mut Body<'_>, inst: Value) -> Option<(Pointer, Type)> {

@@ -6,12 +6,14 @@ use memopt_ir::{Captures, FnAttrs, FnFlags, Function, Memory, ModRef, Op, Value,
 use smallvec::{SmallVec, smallvec};
 
 use super::address::Address;
-use super::local::PointerId;
 use super::targets::Targets;
 use crate::body::Body;
 use crate::facts::effects::{self, may_remap, runs_allocator, synchronizes, unnamed_effect};
 use crate::facts::{Bytes, Coverage, Extent, Footprint, Known, Place, Program, Summary};
 use crate::legality::retyping;
+
+/// A place in its function's `LocalSummary::pointers`.
+pub(super) type PointerId = usize;
 
 pub(super) struct CallSite {
     pub targets: Targets,

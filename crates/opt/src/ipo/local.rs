@@ -4,7 +4,7 @@ use memopt_ir::{Captures, GlobalId, Value};
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 
-use super::call_site::CallSite;
+use super::call_site::{CallSite, PointerId};
 use crate::facts::{Bytes, Footprint, Summary};
 
 pub(crate) struct LocalSummary {
@@ -27,9 +27,6 @@ pub(super) enum OpaqueCallees {
     Listed(Vec<GlobalId>),
     All,
 }
-
-/// A place in [`LocalSummary::pointers`].
-pub(super) type PointerId = usize;
 
 /// What the function does with one pointer, and with all that is computed from it.
 #[derive(Default)]

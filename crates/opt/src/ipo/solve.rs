@@ -10,8 +10,8 @@ use std::collections::VecDeque;
 use memopt_ir::{Captures, FnFlags, Global, GlobalId, ModRef, ValueFlags};
 use smallvec::{SmallVec, smallvec};
 
-use super::call_site::{CallSite, Callee};
-use super::local::{LocalSummary, PointerId};
+use super::call_site::{CallSite, Callee, PointerId};
+use super::local::LocalSummary;
 use super::{CallGraph, components};
 use crate::facts::{Bytes, Coverage, Footprint, Place, Program, Summary};
 

@@ -8,8 +8,8 @@ use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::CallGraph;
 use super::address::{Address, Object, offsets_added_by};
-use super::call_site::{Argument, CallSite, Failure};
-use super::local::{LocalSummary, OpaqueCallees, Passed, PointerId, TrackedPointer};
+use super::call_site::{Argument, CallSite, Failure, PointerId};
+use super::local::{LocalSummary, OpaqueCallees, Passed, TrackedPointer};
 use super::targets::{Resolver, Targets};
 use crate::analysis::certainty::must_progress;
 use crate::body::Body;

@@ -2,7 +2,7 @@
 
 use memopt_ir::{Attribute, FnFlags, Function, Header, LinkageType, Op, Symbol, UnnamedAddr, Value, ValueFlags};
 
-use super::control;
+use super::calls;
 use crate::facts::{Known, Program};
 
 /// Attributes that say how to compile the code, and so go with it.
@@ -100,7 +100,7 @@ pub(crate) fn may_change_frame(program: &Program<'_>, f: &Function<'_>, inst: Va
             let may_need_frame = matches!(program.known(f, inst), Known::Nothing | Known::RestoreStack);
             let name = intrinsic_name(f, inst);
             let needs_frame = may_need_frame && FRAME_INTRINSICS.iter().any(|start| name.starts_with(start.as_bytes()));
-            !needs_frame && !f.call(inst).is_must_tail && control::may_be_duplicated(program, f, inst)
+            !needs_frame && !f.call(inst).is_must_tail && calls::may_be_duplicated(program, f, inst)
         }
         _ => true,
     }

@@ -5,10 +5,10 @@
 use memopt_ir::{MetadataKind, ModRef, Op, Value};
 
 use crate::analysis::alias::Query;
-use crate::analysis::slot::{Role, Slot, Touch};
 use crate::body::Body;
 use crate::facts::Place;
 use crate::facts::tbaa::is_char;
+use crate::legality::slot::{Role, Slot, Touch};
 
 /// Whether accesses that take bytes out and put the same back must stay, since they may change their type.
 pub(crate) fn may_change_type(body: &Body<'_>, accesses: &[Value]) -> bool {

@@ -12,22 +12,44 @@ use rustc_hash::{FxHashMap, FxHashSet};
 
 use crate::analysis::alias::{Barrier, Location, Part, Pointer, Query, Tags};
 use crate::analysis::certainty::must_progress;
-use crate::analysis::slot::{Role, Slot, Touch, fixed_size};
 use crate::body::Body;
 use crate::facts::Extent;
 use crate::facts::Known;
 use crate::facts::effects;
+use crate::legality::slot::{Role, Slot, Touch, fixed_size};
 
-/// The slots that have moved since pointers were analyzed, each with its home.
+/// The slots that have moved since underlying objects were last swept.
 #[derive(Default)]
-pub(crate) struct Moves(pub FxHashMap<Value, Location>);
+pub(crate) struct Moves {
+    homes: FxHashMap<Value, Location>,
+    /// What their accesses touched before. A call that was given a slot stays inside that slot's part of the home,
+    /// which its new argument no longer shows.
+    earlier_parts: FxHashMap<Value, Vec<Part>>,
+}
 
 impl Moves {
+    /// Notes a move that is about to be made.
+    pub fn add(&mut self, body: &mut Body<'_>, slot: &Slot, home: Location) {
+        self.homes.insert(slot.alloca, home);
+        for touch in slot.accesses() {
+            self.earlier_parts.entry(touch.inst).or_insert_with(|| body.parts(touch.inst).to_vec());
+        }
+    }
+
+    /// The instruction's part with this index, at the place where it is now.
+    fn part(&self, body: &mut Body<'_>, inst: Value, index: usize) -> Option<Part> {
+        let part = match self.earlier_parts.get(&inst) {
+            Some(parts) => *parts.get(index)?,
+            None => *body.parts(inst).get(index)?,
+        };
+        Some(Part { location: self.translate(body, part.location), ..part })
+    }
+
     /// Where a location that the analysis gave is now.
     pub fn translate(&self, body: &Body<'_>, mut location: Location) -> Location {
         loop {
             let root = body.alias().root(location.pointer.root);
-            let Some(home) = root.origin.object().and_then(|object| self.0.get(&object)) else { return location };
+            let Some(home) = root.origin.object().and_then(|object| self.homes.get(&object)) else { return location };
             location = match location.extent.limit() {
                 Some(_) if root.step.is_none() && root.base == root.origin.object() => {
                     let pointer = body.alias().advance(home.pointer, location.pointer.offset);
@@ -413,10 +435,9 @@ impl<'a> Walk<'a, '_> {
         let body = &mut *self.body;
         let is_certain = self.sharing.owner.is_some()
             && (effects::is_plain_access(body, inst) || effects::is_plain_bulk(body.program, body, inst));
-        for index in 0..body.parts(inst).len() {
+        for index in 0.. {
             let body = &mut *self.body;
-            let part = body.parts(inst)[index];
-            let part = Part { location: self.sharing.moves.translate(body, part.location), ..part };
+            let Some(part) = self.sharing.moves.part(body, inst, index) else { break };
             let touches = |query| body.touches(inst, &part, query);
             let is_barrier = part.barrier != Barrier::None;
             if home.is_constant {

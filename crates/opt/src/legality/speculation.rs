@@ -5,14 +5,14 @@ use memopt_ir::{FnFlags, GlobalFlags, GlobalKind, Memory, MetadataKind, Metadata
 
 use smallvec::SmallVec;
 
-use super::control;
+use super::calls;
 use crate::analysis::alias::{AT_RETURN, Alias, HiddenState, Location, NEVER, Query};
 use crate::body::Body;
 use crate::facts::Extent;
 use crate::facts::Known;
 use crate::facts::effects::{self, accessed};
-use crate::rewrite::coerce::plain_size;
-use crate::rewrite::contents::Contents;
+use crate::legality::coercion::plain_size;
+use crate::legality::contents::Contents;
 
 /// Whether arithmetic or a call is harmless for any operands that it may get. False for a load.
 #[inline]
@@ -25,9 +25,9 @@ pub(crate) fn cannot_trap(body: &Body<'_>, inst: Value) -> bool {
             let mut values = body.argument_attrs(inst).iter().chain([&body.call(inst).result]);
             attrs.flags.has(FnFlags::SPECULATABLE)
                 && attrs.memory == Memory::NONE
-                && control::is_function_of_inputs(body.program, body, inst)
+                && calls::is_function_of_inputs(body.program, body, inst)
                 && values.all(|attrs| !attrs.flags.any(ValueFlags::NOUNDEF | ValueFlags::BYVAL))
-                && !control::promises_memory(body, inst)
+                && !calls::promises_memory(body, inst)
         }
         Op::IntToPtr => {
             ![MetadataKind::Dereferenceable, MetadataKind::Other].iter().any(|&kind| body.has_metadata(inst, kind))

@@ -4,12 +4,13 @@ use memopt_ir::{Edits, GlobalId, Symbol};
 use rustc_hash::FxHashMap;
 
 use super::failure::Failure;
-use super::plan::{PlanKey, Planned, Step};
+use super::module_pass::{PlanKey, Step};
+use super::plan::Planned;
 use super::summarize::Progress;
 use super::workers::{Worker, Workers};
 use crate::body::{Body, Journal};
 use crate::editor::Editor;
-use crate::legality::control::is_skipped;
+use crate::legality::skipped::is_skipped;
 
 /// What became of one function, or of a copy of one.
 pub(super) struct Finished {

@@ -4,7 +4,8 @@ use memopt_ir::{Edits, Error, Module};
 
 use super::apply::Finished;
 use super::failure::Failure;
-use super::plan::{PlanKey, Planned};
+use super::module_pass::PlanKey;
+use super::plan::Planned;
 use super::{Options, Outcome, Remark};
 
 pub(super) struct Assembly<'a> {

@@ -9,6 +9,7 @@
 mod apply;
 mod assembly;
 mod failure;
+mod module_pass;
 mod options;
 mod outcome;
 mod pipeline;
@@ -22,11 +23,11 @@ use memopt_ir::{Error, Function, Module};
 
 use self::assembly::Assembly;
 pub(crate) use self::failure::Failure;
+use self::module_pass::PlanKey;
+pub use self::module_pass::{ModulePass, Plan, Planner};
 pub use self::options::Options;
 pub use self::outcome::{Outcome, Remark};
 pub use self::pipeline::{Pipeline, PipelineError};
-use self::plan::PlanKey;
-pub use self::plan::{ModulePass, Plan, Planner};
 pub(crate) use self::runner::Runner;
 pub(crate) use self::table::Pass;
 use self::workers::Workers;

@@ -4,7 +4,7 @@ use std::fmt::{self, Display};
 use std::str::FromStr;
 use std::sync::Arc;
 
-use super::plan::{AnyModulePass, ModulePass};
+use super::module_pass::{AnyModulePass, ModulePass};
 use super::table::{self, Action, Pass, Phase};
 use crate::editor::Editor;
 

@@ -7,7 +7,7 @@ use super::table::Action;
 use super::{Options, Pass, Remark};
 use crate::body::{Body, Journal};
 use crate::editor::Editor;
-use crate::legality::control::is_skipped;
+use crate::legality::skipped::is_skipped;
 
 pub(crate) struct Runner<'a> {
     options: &'a Options,

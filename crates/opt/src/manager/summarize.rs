@@ -3,12 +3,12 @@
 use memopt_ir::GlobalId;
 
 use super::failure::Failure;
-use super::plan::AnySummary;
+use super::module_pass::AnySummary;
 use super::workers::{Worker, Workers};
 use crate::body::{Body, Suspended};
 use crate::editor::Editor;
 use crate::ipo::{self, CallGraph, LocalSummary};
-use crate::legality::control::is_skipped;
+use crate::legality::skipped::is_skipped;
 
 /// Bodies are kept for the fourth phase up to this much of their text, and the rest are read again there. Reading
 /// twice costs a fifth more time, and a body takes about four times the memory of its text.

@@ -3,7 +3,7 @@
 use std::fmt;
 use std::sync::Arc;
 
-use super::plan::AnyModulePass;
+use super::module_pass::AnyModulePass;
 use crate::body::Body;
 use crate::editor::Editor;
 use crate::passes::{

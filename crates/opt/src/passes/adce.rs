@@ -9,7 +9,7 @@ use smallvec::SmallVec;
 use crate::body::Body;
 use crate::facts::Known;
 use crate::facts::effects;
-use crate::legality::control;
+use crate::legality::{calls, operands, removal};
 use crate::rewrite::branches::fold_idle_branches;
 
 pub(crate) fn run(body: &mut Body<'_>) {
@@ -27,7 +27,7 @@ fn remove_dead_values(body: &mut Body<'_>) {
     // Going backwards, nearly every instruction is known to be needed by the time it is met.
     for &block in body.dominators().rpo().iter().rev() {
         for inst in std::iter::successors(Some(body.terminator(block)), |&inst| body.previous(inst)) {
-            let is_optional = || control::is_removable(body.program, body, inst) || is_local_write.contains(&inst);
+            let is_optional = || removal::is_removable(body.program, body, inst) || is_local_write.contains(&inst);
             if !is_needed[inst.index()] && is_optional() {
                 doubtful.push(inst);
             } else if let Some(alloca) = marked_alloca(body, inst) {
@@ -56,7 +56,7 @@ fn remove_dead_values(body: &mut Body<'_>) {
 /// The plain writes to each alloca that may turn out to have no other use. They are needed only if it is.
 fn local_writes(body: &Body<'_>) -> FxHashMap<Value, Vec<Value>> {
     let allocas =
-        body.insts(body.entry()).filter(|&inst| body.op(inst) == Op::Alloca && !control::is_pinned(body, inst));
+        body.insts(body.entry()).filter(|&inst| body.op(inst) == Op::Alloca && !operands::is_pinned(body, inst));
     allocas.filter_map(|alloca| Some((alloca, writes_to(body, alloca)?))).collect()
 }
 
@@ -68,10 +68,10 @@ fn writes_to(body: &Body<'_>, alloca: Value) -> Option<Vec<Value>> {
             match op {
                 Op::Gep => addresses.push(inst),
                 Op::Store if effects::is_plain_access(body, inst) => writes.extend((used.index == 1).then_some(inst)),
-                Op::Call if control::is_rewritable_bulk(body.program, body, inst) => {
+                Op::Call if calls::is_rewritable_bulk(body.program, body, inst) => {
                     writes.extend((used.index == 0).then_some(inst));
                 }
-                _ if control::is_removable(body.program, body, inst) || marked_alloca(body, inst).is_some() => {}
+                _ if removal::is_removable(body.program, body, inst) || marked_alloca(body, inst).is_some() => {}
                 _ => return None,
             }
         }

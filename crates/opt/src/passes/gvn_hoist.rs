@@ -13,8 +13,9 @@ use smallvec::SmallVec;
 use super::numbering::Expression;
 use crate::analysis::pressure::is_real_call;
 use crate::body::Body;
+use crate::cost::placement;
 use crate::facts::effects;
-use crate::legality::{control, merge, placement};
+use crate::legality::{calls, merge, operands};
 use crate::tables::recycle;
 
 type Twins = SmallVec<[Value; 2]>;
@@ -47,8 +48,8 @@ fn arms_of(body: &Body<'_>, fork: Block) -> Option<SmallVec<[Block; 4]>> {
 /// The instructions that are sure to run once the block is entered, up to a call that their results would outlive.
 fn opening<'a>(body: &'a Body<'_>, arm: Block) -> impl Iterator<Item = Value> + 'a {
     let is_movable = |&inst: &Value| match body.op(inst) {
-        Op::Load => effects::is_plain_access(body, inst) && !control::is_pinned(body, body.operand(inst, 0)),
-        Op::Call => !body.has_access(inst) && control::is_function_of_inputs(body.program, body, inst),
+        Op::Load => effects::is_plain_access(body, inst) && !operands::is_pinned(body, body.operand(inst, 0)),
+        Op::Call => !body.has_access(inst) && calls::is_function_of_inputs(body.program, body, inst),
         op => op.is_arithmetic(),
     };
     let goes_on = |&inst: &Value| {

@@ -8,10 +8,11 @@ use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 
 use crate::analysis::alias::Pointer;
-use crate::analysis::descent::Descent;
 use crate::body::Body;
+use crate::cost::placement;
 use crate::facts::effects::{self, accessed};
-use crate::legality::{control, merge, placement};
+use crate::legality::descent::Descent;
+use crate::legality::{merge, operands};
 use crate::rewrite::address;
 use crate::rewrite::dead::Leftovers;
 
@@ -110,7 +111,7 @@ fn apply(body: &mut Body<'_>, block: Block, merges: &[Merge], leftovers: &mut Le
 
 fn place_of(body: &mut Body<'_>, inst: Value) -> Option<(Pointer, Type)> {
     let is_store = body.op(inst) == Op::Store && effects::is_plain_access(body, inst);
-    let (address, ty) = is_store.then(|| accessed(body, inst)).filter(|place| !control::is_pinned(body, place.0))?;
+    let (address, ty) = is_store.then(|| accessed(body, inst)).filter(|place| !operands::is_pinned(body, place.0))?;
     Some((body.pointer(address), ty))
 }
 

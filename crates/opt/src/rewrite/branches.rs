@@ -4,8 +4,8 @@ use memopt_cfg::{Block, Graph};
 use memopt_ir::{MetadataKind, Op};
 
 use super::dead::Leftovers;
+use crate::analysis::conditions;
 use crate::body::{Body, BranchFolder};
-use crate::legality::control;
 
 /// Whether the block does nothing but jump to one place.
 #[inline]
@@ -42,7 +42,7 @@ fn fold_in_post_order(body: &mut Body<'_>, folder: &mut BranchFolder) {
                 |from| body.phis(join).all(|phi| body.incoming(phi, from) == body.incoming(phi, last));
             let agrees = |from| from == last || hints(from) == hints(last) && has_same_inputs(from);
             let is_idle = || others.iter().all(|&to| exit(to).1 == join) && others.iter().all(|&to| agrees(exit(to).0));
-            let target = control::taken_target(body, block, test).or_else(|| is_idle().then_some(*first));
+            let target = conditions::taken_target(body, block, test).or_else(|| is_idle().then_some(*first));
             if let Some(target) = target.filter(|_| body.permit("branches folded", branch)) {
                 folder.fold(body, block, target);
                 leftovers.suspect(test);

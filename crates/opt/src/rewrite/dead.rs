@@ -3,7 +3,7 @@
 use memopt_ir::Value;
 
 use crate::body::Body;
-use crate::legality::control;
+use crate::legality::removal;
 
 /// Instructions that may have become unused.
 #[derive(Default)]
@@ -33,7 +33,7 @@ impl Leftovers {
         while let Some(inst) = self.0.pop() {
             if body.op(inst).is_instruction()
                 && body.is_unused(inst)
-                && control::is_removable(body.program, body, inst)
+                && removal::is_removable(body.program, body, inst)
                 && body.permit("unused instructions removed", inst)
             {
                 self.erase(body, inst);

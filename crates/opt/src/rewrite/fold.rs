@@ -2,10 +2,11 @@
 
 use std::cmp::Ordering;
 
-use memopt_ir::{Function, GlobalFlags, GlobalKind, Linkage, Op, Predicate, Type, TypeKind, Value};
+use memopt_ir::{Function, GlobalFlags, GlobalKind, Linkage, Op, Predicate, Type, Value};
 
 use crate::body::Body;
 use crate::facts::effects;
+use crate::legality::coercion::has_constants;
 
 /// What the arithmetic `inst` gives for these operands, if that is a constant or one of them.
 #[inline]
@@ -35,12 +36,6 @@ pub(crate) fn fold(body: &mut Body<'_>, inst: Value, operands: &[Value]) -> Opti
         (Op::ExtractValue | Op::ExtractElement, [whole, ..]) => uniform_member(body, *whole, ty),
         _ => None,
     }
-}
-
-/// Whether a constant of this type may stand wherever a value may. One of `x86_amx` may not.
-#[inline]
-pub(crate) fn has_constants(f: &Function<'_>, ty: Type) -> bool {
-    !matches!(f.types().kind(ty), TypeKind::Other(_))
 }
 
 /// Any member of an aggregate or a vector that is the same throughout.

@@ -3,10 +3,10 @@
 pub(crate) mod address;
 pub(crate) mod branches;
 pub(crate) mod coerce;
-pub(crate) mod contents;
 pub(crate) mod dead;
 pub(crate) mod fold;
 pub(crate) mod lift;
+mod materialize;
 pub(crate) mod preheaders;
 pub(crate) mod reaching;
 pub(crate) mod register;

@@ -8,7 +8,7 @@ use memopt_ir::{Flags, Function, Op, Predicate, Value};
 use smallvec::{SmallVec, smallvec};
 
 use super::{Alias, Location, Query, RootId};
-use crate::analysis::induction::comparison;
+use crate::analysis::conditions::comparison;
 use crate::analysis::linear::{self, SMALL};
 use crate::facts::effects;
 use crate::facts::effects::accessed;

@@ -5,8 +5,10 @@
 
 mod buckets;
 mod effects;
+mod escape;
 mod indices;
 mod location;
+mod objects;
 mod origin;
 mod pointer;
 mod scopes;
@@ -21,7 +23,7 @@ use smallvec::SmallVec;
 pub(crate) use self::buckets::{Buckets, Key};
 pub(crate) use self::effects::{Barrier, Part};
 pub(crate) use self::location::{Location, Tags};
-use self::origin::Origins;
+use self::objects::Origins;
 pub(crate) use self::origin::{AT_RETURN, LATEST, NEVER, Origin, Time};
 pub(crate) use self::pointer::{Pointer, Root, RootId, Term};
 use self::pointer::{Pointers, Scene};

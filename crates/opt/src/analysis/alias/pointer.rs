@@ -7,7 +7,8 @@ use memopt_ir::{Flags, Function, Op, Type, Value};
 use rustc_hash::FxHashMap;
 use smallvec::{SmallVec, smallvec};
 
-use super::origin::{ARGUMENT, Origin, Origins, Time, UNKNOWN};
+use super::objects::Origins;
+use super::origin::{ARGUMENT, Origin, Time, UNKNOWN};
 use super::uniform::UniformPhis;
 use crate::analysis::linear::{self, SMALL};
 use crate::analysis::range;

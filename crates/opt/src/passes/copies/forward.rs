@@ -9,10 +9,10 @@ use super::pieces::{self, Piece};
 use super::source::{Source, is_undefined};
 use super::{Search, insert_bulk, length};
 use crate::analysis::alias::Location;
-use crate::analysis::slot::fixed_size;
 use crate::body::Body;
 use crate::facts::Known;
-use crate::legality::{control, retyping};
+use crate::legality::slot::fixed_size;
+use crate::legality::{calls, retyping};
 
 /// Longer constants are not searched for one repeated byte.
 const LONGEST_CONSTANT: u64 = 1 << 16;
@@ -82,7 +82,7 @@ impl Planner<'_> {
             return Some(Plan::Remove("copies of undefined bytes"));
         }
         let writer = body.inst_of(clobber?)?;
-        let is_bulk = control::is_rewritable_bulk(body.program, body, writer);
+        let is_bulk = calls::is_rewritable_bulk(body.program, body, writer);
         let written = (is_bulk || body.op(writer) == Op::Store).then(|| body.location(writer))?;
         let is_same = is_bulk && read.pointer == written.pointer && body.operand(writer, 2) == body.operand(copy, 2);
         let Some(offset) = read.offset_in(&written).or(is_same.then_some(0)).filter(|_| is_bulk) else {

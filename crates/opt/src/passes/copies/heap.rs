@@ -9,12 +9,12 @@ use rustc_hash::FxHashSet;
 
 use super::{Search, align_after, length, lifetimes, relocate};
 use crate::analysis::alias::{Part, Query};
-use crate::analysis::slot::{Role, Slot};
 use crate::body::Body;
 use crate::facts::Known;
 use crate::facts::effects;
+use crate::legality::slot::{Role, Slot};
 use crate::legality::visibility::{self, Visibility};
-use crate::legality::{control, merge, retyping};
+use crate::legality::{merge, operands, retyping};
 use crate::rewrite::address;
 use crate::rewrite::lift::Lift;
 
@@ -110,7 +110,7 @@ fn is_built_once_for(body: &Body<'_>, slot: &Slot, point: Value, allocation: Val
 
 /// The instructions from the point to the allocation, if it can move above them.
 fn crossed_code(body: &mut Body<'_>, point: Value, allocation: Value, search: &mut Search) -> Option<FxHashSet<Value>> {
-    if control::must_keep_operands(body, allocation)
+    if operands::must_keep_operands(body, allocation)
         || effects::may_unwind(body.program, body, allocation)
             && !body.certainty().reaches(body, body.block_of(point), allocation)
     {

@@ -4,9 +4,9 @@ use memopt_cfg::{Block, Graph};
 use memopt_ir::Value;
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use crate::analysis::slot::program_order;
 use crate::body::Body;
 use crate::facts::Known;
+use crate::legality::slot::program_order;
 
 pub(super) fn is_marker(body: &Body<'_>, inst: Value) -> bool {
     matches!(body.known(inst), Known::LifetimeStart | Known::LifetimeEnd)

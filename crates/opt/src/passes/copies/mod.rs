@@ -16,10 +16,10 @@ use std::rc::Rc;
 use memopt_ir::{FnFlags, MemoryIntrinsic, MetadataKind, Op, Position, Value};
 use rustc_hash::FxHashMap;
 
-use crate::analysis::slot::Slot;
 use crate::body::Body;
 use crate::facts::Known;
-use crate::legality::{control, visibility};
+use crate::legality::slot::Slot;
+use crate::legality::{calls, visibility};
 use crate::rewrite::dead::Leftovers;
 
 /// Takes the copies that are left. Each is a step of its own, since it may give an access another object.
@@ -31,11 +31,11 @@ pub(crate) fn run(body: &mut Body<'_>) {
     for &block in body.dominators().rpo() {
         let mut fills = 0;
         for inst in body.insts(block).filter(|&inst| body.op(inst) >= Op::Store) {
-            if control::is_rewritable_bulk(body.program, body, inst) {
+            if calls::is_rewritable_bulk(body.program, body, inst) {
                 bulk.push(inst);
             }
             returns_twice |= visibility::returns_twice(body, inst);
-            is_delicate |= control::starts_invariant(body, inst);
+            is_delicate |= calls::starts_invariant(body, inst);
             fills += usize::from(runs::repeated_byte(body, inst).is_some());
         }
         filled_blocks.extend((fills > 1).then_some(block));

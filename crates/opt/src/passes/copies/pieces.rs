@@ -12,7 +12,7 @@ use crate::body::Body;
 use crate::facts::Extent;
 use crate::facts::Known;
 use crate::facts::effects;
-use crate::legality::control;
+use crate::legality::calls;
 use crate::rewrite::address;
 
 /// The bytes that one step of a copy moves. Splitting does not pay if it makes more pieces than the copy has steps.
@@ -51,7 +51,7 @@ pub(super) fn split(body: &mut Body<'_>, copy: Value, read: Location, search: &m
         }
         let writer = body.inst_of(clobber?)?;
         let is_store = body.op(writer) == Op::Store && effects::is_plain_access(body, writer);
-        (is_store || control::is_rewritable_bulk(body.program, body, writer)).then_some(())?;
+        (is_store || calls::is_rewritable_bulk(body.program, body, writer)).then_some(())?;
         let written = Some(body.location(writer)).filter(|written| written.pointer.root == read.pointer.root)?;
         let first = written.pointer.offset.checked_sub(read.pointer.offset)?;
         let last = first.checked_add_unsigned(written.size()?)?;

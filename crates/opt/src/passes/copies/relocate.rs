@@ -3,10 +3,10 @@
 use memopt_ir::{Op, Value};
 
 use super::lifetimes;
-use crate::analysis::slot::{Role, Slot, Touch, program_order};
 use crate::body::Body;
 use crate::facts::Target;
 use crate::legality::merge;
+use crate::legality::slot::{Role, Slot, Touch, program_order};
 
 /// Whether an access to the slot can do with a slot that has only this alignment.
 pub(super) fn accepts_alignment(body: &Body<'_>, slot: &Slot, touch: &Touch, align: u8) -> bool {

@@ -11,7 +11,7 @@ use crate::body::Body;
 use crate::facts::Extent;
 use crate::facts::Known;
 use crate::facts::effects::{self, accessed};
-use crate::legality::control;
+use crate::legality::{calls, operands};
 use crate::rewrite::dead::Leftovers;
 
 /// The widest store that every 64-bit target has, and the width of the stores that a fill becomes.
@@ -22,7 +22,7 @@ const VECTOR: u64 = 16;
 #[inline]
 pub(super) fn repeated_byte(body: &Body<'_>, inst: Value) -> Option<u8> {
     if body.op(inst) != Op::Store {
-        let is_fill = body.known(inst) == Known::Fill && control::is_rewritable_bulk(body.program, body, inst);
+        let is_fill = body.known(inst) == Known::Fill && calls::is_rewritable_bulk(body.program, body, inst);
         // An empty fill's pointer may be poison, so its alignment says nothing.
         return is_fill
             .then(|| length(body, inst).filter(|&bytes| bytes > 0).and(body.as_unsigned(body.operand(inst, 1))))?
@@ -33,7 +33,7 @@ pub(super) fn repeated_byte(body: &Body<'_>, inst: Value) -> Option<u8> {
     let size = types.store_size(ty).filter(|&size| types.bits(ty) == Some(8 * size))?;
     let is_number = ty == Type::PTR || !types.is_pointer(types.scalar(ty));
     let is_plain = effects::is_plain_access(body, inst) && !body.has_metadata(inst, MetadataKind::Nontemporal);
-    (is_number && is_plain && body.ty(address) == Type::PTR && !control::is_pinned(body, address)).then_some(())?;
+    (is_number && is_plain && body.ty(address) == Type::PTR && !operands::is_pinned(body, address)).then_some(())?;
     if body.op(value) == Op::Zero {
         return Some(0);
     }

@@ -8,12 +8,12 @@ use memopt_ir::{Op, Position, Value};
 use rustc_hash::FxHashSet;
 
 use super::{Search, align_after, length, lifetimes, relocate, underlying};
-use crate::analysis::alias::{Location, Pointer, Tags};
-use crate::analysis::slot::{Role, Slot, fixed_size};
+use crate::analysis::alias::{Pointer, Tags};
 use crate::body::Body;
 use crate::facts::Extent;
 use crate::legality::retyping;
 use crate::legality::sharing::{Moves, Owner, Sharing};
+use crate::legality::slot::{Role, Slot, fixed_size};
 use crate::rewrite::address;
 use crate::rewrite::lift::Lift;
 
@@ -75,6 +75,7 @@ impl Mover<'_> {
         body.permit(rewrite, copy).then_some(())?;
 
         self.frame_allowance = frame_allowance;
+        self.moves.add(body, &slot, home);
         if let Some(other) = other {
             let raised = body.align(other).max(align);
             body.set_align(other, raised);
@@ -95,7 +96,7 @@ impl Mover<'_> {
             }
         }
         body.replace_and_erase(alloca, address);
-        self.record(alloca, home, far_root.origin.object());
+        self.forget_slots(alloca, far_root.origin.object());
         Some(())
     }
 
@@ -118,8 +119,7 @@ impl Mover<'_> {
         (!links.is_empty() && !is_needed).then_some(links)
     }
 
-    fn record(&mut self, alloca: Value, home: Location, host: Option<Value>) {
-        self.moves.0.insert(alloca, home);
+    fn forget_slots(&mut self, alloca: Value, host: Option<Value>) {
         self.search.slots.remove(&alloca);
         if let Some(host) = host.filter(|host| self.search.slots.get(host).is_some_and(Option::is_some)) {
             self.search.slots.remove(&host);

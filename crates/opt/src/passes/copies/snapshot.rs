@@ -7,9 +7,9 @@ use memopt_ir::{Function, Op, Position, Value};
 
 use super::{Search, length, relocate};
 use crate::analysis::alias::{Location, Pointer};
-use crate::analysis::slot::Touch;
 use crate::body::Body;
 use crate::facts::Extent;
+use crate::legality::slot::Touch;
 use crate::rewrite::address;
 use crate::rewrite::lift::Lift;
 

@@ -5,10 +5,10 @@ use memopt_memssa::Access;
 
 use super::{align_after, insert_bulk};
 use crate::analysis::alias::{Location, Query, Tags};
-use crate::analysis::slot::fixed_size;
 use crate::body::{Body, Kept};
 use crate::facts::Extent;
 use crate::facts::Known;
+use crate::legality::slot::fixed_size;
 use crate::rewrite::address;
 
 /// The bytes that the copy `first` read, from `offset` on.

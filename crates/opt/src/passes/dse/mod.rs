@@ -23,11 +23,11 @@ use self::sink::Sinker;
 use crate::analysis::alias::RootId;
 use crate::body::{Body, Kept};
 use crate::facts::effects::{self, accessed};
-use crate::legality::control;
+use crate::legality::{calls, operands, removal};
 use crate::rewrite::dead::Leftovers;
 
 pub(crate) fn run(body: &mut Body<'_>) {
-    let writes = |inst| control::only_writes(body.program, body, inst);
+    let writes = |inst| removal::only_writes(body.program, body, inst);
     if !body.blocks().any(|block| body.insts(block).any(writes)) {
         return;
     }
@@ -42,7 +42,7 @@ pub(crate) fn run(body: &mut Body<'_>) {
     // Last first, so that what only a dead copy reads is dead too.
     for (inst, pieces) in suspects.into_iter().rev() {
         let is_bulk = effects::is_plain_bulk(body.program, body, inst);
-        let whole = pieces[0].span(body).filter(|_| control::is_rewritable_bulk(body.program, body, inst));
+        let whole = pieces[0].span(body).filter(|_| calls::is_rewritable_bulk(body.program, body, inst));
         let mut fates = pieces.iter().map(|&piece| future.after(body, inst, piece, whole.is_some()));
         let Some(live) = fates.find(|live| !live.is_dead()) else {
             if body.permit("dead writes removed", inst) {
@@ -61,7 +61,7 @@ pub(crate) fn run(body: &mut Body<'_>) {
             continue;
         }
         future.reader.into_iter().for_each(|reader| body.journal.refuse(inst, Kept::ReadLater(reader)));
-        if body.op(inst) == Op::Store || control::is_rewritable_bulk(body.program, body, inst) {
+        if body.op(inst) == Op::Store || calls::is_rewritable_bulk(body.program, body, inst) {
             sinker.consider(body, &mut future, inst, pieces[0]);
         }
     }
@@ -76,9 +76,9 @@ fn suspects(body: &mut Body<'_>, events: &Events) -> Vec<(Value, SmallVec<[Piece
     let swept: FxHashSet<_> = events.facts.values().flatten().filter_map(|(_, fact)| fact.object(body)).collect();
     let (mut suspects, mut written) = (Vec::with_capacity(events.insts.len() / 4), Vec::new());
     for &inst in &events.insts {
-        if !control::only_writes(body.program, body, inst)
+        if !removal::only_writes(body.program, body, inst)
             || !body.is_unused(inst)
-            || body.op(inst) == Op::Store && control::is_pinned(body, accessed(body, inst).0)
+            || body.op(inst) == Op::Store && operands::is_pinned(body, accessed(body, inst).0)
         {
             continue;
         }

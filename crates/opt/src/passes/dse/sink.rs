@@ -10,9 +10,10 @@ use smallvec::SmallVec;
 use super::future::Future;
 use super::piece::Piece;
 use super::trim;
-use crate::analysis::descent::Descent;
 use crate::body::Body;
-use crate::legality::{merge, placement};
+use crate::cost::placement;
+use crate::legality::descent::Descent;
+use crate::legality::merge;
 
 /// How many branches a write may pass. Its operands need registers all the way.
 const MOST_FORKS: usize = 4;

@@ -7,9 +7,10 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use super::overwrite::{Overwrite, Overwrites, Share};
 use super::piece::{Piece, Span};
 use crate::analysis::alias::{Pointer, RootId, Term};
-use crate::analysis::induction::{CountedExit, comparison};
+use crate::analysis::conditions::comparison;
 use crate::body::Body;
 use crate::facts::effects;
+use crate::legality::induction::CountedExit;
 
 /// A length in bytes, as a number of elements.
 #[derive(Clone, Copy)]

@@ -9,12 +9,12 @@ use memopt_memssa::Access;
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use crate::analysis::alias::{Location, Pointer, Tags};
-use crate::analysis::induction::comparison;
+use crate::analysis::conditions::comparison;
 use crate::body::{Body, Budget};
 use crate::facts::Known;
 use crate::facts::effects;
-use crate::legality::{control, merge, retyping};
-use crate::rewrite::contents::{self, Contents, MOST_HARMLESS_WRITES};
+use crate::legality::contents::{self, Contents, MOST_HARMLESS_WRITES};
+use crate::legality::{calls, merge, operands, retyping};
 use crate::rewrite::dead::Leftovers;
 
 /// A load that is known to have given some value on the way from one block to another.
@@ -75,7 +75,7 @@ pub(super) fn remove(body: &mut Body<'_>) {
             writes.extend(effects::is_plain_access(body, inst).then_some((inst, has_evidence)));
         } else if body.known(inst) == Known::AllocateZeroed {
             filled.insert(body.pointer(inst).root);
-        } else if body.known(inst) == Known::Fill && control::is_rewritable_bulk(body.program, body, inst) {
+        } else if body.known(inst) == Known::Fill && calls::is_rewritable_bulk(body.program, body, inst) {
             let root = body.location(inst).pointer.root;
             writes.extend((!filled.insert(body.alias().root(root).bottom)).then_some((inst, true)));
         }
@@ -86,7 +86,7 @@ pub(super) fn remove(body: &mut Body<'_>) {
         let location = body.location(write);
         let is_idle = if body.op(write) == Op::Store {
             (has_evidence || evidence.tests.contains_key(&(location.pointer, body.operand(write, 0))))
-                && !control::is_pinned(body, body.operand(write, 1))
+                && !operands::is_pinned(body, body.operand(write, 1))
                 && evidence.is_stored_already(body, write, location)
         } else {
             is_filled_already(body, write, location)

@@ -7,9 +7,10 @@ use memopt_ir::{Op, Value};
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 
+use crate::analysis::conditions;
 use crate::body::Body;
 use crate::facts::effects;
-use crate::legality::{control, merge};
+use crate::legality::merge;
 use crate::passes::numbering::Expression;
 use crate::rewrite::dead::Leftovers;
 use crate::rewrite::fold::fold;
@@ -165,7 +166,8 @@ impl Numbering {
                     }
                 }
                 let test = body.operands(body.terminator(block)).first().map(|&test| self.number(test));
-                goes = test.and_then(|test| control::taken_target(body, block, test)).map_or(Goes::Anywhere, Goes::To);
+                goes =
+                    test.and_then(|test| conditions::taken_target(body, block, test)).map_or(Goes::Anywhere, Goes::To);
             }
             // An edge once taken stays so, or a value that alternates would never settle.
             let known = &mut self.goes[block.index()];

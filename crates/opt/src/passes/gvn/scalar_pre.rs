@@ -5,7 +5,8 @@ use memopt_ir::{Op, Position, Value};
 use smallvec::SmallVec;
 
 use crate::body::Body;
-use crate::legality::{merge, profit, speculation};
+use crate::cost::profit;
+use crate::legality::{merge, speculation};
 use crate::passes::numbering::Expression;
 use crate::rewrite::dead::Leftovers;
 

@@ -9,9 +9,9 @@ use crate::analysis::alias::{Location, Query, Tags};
 use crate::body::Body;
 use crate::facts::Extent;
 use crate::facts::effects::{self, accessed};
-use crate::legality::{control, speculation};
+use crate::legality::coercion::{Coercion, Fidelity};
+use crate::legality::{operands, speculation};
 use crate::rewrite::address;
-use crate::rewrite::coerce::{Coercion, Fidelity};
 use crate::rewrite::preheaders;
 use crate::rewrite::register::Register;
 
@@ -48,7 +48,7 @@ impl Survey {
             blocks.flat_map(|&block| body.ssa().accesses(block)).filter_map(|access| body.inst_of(access)).collect();
         let mut fixed = Vec::new();
         for (place, &inst) in accesses.iter().enumerate() {
-            if effects::is_plain_access(body, inst) && !control::is_pinned(body, accessed(body, inst).0) {
+            if effects::is_plain_access(body, inst) && !operands::is_pinned(body, accessed(body, inst).0) {
                 let root = body.pointer(accessed(body, inst).0).root;
                 if body.loops().contains(l, body.alias().root(root).anchor) {
                     continue;

@@ -7,9 +7,10 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use super::write_back::{self, Delay, Point, Promoted};
 use crate::analysis::alias::{Buckets, Key, Location, Pointer, Query, Tags};
 use crate::body::{Body, Deadline, Kept};
+use crate::cost::profit;
 use crate::facts::effects::{self, accessed};
 use crate::legality::retyping::holds_back_store;
-use crate::legality::{control, profit, speculation};
+use crate::legality::{operands, speculation};
 use crate::passes::triage::{Triage, total_frequency};
 use crate::rewrite::preheaders;
 
@@ -36,7 +37,7 @@ pub(super) fn run(body: &mut Body<'_>) -> Promoted {
     for &store in &accesses {
         if body.op(store) != Op::Store
             || !effects::is_plain_access(body, store)
-            || control::is_pinned(body, body.operand(store, 1))
+            || operands::is_pinned(body, body.operand(store, 1))
         {
             continue;
         }

@@ -7,8 +7,9 @@ use smallvec::SmallVec;
 use crate::analysis::alias::{Location, Part, Query};
 use crate::analysis::pressure::{self, Class};
 use crate::body::{Body, Kept};
+use crate::cost::profit;
 use crate::facts::effects;
-use crate::legality::{control, merge, profit, speculation};
+use crate::legality::{calls, merge, operands, speculation};
 use crate::rewrite::address;
 use crate::rewrite::dead::Leftovers;
 use crate::rewrite::preheaders::preheader;
@@ -71,9 +72,9 @@ impl Hoister<'_, '_> {
     fn visit(&mut self, inst: Value, movable: &mut Vec<Value>) {
         let body = &*self.body;
         let is_candidate = match body.op(inst) {
-            Op::Load => effects::is_plain_access(body, inst) && !control::is_pinned(body, body.operand(inst, 0)),
+            Op::Load => effects::is_plain_access(body, inst) && !operands::is_pinned(body, body.operand(inst, 0)),
             Op::Call => {
-                control::is_function_of_inputs(body.program, body, inst) && !effects::may_stop(body.program, body, inst)
+                calls::is_function_of_inputs(body.program, body, inst) && !effects::may_stop(body.program, body, inst)
             }
             op => op.is_arithmetic(),
         };

@@ -9,9 +9,10 @@ use super::cells::{self, Cell, Survey};
 use crate::analysis::alias::{Location, Tags};
 use crate::analysis::pressure::Class;
 use crate::body::{Body, Kept};
+use crate::cost;
 use crate::facts::effects::accessed;
-use crate::legality::{control, merge};
-use crate::rewrite::coerce::plain_size;
+use crate::legality::coercion::plain_size;
+use crate::legality::merge;
 
 /// How many words are tried in one loop. There are no registers for more.
 const MOST_WORDS: usize = 8;
@@ -19,7 +20,7 @@ const MOST_WORDS: usize = 8;
 const LEAST_GAIN: f64 = 2.0;
 
 pub(super) fn run(body: &mut Body<'_>) {
-    if control::is_optimized_for_size(body) {
+    if cost::is_optimized_for_size(body) {
         return;
     }
     let mut chosen = Vec::new();

@@ -8,7 +8,7 @@ use smallvec::SmallVec;
 
 use crate::analysis::alias::{Location, Part, Tags};
 use crate::body::Body;
-use crate::legality::{control, merge};
+use crate::legality::{calls, merge, removal};
 
 /// How far above its users an instruction may land. Any further, and it is cheaper where it is.
 const MOST_BLOCKS: usize = 8;
@@ -22,7 +22,7 @@ pub(super) fn run(body: &mut Body<'_>) {
             next = body.previous(inst);
             if let Some(exit) = exit_for(body, inst, block)
                 && let Some(first) = body.insertion_point(exit)
-                && !control::promises_memory(body, inst)
+                && !calls::promises_memory(body, inst)
                 && !needs_funclet_bundle(body, inst, &has_funclets)
                 && reads_the_same_at(body, inst, exit)
                 && body.permit("instructions sunk out of loops", inst)
@@ -52,7 +52,7 @@ fn exit_for(body: &Body<'_>, inst: Value, block: Block) -> Option<Block> {
     let is_outside = |&block: &Block| !body.loops().contains(inner, block);
     let above = std::iter::successors(common, |&block| body.dominators().idom(block));
     let exit = above.take_while(is_outside).take(MOST_BLOCKS).last()?;
-    let is_movable = !matches!(body.op(inst), Op::Phi | Op::Alloca) && control::is_removable(body.program, body, inst);
+    let is_movable = !matches!(body.op(inst), Op::Phi | Op::Alloca) && removal::is_removable(body.program, body, inst);
     let is_in_other_loop = body.loops().innermost(exit).is_some_and(|other| !body.loops().contains(other, block));
     let is_next = body.dominators().idom(exit).is_some_and(|above| !is_outside(&above));
     (is_movable && is_next && !is_in_other_loop && !body.loops().in_irreducible_cycle(exit)).then_some(exit)

@@ -7,9 +7,9 @@ use rustc_hash::FxHashMap;
 use super::joins::{Edge, Join, Joins, Source, State};
 use super::plan::{Safety, safety};
 use crate::body::Body;
+use crate::legality::contents::Contents;
 use crate::legality::merge;
 use crate::rewrite::address;
-use crate::rewrite::contents::Contents;
 use crate::rewrite::dead::Leftovers;
 
 /// A load to add, as decided before any edge is split.

@@ -15,8 +15,8 @@ use super::classes::{Classes, Found, Nearest, Rank};
 use super::names::{MOST_TRIPS, Names};
 use crate::analysis::alias::{Location, Pointer, Query, Tags};
 use crate::body::{Body, Budget, Kept};
-use crate::legality::vectors;
-use crate::rewrite::contents::Contents;
+use crate::cost::vectors;
+use crate::legality::contents::Contents;
 
 /// Where a location's value at some point comes from.
 #[derive(Clone, Debug)]

@@ -13,7 +13,7 @@ use rustc_hash::FxHashSet;
 use self::joins::{Joins, Source};
 use super::triage::{Triage, total_frequency};
 use crate::body::Body;
-use crate::legality::control;
+use crate::legality::operands;
 
 /// How many loads may be added, besides one for each that goes.
 const MOST_GROWTH: usize = 3;
@@ -40,7 +40,7 @@ pub(super) fn run(body: &mut Body<'_>, scope: Scope) -> Vec<Value> {
         })
     };
     let is_candidate = |body: &mut Body<'_>, load| match scope {
-        _ if body.op(load) != Op::Load || control::is_pinned(body, body.operand(load, 0)) => false,
+        _ if body.op(load) != Op::Load || operands::is_pinned(body, body.operand(load, 0)) => false,
         Scope::Everywhere => true,
         Scope::Invariant => is_invariant(body, load),
         Scope::AddressedBy(_) => addressed.binary_search(&load).is_ok(),

@@ -7,9 +7,10 @@ use smallvec::SmallVec;
 use super::MOST_GROWTH;
 use super::joins::{Edge, Join, Joins, Source, State};
 use crate::body::{Body, Budget, Deadline, Kept};
-use crate::legality::{control, profit, speculation};
+use crate::cost::{self, profit};
+use crate::legality::contents::Contents;
+use crate::legality::speculation;
 use crate::passes::triage::{Triage, total_frequency};
-use crate::rewrite::contents::Contents;
 
 /// A search stops widening once it has met this many edges that lack the value.
 const MOST_MISSING: usize = 8;
@@ -219,7 +220,7 @@ fn settle(body: &mut Body<'_>, joins: &mut Joins, root: usize, members: &[usize]
         }
     }
     let load = joins.all[root].load;
-    let is_allowed = growth <= if control::is_optimized_for_size(body) { 0 } else { MOST_GROWTH as isize };
+    let is_allowed = growth <= if cost::is_optimized_for_size(body) { 0 } else { MOST_GROWTH as isize };
     if needed.is_empty() || !is_allowed || !carry.pays(body, load) || !body.permit("webs of phis for loads", load) {
         needed.iter().for_each(|&index| joins.all[index].state = State::Refused);
     } else {

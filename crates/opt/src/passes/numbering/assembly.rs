@@ -10,11 +10,11 @@ use smallvec::{SmallVec, smallvec};
 
 use crate::analysis::alias::Location;
 use crate::body::Body;
+use crate::cost;
 use crate::facts::Extent;
 use crate::facts::effects;
-use crate::legality::control;
-use crate::rewrite::coerce::plain_size;
-use crate::rewrite::contents::{Contents, moved_value};
+use crate::legality::coercion::plain_size;
+use crate::legality::contents::{Contents, moved_value};
 use crate::rewrite::fold;
 
 /// The widest load that is assembled, in bytes.
@@ -39,7 +39,7 @@ pub(super) fn assemble(body: &mut Body<'_>, load: Value, location: Location, clo
         Contents::Moved(store, _) => body.op(moved_value(body, store)).is_constant(),
         _ => contents.is_free(),
     };
-    let most = if control::is_optimized_for_size(body) { 0 } else { MOST_VARIABLE_PARTS };
+    let most = if cost::is_optimized_for_size(body) { 0 } else { MOST_VARIABLE_PARTS };
     let pays = parts.iter().filter(|part| !is_constant(&part.1)).count() <= most;
     (pays && body.permit("loads assembled from several writes", load)).then(|| join(body, load, parts, size))
 }

@@ -9,8 +9,8 @@ use super::assembly;
 use crate::analysis::alias::{Location, Pointer, Query, RootId};
 use crate::body::{Body, Kept};
 use crate::facts::Known;
+use crate::legality::contents::{self, Contents, MOST_HARMLESS_WRITES, moved_value};
 use crate::legality::{merge, retyping};
-use crate::rewrite::contents::{self, Contents, MOST_HARMLESS_WRITES, moved_value};
 
 /// How many changes of type to look back through at one address.
 const TYPES_TRIED: usize = 4;

@@ -14,10 +14,11 @@ use smallvec::SmallVec;
 use self::facts::Facts;
 pub(crate) use self::leaders::{Expression, Leaders};
 use self::memory::Sightings;
+use crate::analysis::conditions;
 use crate::body::Body;
 use crate::facts::Known;
 use crate::facts::effects;
-use crate::legality::{control, merge};
+use crate::legality::{calls, merge, operands};
 use crate::rewrite::dead::Leftovers;
 use crate::rewrite::simplify::{simplify, uniform_input};
 
@@ -96,7 +97,7 @@ impl Sweep<'_, '_> {
                 self.sightings.visit_fill(body, inst);
                 None
             }
-            Op::Call if control::is_function_of_inputs(body.program, body, inst) => self.earlier_twin(inst, block),
+            Op::Call if calls::is_function_of_inputs(body.program, body, inst) => self.earlier_twin(inst, block),
             _ if op.is_arithmetic() => {
                 let simpler = simplify(body, inst).or_else(|| self.decided_comparison(inst, block));
                 simpler
@@ -114,7 +115,7 @@ impl Sweep<'_, '_> {
             let mut steps = 0..MOST_EQUALITIES;
             while let Some(equal) = self.facts.equal(body, body.operand(inst, index), block)
                 && steps.next().is_some()
-                && !control::must_keep_operands(body, inst)
+                && !operands::must_keep_operands(body, inst)
                 && body.permit("operands known from a branch", inst)
             {
                 self.leftovers.suspect(body.operand(inst, index));
@@ -173,7 +174,7 @@ impl Sweep<'_, '_> {
                 let block = body.dominators().rpo()[index];
                 let branch = body.terminator(block);
                 if let Some(target) =
-                    body.operands(branch).first().and_then(|&test| control::taken_target(body, block, test))
+                    body.operands(branch).first().and_then(|&test| conditions::taken_target(body, block, test))
                     && body.permit("branches decided", branch)
                 {
                     jumps.push((block, target));

@@ -10,7 +10,7 @@ use smallvec::{SmallVec, smallvec};
 
 use super::slices::{Role, Slice};
 use crate::body::Body;
-use crate::rewrite::coerce::{member_at, plain_size};
+use crate::legality::coercion::{member_at, plain_size};
 
 /// An aggregate or a vector with more members than this is not taken apart.
 const MOST_MEMBERS: u64 = 64;

@@ -8,7 +8,7 @@ use smallvec::SmallVec;
 
 use super::cells::{Cells, members};
 use crate::body::Body;
-use crate::rewrite::coerce::{Coercion, Fidelity, plain_size};
+use crate::legality::coercion::{Coercion, Fidelity, plain_size};
 use crate::rewrite::fold;
 
 pub(super) struct Pieces<'a> {

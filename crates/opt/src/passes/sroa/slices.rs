@@ -7,7 +7,7 @@ use memopt_ir::{Op, Type, Use, Value};
 use crate::body::Body;
 use crate::facts::Known;
 use crate::facts::effects;
-use crate::legality::control;
+use crate::legality::operands;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(super) enum Role {
@@ -49,7 +49,7 @@ impl Slices {
     /// The error is an instruction that keeps the alloca in memory.
     pub fn collect(&mut self, body: &Body<'_>, alloca: Value) -> Result<(), Value> {
         let size =
-            body.program.object_size(body, alloca).filter(|_| !control::is_pinned(body, alloca)).ok_or(alloca)?;
+            body.program.object_size(body, alloca).filter(|_| !operands::is_pinned(body, alloca)).ok_or(alloca)?;
         self.all.clear();
         self.addresses.splice(.., [alloca]);
         self.offsets.splice(.., [0]);

@@ -7,7 +7,7 @@ use smallvec::SmallVec;
 
 use crate::body::Body;
 use crate::facts::Known;
-use crate::legality::{control, merge};
+use crate::legality::{calls, merge};
 use crate::rewrite::register::Register;
 
 pub(super) struct Duplicate {
@@ -19,7 +19,7 @@ pub(super) struct Duplicate {
 
 pub(super) fn is_possible(body: &Body<'_>, blocks: &[Block]) -> bool {
     let can_copy = |inst| match body.op(inst) {
-        Op::Call | Op::Invoke => control::may_be_duplicated(body.program, body, inst),
+        Op::Call | Op::Invoke => calls::may_be_duplicated(body.program, body, inst),
         Op::Br | Op::Switch => true,
         op => op != Op::Alloca && !op.is_pad() && !op.is_terminator(),
     };

@@ -15,9 +15,10 @@ use self::peel::Peel;
 use super::cells::{self, Survey};
 use super::write_back;
 use crate::body::{Body, Declined, Kept};
+use crate::cost;
 use crate::facts::effects::{self, accessed};
 use crate::facts::loop_hints;
-use crate::legality::{control, speculation};
+use crate::legality::speculation;
 use crate::rewrite::preheaders::add_preheaders;
 
 /// How many instructions may be copied, of one loop and in one function.
@@ -85,7 +86,7 @@ fn has_fixed_access(body: &Body<'_>) -> bool {
 /// The latch and the size of a loop that may be copied.
 fn admit(body: &Body<'_>, survey: &Survey, budget: usize, least_heat: f64) -> Result<(Block, usize), Option<Declined>> {
     let (header, blocks) = (body.loops().header(survey.l), body.loops().blocks(survey.l));
-    if control::is_optimized_for_size(body) {
+    if cost::is_optimized_for_size(body) {
         return Err(Some(Declined::ForSize));
     }
     let size = blocks.iter().flat_map(|&block| body.insts(block)).take(MOST_IN_LOOP + 1).count();

@@ -11,7 +11,7 @@ use super::duplicate::{self, Duplicate};
 use crate::analysis::pressure::Class;
 use crate::body::{Body, Declined};
 use crate::facts::Known;
-use crate::legality::{control, merge};
+use crate::legality::{merge, removal};
 use crate::passes::licm::cells::{Cell, Survey};
 use crate::rewrite::address;
 
@@ -43,7 +43,7 @@ impl Peel {
         let does_nothing = |inst| {
             matches!(body.op(inst), Op::Br | Op::Switch)
                 || matches!(body.known(inst), Known::Assume | Known::DeclareScope)
-                || control::is_removable(body.program, body, inst)
+                || removal::is_removable(body.program, body, inst)
         };
         let mut before = blocks.iter().take_while(|&&block| block != guarded).flat_map(|&block| body.insts(block));
         // A load that follows a write in its own block might find memory that the write has made valid.

@@ -5,7 +5,7 @@ use memopt_ir::{Op, Position, Predicate, Type, Value};
 use rustc_hash::FxHashMap;
 use smallvec::{SmallVec, smallvec};
 
-use crate::analysis::induction::comparison;
+use crate::analysis::conditions::comparison;
 use crate::body::Body;
 use crate::passes::licm::cells::{Cell, Survey};
 use crate::rewrite::{address, fold};

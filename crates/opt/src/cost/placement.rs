@@ -26,7 +26,7 @@ pub(crate) fn pays_to_merge_stores(body: &Body<'_>, stores: &[Value], held: i32)
 
 /// How many copies of a write may take its place below a branch.
 pub(crate) fn most_copies(body: &Body<'_>) -> usize {
-    if super::control::is_optimized_for_size(body) { 1 } else { 2 }
+    if super::is_optimized_for_size(body) { 1 } else { 2 }
 }
 
 /// Whether to move a write of so many machine `moves` from `home` to these edges, and so run it `spared` times less.

@@ -114,5 +114,5 @@ impl Carry {
 pub(crate) fn pays_for_flag(body: &Body<'_>, l: Loop, gain: f64) -> bool {
     gain >= GAIN_TO_SPILL
         && body.pressure().spare_in_loop(l, Class::General) >= 2
-        && !super::control::is_optimized_for_size(body)
+        && !super::is_optimized_for_size(body)
 }

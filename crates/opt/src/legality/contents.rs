@@ -1,15 +1,14 @@
 //! What a load would find, given the instruction that last wrote or read its bytes.
 
-use memopt_ir::{GlobalFlags, MetadataKind, Op, Position, Type, Value};
+use memopt_ir::{GlobalFlags, MetadataKind, Op, Type, Value};
 use memopt_memssa::Access;
 
-use super::coerce::{Coercion, Fidelity, plain_size, repeat_byte};
-use super::fold;
+use super::coercion::{Coercion, Fidelity, has_constants, plain_size};
+use super::operands;
 use crate::analysis::alias::{Location, Tags};
 use crate::body::Body;
 use crate::facts::Known;
 use crate::facts::effects;
-use crate::legality::{control, merge};
 
 /// How many copies of copies a load is followed through.
 const MOST_COPIES: usize = 16;
@@ -88,7 +87,7 @@ impl Contents {
     /// The contents of a location whose last writer is `clobber`. None there means that nothing has written it since
     /// its anchor was entered.
     pub fn left_by(body: &mut Body<'_>, mut clobber: Option<Access>, mut location: Location, ty: Type) -> Option<Self> {
-        if !fold::has_constants(body, ty) {
+        if !has_constants(body, ty) {
             return None;
         }
         for _ in 0..=MOST_COPIES {
@@ -135,7 +134,7 @@ impl Contents {
         let base = root.base?;
         if body.op(base) == Op::Alloca {
             let is_fresh =
-                body.block_of(base) == root.anchor && !location.is_constant && !control::is_pinned(body, base);
+                body.block_of(base) == root.anchor && !location.is_constant && !operands::is_pinned(body, base);
             return is_fresh.then(|| Self::Constant(body.undef(ty)));
         }
         let id = body.as_global(base).filter(|&id| body.module().global(id).flags.has(GlobalFlags::CONSTANT))?;
@@ -159,30 +158,6 @@ impl Contents {
             Self::Constant(_) => true,
             Self::Moved(_, coercion) => coercion.is_identity(),
             Self::Filled(_) => false,
-        }
-    }
-
-    /// The value, computed at `position` if need be, that can replace `load`.
-    #[inline]
-    pub fn materialize(&self, body: &mut Body<'_>, position: Position, load: Value) -> Value {
-        let ty = body.ty(load);
-        self.materialize_as(body, position, load, ty)
-    }
-
-    /// The same for contents of type `ty` that stand for a part of what `load` reads.
-    #[inline]
-    pub fn materialize_as(&self, body: &mut Body<'_>, position: Position, load: Value, ty: Type) -> Value {
-        match *self {
-            Self::Constant(constant) => constant,
-            Self::Filled(byte) => repeat_byte(body, position, byte, ty),
-            Self::Moved(access, ref coercion) => {
-                match body.op(access) {
-                    Op::Load if coercion.is_identity() => merge::stand_in(body, access, load),
-                    Op::Load => merge::expose_contents(body, access),
-                    _ => {}
-                }
-                coercion.apply(body, position, moved_value(body, access))
-            }
         }
     }
 }

@@ -1,9 +1,10 @@
 //! Loops whose counter decides when they end.
 
 use memopt_cfg::{Block, Graph, Loop};
-use memopt_ir::{Function, Op, Predicate, Value};
+use memopt_ir::{Op, Predicate, Value};
 
-use super::alias::Pointer;
+use crate::analysis::alias::Pointer;
+use crate::analysis::conditions::comparison;
 use crate::body::Body;
 
 /// A branch that leaves a loop unless `counter + ahead` stands in some relation to a bound. Every trip runs it.
@@ -32,15 +33,6 @@ fn split(body: &mut Body<'_>, value: Value) -> Option<(Value, i64)> {
         Op::Add => Some((body.operand(value, 0), body.as_signed(body.operand(value, 1))?.try_into().ok()?)),
         _ => Some((value, 0)),
     }
-}
-
-/// The test of a conditional branch: the relation between two values under which it goes to `target`.
-pub(crate) fn comparison(f: &Function<'_>, block: Block, target: Block) -> Option<(Value, Predicate, Value)> {
-    let (branch, &[taken, other]) = (f.terminator(block), f.successors(block)) else { return None };
-    let test = (f.op(branch) == Op::Br && taken != other).then(|| f.operand(branch, 0))?;
-    let predicate = (f.op(test) == Op::ICmp).then(|| f.predicate(test))?;
-    let predicate = if target == taken { predicate } else { predicate.inverted(Op::ICmp) };
-    Some((f.operand(test, 0), predicate, f.operand(test, 1)))
 }
 
 impl CountedExit {

@@ -5,7 +5,7 @@ use memopt_ir::{ModRef, Op, Value};
 use rustc_hash::{FxHashMap, FxHashSet};
 use smallvec::SmallVec;
 
-use super::alias::{Buckets, Key, Location, Query};
+use crate::analysis::alias::{Buckets, Key, Location, Query};
 use crate::analysis::pressure::is_real_call;
 use crate::body::Body;
 use crate::facts::Known;

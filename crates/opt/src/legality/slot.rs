@@ -6,10 +6,10 @@ use std::ops::Range;
 use memopt_ir::{Captures, Memory, ModRef, Op, Type, Value, ValueFlags};
 use rustc_hash::FxHashSet;
 
+use super::{calls, operands};
 use crate::body::Body;
 use crate::facts::Known;
 use crate::facts::effects::{self, accessed};
-use crate::legality::control;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum Role {
@@ -66,7 +66,7 @@ pub(crate) fn program_order(body: &Body<'_>, a: Value, b: Value) -> Ordering {
 /// The size of an alloca that is made once, when the function starts.
 pub(crate) fn fixed_size(body: &Body<'_>, value: Value) -> Option<u64> {
     let is_fixed = body.op(value) == Op::Alloca && body.block_of(value) == body.entry();
-    (is_fixed && body.ty(value) == Type::PTR && !control::is_pinned(body, value))
+    (is_fixed && body.ty(value) == Type::PTR && !operands::is_pinned(body, value))
         .then(|| body.program.object_size(body, value))?
 }
 
@@ -118,7 +118,7 @@ impl Slot {
                 (if known == Known::LifetimeStart { Role::Start } else { Role::End }, ModRef::NONE, (0..0, 0..0))
             }
             (_, Known::Copy | Known::Move | Known::Fill) => {
-                control::is_rewritable_bulk(body.program, body, inst).then_some(())?;
+                calls::is_rewritable_bulk(body.program, body, inst).then_some(())?;
                 let length = body.as_unsigned(body.operand(inst, 2)).and_then(|length| length.try_into().ok());
                 (Role::Bulk, if operand == 0 { ModRef::WRITE } else { ModRef::READ }, sized(length))
             }
@@ -134,7 +134,7 @@ impl Slot {
     }
 
     fn add_argument(&mut self, body: &Body<'_>, inst: Value, operand: usize, at: Option<u64>, size: u64) -> Option<()> {
-        (operand < body.call_arguments(inst).len() && !control::must_keep_operands(body, inst)).then_some(())?;
+        (operand < body.call_arguments(inst).len() && !operands::must_keep_operands(body, inst)).then_some(())?;
         let attrs = body.program.argument_attrs(body, inst, operand);
         let role = if attrs.flags.has(ValueFlags::BYVAL) { Role::PassedByValue } else { Role::Passed };
         let mut touch = Touch { inst, operand, role, offset: at, reads: 0..size, writes: 0..0, overwrites: 0..0 };

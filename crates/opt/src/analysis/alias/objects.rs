@@ -1,0 +1,156 @@
+//! What each pointer of a function may point into, and when each local object escapes or may be freed.
+//!
+//! The facts are about run-time values, so they stay true while a pass replaces values by equal ones and moves them.
+
+use memopt_cfg::Block;
+use memopt_ir::{Function, GlobalFlags, GlobalKind, Op, Value};
+
+use super::origin::{
+    ANYTHING, ARGUMENT, GLOBAL, INTEGER, LATEST, LOCAL, NEVER, NO_OBJECT, Origin, SEVERAL, Time, UNKNOWN,
+};
+
+#[derive(Clone, Copy)]
+pub(super) struct Birth {
+    pub origin: Origin,
+    pub time: Time,
+}
+
+pub(super) const UNSEEN: Birth = Birth { origin: Origin::of_kind(ANYTHING | UNKNOWN), time: LATEST };
+
+/// What becomes of an object.
+#[derive(Clone, Copy)]
+pub(super) struct Facts {
+    /// Its parent in the union-find forest, and in the end its class.
+    pub class: u32,
+    pub escape: Time,
+    /// For a class, the earliest escape of any member.
+    pub class_escape: Time,
+    /// When a call that is given it may free it.
+    pub release: Time,
+}
+
+pub(super) const ALONE: Facts = Facts { class: NO_OBJECT, escape: NEVER, class_escape: NEVER, release: NEVER };
+
+#[derive(Default)]
+pub(super) struct Origins {
+    /// Both by value.
+    pub births: Vec<Birth>,
+    pub facts: Vec<Facts>,
+    /// What a sweep has yet to settle. They are empty between sweeps, and keep their room.
+    pub locals: Vec<Value>,
+    pub escapes: Vec<(Value, Time)>,
+    pub releases: Vec<(Value, Time)>,
+    pub unsettled: Vec<Value>,
+    pub block_times: Vec<Time>,
+    /// When the function may first free memory, change a mapping, or let another thread do so.
+    pub first_release: Time,
+    pub returns_twice: bool,
+    pub may_publish_quietly: bool,
+    /// The scope declarations that may run more than once.
+    pub repeated_declarations: Vec<Value>,
+}
+
+impl Origins {
+    #[inline]
+    fn facts(&self, index: u32) -> &Facts {
+        self.facts.get(index as usize).unwrap_or(&ALONE)
+    }
+
+    #[inline]
+    fn birth(&self, value: Value) -> &Birth {
+        self.births.get(value.index()).unwrap_or(&UNSEEN)
+    }
+
+    #[inline]
+    pub fn of(&self, f: &Function<'_>, pointer: Value) -> Origin {
+        let origin = self.so_far(f, pointer);
+        if origin.kinds == 0 { UNSEEN.origin } else { origin }
+    }
+
+    #[inline(always)]
+    pub fn so_far(&self, f: &Function<'_>, pointer: Value) -> Origin {
+        if f.op(pointer).is_constant() { Self::of_constant(f, pointer) } else { self.birth(pointer).origin }
+    }
+
+    fn of_constant(f: &Function<'_>, pointer: Value) -> Origin {
+        let global = f.as_global_offset(pointer).map(|(global, _)| global);
+        // A declaration with no size, such as a linker's `__start_` symbol, marks a place in other objects.
+        let names_others = |id| {
+            let global = f.module().global(id);
+            let is_mark = !global.flags.has(GlobalFlags::DEFINED) && f.types().store_size(global.ty) == Some(0);
+            global.kind == GlobalKind::Alias || global.kind == GlobalKind::Variable && is_mark
+        };
+        match global.filter(|&global| !f.as_global(global).is_some_and(names_others)) {
+            Some(global) => Origin::of_object(global, GLOBAL),
+            None => Origin::of_kind(UNKNOWN | INTEGER),
+        }
+    }
+
+    /// When an instruction runs. Constants and arguments are there from the start.
+    #[inline]
+    pub fn time(&self, f: &Function<'_>, value: Value) -> Time {
+        if f.op(value) <= Op::Argument { 0 } else { self.birth(value).time }
+    }
+
+    /// A time no earlier than the end of the block.
+    pub fn time_after(&self, f: &Function<'_>, block: Block) -> Time {
+        self.time(f, f.terminator(block))
+    }
+
+    /// Gives a new value the facts of the one that it replaces.
+    pub fn inherit(&mut self, f: &Function<'_>, new: Value, old: Value) {
+        if f.op(new).is_instruction() && self.birth(new).time == LATEST {
+            self.births.resize(self.births.len().max(new.index() + 1), UNSEEN);
+            self.births[new.index()] = *self.birth(old);
+        }
+    }
+
+    /// The class of the objects that a pointer may point into, if it may point into any.
+    #[inline]
+    pub fn class(&self, origin: Origin) -> Option<u32> {
+        let class = self.facts(origin.object).class;
+        (origin.object != NO_OBJECT).then_some(if class == NO_OBJECT { origin.object } else { class })
+    }
+
+    /// The earliest time at which a local object of this origin may have escaped.
+    #[inline]
+    pub fn escape(&self, origin: Origin) -> Time {
+        match self.class(origin) {
+            _ if origin.kinds & LOCAL == 0 => NEVER,
+            Some(class) if origin.kinds & SEVERAL != 0 => self.facts(class).class_escape,
+            _ => self.facts(origin.object).escape,
+        }
+    }
+
+    /// The earliest time at which the object may be freed.
+    pub fn release(&self, f: &Function<'_>, origin: Origin) -> Time {
+        // `noalias` does not stop others from protecting the memory.
+        if origin.kinds != LOCAL || origin.object().is_some_and(|object| f.op(object) == Op::Argument) {
+            return self.first_release;
+        }
+        self.facts(origin.object).release.min(self.escape(origin).max(self.first_release))
+    }
+
+    /// Whether two pointers, computed at these times, may point into one object.
+    #[inline(always)]
+    pub fn may_coincide(&self, (a, a_time): (Origin, Time), (b, b_time): (Origin, Time)) -> bool {
+        let is_loose = |origin: Origin| origin.kinds & (ARGUMENT | UNKNOWN) != 0;
+        let is_outside = |origin: Origin| origin.kinds & (GLOBAL | ARGUMENT | UNKNOWN) != 0;
+        is_loose(a) && is_outside(b) || is_loose(b) && is_outside(a) || self.may_share_object((a, a_time), (b, b_time))
+    }
+
+    #[inline(never)]
+    fn may_share_object(&self, (a, a_time): (Origin, Time), (b, b_time): (Origin, Time)) -> bool {
+        let reaches = |pointer: Origin, time: Time, object: Origin| {
+            pointer.kinds & UNKNOWN != 0 && self.escape(object) <= pointer.latest_escape_seen(time)
+        };
+        (a.kinds | b.kinds) & ANYTHING != 0 || self.share_object(a, b) || reaches(a, a_time, b) || reaches(b, b_time, a)
+    }
+
+    /// Whether some one object is among those that each pointer is visibly based on.
+    #[inline]
+    pub fn share_object(&self, a: Origin, b: Origin) -> bool {
+        a.object == b.object && a.object != NO_OBJECT
+            || (a.kinds | b.kinds) & SEVERAL != 0 && self.class(a) == self.class(b)
+    }
+}

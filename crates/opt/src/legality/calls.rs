@@ -1,0 +1,73 @@
+//! Whether a call may be moved, merged with an equal one, copied or made anew.
+
+use memopt_ir::{Bundles, FnFlags, Function, Memory, Op, Type, TypeKind, Value, ValueFlags};
+
+use super::operands::must_keep_operands;
+use crate::facts::effects::is_plain_bulk;
+use crate::facts::{Known, Program};
+
+/// Whether it is a plain copy or fill that a newly made one can replace.
+#[inline]
+pub(crate) fn is_rewritable_bulk(program: &Program<'_>, f: &Function<'_>, inst: Value) -> bool {
+    // The `inline` forms promise to call no library.
+    let is_inline = |callee| {
+        [b"llvm.memcpy.inline", b"llvm.memset.inline"]
+            .iter()
+            .any(|name| f.module().global(callee).name().starts_with(*name))
+    };
+    f.op(inst) == Op::Call
+        && is_plain_bulk(program, f, inst)
+        && f.call_arguments(inst)
+            .iter()
+            .all(|&at| matches!(f.ty(at), Type::PTR | Type::I1 | Type::I8 | Type::I32 | Type::I64))
+        && matches!(f.ty(f.operand(inst, 2)), Type::I32 | Type::I64)
+        && !(f.call(inst).is_must_tail || must_keep_operands(f, inst) || f.call(inst).callee.is_some_and(is_inline))
+}
+
+/// Whether a `call` writes nothing and is tied to nothing about its place, so that its arguments and the memory that
+/// it reads decide what it does.
+#[inline]
+pub(crate) fn is_function_of_inputs(program: &Program<'_>, f: &Function<'_>, inst: Value) -> bool {
+    if f.op(inst) != Op::Call {
+        return false;
+    }
+    !program.call_attrs(f, inst).memory.any(Memory::WRITES)
+        && f.types().store_size(f.ty(inst)).is_some()
+        && !is_tied_to_its_place(program, f, inst)
+}
+
+#[inline]
+pub(super) fn is_tied_to_its_place(program: &Program<'_>, f: &Function<'_>, inst: Value) -> bool {
+    let call = f.call(inst);
+    let is_tied = FnFlags::CONVERGENT | FnFlags::NOMERGE | FnFlags::NODUPLICATE | FnFlags::STRICTFP;
+    program.call_attrs(f, inst).flags.any(is_tied | FnFlags::RETURNS_TWICE | FnFlags::UNKNOWN)
+        || call.is_assembly
+        || call.is_must_tail
+        || call.bundles != Bundles::None
+        || call.result.flags.has(ValueFlags::NOALIAS)
+        || program.returns_fresh_object(f, inst)
+        || f.argument_attrs(inst).iter().any(|attrs| attrs.flags.any(ValueFlags::PINNED | ValueFlags::UNKNOWN))
+}
+
+/// Whether a second copy of a call may run in place of the first on some paths.
+pub(crate) fn may_be_duplicated(program: &Program<'_>, f: &Function<'_>, call: Value) -> bool {
+    let is_unique = FnFlags::CONVERGENT | FnFlags::NODUPLICATE | FnFlags::RETURNS_TWICE | FnFlags::UNKNOWN;
+    // A token cannot go through a phi.
+    let is_token = f.ty(call) != Type::VOID && matches!(f.types().kind(f.ty(call)), TypeKind::Other(_));
+    let is_special = is_token || f.call(call).is_assembly || f.call(call).bundles != Bundles::None;
+    // The bundles of an assumption are only its facts.
+    program.known(f, call) == Known::Assume || !(is_special || program.call_attrs(f, call).flags.any(is_unique))
+}
+
+/// Whether it is a call whose attributes say that memory is there when it runs.
+pub(crate) fn promises_memory(f: &Function<'_>, inst: Value) -> bool {
+    f.op(inst).is_call()
+        && f.argument_attrs(inst).iter().chain([&f.call(inst).result]).any(|attrs| attrs.dereferenceable > 0)
+}
+
+/// Whether it promises that some memory keeps its contents from here on, which no MemorySSA query shows.
+#[inline]
+pub(crate) fn starts_invariant(f: &Function<'_>, inst: Value) -> bool {
+    let is_marker = |callee| f.module().global(callee).name().starts_with(b"llvm.invariant.start");
+    f.op(inst).is_call() && f.call(inst).is_intrinsic && f.call(inst).callee.is_some_and(is_marker)
+}

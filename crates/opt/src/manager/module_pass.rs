@@ -1,0 +1,145 @@
+//! What a module pass is, and what it sees and submits.
+
+use std::any::Any;
+
+use memopt_ir::{Edits, FnAttrs, GlobalId, Module, Symbol};
+use rustc_hash::FxHashSet;
+
+use crate::body::Journal;
+use crate::editor::Editor;
+use crate::facts::Program;
+use crate::ipo::{CallGraph, Solution};
+
+/// A pass that changes several functions together, or adds and deletes globals.
+///
+/// It never sees two bodies at once. It summarizes each function, in parallel, and then [plans](Plan) on the summaries.
+/// Functions that are `optnone` are summarized too, since a new signature concerns every caller.
+pub trait ModulePass: Send + Sync + 'static {
+    /// What the pass needs to know of one function. The [`Value`](memopt_ir::Value)s in it name the same
+    /// instructions when a plan edits that function.
+    type Summary: Send + Sync + 'static;
+
+    /// Summarizes one function, after the `sroa` and `simplifycfg` that start the pipeline.
+    fn summarize(&self, f: &Editor<'_, '_>) -> Self::Summary;
+
+    /// Submits plans. The summaries are in source order. A function that could not be read has none.
+    fn plan(&self, summaries: &[(GlobalId, &Self::Summary)], planner: &mut Planner<'_>);
+}
+
+pub(super) type AnySummary = Box<dyn Any + Send + Sync>;
+
+/// A [`ModulePass`] with the type of its summaries erased.
+pub(crate) trait AnyModulePass: Send + Sync {
+    fn summarize(&self, f: &Editor<'_, '_>) -> AnySummary;
+    fn plan(&self, summaries: &[(GlobalId, &AnySummary)], planner: &mut Planner<'_>);
+}
+
+impl<P: ModulePass> AnyModulePass for P {
+    fn summarize(&self, f: &Editor<'_, '_>) -> AnySummary {
+        Box::new(ModulePass::summarize(self, f))
+    }
+
+    fn plan(&self, summaries: &[(GlobalId, &AnySummary)], planner: &mut Planner<'_>) {
+        let typed = summaries.iter().map(|&(id, summary)| (id, summary.downcast_ref().expect("the pass made it")));
+        ModulePass::plan(self, &typed.collect::<Vec<_>>(), planner);
+    }
+}
+
+/// Edits that are right only together. If one fails, or a later pass fails on a function that they touch, all are
+/// dropped, and those functions are optimized without them.
+#[derive(Default)]
+pub struct Plan {
+    /// Changes to variables, declarations and metadata, and deletions.
+    pub edits: Edits,
+    pub(super) steps: Vec<Step>,
+}
+
+/// The edit of one function, or of a new copy of it.
+pub(super) struct Step {
+    pub function: GlobalId,
+    pub clone_name: Option<Symbol>,
+    pub edit: Box<dyn Fn(&mut Editor<'_, '_>) + Send + Sync>,
+}
+
+impl Plan {
+    /// Edits a function before the function passes run on it.
+    pub fn edit_function(&mut self, function: GlobalId, edit: impl Fn(&mut Editor<'_, '_>) + Send + Sync + 'static) {
+        self.steps.push(Step { function, clone_name: None, edit: Box::new(edit) });
+    }
+
+    /// Adds an internal copy of a function as it was summarized, edits that, and runs the function passes on it.
+    pub fn clone_function(
+        &mut self,
+        function: GlobalId,
+        name: Symbol,
+        edit: impl Fn(&mut Editor<'_, '_>) + Send + Sync + 'static,
+    ) {
+        self.steps.push(Step { function, clone_name: Some(name), edit: Box::new(edit) });
+    }
+}
+
+/// Names a plan in a way that is the same when planning is done again.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) struct PlanKey {
+    pub pass: &'static str,
+    pub description: &'static str,
+    pub subject: GlobalId,
+}
+
+/// What a [`ModulePass`] knows of the module as a whole, and where it submits its plans.
+pub struct Planner<'a> {
+    pub(super) program: &'a Program<'a>,
+    pub(super) graph: &'a CallGraph,
+    pub(super) solution: &'a Solution,
+    pub(super) dropped: &'a [PlanKey],
+    pub(super) journal: &'a mut Journal,
+    pub(super) plans: &'a mut Vec<(PlanKey, Plan)>,
+    /// The functions that some plan edits or copies.
+    pub(super) claimed: &'a mut FxHashSet<GlobalId>,
+}
+
+impl<'a> Planner<'a> {
+    /// The module as it was read.
+    pub fn module(&self) -> &'a Module<'a> {
+        self.program.module
+    }
+
+    /// The defined functions that call a function by name, each once.
+    pub fn callers(&self, function: GlobalId) -> &'a [GlobalId] {
+        self.graph.callers(function)
+    }
+
+    /// Whether only its [callers](Self::callers) can call a function, so that its signature may change.
+    pub fn sees_all_calls(&self, function: GlobalId) -> bool {
+        self.graph.sees_all_calls(self.module(), function)
+    }
+
+    /// Whether every call of a function runs the body that is in this module.
+    pub fn has_exact_body(&self, function: GlobalId) -> bool {
+        self.program.has_exact_body(function)
+    }
+
+    /// A function's attributes, with those that follow from its body and its callees.
+    pub fn inferred_attrs(&self, function: GlobalId) -> FnAttrs {
+        let mut attrs = self.module().global(function).attrs;
+        if let Some(summary) = self.solution.summary(function) {
+            attrs.add(&summary.attrs());
+        }
+        attrs
+    }
+
+    /// Submits a plan about `subject`. It counts as one rewrite, under `description`, for statistics and bisection.
+    ///
+    /// False, and the plan is dropped, if an earlier plan has one of its functions, or if bisection has stopped.
+    pub fn submit(&mut self, description: &'static str, subject: GlobalId, plan: Plan) -> bool {
+        let key = PlanKey { pass: self.journal.pass, description, subject };
+        let is_possible =
+            !self.dropped.contains(&key) && plan.steps.iter().all(|step| !self.claimed.contains(&step.function));
+        let is_accepted = is_possible && self.journal.permit(description, || self.program.module.offset(subject));
+        if is_accepted {
+            self.claimed.extend(plan.steps.iter().map(|step| step.function));
+            self.plans.push((key, plan));
+        }
+        is_accepted
+    }
+}
