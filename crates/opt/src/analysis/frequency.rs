@@ -7,7 +7,7 @@ use memopt_ir::{FnFlags, Function, MetadataKind, MetadataOperand, Op, Value};
 
 const COLD_WEIGHT: f64 = 1.0 / 2000.0;
 const LOOP_EXIT_WEIGHT: f64 = 1.0 / 8.0;
-const MOST_TRIPS: f64 = 1000.0;
+const MOST_ITERATIONS: f64 = 1000.0;
 /// Keeps the product over a deep nest of loops finite.
 const HIGHEST: f64 = 1e100;
 
@@ -101,8 +101,8 @@ impl Frequency {
                 }
                 let is_finished = |(l, _): &mut (Loop, _)| loops.positions(*l).end as usize == position + 1;
                 let Some((finished, exits)) = open.pop_if(is_finished) else { break };
-                let trips = exits.iter().map(|exit| exit.1).sum::<f64>().max(1.0 / MOST_TRIPS).recip();
-                scales[finished.index()] *= trips;
+                let iterations = exits.iter().map(|exit| exit.1).sum::<f64>().max(1.0 / MOST_ITERATIONS).recip();
+                scales[finished.index()] *= iterations;
                 flows.extend(exits.iter().map(|&(to, flow)| (to, flow * scales[finished.index()])));
             }
         }

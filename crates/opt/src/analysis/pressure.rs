@@ -54,7 +54,8 @@ pub(crate) struct Pressure {
 /// Whether an instruction is expected to become a machine call.
 #[inline(always)]
 pub(crate) fn is_real_call(program: &Program<'_>, f: &Function<'_>, inst: Value) -> bool {
-    let is_long_copy = || crate::facts::effects::is_plain_bulk(program, f, inst) && f.op(f.operand(inst, 2)) != Op::Int;
+    let is_long_copy =
+        || crate::facts::effects::is_plain_mem_intrinsic(program, f, inst) && f.op(f.operand(inst, 2)) != Op::Int;
     f.op(inst).is_call() && !f.call(inst).is_assembly && (!f.call(inst).is_intrinsic || is_long_copy())
 }
 

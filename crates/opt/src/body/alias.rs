@@ -4,7 +4,7 @@ use memopt_cfg::Dominators;
 use memopt_ir::{Function, Metadata, ModRef, Value};
 
 use super::Body;
-use crate::analysis::alias::{Alias, Buckets, Location, Part, Pointer, Query, Tags};
+use crate::analysis::alias::{Alias, AliasTags, Buckets, Location, Part, Pointer, Query};
 use crate::facts::Extent;
 
 impl<'m> Body<'m> {
@@ -49,13 +49,13 @@ impl<'m> Body<'m> {
 
     /// The memory at an address.
     #[inline]
-    pub fn locate(&mut self, address: Value, extent: Extent, tags: Tags) -> Location {
+    pub fn locate(&mut self, address: Value, extent: Extent, tags: AliasTags) -> Location {
         let pointer = self.pointer(address);
         self.location_at(pointer, extent, tags)
     }
 
     #[inline(always)]
-    pub fn location_at(&self, pointer: Pointer, extent: Extent, tags: Tags) -> Location {
+    pub fn location_at(&self, pointer: Pointer, extent: Extent, tags: AliasTags) -> Location {
         self.alias().location_at(&self.f, pointer, extent, tags)
     }
 
@@ -105,8 +105,8 @@ impl<'m> Body<'m> {
     }
 
     /// Whether accesses with these `!tbaa` nodes, in any two functions, may touch the same memory.
-    pub fn tags_may_alias(&mut self, a: Option<Metadata>, b: Option<Metadata>) -> bool {
-        self.for_query().0.tags_may_alias(a, b)
+    pub fn tbaa_may_alias(&mut self, a: Option<Metadata>, b: Option<Metadata>) -> bool {
+        self.for_query().0.tbaa_may_alias(a, b)
     }
 
     /// Has the next query sweep again. Every `Location`, `Pointer` and `RootId` then loses its meaning.

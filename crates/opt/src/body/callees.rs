@@ -24,7 +24,7 @@ impl Body<'_> {
         // A call may now be a use, or no access at all.
         self.ssa.take();
         self.drop_alias_facts();
-        self.drop_certainty();
+        self.drop_must_execute();
     }
 
     /// Gives a call as much of a summary as attributes can say.

@@ -8,7 +8,7 @@ use super::{Body, as_inst, as_value};
 use crate::analysis::alias::{Alias, Buckets, Key, Location, Query};
 use crate::facts::Extent;
 
-struct Writers<'a, 'm> {
+struct ClobberOracle<'a, 'm> {
     f: &'a Function<'m>,
     dominators: &'a Dominators,
     ssa: &'a MemorySsa,
@@ -16,7 +16,7 @@ struct Writers<'a, 'm> {
     buckets: &'a mut Option<Buckets>,
 }
 
-impl Oracle for Writers<'_, '_> {
+impl Oracle for ClobberOracle<'_, '_> {
     type Location = Query;
     type Key = Key;
 
@@ -60,7 +60,7 @@ impl Body<'_> {
         };
         self.has_walked = true;
         let f = &self.f;
-        let oracle = &mut Writers { f, dominators, ssa, alias, buckets: &mut self.buckets };
+        let oracle = &mut ClobberOracle { f, dominators, ssa, alias, buckets: &mut self.buckets };
         let cx = &mut Context { graph: f, dominators, ssa, oracle };
         let steps_before = self.walker.steps();
         let found = match self.budget.is_spent() {

@@ -58,12 +58,12 @@ impl<'m> Body<'m> {
     #[inline]
     fn comes_or_goes(&mut self, inst: Value) {
         let (program, f) = (self.program, &self.f);
-        if self.flow.certainty.get().is_some()
+        if self.flow.must_execute.get().is_some()
             && f.op(inst) >= Op::Load
             && !effects::is_plain_access(f, inst)
             && (effects::guards_what_follows(program, f, inst) || effects::may_interact(program, f, inst))
         {
-            self.drop_certainty();
+            self.drop_must_execute();
         }
     }
 

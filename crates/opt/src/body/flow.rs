@@ -9,8 +9,8 @@ use memopt_cfg::{Block, Dominators, Frontiers, Graph, Loops, Variable};
 use memopt_ir::{Op, Value};
 
 use super::Body;
-use crate::analysis::certainty::Certainty;
 use crate::analysis::frequency::Frequency;
+use crate::analysis::must_execute::MustExecute;
 use crate::analysis::pressure::Pressure;
 use crate::facts::loop_hints;
 
@@ -20,7 +20,7 @@ pub(super) struct Flow {
     pub loops: OnceCell<Loops>,
     /// A query of these needs scratch space.
     frontiers: OnceCell<RefCell<Frontiers>>,
-    pub certainty: OnceCell<Certainty>,
+    pub must_execute: OnceCell<MustExecute>,
     frequency: OnceCell<Frequency>,
     pressure: OnceCell<Pressure>,
     loops_without_licm: OnceCell<Vec<bool>>,
@@ -57,8 +57,8 @@ impl Body<'_> {
         Variable::pruned(self.dominators(), &mut self.frontiers(), defs, matters)
     }
 
-    pub fn certainty(&self) -> &Certainty {
-        self.flow.certainty.get_or_init(|| Certainty::new(self.program, &self.f, self.dominators(), self.loops()))
+    pub fn must_execute(&self) -> &MustExecute {
+        self.flow.must_execute.get_or_init(|| MustExecute::new(self.program, &self.f, self.dominators(), self.loops()))
     }
 
     /// An estimate, which is made anew only when control flow changes.
@@ -102,15 +102,15 @@ impl Body<'_> {
     pub(super) fn drop_flow(&mut self) -> Option<Dominators> {
         // All the others are computed from the dominators.
         self.flow.dominators.get()?;
-        self.drop_certainty();
+        self.drop_must_execute();
         let old = std::mem::take(&mut self.flow);
         let values_swept = if old.pressure.get().is_some() { self.value_count() } else { 0 };
         self.budget.charge((self.block_count() + values_swept) as u64);
         old.dominators.into_inner()
     }
 
-    pub(super) fn drop_certainty(&mut self) {
-        if self.flow.certainty.take().is_some() {
+    pub(super) fn drop_must_execute(&mut self) {
+        if self.flow.must_execute.take().is_some() {
             self.budget.charge(self.value_count() as u64);
         }
     }

@@ -7,9 +7,9 @@ use rustc_hash::FxHashMap;
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum Kept {
     /// The value that `earlier` loaded or stored may have been changed by `writer`.
-    Rewritten { earlier: Value, writer: Value },
+    Clobbered { earlier: Value, writer: Value },
     /// The same, where `earlier` is on just one of the paths to the load.
-    RewrittenOnPath { earlier: Value, writer: Value },
+    ClobberedOnPath { earlier: Value, writer: Value },
     /// The address is the same on every trip round a loop, but this instruction in the loop may write there.
     WrittenInLoop(Value),
     /// The store would be delayed past this instruction, which may read the location.
@@ -21,7 +21,7 @@ pub(crate) enum Kept {
     /// The store may be overwritten, but this instruction may read it first.
     ReadLater(Value),
     /// The copy reads a temporary that `first` filled, but `writer` may have changed what `first` read.
-    SourceRewritten { first: Value, writer: Value },
+    SourceClobbered { first: Value, writer: Value },
     /// No register is free to hold the value.
     NoRegister,
     /// A second version of the loop might have done without the access, but none was made.

@@ -49,8 +49,8 @@ pub(crate) fn is_plain_access(f: &Function<'_>, inst: Value) -> bool {
 
 /// Whether it is a copy or a fill that is not volatile.
 #[inline]
-pub(crate) fn is_plain_bulk(program: &Program<'_>, f: &Function<'_>, inst: Value) -> bool {
-    matches!(program.known(f, inst), Known::Copy | Known::Move | Known::Fill)
+pub(crate) fn is_plain_mem_intrinsic(program: &Program<'_>, f: &Function<'_>, inst: Value) -> bool {
+    matches!(program.known(f, inst), Known::Memcpy | Known::Memmove | Known::Memset)
         && f.as_unsigned(f.operand(inst, 3)) == Some(0)
 }
 
@@ -66,7 +66,7 @@ pub(crate) fn may_unwind(program: &Program<'_>, f: &Function<'_>, inst: Value) -
 
 /// Whether execution may go on to neither the next instruction nor a successor.
 #[inline]
-pub(crate) fn may_stop(program: &Program<'_>, f: &Function<'_>, inst: Value) -> bool {
+pub(crate) fn may_not_transfer_execution(program: &Program<'_>, f: &Function<'_>, inst: Value) -> bool {
     match f.op(inst) {
         Op::Call | Op::Invoke | Op::CallBr => {
             !program.call_attrs(f, inst).flags.has(FnFlags::NOUNWIND | FnFlags::WILLRETURN)
@@ -78,14 +78,15 @@ pub(crate) fn may_stop(program: &Program<'_>, f: &Function<'_>, inst: Value) -> 
 }
 
 fn has_volatile_operand(program: &Program<'_>, f: &Function<'_>, call: Value) -> bool {
-    matches!(program.known(f, call), Known::Copy | Known::Move | Known::Fill) && !is_plain_bulk(program, f, call)
+    matches!(program.known(f, call), Known::Memcpy | Known::Memmove | Known::Memset)
+        && !is_plain_mem_intrinsic(program, f, call)
 }
 
 /// Whether what follows may not be done before it: because it may not return, or because it may make an address
 /// accessible that was not, as `mprotect` may.
 #[inline]
 pub(crate) fn guards_what_follows(program: &Program<'_>, f: &Function<'_>, inst: Value) -> bool {
-    may_stop(program, f, inst)
+    may_not_transfer_execution(program, f, inst)
         || f.op(inst).is_call() && may_remap(&program.call_attrs(f, inst), program.is_library_call(f, inst))
 }
 
@@ -96,7 +97,7 @@ pub(crate) fn may_interact(program: &Program<'_>, f: &Function<'_>, inst: Value)
         Op::Load | Op::Store => !is_plain_access(f, inst),
         Op::Fence | Op::CmpXchg | Op::AtomicRmw => true,
         Op::Call | Op::Invoke | Op::CallBr => match program.known(f, inst) {
-            Known::Copy | Known::Move | Known::Fill => !is_plain_bulk(program, f, inst),
+            Known::Memcpy | Known::Memmove | Known::Memset => !is_plain_mem_intrinsic(program, f, inst),
             Known::LifetimeStart | Known::LifetimeEnd | Known::Assume | Known::DeclareScope => false,
             _ => program.call_attrs(f, inst).memory.any(Memory::WRITES),
         },

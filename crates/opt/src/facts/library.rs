@@ -9,11 +9,11 @@ use memopt_ir::{
 pub(crate) enum Known {
     Nothing,
     /// `llvm.memcpy`, with the arguments destination, source, length and volatility.
-    Copy,
+    Memcpy,
     /// `llvm.memmove`, with the same arguments.
-    Move,
+    Memmove,
     /// `llvm.memset`, with the arguments destination, byte, length and volatility.
-    Fill,
+    Memset,
     LifetimeStart,
     LifetimeEnd,
     Assume,
@@ -133,9 +133,9 @@ fn intrinsic(name: &str, parameter_count: usize) -> Builtin {
     let pure = quiet() | FnFlags::SPECULATABLE;
     let other = || builtin(Known::Nothing, FnFlags::NONE, Memory::ALL, "");
     match parts[..] {
-        ["memcpy"] | ["memcpy", "inline"] => builtin(Known::Copy, quiet(), Memory::ARGUMENTS, "wr-1"),
-        ["memmove"] => builtin(Known::Move, quiet(), Memory::ARGUMENTS, "wr-1"),
-        ["memset"] | ["memset", "inline"] => builtin(Known::Fill, quiet(), Memory::ARGUMENTS, "w8-1"),
+        ["memcpy"] | ["memcpy", "inline"] => builtin(Known::Memcpy, quiet(), Memory::ARGUMENTS, "wr-1"),
+        ["memmove"] => builtin(Known::Memmove, quiet(), Memory::ARGUMENTS, "wr-1"),
+        ["memset"] | ["memset", "inline"] => builtin(Known::Memset, quiet(), Memory::ARGUMENTS, "w8-1"),
         ["lifetime", "start"] => builtin(Known::LifetimeStart, quiet(), Memory::ARGUMENTS, marker),
         ["lifetime", "end"] => builtin(Known::LifetimeEnd, quiet(), Memory::ARGUMENTS, marker),
         ["assume"] => builtin(Known::Assume, quiet(), Memory::INACCESSIBLE, "1"),

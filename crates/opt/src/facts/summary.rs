@@ -75,20 +75,20 @@ pub(crate) struct Footprint {
     pub bytes: Bytes,
     /// Whether some of the accesses may have a TBAA tag. Which one is not kept, because working programs, such as all
     /// that use `sockaddr`, count on tags never being compared across a call.
-    pub is_tagged: bool,
+    pub has_tbaa_tag: bool,
     pub effect: ModRef,
 }
 
 impl Footprint {
     pub fn anywhere(place: Place, effect: ModRef) -> Self {
-        Self { place, bytes: Bytes::ANYWHERE, is_tagged: true, effect }
+        Self { place, bytes: Bytes::ANYWHERE, has_tbaa_tag: true, effect }
     }
 
     fn union(self, other: Self) -> Self {
         Self {
             place: self.place,
             bytes: self.bytes.hull(other.bytes),
-            is_tagged: self.is_tagged || other.is_tagged,
+            has_tbaa_tag: self.has_tbaa_tag || other.has_tbaa_tag,
             effect: self.effect | other.effect,
         }
     }

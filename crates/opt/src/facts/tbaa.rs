@@ -7,9 +7,9 @@ use memopt_ir::{Error, Metadata, MetadataOperand, Module};
 use rustc_hash::{FxHashMap, FxHashSet};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub(crate) struct TypeTag(u32);
+pub(crate) struct TbaaTag(u32);
 
-impl TypeTag {
+impl TbaaTag {
     /// Aliases everything.
     pub const ANY: Self = Self(0);
 }
@@ -30,15 +30,15 @@ type Fields = Vec<(Option<Metadata>, i64)>;
 pub(crate) struct TypeFields(Arc<Mutex<FxHashMap<Metadata, Option<Fields>>>>);
 
 /// The tags of one module that have been read so far.
-pub(crate) struct TypeTags {
+pub(crate) struct TbaaTags {
     nodes: Vec<Node>,
     by_place: FxHashMap<(Metadata, i64), u32>,
     /// Each access tag, and whether it says that the memory never changes.
-    by_access: FxHashMap<Metadata, (TypeTag, bool)>,
+    by_access: FxHashMap<Metadata, (TbaaTag, bool)>,
     fields: TypeFields,
 }
 
-impl TypeTags {
+impl TbaaTags {
     pub fn new(fields: TypeFields) -> Self {
         let (by_place, by_access) = Default::default();
         Self { nodes: vec![Node::default()], by_place, by_access, fields }
@@ -46,28 +46,28 @@ impl TypeTags {
 
     /// The tag of a `!tbaa` node, and whether it marks constant memory.
     #[inline]
-    pub fn read(&mut self, module: &Module<'_>, access: Metadata) -> Result<(TypeTag, bool), Error> {
+    pub fn read(&mut self, module: &Module<'_>, access: Metadata) -> Result<(TbaaTag, bool), Error> {
         self.by_access.get(&access).copied().map_or_else(|| self.read_anew(module, access), Ok)
     }
 
     #[cold]
-    fn read_anew(&mut self, module: &Module<'_>, access: Metadata) -> Result<(TypeTag, bool), Error> {
+    fn read_anew(&mut self, module: &Module<'_>, access: Metadata) -> Result<(TbaaTag, bool), Error> {
         use MetadataOperand::{Int, Node, String};
         let elements = module.tuple(access);
         let tag = match elements[..] {
             [Node(base), Node(_), Int(offset)] => (self.intern(module, base, offset)?, false),
             [Node(base), Node(_), Int(offset), Int(constant)] => {
                 let tag = self.intern(module, base, offset)?;
-                (tag, constant == 1 && tag != TypeTag::ANY)
+                (tag, constant == 1 && tag != TbaaTag::ANY)
             }
             [String(_), Node(_)] => (self.intern(module, access, 0)?, false),
-            _ => (TypeTag::ANY, false),
+            _ => (TbaaTag::ANY, false),
         };
         self.by_access.insert(access, tag);
         Ok(tag)
     }
 
-    fn intern(&mut self, module: &Module<'_>, ty: Metadata, offset: i64) -> Result<TypeTag, Error> {
+    fn intern(&mut self, module: &Module<'_>, ty: Metadata, offset: i64) -> Result<TbaaTag, Error> {
         let (mut path, mut seen, mut place) = (Vec::new(), FxHashSet::default(), Some((ty, offset)));
         while let Some(current) = place.filter(|place| !self.by_place.contains_key(place)) {
             if !seen.insert(current.0) {
@@ -77,7 +77,7 @@ impl TypeTags {
             let mut known = self.fields.0.lock().unwrap_or_else(PoisonError::into_inner);
             let fields = known.entry(current.0).or_insert_with(|| fields_of(module, current.0));
             let Some(next) = fields.as_ref().and_then(|fields| parent_at(fields, current.1)) else {
-                return Ok(TypeTag::ANY);
+                return Ok(TbaaTag::ANY);
             };
             place = next;
         }
@@ -91,21 +91,21 @@ impl TypeTags {
             self.by_place.insert(place, index);
             above = Some(index);
         }
-        Ok(above.map_or(TypeTag::ANY, TypeTag))
+        Ok(above.map_or(TbaaTag::ANY, TbaaTag))
     }
 
-    pub fn root(&self, tag: TypeTag) -> TypeTag {
-        TypeTag(self.nodes[tag.0 as usize].root)
+    pub fn root(&self, tag: TbaaTag) -> TbaaTag {
+        TbaaTag(self.nodes[tag.0 as usize].root)
     }
 
     /// The tag, its parent, and so on up to its root.
-    pub fn ancestors(&self, tag: TypeTag) -> impl Iterator<Item = TypeTag> + '_ {
-        let parent = |tag: &TypeTag| Some(TypeTag(self.nodes[tag.0 as usize].parent)).filter(|parent| parent != tag);
+    pub fn ancestors(&self, tag: TbaaTag) -> impl Iterator<Item = TbaaTag> + '_ {
+        let parent = |tag: &TbaaTag| Some(TbaaTag(self.nodes[tag.0 as usize].parent)).filter(|parent| parent != tag);
         std::iter::successors(Some(tag), parent)
     }
 
     #[inline]
-    pub fn may_alias(&self, a: TypeTag, b: TypeTag) -> bool {
+    pub fn may_alias(&self, a: TbaaTag, b: TbaaTag) -> bool {
         let node = |index: u32| &self.nodes[index as usize];
         if a == b || node(a.0).root != node(b.0).root {
             return true;

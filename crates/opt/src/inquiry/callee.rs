@@ -11,7 +11,7 @@ use crate::facts::effects::{self, accessed, effect_of};
 const CALLEES_SEARCHED: usize = 24;
 
 #[derive(Clone, Copy)]
-struct Touch {
+struct CalleeAccess {
     inside: Inside,
     effect: ModRef,
     tag: Option<Metadata>,
@@ -20,7 +20,7 @@ struct Touch {
 /// What a function does outside its own frame.
 #[derive(Default)]
 pub(super) struct Effects {
-    touches: Vec<Touch>,
+    touches: Vec<CalleeAccess>,
     callees: Vec<GlobalId>,
     is_understood: bool,
 }
@@ -52,14 +52,14 @@ impl Inquiry<'_> {
             let location = f.metadata(inst, MetadataKind::Dbg);
             let mut add = |effect, is_opaque| {
                 let inside = Inside { function: f.id(), site: f.offset(inst), location, is_opaque };
-                effects.touches.push(Touch { inside, effect, tag: f.metadata(inst, MetadataKind::Tbaa) });
+                effects.touches.push(CalleeAccess { inside, effect, tag: f.metadata(inst, MetadataKind::Tbaa) });
             };
             let kind = AccessKind::of(&self.program, f, inst);
             if effects::is_plain_access(f, inst) {
                 if !is_own(accessed(f, inst).0) {
                     add(if kind == Some(AccessKind::Load) { ModRef::READ } else { ModRef::WRITE }, false);
                 }
-            } else if effects::is_plain_bulk(&self.program, f, inst) {
+            } else if effects::is_plain_mem_intrinsic(&self.program, f, inst) {
                 let pointers = &f.operands(inst)[..if kind == Some(AccessKind::Copy) { 2 } else { 1 }];
                 let shared = pointers.iter().zip([ModRef::WRITE, ModRef::READ]).filter(|pair| !is_own(*pair.0));
                 shared.for_each(|(_, effect)| add(effect, false));
@@ -130,7 +130,7 @@ impl Inquiry<'_> {
         if is_handed && same_field.is_some() && tag.is_some_and(is_field) {
             return None;
         }
-        Some(match same_field.or_else(|| touches().find(|touch| body.tags_may_alias(touch.tag, tag))) {
+        Some(match same_field.or_else(|| touches().find(|touch| body.tbaa_may_alias(touch.tag, tag))) {
             None if is_all && !self.program.has_exact_body(callee) => Cause::ReplaceableCall(callee),
             found => Cause::VisibleCall(callee, found.map(|touch| touch.inside)),
         })

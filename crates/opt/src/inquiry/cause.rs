@@ -18,7 +18,7 @@ pub(super) fn find(inquiry: &Inquiry<'_>, body: &mut Body<'_>, obstacle: &Obstac
     let effect = if obstacle.blocker_reads { ModRef::READ } else { ModRef::WRITE };
     let (location, part) = conflict(body, obstacle, blocker, effect)?;
     let (own, other) = (*body.alias().root(location.pointer.root), *body.alias().root(part.location.pointer.root));
-    let object = own.origin.object();
+    let object = own.underlying.object();
     let local = object.filter(|&object| body.op(object).is_instruction());
     let is_call = body.op(blocker).is_call() && AccessKind::of(body.program, body, blocker).is_none();
     if location.pointer.root == part.location.pointer.root && !is_call {
@@ -34,18 +34,18 @@ pub(super) fn find(inquiry: &Inquiry<'_>, body: &mut Body<'_>, obstacle: &Obstac
         is_handed = pointers.into_iter().any(|pointer| {
             let root = body.pointer(pointer).root;
             let handed = body.alias().root(root);
-            handed.bottom == own.bottom || local.is_some() && handed.origin.object() == local
+            handed.base_root == own.base_root || local.is_some() && handed.underlying.object() == local
         });
         // What is handed to a call is meant to be read by it, and a local to be written too.
         if local == Some(blocker) || is_handed && (local.is_some() || obstacle.blocker_reads) {
             return None;
         }
-    } else if own.bottom == other.bottom || object.is_some() && object == other.origin.object() {
+    } else if own.base_root == other.base_root || object.is_some() && object == other.underlying.object() {
         return Some(Cause::VariableIndex);
     }
-    let other_local = other.origin.object().filter(|&object| body.op(object).is_instruction() && !is_call);
-    for (object, origin) in [(local, own.origin), (other_local, other.origin)] {
-        if let Some(object) = object.filter(|_| body.alias().escape(origin) < AT_RETURN) {
+    let other_local = other.underlying.object().filter(|&object| body.op(object).is_instruction() && !is_call);
+    for (object, underlying) in [(local, own.underlying), (other_local, other.underlying)] {
+        if let Some(object) = object.filter(|_| body.alias().escape(underlying) < AT_RETURN) {
             return Some(Cause::Escaped(first_escape(body, object)));
         }
     }

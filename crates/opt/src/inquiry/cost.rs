@@ -25,8 +25,8 @@ impl AccessKind {
         match (f.op(inst), program.known(f, inst)) {
             (Op::Load, _) => Some(Self::Load),
             (Op::Store, _) => Some(Self::Store),
-            (_, Known::Copy | Known::Move) => Some(Self::Copy),
-            (_, Known::Fill) => Some(Self::Fill),
+            (_, Known::Memcpy | Known::Memmove) => Some(Self::Copy),
+            (_, Known::Memset) => Some(Self::Fill),
             _ => None,
         }
     }

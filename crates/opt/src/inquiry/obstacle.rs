@@ -32,7 +32,7 @@ pub(super) fn collect(inquiry: &Inquiry<'_>, body: &mut Body<'_>) -> Vec<Obstacl
     let mut refusals = body.journal.refusals.take().unwrap_or_default();
     refusals.reverse();
     refusals.sort_by_key(|&(_, kept)| match kept {
-        Kept::RewrittenOnPath { writer, .. } => 1 + u8::from(body.op(writer).is_call()),
+        Kept::ClobberedOnPath { writer, .. } => 1 + u8::from(body.op(writer).is_call()),
         _ => 0,
     });
     let mut found: FxHashMap<Value, Obstacle> = FxHashMap::default();
@@ -51,7 +51,7 @@ pub(super) fn collect(inquiry: &Inquiry<'_>, body: &mut Body<'_>) -> Vec<Obstacl
             obstacle.partner = overwriter(body, post_dominators, &obstacle);
         }
         if obstacle.waste < Waste::Reload && obstacle.partner.is_none()
-            || obstacle.waste > Waste::Reload && is_new_on_each_trip(body, &obstacle)
+            || obstacle.waste > Waste::Reload && is_new_in_each_iteration(body, &obstacle)
         {
             continue;
         }
@@ -73,9 +73,9 @@ fn overwriter(body: &Body<'_>, post_dominators: &Dominators, obstacle: &Obstacle
 }
 
 /// Whether the access is to a variable that is declared inside the loop, and so only shares its address between trips.
-fn is_new_on_each_trip(body: &mut Body<'_>, obstacle: &Obstacle) -> bool {
+fn is_new_in_each_iteration(body: &mut Body<'_>, obstacle: &Obstacle) -> bool {
     let (root, block) = (body.location(obstacle.access).pointer.root, body.block_of(obstacle.access));
-    let slot = body.alias().root(root).origin.object().filter(|&object| body.op(object) == Op::Alloca);
+    let slot = body.alias().root(root).underlying.object().filter(|&object| body.op(object) == Op::Alloca);
     let depth = |inst| body.loops().common_depth(block, body.block_of(inst));
     let least = depth(obstacle.blocker.unwrap_or(obstacle.access));
     let is_start = |user| body.known(user) == Known::LifetimeStart && depth(user) >= least;
@@ -83,7 +83,7 @@ fn is_new_on_each_trip(body: &mut Body<'_>, obstacle: &Obstacle) -> bool {
 }
 
 /// Whether a copy fills a stack slot.
-fn fills_temporary(body: &mut Body<'_>, copy: Value) -> bool {
+fn initializes_temporary(body: &mut Body<'_>, copy: Value) -> bool {
     body.op(copy) != Op::Erased && {
         let root = body.location(copy).pointer.root;
         body.alias().root(root).base.is_some_and(|base| body.op(base) == Op::Alloca)
@@ -111,8 +111,8 @@ fn read(body: &mut Body<'_>, access: Value, kept: Kept) -> Option<Obstacle> {
     let by = |waste, blocker, reads, partner| (waste, Cause::SameType, Some(blocker), reads, partner);
     let alone = |waste, cause| (waste, cause, None, false, None);
     let (waste, cause, blocker, blocker_reads, partner) = match kept {
-        Kept::Rewritten { earlier, writer } => by(Waste::Reload, writer, false, Some(earlier)),
-        Kept::RewrittenOnPath { earlier, writer } => {
+        Kept::Clobbered { earlier, writer } => by(Waste::Reload, writer, false, Some(earlier)),
+        Kept::ClobberedOnPath { earlier, writer } => {
             // An address that differs from path to path has no one name, and a repeat by a loop is another kind.
             let rank = |inst| body.dominators().rpo_index(body.block_of(inst));
             let is_above = body.op(earlier) != Op::Erased && rank(earlier) < rank(access);
@@ -123,8 +123,8 @@ fn read(body: &mut Body<'_>, access: Value, kept: Kept) -> Option<Obstacle> {
         Kept::WrittenInLoop(writer) => by(in_loop?, writer, false, None),
         Kept::ReadInLoop(reader) => by(in_loop?, reader, true, None),
         Kept::ReadLater(reader) => by(Waste::OverwrittenStore, reader, true, None),
-        Kept::SourceRewritten { first, writer } => {
-            by(Waste::Copy, writer, false, Some(fills_temporary(body, first).then_some(first)?))
+        Kept::SourceClobbered { first, writer } => {
+            by(Waste::Copy, writer, false, Some(initializes_temporary(body, first).then_some(first)?))
         }
         Kept::MayFault => alone(in_loop?, Cause::MayFault),
         Kept::MayAddStore => alone(in_loop?, Cause::ConditionalStore),

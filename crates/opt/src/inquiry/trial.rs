@@ -41,7 +41,7 @@ impl<'m> Case<'m> {
         let is_load = body.op(obstacle.access) == Op::Load;
         for inst in obstacle.blocker.into_iter().flat_map(|blocker| [obstacle.contested().0, blocker]) {
             for part in body.parts(inst).to_vec() {
-                let object = body.alias().root(part.location.pointer.root).origin.object();
+                let object = body.alias().root(part.location.pointer.root).underlying.object();
                 let parameter = object.filter(|&object| body.op(object) == Op::Argument).map(Value::index);
                 let is_shared = |&index: &usize| {
                     !body.header().parameters[index].attrs.flags.any(ValueFlags::NOALIAS | ValueFlags::BYVAL)
@@ -127,7 +127,7 @@ fn use_local_copy(body: &mut Body<'_>, obstacle: &Obstacle) -> Option<()> {
     let copy = |body: &mut Body<'_>, from, to, place| {
         let value = body.insert(Position::Before(place), Op::Load, ty, &[from]);
         let store = body.insert(Position::Before(place), Op::Store, Type::VOID, &[value, to]);
-        [value, store].into_iter().for_each(|inst| body.copy_metadata(inst, access, is_type_tag));
+        [value, store].into_iter().for_each(|inst| body.copy_metadata(inst, access, is_tbaa_tag));
     };
     copy(body, address, local, start);
     for &peer in obstacle.peers.iter() {
@@ -163,7 +163,7 @@ fn use_local_copy(body: &mut Body<'_>, obstacle: &Obstacle) -> Option<()> {
     Some(())
 }
 
-fn is_type_tag(kind: memopt_ir::MetadataKind) -> bool {
+fn is_tbaa_tag(kind: memopt_ir::MetadataKind) -> bool {
     kind == memopt_ir::MetadataKind::Tbaa
 }
 

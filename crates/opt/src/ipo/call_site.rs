@@ -60,8 +60,8 @@ impl Callee<'_> {
 impl CallSite {
     pub fn new(program: &Program<'_>, f: &Function<'_>, call: Value, targets: Targets) -> Self {
         let attrs = program.call_attrs(f, call);
-        let is_volatile = matches!(program.known(f, call), Known::Copy | Known::Move | Known::Fill)
-            && !effects::is_plain_bulk(program, f, call);
+        let is_volatile = matches!(program.known(f, call), Known::Memcpy | Known::Memmove | Known::Memset)
+            && !effects::is_plain_mem_intrinsic(program, f, call);
         Self {
             targets,
             attrs,
@@ -170,7 +170,7 @@ impl Argument {
         let program = body.program;
         let promised = program.argument_attrs(body, call, index);
         let is_by_value = promised.flags.has(ValueFlags::BYVAL);
-        let (extent, effect) = if effects::is_plain_bulk(program, body, call) {
+        let (extent, effect) = if effects::is_plain_mem_intrinsic(program, body, call) {
             let length = body.as_unsigned(body.operand(call, 2)).and_then(|length| length.try_into().ok());
             (length.map_or(Extent::Onward, Extent::Exactly), if index == 0 { ModRef::WRITE } else { ModRef::READ })
         } else if is_by_value {
@@ -178,12 +178,12 @@ impl Argument {
         } else {
             (Extent::Anywhere, program.call_attrs(body, call).memory.on(Memory::ARGUMENTS) & promised.access)
         };
-        let is_tagged = retyping::may_access_with_tags(body, call);
+        let has_tbaa_tag = retyping::may_access_with_tbaa(body, call);
         let is_assumption = body.op(call) == Op::Call && body.known(call) == Known::Assume;
         Self {
             index,
             address: None,
-            declared: Footprint { place: Place::Parameter(0), bytes: Bytes::of(extent), is_tagged, effect },
+            declared: Footprint { place: Place::Parameter(0), bytes: Bytes::of(extent), has_tbaa_tag, effect },
             captures: if is_by_value || is_assumption { Captures::NONE } else { promised.captures },
             is_returned: promised.flags.has(ValueFlags::RETURNED),
             is_by_value,

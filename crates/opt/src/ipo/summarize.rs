@@ -11,7 +11,7 @@ use super::address::{Address, Object, offsets_added_by};
 use super::call_site::{Argument, CallSite, Failure, PointerId};
 use super::local::{LocalSummary, OpaqueCallees, Passed, TrackedPointer};
 use super::targets::{Resolver, Targets};
-use crate::analysis::certainty::must_progress;
+use crate::analysis::must_execute::must_progress;
 use crate::body::Body;
 use crate::facts::effects::{self, accessed};
 use crate::facts::{Bytes, Coverage, Extent, Footprint, Known, Place, Summary, add_footprint};
@@ -309,6 +309,6 @@ fn footprint_of_access(body: &Body<'_>, access: Value, offsets: Bytes) -> Footpr
         Op::Load => ModRef::READ,
         _ => ModRef::WRITE,
     };
-    let is_tagged = retyping::may_access_with_tags(body, access);
-    Footprint { place: Place::Parameter(0), bytes: offsets.plus(Bytes::of(extent)), is_tagged, effect }
+    let has_tbaa_tag = retyping::may_access_with_tbaa(body, access);
+    Footprint { place: Place::Parameter(0), bytes: offsets.plus(Bytes::of(extent)), has_tbaa_tag, effect }
 }

@@ -3,12 +3,12 @@
 use memopt_ir::{Bundles, FnFlags, Function, Memory, Op, Type, TypeKind, Value, ValueFlags};
 
 use super::operands::must_keep_operands;
-use crate::facts::effects::is_plain_bulk;
+use crate::facts::effects::is_plain_mem_intrinsic;
 use crate::facts::{Known, Program};
 
 /// Whether it is a plain copy or fill that a newly made one can replace.
 #[inline]
-pub(crate) fn is_rewritable_bulk(program: &Program<'_>, f: &Function<'_>, inst: Value) -> bool {
+pub(crate) fn is_rewritable_mem_intrinsic(program: &Program<'_>, f: &Function<'_>, inst: Value) -> bool {
     // The `inline` forms promise to call no library.
     let is_inline = |callee| {
         [b"llvm.memcpy.inline", b"llvm.memset.inline"]
@@ -16,7 +16,7 @@ pub(crate) fn is_rewritable_bulk(program: &Program<'_>, f: &Function<'_>, inst: 
             .any(|name| f.module().global(callee).name().starts_with(*name))
     };
     f.op(inst) == Op::Call
-        && is_plain_bulk(program, f, inst)
+        && is_plain_mem_intrinsic(program, f, inst)
         && f.call_arguments(inst)
             .iter()
             .all(|&at| matches!(f.ty(at), Type::PTR | Type::I1 | Type::I8 | Type::I32 | Type::I64))

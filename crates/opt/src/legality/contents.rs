@@ -5,7 +5,7 @@ use memopt_memssa::Access;
 
 use super::coercion::{Coercion, Fidelity, has_constants, plain_size};
 use super::operands;
-use crate::analysis::alias::{Location, Tags};
+use crate::analysis::alias::{AliasTags, Location};
 use crate::body::Body;
 use crate::facts::Known;
 use crate::facts::effects;
@@ -19,7 +19,7 @@ pub(crate) enum Contents {
     /// Part of what this load or store moved.
     Moved(Value, Coercion),
     /// This byte, repeated.
-    Filled(Value),
+    Splat(Value),
 }
 
 /// What a load gave, or what a store was given.
@@ -40,8 +40,9 @@ pub(crate) fn keeps(body: &Body<'_>, writer: Value, value: Value, align: u8) -> 
         is_zero && plain_size(types, ty).is_some() && (ty == Type::PTR || !types.is_pointer(ty))
     };
     if body.op(writer) != Op::Store {
-        let is_fill = body.known(writer) == Known::Fill && effects::is_plain_bulk(body.program, body, writer);
-        return is_fill && is_zeros(body.operand(writer, 1)) && is_zeros(value);
+        let is_memset =
+            body.known(writer) == Known::Memset && effects::is_plain_mem_intrinsic(body.program, body, writer);
+        return is_memset && is_zeros(body.operand(writer, 1)) && is_zeros(value);
     }
     // Two accesses of one size that are aligned to it share all their bytes or none.
     let is_whole = |size: u64| size.next_power_of_two().ilog2() <= align.min(body.align(writer)).into();
@@ -52,23 +53,23 @@ pub(crate) fn keeps(body: &Body<'_>, writer: Value, value: Value, align: u8) -> 
 }
 
 /// Whether a fill writes all of a location, whatever its further indices are.
-pub(crate) fn is_within(body: &mut Body<'_>, location: &Location, fill: Value) -> bool {
-    let filled = body.location(fill);
-    let (outer, mut inner) = (*body.alias().root(filled.pointer.root), *location);
-    if outer.bottom != body.alias().root(inner.pointer.root).bottom {
+pub(crate) fn is_within(body: &mut Body<'_>, location: &Location, memset: Value) -> bool {
+    let written = body.location(memset);
+    let (outer, mut inner) = (*body.alias().root(written.pointer.root), *location);
+    if outer.base_root != body.alias().root(inner.pointer.root).base_root {
         return false;
     }
-    let object = outer.base.filter(|_| outer.step.is_none() && filled.pointer.offset == 0);
-    if object.and_then(|object| body.program.object_size(body, object)).is_some_and(|size| filled.size() == Some(size))
+    let object = outer.base.filter(|_| outer.step.is_none() && written.pointer.offset == 0);
+    if object.and_then(|object| body.program.object_size(body, object)).is_some_and(|size| written.size() == Some(size))
     {
         return true;
     }
-    while inner.pointer.root != filled.pointer.root {
+    while inner.pointer.root != written.pointer.root {
         let root = body.alias().root(inner.pointer.root);
         let Some(((parent, _), bounds)) = root.step.zip(root.last_spread.bounds) else { return false };
         inner = inner.spread_over(parent, Some(bounds));
     }
-    inner.offset_in(&filled).is_some()
+    inner.offset_in(&written).is_some()
 }
 
 impl Contents {
@@ -104,8 +105,8 @@ impl Contents {
                 }
                 Known::Allocate if object == Some(writer) => return Some(Self::Constant(body.undef(ty))),
                 Known::AllocateZeroed if object == Some(writer) => return Self::repeated(body, 0, ty),
-                _ if !effects::is_plain_bulk(body.program, body, writer) => return None,
-                Known::Fill => {
+                _ if !effects::is_plain_mem_intrinsic(body.program, body, writer) => return None,
+                Known::Memset => {
                     is_within(body, &location, writer).then_some(())?;
                     let byte = body.operand(writer, 1);
                     return match body.as_unsigned(byte) {
@@ -114,14 +115,14 @@ impl Contents {
                             .types()
                             .int_bits(ty)
                             .filter(|bits| bits % 8 == 0 && *bits <= 64)
-                            .map(|_| Self::Filled(byte)),
+                            .map(|_| Self::Splat(byte)),
                     };
                 }
                 _ => {
                     let offset = location.offset_in(&body.location(writer))?;
                     let source = body.pointer(body.operand(writer, 1));
                     let source = body.alias().advance(source, offset as i64);
-                    location = body.location_at(source, location.extent, Tags::default());
+                    location = body.location_at(source, location.extent, AliasTags::default());
                     clobber = body.clobber_within(body.alias().anchor(&location), body.state_before(writer), location);
                 }
             }
@@ -157,7 +158,7 @@ impl Contents {
         match self {
             Self::Constant(_) => true,
             Self::Moved(_, coercion) => coercion.is_identity(),
-            Self::Filled(_) => false,
+            Self::Splat(_) => false,
         }
     }
 }

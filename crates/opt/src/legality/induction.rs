@@ -69,7 +69,7 @@ impl CountedExit {
     }
 
     /// How often the test lets the loop go on, if that is a constant. The counter wraps on none of those trips.
-    pub fn trips(&self, body: &mut Body<'_>) -> Option<i64> {
+    pub fn iterations(&self, body: &mut Body<'_>) -> Option<i64> {
         let (step, ahead) = (i128::from(self.step), i128::from(self.ahead));
         let Some(bits) = body.types().int_bits(body.ty(self.counter)).filter(|&bits| bits <= 64) else {
             body.types().is_pointer(body.ty(self.counter)).then_some(())?;
@@ -77,12 +77,12 @@ impl CountedExit {
             let distance = i128::from(bound.offset) - i128::from(start.offset) - ahead;
             let is_near = distance.abs() < body.alias().root(start.root).safe_reach().into();
             let is_exact = start.root == bound.root && self.stays_while == Predicate::NE && distance % step == 0;
-            return i64::try_from(distance / step).ok().filter(|&trips| is_exact && is_near && trips >= 0);
+            return i64::try_from(distance / step).ok().filter(|&iterations| is_exact && is_near && iterations >= 0);
         };
         let (start, bound) = (body.as_signed(self.start)?, body.as_signed(self.bound)?);
         let distance = (bound - start - ahead) * step.signum();
         let (open, closed) = if step > 0 { (Predicate::LT, Predicate::LE) } else { (Predicate::GT, Predicate::GE) };
-        let trips = match self.order() {
+        let iterations = match self.order() {
             _ if distance < 0 => return None,
             Predicate::NE if distance % step == 0 => distance / step.abs(),
             order if order == open => (distance + step.abs() - 1) / step.abs(),
@@ -91,8 +91,8 @@ impl CountedExit {
         };
         let is_signed = self.stays_while.has(Predicate::SIGNED) || self.stays_while == Predicate::NE;
         let range = if is_signed { -1 << (bits - 1) } else { 0 }..1 << (bits - 1);
-        let last = start + trips * step;
+        let last = start + iterations * step;
         let fits = [start, start + ahead, last, last + ahead, bound].iter().all(|value| range.contains(value));
-        trips.try_into().ok().filter(|_| fits)
+        iterations.try_into().ok().filter(|_| fits)
     }
 }

@@ -3,7 +3,7 @@
 use memopt_ir::{Bundles, FnFlags, Function, Memory, Op, Value};
 
 use super::calls::{is_function_of_inputs, is_tied_to_its_place};
-use crate::facts::effects::{is_plain_access, is_plain_bulk, may_stop};
+use crate::facts::effects::{is_plain_access, is_plain_mem_intrinsic, may_not_transfer_execution};
 use crate::facts::{Known, Program};
 
 /// Whether the instruction can go if nothing uses its result.
@@ -17,7 +17,7 @@ pub(crate) fn is_removable(program: &Program<'_>, f: &Function<'_>, inst: Value)
             Known::LifetimeStart | Known::LifetimeEnd => {
                 f.call_arguments(inst).last().is_some_and(|&object| f.op(object) == Op::Poison)
             }
-            _ => is_function_of_inputs(program, f, inst) && !may_stop(program, f, inst),
+            _ => is_function_of_inputs(program, f, inst) && !may_not_transfer_execution(program, f, inst),
         },
         op => op.is_arithmetic(),
     }
@@ -30,12 +30,12 @@ pub(crate) fn only_writes(program: &Program<'_>, f: &Function<'_>, inst: Value) 
         return f.op(inst) == Op::Store && is_plain_access(f, inst);
     }
     if program.known(f, inst) != Known::Nothing {
-        return is_plain_bulk(program, f, inst);
+        return is_plain_mem_intrinsic(program, f, inst);
     }
     let attrs = program.call_attrs(f, inst);
     attrs.memory & Memory::WRITES == Memory::ARGUMENTS & Memory::WRITES
         && attrs.flags.has(FnFlags::NOSYNC | FnFlags::NOFREE)
-        && !may_stop(program, f, inst)
+        && !may_not_transfer_execution(program, f, inst)
         && !is_tied_to_its_place(program, f, inst)
         // Intrinsics such as `llvm.va_end` and `llvm.invariant.start` mean more than the write that they declare.
         && !f.call(inst).is_intrinsic

@@ -8,7 +8,7 @@ use crate::analysis::alias::Query;
 use crate::body::Body;
 use crate::facts::Place;
 use crate::facts::tbaa::is_char;
-use crate::legality::slot::{Role, Slot, Touch};
+use crate::legality::slot::{Slot, SlotUse, UseKind};
 
 /// Whether accesses that take bytes out and put the same back must stay, since they may change their type.
 pub(crate) fn may_change_type(body: &Body<'_>, accesses: &[Value]) -> bool {
@@ -20,20 +20,20 @@ pub(crate) fn may_change_type(body: &Body<'_>, accesses: &[Value]) -> bool {
 /// Whether copies to or from a slot must stay because a callee sees the slot at a type that the other end may not
 /// have. The function's own accesses can drop their tags, but a callee's cannot.
 pub(crate) fn is_barrier_for_callee(body: &Body<'_>, slot: &Slot, copies: impl IntoIterator<Item = Value>) -> bool {
-    let is_seen_with_tags = |touch: &Touch| {
-        touch.role == Role::Passed
+    let is_seen_with_tbaa = |touch: &SlotUse| {
+        touch.role == UseKind::Passed
             && match body.alias().callees.get(touch.inst) {
-                Some(summary) => summary.on(Place::Parameter(touch.operand)).any(|own| own.is_tagged),
-                None => may_access_with_tags(body, touch.inst),
+                Some(summary) => summary.on(Place::Parameter(touch.operand)).any(|own| own.has_tbaa_tag),
+                None => may_access_with_tbaa(body, touch.inst),
             }
     };
     copies.into_iter().any(|copy| is_untyped(body, copy))
-        && slot.accesses().any(is_seen_with_tags)
+        && slot.accesses().any(is_seen_with_tbaa)
         && body.program.uses_tbaa()
 }
 
 /// Whether an access has a tag other than that of `char`, or a call may run code whose accesses do.
-pub(crate) fn may_access_with_tags(body: &Body<'_>, inst: Value) -> bool {
+pub(crate) fn may_access_with_tbaa(body: &Body<'_>, inst: Value) -> bool {
     !is_untyped(body, inst) || body.op(inst).is_call() && !body.program.is_library_call(body, inst)
 }
 

@@ -10,13 +10,13 @@ use memopt_cfg::{Block, Graph};
 use memopt_ir::{Memory, ModRef, Op, Value, ValueAttrs, ValueFlags};
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use crate::analysis::alias::{Barrier, Location, Part, Pointer, Query, Tags};
-use crate::analysis::certainty::must_progress;
+use crate::analysis::alias::{AliasTags, Barrier, Location, Part, Pointer, Query};
+use crate::analysis::must_execute::must_progress;
 use crate::body::Body;
 use crate::facts::Extent;
 use crate::facts::Known;
 use crate::facts::effects;
-use crate::legality::slot::{Role, Slot, Touch, fixed_size};
+use crate::legality::slot::{Slot, SlotUse, UseKind, fixed_size};
 
 /// The slots that have moved since underlying objects were last swept.
 #[derive(Default)]
@@ -49,9 +49,11 @@ impl Moves {
     pub fn translate(&self, body: &Body<'_>, mut location: Location) -> Location {
         loop {
             let root = body.alias().root(location.pointer.root);
-            let Some(home) = root.origin.object().and_then(|object| self.homes.get(&object)) else { return location };
+            let Some(home) = root.underlying.object().and_then(|object| self.homes.get(&object)) else {
+                return location;
+            };
             location = match location.extent.limit() {
-                Some(_) if root.step.is_none() && root.base == root.origin.object() => {
+                Some(_) if root.step.is_none() && root.base == root.underlying.object() => {
                     let pointer = body.alias().advance(home.pointer, location.pointer.offset);
                     Location { pointer, extent: location.extent, ..*home }
                 }
@@ -62,7 +64,7 @@ impl Moves {
 
     /// The exact place that an address names now.
     pub fn pointer(&self, body: &mut Body<'_>, address: Value) -> Option<Pointer> {
-        let location = body.locate(address, Extent::Exactly(0), Tags::default());
+        let location = body.locate(address, Extent::Exactly(0), AliasTags::default());
         let location = self.translate(body, location);
         location.size().map(|_| location.pointer)
     }
@@ -149,7 +151,7 @@ impl Sharing<'_> {
     pub fn is_sound(&self, body: &mut Body<'_>, work: &mut u64) -> bool {
         let slot = self.slot;
         let mut links = slot.touches.iter().filter(|touch| self.links.contains(&touch.inst));
-        let is_whole = |touch: &Touch| touch.reads == (0..slot.extent) || touch.writes == (0..slot.extent);
+        let is_whole = |touch: &SlotUse| touch.reads == (0..slot.extent) || touch.writes == (0..slot.extent);
         if self.owner.is_none() && !links.all(is_whole)
             || self.home.is_constant && slot.accesses().any(|t| !t.writes.is_empty() && !self.links.contains(&t.inst))
         {
@@ -168,7 +170,7 @@ impl Sharing<'_> {
         let header = body.header();
         let is_readable = |attrs: &ValueAttrs| attrs.access.has(ModRef::READ) && attrs.initializes == (0, 0);
         let reads = |kind| header.attrs.memory.on(kind).has(ModRef::READ);
-        match body.alias().root(self.home.pointer.root).origin.object() {
+        match body.alias().root(self.home.pointer.root).underlying.object() {
             Some(object) if body.op(object) == Op::Argument => {
                 is_readable(&header.parameters[object.index()].attrs) && reads(Memory::ARGUMENTS)
             }
@@ -208,7 +210,7 @@ impl<'a> Walk<'a, '_> {
         self.pieces(bytes.start.div_ceil(1 << self.shift), end)
     }
 
-    fn touches_in(&self, block: Block) -> &'a [Touch] {
+    fn touches_in(&self, block: Block) -> &'a [SlotUse] {
         let (all, rank) = (&self.sharing.slot.touches[..], |block| self.body.dominators().rpo_index(block));
         let from = &all[all.partition_point(|touch| rank(self.body.block_of(touch.inst)) < rank(block))..];
         &from[..from.partition_point(|touch| self.body.block_of(touch.inst) == block)]
@@ -218,7 +220,7 @@ impl<'a> Walk<'a, '_> {
     fn reads_only_written_bytes(&mut self) -> Option<()> {
         let Sharing { slot, links, .. } = self.sharing;
         for (place, read) in slot.touches.iter().enumerate() {
-            if links.contains(&read.inst) || read.role == Role::Compared {
+            if links.contains(&read.inst) || read.role == UseKind::Compared {
                 continue;
             }
             let mut unwritten = self.overlapped(&read.reads);
@@ -272,7 +274,7 @@ impl<'a> Walk<'a, '_> {
     /// Finds the blocks that the slot may enter with a value that is read later.
     fn find_live_blocks(&mut self, accessing: &[Block], earliest: u32) -> Option<()> {
         let whole = 0..self.sharing.slot.extent;
-        let decides = |t: &&Touch| !t.reads.is_empty() || t.role == Role::Start || t.overwrites == whole;
+        let decides = |t: &&SlotUse| !t.reads.is_empty() || t.role == UseKind::Start || t.overwrites == whole;
         let reads_first = |walk: &Self, block| {
             let touches = walk.touches_in(block);
             let first = touches.iter().find(decides)?;
@@ -291,7 +293,7 @@ impl<'a> Walk<'a, '_> {
 
     fn find_unproved_reads(&mut self, accessing: &[Block], earliest: u32) -> Option<()> {
         let links = self.sharing.links;
-        let proves = |touch: &Touch| (touch.is_marker() || links.contains(&touch.inst)).then(|| !touch.is_marker());
+        let proves = |touch: &SlotUse| (touch.is_marker() || links.contains(&touch.inst)).then(|| !touch.is_marker());
         let on_exit = |walk: &Self, block| walk.touches_in(block).iter().rev().find_map(proves);
         let needs_proof = |block: &&Block| {
             self.touches_in(**block).iter().take_while(|t| proves(t).is_none()).any(|t| !t.reads.is_empty())
@@ -349,7 +351,7 @@ impl<'a> Walk<'a, '_> {
         }
     }
 
-    fn step(&mut self, inst: Value, own: &[Touch], state: &mut State) -> Option<()> {
+    fn step(&mut self, inst: Value, own: &[SlotUse], state: &mut State) -> Option<()> {
         let is_owned = self.sharing.owner.is_some();
         if let [touch] = own {
             if touch.is_marker() {
@@ -388,7 +390,7 @@ impl<'a> Walk<'a, '_> {
             slot.reads |= self.overlapped(&touch.reads);
             slot.writes |= self.overlapped(&touch.writes);
             slot.overwrites |= self.covered(&touch.overwrites);
-            read_meanwhile |= if touch.role == Role::PassedByValue { 0 } else { self.overlapped(&touch.reads) };
+            read_meanwhile |= if touch.role == UseKind::PassedByValue { 0 } else { self.overlapped(&touch.reads) };
         }
         require(slot.writes & (home.reads | home.writes) == 0 && read_meanwhile & home.writes == 0)?;
         state.lost |= if home.releases { state.linked } else { 0 };
@@ -409,8 +411,8 @@ impl<'a> Walk<'a, '_> {
 
     /// Whether no other thread can know of the home yet.
     fn is_private(&self, inst: Value) -> bool {
-        let origin = self.body.alias().root(self.sharing.home.pointer.root).origin;
-        self.sharing.owner.is_some() && !self.body.alias().escapes_by(self.body, origin, inst)
+        let underlying = self.body.alias().root(self.sharing.home.pointer.root).underlying;
+        self.sharing.owner.is_some() && !self.body.alias().escapes_by(self.body, underlying, inst)
     }
 
     fn may_be_dirty_at(&self, inst: Value) -> bool {
@@ -434,7 +436,7 @@ impl<'a> Walk<'a, '_> {
             (Query::new(home, self.body.block_of(inst)), Query::delayed(home, self.body.block_of(inst)));
         let body = &mut *self.body;
         let is_certain = self.sharing.owner.is_some()
-            && (effects::is_plain_access(body, inst) || effects::is_plain_bulk(body.program, body, inst));
+            && (effects::is_plain_access(body, inst) || effects::is_plain_mem_intrinsic(body.program, body, inst));
         for index in 0.. {
             let body = &mut *self.body;
             let Some(part) = self.sharing.moves.part(body, inst, index) else { break };

@@ -12,11 +12,11 @@ use crate::facts::Known;
 use crate::facts::effects::{self, accessed};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) enum Role {
+pub(crate) enum UseKind {
     /// A load or a store.
     Scalar,
     /// One end of a copy, or a fill.
-    Bulk,
+    MemIntrinsic,
     /// An argument of any other call.
     Passed,
     /// A `byval` argument, which is read before the callee runs.
@@ -29,10 +29,10 @@ pub(crate) enum Role {
 
 /// One operand that points into the slot.
 #[derive(Clone, Debug)]
-pub(crate) struct Touch {
+pub(crate) struct SlotUse {
     pub inst: Value,
     pub operand: usize,
-    pub role: Role,
+    pub role: UseKind,
     /// Where the operand points, if that is constant.
     pub offset: Option<u64>,
     pub reads: Range<u64>,
@@ -41,16 +41,16 @@ pub(crate) struct Touch {
     pub overwrites: Range<u64>,
 }
 
-impl Touch {
+impl SlotUse {
     pub fn is_marker(&self) -> bool {
-        matches!(self.role, Role::Start | Role::End)
+        matches!(self.role, UseKind::Start | UseKind::End)
     }
 }
 
 pub(crate) struct Slot {
     pub alloca: Value,
     /// In reverse post-order.
-    pub touches: Vec<Touch>,
+    pub touches: Vec<SlotUse>,
     /// No address beyond this many bytes is formed.
     pub extent: u64,
     /// Whether the program may learn the address, though not access the slot through it.
@@ -94,7 +94,7 @@ impl Slot {
             }
         }
         let is_internal = |inst| body.operands(inst).iter().all(|at| body.ty(*at) != Type::PTR || derived.contains(at));
-        let mut comparisons = slot.touches.iter().filter(|touch| touch.role == Role::Compared);
+        let mut comparisons = slot.touches.iter().filter(|touch| touch.role == UseKind::Compared);
         slot.is_address_seen |= comparisons.any(|touch| !is_internal(touch.inst));
         slot.touches.sort_by(|a, b| program_order(body, a.inst, b.inst));
         (slot.extent <= size && meetings.into_iter().all(is_internal)).then_some(slot)
@@ -110,17 +110,17 @@ impl Slot {
                 let is_address = op == Op::Load || operand == 1;
                 (is_address && effects::is_plain_access(body, inst)).then_some(())?;
                 let effect = if op == Op::Load { ModRef::READ } else { ModRef::WRITE };
-                (Role::Scalar, effect, sized(body.types().store_size(accessed(body, inst).1)))
+                (UseKind::Scalar, effect, sized(body.types().store_size(accessed(body, inst).1)))
             }
-            (Op::ICmp, _) => (Role::Compared, ModRef::READ, (0..size, 0..0)),
+            (Op::ICmp, _) => (UseKind::Compared, ModRef::READ, (0..size, 0..0)),
             (Op::Call, known @ (Known::LifetimeStart | Known::LifetimeEnd)) => {
                 body.program.marked_object(body, inst)?;
-                (if known == Known::LifetimeStart { Role::Start } else { Role::End }, ModRef::NONE, (0..0, 0..0))
+                (if known == Known::LifetimeStart { UseKind::Start } else { UseKind::End }, ModRef::NONE, (0..0, 0..0))
             }
-            (_, Known::Copy | Known::Move | Known::Fill) => {
-                calls::is_rewritable_bulk(body.program, body, inst).then_some(())?;
+            (_, Known::Memcpy | Known::Memmove | Known::Memset) => {
+                calls::is_rewritable_mem_intrinsic(body.program, body, inst).then_some(())?;
                 let length = body.as_unsigned(body.operand(inst, 2)).and_then(|length| length.try_into().ok());
-                (Role::Bulk, if operand == 0 { ModRef::WRITE } else { ModRef::READ }, sized(length))
+                (UseKind::MemIntrinsic, if operand == 0 { ModRef::WRITE } else { ModRef::READ }, sized(length))
             }
             (Op::Call | Op::Invoke, _) => return self.add_argument(body, inst, operand, at, size),
             _ => return None,
@@ -129,20 +129,20 @@ impl Slot {
         let (reads, writes) = (only(ModRef::READ, &bytes), only(ModRef::WRITE, &bytes));
         self.extent = self.extent.max(bytes.end);
         let overwrites = only(ModRef::WRITE, &certain);
-        self.touches.push(Touch { inst, operand, role, offset: at, reads, writes, overwrites });
+        self.touches.push(SlotUse { inst, operand, role, offset: at, reads, writes, overwrites });
         Some(())
     }
 
     fn add_argument(&mut self, body: &Body<'_>, inst: Value, operand: usize, at: Option<u64>, size: u64) -> Option<()> {
         (operand < body.call_arguments(inst).len() && !operands::must_keep_operands(body, inst)).then_some(())?;
         let attrs = body.program.argument_attrs(body, inst, operand);
-        let role = if attrs.flags.has(ValueFlags::BYVAL) { Role::PassedByValue } else { Role::Passed };
-        let mut touch = Touch { inst, operand, role, offset: at, reads: 0..size, writes: 0..0, overwrites: 0..0 };
+        let role = if attrs.flags.has(ValueFlags::BYVAL) { UseKind::PassedByValue } else { UseKind::Passed };
+        let mut touch = SlotUse { inst, operand, role, offset: at, reads: 0..size, writes: 0..0, overwrites: 0..0 };
         let is_kept = attrs.captures.any(Captures::PROVENANCE | Captures::RETURNED_PROVENANCE);
         if attrs.flags.any(ValueFlags::RETURNED | ValueFlags::PINNED | ValueFlags::UNKNOWN) {
             return None;
         }
-        if role == Role::Passed {
+        if role == UseKind::Passed {
             (!is_kept).then_some(())?;
             self.is_address_seen |= attrs.captures != Captures::NONE;
             let effect = body.program.call_attrs(body, inst).memory.on(Memory::ARGUMENTS) & attrs.access;
@@ -163,7 +163,7 @@ impl Slot {
     }
 
     /// The touches other than lifetime markers.
-    pub fn accesses(&self) -> impl Iterator<Item = &Touch> {
+    pub fn accesses(&self) -> impl Iterator<Item = &SlotUse> {
         self.touches.iter().filter(|touch| !touch.is_marker())
     }
 }

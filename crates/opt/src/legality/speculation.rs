@@ -86,8 +86,8 @@ pub(crate) fn readable_alignment(body: &Body<'_>, location: &Location, block: Bl
     let (root, offset) = (body.alias().root(location.pointer.root), location.pointer.offset);
     let room = room_at(body, root.base?).filter(|_| root.step.is_none() && !is_sanitized(body))?;
     let is_inside = u64::try_from(offset).ok()?.checked_add(location.size()?)? <= room.bytes;
-    let is_alive = !room.may_be_freed || !body.alias().may_be_freed(body, root.origin, block);
-    let may_hold_guard_page = room.bytes >= PAGE_BYTES && body.alias().escape(root.origin) != NEVER;
+    let is_alive = !room.may_be_freed || !body.alias().may_be_freed(body, root.underlying, block);
+    let may_hold_guard_page = room.bytes >= PAGE_BYTES && body.alias().escape(root.underlying) != NEVER;
     (is_inside && is_alive && !may_hold_guard_page).then_some(room.align.min(offset.trailing_zeros() as u8))
 }
 
@@ -104,7 +104,7 @@ pub(crate) fn stays_readable(
         return false;
     }
     let root = body.location(earlier).pointer.root;
-    if !body.alias().may_be_freed(body, body.alias().root(root).origin, block) {
+    if !body.alias().may_be_freed(body, body.alias().root(root).underlying, block) {
         return true;
     }
     let end = body.ssa().exit_state(block);
@@ -138,15 +138,15 @@ pub(crate) fn restorable_alignment(body: &mut Body<'_>, location: &Location, ty:
         || last_write.and_then(|def| body.inst_of(def)).is_some_and(|inst| is_own_store(body, inst))
         || matches!(
             Contents::left_by(body, last_write, location, ty),
-            Some(Contents::Constant(_) | Contents::Filled(_))
+            Some(Contents::Constant(_) | Contents::Splat(_))
         );
     is_one_value.then_some(align)
 }
 
 /// Whether a readable location is writable at the end of a block, and no other thread can see it.
 fn may_add_store(body: &Body<'_>, location: &Location, block: Block) -> bool {
-    let origin = body.alias().root(location.pointer.root).origin;
-    let Some(object) = origin.identified_object() else { return false };
+    let underlying = body.alias().root(location.pointer.root).underlying;
+    let Some(object) = underlying.identified_object() else { return false };
     let is_writable = match body.op(object) {
         // Outside its lifetime, a slot may belong to another object.
         Op::Alloca => {
@@ -168,15 +168,15 @@ fn may_add_store(body: &Body<'_>, location: &Location, block: Block) -> bool {
         _ => false,
     };
     // The caller may publish a result by a relaxed store, which relies on an earlier fence of this function's.
-    let escape = body.alias().escape(origin);
+    let escape = body.alias().escape(underlying);
     is_writable && (escape == NEVER || escape == AT_RETURN && !body.alias().may_have_synchronized(body, block))
 }
 
 /// Whether nothing can see the location once the function has been left, by a return or otherwise.
 pub(crate) fn is_private(body: &Body<'_>, location: &Location) -> bool {
-    let origin = body.alias().root(location.pointer.root).origin;
+    let underlying = body.alias().root(location.pointer.root).underlying;
     let is_own = |object| body.op(object) == Op::Alloca || body.known(object).is_allocation();
-    origin.identified_object().is_some_and(is_own) && body.alias().escape(origin) >= AT_RETURN
+    underlying.identified_object().is_some_and(is_own) && body.alias().escape(underlying) >= AT_RETURN
 }
 
 /// How far into a block accesses are looked for. Each location that may get a load at the block's start pays for it.
@@ -194,7 +194,7 @@ fn leading_accesses(body: &mut Body<'_>, block: Block) -> SmallVec<[(Location, u
 /// Whether the location's object is alive at the start of a block, because the block goes on to access it.
 pub(crate) fn is_about_to_be_used(body: &mut Body<'_>, location: &Location, block: Block) -> bool {
     let accesses = leading_accesses(body, block);
-    let base = |location: &Location| body.alias().root(location.pointer.root).bottom;
+    let base = |location: &Location| body.alias().root(location.pointer.root).base_root;
     accesses.iter().any(|(other, _)| base(other) == base(location) && other.size() > Some(0))
 }
 

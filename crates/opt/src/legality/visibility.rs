@@ -34,9 +34,9 @@ impl Visibility {
     const NEVER: Self = Self { after_return: false, after_unwind: false };
 
     pub fn of(body: &Body<'_>, location: &Location) -> Self {
-        let origin = body.alias().root(location.pointer.root).origin;
+        let underlying = body.alias().root(location.pointer.root).underlying;
         // A `longjmp` may come back into the function, where its own objects are still alive.
-        let Some(object) = origin.object().filter(|_| !body.alias().returns_twice()) else { return Self::ALWAYS };
+        let Some(object) = underlying.object().filter(|_| !body.alias().returns_twice()) else { return Self::ALWAYS };
         match body.op(object) {
             Op::Alloca => Self::NEVER,
             Op::Argument => {
@@ -47,7 +47,7 @@ impl Visibility {
                 Self { after_return: true, after_unwind: !flags.has(ValueFlags::DEAD_ON_UNWIND) }
             }
             Op::Call | Op::Invoke => {
-                let escape = body.alias().escape(origin);
+                let escape = body.alias().escape(underlying);
                 Self { after_return: escape <= AT_RETURN, after_unwind: escape < AT_RETURN }
             }
             _ => Self::ALWAYS,
@@ -57,10 +57,10 @@ impl Visibility {
     /// Whether the location may be read because the function is left at this instruction.
     #[inline]
     pub fn is_exposed_by(self, body: &Body<'_>, location: &Location, inst: Value) -> bool {
-        let origin = body.alias().root(location.pointer.root).origin;
+        let underlying = body.alias().root(location.pointer.root).underlying;
         let is_still_private = || {
-            origin.object().is_some_and(|object| body.op(object).is_call())
-                && !body.alias().escapes_by(body, origin, inst)
+            underlying.object().is_some_and(|object| body.op(object).is_call())
+                && !body.alias().escapes_by(body, underlying, inst)
         };
         self.after_unwind && may_leave(body, inst) && !is_still_private()
     }

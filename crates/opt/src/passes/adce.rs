@@ -68,7 +68,7 @@ fn writes_to(body: &Body<'_>, alloca: Value) -> Option<Vec<Value>> {
             match op {
                 Op::Gep => addresses.push(inst),
                 Op::Store if effects::is_plain_access(body, inst) => writes.extend((used.index == 1).then_some(inst)),
-                Op::Call if calls::is_rewritable_bulk(body.program, body, inst) => {
+                Op::Call if calls::is_rewritable_mem_intrinsic(body.program, body, inst) => {
                     writes.extend((used.index == 0).then_some(inst));
                 }
                 _ if removal::is_removable(body.program, body, inst) || marked_alloca(body, inst).is_some() => {}

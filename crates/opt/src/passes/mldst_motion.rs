@@ -14,7 +14,7 @@ use crate::facts::effects::{self, accessed};
 use crate::legality::descent::Descent;
 use crate::legality::{merge, operands};
 use crate::rewrite::address;
-use crate::rewrite::dead::Leftovers;
+use crate::rewrite::dead::DeadWorklist;
 
 type Arms = SmallVec<[Block; 4]>;
 
@@ -26,7 +26,7 @@ struct Merge {
 }
 
 pub(crate) fn run(body: &mut Body<'_>) {
-    let (mut leftovers, mut diamonds) = (Leftovers::default(), Vec::new());
+    let (mut worklist, mut diamonds) = (DeadWorklist::default(), Vec::new());
     for index in 0..body.dominators().rpo().len() {
         let join = body.dominators().rpo()[index];
         for arms in groups(body, join) {
@@ -36,7 +36,7 @@ pub(crate) fn run(body: &mut Body<'_>) {
             }
             // A store in the join may merge again further down. One in a new block cannot, so that block can wait.
             if arms.len() == body.predecessors(join).len() {
-                apply(body, join, &merges, &mut leftovers);
+                apply(body, join, &merges, &mut worklist);
             } else {
                 diamonds.push((join, arms, merges));
             }
@@ -44,9 +44,9 @@ pub(crate) fn run(body: &mut Body<'_>) {
     }
     for (join, arms, merges) in diamonds {
         let below = body.split_predecessors(join, &arms);
-        apply(body, below, &merges, &mut leftovers);
+        apply(body, below, &merges, &mut worklist);
     }
-    leftovers.sweep(body);
+    worklist.sweep(body);
 }
 
 /// The sets of predecessors whose stores may meet: all of them, or else the two arms of each diamond.
@@ -102,10 +102,10 @@ fn plan(body: &mut Body<'_>, arms: &[Block]) -> Vec<Merge> {
     merges
 }
 
-fn apply(body: &mut Body<'_>, block: Block, merges: &[Merge], leftovers: &mut Leftovers) {
+fn apply(body: &mut Body<'_>, block: Block, merges: &[Merge], worklist: &mut DeadWorklist) {
     let mut below = body.insertion_point(block).expect("jumps enter no pad");
     for merge in merges {
-        below = replace(body, merge, below, leftovers);
+        below = replace(body, merge, below, worklist);
     }
 }
 
@@ -116,7 +116,7 @@ fn place_of(body: &mut Body<'_>, inst: Value) -> Option<(Pointer, Type)> {
 }
 
 /// Puts one store before `below` in place of these. Returns the first instruction that it takes, phis aside.
-fn replace(body: &mut Body<'_>, merge: &Merge, below: Value, leftovers: &mut Leftovers) -> Value {
+fn replace(body: &mut Body<'_>, merge: &Merge, below: Value, worklist: &mut DeadWorklist) -> Value {
     let stores = &merge.stores;
     let (kept, block, above) = (stores[0], body.block_of(below), body.previous(below));
     let (address, ty) = accessed(body, kept);
@@ -129,11 +129,11 @@ fn replace(body: &mut Body<'_>, merge: &Merge, below: Value, leftovers: &mut Lef
     if stores.iter().any(|&store| body.operand(store, 1) != address) {
         let shared = address::materialize(body, Position::Before(below), merge.pointer);
         body.set_operand(kept, 1, shared);
-        leftovers.suspect(address);
+        worklist.push(address);
     }
     for &other in &stores[1..] {
         merge::unite(body, kept, other);
-        leftovers.erase(body, other);
+        worklist.erase(body, other);
     }
     merge::cross_declarations(body, kept);
     body.move_to(kept, Position::Before(below));

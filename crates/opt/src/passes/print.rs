@@ -8,7 +8,7 @@ use memopt_memssa::{Access, AccessKind};
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 
-use crate::analysis::alias::{Barrier, Location, Part, Query, Tags};
+use crate::analysis::alias::{AliasTags, Barrier, Location, Part, Query};
 use crate::body::Body;
 use crate::facts::Extent;
 use crate::facts::effects::accessed;
@@ -143,7 +143,7 @@ pub(crate) fn alias_results(body: &mut Body<'_>) {
             };
             let _ = writeln!(text, "  {result}:\t{}, {}", name.min(other_name), name.max(other_name));
         }
-        let query = Query { location: Location { tags: Tags::default(), ..*location }, ..query };
+        let query = Query { location: Location { tags: AliasTags::default(), ..*location }, ..query };
         for &call in &calls {
             let result = match body.mod_ref(call, &query, ModRef::BOTH) {
                 ModRef::NONE => "NoModRef",

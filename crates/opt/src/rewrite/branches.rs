@@ -3,7 +3,7 @@
 use memopt_cfg::{Block, Graph};
 use memopt_ir::{MetadataKind, Op};
 
-use super::dead::Leftovers;
+use super::dead::DeadWorklist;
 use crate::analysis::conditions;
 use crate::body::{Body, BranchFolder};
 
@@ -23,7 +23,7 @@ pub(crate) fn fold_idle_branches(body: &mut Body<'_>) -> bool {
 fn fold_in_post_order(body: &mut Body<'_>, folder: &mut BranchFolder) {
     // For an empty block, the edge on which control leaves empty blocks behind. In post-order, no cycle is followed.
     let mut exits: Vec<Option<(Block, Block)>> = vec![None; body.block_count()];
-    let mut leftovers = Leftovers::default();
+    let mut worklist = DeadWorklist::default();
     let blocks = body.dominators().rpo().to_vec();
     for block in blocks.into_iter().rev() {
         let (branch, exit) = (body.terminator(block), |to: Block| exits[to.index()].unwrap_or((block, to)));
@@ -45,8 +45,8 @@ fn fold_in_post_order(body: &mut Body<'_>, folder: &mut BranchFolder) {
             let target = conditions::taken_target(body, block, test).or_else(|| is_idle().then_some(*first));
             if let Some(target) = target.filter(|_| body.permit("branches folded", branch)) {
                 folder.fold(body, block, target);
-                leftovers.suspect(test);
-                leftovers.sweep(body);
+                worklist.push(test);
+                worklist.sweep(body);
             }
         }
         if is_empty_jump(body, block) {

@@ -7,15 +7,15 @@ use crate::legality::removal;
 
 /// Instructions that may have become unused.
 #[derive(Default)]
-pub(crate) struct Leftovers(Vec<Value>);
+pub(crate) struct DeadWorklist(Vec<Value>);
 
-impl Leftovers {
+impl DeadWorklist {
     #[inline]
-    pub fn suspect(&mut self, inst: Value) {
+    pub fn push(&mut self, inst: Value) {
         self.0.push(inst);
     }
 
-    /// Erases an instruction, and suspects its operands.
+    /// Erases an instruction, and lists its operands.
     #[inline]
     pub fn erase(&mut self, body: &mut Body<'_>, inst: Value) {
         self.0.extend(body.operands(inst).iter().filter(|&&operand| body.op(operand).is_instruction()));
@@ -28,7 +28,7 @@ impl Leftovers {
         self.erase(body, old);
     }
 
-    /// Removes the suspects that are unused and harmless, and whatever only they used.
+    /// Removes those listed that are unused and harmless, and whatever only they used.
     pub fn sweep(&mut self, body: &mut Body<'_>) {
         while let Some(inst) = self.0.pop() {
             if body.op(inst).is_instruction()

@@ -20,7 +20,7 @@ impl Contents {
     pub fn materialize_as(&self, body: &mut Body<'_>, position: Position, load: Value, ty: Type) -> Value {
         match *self {
             Self::Constant(constant) => constant,
-            Self::Filled(byte) => repeat_byte(body, position, byte, ty),
+            Self::Splat(byte) => repeat_byte(body, position, byte, ty),
             Self::Moved(access, ref coercion) => {
                 match body.op(access) {
                     Op::Load if coercion.is_identity() => merge::stand_in(body, access, load),

@@ -9,5 +9,5 @@ pub(crate) mod lift;
 mod materialize;
 pub(crate) mod preheaders;
 pub(crate) mod reaching;
-pub(crate) mod register;
 pub(crate) mod simplify;
+pub(crate) mod ssa_updater;

@@ -8,10 +8,10 @@ use memopt_ir::{Function, ModRef, Value};
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 
-use super::origin::{ANYTHING, ARGUMENT, AT_RETURN, GLOBAL, Time, UNKNOWN};
 use super::tag_index::TagIndex;
+use super::underlying::{ANYTHING, ARGUMENT, AT_RETURN, GLOBAL, Time, UNKNOWN};
 use super::{Alias, Barrier, Location, Query, RootId};
-use crate::facts::tbaa::TypeTag;
+use crate::facts::tbaa::TbaaTag;
 
 /// The cells of level 0 have 2 to this power bytes, and each level's are that many times larger than the last's. A
 /// location is filed at the first level at which it is no larger than a cell of the next.
@@ -33,14 +33,14 @@ pub(crate) enum Key {
     Root(RootId),
     Class(u32, Option<RootId>),
     /// Computed from this pointer, which is to no particular object. Tags do not tell these apart.
-    Underlying(RootId, Option<RootId>),
+    SourceRoot(RootId, Option<RootId>),
     /// Through a pointer to no particular object.
-    Loose(TypeTag, Option<RootId>),
+    Loose(TbaaTag, Option<RootId>),
     /// A run of the loose members in order of time. Its length is the lowest set bit of its start, as in a Fenwick
     /// tree, so a logarithmic number of runs make up all that come after any time.
-    Later(TypeTag, u32),
+    Later(TbaaTag, u32),
     /// In a global or in an object that escapes.
-    Exposed(TypeTag),
+    Exposed(TbaaTag),
     /// Fences, ordered atomics and GPU barriers.
     Fences,
     /// Calls that may hold a fence or change a mapping.
@@ -52,7 +52,7 @@ pub(crate) enum Key {
 struct Member {
     inst: Value,
     root: RootId,
-    ty: TypeTag,
+    ty: TbaaTag,
     /// It cannot reach a local object that escapes after this.
     time: Time,
 }
@@ -96,7 +96,7 @@ impl Buckets {
                     Barrier::Call | Barrier::OrderOnly => Key::BarrierCalls,
                     Barrier::None | Barrier::Failure => continue,
                 };
-                let member = Member { inst, root: RootId::SHARED, ty: TypeTag::ANY, time: AT_RETURN };
+                let member = Member { inst, root: RootId::SHARED, ty: TbaaTag::ANY, time: AT_RETURN };
                 buckets.members.entry(key).or_default().push(member);
             }
         }
@@ -106,11 +106,11 @@ impl Buckets {
     /// Files an instruction under one location.
     pub fn file(&mut self, alias: &Alias<'_>, inst: Value, location: &Location) {
         let root = location.pointer.root;
-        let origin = alias.root(root).origin;
-        let member = Member { inst, root, ty: location.tags.ty, time: origin.latest_escape_seen(location.time) };
+        let underlying = alias.root(root).underlying;
+        let member = Member { inst, root, ty: location.tags.ty, time: underlying.latest_escape_seen(location.time) };
         self.views = Views::default();
         let mut file = |key| self.members.entry(key).or_default().push(member);
-        if origin.kinds & ANYTHING != 0 {
+        if underlying.kinds & ANYTHING != 0 {
             return file(Key::Unanalyzed);
         }
         file(Key::Root(root));
@@ -124,22 +124,22 @@ impl Buckets {
             }
             None => file(Key::Wide(root)),
         }
-        match alias.origins.class(origin) {
+        match alias.objects.class(underlying) {
             Some(class) => file(Key::Class(class, None)),
-            None => file(Key::Underlying(alias.root(root).underlying, None)),
+            None => file(Key::SourceRoot(alias.root(root).source_root, None)),
         }
-        if origin.kinds & (ARGUMENT | UNKNOWN) != 0 {
-            file(Key::Loose(TypeTag::ANY, None));
-        } else if origin.kinds & GLOBAL != 0 || alias.origins.escape(origin) < AT_RETURN {
-            file(Key::Exposed(TypeTag::ANY));
+        if underlying.kinds & (ARGUMENT | UNKNOWN) != 0 {
+            file(Key::Loose(TbaaTag::ANY, None));
+        } else if underlying.kinds & GLOBAL != 0 || alias.objects.escape(underlying) < AT_RETURN {
+            file(Key::Exposed(TbaaTag::ANY));
         }
     }
 
     /// Appends buckets that hold every instruction that may touch the query. False if there are no such buckets.
     pub fn keys(&self, alias: &Alias<'_>, Query { location, is_delayed, .. }: &Query, out: &mut Vec<Key>) -> bool {
         let (root, ty) = (location.pointer.root, location.tags.ty);
-        let origin = alias.root(root).origin;
-        if origin.kinds & ANYTHING != 0 {
+        let underlying = alias.root(root).underlying;
+        if underlying.kinds & ANYTHING != 0 {
             return false;
         }
         let count = |key| self.filed(key).len();
@@ -150,25 +150,25 @@ impl Buckets {
             }
         };
         add(Key::Unanalyzed, Key::Unanalyzed);
-        let is_loose = origin.kinds & (ARGUMENT | UNKNOWN) != 0;
-        if is_loose || origin.kinds & GLOBAL != 0 || alias.origins.escape(origin) < AT_RETURN {
-            let loose = Key::Loose(TypeTag::ANY, None);
+        let is_loose = underlying.kinds & (ARGUMENT | UNKNOWN) != 0;
+        if is_loose || underlying.kinds & GLOBAL != 0 || alias.objects.escape(underlying) < AT_RETURN {
+            let loose = Key::Loose(TbaaTag::ANY, None);
             add(loose, Key::Loose(ty, left_out(loose).filter(|_| is_loose)));
-        } else if alias.origins.escape(origin) == AT_RETURN {
+        } else if alias.objects.escape(underlying) == AT_RETURN {
             add(Key::Fences, Key::Fences);
             if *is_delayed {
                 add(Key::BarrierCalls, Key::BarrierCalls);
             }
         }
         if is_loose {
-            add(Key::Exposed(TypeTag::ANY), Key::Exposed(ty));
+            add(Key::Exposed(TbaaTag::ANY), Key::Exposed(ty));
         }
-        if let Some(class) = alias.origins.class(origin) {
+        if let Some(class) = alias.objects.class(underlying) {
             add(Key::Class(class, None), Key::Class(class, left_out(Key::Class(class, None))));
-        } else if ty != TypeTag::ANY {
-            let underlying = alias.root(root).underlying;
-            let filed = Key::Underlying(underlying, None);
-            add(filed, Key::Underlying(underlying, left_out(filed)));
+        } else if ty != TbaaTag::ANY {
+            let source_root = alias.root(root).source_root;
+            let filed = Key::SourceRoot(source_root, None);
+            add(filed, Key::SourceRoot(source_root, left_out(filed)));
         }
         let is_narrow =
             |bytes: &RangeInclusive<i64>| self.levels.iter().all(|&level| cells(bytes, level).count() <= MOST_CELLS);
@@ -187,7 +187,7 @@ impl Buckets {
     /// most of what runs before it escapes.
     pub fn unordered_keys(&self, alias: &Alias<'_>, query: &Query, out: &mut Vec<Key>) -> bool {
         let is_filed = self.keys(alias, query, out);
-        let (escape, ty) = (alias.escape(alias.root(query.location.pointer.root).origin), query.location.tags.ty);
+        let (escape, ty) = (alias.escape(alias.root(query.location.pointer.root).underlying), query.location.tags.ty);
         // A barrier can hold back a delayed access even before the object escapes.
         if escape > 0
             && !query.is_delayed
@@ -210,7 +210,7 @@ impl Buckets {
     pub fn members(&self, alias: &Alias<'_>, key: Key) -> impl Iterator<Item = Value> + use<> {
         let (types, views) = (&alias.metadata.types, &self.views);
         let typed = |list: &[Member], index: &OnceCell<TagIndex>, ty, range: Range<usize>| -> Vec<Member> {
-            if ty == TypeTag::ANY {
+            if ty == TbaaTag::ANY {
                 return list[range].to_vec();
             }
             let index = index.get_or_init(|| TagIndex::new(types, list.iter().map(|member| member.ty)));
@@ -218,13 +218,13 @@ impl Buckets {
         };
         let (members, left_out) = match key {
             Key::Class(class, left_out) => (self.filed(Key::Class(class, None)).to_vec(), left_out),
-            Key::Underlying(pointer, left_out) => (self.filed(Key::Underlying(pointer, None)).to_vec(), left_out),
+            Key::SourceRoot(pointer, left_out) => (self.filed(Key::SourceRoot(pointer, None)).to_vec(), left_out),
             Key::Loose(ty, left_out) => {
-                let all = self.filed(Key::Loose(TypeTag::ANY, None));
+                let all = self.filed(Key::Loose(TbaaTag::ANY, None));
                 (typed(all, &views.loose_tags, ty, 0..all.len()), left_out)
             }
             Key::Exposed(ty) => {
-                let all = self.filed(Key::Exposed(TypeTag::ANY));
+                let all = self.filed(Key::Exposed(TbaaTag::ANY));
                 (typed(all, &views.exposed_tags, ty, 0..all.len()), None)
             }
             Key::Later(ty, start) => {
@@ -242,7 +242,7 @@ impl Buckets {
 
     fn by_time(&self) -> &[Member] {
         self.views.by_time.get_or_init(|| {
-            let mut loose = self.filed(Key::Loose(TypeTag::ANY, None)).to_vec();
+            let mut loose = self.filed(Key::Loose(TbaaTag::ANY, None)).to_vec();
             loose.sort_by_key(|member| member.time);
             loose
         })

@@ -5,10 +5,10 @@ use std::ops::Range;
 use memopt_cfg::Dominators;
 use memopt_ir::{Flags, FnFlags, Function, GlobalFlags, Memory, MetadataKind, ModRef, Op, Ordering, Value, ValueFlags};
 
-use super::origin::LOCAL;
-use super::{Alias, HiddenState, Location, Pointer, RootId, Tags};
+use super::underlying::LOCAL;
+use super::{Alias, AliasTags, HiddenState, Location, Pointer, RootId};
 use crate::facts::effects::{accessed, hides_pointers, may_remap, runs_allocator, synchronizes, unnamed_effect};
-use crate::facts::tbaa::TypeTag;
+use crate::facts::tbaa::TbaaTag;
 use crate::facts::{Coverage, Extent, Footprint, Known, Place, Summary};
 
 /// One location that an instruction may touch. A load's or store's own location is its first, and a copy's
@@ -72,43 +72,45 @@ impl<'m> Alias<'m> {
                 let plain = if op == Op::Load { ModRef::READ } else { ModRef::WRITE };
                 self.add_part(location, if is_ordered { ModRef::BOTH } else { plain });
                 if f.flags(inst).has(Flags::VOLATILE) {
-                    self.add_unnamed(f, inst, RootId::INACCESSIBLE, ModRef::BOTH, Tags::default());
+                    self.add_unnamed(f, inst, RootId::INACCESSIBLE, ModRef::BOTH, AliasTags::default());
                 }
                 if f.ordering(inst) == Ordering::Synchronizing {
-                    self.add_synchronization(f, inst, Barrier::Fence, Tags::default());
+                    self.add_synchronization(f, inst, Barrier::Fence, AliasTags::default());
                 } else if f.flags(inst).has(Flags::VOLATILE) || is_ordered && op != Op::Store {
-                    self.add_barrier(f, inst, Barrier::OrderOnly, ModRef::BOTH, Tags::default());
+                    self.add_barrier(f, inst, Barrier::OrderOnly, ModRef::BOTH, AliasTags::default());
                 }
             }
             Op::Call | Op::Invoke | Op::CallBr => self.add_call_parts(f, dominators, inst, tags),
             Op::VaArg => {
-                let list = self.locate(f, dominators, f.operand(inst, 0), Extent::Anywhere, Tags::default());
+                let list = self.locate(f, dominators, f.operand(inst, 0), Extent::Anywhere, AliasTags::default());
                 self.add_part(list, ModRef::BOTH);
-                self.add_unnamed(f, inst, RootId::SHARED, ModRef::READ, Tags::default());
+                self.add_unnamed(f, inst, RootId::SHARED, ModRef::READ, AliasTags::default());
             }
-            Op::Fence => self.add_synchronization(f, inst, Barrier::Fence, Tags::default()),
+            Op::Fence => self.add_synchronization(f, inst, Barrier::Fence, AliasTags::default()),
             Op::CatchPad | Op::CleanupPad | Op::CatchRet | Op::CleanupRet => {
-                self.add_synchronization(f, inst, Barrier::Call, Tags::default());
+                self.add_synchronization(f, inst, Barrier::Call, AliasTags::default());
             }
             _ => {}
         }
     }
 
     #[inline(never)]
-    fn add_call_parts(&mut self, f: &Function<'m>, dominators: &Dominators, call: Value, mut tags: Tags) {
+    fn add_call_parts(&mut self, f: &Function<'m>, dominators: &Dominators, call: Value, mut tags: AliasTags) {
         let (program, arguments) = (self.program, f.call_arguments(call));
         let known = program.known(f, call);
         match known {
-            Known::Copy | Known::Move | Known::Fill => return self.add_bulk_parts(f, dominators, call, known, tags),
+            Known::Memcpy | Known::Memmove | Known::Memset => {
+                return self.add_mem_intrinsic_parts(f, dominators, call, known, tags);
+            }
             Known::LifetimeStart | Known::LifetimeEnd => {
                 let object = arguments[arguments.len() - 1];
-                let object = self.locate(f, dominators, object, Extent::Anywhere, Tags::default());
+                let object = self.locate(f, dominators, object, Extent::Anywhere, AliasTags::default());
                 return self.add_part(object, ModRef::WRITE);
             }
             Known::Assume | Known::DeclareScope => return,
             _ => {}
         }
-        tags.ty = TypeTag::ANY;
+        tags.ty = TbaaTag::ANY;
         let attrs = program.call_attrs(f, call);
         let is_library_call = program.is_library_call(f, call);
         let (summary, synchronizes) = (self.callees.get(call).cloned(), synchronizes(&attrs, is_library_call));
@@ -118,7 +120,7 @@ impl<'m> Alias<'m> {
         let is_covered = shared == ModRef::BOTH && listed.is_none();
         for (index, &argument) in arguments.iter().enumerate() {
             if !f.types().is_pointer(f.ty(argument))
-                || is_covered && self.origins.of(f, argument).kinds & (LOCAL | super::origin::ANYTHING) == 0
+                || is_covered && self.objects.of(f, argument).kinds & (LOCAL | super::underlying::ANYTHING) == 0
             {
                 continue;
             }
@@ -138,7 +140,7 @@ impl<'m> Alias<'m> {
             self.parts[first..].iter_mut().for_each(|part| part.argument = Some(index as u32));
         }
         if f.types().is_pointer(f.ty(call)) && program.returns_fresh_object(f, call) {
-            let object = self.locate(f, dominators, call, Extent::Anywhere, Tags::default());
+            let object = self.locate(f, dominators, call, Extent::Anywhere, AliasTags::default());
             self.add_part(object, ModRef::WRITE);
         }
         let mut errno = attrs.memory.on(Memory::ERRNO);
@@ -148,7 +150,7 @@ impl<'m> Alias<'m> {
                 errno = errno & summary.hidden.on(Memory::ERRNO);
             }
             None if synchronizes && attrs.flags.has(FnFlags::CONVERGENT) => {
-                return self.add_synchronization(f, call, Barrier::Fence, Tags::default());
+                return self.add_synchronization(f, call, Barrier::Fence, AliasTags::default());
             }
             None if synchronizes => return self.add_synchronization(f, call, Barrier::Call, tags),
             None => {
@@ -156,14 +158,14 @@ impl<'m> Alias<'m> {
                 errno = errno.without(shared);
             }
         }
-        self.add_unnamed(f, call, RootId::ERRNO, errno, Tags { ty: self.metadata.errno, ..tags });
+        self.add_unnamed(f, call, RootId::ERRNO, errno, AliasTags { ty: self.metadata.errno, ..tags });
         if runs_allocator(&attrs, is_library_call) {
-            self.add_unnamed(f, call, RootId::ALLOCATOR, ModRef::BOTH, Tags::default());
+            self.add_unnamed(f, call, RootId::ALLOCATOR, ModRef::BOTH, AliasTags::default());
         }
         let mut hidden = attrs.memory.on(Memory::INACCESSIBLE);
         // `free` writes the heap, whatever else the attributes allow.
         let may_be_on_heap = |&argument: &Value| {
-            let object = self.origins.of(f, argument).object();
+            let object = self.objects.of(f, argument).object();
             f.types().is_pointer(f.ty(argument)) && object.is_none_or(|object| f.op(object) != Op::Alloca)
         };
         let writes_heap = shared.has(ModRef::WRITE)
@@ -174,7 +176,7 @@ impl<'m> Alias<'m> {
         self.add_part(Self::hidden_state(HiddenState::Heap), hidden);
         if may_remap(&attrs, is_library_call) && listed.is_none_or(|summary| summary.may_remap) {
             self.add_part(Self::hidden_state(HiddenState::PageTables), ModRef::WRITE);
-            self.add_barrier(f, call, Barrier::OrderOnly, ModRef::BOTH, Tags::default());
+            self.add_barrier(f, call, Barrier::OrderOnly, ModRef::BOTH, AliasTags::default());
         }
     }
 
@@ -186,7 +188,7 @@ impl<'m> Alias<'m> {
         call: Value,
         summary: &Summary,
         allowed: ModRef,
-        tags: Tags,
+        tags: AliasTags,
     ) {
         let shared = self.unnamed(f, call, RootId::SHARED, tags);
         for footprint in summary.outside() {
@@ -210,17 +212,24 @@ impl<'m> Alias<'m> {
         self.add_part(Location { pointer, extent, ..whole }, footprint.effect & allowed);
     }
 
-    fn add_bulk_parts(&mut self, f: &Function<'m>, dominators: &Dominators, call: Value, known: Known, tags: Tags) {
+    fn add_mem_intrinsic_parts(
+        &mut self,
+        f: &Function<'m>,
+        dominators: &Dominators,
+        call: Value,
+        known: Known,
+        tags: AliasTags,
+    ) {
         let arguments = f.call_arguments(call);
         let length = f.as_unsigned(arguments[2]).and_then(|length| u64::try_from(length).ok());
         let is_volatile = f.as_unsigned(arguments[3]) != Some(0);
-        let pointers = if known == Known::Fill { &arguments[..1] } else { &arguments[..2] };
+        let pointers = if known == Known::Memset { &arguments[..1] } else { &arguments[..2] };
         for (&pointer, effect) in pointers.iter().zip([ModRef::WRITE, ModRef::READ]) {
             let location = self.locate(f, dominators, pointer, length.map_or(Extent::Onward, Extent::Exactly), tags);
             self.add_part(location, if is_volatile { ModRef::BOTH } else { effect });
         }
         if is_volatile {
-            self.add_unnamed(f, call, RootId::INACCESSIBLE, ModRef::BOTH, Tags::default());
+            self.add_unnamed(f, call, RootId::INACCESSIBLE, ModRef::BOTH, AliasTags::default());
         }
     }
 
@@ -231,39 +240,39 @@ impl<'m> Alias<'m> {
         }
     }
 
-    fn unnamed(&self, f: &Function<'m>, inst: Value, root: RootId, tags: Tags) -> Location {
-        let (pointer, time) = (Pointer { root, offset: 0 }, self.origins.time(f, inst));
+    fn unnamed(&self, f: &Function<'m>, inst: Value, root: RootId, tags: AliasTags) -> Location {
+        let (pointer, time) = (Pointer { root, offset: 0 }, self.objects.time(f, inst));
         Location { pointer, extent: Extent::Anywhere, tags, time, is_constant: false }
     }
 
     #[inline(never)]
-    fn add_unnamed(&mut self, f: &Function<'m>, inst: Value, root: RootId, effect: ModRef, tags: Tags) {
+    fn add_unnamed(&mut self, f: &Function<'m>, inst: Value, root: RootId, effect: ModRef, tags: AliasTags) {
         self.add_part(self.unnamed(f, inst, root, tags), effect);
     }
 
     #[inline(never)]
-    fn add_synchronization(&mut self, f: &Function<'m>, inst: Value, barrier: Barrier, tags: Tags) {
+    fn add_synchronization(&mut self, f: &Function<'m>, inst: Value, barrier: Barrier, tags: AliasTags) {
         self.add_barrier(f, inst, barrier, ModRef::BOTH, tags);
-        self.add_unnamed(f, inst, RootId::INACCESSIBLE, ModRef::BOTH, Tags::default());
+        self.add_unnamed(f, inst, RootId::INACCESSIBLE, ModRef::BOTH, AliasTags::default());
         // Scopes say what a call accesses. They do not say what its fences and mappings affect.
-        if tags != Tags::default() {
-            self.add_barrier(f, inst, Barrier::OrderOnly, ModRef::BOTH, Tags::default());
+        if tags != AliasTags::default() {
+            self.add_barrier(f, inst, Barrier::OrderOnly, ModRef::BOTH, AliasTags::default());
         }
     }
 
-    fn add_barrier(&mut self, f: &Function<'m>, inst: Value, barrier: Barrier, effect: ModRef, tags: Tags) {
+    fn add_barrier(&mut self, f: &Function<'m>, inst: Value, barrier: Barrier, effect: ModRef, tags: AliasTags) {
         let location = self.unnamed(f, inst, RootId::SHARED, tags);
         self.parts.push(Part { location, effect, barrier, argument: None });
     }
 
     /// An instruction's tags, and whether they say that the memory is constant.
     #[inline]
-    fn tags_of(&mut self, f: &Function<'m>, inst: Value) -> (Tags, bool) {
-        let (mut tags, mut is_constant, module) = (Tags::default(), false, f.module());
+    fn tags_of(&mut self, f: &Function<'m>, inst: Value) -> (AliasTags, bool) {
+        let (mut tags, mut is_constant, module) = (AliasTags::default(), false, f.module());
         for (kind, node) in f.all_metadata(inst) {
             match kind {
                 MetadataKind::Tbaa => {
-                    let (ty, is_immutable) = self.metadata.types.read(module, node).unwrap_or((TypeTag::ANY, false));
+                    let (ty, is_immutable) = self.metadata.types.read(module, node).unwrap_or((TbaaTag::ANY, false));
                     (tags.ty, is_constant) = (ty, is_constant | is_immutable);
                 }
                 MetadataKind::AliasScope => tags.scopes = self.metadata.scopes.read(module, node),
@@ -277,7 +286,7 @@ impl<'m> Alias<'m> {
 
     /// Whether nothing may change a location, or make it inaccessible, while the function runs.
     pub fn is_fixed(&self, f: &Function<'m>, location: &Location) -> bool {
-        let Some(object) = self.root(location.pointer.root).origin.object() else { return false };
+        let Some(object) = self.root(location.pointer.root).underlying.object() else { return false };
         // A `const restrict` pointer promises that nothing writes. Only a reference also promises that the memory stays.
         let is_reference = || f.header().parameters[object.index()].attrs.dereferenceable > 0;
         self.is_read_only(f, object) && (f.op(object) == Op::Global || is_reference())

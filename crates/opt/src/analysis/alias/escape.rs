@@ -6,18 +6,20 @@
 use memopt_cfg::{Dominators, Graph, Loops};
 use memopt_ir::{Captures, Flags, FnFlags, Function, Memory, Op, Ordering, Value, ValueAttrs, ValueFlags};
 
-use super::objects::{ALONE, Birth, Origins, UNSEEN};
-use super::origin::{ARGUMENT, AT_RETURN, INTEGER, LATEST, LOCAL, NEVER, NO_OBJECT, Origin, SEVERAL, Time, UNKNOWN};
+use super::objects::{ALONE, Definition, ObjectFacts, UNSEEN};
+use super::underlying::{
+    ARGUMENT, AT_RETURN, INTEGER, LATEST, LOCAL, NEVER, NO_OBJECT, SEVERAL, Time, UNKNOWN, UnderlyingObject,
+};
 use crate::facts::effects;
 use crate::facts::{Known, ParameterSet, Program};
 
-struct Sweep<'a, 'm> {
+struct EscapeSweep<'a, 'm> {
     program: &'a Program<'m>,
     f: &'a Function<'m>,
-    origins: &'a mut Origins,
+    objects: &'a mut ObjectFacts,
 }
 
-impl Origins {
+impl ObjectFacts {
     /// The `inferred` parameters count as `noalias`.
     pub fn analyze<'m>(
         &mut self,
@@ -29,13 +31,13 @@ impl Origins {
     ) {
         self.facts.clear();
         self.facts.resize(f.value_count(), ALONE);
-        self.births.clear();
-        self.births.resize(f.value_count(), Birth { origin: Origin::NOTHING, ..UNSEEN });
+        self.definitions.clear();
+        self.definitions.resize(f.value_count(), Definition { underlying: UnderlyingObject::NOTHING, ..UNSEEN });
         self.block_times.clear();
         self.block_times.resize(f.block_count(), LATEST);
         self.repeated_declarations.clear();
         (self.first_release, self.returns_twice, self.may_publish_quietly) = (NEVER, false, false);
-        Sweep { program, f, origins: self }.run(dominators, loops, inferred);
+        EscapeSweep { program, f, objects: self }.run(dominators, loops, inferred);
     }
 
     fn find(&mut self, mut object: u32) -> u32 {
@@ -51,91 +53,97 @@ impl Origins {
     }
 }
 
-impl Sweep<'_, '_> {
+impl EscapeSweep<'_, '_> {
     fn run(&mut self, dominators: &Dominators, loops: &Loops, inferred: ParameterSet) {
         let f = self.f;
         for (argument, parameter) in f.arguments().zip(&f.header().parameters) {
             let is_local = parameter.attrs.flags.any(ValueFlags::NOALIAS | ValueFlags::BYVAL)
                 || inferred.contains(argument.index());
-            let origin = if is_local { self.local(argument) } else { Origin::of_object(argument, ARGUMENT) };
-            self.origins.births[argument.index()].origin = origin;
+            let underlying =
+                if is_local { self.local(argument) } else { UnderlyingObject::of_object(argument, ARGUMENT) };
+            self.objects.definitions[argument.index()].underlying = underlying;
             if is_local && !parameter.attrs.flags.any(ValueFlags::BYVAL | ValueFlags::DEAD_ON_RETURN) {
-                self.origins.escapes.push((argument, AT_RETURN));
+                self.objects.escapes.push((argument, AT_RETURN));
             }
         }
         let (mut time, mut joined) = (0, Vec::new());
         for &block in dominators.rpo() {
-            self.origins.block_times[block.index()] = time + 1;
+            self.objects.block_times[block.index()] = time + 1;
             let earliest = || dominators.rpo()[loops.earliest_reachable(block) as usize];
-            let cycle_start = loops.in_cycle(block).then(|| self.origins.block_times[earliest().index()]);
+            let cycle_start = loops.in_cycle(block).then(|| self.objects.block_times[earliest().index()]);
             for inst in f.insts(block) {
                 time += 1;
-                let origin = self.plain_origin(inst).unwrap_or_else(|| {
+                let underlying = self.plain_underlying(inst).unwrap_or_else(|| {
                     let is_pointer = f.types().is_pointer(f.ty(inst));
                     if is_pointer && cycle_start.is_some() && f.op(inst) == Op::Phi {
-                        self.origins.unsettled.push(inst);
+                        self.objects.unsettled.push(inst);
                     }
-                    let origin = if is_pointer { self.first_origin(inst, &mut joined) } else { Origin::NOTHING };
+                    let underlying =
+                        if is_pointer { self.first_underlying(inst, &mut joined) } else { UnderlyingObject::NOTHING };
                     self.note_escapes(inst, cycle_start.unwrap_or(time), cycle_start.is_some());
-                    origin
+                    underlying
                 });
-                self.origins.births[inst.index()] = Birth { origin, time };
+                self.objects.definitions[inst.index()] = Definition { underlying, time };
             }
         }
-        self.origins.unsettled.reverse();
-        while let Some(inst) = self.origins.unsettled.pop() {
-            let old = self.origins.births[inst.index()].origin;
+        self.objects.unsettled.reverse();
+        while let Some(inst) = self.objects.unsettled.pop() {
+            let old = self.objects.definitions[inst.index()].underlying;
             let new = self.add_inputs(old, inst, &mut joined);
             if new != old {
-                self.origins.births[inst.index()].origin = new;
-                self.origins.unsettled.extend(f.users(inst).filter(|&user| f.types().is_pointer(f.ty(user))));
+                self.objects.definitions[inst.index()].underlying = new;
+                self.objects.unsettled.extend(f.users(inst).filter(|&user| f.types().is_pointer(f.ty(user))));
             }
         }
         for object in joined {
-            self.origins.facts[object as usize].class = self.origins.find(object);
+            self.objects.facts[object as usize].class = self.objects.find(object);
         }
         self.settle_escapes();
     }
 
     /// The origin of one of the many instructions that let nothing escape and join no objects. The others go on to
-    /// [`first_origin`](Self::first_origin) and [`note_escapes`](Self::note_escapes).
+    /// [`first_underlying`](Self::first_underlying) and [`note_escapes`](Self::note_escapes).
     #[inline(always)]
-    fn plain_origin(&self, inst: Value) -> Option<Origin> {
+    fn plain_underlying(&self, inst: Value) -> Option<UnderlyingObject> {
         let (f, op, is_pointer) = (self.f, self.f.op(inst), self.f.types().is_pointer(self.f.ty(inst)));
         if op == Op::Gep && is_pointer {
-            return Some(self.origins.so_far(f, f.operand(inst, 0)));
+            return Some(self.objects.so_far(f, f.operand(inst, 0)));
         }
         // The hardware behind a volatile access sees its address.
         let is_quiet_load = op == Op::Load && !f.flags(inst).has(Flags::VOLATILE);
         let is_numeric = op <= Op::SiToFp
             || matches!(op, Op::ICmp | Op::FCmp | Op::PtrToAddr | Op::Br)
             || matches!(op, Op::Phi | Op::Select) && !is_pointer;
-        (is_quiet_load | is_numeric).then_some(if is_pointer { Origin::of_kind(UNKNOWN) } else { Origin::NOTHING })
+        (is_quiet_load | is_numeric).then_some(if is_pointer {
+            UnderlyingObject::of_kind(UNKNOWN)
+        } else {
+            UnderlyingObject::NOTHING
+        })
     }
 
-    fn local(&mut self, object: Value) -> Origin {
-        self.origins.locals.push(object);
-        Origin::of_object(object, LOCAL)
+    fn local(&mut self, object: Value) -> UnderlyingObject {
+        self.objects.locals.push(object);
+        UnderlyingObject::of_object(object, LOCAL)
     }
 
-    fn first_origin(&mut self, inst: Value, joined: &mut Vec<u32>) -> Origin {
+    fn first_underlying(&mut self, inst: Value, joined: &mut Vec<u32>) -> UnderlyingObject {
         let f = self.f;
         let own = match f.op(inst) {
             Op::Alloca => {
                 // `llvm.stackrestore` ends the life of such an object without naming it.
                 if f.block_of(inst) != f.entry() || f.operands(inst).iter().any(|&count| f.op(count) != Op::Int) {
-                    self.origins.escapes.push((inst, 0));
+                    self.objects.escapes.push((inst, 0));
                 }
                 return self.local(inst);
             }
             Op::BitCast | Op::AddrSpaceCast | Op::Freeze if f.types().is_pointer(f.ty(f.operand(inst, 0))) => {
-                Origin::NOTHING
+                UnderlyingObject::NOTHING
             }
-            Op::Phi | Op::Select => Origin::NOTHING,
-            op if op.is_call() && self.returns_argument(inst) => Origin::NOTHING,
+            Op::Phi | Op::Select => UnderlyingObject::NOTHING,
+            op if op.is_call() && self.returns_argument(inst) => UnderlyingObject::NOTHING,
             op if op.is_call() && self.program.returns_fresh_object(f, inst) => self.local(inst),
-            Op::IntToPtr => Origin::of_kind(UNKNOWN | INTEGER),
-            _ => Origin::of_kind(UNKNOWN),
+            Op::IntToPtr => UnderlyingObject::of_kind(UNKNOWN | INTEGER),
+            _ => UnderlyingObject::of_kind(UNKNOWN),
         };
         self.add_inputs(own, inst, joined)
     }
@@ -145,8 +153,8 @@ impl Sweep<'_, '_> {
             || self.f.argument_attrs(call).iter().any(|attrs| attrs.flags.has(ValueFlags::RETURNED))
     }
 
-    /// `origin` together with those of the pointers that the instruction may pass on.
-    fn add_inputs(&mut self, mut origin: Origin, inst: Value, joined: &mut Vec<u32>) -> Origin {
+    /// `underlying` together with those of the pointers that the instruction may pass on.
+    fn add_inputs(&mut self, mut underlying: UnderlyingObject, inst: Value, joined: &mut Vec<u32>) -> UnderlyingObject {
         let (f, op) = (self.f, self.f.op(inst));
         let inputs = match op {
             Op::Gep | Op::BitCast | Op::AddrSpaceCast | Op::Freeze => &f.operands(inst)[..1],
@@ -163,24 +171,24 @@ impl Sweep<'_, '_> {
                 _ => !op.is_call() || is_only_returned(&self.program.argument_attrs(f, inst, index)),
             };
             if is_passed_on {
-                origin = self.join(origin, self.origins.so_far(f, input), joined);
+                underlying = self.join(underlying, self.objects.so_far(f, input), joined);
             }
         }
-        origin
+        underlying
     }
 
-    fn join(&mut self, a: Origin, b: Origin, joined: &mut Vec<u32>) -> Origin {
+    fn join(&mut self, a: UnderlyingObject, b: UnderlyingObject, joined: &mut Vec<u32>) -> UnderlyingObject {
         let kinds = a.kinds | b.kinds;
         if a.object == NO_OBJECT || b.object == NO_OBJECT || a.object == b.object {
-            return Origin { object: a.object.min(b.object), kinds };
+            return UnderlyingObject { object: a.object.min(b.object), kinds };
         }
-        let (kept, absorbed) = (self.origins.find(a.object), self.origins.find(b.object));
+        let (kept, absorbed) = (self.objects.find(a.object), self.objects.find(b.object));
         if kept != absorbed {
-            self.origins.facts[kept as usize].class = kept;
-            self.origins.facts[absorbed as usize].class = kept;
+            self.objects.facts[kept as usize].class = kept;
+            self.objects.facts[absorbed as usize].class = kept;
             joined.push(absorbed);
         }
-        Origin { object: a.object, kinds: kinds | SEVERAL }
+        UnderlyingObject { object: a.object, kinds: kinds | SEVERAL }
     }
 
     #[inline]
@@ -197,29 +205,29 @@ impl Sweep<'_, '_> {
             _ => operands,
         };
         escaping.iter().for_each(|&operand| self.escape(operand, time));
-        self.origins.may_publish_quietly |= matches!(f.ordering(inst), Ordering::Unordered | Ordering::Monotonic);
+        self.objects.may_publish_quietly |= matches!(f.ordering(inst), Ordering::Unordered | Ordering::Monotonic);
         if f.op(inst) == Op::Fence || f.ordering(inst) == Ordering::Synchronizing {
-            self.origins.first_release = self.origins.first_release.min(time);
+            self.objects.first_release = self.objects.first_release.min(time);
         }
     }
 
     fn note_call(&mut self, call: Value, time: Time, is_repeated: bool) {
         let f = self.f;
         match self.program.known(f, call) {
-            Known::DeclareScope if is_repeated => return self.origins.repeated_declarations.push(call),
+            Known::DeclareScope if is_repeated => return self.objects.repeated_declarations.push(call),
             Known::DeclareScope | Known::Assume | Known::LifetimeStart | Known::LifetimeEnd => return,
-            Known::RestoreStack => self.origins.first_release = self.origins.first_release.min(time),
+            Known::RestoreStack => self.objects.first_release = self.objects.first_release.min(time),
             _ => {}
         }
         let attrs = self.program.call_attrs(f, call);
-        self.origins.returns_twice |= attrs.flags.has(FnFlags::RETURNS_TWICE);
+        self.objects.returns_twice |= attrs.flags.has(FnFlags::RETURNS_TWICE);
         // `nosync` allows relaxed atomics.
-        self.origins.may_publish_quietly |= attrs.flags.has(FnFlags::NOSYNC)
+        self.objects.may_publish_quietly |= attrs.flags.has(FnFlags::NOSYNC)
             && attrs.memory.any(Memory::WRITES)
             && !self.program.is_library_call(f, call);
         let may_free = attrs.memory.any(Memory::WRITES) && !attrs.flags.has(FnFlags::NOFREE | FnFlags::NOSYNC);
         if may_free || effects::may_remap(&attrs, self.program.is_library_call(f, call)) {
-            self.origins.first_release = self.origins.first_release.min(time);
+            self.objects.first_release = self.objects.first_release.min(time);
         }
         if self.program.returns_fresh_object(f, call) && self.program.may_keep_result(f, call) {
             self.escape(call, time);
@@ -237,10 +245,10 @@ impl Sweep<'_, '_> {
                 && !promised.flags.has(ValueFlags::BYVAL)
                 && (!is_tracked || promised.captures.has(Captures::PROVENANCE))
             {
-                self.origins.escapes.push((argument, time));
+                self.objects.escapes.push((argument, time));
             }
             if may_free && !promised.flags.any(ValueFlags::NOFREE | ValueFlags::BYVAL) {
-                self.origins.releases.push((argument, time));
+                self.objects.releases.push((argument, time));
             }
         }
         operands[arguments.len()..operands.len() - 1].iter().for_each(|&operand| self.escape(operand, time));
@@ -255,44 +263,45 @@ impl Sweep<'_, '_> {
     #[inline]
     fn escape(&mut self, value: Value, time: Time) {
         if self.may_be_local(value) {
-            self.origins.escapes.push((value, time));
+            self.objects.escapes.push((value, time));
         }
     }
 
     fn settle_escapes(&mut self) {
-        let origins = &mut *self.origins;
+        let objects = &mut *self.objects;
         // A second return from `setjmp` comes along an edge that the graph does not show.
-        if origins.returns_twice {
-            origins.escapes.extend(origins.locals.iter().map(|&local| (local, 0)));
-            origins.first_release = 0;
+        if objects.returns_twice {
+            objects.escapes.extend(objects.locals.iter().map(|&local| (local, 0)));
+            objects.first_release = 0;
         }
-        while let Some((pointer, time)) = origins.releases.pop() {
-            let origin = origins.births[pointer.index()].origin;
-            if origin.kinds & SEVERAL != 0 {
-                origins.escapes.push((pointer, time));
-            } else if let Some(facts) = origins.facts.get_mut(origin.object as usize) {
+        while let Some((pointer, time)) = objects.releases.pop() {
+            let underlying = objects.definitions[pointer.index()].underlying;
+            if underlying.kinds & SEVERAL != 0 {
+                objects.escapes.push((pointer, time));
+            } else if let Some(facts) = objects.facts.get_mut(underlying.object as usize) {
                 facts.release = facts.release.min(time);
             }
         }
-        while let Some((pointer, time)) = origins.escapes.pop() {
-            let origin = origins.births[pointer.index()].origin;
-            let Some(class) = origins.class(origin).filter(|_| origin.kinds & LOCAL != 0) else { continue };
-            let earliest = if origin.kinds & SEVERAL != 0 {
-                &mut origins.facts[class as usize].class_escape
+        while let Some((pointer, time)) = objects.escapes.pop() {
+            let underlying = objects.definitions[pointer.index()].underlying;
+            let Some(class) = objects.class(underlying).filter(|_| underlying.kinds & LOCAL != 0) else { continue };
+            let earliest = if underlying.kinds & SEVERAL != 0 {
+                &mut objects.facts[class as usize].class_escape
             } else {
-                &mut origins.facts[origin.object as usize].escape
+                &mut objects.facts[underlying.object as usize].escape
             };
             *earliest = time.min(*earliest);
         }
-        let class =
-            |origins: &Origins, local: Value| origins.class(Origin::of_object(local, LOCAL)).unwrap_or(0) as usize;
-        for &local in &origins.locals {
-            let together = origins.facts[class(origins, local)].class_escape;
-            origins.facts[local.index()].escape = origins.facts[local.index()].escape.min(together);
+        let class = |objects: &ObjectFacts, local: Value| {
+            objects.class(UnderlyingObject::of_object(local, LOCAL)).unwrap_or(0) as usize
+        };
+        for &local in &objects.locals {
+            let together = objects.facts[class(objects, local)].class_escape;
+            objects.facts[local.index()].escape = objects.facts[local.index()].escape.min(together);
         }
-        while let Some(local) = origins.locals.pop() {
-            let (class, own) = (class(origins, local), origins.facts[local.index()].escape);
-            origins.facts[class].class_escape = origins.facts[class].class_escape.min(own);
+        while let Some(local) = objects.locals.pop() {
+            let (class, own) = (class(objects, local), objects.facts[local.index()].escape);
+            objects.facts[class].class_escape = objects.facts[class].class_escape.min(own);
         }
     }
 }

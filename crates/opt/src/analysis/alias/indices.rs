@@ -216,7 +216,9 @@ impl Alias<'_> {
             _ => {
                 let rest = std::iter::successors(Some(inst), |&inst| f.next(inst)).take(MOST_DERIVED);
                 !f.comes_before(inst, access)
-                    || rest.take_while(|&inst| !effects::may_stop(self.program, f, inst)).any(|inst| inst == access)
+                    || rest
+                        .take_while(|&inst| !effects::may_not_transfer_execution(self.program, f, inst))
+                        .any(|inst| inst == access)
             }
         };
         let is_accessed = |gep: Value| {

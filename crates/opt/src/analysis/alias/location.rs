@@ -1,22 +1,22 @@
 //! Pieces of memory, and whether two at one base can overlap.
 
-use super::origin::Time;
 use super::pointer::{Pointer, Root, RootId, Spread, gcd};
 use super::scopes::ScopeList;
+use super::underlying::Time;
 use crate::facts::Extent;
-use crate::facts::tbaa::TypeTag;
+use crate::facts::tbaa::TbaaTag;
 
 /// The alias metadata of an access.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub(crate) struct Tags {
-    pub ty: TypeTag,
+pub(crate) struct AliasTags {
+    pub ty: TbaaTag,
     pub scopes: ScopeList,
     pub noalias: ScopeList,
 }
 
-impl Default for Tags {
+impl Default for AliasTags {
     fn default() -> Self {
-        Self { ty: TypeTag::ANY, scopes: ScopeList::default(), noalias: ScopeList::default() }
+        Self { ty: TbaaTag::ANY, scopes: ScopeList::default(), noalias: ScopeList::default() }
     }
 }
 
@@ -24,7 +24,7 @@ impl Default for Tags {
 pub(crate) struct Location {
     pub pointer: Pointer,
     pub extent: Extent,
-    pub tags: Tags,
+    pub tags: AliasTags,
     /// When the pointer was made. It cannot point into an object that escapes later.
     pub time: Time,
     /// Whether nothing changes it while the function runs.
@@ -40,7 +40,7 @@ impl Location {
 
     /// The same bytes, whatever type they are accessed at.
     pub fn untyped(mut self) -> Self {
-        self.tags.ty = TypeTag::ANY;
+        self.tags.ty = TbaaTag::ANY;
         self
     }
 

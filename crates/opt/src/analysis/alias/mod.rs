@@ -9,10 +9,10 @@ mod escape;
 mod indices;
 mod location;
 mod objects;
-mod origin;
 mod pointer;
 mod scopes;
 mod tag_index;
+mod underlying;
 mod uniform;
 
 use memopt_cfg::{Block, Dominators, Loops};
@@ -22,13 +22,13 @@ use smallvec::SmallVec;
 
 pub(crate) use self::buckets::{Buckets, Key};
 pub(crate) use self::effects::{Barrier, Part};
-pub(crate) use self::location::{Location, Tags};
-use self::objects::Origins;
-pub(crate) use self::origin::{AT_RETURN, LATEST, NEVER, Origin, Time};
+pub(crate) use self::location::{AliasTags, Location};
+use self::objects::ObjectFacts;
 pub(crate) use self::pointer::{Pointer, Root, RootId, Term};
 use self::pointer::{Pointers, Scene};
 use self::scopes::ScopeLists;
-use crate::facts::tbaa::{TypeTag, TypeTags};
+pub(crate) use self::underlying::{AT_RETURN, LATEST, NEVER, Time, UnderlyingObject};
+use crate::facts::tbaa::{TbaaTag, TbaaTags};
 use crate::facts::{Callees, Extent, Program};
 
 /// `errno` is an `int`, which no target makes wider than this.
@@ -65,17 +65,17 @@ pub(crate) enum HiddenState {
 
 /// The module's alias metadata, as far as this thread has read it.
 struct AliasMetadata {
-    types: TypeTags,
+    types: TbaaTags,
     scopes: ScopeLists,
-    errno: TypeTag,
+    errno: TbaaTag,
 }
 
 impl AliasMetadata {
     fn new(program: &Program<'_>) -> Self {
-        let (module, mut types) = (program.module, TypeTags::new(program.type_fields.clone()));
+        let (module, mut types) = (program.module, TbaaTags::new(program.type_fields.clone()));
         let errno = match &module.named_metadata("llvm.errno.tbaa")[..] {
-            [only] => only.node().and_then(|node| types.read(module, node).ok()).map_or(TypeTag::ANY, |tag| tag.0),
-            _ => TypeTag::ANY,
+            [only] => only.node().and_then(|node| types.read(module, node).ok()).map_or(TbaaTag::ANY, |tag| tag.0),
+            _ => TbaaTag::ANY,
         };
         Self { types, scopes: ScopeLists::default(), errno }
     }
@@ -86,7 +86,7 @@ pub(crate) struct Alias<'m> {
     program: &'m Program<'m>,
     pub callees: Callees,
     metadata: AliasMetadata,
-    origins: Origins,
+    objects: ObjectFacts,
     pointers: Pointers,
     parts: Vec<Part>,
     part_ranges: Vec<(u32, u32)>,
@@ -96,9 +96,9 @@ pub(crate) struct Alias<'m> {
 
 impl<'m> Alias<'m> {
     pub fn new(program: &'m Program<'m>) -> Self {
-        let (origins, pointers, parts, part_ranges, repeated_scopes) = Default::default();
+        let (objects, pointers, parts, part_ranges, repeated_scopes) = Default::default();
         let metadata = AliasMetadata::new(program);
-        Self { program, callees: Callees::default(), metadata, origins, pointers, parts, part_ranges, repeated_scopes }
+        Self { program, callees: Callees::default(), metadata, objects, pointers, parts, part_ranges, repeated_scopes }
     }
 
     /// Refuses a function whose type tags are cyclic.
@@ -110,13 +110,13 @@ impl<'m> Alias<'m> {
 
     /// Forgets everything, and analyzes the function as it is now.
     pub fn analyze(&mut self, f: &Function<'m>, dominators: &Dominators, loops: &Loops) {
-        self.origins.analyze(self.program, f, dominators, loops, self.callees.noalias);
+        self.objects.analyze(self.program, f, dominators, loops, self.callees.noalias);
         self.pointers.reset(f.value_count());
         self.parts.clear();
         self.part_ranges.clear();
         self.part_ranges.resize(f.value_count(), (0, 0));
-        crate::tables::recycle(&mut self.repeated_scopes, self.origins.repeated_declarations.len());
-        for &declaration in &self.origins.repeated_declarations {
+        crate::tables::recycle(&mut self.repeated_scopes, self.objects.repeated_declarations.len());
+        for &declaration in &self.objects.repeated_declarations {
             let Some(list) = f.as_metadata(f.operand(declaration, 0)) else { continue };
             let list = self.metadata.scopes.read(f.module(), list);
             for scope in self.metadata.scopes.members(list) {
@@ -155,7 +155,7 @@ impl<'m> Alias<'m> {
 
     /// Lets a value made since the analysis have the facts of an equal one.
     pub fn inherit(&mut self, f: &Function<'m>, new: Value, old: Value) {
-        self.origins.inherit(f, new, old);
+        self.objects.inherit(f, new, old);
     }
 
     /// Whether some answer depends on the instruction's flags, so that a `Location` at hand is true only while they stay.
@@ -167,13 +167,13 @@ impl<'m> Alias<'m> {
     /// Whether the function has a call that may return twice.
     #[inline]
     pub fn returns_twice(&self) -> bool {
-        self.origins.returns_twice
+        self.objects.returns_twice
     }
 
     /// Whether the function may hand an object to another thread by a relaxed write, which relies on an earlier release.
     #[inline]
     pub fn may_publish_quietly(&self) -> bool {
-        self.origins.may_publish_quietly
+        self.objects.may_publish_quietly
     }
 
     /// Whether some scope holds for only one trip round a cycle.
@@ -188,7 +188,7 @@ impl<'m> Alias<'m> {
 
     #[inline(always)]
     pub fn pointer(&mut self, f: &Function<'m>, dominators: &Dominators, value: Value) -> Pointer {
-        self.pointers.of(Scene { f, dominators, origins: &self.origins }, value)
+        self.pointers.of(Scene { f, dominators, objects: &self.objects }, value)
     }
 
     /// The memory at an address.
@@ -199,16 +199,16 @@ impl<'m> Alias<'m> {
         dominators: &Dominators,
         address: Value,
         extent: Extent,
-        tags: Tags,
+        tags: AliasTags,
     ) -> Location {
         let pointer = self.pointer(f, dominators, address);
         self.location_at(f, pointer, extent, tags)
     }
 
     #[inline(always)]
-    pub fn location_at(&self, f: &Function<'m>, pointer: Pointer, extent: Extent, tags: Tags) -> Location {
+    pub fn location_at(&self, f: &Function<'m>, pointer: Pointer, extent: Extent, tags: AliasTags) -> Location {
         let root = self.root(pointer.root);
-        let is_constant = root.origin.object().is_some_and(|object| self.is_read_only(f, object));
+        let is_constant = root.underlying.object().is_some_and(|object| self.is_read_only(f, object));
         Location { pointer, extent, tags, time: root.time, is_constant }
     }
 
@@ -239,7 +239,7 @@ impl<'m> Alias<'m> {
     /// A location that covers this one for every value of its indices, and so has its base's anchor.
     pub fn without_indices(&self, location: &Location) -> Location {
         let root = self.root(location.pointer.root);
-        location.spread_over(root.bottom, root.spread.bounds)
+        location.spread_over(root.base_root, root.spread.bounds)
     }
 
     /// The terms of a root, innermost first.
@@ -262,14 +262,14 @@ impl<'m> Alias<'m> {
         if self.root(pointer.root).step.is_some() {
             for mut term in self.terms(pointer.root) {
                 term.index = rename(term.index)?;
-                renamed = self.pointers.add_term(Scene { f, dominators, origins: &self.origins }, renamed, term);
+                renamed = self.pointers.add_term(Scene { f, dominators, objects: &self.objects }, renamed, term);
             }
         }
         Some(self.advance(renamed, pointer.offset))
     }
 
     /// Whether accesses with these `!tbaa` nodes, in any two functions, may touch the same memory.
-    pub fn tags_may_alias(&mut self, a: Option<Metadata>, b: Option<Metadata>) -> bool {
+    pub fn tbaa_may_alias(&mut self, a: Option<Metadata>, b: Option<Metadata>) -> bool {
         let (module, types) = (self.program.module, &mut self.metadata.types);
         let [a, b] = [a, b].map(|node| node.and_then(|node| types.read(module, node).ok()).map(|tag| tag.0));
         a.zip(b).is_none_or(|(a, b)| types.may_alias(a, b))
@@ -279,35 +279,35 @@ impl<'m> Alias<'m> {
     #[inline]
     pub fn newest_object(&self, f: &Function<'m>, loops: &Loops, root: RootId) -> Option<Value> {
         let root = self.root(root);
-        root.origin
+        root.underlying
             .identified_object()
             .filter(|&object| root.base == Some(object) || !loops.in_cycle(f.block_of(object)))
     }
 
     /// When an object of this origin may first be reached by code that was not handed it.
-    pub fn escape(&self, origin: Origin) -> Time {
-        if origin.kinds & !origin::SEVERAL == origin::LOCAL { self.origins.escape(origin) } else { 0 }
+    pub fn escape(&self, underlying: UnderlyingObject) -> Time {
+        if underlying.kinds & !underlying::SEVERAL == underlying::LOCAL { self.objects.escape(underlying) } else { 0 }
     }
 
     /// Whether code that was not handed the object may reach it once the instruction has run.
-    pub fn escapes_by(&self, f: &Function<'m>, origin: Origin, inst: Value) -> bool {
-        self.escape(origin) <= self.origins.time(f, inst)
+    pub fn escapes_by(&self, f: &Function<'m>, underlying: UnderlyingObject, inst: Value) -> bool {
+        self.escape(underlying) <= self.objects.time(f, inst)
     }
 
     /// Whether an object may have been freed, unmapped or protected by the end of the block.
-    pub fn may_be_freed(&self, f: &Function<'m>, origin: Origin, block: Block) -> bool {
-        self.origins.release(f, origin) <= self.origins.time_after(f, block)
+    pub fn may_be_freed(&self, f: &Function<'m>, underlying: UnderlyingObject, block: Block) -> bool {
+        self.objects.release(f, underlying) <= self.objects.time_after(f, block)
     }
 
     /// Whether the function may have synchronized with another thread, or changed a mapping, by the end of the block.
     pub fn may_have_synchronized(&self, f: &Function<'m>, block: Block) -> bool {
-        self.origins.first_release <= self.origins.time_after(f, block)
+        self.objects.first_release <= self.objects.time_after(f, block)
     }
 
     /// A part of the state that decides which addresses can be accessed, as a location that a query can name.
     pub fn hidden_state(state: HiddenState) -> Location {
         let pointer = Pointer { root: RootId::INACCESSIBLE, offset: state as i64 };
-        Location { pointer, extent: Extent::Exactly(1), tags: Tags::default(), time: 0, is_constant: false }
+        Location { pointer, extent: Extent::Exactly(1), tags: AliasTags::default(), time: 0, is_constant: false }
     }
 
     /// What the instruction may do to the query's location, among the effects of `interest`.
@@ -336,19 +336,21 @@ impl<'m> Alias<'m> {
     pub fn touches(&self, f: &Function<'m>, dominators: &Dominators, inst: Value, part: &Part, query: &Query) -> bool {
         let (a, b) = (&part.location, &query.location);
         let (a_root, b_root) = (self.root(a.pointer.root), self.root(b.pointer.root));
-        if a_root.bottom == b_root.bottom {
+        if a_root.base_root == b_root.base_root {
             return location::may_overlap(a, a_root, b, b_root)
                 && self.touches_nearby(f, dominators, inst, part, query);
         }
         // `Buckets::unordered_keys` relies on `a.time` for all but fences and delayed accesses.
         let time = match (part.barrier, query.is_delayed) {
             (Barrier::OrderOnly, false) => return false,
-            (Barrier::Fence, false) if b_root.origin.object().is_some_and(|own| f.op(own).is_instruction()) => a.time,
+            (Barrier::Fence, false) if b_root.underlying.object().is_some_and(|own| f.op(own).is_instruction()) => {
+                a.time
+            }
             (Barrier::None, _) | (Barrier::Failure | Barrier::Call, false) => a.time,
             (Barrier::Failure, true) => LATEST,
             (Barrier::Fence, _) | (Barrier::Call | Barrier::OrderOnly, true) => AT_RETURN,
         };
-        self.origins.may_coincide((a_root.origin, time), (b_root.origin, b.time))
+        self.objects.may_coincide((a_root.underlying, time), (b_root.underlying, b.time))
             && (self.metadata.types.may_alias(a.tags.ty, b.tags.ty) || self.are_from_one_pointer(a_root, b_root))
             && self.touches_elsewhere(f, dominators, inst, part, query)
     }
@@ -356,7 +358,7 @@ impl<'m> Alias<'m> {
     /// Whether two roots are visibly computed from one pointer. Code that puns types that way is common.
     #[inline]
     fn are_from_one_pointer(&self, a: &Root, b: &Root) -> bool {
-        a.underlying == b.underlying || self.origins.share_object(a.origin, b.origin)
+        a.source_root == b.source_root || self.objects.share_object(a.underlying, b.underlying)
     }
 
     /// The rarer reasons why two locations at one base are apart. Type tags are not among them.
@@ -404,13 +406,13 @@ impl<'m> Alias<'m> {
             (RootId::ALLOCATOR, other) | (other, RootId::ALLOCATOR) if !query.is_delayed => self.root(other),
             _ => return false,
         };
-        let global = other.origin.object().and_then(|object| f.as_global(object));
+        let global = other.underlying.object().and_then(|object| f.as_global(object));
         other.base.is_some() && global.is_none_or(|id| f.module().global(id).linkage == Linkage::Local)
     }
 
     #[inline]
     fn is_too_small(&self, f: &Function<'m>, root: &Root, access: &Location) -> bool {
-        let object_size = || self.program.object_size(f, root.origin.identified_object()?);
+        let object_size = || self.program.object_size(f, root.underlying.identified_object()?);
         access.size().is_some_and(|size| size > 1 && object_size().is_some_and(|object| object < size))
     }
 
@@ -420,7 +422,7 @@ impl<'m> Alias<'m> {
         f: &Function<'m>,
         dominators: &Dominators,
         inst: Value,
-        tags: &Tags,
+        tags: &AliasTags,
         query: &Query,
     ) -> bool {
         let holds = |scope: Metadata| {
@@ -432,7 +434,7 @@ impl<'m> Alias<'m> {
                 })
             })
         };
-        let excludes = |a: &Tags, b: &Tags| {
+        let excludes = |a: &AliasTags, b: &AliasTags| {
             !a.scopes.is_empty() && !b.noalias.is_empty() && self.metadata.scopes.excludes(a.scopes, b.noalias, holds)
         };
         excludes(tags, &query.location.tags) || excludes(&query.location.tags, tags)

@@ -5,17 +5,18 @@
 use memopt_cfg::Block;
 use memopt_ir::{Function, GlobalFlags, GlobalKind, Op, Value};
 
-use super::origin::{
-    ANYTHING, ARGUMENT, GLOBAL, INTEGER, LATEST, LOCAL, NEVER, NO_OBJECT, Origin, SEVERAL, Time, UNKNOWN,
+use super::underlying::{
+    ANYTHING, ARGUMENT, GLOBAL, INTEGER, LATEST, LOCAL, NEVER, NO_OBJECT, SEVERAL, Time, UNKNOWN, UnderlyingObject,
 };
 
 #[derive(Clone, Copy)]
-pub(super) struct Birth {
-    pub origin: Origin,
+pub(super) struct Definition {
+    pub underlying: UnderlyingObject,
     pub time: Time,
 }
 
-pub(super) const UNSEEN: Birth = Birth { origin: Origin::of_kind(ANYTHING | UNKNOWN), time: LATEST };
+pub(super) const UNSEEN: Definition =
+    Definition { underlying: UnderlyingObject::of_kind(ANYTHING | UNKNOWN), time: LATEST };
 
 /// What becomes of an object.
 #[derive(Clone, Copy)]
@@ -32,9 +33,9 @@ pub(super) struct Facts {
 pub(super) const ALONE: Facts = Facts { class: NO_OBJECT, escape: NEVER, class_escape: NEVER, release: NEVER };
 
 #[derive(Default)]
-pub(super) struct Origins {
+pub(super) struct ObjectFacts {
     /// Both by value.
-    pub births: Vec<Birth>,
+    pub definitions: Vec<Definition>,
     pub facts: Vec<Facts>,
     /// What a sweep has yet to settle. They are empty between sweeps, and keep their room.
     pub locals: Vec<Value>,
@@ -50,29 +51,29 @@ pub(super) struct Origins {
     pub repeated_declarations: Vec<Value>,
 }
 
-impl Origins {
+impl ObjectFacts {
     #[inline]
     fn facts(&self, index: u32) -> &Facts {
         self.facts.get(index as usize).unwrap_or(&ALONE)
     }
 
     #[inline]
-    fn birth(&self, value: Value) -> &Birth {
-        self.births.get(value.index()).unwrap_or(&UNSEEN)
+    fn definition(&self, value: Value) -> &Definition {
+        self.definitions.get(value.index()).unwrap_or(&UNSEEN)
     }
 
     #[inline]
-    pub fn of(&self, f: &Function<'_>, pointer: Value) -> Origin {
-        let origin = self.so_far(f, pointer);
-        if origin.kinds == 0 { UNSEEN.origin } else { origin }
+    pub fn of(&self, f: &Function<'_>, pointer: Value) -> UnderlyingObject {
+        let underlying = self.so_far(f, pointer);
+        if underlying.kinds == 0 { UNSEEN.underlying } else { underlying }
     }
 
     #[inline(always)]
-    pub fn so_far(&self, f: &Function<'_>, pointer: Value) -> Origin {
-        if f.op(pointer).is_constant() { Self::of_constant(f, pointer) } else { self.birth(pointer).origin }
+    pub fn so_far(&self, f: &Function<'_>, pointer: Value) -> UnderlyingObject {
+        if f.op(pointer).is_constant() { Self::of_constant(f, pointer) } else { self.definition(pointer).underlying }
     }
 
-    fn of_constant(f: &Function<'_>, pointer: Value) -> Origin {
+    fn of_constant(f: &Function<'_>, pointer: Value) -> UnderlyingObject {
         let global = f.as_global_offset(pointer).map(|(global, _)| global);
         // A declaration with no size, such as a linker's `__start_` symbol, marks a place in other objects.
         let names_others = |id| {
@@ -81,15 +82,15 @@ impl Origins {
             global.kind == GlobalKind::Alias || global.kind == GlobalKind::Variable && is_mark
         };
         match global.filter(|&global| !f.as_global(global).is_some_and(names_others)) {
-            Some(global) => Origin::of_object(global, GLOBAL),
-            None => Origin::of_kind(UNKNOWN | INTEGER),
+            Some(global) => UnderlyingObject::of_object(global, GLOBAL),
+            None => UnderlyingObject::of_kind(UNKNOWN | INTEGER),
         }
     }
 
     /// When an instruction runs. Constants and arguments are there from the start.
     #[inline]
     pub fn time(&self, f: &Function<'_>, value: Value) -> Time {
-        if f.op(value) <= Op::Argument { 0 } else { self.birth(value).time }
+        if f.op(value) <= Op::Argument { 0 } else { self.definition(value).time }
     }
 
     /// A time no earlier than the end of the block.
@@ -99,49 +100,49 @@ impl Origins {
 
     /// Gives a new value the facts of the one that it replaces.
     pub fn inherit(&mut self, f: &Function<'_>, new: Value, old: Value) {
-        if f.op(new).is_instruction() && self.birth(new).time == LATEST {
-            self.births.resize(self.births.len().max(new.index() + 1), UNSEEN);
-            self.births[new.index()] = *self.birth(old);
+        if f.op(new).is_instruction() && self.definition(new).time == LATEST {
+            self.definitions.resize(self.definitions.len().max(new.index() + 1), UNSEEN);
+            self.definitions[new.index()] = *self.definition(old);
         }
     }
 
     /// The class of the objects that a pointer may point into, if it may point into any.
     #[inline]
-    pub fn class(&self, origin: Origin) -> Option<u32> {
-        let class = self.facts(origin.object).class;
-        (origin.object != NO_OBJECT).then_some(if class == NO_OBJECT { origin.object } else { class })
+    pub fn class(&self, underlying: UnderlyingObject) -> Option<u32> {
+        let class = self.facts(underlying.object).class;
+        (underlying.object != NO_OBJECT).then_some(if class == NO_OBJECT { underlying.object } else { class })
     }
 
     /// The earliest time at which a local object of this origin may have escaped.
     #[inline]
-    pub fn escape(&self, origin: Origin) -> Time {
-        match self.class(origin) {
-            _ if origin.kinds & LOCAL == 0 => NEVER,
-            Some(class) if origin.kinds & SEVERAL != 0 => self.facts(class).class_escape,
-            _ => self.facts(origin.object).escape,
+    pub fn escape(&self, underlying: UnderlyingObject) -> Time {
+        match self.class(underlying) {
+            _ if underlying.kinds & LOCAL == 0 => NEVER,
+            Some(class) if underlying.kinds & SEVERAL != 0 => self.facts(class).class_escape,
+            _ => self.facts(underlying.object).escape,
         }
     }
 
     /// The earliest time at which the object may be freed.
-    pub fn release(&self, f: &Function<'_>, origin: Origin) -> Time {
+    pub fn release(&self, f: &Function<'_>, underlying: UnderlyingObject) -> Time {
         // `noalias` does not stop others from protecting the memory.
-        if origin.kinds != LOCAL || origin.object().is_some_and(|object| f.op(object) == Op::Argument) {
+        if underlying.kinds != LOCAL || underlying.object().is_some_and(|object| f.op(object) == Op::Argument) {
             return self.first_release;
         }
-        self.facts(origin.object).release.min(self.escape(origin).max(self.first_release))
+        self.facts(underlying.object).release.min(self.escape(underlying).max(self.first_release))
     }
 
     /// Whether two pointers, computed at these times, may point into one object.
     #[inline(always)]
-    pub fn may_coincide(&self, (a, a_time): (Origin, Time), (b, b_time): (Origin, Time)) -> bool {
-        let is_loose = |origin: Origin| origin.kinds & (ARGUMENT | UNKNOWN) != 0;
-        let is_outside = |origin: Origin| origin.kinds & (GLOBAL | ARGUMENT | UNKNOWN) != 0;
+    pub fn may_coincide(&self, (a, a_time): (UnderlyingObject, Time), (b, b_time): (UnderlyingObject, Time)) -> bool {
+        let is_loose = |underlying: UnderlyingObject| underlying.kinds & (ARGUMENT | UNKNOWN) != 0;
+        let is_outside = |underlying: UnderlyingObject| underlying.kinds & (GLOBAL | ARGUMENT | UNKNOWN) != 0;
         is_loose(a) && is_outside(b) || is_loose(b) && is_outside(a) || self.may_share_object((a, a_time), (b, b_time))
     }
 
     #[inline(never)]
-    fn may_share_object(&self, (a, a_time): (Origin, Time), (b, b_time): (Origin, Time)) -> bool {
-        let reaches = |pointer: Origin, time: Time, object: Origin| {
+    fn may_share_object(&self, (a, a_time): (UnderlyingObject, Time), (b, b_time): (UnderlyingObject, Time)) -> bool {
+        let reaches = |pointer: UnderlyingObject, time: Time, object: UnderlyingObject| {
             pointer.kinds & UNKNOWN != 0 && self.escape(object) <= pointer.latest_escape_seen(time)
         };
         (a.kinds | b.kinds) & ANYTHING != 0 || self.share_object(a, b) || reaches(a, a_time, b) || reaches(b, b_time, a)
@@ -149,7 +150,7 @@ impl Origins {
 
     /// Whether some one object is among those that each pointer is visibly based on.
     #[inline]
-    pub fn share_object(&self, a: Origin, b: Origin) -> bool {
+    pub fn share_object(&self, a: UnderlyingObject, b: UnderlyingObject) -> bool {
         a.object == b.object && a.object != NO_OBJECT
             || (a.kinds | b.kinds) & SEVERAL != 0 && self.class(a) == self.class(b)
     }

@@ -7,8 +7,8 @@ use memopt_ir::{Flags, Function, Op, Type, Value};
 use rustc_hash::FxHashMap;
 use smallvec::{SmallVec, smallvec};
 
-use super::objects::Origins;
-use super::origin::{ARGUMENT, Origin, Time, UNKNOWN};
+use super::objects::ObjectFacts;
+use super::underlying::{ARGUMENT, Time, UNKNOWN, UnderlyingObject};
 use super::uniform::UniformPhis;
 use crate::analysis::linear::{self, SMALL};
 use crate::analysis::range;
@@ -71,16 +71,16 @@ impl Spread {
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct Root {
     /// The root that has no terms.
-    pub bottom: RootId,
-    /// The `bottom` of the one pointer that the base is computed from through phis and selects, or else its own.
-    pub underlying: RootId,
+    pub base_root: RootId,
+    /// The `base_root` of the one pointer that the base is computed from through phis and selects, or else its own.
+    pub source_root: RootId,
     /// None for the memory that no pointer names.
     pub base: Option<Value>,
     /// The root without its last term, and that term.
     pub step: Option<(RootId, Term)>,
     /// The last block that computes the base or an index. Above it, these values may be of an earlier iteration.
     pub anchor: Block,
-    pub origin: Origin,
+    pub underlying: UnderlyingObject,
     pub time: Time,
     pub index_bits: u32,
     pub spread: Spread,
@@ -130,7 +130,7 @@ pub(super) struct Pointers {
 pub(super) struct Scene<'a, 'm> {
     pub f: &'a Function<'m>,
     pub dominators: &'a Dominators,
-    pub origins: &'a Origins,
+    pub objects: &'a ObjectFacts,
 }
 
 const UNSET: Pointer = Pointer { root: RootId::UNSET, offset: 0 };
@@ -148,33 +148,33 @@ impl Pointers {
         self.trusted.resize(value_count, false);
         self.uniform.reset(value_count);
         for kinds in [UNKNOWN, 0, ARGUMENT, UNKNOWN] {
-            self.add_bottom(None, Block::new(0), Origin::of_kind(kinds), 0, 64);
+            self.add_base_root(None, Block::new(0), UnderlyingObject::of_kind(kinds), 0, 64);
         }
     }
 
-    fn add_bottom(
+    fn add_base_root(
         &mut self,
         base: Option<Value>,
         anchor: Block,
-        origin: Origin,
+        underlying: UnderlyingObject,
         time: Time,
         index_bits: u32,
     ) -> RootId {
-        let bottom = RootId(self.roots.len() as u32);
+        let base_root = RootId(self.roots.len() as u32);
         let (spread, last_spread) = (Spread::ZERO, Spread::ZERO);
         self.roots.push(Root {
-            bottom,
-            underlying: bottom,
+            base_root,
+            source_root: base_root,
             base,
             step: None,
             anchor,
-            origin,
+            underlying,
             time,
             index_bits,
             spread,
             last_spread,
         });
-        bottom
+        base_root
     }
 
     #[inline]
@@ -272,10 +272,10 @@ impl Pointers {
     }
 
     fn opaque(&mut self, scene: Scene<'_, '_>, base: Value) -> Pointer {
-        let Scene { f, origins, .. } = scene;
+        let Scene { f, objects, .. } = scene;
         let index_bits = f.types().layout().index_bits(f.types().address_space(f.ty(base)).unwrap_or(0));
         let root =
-            self.add_bottom(Some(base), f.block_of(base), origins.of(f, base), origins.time(f, base), index_bits);
+            self.add_base_root(Some(base), f.block_of(base), objects.of(f, base), objects.time(f, base), index_bits);
         if matches!(f.op(base), Op::Phi | Op::Select)
             && let Some(source) = sole_source(f, base)
         {
@@ -283,7 +283,7 @@ impl Pointers {
             if self.by_value[source.index()].root == RootId::UNSET {
                 self.by_value[source.index()] = self.opaque(scene, source);
             }
-            self.roots[root.index()].underlying = self.root(self.by_value[source.index()].root).underlying;
+            self.roots[root.index()].source_root = self.root(self.by_value[source.index()].root).source_root;
         }
         Pointer { root, offset: 0 }
     }
@@ -395,7 +395,7 @@ impl Pointers {
     }
 }
 
-/// The one loaded or returned pointer that a phi or select walks from. Objects have an [`Origin`] to say so.
+/// The one loaded or returned pointer that a phi or select walks from. Objects have an [`UnderlyingObject`] to say so.
 fn sole_source(f: &Function<'_>, merge: Value) -> Option<Value> {
     let mut web: SmallVec<[Value; MOST_WALKED]> = smallvec![merge];
     let (mut source, mut next) = (None, 0);

@@ -6,10 +6,10 @@ use std::ops::Range;
 
 use rustc_hash::FxHashMap;
 
-use crate::facts::tbaa::{TypeTag, TypeTags};
+use crate::facts::tbaa::{TbaaTag, TbaaTags};
 
 /// By tag, ascending positions in the list.
-type Positions = FxHashMap<TypeTag, Vec<u32>>;
+type Positions = FxHashMap<TbaaTag, Vec<u32>>;
 
 pub(super) struct TagIndex {
     /// The entries that have just this tag.
@@ -17,11 +17,11 @@ pub(super) struct TagIndex {
     /// Those that have this tag or a descendant of it.
     below: Positions,
     /// The roots of the entries' tags. Tags with different roots may alias.
-    roots: Vec<TypeTag>,
+    roots: Vec<TbaaTag>,
 }
 
 impl TagIndex {
-    pub fn new(types: &TypeTags, tags: impl Iterator<Item = TypeTag>) -> Self {
+    pub fn new(types: &TbaaTags, tags: impl Iterator<Item = TbaaTag>) -> Self {
         let (mut exact, mut below) = (Positions::default(), Positions::default());
         for (tag, position) in tags.zip(0..) {
             exact.entry(tag).or_default().push(position);
@@ -31,8 +31,8 @@ impl TagIndex {
         Self { exact, below, roots }
     }
 
-    /// The positions in `range` of the entries that [may alias](TypeTags::may_alias) `tag`, in order.
-    pub fn aliasing(&self, types: &TypeTags, tag: TypeTag, range: Range<usize>) -> Vec<u32> {
+    /// The positions in `range` of the entries that [may alias](TbaaTags::may_alias) `tag`, in order.
+    pub fn aliasing(&self, types: &TbaaTags, tag: TbaaTag, range: Range<usize>) -> Vec<u32> {
         let descendants = self.below.get(&tag);
         let ancestors = types.ancestors(tag).skip(1).filter_map(|ancestor| self.exact.get(&ancestor));
         let foreign = self.roots.iter().filter(|&&root| root != types.root(tag)).map(|root| &self.below[root]);
@@ -60,10 +60,10 @@ mod tests {
             !4 = !{!"pair", !2, i64 0, !3, i64 4}  !5 = !{!"other root"}  !6 = !{!"word", !5, i64 0}
             !10 = !{!1, !1, i64 0}  !11 = !{!2, !2, i64 0}  !12 = !{!3, !3, i64 0}
             !13 = !{!4, !2, i64 0}  !14 = !{!4, !3, i64 4}  !15 = !{!6, !6, i64 0}"#;
-        let (module, mut types) = (Module::parse(source).unwrap(), TypeTags::new(TypeFields::default()));
+        let (module, mut types) = (Module::parse(source).unwrap(), TbaaTags::new(TypeFields::default()));
         let nodes = module.named_metadata("tags");
         let read = nodes.iter().filter_map(MetadataOperand::node).map(|node| types.read(&module, node).unwrap().0);
-        let tags: Vec<TypeTag> = read.chain([TypeTag::ANY]).collect();
+        let tags: Vec<TbaaTag> = read.chain([TbaaTag::ANY]).collect();
         let index = TagIndex::new(&types, tags.iter().copied());
         assert_eq!(index.aliasing(&types, tags[3], 0..tags.len()), [0, 1, 3, 5, 7]);
         for (&tag, range) in tags.iter().flat_map(|tag| [(tag, 0..tags.len()), (tag, 2..5)]) {

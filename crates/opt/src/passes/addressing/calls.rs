@@ -39,5 +39,5 @@ fn clobbers_registers(body: &Body<'_>, inst: Value) -> bool {
     if !body.op(inst).is_call() || body.call(inst).is_assembly {
         return false;
     }
-    !body.call(inst).is_intrinsic || matches!(body.known(inst), Known::Copy | Known::Move | Known::Fill)
+    !body.call(inst).is_intrinsic || matches!(body.known(inst), Known::Memcpy | Known::Memmove | Known::Memset)
 }

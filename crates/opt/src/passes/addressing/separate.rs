@@ -14,7 +14,7 @@ use super::web::is_choice;
 use crate::analysis::pressure::is_folded;
 use crate::body::Body;
 use crate::rewrite::address::{extend, index_by, offset_by};
-use crate::rewrite::dead::Leftovers;
+use crate::rewrite::dead::DeadWorklist;
 use crate::tables::recycle;
 
 /// A pointer with no constant part: a value, or one of the roots that add a term to another.
@@ -71,15 +71,15 @@ pub(crate) fn run(body: &mut Body<'_>) {
         }
     }
     candidates.retain(|&(gep, root, _)| separator.is_worthwhile(body, gep, root));
-    let mut leftovers = Leftovers::default();
+    let mut worklist = DeadWorklist::default();
     for (gep, root, offset) in candidates {
         if body.permit("constant offsets separated", gep) {
             let base = separator.compute(body, root, gep);
             let address = offset_by(body, Position::Before(gep), base, offset);
-            leftovers.replace(body, gep, address);
+            worklist.replace(body, gep, address);
         }
     }
-    leftovers.sweep(body);
+    worklist.sweep(body);
 }
 
 impl Separator {

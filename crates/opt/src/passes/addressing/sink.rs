@@ -16,7 +16,7 @@ use super::form::{Form, Parts};
 use super::modes::{Indexing, Modes};
 use super::web::{Copier, Web, is_choice, is_computed, options};
 use crate::body::Body;
-use crate::rewrite::dead::Leftovers;
+use crate::rewrite::dead::DeadWorklist;
 
 /// The register in which the sources differ.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -37,7 +37,7 @@ struct Sinker {
     calls: OnceCell<Calls>,
     copier: Copier,
     block_starts: FxHashMap<Block, Value>,
-    leftovers: Leftovers,
+    worklist: DeadWorklist,
 }
 
 pub(crate) fn run(body: &mut Body<'_>) {
@@ -47,8 +47,8 @@ pub(crate) fn run(body: &mut Body<'_>) {
     if starts.is_empty() {
         return;
     }
-    let (calls, copier, block_starts, leftovers) = Default::default();
-    let mut sinker = Sinker { modes: Modes::of(body.program.target), calls, copier, block_starts, leftovers };
+    let (calls, copier, block_starts, worklist) = Default::default();
+    let mut sinker = Sinker { modes: Modes::of(body.program.target), calls, copier, block_starts, worklist };
     let mut web = Web::default();
     for start in starts {
         if !web.gather(body, start) {
@@ -61,7 +61,7 @@ pub(crate) fn run(body: &mut Body<'_>) {
             sinker.rewrite(body, &mut web, &plan);
         }
     }
-    sinker.leftovers.sweep(body);
+    sinker.worklist.sweep(body);
 }
 
 impl Sinker {
@@ -142,7 +142,7 @@ impl Sinker {
             let before = if body.op(choice) == Op::Phi { self.after_phis(body, choice) } else { choice };
             let ty = body.ty(choice);
             let address = parts.build(body, Position::Before(before), ty);
-            self.leftovers.replace(body, choice, address);
+            self.worklist.replace(body, choice, address);
         }
     }
 

@@ -5,9 +5,9 @@
 use memopt_ir::{GlobalFlags, MemoryIntrinsic, Op, Type, Value};
 use rustc_hash::FxHashMap;
 
-use super::pieces::{self, Piece};
+use super::pieces::{self, CopyPiece};
 use super::source::{Source, is_undefined};
-use super::{Search, insert_bulk, length};
+use super::{Search, insert_mem_intrinsic, length};
 use crate::analysis::alias::Location;
 use crate::body::Body;
 use crate::facts::Known;
@@ -21,7 +21,7 @@ enum Plan {
     Remove(&'static str),
     Fill(Value),
     Read(Source),
-    Split(Vec<Piece>),
+    Split(Vec<CopyPiece>),
 }
 
 struct Planner<'a> {
@@ -53,11 +53,11 @@ pub(super) fn simplify(body: &mut Body<'_>, copies: &[Value], search: &mut Searc
         let (to, size, align) = (body.operand(copy, 0), body.operand(copy, 2), body.argument_attrs(copy)[0].align);
         match plan {
             Plan::Remove(_) => {}
-            Plan::Fill(byte) => insert_bulk(body, copy, MemoryIntrinsic::Set, [to, *byte, size], [align, 0]),
+            Plan::Fill(byte) => insert_mem_intrinsic(body, copy, MemoryIntrinsic::Set, [to, *byte, size], [align, 0]),
             Plan::Read(source) => source.copy_to(body, copy, to, size, align),
             Plan::Split(pieces) => pieces.iter().for_each(|piece| piece.write(body, copy)),
         }
-        planner.search.leftovers.erase(body, copy);
+        planner.search.worklist.erase(body, copy);
     }
 }
 
@@ -69,7 +69,7 @@ impl Planner<'_> {
             let must_stay = !is_empty && retyping::may_change_type(body, &[copy]);
             return (!must_stay).then_some(Plan::Remove("copies that change nothing"));
         }
-        let is_needless_move = body.known(copy) == Known::Move && !source.may_overlap;
+        let is_needless_move = body.known(copy) == Known::Memmove && !source.may_overlap;
         self.by_last_writer(body, copy, source.location).or(is_needless_move.then_some(Plan::Read(source)))
     }
 
@@ -82,14 +82,15 @@ impl Planner<'_> {
             return Some(Plan::Remove("copies of undefined bytes"));
         }
         let writer = body.inst_of(clobber?)?;
-        let is_bulk = calls::is_rewritable_bulk(body.program, body, writer);
-        let written = (is_bulk || body.op(writer) == Op::Store).then(|| body.location(writer))?;
-        let is_same = is_bulk && read.pointer == written.pointer && body.operand(writer, 2) == body.operand(copy, 2);
-        let Some(offset) = read.offset_in(&written).or(is_same.then_some(0)).filter(|_| is_bulk) else {
+        let is_mem_intrinsic = calls::is_rewritable_mem_intrinsic(body.program, body, writer);
+        let written = (is_mem_intrinsic || body.op(writer) == Op::Store).then(|| body.location(writer))?;
+        let is_same =
+            is_mem_intrinsic && read.pointer == written.pointer && body.operand(writer, 2) == body.operand(copy, 2);
+        let Some(offset) = read.offset_in(&written).or(is_same.then_some(0)).filter(|_| is_mem_intrinsic) else {
             return pieces::split(body, copy, read, self.search).map(Plan::Split);
         };
         let earlier = match self.plans.get(&writer) {
-            _ if body.known(writer) == Known::Fill => return Some(Plan::Fill(body.operand(writer, 1))),
+            _ if body.known(writer) == Known::Memset => return Some(Plan::Fill(body.operand(writer, 1))),
             Some(&Plan::Fill(byte)) => return Some(Plan::Fill(byte)),
             Some(&Plan::Read(source)) => Some(source),
             _ => None,

@@ -12,7 +12,7 @@ use crate::analysis::alias::{Part, Query};
 use crate::body::Body;
 use crate::facts::Known;
 use crate::facts::effects;
-use crate::legality::slot::{Role, Slot};
+use crate::legality::slot::{Slot, UseKind};
 use crate::legality::visibility::{self, Visibility};
 use crate::legality::{merge, operands, retyping};
 use crate::rewrite::address;
@@ -91,7 +91,7 @@ impl Plan {
         }
         uses.into_iter().for_each(|used| body.set_operand(used.user, used.index, home));
         slot.accesses().for_each(|touch| relocate::weaken(body, touch, self.align));
-        search.leftovers.erase(body, self.copy);
+        search.worklist.erase(body, self.copy);
     }
 }
 
@@ -101,7 +101,7 @@ fn is_built_once_for(body: &Body<'_>, slot: &Slot, point: Value, allocation: Val
         let block = body.block_of(inst);
         (!body.loops().in_irreducible_cycle(block)).then(|| body.loops().innermost(block))
     };
-    let mut starts = slot.touches.iter().filter(|touch| touch.role == Role::Start).map(|touch| touch.inst);
+    let mut starts = slot.touches.iter().filter(|touch| touch.role == UseKind::Start).map(|touch| touch.inst);
     cycle(point).is_some_and(|own| {
         cycle(allocation) == Some(own)
             && (own.is_none() || starts.any(|start| cycle(start) == Some(own) && body.is_available(start, point)))
@@ -112,7 +112,7 @@ fn is_built_once_for(body: &Body<'_>, slot: &Slot, point: Value, allocation: Val
 fn crossed_code(body: &mut Body<'_>, point: Value, allocation: Value, search: &mut Search) -> Option<FxHashSet<Value>> {
     if operands::must_keep_operands(body, allocation)
         || effects::may_unwind(body.program, body, allocation)
-            && !body.certainty().reaches(body, body.block_of(point), allocation)
+            && !body.must_execute().reaches(body, body.block_of(point), allocation)
     {
         return None;
     }
@@ -129,7 +129,8 @@ fn crossed_code(body: &mut Body<'_>, point: Value, allocation: Value, search: &m
                 let query = Query::new(part.location, body.block_of(point));
                 body.mod_ref(inst, &query, ModRef::BOTH) != ModRef::NONE
             };
-            (!parts.iter().any(is_seen) && !effects::may_stop(body.program, body, inst)).then_some(())?;
+            (!parts.iter().any(is_seen) && !effects::may_not_transfer_execution(body.program, body, inst))
+                .then_some(())?;
             (!is_seen_on_failure(body, inst, allocation)).then_some(())?;
         }
         let successors = body.successors(body.block_of(inst));
@@ -156,9 +157,9 @@ fn is_seen_on_failure(body: &mut Body<'_>, inst: Value, allocation: Value) -> bo
 /// Whether the copy is sure to run whenever the allocation succeeds.
 fn follows_surely(body: &Body<'_>, allocation: Value, copy: Value) -> bool {
     let mut rest = std::iter::successors(body.next(allocation), |&inst| body.next(inst));
-    match rest.find(|&inst| inst == copy || effects::may_stop(body.program, body, inst)) {
+    match rest.find(|&inst| inst == copy || effects::may_not_transfer_execution(body.program, body, inst)) {
         Some(inst) => inst == copy,
-        None => on_success(body, allocation).is_some_and(|block| body.certainty().reaches(body, block, copy)),
+        None => on_success(body, allocation).is_some_and(|block| body.must_execute().reaches(body, block, copy)),
     }
 }
 

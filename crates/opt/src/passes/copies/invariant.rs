@@ -14,8 +14,8 @@ use crate::facts::Known;
 use crate::legality::merge;
 use crate::rewrite::lift::Lift;
 
-pub(super) fn hoist(body: &mut Body<'_>, bulk: &[Value], search: &mut Search) {
-    let plans: Vec<_> = bulk.iter().filter_map(|&inst| Some((inst, plan(body, inst, search)?))).collect();
+pub(super) fn hoist(body: &mut Body<'_>, intrinsics: &[Value], search: &mut Search) {
+    let plans: Vec<_> = intrinsics.iter().filter_map(|&inst| Some((inst, plan(body, inst, search)?))).collect();
     let mut preheaders = FxHashMap::default();
     for (inst, (header, above, operands)) in &plans {
         if body.permit("copies and fills hoisted", *inst) {
@@ -37,7 +37,7 @@ pub(super) fn hoist(body: &mut Body<'_>, bulk: &[Value], search: &mut Search) {
 /// The header of the loop to leave, the one block that enters it, and how to get the operands there.
 fn plan(body: &mut Body<'_>, inst: Value, search: &mut Search) -> Option<(Block, Block, Lift)> {
     // A move that overlaps its source shifts it further every time.
-    (body.known(inst) != Known::Move).then_some(())?;
+    (body.known(inst) != Known::Memmove).then_some(())?;
     let block = body.block_of(inst);
     let inner = body.loops().innermost(block).filter(|_| !body.loops().in_irreducible_cycle(block))?;
     let header = body.loops().header(inner);
@@ -46,8 +46,8 @@ fn plan(body: &mut Body<'_>, inst: Value, search: &mut Search) -> Option<(Block,
     let (latches, entries): (Vec<Block>, Vec<Block>) =
         body.predecessors(header).iter().partition(|&&from| body.loops().contains(inner, from));
     let &[above] = &entries[..] else { return None };
-    let runs_every_trip = latches.iter().all(|&latch| body.dominators().dominates(block, latch));
-    (runs_every_trip && body.can_split_edge(above, header) && !body.op(body.terminator(above)).is_call())
+    let runs_every_iteration = latches.iter().all(|&latch| body.dominators().dominates(block, latch));
+    (runs_every_iteration && body.can_split_edge(above, header) && !body.op(body.terminator(above)).is_call())
         .then_some(())?;
     let operands = Lift::plan(body, body.operands(inst).iter().copied(), body.terminator(above))?;
     let parts: Vec<Part> = body.parts(inst).into();
@@ -63,7 +63,7 @@ fn plan(body: &mut Body<'_>, inst: Value, search: &mut Search) -> Option<(Block,
             return None;
         }
     }
-    if !body.certainty().reaches(body, header, inst) {
+    if !body.must_execute().reaches(body, header, inst) {
         body.journal.refuse(inst, Kept::MayAddStore);
         return None;
     }

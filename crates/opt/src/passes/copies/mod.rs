@@ -20,60 +20,63 @@ use crate::body::Body;
 use crate::facts::Known;
 use crate::legality::slot::Slot;
 use crate::legality::{calls, visibility};
-use crate::rewrite::dead::Leftovers;
+use crate::rewrite::dead::DeadWorklist;
 
 /// Takes the copies that are left. Each is a step of its own, since it may give an access another object.
 type Phase = fn(&mut Body<'_>, &[Value], &mut Search);
 
 pub(crate) fn run(body: &mut Body<'_>) {
-    let (mut bulk, mut filled_blocks, mut returns_twice) = (Vec::new(), Vec::new(), false);
+    let (mut intrinsics, mut memset_blocks, mut returns_twice) = (Vec::new(), Vec::new(), false);
     let mut is_delicate = body.header().attrs.flags.any(FnFlags::SANITIZED | FnFlags::PRESPLIT_COROUTINE);
     for &block in body.dominators().rpo() {
-        let mut fills = 0;
+        let mut memsets = 0;
         for inst in body.insts(block).filter(|&inst| body.op(inst) >= Op::Store) {
-            if calls::is_rewritable_bulk(body.program, body, inst) {
-                bulk.push(inst);
+            if calls::is_rewritable_mem_intrinsic(body.program, body, inst) {
+                intrinsics.push(inst);
             }
             returns_twice |= visibility::returns_twice(body, inst);
             is_delicate |= calls::starts_invariant(body, inst);
-            fills += usize::from(runs::repeated_byte(body, inst).is_some());
+            memsets += usize::from(runs::repeated_byte(body, inst).is_some());
         }
-        filled_blocks.extend((fills > 1).then_some(block));
+        memset_blocks.extend((memsets > 1).then_some(block));
     }
-    if !bulk.is_empty() {
+    if !intrinsics.is_empty() {
         let phases: [Phase; 4] = [slots::share, heap::build_in_place, snapshot::read_originals, forward::simplify];
         let mut search = Search::default();
         for phase in &phases[if is_delicate || returns_twice { 3 } else { 0 }..] {
-            let is_copy = |inst: &Value| matches!(body.known(*inst), Known::Copy | Known::Move);
-            let copies: Vec<Value> = bulk.iter().copied().filter(is_copy).collect();
+            let is_copy = |inst: &Value| matches!(body.known(*inst), Known::Memcpy | Known::Memmove);
+            let copies: Vec<Value> = intrinsics.iter().copied().filter(is_copy).collect();
             search.run(body, *phase, &copies);
         }
-        bulk.retain(|&inst| body.op(inst) != Op::Erased && !returns_twice);
-        search.run(body, invariant::hoist, &bulk);
+        intrinsics.retain(|&inst| body.op(inst) != Op::Erased && !returns_twice);
+        search.run(body, invariant::hoist, &intrinsics);
     }
-    body.step_with(runs::merge, &filled_blocks);
+    body.step_with(runs::merge, &memset_blocks);
 }
 
 /// What the phases share.
 #[derive(Default)]
 struct Search {
     slots: FxHashMap<Value, Option<Rc<Slot>>>,
-    leftovers: Leftovers,
+    worklist: DeadWorklist,
     /// How many more instructions may be visited. A phase gets half of what the budget has left.
     work: u64,
 }
 
 impl Search {
-    fn run(&mut self, body: &mut Body<'_>, phase: Phase, bulk: &[Value]) {
+    fn run(&mut self, body: &mut Body<'_>, phase: Phase, intrinsics: &[Value]) {
         let edits = body.edit_count();
         let work = body.budget.left() / 2;
         self.work = work;
-        body.step_with(|body, (phase, bulk, search)| phase(body, bulk, search), (phase, bulk, &mut *self));
+        body.step_with(
+            |body, (phase, intrinsics, search)| phase(body, intrinsics, search),
+            (phase, intrinsics, &mut *self),
+        );
         body.budget.charge(work - self.work);
         if self.work == 0 {
             body.budget.give_up();
         }
-        self.leftovers.sweep(body);
+        self.worklist.sweep(body);
         if body.edit_count() != edits {
             self.slots.clear();
         }
@@ -103,8 +106,8 @@ fn underlying(body: &Body<'_>, mut address: Value) -> Value {
 }
 
 /// The number of bytes that a copy or a fill writes, if it is constant.
-fn length(body: &Body<'_>, bulk: Value) -> Option<u64> {
-    body.as_unsigned(body.operand(bulk, 2))?.try_into().ok()
+fn length(body: &Body<'_>, call: Value) -> Option<u64> {
+    body.as_unsigned(body.operand(call, 2))?.try_into().ok()
 }
 
 /// The alignment of an address `offset` bytes from one that has `align`. Both are base-two logarithms.
@@ -113,7 +116,13 @@ fn align_after(align: u8, offset: u64) -> u8 {
 }
 
 /// Adds a copy or a fill before `model`, at its line. It has no alias tags and no `tail` marker.
-fn insert_bulk(body: &mut Body<'_>, model: Value, kind: MemoryIntrinsic, operands: [Value; 3], aligns: [u8; 2]) {
+fn insert_mem_intrinsic(
+    body: &mut Body<'_>,
+    model: Value,
+    kind: MemoryIntrinsic,
+    operands: [Value; 3],
+    aligns: [u8; 2],
+) {
     let new = body.insert_memory_intrinsic(Position::Before(model), kind, operands, aligns);
     body.copy_metadata(new, model, |kind| kind == MetadataKind::Dbg);
 }

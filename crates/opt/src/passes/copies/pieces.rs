@@ -6,7 +6,7 @@
 use memopt_ir::{MemoryIntrinsic, Op, Position, Type, Value};
 
 use super::source::{Source, is_undefined};
-use super::{Search, align_after, insert_bulk, underlying};
+use super::{Search, align_after, insert_mem_intrinsic, underlying};
 use crate::analysis::alias::Location;
 use crate::body::Body;
 use crate::facts::Extent;
@@ -20,21 +20,21 @@ const STEP: u64 = 16;
 
 #[derive(Clone, Copy)]
 enum Contents {
-    Filled(Value),
+    Splat(Value),
     Stored(Value),
     Copied(Source),
 }
 
 /// Some bytes of the copy, counted from its start.
 #[derive(Clone, Copy)]
-pub(super) struct Piece {
+pub(super) struct CopyPiece {
     start: u64,
     size: u64,
     contents: Contents,
 }
 
 /// The pieces of what `copy` reads, without those that are undefined.
-pub(super) fn split(body: &mut Body<'_>, copy: Value, read: Location, search: &mut Search) -> Option<Vec<Piece>> {
+pub(super) fn split(body: &mut Body<'_>, copy: Value, read: Location, search: &mut Search) -> Option<Vec<CopyPiece>> {
     let size = read.size().filter(|&size| size < 1 << 30 && read.pointer.offset.unsigned_abs() < 1 << 30)?;
     // Repeating a store or a copy pays only if the first one then goes.
     let slot = search.slot(body, underlying(body, body.operand(copy, 1)));
@@ -51,14 +51,14 @@ pub(super) fn split(body: &mut Body<'_>, copy: Value, read: Location, search: &m
         }
         let writer = body.inst_of(clobber?)?;
         let is_store = body.op(writer) == Op::Store && effects::is_plain_access(body, writer);
-        (is_store || calls::is_rewritable_bulk(body.program, body, writer)).then_some(())?;
+        (is_store || calls::is_rewritable_mem_intrinsic(body.program, body, writer)).then_some(())?;
         let written = Some(body.location(writer)).filter(|written| written.pointer.root == read.pointer.root)?;
         let first = written.pointer.offset.checked_sub(read.pointer.offset)?;
         let last = first.checked_add_unsigned(written.size()?)?;
         let (from, to) = (first.max(start as i64) as u64, last.clamp(0, end as i64) as u64);
         (from < to && pieces.len() as u64 <= size / STEP).then_some(())?;
         let contents = match body.known(writer) {
-            Known::Fill => Contents::Filled(body.operand(writer, 1)),
+            Known::Memset => Contents::Splat(body.operand(writer, 1)),
             _ if !is_last_reader => return None,
             _ if is_store => (written.size() == Some(to - from)).then(|| Contents::Stored(body.operand(writer, 0)))?,
             _ => {
@@ -67,21 +67,23 @@ pub(super) fn split(body: &mut Body<'_>, copy: Value, read: Location, search: &m
                 Contents::Copied(Some(source).filter(|source| !source.may_overlap)?)
             }
         };
-        pieces.push(Piece { start: from, size: to - from, contents });
+        pieces.push(CopyPiece { start: from, size: to - from, contents });
         pending.extend([(start, from, writer), (to, end, writer)].into_iter().filter(|side| side.0 < side.1));
     }
     pieces.sort_by_key(|piece| piece.start);
     Some(pieces)
 }
 
-impl Piece {
+impl CopyPiece {
     /// Adds, before the copy, what writes this piece of its destination.
     pub fn write(&self, body: &mut Body<'_>, copy: Value) {
         let (here, align) = (Position::Before(copy), align_after(body.argument_attrs(copy)[0].align, self.start));
         let to = address::offset_by(body, here, body.operand(copy, 0), self.start as i64);
         let size = body.int(Type::I64, self.size.into());
         match self.contents {
-            Contents::Filled(byte) => insert_bulk(body, copy, MemoryIntrinsic::Set, [to, byte, size], [align, 0]),
+            Contents::Splat(byte) => {
+                insert_mem_intrinsic(body, copy, MemoryIntrinsic::Set, [to, byte, size], [align, 0])
+            }
             Contents::Copied(source) => source.copy_to(body, copy, to, size, align),
             Contents::Stored(value) => {
                 let store = body.insert(here, Op::Store, Type::VOID, &[value, to]);

@@ -6,26 +6,26 @@ use super::lifetimes;
 use crate::body::Body;
 use crate::facts::Target;
 use crate::legality::merge;
-use crate::legality::slot::{Role, Slot, Touch, program_order};
+use crate::legality::slot::{Slot, SlotUse, UseKind, program_order};
 
 /// Whether an access to the slot can do with a slot that has only this alignment.
-pub(super) fn accepts_alignment(body: &Body<'_>, slot: &Slot, touch: &Touch, align: u8) -> bool {
+pub(super) fn accepts_alignment(body: &Body<'_>, slot: &Slot, touch: &SlotUse, align: u8) -> bool {
     let is_tolerant = matches!(body.program.target, Target::X86_64 | Target::AArch64);
     match touch.role {
-        Role::Scalar => is_tolerant || body.align(touch.inst) <= align,
-        Role::Bulk => is_tolerant || body.argument_attrs(touch.inst)[touch.operand].align <= align,
+        UseKind::Scalar => is_tolerant || body.align(touch.inst) <= align,
+        UseKind::MemIntrinsic => is_tolerant || body.argument_attrs(touch.inst)[touch.operand].align <= align,
         // A callee may count on all that the slot has.
         _ => body.align(slot.alloca) <= align,
     }
 }
 
 /// Withdraws what an access promised of the slot, which now has only this alignment.
-pub(super) fn weaken(body: &mut Body<'_>, touch: &Touch, align: u8) {
+pub(super) fn weaken(body: &mut Body<'_>, touch: &SlotUse, align: u8) {
     let inst = touch.inst;
     merge::redirect(body, inst);
     match touch.role {
-        Role::Scalar if body.align(inst) > align => body.set_align(inst, align),
-        Role::Bulk if body.argument_attrs(inst)[touch.operand].align > align => {
+        UseKind::Scalar if body.align(inst) > align => body.set_align(inst, align),
+        UseKind::MemIntrinsic if body.argument_attrs(inst)[touch.operand].align > align => {
             body.set_intrinsic_align(inst, touch.operand, align);
         }
         _ => {}

@@ -5,14 +5,14 @@
 use memopt_cfg::Block;
 use memopt_ir::{FnFlags, MemoryIntrinsic, MetadataKind, ModRef, Op, Type, Value};
 
-use super::{insert_bulk, length};
-use crate::analysis::alias::{Location, Query, Tags};
+use super::{insert_mem_intrinsic, length};
+use crate::analysis::alias::{AliasTags, Location, Query};
 use crate::body::Body;
 use crate::facts::Extent;
 use crate::facts::Known;
 use crate::facts::effects::{self, accessed};
 use crate::legality::{calls, operands};
-use crate::rewrite::dead::Leftovers;
+use crate::rewrite::dead::DeadWorklist;
 
 /// The widest store that every 64-bit target has, and the width of the stores that a fill becomes.
 const WORD: u64 = 8;
@@ -22,9 +22,10 @@ const VECTOR: u64 = 16;
 #[inline]
 pub(super) fn repeated_byte(body: &Body<'_>, inst: Value) -> Option<u8> {
     if body.op(inst) != Op::Store {
-        let is_fill = body.known(inst) == Known::Fill && calls::is_rewritable_bulk(body.program, body, inst);
+        let is_memset =
+            body.known(inst) == Known::Memset && calls::is_rewritable_mem_intrinsic(body.program, body, inst);
         // An empty fill's pointer may be poison, so its alignment says nothing.
-        return is_fill
+        return is_memset
             .then(|| length(body, inst).filter(|&bytes| bytes > 0).and(body.as_unsigned(body.operand(inst, 1))))?
             .map(|byte| byte as u8);
     }
@@ -42,7 +43,7 @@ pub(super) fn repeated_byte(body: &Body<'_>, inst: Value) -> Option<u8> {
 }
 
 #[derive(Clone, Copy)]
-struct Piece {
+struct ByteStore {
     inst: Value,
     start: i64,
     end: i64,
@@ -53,11 +54,11 @@ struct Run {
     byte: u8,
     /// Covers them all.
     hull: Location,
-    pieces: Vec<Piece>,
+    pieces: Vec<ByteStore>,
 }
 
 impl Run {
-    fn add(&mut self, piece: Piece) {
+    fn add(&mut self, piece: ByteStore) {
         let (start, size) = (self.hull.pointer.offset, self.hull.extent.limit().unwrap_or(0));
         self.hull.pointer.offset = start.min(piece.start);
         let end = piece.end.max(start + size as i64);
@@ -68,7 +69,7 @@ impl Run {
     fn is_ended_by(&self, body: &mut Body<'_>, inst: Value) -> bool {
         let query = Query::delayed(self.hull, body.block_of(inst));
         body.op(inst).is_terminator()
-            || effects::may_stop(body.program, body, inst)
+            || effects::may_not_transfer_execution(body.program, body, inst)
             || body.mod_ref(inst, &query, ModRef::BOTH) != ModRef::NONE
     }
 }
@@ -81,19 +82,19 @@ pub(super) fn merge(body: &mut Body<'_>, blocks: &[Block]) {
     for &block in blocks {
         find_runs(body, block, &mut runs);
     }
-    let mut leftovers = Leftovers::default();
+    let mut worklist = DeadWorklist::default();
     for Run { byte, mut pieces, .. } in runs {
         pieces.sort_by_key(|piece| piece.start);
         let mut rest = &pieces[..];
         while let Some(first) = rest.first() {
             let mut end = first.end;
-            let joins = |piece: &&Piece| (piece.start <= end).then(|| end = end.max(piece.end)).is_some();
+            let joins = |piece: &&ByteStore| (piece.start <= end).then(|| end = end.max(piece.end)).is_some();
             let adjacent;
             (adjacent, rest) = rest.split_at(rest.iter().take_while(joins).count());
-            fill(body, adjacent, end.abs_diff(first.start), byte, &mut leftovers);
+            merge_into_memset(body, adjacent, end.abs_diff(first.start), byte, &mut worklist);
         }
     }
-    leftovers.sweep(body);
+    worklist.sweep(body);
 }
 
 fn find_runs(body: &mut Body<'_>, block: Block, runs: &mut Vec<Run>) {
@@ -101,9 +102,9 @@ fn find_runs(body: &mut Body<'_>, block: Block, runs: &mut Vec<Run>) {
     while let Some(inst) = next {
         next = body.next(inst);
         let found = repeated_byte(body, inst).and_then(|byte| {
-            let location = Location { tags: Tags::default(), ..body.location(inst) };
+            let location = Location { tags: AliasTags::default(), ..body.location(inst) };
             let (start, size) = (i32::try_from(location.pointer.offset).ok()?, i32::try_from(location.size()?).ok()?);
-            Some((byte, location, Piece { inst, start: start.into(), end: i64::from(start) + i64::from(size) }))
+            Some((byte, location, ByteStore { inst, start: start.into(), end: i64::from(start) + i64::from(size) }))
         });
         let closed = match (found, &mut open) {
             (Some((byte, at, piece)), Some(run)) if run.byte == byte && run.hull.pointer.root == at.pointer.root => {
@@ -117,12 +118,12 @@ fn find_runs(body: &mut Body<'_>, block: Block, runs: &mut Vec<Run>) {
     }
 }
 
-fn fill(body: &mut Body<'_>, pieces: &[Piece], size: u64, byte: u8, leftovers: &mut Leftovers) {
+fn merge_into_memset(body: &mut Body<'_>, pieces: &[ByteStore], size: u64, byte: u8, worklist: &mut DeadWorklist) {
     let cost = |size: u64| size / VECTOR + u64::from(size % VECTOR > WORD) + u64::from(!size.is_multiple_of(VECTOR));
-    let separate = |p: &Piece| if body.op(p.inst) == Op::Store { 1 } else { cost(p.end.abs_diff(p.start)) };
-    let are_fills = pieces.iter().all(|piece| body.op(piece.inst) != Op::Store);
+    let separate = |p: &ByteStore| if body.op(p.inst) == Op::Store { 1 } else { cost(p.end.abs_diff(p.start)) };
+    let are_memsets = pieces.iter().all(|piece| body.op(piece.inst) != Op::Store);
     // The code generator merges shorter runs itself, and stores keep their tags.
-    let pays = are_fills || size >= VECTOR && cost(size) < pieces.iter().map(separate).sum();
+    let pays = are_memsets || size >= VECTOR && cost(size) < pieces.iter().map(separate).sum();
     let first = pieces[0].inst;
     if pieces.len() < 2 || !pays || !body.permit("runs of stores turned into fills", first) {
         return;
@@ -134,6 +135,6 @@ fn fill(body: &mut Body<'_>, pieces: &[Piece], size: u64, byte: u8, leftovers: &
         _ => (body.operand(first, 0), body.argument_attrs(first)[0].align),
     };
     let operands = [to, body.int(Type::I8, byte.into()), body.int(Type::I64, size.into())];
-    insert_bulk(body, last, MemoryIntrinsic::Set, operands, [align, 0]);
-    pieces.iter().for_each(|piece| leftovers.erase(body, piece.inst));
+    insert_mem_intrinsic(body, last, MemoryIntrinsic::Set, operands, [align, 0]);
+    pieces.iter().for_each(|piece| worklist.erase(body, piece.inst));
 }

@@ -8,12 +8,12 @@ use memopt_ir::{Op, Position, Value};
 use rustc_hash::FxHashSet;
 
 use super::{Search, align_after, length, lifetimes, relocate, underlying};
-use crate::analysis::alias::{Pointer, Tags};
+use crate::analysis::alias::{AliasTags, Pointer};
 use crate::body::Body;
 use crate::facts::Extent;
 use crate::legality::retyping;
 use crate::legality::sharing::{Moves, Owner, Sharing};
-use crate::legality::slot::{Role, Slot, fixed_size};
+use crate::legality::slot::{Slot, UseKind, fixed_size};
 use crate::rewrite::address;
 use crate::rewrite::lift::Lift;
 
@@ -52,10 +52,10 @@ impl Mover<'_> {
         let (root, far_root) = (*body.alias().root(near.root), *body.alias().root(far_pointer.root));
         let alloca = root.base.filter(|&base| root.step.is_none() && fixed_size(body, base).is_some())?;
         let pointer = body.alias().advance(far_pointer, near.offset.wrapping_neg());
-        let is_apart = far_root.origin.object() != Some(alloca);
-        (is_apart && self.tried.insert((alloca, pointer))).then_some(())?;
+        let is_no_alias = far_root.underlying.object() != Some(alloca);
+        (is_no_alias && self.tried.insert((alloca, pointer))).then_some(())?;
         let slot = self.search.slot(body, alloca)?;
-        let home = body.location_at(pointer, Extent::Exactly(slot.extent), Tags::default());
+        let home = body.location_at(pointer, Extent::Exactly(slot.extent), AliasTags::default());
         let owner = Owner::of(body, &home);
         (owner.is_some() || near.offset == 0 && copied == slot.extent).then_some(())?;
         self.search.spend(slot.touches.len())?;
@@ -91,19 +91,19 @@ impl Mover<'_> {
         };
         for touch in slot.accesses() {
             match links.contains(&touch.inst) {
-                true => self.search.leftovers.erase(body, touch.inst),
+                true => self.search.worklist.erase(body, touch.inst),
                 false => relocate::weaken(body, touch, align),
             }
         }
         body.replace_and_erase(alloca, address);
-        self.forget_slots(alloca, far_root.origin.object());
+        self.forget_slots(alloca, far_root.underlying.object());
         Some(())
     }
 
     /// The copies between the slot and the same bytes of the home. None if they may not go.
     fn links(&mut self, body: &mut Body<'_>, slot: &Slot, home: Pointer) -> Option<FxHashSet<Value>> {
         let (mut links, mut copies_in, mut copies_out) = (FxHashSet::default(), false, false);
-        for touch in slot.touches.iter().filter(|touch| touch.role == Role::Bulk) {
+        for touch in slot.touches.iter().filter(|touch| touch.role == UseKind::MemIntrinsic) {
             let other = body.operand(touch.inst, 1 - touch.operand);
             let Some(offset) = touch.offset.filter(|_| body.types().is_pointer(body.ty(other))) else { continue };
             let is_link = self.moves.pointer(body, other) == Some(body.alias().advance(home, offset as i64));

@@ -9,7 +9,7 @@ use super::{Search, length, relocate};
 use crate::analysis::alias::{Location, Pointer};
 use crate::body::Body;
 use crate::facts::Extent;
-use crate::legality::slot::Touch;
+use crate::legality::slot::SlotUse;
 use crate::rewrite::address;
 use crate::rewrite::lift::Lift;
 
@@ -17,7 +17,7 @@ use crate::rewrite::lift::Lift;
 const BYTES_PER_MOVED_LOAD: u64 = 16;
 
 struct Read {
-    touch: Touch,
+    touch: SlotUse,
     pointer: Pointer,
     /// Set if the load moves.
     lift: Option<Lift>,
@@ -36,11 +36,11 @@ pub(super) fn read_originals(body: &mut Body<'_>, copies: &[Value], search: &mut
                 body.move_to(touch.inst, Position::Before(copy));
             }
             let address = address::materialize(body, Position::Before(touch.inst), pointer);
-            search.leftovers.suspect(body.operand(touch.inst, 0));
+            search.worklist.push(body.operand(touch.inst, 0));
             body.set_operand(touch.inst, 0, address);
             relocate::weaken(body, &touch, align);
         }
-        search.leftovers.erase(body, copy);
+        search.worklist.erase(body, copy);
     }
 }
 
@@ -49,7 +49,7 @@ fn plan(body: &mut Body<'_>, copy: Value, search: &mut Search) -> Option<Vec<Rea
     let mut accesses = slot.accesses();
     let size = length(body, copy).filter(|&size| size == slot.extent)?;
     (accesses.next()?.inst == copy).then_some(())?;
-    let loads: Vec<&Touch> = accesses.collect();
+    let loads: Vec<&SlotUse> = accesses.collect();
     loads.iter().all(|load| body.op(load.inst) == Op::Load && body.is_available(copy, load.inst)).then_some(())?;
     let source = body.parts(copy)[1].location.untyped();
     let (original, align) = (body.operand(copy, 1), body.argument_attrs(copy)[1].align);
@@ -68,7 +68,7 @@ fn plan(body: &mut Body<'_>, copy: Value, search: &mut Search) -> Option<Vec<Rea
         if !body.may_read_later(copy, body.state_before(touch.inst), read) {
             let (from, to) = (body.block_of(copy), body.block_of(touch.inst));
             let is_inside = body.loops().innermost(from).is_none_or(|around| body.loops().contains(around, to));
-            (is_inside && body.certainty().reaches(body, from, touch.inst)).then_some(())?;
+            (is_inside && body.must_execute().reaches(body, from, touch.inst)).then_some(())?;
             lift = Some(Lift::plan(body, address::ingredients(body, pointer), copy)?);
         }
         reads.push(Read { touch: touch.clone(), pointer, lift });

@@ -3,8 +3,8 @@
 use memopt_ir::{MemoryIntrinsic, Position, Value};
 use memopt_memssa::Access;
 
-use super::{align_after, insert_bulk};
-use crate::analysis::alias::{Location, Query, Tags};
+use super::{align_after, insert_mem_intrinsic};
+use crate::analysis::alias::{AliasTags, Location, Query};
 use crate::body::{Body, Kept};
 use crate::facts::Extent;
 use crate::facts::Known;
@@ -26,7 +26,7 @@ pub(super) struct Source {
 impl Source {
     pub fn of(body: &mut Body<'_>, copy: Value) -> Self {
         let location = body.parts(copy)[1].location.untyped();
-        let may_overlap = body.known(copy) == Known::Move && writes_over(body, copy, location);
+        let may_overlap = body.known(copy) == Known::Memmove && writes_over(body, copy, location);
         let (address, align) = (body.operand(copy, 1), body.argument_attrs(copy)[1].align);
         Self { first: copy, address, offset: 0, align, location, may_overlap }
     }
@@ -40,7 +40,7 @@ impl Source {
         }
         if !body.may_read_later(self.first, body.state_before(copy), location) {
             let writer = body.witness()?;
-            body.journal.refuse(copy, Kept::SourceRewritten { first: self.first, writer });
+            body.journal.refuse(copy, Kept::SourceClobbered { first: self.first, writer });
             return None;
         }
         let (align, may_overlap) = (align_after(self.align, offset), writes_over(body, copy, location));
@@ -51,14 +51,14 @@ impl Source {
     pub fn copy_to(&self, body: &mut Body<'_>, model: Value, to: Value, size: Value, align: u8) {
         let from = address::offset_by(body, Position::Before(model), self.address, self.offset as i64);
         let kind = if self.may_overlap { MemoryIntrinsic::Move } else { MemoryIntrinsic::Copy };
-        insert_bulk(body, model, kind, [to, from, size], [align, self.align]);
+        insert_mem_intrinsic(body, model, kind, [to, from, size], [align, self.align]);
     }
 }
 
 /// Whether a copy's destination may share a byte with the location. Tags cannot say, as both ends have the same.
 fn writes_over(body: &mut Body<'_>, copy: Value, location: Location) -> bool {
     let part = body.parts(copy)[0];
-    let query = Query::new(Location { tags: Tags::default(), ..location }, body.block_of(copy));
+    let query = Query::new(Location { tags: AliasTags::default(), ..location }, body.block_of(copy));
     !location.is_constant && body.touches(copy, &part, &query)
 }
 

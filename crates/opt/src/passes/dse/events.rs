@@ -6,9 +6,9 @@ use memopt_memssa::{Inst, Oracle};
 use rustc_hash::FxHashMap;
 
 use super::overwrite::{Overwrite, Overwrites, Share};
-use super::piece::{Piece, span_of};
+use super::piece::{WrittenBytes, span_of};
 use super::sweeps::{self, EdgeFacts, Fact, Length};
-use crate::analysis::alias::{self, Buckets, Part, Query, RootId, Tags};
+use crate::analysis::alias::{self, AliasTags, Buckets, Part, Query, RootId};
 use crate::body::{Body, as_inst, as_value};
 use crate::facts::effects;
 use crate::legality::visibility;
@@ -90,7 +90,7 @@ impl Events {
     }
 
     #[inline(always)]
-    pub fn overwritten(&self, body: &Body<'_>, inst: Value, piece: &Piece) -> Share {
+    pub fn overwritten(&self, body: &Body<'_>, inst: Value, piece: &WrittenBytes) -> Share {
         self.overwrites.of(inst).map_or(Share::Nothing, |overwrite| overwrite.share_of(body, piece))
     }
 
@@ -102,7 +102,7 @@ impl Events {
             let mut file = |key, event| index.others.entry(key).or_default().push(self.number(event));
             for &inst in &self.insts {
                 if let Some(&Overwrite { pointer, extent, is_whole, .. }) = self.overwrites.of(inst) {
-                    let location = body.location_at(pointer, extent, Tags::default());
+                    let location = body.location_at(pointer, extent, AliasTags::default());
                     index.overwrites.file(body.alias(), inst, &location);
                     is_whole.then(|| file(Key::EndsObject(pointer.root), Event::Inst(inst)));
                 }
@@ -122,7 +122,7 @@ impl Events {
                 for &(_, fact) in facts {
                     match fact {
                         Fact::Swept(_, Overwrite { pointer, extent, is_whole, .. }) => {
-                            let location = body.location_at(pointer, extent, Tags::default());
+                            let location = body.location_at(pointer, extent, AliasTags::default());
                             index.overwrites.file(body.alias(), as_value(self.number(fork)), &location);
                             is_whole.then(|| file(Key::EndsObject(pointer.root), fork));
                         }
@@ -144,7 +144,7 @@ fn is_atomic_store(body: &Body<'_>, inst: Value) -> bool {
 
 /// What an instruction may read of a piece, other than through the `ignored` argument.
 #[inline(never)]
-pub(super) fn read_by(body: &mut Body<'_>, inst: Value, piece: &Piece, ignored: Option<u32>) -> Share {
+pub(super) fn read_by(body: &mut Body<'_>, inst: Value, piece: &WrittenBytes, ignored: Option<u32>) -> Share {
     let op = body.op(inst);
     let interest = if is_atomic_store(body, inst) { ModRef::BOTH } else { ModRef::READ };
     if op == Op::Erased || op == Op::Store && interest == ModRef::READ {
@@ -174,11 +174,11 @@ pub(super) struct Judge<'a, 'm> {
 }
 
 impl Oracle for Judge<'_, '_> {
-    type Location = Piece;
+    type Location = WrittenBytes;
     type Key = Key;
 
     #[inline]
-    fn clobbers(&mut self, inst: Inst, piece: &Piece) -> bool {
+    fn clobbers(&mut self, inst: Inst, piece: &WrittenBytes) -> bool {
         let body = &mut *self.body;
         match self.events.numbered(inst) {
             Event::Header(block) => {
@@ -202,7 +202,7 @@ impl Oracle for Judge<'_, '_> {
         }
     }
 
-    fn keys(&mut self, piece: &Piece, out: &mut Vec<Key>) -> bool {
+    fn keys(&mut self, piece: &WrittenBytes, out: &mut Vec<Key>) -> bool {
         let (index, body) = (self.events.index(self.body), &*self.body);
         let (mut reads, mut overwrites) = (Vec::new(), Vec::new());
         if !index.reads.unordered_keys(body.alias(), &self.query, &mut reads) {

@@ -11,7 +11,7 @@ use smallvec::SmallVec;
 
 use super::events::{Event, Events, Judge, Key, latches, read_by};
 use super::overwrite::Share;
-use super::piece::{Piece, Span};
+use super::piece::{Span, WrittenBytes};
 use crate::body::{Body, Budget, Deadline, as_inst};
 
 /// Which bytes of a piece may be read.
@@ -45,9 +45,9 @@ struct Tally {
 
 enum Step {
     /// Carry on from this state, which is at a point of this block.
-    Follow(Access, Block, Piece),
+    Follow(Access, Block, WrittenBytes),
     /// All paths from a branch are done. The tally is from before them.
-    Close(Block, Piece, Tally),
+    Close(Block, WrittenBytes, Tally),
 }
 
 pub(super) struct Future {
@@ -58,11 +58,11 @@ pub(super) struct Future {
     walker: Walker<Key>,
     /// By block: whether some path from it returns or runs for ever.
     goes_on: Vec<bool>,
-    fates: FxHashMap<(Block, Piece), Fate>,
+    fates: FxHashMap<(Block, WrittenBytes), Fate>,
     walk: u32,
     deadline: Deadline,
     steps: Vec<Step>,
-    unsure: Vec<(Block, Piece)>,
+    unsure: Vec<(Block, WrittenBytes)>,
     tally: Tally,
     wants_spans: bool,
     live: Live,
@@ -112,14 +112,14 @@ impl Future {
     }
 
     /// What may be read of a piece after `inst`. Without `wants_spans` the answer is all or nothing.
-    pub fn after(&mut self, body: &mut Body<'_>, inst: Value, piece: Piece, wants_spans: bool) -> Live {
+    pub fn after(&mut self, body: &mut Body<'_>, inst: Value, piece: WrittenBytes, wants_spans: bool) -> Live {
         let state = self.ssa.defining(self.ssa.access(as_inst(inst)).expect("a write is an event"));
         self.steps.push(Step::Follow(state, body.block_of(inst), piece));
         self.finish(body, wants_spans)
     }
 
     /// Whether nothing reads what a piece holds when control passes from one block to the other.
-    pub fn is_dead_on_edge(&mut self, body: &mut Body<'_>, from: Block, to: Block, piece: Piece) -> bool {
+    pub fn is_dead_on_edge(&mut self, body: &mut Body<'_>, from: Block, to: Block, piece: WrittenBytes) -> bool {
         self.cross(body, from, to, piece);
         self.finish(body, false).is_dead()
     }
@@ -156,7 +156,7 @@ impl Future {
         self.live = Live::All;
     }
 
-    fn next_event(&mut self, body: &mut Body<'_>, state: Access, piece: &Piece) -> Option<Access> {
+    fn next_event(&mut self, body: &mut Body<'_>, state: Access, piece: &WrittenBytes) -> Option<Access> {
         let (is_spent, steps_before) = (body.budget.is_spent(), self.walker.steps());
         let oracle = &mut Judge { query: piece.query(body), body, events: &mut self.events };
         let cx = &mut Context { graph: &self.graph, dominators: &self.post_dominators, ssa: &self.ssa, oracle };
@@ -168,7 +168,7 @@ impl Future {
         found
     }
 
-    fn follow(&mut self, body: &mut Body<'_>, state: Access, block: Block, piece: Piece) {
+    fn follow(&mut self, body: &mut Body<'_>, state: Access, block: Block, piece: WrittenBytes) {
         let Some(found) = self.next_event(body, state, &piece) else {
             return self.reach_end(body, block, &piece);
         };
@@ -188,13 +188,13 @@ impl Future {
         }
     }
 
-    fn reach_end(&mut self, body: &Body<'_>, block: Block, piece: &Piece) {
+    fn reach_end(&mut self, body: &Body<'_>, block: Block, piece: &WrittenBytes) {
         if piece.visibility.after_return && self.goes_on[block.index()] {
             self.mark_live(body, piece);
         }
     }
 
-    fn branch(&mut self, body: &mut Body<'_>, block: Block, piece: Piece) {
+    fn branch(&mut self, body: &mut Body<'_>, block: Block, piece: WrittenBytes) {
         let fate = self.fates.entry((block, piece)).or_insert(Fate::Visited(0));
         match *fate {
             Fate::Dead => {}
@@ -215,7 +215,7 @@ impl Future {
     }
 
     /// Plans to follow the parts of a piece that the facts of an edge do not end.
-    fn cross(&mut self, body: &Body<'_>, from: Block, to: Block, piece: Piece) {
+    fn cross(&mut self, body: &Body<'_>, from: Block, to: Block, piece: WrittenBytes) {
         let (state, place) = (self.ssa.exit_state(to), if to == self.graph.exit() { from } else { to });
         let Some(facts) = self.events.facts.get(&from) else {
             return self.steps.push(Step::Follow(state, place, piece));
@@ -236,7 +236,7 @@ impl Future {
     }
 
     /// Notes what the instruction reads of a piece. Returns the parts that it neither reads nor replaces.
-    fn pass(&mut self, body: &mut Body<'_>, inst: Value, piece: Piece) -> SmallVec<[Piece; 2]> {
+    fn pass(&mut self, body: &mut Body<'_>, inst: Value, piece: WrittenBytes) -> SmallVec<[WrittenBytes; 2]> {
         let overwrite = self.events.overwrites.of(inst).copied();
         let (mut survivors, mut first, mut pending) = (SmallVec::new(), Some(piece), Vec::new());
         while let Some(piece) = first.take().or_else(|| pending.pop()) {
@@ -263,7 +263,7 @@ impl Future {
         survivors
     }
 
-    fn mark_live(&mut self, body: &Body<'_>, piece: &Piece) {
+    fn mark_live(&mut self, body: &Body<'_>, piece: &WrittenBytes) {
         self.tally.reads += 1;
         // A piece that was widened no longer says which of the written bytes it stands for.
         match (&mut self.live, piece.span(body).filter(|_| self.wants_spans && piece.location.size().is_some())) {

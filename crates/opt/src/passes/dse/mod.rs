@@ -18,13 +18,13 @@ use smallvec::SmallVec;
 
 use self::events::Events;
 use self::future::{Future, Live};
-use self::piece::Piece;
+use self::piece::WrittenBytes;
 use self::sink::Sinker;
 use crate::analysis::alias::RootId;
 use crate::body::{Body, Kept};
 use crate::facts::effects::{self, accessed};
 use crate::legality::{calls, operands, removal};
-use crate::rewrite::dead::Leftovers;
+use crate::rewrite::dead::DeadWorklist;
 
 pub(crate) fn run(body: &mut Body<'_>) {
     let writes = |inst| removal::only_writes(body.program, body, inst);
@@ -33,24 +33,24 @@ pub(crate) fn run(body: &mut Body<'_>) {
     }
     unchanged::remove(body);
     let events = Events::new(body);
-    let suspects = suspects(body, &events);
-    if suspects.is_empty() {
+    let candidates = candidates(body, &events);
+    if candidates.is_empty() {
         return;
     }
-    let (mut future, mut leftovers, mut trims) = (Future::new(body, events), Leftovers::default(), Vec::new());
+    let (mut future, mut worklist, mut trims) = (Future::new(body, events), DeadWorklist::default(), Vec::new());
     let mut sinker = Sinker::default();
     // Last first, so that what only a dead copy reads is dead too.
-    for (inst, pieces) in suspects.into_iter().rev() {
-        let is_bulk = effects::is_plain_bulk(body.program, body, inst);
-        let whole = pieces[0].span(body).filter(|_| calls::is_rewritable_bulk(body.program, body, inst));
+    for (inst, pieces) in candidates.into_iter().rev() {
+        let is_mem_intrinsic = effects::is_plain_mem_intrinsic(body.program, body, inst);
+        let whole = pieces[0].span(body).filter(|_| calls::is_rewritable_mem_intrinsic(body.program, body, inst));
         let mut fates = pieces.iter().map(|&piece| future.after(body, inst, piece, whole.is_some()));
         let Some(live) = fates.find(|live| !live.is_dead()) else {
             if body.permit("dead writes removed", inst) {
-                if is_bulk && body.known(inst) != crate::facts::Known::Fill {
+                if is_mem_intrinsic && body.known(inst) != crate::facts::Known::Memset {
                     future.events.overwrites.remove(inst);
                 }
-                leftovers.erase(body, inst);
-                leftovers.sweep(body);
+                worklist.erase(body, inst);
+                worklist.sweep(body);
             }
             continue;
         };
@@ -61,7 +61,7 @@ pub(crate) fn run(body: &mut Body<'_>) {
             continue;
         }
         future.reader.into_iter().for_each(|reader| body.journal.refuse(inst, Kept::ReadLater(reader)));
-        if body.op(inst) == Op::Store || calls::is_rewritable_bulk(body.program, body, inst) {
+        if body.op(inst) == Op::Store || calls::is_rewritable_mem_intrinsic(body.program, body, inst) {
             sinker.consider(body, &mut future, inst, pieces[0]);
         }
     }
@@ -71,10 +71,10 @@ pub(crate) fn run(body: &mut Body<'_>) {
 }
 
 /// The writes that may be dead, with what each writes: memory that dies with the function, or that something replaces.
-fn suspects(body: &mut Body<'_>, events: &Events) -> Vec<(Value, SmallVec<[Piece; 1]>)> {
+fn candidates(body: &mut Body<'_>, events: &Events) -> Vec<(Value, SmallVec<[WrittenBytes; 1]>)> {
     let (overlapped, ended) = (overlapped(body, events), ended_objects(events));
     let swept: FxHashSet<_> = events.facts.values().flatten().filter_map(|(_, fact)| fact.object(body)).collect();
-    let (mut suspects, mut written) = (Vec::with_capacity(events.insts.len() / 4), Vec::new());
+    let (mut candidates, mut written) = (Vec::with_capacity(events.insts.len() / 4), Vec::new());
     for &inst in &events.insts {
         if !removal::only_writes(body.program, body, inst)
             || !body.is_unused(inst)
@@ -87,18 +87,18 @@ fn suspects(body: &mut Body<'_>, events: &Events) -> Vec<(Value, SmallVec<[Piece
         let parts = body.parts(inst);
         written.extend(parts.iter().filter(|part| part.effect.has(ModRef::WRITE)).map(|part| part.location));
         let mut pieces = SmallVec::new();
-        written.iter().for_each(|&location| pieces.push(Piece::new(body, inst, location, length)));
-        let may_die = |piece: &Piece| {
+        written.iter().for_each(|&location| pieces.push(WrittenBytes::new(body, inst, location, length)));
+        let may_die = |piece: &WrittenBytes| {
             !piece.visibility.after_return
                 || overlapped[inst.index()]
                 || piece.object.is_some_and(|object| ended.contains(&object))
-                || body.op(inst) != Op::Store && swept.contains(&body.alias().root(piece.root()).bottom)
+                || body.op(inst) != Op::Store && swept.contains(&body.alias().root(piece.root()).base_root)
         };
         if !pieces.is_empty() && pieces.iter().all(may_die) {
-            suspects.push((inst, pieces));
+            candidates.push((inst, pieces));
         }
     }
-    suspects
+    candidates
 }
 
 fn ended_objects(events: &Events) -> FxHashSet<RootId> {

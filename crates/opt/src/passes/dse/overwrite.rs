@@ -2,7 +2,7 @@
 
 use memopt_ir::{Op, Value, ValueFlags};
 
-use super::piece::{Piece, Span, shared, span_of};
+use super::piece::{Span, WrittenBytes, shared, span_of};
 use crate::analysis::alias::Pointer;
 use crate::body::Body;
 use crate::facts::Extent;
@@ -93,8 +93,9 @@ impl Overwrite {
 
     fn of_call(body: &mut Body<'_>, call: Value) -> Option<Self> {
         match body.known(call) {
-            Known::Copy | Known::Move | Known::Fill => {
-                let location = effects::is_plain_bulk(body.program, body, call).then(|| body.location(call))?;
+            Known::Memcpy | Known::Memmove | Known::Memset => {
+                let location =
+                    effects::is_plain_mem_intrinsic(body.program, body, call).then(|| body.location(call))?;
                 let (pointer, extent, length) = (location.pointer, location.extent, Some(body.operand(call, 2)));
                 let variable = Self { pointer, extent, length, is_whole: false, argument: None };
                 Some(location.size().map_or(variable, |size| Self::sized(body, pointer, size)))
@@ -131,7 +132,7 @@ impl Overwrite {
     }
 
     #[inline(always)]
-    pub fn share_of(&self, body: &Body<'_>, piece: &Piece) -> Share {
+    pub fn share_of(&self, body: &Body<'_>, piece: &WrittenBytes) -> Share {
         let (pointer, extent) = (piece.location.pointer, piece.location.extent);
         // An allocator may keep records of its own below the pointer that it is given.
         let is_below = pointer.root == self.pointer.root && pointer.offset < 0;
@@ -150,7 +151,7 @@ impl Overwrite {
 
 impl Share {
     /// What these offsets from its own root cover of a piece.
-    pub fn of(body: &Body<'_>, piece: &Piece, cover: &Span) -> Self {
+    pub fn of(body: &Body<'_>, piece: &WrittenBytes, cover: &Span) -> Self {
         let Some(span) = piece.span(body) else { return Self::Nothing };
         shared(&span, cover).map_or(Self::Nothing, |part| if part == span { Self::All } else { Self::Part(part) })
     }

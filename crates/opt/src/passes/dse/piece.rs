@@ -28,7 +28,7 @@ pub(super) fn shared(a: &Span, b: &Span) -> Option<Span> {
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(super) struct Piece {
+pub(super) struct WrittenBytes {
     pub location: Location,
     /// The start of the object that has it, while that is known.
     pub object: Option<RootId>,
@@ -39,20 +39,20 @@ pub(super) struct Piece {
     pub home: Option<Loop>,
 }
 
-impl std::hash::Hash for Piece {
+impl std::hash::Hash for WrittenBytes {
     fn hash<H: std::hash::Hasher>(&self, hasher: &mut H) {
         (self.location, self.home).hash(hasher);
     }
 }
 
-impl Piece {
+impl WrittenBytes {
     /// All that `inst` writes at one location.
     pub fn new(body: &mut Body<'_>, inst: Value, location: Location, length: Option<Value>) -> Self {
         let root = *body.alias().root(location.pointer.root);
         // An allocation in a cycle names many objects.
         let only_object =
-            root.origin.identified_object().filter(|&object| !body.loops().in_cycle(body.block_of(object)));
-        let object = Some(only_object.map_or(root.bottom, |object| body.pointer(object).root));
+            root.underlying.identified_object().filter(|&object| !body.loops().in_cycle(body.block_of(object)));
+        let object = Some(only_object.map_or(root.base_root, |object| body.pointer(object).root));
         let (visibility, home) = (Visibility::of(body, &location), body.loops().innermost(body.block_of(inst)));
         Self { location, object, length, visibility, home }
     }

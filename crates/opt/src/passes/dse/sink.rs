@@ -8,7 +8,7 @@ use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 
 use super::future::Future;
-use super::piece::Piece;
+use super::piece::WrittenBytes;
 use super::trim;
 use crate::body::Body;
 use crate::cost::placement;
@@ -52,7 +52,7 @@ impl Cut {
         body: &mut Body<'_>,
         future: &mut Future,
         fork: Block,
-        piece: Piece,
+        piece: WrittenBytes,
         most: usize,
     ) -> Option<Self> {
         let mut targets: SmallVec<[Block; 4]> = body.successors(fork).into();
@@ -76,7 +76,7 @@ impl Cut {
 impl Sinker {
     /// Decides whether a plain store, copy or fill, which `future` has just found live, will move.
     #[inline]
-    pub fn consider(&mut self, body: &mut Body<'_>, future: &mut Future, write: Value, piece: Piece) {
+    pub fn consider(&mut self, body: &mut Body<'_>, future: &mut Future, write: Value, piece: WrittenBytes) {
         let home = body.block_of(write);
         let is_read_at_once = |reader| body.block_of(reader) == home && body.comes_before(write, reader);
         let may_move =
@@ -87,7 +87,7 @@ impl Sinker {
         }
     }
 
-    fn plan(&mut self, body: &mut Body<'_>, future: &mut Future, write: Value, piece: Piece) -> Option<Edges> {
+    fn plan(&mut self, body: &mut Body<'_>, future: &mut Future, write: Value, piece: WrittenBytes) -> Option<Edges> {
         let (home, most) = (body.block_of(write), placement::most_copies(body));
         let source = body.operand(write, usize::from(body.op(write) != Op::Store));
         placement::has_register_for(body, source, self.held.get(&home).copied().unwrap_or(0)).then_some(())?;

@@ -5,7 +5,7 @@ use memopt_ir::{Flags, Op, Predicate, Value};
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::overwrite::{Overwrite, Overwrites, Share};
-use super::piece::{Piece, Span};
+use super::piece::{Span, WrittenBytes};
 use crate::analysis::alias::{Pointer, RootId, Term};
 use crate::analysis::conditions::comparison;
 use crate::body::Body;
@@ -26,7 +26,7 @@ fn unextended(body: &Body<'_>, value: Value) -> Value {
 }
 
 impl Length {
-    pub fn of(body: &Body<'_>, piece: &Piece) -> Option<Self> {
+    pub fn of(body: &Body<'_>, piece: &WrittenBytes) -> Option<Self> {
         let (length, width) = (piece.length?, body.alias().root(piece.root()).index_bits);
         body.types().int_bits(body.ty(length)).filter(|&bits| bits == width && bits <= 64)?;
         let factor = match body.op(length) {
@@ -63,13 +63,13 @@ impl Fact {
     pub fn object(&self, body: &Body<'_>) -> Option<RootId> {
         match *self {
             Self::Swept(_, Overwrite { pointer: start, .. }) | Self::SweptCount { start, .. } => {
-                Some(body.alias().root(start.root).bottom)
+                Some(body.alias().root(start.root).base_root)
             }
             Self::Empty { .. } => None,
         }
     }
 
-    pub fn share_of(&self, body: &Body<'_>, piece: &Piece) -> Share {
+    pub fn share_of(&self, body: &Body<'_>, piece: &WrittenBytes) -> Share {
         // A write in the loop comes after some of its trips.
         let is_before = |l| piece.home.is_none_or(|home| !body.loops().encloses(l, home));
         let length = |count, is_signed: bool| {
@@ -105,8 +105,9 @@ pub(super) fn find(body: &mut Body<'_>, overwrites: &Overwrites) -> EdgeFacts {
     if body.loops().is_empty() {
         return EdgeFacts::default();
     }
-    let bulk = overwrites.iter().filter(|&&(inst, _)| effects::is_plain_bulk(body.program, body, inst));
-    let objects: FxHashSet<_> = bulk.map(|(_, bulk)| body.alias().root(bulk.pointer.root).bottom).collect();
+    let intrinsics = overwrites.iter().filter(|&&(inst, _)| effects::is_plain_mem_intrinsic(body.program, body, inst));
+    let objects: FxHashSet<_> =
+        intrinsics.map(|(_, intrinsic)| body.alias().root(intrinsic.pointer.root).base_root).collect();
     if objects.is_empty() {
         return EdgeFacts::default();
     }
@@ -126,7 +127,7 @@ pub(super) fn find(body: &mut Body<'_>, overwrites: &Overwrites) -> EdgeFacts {
         let Some(exit) = (!writes.is_empty()).then(|| CountedExit::of(body, l)).flatten() else { continue };
         writes.retain(|write| body.dominators().dominates(write.block, exit.latch));
         for run in runs(body, writes) {
-            let fact = Sweep::of(body, l, exit, run).and_then(|sweep| sweep.fact(body));
+            let fact = StridedRun::of(body, l, exit, run).and_then(|sweep| sweep.fact(body));
             let Some(fact) = fact.filter(|fact| fact.object(body).is_some_and(|object| objects.contains(&object)))
             else {
                 continue;
@@ -156,7 +157,7 @@ fn runs(body: &Body<'_>, mut writes: Vec<Write>) -> Vec<Write> {
 }
 
 /// A run that moves with a loop's counter and leaves no gaps.
-struct Sweep {
+struct StridedRun {
     by: Loop,
     exit: CountedExit,
     /// Where the run is when the counter is zero. For a counter that is a pointer, where it is on the first trip.
@@ -170,7 +171,7 @@ struct Sweep {
     precedes_test: bool,
 }
 
-impl Sweep {
+impl StridedRun {
     fn of(body: &mut Body<'_>, by: Loop, exit: CountedExit, run: Write) -> Option<Self> {
         let (root, offset) = (*body.alias().root(run.pointer.root), run.pointer.offset);
         let (origin, term) = match root.step {
@@ -196,9 +197,9 @@ impl Sweep {
     }
 
     fn fact(&self, body: &mut Body<'_>) -> Option<Fact> {
-        let Some(trips) = self.exit.trips(body) else { return self.counted(body) };
+        let Some(iterations) = self.exit.iterations(body) else { return self.counted(body) };
         let Span { start, end } =
-            self.span(body, trips.checked_sub((!self.precedes_test).into()).filter(|&n| n >= 0)?)?;
+            self.span(body, iterations.checked_sub((!self.precedes_test).into()).filter(|&n| n >= 0)?)?;
         let pointer = Pointer { offset: start, ..self.origin };
         Some(Fact::Swept(self.by, Overwrite::sized(body, pointer, end.abs_diff(start))))
     }

@@ -40,35 +40,35 @@ fn cover(mut live: Vec<Span>, size: i64, may_split: bool) -> Vec<Span> {
 }
 
 /// The parts to keep of an operation that writes `whole`, counted from its start. None if that would save nothing.
-pub(super) fn plan(body: &Body<'_>, bulk: Value, whole: &Span, live: Vec<Span>) -> Option<Vec<Span>> {
+pub(super) fn plan(body: &Body<'_>, call: Value, whole: &Span, live: Vec<Span>) -> Option<Vec<Span>> {
     let live = live.into_iter().map(|span| span.start - whole.start..span.end - whole.start).collect();
     // One part of a move may overwrite the source of another.
-    let kept = cover(live, whole.end - whole.start, body.known(bulk) != Known::Move);
+    let kept = cover(live, whole.end - whole.start, body.known(call) != Known::Memmove);
     (kept.iter().map(moves).sum::<i64>() < moves(whole)).then_some(kept)
 }
 
 /// Replaces the operation by shorter ones.
-pub(super) fn apply(body: &mut Body<'_>, bulk: Value, kept: Vec<Span>) {
-    let intrinsic = match body.known(bulk) {
-        Known::Fill => MemoryIntrinsic::Set,
-        Known::Copy => MemoryIntrinsic::Copy,
+pub(super) fn apply(body: &mut Body<'_>, call: Value, kept: Vec<Span>) {
+    let intrinsic = match body.known(call) {
+        Known::Memset => MemoryIntrinsic::Set,
+        Known::Memcpy => MemoryIntrinsic::Copy,
         _ => MemoryIntrinsic::Move,
     };
-    if !body.permit("copies and fills shortened", bulk) {
+    if !body.permit("copies and fills shortened", call) {
         return;
     }
-    let (position, [destination, source, length]) = (Position::Before(bulk), [0, 1, 2].map(|n| body.operand(bulk, n)));
+    let (position, [destination, source, length]) = (Position::Before(call), [0, 1, 2].map(|n| body.operand(call, n)));
     for span in kept {
-        let aligns = [0, 1].map(|n| body.argument_attrs(bulk)[n].align.min(span.start.trailing_zeros() as u8));
+        let aligns = [0, 1].map(|n| body.argument_attrs(call)[n].align.min(span.start.trailing_zeros() as u8));
         let to = offset_by(body, position, destination, span.start);
         let from =
             if intrinsic == MemoryIntrinsic::Set { source } else { offset_by(body, position, source, span.start) };
         let ty = body.ty(length);
         let length = body.int(ty, (span.end - span.start) as u128);
         let part = body.insert_memory_intrinsic(position, intrinsic, [to, from, length], aligns);
-        body.copy_metadata(part, bulk, |kind| {
+        body.copy_metadata(part, call, |kind| {
             matches!(kind, MetadataKind::Dbg | MetadataKind::Tbaa | MetadataKind::AliasScope | MetadataKind::Noalias)
         });
     }
-    body.erase(bulk);
+    body.erase(call);
 }

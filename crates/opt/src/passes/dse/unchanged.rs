@@ -8,14 +8,14 @@ use memopt_ir::{Flags, Op, Predicate, Value};
 use memopt_memssa::Access;
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use crate::analysis::alias::{Location, Pointer, Tags};
+use crate::analysis::alias::{AliasTags, Location, Pointer};
 use crate::analysis::conditions::comparison;
 use crate::body::{Body, Budget};
 use crate::facts::Known;
 use crate::facts::effects;
 use crate::legality::contents::{self, Contents, MOST_HARMLESS_WRITES};
 use crate::legality::{calls, merge, operands, retyping};
-use crate::rewrite::dead::Leftovers;
+use crate::rewrite::dead::DeadWorklist;
 
 /// A load that is known to have given some value on the way from one block to another.
 #[derive(Clone, Copy)]
@@ -54,7 +54,7 @@ struct Evidence {
 }
 
 pub(super) fn remove(body: &mut Body<'_>) {
-    let (mut stored, mut filled, mut writes) = (FxHashSet::default(), FxHashSet::default(), Vec::new());
+    let (mut stored, mut memset_roots, mut writes) = (FxHashSet::default(), FxHashSet::default(), Vec::new());
     let all = body.dominators().rpo().iter().flat_map(|&block| body.ssa().accesses(block));
     let mut defs = Vec::with_capacity(body.ssa().capacity());
     all.filter_map(|access| body.inst_of(access))
@@ -66,7 +66,7 @@ pub(super) fn remove(body: &mut Body<'_>) {
         if body.op(inst) == Op::Store {
             let (pointer, value) = (body.location(inst).pointer, body.operand(inst, 0));
             let has_evidence = !stored.insert((pointer, value))
-                || body.op(value).is_constant() && filled.contains(&body.alias().root(pointer.root).bottom)
+                || body.op(value).is_constant() && memset_roots.contains(&body.alias().root(pointer.root).base_root)
                 || is_loaded_from(body, value, pointer)
                 || body.op(value) == Op::Phi && {
                     let first = body.operand(value, 0);
@@ -74,13 +74,13 @@ pub(super) fn remove(body: &mut Body<'_>) {
                 };
             writes.extend(effects::is_plain_access(body, inst).then_some((inst, has_evidence)));
         } else if body.known(inst) == Known::AllocateZeroed {
-            filled.insert(body.pointer(inst).root);
-        } else if body.known(inst) == Known::Fill && calls::is_rewritable_bulk(body.program, body, inst) {
+            memset_roots.insert(body.pointer(inst).root);
+        } else if body.known(inst) == Known::Memset && calls::is_rewritable_mem_intrinsic(body.program, body, inst) {
             let root = body.location(inst).pointer.root;
-            writes.extend((!filled.insert(body.alias().root(root).bottom)).then_some((inst, true)));
+            writes.extend((!memset_roots.insert(body.alias().root(root).base_root)).then_some((inst, true)));
         }
     }
-    let (mut evidence, mut leftovers) = (Evidence::new(body, &stored), Leftovers::default());
+    let (mut evidence, mut worklist) = (Evidence::new(body, &stored), DeadWorklist::default());
     let has_tests = !evidence.tests.is_empty();
     for (write, has_evidence) in writes.into_iter().filter(|&(_, has_evidence)| has_evidence || has_tests) {
         let location = body.location(write);
@@ -89,13 +89,13 @@ pub(super) fn remove(body: &mut Body<'_>) {
                 && !operands::is_pinned(body, body.operand(write, 1))
                 && evidence.is_stored_already(body, write, location)
         } else {
-            is_filled_already(body, write, location)
+            is_set_already(body, write, location)
         };
         if is_idle && body.permit("writes of what is there already", write) {
-            leftovers.erase(body, write);
+            worklist.erase(body, write);
         }
     }
-    leftovers.sweep(body);
+    worklist.sweep(body);
 }
 
 #[inline]
@@ -105,19 +105,21 @@ fn is_loaded_from(body: &mut Body<'_>, value: Value, pointer: Pointer) -> bool {
 
 /// Whether a write leaves storage that may be read with the location's tag.
 fn leaves_type(body: &mut Body<'_>, writer: Value, location: &Location) -> bool {
-    body.op(writer) != Op::Store && !effects::is_plain_bulk(body.program, body, writer)
-        || [Tags::default().ty, location.tags.ty].contains(&body.location(writer).tags.ty)
+    body.op(writer) != Op::Store && !effects::is_plain_mem_intrinsic(body.program, body, writer)
+        || [AliasTags::default().ty, location.tags.ty].contains(&body.location(writer).tags.ty)
 }
 
-fn is_filled_already(body: &mut Body<'_>, fill: Value, location: Location) -> bool {
-    let clobber = body.clobber_anywhere(body.state_before(fill), location.untyped());
-    let (Some(writer), byte) = (body.inst_of(clobber), body.operand(fill, 1)) else { return false };
+fn is_set_already(body: &mut Body<'_>, memset: Value, location: Location) -> bool {
+    let clobber = body.clobber_anywhere(body.state_before(memset), location.untyped());
+    let (Some(writer), byte) = (body.inst_of(clobber), body.operand(memset, 1)) else { return false };
     match body.known(writer) {
         Known::AllocateZeroed => {
             let object = body.alias().root(location.pointer.root).base;
             object == Some(writer) && body.as_unsigned(byte) == Some(0)
         }
-        Known::Fill if effects::is_plain_bulk(body.program, body, writer) && body.operand(writer, 1) == byte => {
+        Known::Memset
+            if effects::is_plain_mem_intrinsic(body.program, body, writer) && body.operand(writer, 1) == byte =>
+        {
             contents::is_within(body, &location, writer) && leaves_type(body, writer, &location)
         }
         _ => false,

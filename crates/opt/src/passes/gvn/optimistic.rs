@@ -12,7 +12,7 @@ use crate::body::Body;
 use crate::facts::effects;
 use crate::legality::merge;
 use crate::passes::numbering::Expression;
-use crate::rewrite::dead::Leftovers;
+use crate::rewrite::dead::DeadWorklist;
 use crate::rewrite::fold::fold;
 
 const MOST_ITERATIONS: usize = 16;
@@ -44,7 +44,7 @@ pub(super) fn run(body: &mut Body<'_>) {
         return;
     }
     let (numbers, goes) = (vec![None; body.value_count()], vec![Goes::Anywhere; body.block_count()]);
-    let (mut numbering, mut leftovers) = (Numbering { numbers, goes, ..Numbering::default() }, Leftovers::default());
+    let (mut numbering, mut worklist) = (Numbering { numbers, goes, ..Numbering::default() }, DeadWorklist::default());
     let nest_of = |body: &Body<'_>, phi| {
         body.loops().ancestor_at_depth(body.loops().innermost(body.block_of(phi)).expect("it is in a header"), 1)
     };
@@ -55,7 +55,7 @@ pub(super) fn run(body: &mut Body<'_>) {
         blocks.iter().for_each(|block| numbering.goes[block.index()] = Goes::Nowhere);
         for iteration in 1.. {
             if !numbering.iterate(body, &blocks, &dependents) {
-                numbering.replace_phis(body, &dependents, &mut leftovers);
+                numbering.replace_phis(body, &dependents, &mut worklist);
             } else if iteration == MOST_ITERATIONS {
                 body.journal.count("loops that reached the bound on iterations", 1);
             } else if seeds.iter().any(|&(_, phi)| numbering.numbers[phi.index()] != Some(phi)) {
@@ -66,7 +66,7 @@ pub(super) fn run(body: &mut Body<'_>) {
         blocks.iter().for_each(|block| numbering.goes[block.index()] = Goes::Anywhere);
         dependents.iter().for_each(|inst| numbering.numbers[inst.index()] = None);
     }
-    leftovers.sweep(body);
+    worklist.sweep(body);
 }
 
 /// Lists the phis of a loop's header that might keep their first value, or start and step like another.
@@ -201,7 +201,7 @@ impl Numbering {
         })
     }
 
-    fn replace_phis(&self, body: &mut Body<'_>, insts: &[Value], leftovers: &mut Leftovers) {
+    fn replace_phis(&self, body: &mut Body<'_>, insts: &[Value], worklist: &mut DeadWorklist) {
         let mut has_folded = false;
         for &phi in insts {
             if body.op(phi) != Op::Phi {
@@ -212,15 +212,15 @@ impl Numbering {
             let is_above = !body.op(equal).is_terminator() && body.is_available(equal, phi);
             if (is_beside || is_above) && body.permit("phis found equal by optimistic numbering", phi) {
                 if !std::mem::replace(&mut has_folded, true) {
-                    self.apply_folds(body, insts, leftovers);
+                    self.apply_folds(body, insts, worklist);
                 }
-                leftovers.replace(body, phi, equal);
+                worklist.replace(body, phi, equal);
             }
         }
     }
 
     /// A fold may turn poison into a value, so phis that it made equal are so only once it is made.
-    fn apply_folds(&self, body: &mut Body<'_>, insts: &[Value], leftovers: &mut Leftovers) {
+    fn apply_folds(&self, body: &mut Body<'_>, insts: &[Value], worklist: &mut DeadWorklist) {
         for &inst in insts {
             if !body.op(inst).is_arithmetic() || self.numbers[inst.index()].is_none() {
                 continue;
@@ -230,7 +230,7 @@ impl Numbering {
             // An operand is sure to be available here, and what it equals is not.
             let own = operands.iter().position(|&operand| operand == simpler && !body.op(simpler).is_constant());
             let value = own.map_or(simpler, |index| body.operand(inst, index));
-            leftovers.replace(body, inst, value);
+            worklist.replace(body, inst, value);
         }
     }
 }

@@ -8,7 +8,7 @@ use crate::body::Body;
 use crate::cost::profit;
 use crate::legality::{merge, speculation};
 use crate::passes::numbering::Expression;
-use crate::rewrite::dead::Leftovers;
+use crate::rewrite::dead::DeadWorklist;
 
 /// Wider joins need too many moves to gain anything.
 const MOST_PREDECESSORS: usize = 4;
@@ -18,7 +18,7 @@ const NEARBY_USERS: usize = 32;
 type Operands = SmallVec<[Value; 3]>;
 
 pub(super) fn run(body: &mut Body<'_>) {
-    let mut leftovers = Leftovers::default();
+    let mut worklist = DeadWorklist::default();
     for index in 0..body.dominators().rpo().len() {
         let block = body.dominators().rpo()[index];
         let sources = body.predecessors(block);
@@ -32,11 +32,11 @@ pub(super) fn run(body: &mut Body<'_>) {
             if body.op(inst).is_binary()
                 && let Some(phi) = replace(body, block, inst)
             {
-                leftovers.replace(body, inst, phi);
+                worklist.replace(body, inst, phi);
             }
         }
     }
-    leftovers.sweep(body);
+    worklist.sweep(body);
 }
 
 fn operands_on_edge(body: &Body<'_>, inst: Value, from: Block) -> Option<Operands> {
@@ -68,7 +68,7 @@ fn replace(body: &mut Body<'_>, block: Block, inst: Value) -> Option<Value> {
         }
     }
     let is_safe =
-        missing.is_none() || speculation::cannot_trap(body, inst) || body.certainty().reaches(body, block, inst);
+        missing.is_none() || speculation::cannot_trap(body, inst) || body.must_execute().reaches(body, block, inst);
     if !is_safe || !profit::pays_to_merge(body, inst) || !body.permit("computations replaced by phis", inst) {
         return None;
     }

@@ -7,7 +7,7 @@ use smallvec::SmallVec;
 use crate::body::Body;
 use crate::legality::{merge, speculation};
 use crate::passes::numbering::Expression;
-use crate::rewrite::dead::Leftovers;
+use crate::rewrite::dead::DeadWorklist;
 
 /// The most instructions in one input's expression.
 const MOST_INSTRUCTIONS: usize = 16;
@@ -16,7 +16,7 @@ const MOST_INSTRUCTIONS: usize = 16;
 type Twins = SmallVec<[Value; 2]>;
 
 pub(super) fn run(body: &mut Body<'_>) {
-    let (mut leftovers, mut found) = (Leftovers::default(), Vec::new());
+    let (mut worklist, mut found) = (DeadWorklist::default(), Vec::new());
     let phis: Vec<Value> = body.dominators().rpo().iter().flat_map(|&block| body.phis(block)).collect();
     for phi in phis {
         let Some(above) = body.dominators().idom(body.block_of(phi)) else { continue };
@@ -36,14 +36,14 @@ pub(super) fn run(body: &mut Body<'_>) {
                 let Some(other) = body.current(other).filter(|&other| other != kept) else { continue };
                 merge::unite(body, kept, other);
                 if !body.dominators().dominates(body.block_of(other), above) {
-                    leftovers.replace(body, other, kept);
+                    worklist.replace(body, other, kept);
                 }
             }
         }
         let value = body.operand(phi, 0);
-        leftovers.replace(body, phi, value);
+        worklist.replace(body, phi, value);
     }
-    leftovers.sweep(body);
+    worklist.sweep(body);
 }
 
 /// Whether the values are one that exists at the end of `above`, or equal computations from such. Those are appended to

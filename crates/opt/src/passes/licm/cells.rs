@@ -5,7 +5,7 @@ use memopt_ir::{ModRef, Op, Position, Type, Value};
 use rustc_hash::FxHashSet;
 use smallvec::SmallVec;
 
-use crate::analysis::alias::{Location, Query, Tags};
+use crate::analysis::alias::{AliasTags, Location, Query};
 use crate::body::Body;
 use crate::facts::Extent;
 use crate::facts::effects::{self, accessed};
@@ -13,7 +13,7 @@ use crate::legality::coercion::{Coercion, Fidelity};
 use crate::legality::{operands, speculation};
 use crate::rewrite::address;
 use crate::rewrite::preheaders;
-use crate::rewrite::register::Register;
+use crate::rewrite::ssa_updater::SsaUpdater;
 
 /// Plain accesses that overlap each other.
 #[derive(Clone)]
@@ -72,7 +72,7 @@ impl Survey {
             {
                 ty = ty.filter(|&ty| next.pointer == start && ty == accessed(body, accesses[*place]).1);
                 location.extent = Extent::Exactly(end(&location).max(end(next)).abs_diff(start.offset));
-                location.tags = if location.tags == next.tags { next.tags } else { Tags::default() };
+                location.tags = if location.tags == next.tags { next.tags } else { AliasTags::default() };
                 location.is_constant &= next.is_constant;
                 count += 1;
             }
@@ -101,7 +101,7 @@ impl Survey {
     /// The alignment of a cell that may be loaded before the loop, provided that nothing in the loop creates it.
     pub fn readable_alignment(&self, body: &Body<'_>, cell: &Cell) -> Option<u8> {
         let is_certain =
-            |&inst: &Value| cell.is_whole(body, inst) && body.certainty().reaches(body, self.preheader, inst);
+            |&inst: &Value| cell.is_whole(body, inst) && body.must_execute().reaches(body, self.preheader, inst);
         let certain = cell.insts().find(is_certain).map(|inst| body.align(inst));
         certain.or_else(|| speculation::readable_alignment(body, &cell.location, self.preheader))
     }
@@ -162,10 +162,10 @@ impl Cell {
                 }
             }
         }
-        let mut register = Register::new(body, ty, last_values);
+        let mut updater = SsaUpdater::new(body, ty, last_values);
         for unknown in unknowns {
             if !body.is_unused(unknown) {
-                let value = register.at_entry(body, body.block_of(unknown));
+                let value = updater.at_entry(body, body.block_of(unknown));
                 body.replace_uses(unknown, value);
             }
             body.erase(unknown);

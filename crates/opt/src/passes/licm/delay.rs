@@ -5,7 +5,7 @@ use memopt_ir::{ModRef, Op, Type, Value};
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::write_back::{self, Delay, Point, Promoted};
-use crate::analysis::alias::{Buckets, Key, Location, Pointer, Query, Tags};
+use crate::analysis::alias::{AliasTags, Buckets, Key, Location, Pointer, Query};
 use crate::body::{Body, Deadline, Kept};
 use crate::cost::profit;
 use crate::facts::effects::{self, accessed};
@@ -57,7 +57,7 @@ pub(super) fn run(body: &mut Body<'_>) -> Promoted {
     let blocks = body.loops().order().iter().filter(|&&block| body.loops().innermost(block).is_some());
     let stops = blocks
         .flat_map(|&block| body.insts(block))
-        .filter(|&inst| effects::may_stop(body.program, body, inst))
+        .filter(|&inst| effects::may_not_transfer_execution(body.program, body, inst))
         .collect();
     let (mut planner, mut delays) = (
         Planner { buckets, stops, exits: FxHashMap::default(), members: FxHashMap::default(), keys: Vec::new() },
@@ -101,11 +101,13 @@ impl Planner {
         let deadline = body.budget.start_search();
         let blocks_to_scan = if self.exits.contains_key(&l) { 0 } else { body.loops().blocks(l).len() };
         body.budget.try_charge(deadline, (stores.len() + blocks_to_scan) as u64).then_some(())?;
-        let tags: Vec<Tags> = stores.iter().map(|&store| body.location(store).tags).collect();
+        let tags: Vec<AliasTags> = stores.iter().map(|&store| body.location(store).tags).collect();
         if tags.iter().any(|&other| other != location.tags) {
             let is_one_type = tags.iter().all(|other| other.ty == location.tags.ty);
-            location.tags =
-                Tags { ty: if is_one_type { location.tags.ty } else { Tags::default().ty }, ..Tags::default() };
+            location.tags = AliasTags {
+                ty: if is_one_type { location.tags.ty } else { AliasTags::default().ty },
+                ..AliasTags::default()
+            };
         }
         let saved = total_frequency(body, stores.iter().copied());
         let mut allowance = Allowance {
@@ -157,7 +159,7 @@ impl Planner {
     /// Whether anything else in the loop may write the location whose observers were found last.
     fn is_written(&self, body: &mut Body<'_>, l: Loop, stores: &[Value], location: Location, above: Block) -> bool {
         // The tags promise nothing on a path where none of the stores runs.
-        let location = Location { tags: Tags::default(), ..location };
+        let location = Location { tags: AliasTags::default(), ..location };
         let (query, own) = (Query::delayed(location, above), FxHashSet::from_iter(stores));
         self.keys.iter().any(|key| {
             within(body, &self.members[key], l)

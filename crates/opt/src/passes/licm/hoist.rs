@@ -11,7 +11,7 @@ use crate::cost::profit;
 use crate::facts::effects;
 use crate::legality::{calls, merge, operands, speculation};
 use crate::rewrite::address;
-use crate::rewrite::dead::Leftovers;
+use crate::rewrite::dead::DeadWorklist;
 use crate::rewrite::preheaders::preheader;
 
 /// For an instruction that stays where it is.
@@ -23,12 +23,12 @@ struct Hoister<'a, 'm> {
     levels: Vec<u32>,
     /// By loop and class, the values that were moved to its preheader.
     held: Vec<[i32; 2]>,
-    leftovers: Leftovers,
+    worklist: DeadWorklist,
 }
 
 pub(super) fn run(body: &mut Body<'_>) {
     let (levels, held) = (vec![FIXED; body.value_count()], vec![[0; 2]; body.loops().len()]);
-    let (mut hoister, mut movable) = (Hoister { body, levels, held, leftovers: Leftovers::default() }, Vec::new());
+    let (mut hoister, mut movable) = (Hoister { body, levels, held, worklist: DeadWorklist::default() }, Vec::new());
     for position in 0..hoister.body.loops().order().len() {
         let block = hoister.body.loops().order()[position];
         let mut next = hoister.body.first(block).filter(|_| hoister.body.loops().innermost(block).is_some());
@@ -41,7 +41,7 @@ pub(super) fn run(body: &mut Body<'_>) {
     for inst in movable.into_iter().rev() {
         hoister.move_arithmetic(inst);
     }
-    hoister.leftovers.sweep(hoister.body);
+    hoister.worklist.sweep(hoister.body);
 }
 
 impl Hoister<'_, '_> {
@@ -74,7 +74,8 @@ impl Hoister<'_, '_> {
         let is_candidate = match body.op(inst) {
             Op::Load => effects::is_plain_access(body, inst) && !operands::is_pinned(body, body.operand(inst, 0)),
             Op::Call => {
-                calls::is_function_of_inputs(body.program, body, inst) && !effects::may_stop(body.program, body, inst)
+                calls::is_function_of_inputs(body.program, body, inst)
+                    && !effects::may_not_transfer_execution(body.program, body, inst)
             }
             op => op.is_arithmetic(),
         };
@@ -123,7 +124,7 @@ impl Hoister<'_, '_> {
     fn move_guarded(&mut self, inst: Value, level: u32) {
         let depth = self.body.loops().block_depth(self.body.block_of(inst));
         let location = (self.body.op(inst) == Op::Load).then(|| self.body.location(inst));
-        let is_certain = |above| self.body.certainty().reaches(self.body, above, inst);
+        let is_certain = |above| self.body.must_execute().reaches(self.body, above, inst);
         let readable = |above| speculation::readable_alignment(self.body, location.as_ref()?, above);
         let safe =
             |level| self.destination(inst, level).filter(|&(_, above)| is_certain(above) || readable(above).is_some());
@@ -143,7 +144,7 @@ impl Hoister<'_, '_> {
             self.pull(base, left, above);
             let address =
                 address::materialize(self.body, Position::Before(self.body.terminator(above)), location.pointer);
-            self.leftovers.suspect(self.body.operand(inst, 0));
+            self.worklist.push(self.body.operand(inst, 0));
             self.body.set_operand(inst, 0, address);
             self.body.set_align(inst, align);
             merge::speculate(self.body, inst);

@@ -6,7 +6,7 @@
 use memopt_ir::{ModRef, Op, Position, Type, TypeKind, Value};
 
 use super::cells::{self, Cell, Survey};
-use crate::analysis::alias::{Location, Tags};
+use crate::analysis::alias::{AliasTags, Location};
 use crate::analysis::pressure::Class;
 use crate::body::{Body, Kept};
 use crate::cost;
@@ -67,7 +67,7 @@ fn is_mixed_word(body: &Body<'_>, cell: &Cell) -> bool {
 /// The alignment for the first load, if the word can be held beside `held` others.
 fn plan(body: &mut Body<'_>, survey: &Survey, cell: &Cell, held: usize) -> Result<u8, Option<Kept>> {
     // A member's tags say nothing of the bytes beside it.
-    let location = Location { tags: Tags::default(), is_constant: false, ..cell.location };
+    let location = Location { tags: AliasTags::default(), is_constant: false, ..cell.location };
     if let Some(writer) = survey.rival(body, cell, location, ModRef::WRITE) {
         return Err(Some(Kept::WrittenInLoop(writer)));
     }

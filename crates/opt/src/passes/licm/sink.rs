@@ -6,7 +6,7 @@ use memopt_cfg::Block;
 use memopt_ir::{Op, Position, Value};
 use smallvec::SmallVec;
 
-use crate::analysis::alias::{Location, Part, Tags};
+use crate::analysis::alias::{AliasTags, Location, Part};
 use crate::body::Body;
 use crate::legality::{calls, merge, removal};
 
@@ -71,7 +71,7 @@ fn reads_the_same_at(body: &mut Body<'_>, inst: Value, exit: Block) -> bool {
     let parts: SmallVec<[Part; 4]> = body.parts(inst).into();
     // The read will come after the stores that it passes, where its tags no longer excuse it from seeing them.
     parts.iter().all(|part| {
-        let location = Location { tags: Tags::default(), is_constant: false, ..part.location };
+        let location = Location { tags: AliasTags::default(), is_constant: false, ..part.location };
         body.may_read_later(inst, body.ssa().entry_state(exit), location)
     })
 }

@@ -10,10 +10,10 @@ use crate::body::{Body, Deadline};
 use crate::facts::effects::accessed;
 use crate::legality::merge;
 use crate::rewrite::address;
-use crate::rewrite::dead::Leftovers;
+use crate::rewrite::dead::DeadWorklist;
 use crate::rewrite::preheaders;
 use crate::rewrite::reaching::place_phis;
-use crate::rewrite::register::Register;
+use crate::rewrite::ssa_updater::SsaUpdater;
 
 /// Where memory must be up to date.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -155,11 +155,11 @@ impl Delay {
             None => body.poison(ty),
         };
         let stored: Vec<_> = self.stores.iter().map(|&store| (body.block_of(store), body.operand(store, 0))).collect();
-        let mut value = Register::new(body, ty, stored.into_iter().chain([(self.preheader, initial)]));
+        let mut value = SsaUpdater::new(body, ty, stored.into_iter().chain([(self.preheader, initial)]));
         let mut flag = self.needs_flag().then(|| {
             let truths = [body.bool(false), body.bool(true)];
             let set = events.iter().map(|(&block, list)| (block, truths[usize::from(list[list.len() - 1].1)]));
-            Register::new(body, Type::I1, set.chain([(self.preheader, truths[0])]))
+            SsaUpdater::new(body, Type::I1, set.chain([(self.preheader, truths[0])]))
         });
         self.stores[1..].iter().for_each(|&other| merge::unite(body, first, other));
         let shared = body.operand(first, 1);
@@ -198,7 +198,7 @@ pub(super) struct Promoted {
 }
 
 pub(super) fn apply(body: &mut Body<'_>, delays: Vec<Delay>) -> Promoted {
-    let (mut landings, mut guarded, mut leftovers) = (FxHashMap::default(), Vec::new(), Leftovers::default());
+    let (mut landings, mut guarded, mut worklist) = (FxHashMap::default(), Vec::new(), DeadWorklist::default());
     for &(point, _) in delays.iter().flat_map(|delay| &delay.points) {
         if let Point::Edge(from, to) = point {
             landings.entry((from, to)).or_insert_with(|| {
@@ -208,11 +208,11 @@ pub(super) fn apply(body: &mut Body<'_>, delays: Vec<Delay>) -> Promoted {
     }
     delays.iter().for_each(|delay| delay.write_back(body, &landings, &mut guarded));
     for &store in delays.iter().flat_map(|delay| &delay.stores) {
-        leftovers.erase(body, store);
+        worklist.erase(body, store);
     }
     for (store, flag) in guarded {
         body.guard(store, flag);
     }
-    leftovers.sweep(body);
+    worklist.sweep(body);
     Promoted { is_numbering_due: delays.iter().any(|delay| delay.is_uncertain() && !delay.needs_flag()) }
 }

@@ -10,7 +10,7 @@ use crate::body::Body;
 use crate::legality::contents::Contents;
 use crate::legality::merge;
 use crate::rewrite::address;
-use crate::rewrite::dead::Leftovers;
+use crate::rewrite::dead::DeadWorklist;
 
 /// A load to add, as decided before any edge is split.
 #[derive(Clone, Copy)]
@@ -67,12 +67,12 @@ pub(super) fn apply(body: &mut Body<'_>, joins: &Joins, loads: &[(Value, Source)
     }
     let values: Vec<Value> =
         loads.iter().map(|(load, source)| value_of(body, &phis, source, Position::Before(*load), *load)).collect();
-    let mut leftovers = Leftovers::default();
+    let mut worklist = DeadWorklist::default();
     for (&(load, _), value) in loads.iter().zip(values) {
         let value = body.current(value).expect("a load is erased only when it is replaced");
-        leftovers.replace(body, load, value);
+        worklist.replace(body, load, value);
     }
-    leftovers.sweep(body);
+    worklist.sweep(body);
 }
 
 fn value_of(

@@ -258,7 +258,7 @@ pub(super) fn accesses(body: &Body<'_>) -> Vec<Value> {
     let (ssa, mut plain) = (body.ssa(), Vec::with_capacity(body.ssa().capacity()));
     for &block in body.dominators().preorder() {
         for inst in ssa.accesses(block).filter_map(|access| body.inst_of(access)) {
-            if effects::is_plain_access(body, inst) || effects::is_plain_bulk(body.program, body, inst) {
+            if effects::is_plain_access(body, inst) || effects::is_plain_mem_intrinsic(body.program, body, inst) {
                 plain.push(inst);
             }
         }

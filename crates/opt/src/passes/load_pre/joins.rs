@@ -12,8 +12,8 @@ use smallvec::SmallVec;
 
 use super::MOST_GROWTH;
 use super::classes::{Classes, Found, Nearest, Rank};
-use super::names::{MOST_TRIPS, Names};
-use crate::analysis::alias::{Location, Pointer, Query, Tags};
+use super::names::{MOST_ITERATIONS, Names};
+use crate::analysis::alias::{AliasTags, Location, Pointer, Query};
 use crate::body::{Body, Budget, Kept};
 use crate::cost::vectors;
 use crate::legality::contents::Contents;
@@ -61,7 +61,7 @@ pub(super) struct Join {
     pub saving: (f64, usize),
     /// How often its phi is wanted by others in the plan that is being made.
     pub demand: f64,
-    trips: u8,
+    iterations: u8,
     found: Found,
 }
 
@@ -98,7 +98,7 @@ impl Joins {
         }
         let mut location = body.location(load);
         if body.alias().has_repeated_scopes() {
-            location.tags = Tags { ty: location.tags.ty, ..Tags::default() };
+            location.tags = AliasTags { ty: location.tags.ty, ..AliasTags::default() };
         }
         let point = Point { block, before: Some(load), state: body.state_before(load), rank };
         self.resolve(body, point, (&location, found), load, 0)
@@ -133,7 +133,7 @@ impl Joins {
             Nearest::Join(block) => body.clobber_within(block, point.state, location),
         };
         if let (Some(_), &Nearest::Member(earlier), Some(writer)) = (clobber, &nearest, body.witness()) {
-            body.journal.refuse(load, Kept::RewrittenOnPath { earlier, writer });
+            body.journal.refuse(load, Kept::ClobberedOnPath { earlier, writer });
         }
         match (clobber, nearest) {
             (Some(phi), _) if body.inst_of(phi).is_none() => Err(Some(body.ssa().block(phi))),
@@ -149,7 +149,7 @@ impl Joins {
         point: Point,
         (location, found): (&Location, Found),
         load: Value,
-        trips: u8,
+        iterations: u8,
     ) -> Source {
         let has_room = point.before.is_some() || matches!(body.op(body.terminator(point.block)), Op::Br | Op::Switch);
         let join = match self.look_up(body, point, (location, found), load) {
@@ -176,7 +176,7 @@ impl Joins {
         };
         let (state, edges, saving, demand) = (State::Open, Vec::new(), (0.0, 0), 0.0);
         let (location, is_direct) = (*location, point.before.is_some());
-        self.all.push(Join { block, location, load, is_direct, state, edges, saving, demand, trips, found });
+        self.all.push(Join { block, location, load, is_direct, state, edges, saving, demand, iterations, found });
         body.budget.charge(Budget::cost_of::<Join>(1));
         Source::Join(self.all.len() - 1)
     }
@@ -205,7 +205,7 @@ impl Joins {
     /// Finds the source on each edge into a join. Returns false if the location has no name on some edge, or if too
     /// many lack its value.
     pub fn expand(&mut self, body: &mut Body<'_>, index: usize) -> bool {
-        let Join { block, location, load, trips, found, ref edges, .. } = self.all[index];
+        let Join { block, location, load, iterations, found, ref edges, .. } = self.all[index];
         if !edges.is_empty() {
             return true;
         }
@@ -226,18 +226,18 @@ impl Joins {
                 found_there = self.classes.find(body, pointer, ty);
             }
             let is_back_edge = body.dominators().rpo_index(from) >= body.dominators().rpo_index(block);
-            let trips = trips + u8::from(is_back_edge && renamed.pointer != location.pointer);
-            if trips > MOST_TRIPS {
+            let iterations = iterations + u8::from(is_back_edge && renamed.pointer != location.pointer);
+            if iterations > MOST_ITERATIONS {
                 return false;
             }
             let (rank, mut source) = (Rank::new(body, from, true), Source::Missing);
             if self.may_be_known(body, rank, (renamed.pointer, ty), found_there) {
                 let point = Point { block: from, before: None, state: body.ssa().exit_state(from), rank };
-                source = self.resolve(body, point, (&renamed, found_there), load, trips);
+                source = self.resolve(body, point, (&renamed, found_there), load, iterations);
             }
             if let Source::Known(Contents::Moved(access, _)) = source
                 && is_back_edge
-                && vectors::needs_memory_for_vectors(body, access, trips, from)
+                && vectors::needs_memory_for_vectors(body, access, iterations, from)
             {
                 return false;
             }

@@ -12,7 +12,7 @@ use crate::facts::Known;
 use crate::rewrite::address::ingredients;
 
 /// How many earlier trips round a loop a value may be taken from.
-pub(super) const MOST_TRIPS: u8 = 4;
+pub(super) const MOST_ITERATIONS: u8 = 4;
 /// After following an address through this many inputs of phis, it is simply taken to be worth a search.
 const MOST_RENAMINGS: usize = 24;
 
@@ -90,7 +90,7 @@ impl Names {
         body: &mut Body<'_>,
         classes: &mut Classes,
         (pointer, ty): (Pointer, Type),
-        trips: u8,
+        iterations: u8,
         fuel: &mut usize,
     ) -> bool {
         let anchor = body.alias().root(pointer.root).anchor;
@@ -98,13 +98,14 @@ impl Names {
             let from = body.predecessors(anchor)[place];
             let Some(less) = fuel.checked_sub(1) else { return true };
             *fuel = less;
-            let trips = trips + u8::from(body.dominators().rpo_index(from) >= body.dominators().rpo_index(anchor));
-            let renamed = (trips <= MOST_TRIPS).then(|| self.on_edge(body, pointer, place)).flatten();
+            let iterations =
+                iterations + u8::from(body.dominators().rpo_index(from) >= body.dominators().rpo_index(anchor));
+            let renamed = (iterations <= MOST_ITERATIONS).then(|| self.on_edge(body, pointer, place)).flatten();
             renamed.is_some_and(|renamed| {
                 classes.find(body, renamed, ty).reach <= Rank::new(body, from, true)
                     || self
                         .verdict(body, renamed)
-                        .unwrap_or_else(|| self.search(body, classes, (renamed, ty), trips, fuel))
+                        .unwrap_or_else(|| self.search(body, classes, (renamed, ty), iterations, fuel))
             })
         })
     }

@@ -34,7 +34,7 @@ pub(super) fn safety(body: &mut Body<'_>, joins: &Joins, join: &Join, edge: &Edg
     let own = body.location(load).pointer;
     let is_in_every_loop = body.loops().innermost(join.block).is_none_or(|inner| body.loops().contains(inner, block));
     let is_certain =
-        own == join.location.pointer && is_in_every_loop && body.certainty().reaches(body, join.block, load);
+        own == join.location.pointer && is_in_every_loop && body.must_execute().reaches(body, join.block, load);
     if is_certain {
         return Some(Safety::Anticipated);
     }

@@ -47,7 +47,8 @@ pub(super) fn assemble(body: &mut Body<'_>, load: Value, location: Location, clo
 /// Which of these bytes of a location a store, a copy or a fill is sure to write, if any.
 #[inline]
 fn written_by(body: &mut Body<'_>, def: Access, location: &Location, bytes: Range<u64>) -> Option<Range<u64>> {
-    let is_write = |&inst: &Value| body.op(inst) == Op::Store || effects::is_plain_bulk(body.program, body, inst);
+    let is_write =
+        |&inst: &Value| body.op(inst) == Op::Store || effects::is_plain_mem_intrinsic(body.program, body, inst);
     let writer = body.inst_of(def).filter(is_write)?;
     let written = Some(body.location(writer)).filter(|written| written.pointer.root == location.pointer.root)?;
     let start = i128::from(written.pointer.offset) - i128::from(location.pointer.offset);

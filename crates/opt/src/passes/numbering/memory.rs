@@ -33,14 +33,14 @@ pub(super) struct Sightings {
     all: Vec<Sighting>,
     latest: FxHashMap<Pointer, Option<u32>>,
     /// The roots, without indices, at which the sweep has met a fill or a zeroed allocation.
-    filled: FxHashSet<RootId>,
+    memset_roots: FxHashSet<RootId>,
 }
 
 impl Sightings {
     pub fn with_capacity(capacity: usize) -> Self {
         Self {
             all: Vec::with_capacity(capacity),
-            filled: Default::default(),
+            memset_roots: Default::default(),
             latest: FxHashMap::with_capacity_and_hasher(capacity, Default::default()),
         }
     }
@@ -106,7 +106,7 @@ impl Sightings {
                 None => Some(contents),
                 clobber => {
                     if let Some(writer) = body.witness() {
-                        body.journal.refuse(load, Kept::Rewritten { earlier: seen.source, writer });
+                        body.journal.refuse(load, Kept::Clobbered { earlier: seen.source, writer });
                     }
                     last = clobber;
                     Contents::left_by(body, clobber, location, ty)
@@ -117,7 +117,7 @@ impl Sightings {
                 last = body.clobber_within(body.alias().anchor(&location), start, location);
                 let root = body.alias().root(location.pointer.root);
                 // The fill may be above the block that computes an index.
-                if last.is_none() && root.step.is_some() && self.filled.contains(&root.bottom) {
+                if last.is_none() && root.step.is_some() && self.memset_roots.contains(&root.base_root) {
                     last = Some(body.clobber_anywhere(start, location));
                 }
                 Contents::left_by(body, last, location, ty)
@@ -144,10 +144,10 @@ impl Sightings {
     }
 
     /// Notes a fill or a zeroed allocation.
-    pub fn visit_fill(&mut self, body: &mut Body<'_>, call: Value) {
-        let start = if body.known(call) == Known::Fill { body.operand(call, 0) } else { call };
+    pub fn visit_memset(&mut self, body: &mut Body<'_>, call: Value) {
+        let start = if body.known(call) == Known::Memset { body.operand(call, 0) } else { call };
         let root = body.pointer(start).root;
-        self.filled.insert(body.alias().root(root).bottom);
+        self.memset_roots.insert(body.alias().root(root).base_root);
     }
 
     /// Whether a plain store writes what is there already, and so must be erased.

@@ -19,7 +19,7 @@ use crate::body::Body;
 use crate::facts::Known;
 use crate::facts::effects;
 use crate::legality::{calls, merge, operands};
-use crate::rewrite::dead::Leftovers;
+use crate::rewrite::dead::DeadWorklist;
 use crate::rewrite::simplify::{simplify, uniform_input};
 
 /// How far a chain of values that branches found equal is followed from one operand.
@@ -32,35 +32,35 @@ pub(crate) fn early_cse(body: &mut Body<'_>) {
 /// A thorough sweep also folds branches, and takes loads from wider ones.
 pub(super) fn sweep(body: &mut Body<'_>, is_thorough: bool) {
     let (facts, leaders) = (Facts::new(body), Leaders::with_capacity(body.value_count() / 2));
-    let (sightings, (leftovers, cyclic_phis)) = (Sightings::with_capacity(body.value_count() / 4), Default::default());
-    let mut sweep = Sweep { body, is_thorough, facts, leaders, sightings, leftovers, cyclic_phis };
+    let (sightings, (worklist, cyclic_phis)) = (Sightings::with_capacity(body.value_count() / 4), Default::default());
+    let mut sweep = Numberer { body, is_thorough, facts, leaders, sightings, worklist, cyclic_phis };
     for index in 0..sweep.body.dominators().preorder().len() {
         sweep.visit_block(sweep.body.dominators().preorder()[index]);
     }
     sweep.finish();
 }
 
-struct Sweep<'a, 'm> {
+struct Numberer<'a, 'm> {
     body: &'a mut Body<'m>,
     is_thorough: bool,
     facts: Facts,
     leaders: Leaders,
     sightings: Sightings,
-    leftovers: Leftovers,
+    worklist: DeadWorklist,
     /// The phis that were visited before some of their inputs may have been.
     cyclic_phis: Vec<Value>,
 }
 
-impl Sweep<'_, '_> {
+impl Numberer<'_, '_> {
     fn visit_block(&mut self, block: Block) {
         self.facts.enter(self.body, block);
         let mut next = self.body.first(block);
         while let Some(inst) = next {
             next = self.body.next(inst);
             if let Some(equal) = self.visit(inst, block) {
-                self.leftovers.replace(self.body, inst, equal);
+                self.worklist.replace(self.body, inst, equal);
             } else if self.body.is_unused(inst) && self.body.op(inst) != Op::Store {
-                self.leftovers.suspect(inst);
+                self.worklist.push(inst);
             }
         }
     }
@@ -85,7 +85,7 @@ impl Sweep<'_, '_> {
             Op::Load => self.sightings.visit_load(body, inst, self.is_thorough),
             Op::Store => {
                 if self.sightings.visit_store(body, inst) {
-                    self.leftovers.erase(body, inst);
+                    self.worklist.erase(body, inst);
                 }
                 None
             }
@@ -93,8 +93,8 @@ impl Sweep<'_, '_> {
                 self.facts.assume(body, body.operand(inst, 0), true, block);
                 None
             }
-            Op::Call if self.is_thorough && matches!(body.known(inst), Known::Fill | Known::AllocateZeroed) => {
-                self.sightings.visit_fill(body, inst);
+            Op::Call if self.is_thorough && matches!(body.known(inst), Known::Memset | Known::AllocateZeroed) => {
+                self.sightings.visit_memset(body, inst);
                 None
             }
             Op::Call if calls::is_function_of_inputs(body.program, body, inst) => self.earlier_twin(inst, block),
@@ -118,7 +118,7 @@ impl Sweep<'_, '_> {
                 && !operands::must_keep_operands(body, inst)
                 && body.permit("operands known from a branch", inst)
             {
-                self.leftovers.suspect(body.operand(inst, index));
+                self.worklist.push(body.operand(inst, index));
                 body.set_operand(inst, index, equal);
             }
         }
@@ -165,7 +165,7 @@ impl Sweep<'_, '_> {
                 && body.permit("phis of one value", phi)
             {
                 self.cyclic_phis.extend(body.users(phi));
-                self.leftovers.replace(body, phi, input);
+                self.worklist.replace(body, phi, input);
             }
         }
         if self.is_thorough {
@@ -182,7 +182,7 @@ impl Sweep<'_, '_> {
             }
             body.fold_branches(&jumps);
         }
-        self.leftovers.sweep(body);
+        self.worklist.sweep(body);
     }
 }
 

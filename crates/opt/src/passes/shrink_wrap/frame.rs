@@ -66,7 +66,9 @@ impl Frame {
         let (call, block) = (body.call(inst), body.block_of(inst));
         self.heavy[block.index()] |= outlining::must_follow_landing_pads(body, inst);
         let is_long = || body.as_unsigned(body.operand(inst, 2)) > Some(LONGEST_INLINE);
-        if is_real_call(body.program, body, inst) || effects::is_plain_bulk(body.program, body, inst) && is_long() {
+        if is_real_call(body.program, body, inst)
+            || effects::is_plain_mem_intrinsic(body.program, body, inst) && is_long()
+        {
             if !is_in_tail_position(body, inst) {
                 self.heavy[block.index()] = true;
                 self.saves_registers |= body.op(body.terminator(block)) != Op::Unreachable;

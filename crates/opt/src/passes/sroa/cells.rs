@@ -8,7 +8,7 @@ use memopt_ir::{Bundles, Type, TypeKind, Types, Value};
 use rustc_hash::FxHashSet;
 use smallvec::{SmallVec, smallvec};
 
-use super::slices::{Role, Slice};
+use super::slices::{Slice, SliceKind};
 use crate::body::Body;
 use crate::legality::coercion::{member_at, plain_size};
 
@@ -37,7 +37,7 @@ struct Atom {
     ty: Option<Type>,
     /// Whether it is part of a wider scalar.
     is_spanned: bool,
-    is_bulk: bool,
+    is_mem_intrinsic: bool,
     is_copied_out: bool,
     has_pattern: bool,
 }
@@ -49,25 +49,26 @@ impl Cells {
     /// None if the alloca should stay as it is.
     pub fn plan(body: &mut Body<'_>, alloca: Value, slices: &[Slice]) -> Option<Self> {
         let typed = slices.iter().filter_map(|slice| match slice.role {
-            Role::Load(ty) | Role::Store(ty) => Some((slice.bytes.start, ty)),
+            SliceKind::Load(ty) | SliceKind::Store(ty) => Some((slice.bytes.start, ty)),
             _ => None,
         });
-        let bulk = || slices.iter().filter(|slice| slice.role.is_bulk());
+        let intrinsic = || slices.iter().filter(|slice| slice.role.is_mem_intrinsic());
         let types = body.types();
         if let Some(first) = typed.clone().next()
             && typed.clone().all(|other| other == first)
-            && bulk().next().is_none()
+            && intrinsic().next().is_none()
         {
             return Some(Self(smallvec![Cell { bytes: extent(types, first), ty: Some(first.1) }]));
         }
         // Any bytes may then hold a pointer whose state only a copy preserves.
-        if types.layout().has_external_state() && bulk().any(|slice| slice.role == Role::CopyOut) {
+        if types.layout().has_external_state() && intrinsic().any(|slice| slice.role == SliceKind::CopyOut) {
             return None;
         }
         let mut seen = FxHashSet::default();
         let mut leaves = flatten(types, typed.filter(|&access| seen.insert(access)), false)?;
         let cuts_of = |leaves: &[Leaf]| {
-            let ranges = leaves.iter().map(|&leaf| extent(types, leaf)).chain(bulk().map(|slice| slice.bytes.clone()));
+            let ranges =
+                leaves.iter().map(|&leaf| extent(types, leaf)).chain(intrinsic().map(|slice| slice.bytes.clone()));
             let mut cuts: Vec<u64> = ranges.flat_map(|bytes| [bytes.start, bytes.end]).collect();
             cuts.sort_unstable();
             cuts.dedup();
@@ -83,11 +84,11 @@ impl Cells {
             return None;
         }
         let mut atoms = vec![Atom::default(); cuts.len().saturating_sub(1)];
-        for slice in bulk() {
-            let has_pattern = slice.role == Role::Fill && body.as_unsigned(body.operand(slice.inst, 1)) != Some(0);
+        for slice in intrinsic() {
+            let has_pattern = slice.role == SliceKind::Fill && body.as_unsigned(body.operand(slice.inst, 1)) != Some(0);
             for atom in &mut atoms[between(&cuts, &slice.bytes)] {
-                atom.is_bulk = true;
-                atom.is_copied_out |= slice.role == Role::CopyOut;
+                atom.is_mem_intrinsic = true;
+                atom.is_copied_out |= slice.role == SliceKind::CopyOut;
                 atom.has_pattern |= has_pattern;
             }
         }
@@ -103,7 +104,7 @@ impl Cells {
         }
         let cells = Self::of_atoms(body, alloca, &cuts, &atoms, !leaves.is_empty())?;
         let keeps_memory = cells.0.iter().any(|cell| cell.ty.is_none());
-        (!keeps_memory || !leaves.is_empty() && bulk().all(|slice| can_trim(body, slice.inst))).then_some(cells)
+        (!keeps_memory || !leaves.is_empty() && intrinsic().all(|slice| can_trim(body, slice.inst))).then_some(cells)
     }
 
     fn of_atoms(body: &mut Body<'_>, alloca: Value, cuts: &[u64], atoms: &[Atom], may_tile: bool) -> Option<Self> {
@@ -112,7 +113,7 @@ impl Cells {
         for (atom, bytes) in atoms.iter().zip(cuts.windows(2).map(|pair| pair[0]..pair[1])) {
             let size = bytes.end - bytes.start;
             match atom.ty {
-                Some(ty) if (atom.is_bulk || atom.is_spanned) && !is_plain(types, ty) => return None,
+                Some(ty) if (atom.is_mem_intrinsic || atom.is_spanned) && !is_plain(types, ty) => return None,
                 Some(_) if atom.has_pattern && size > WIDEST => return None,
                 Some(_) => cells.push(Cell { bytes, ty: atom.ty }),
                 None if atom.is_spanned => cells.push(Cell { bytes, ty: Some(types.int(8 * size as u32)) }),

@@ -6,7 +6,7 @@ use memopt_cfg::{Block, Graph, Reaching};
 use rustc_hash::FxHashSet;
 
 use super::cells::Cells;
-use super::slices::{Role, Slice};
+use super::slices::{Slice, SliceKind};
 use crate::body::{Body, Deadline};
 use crate::rewrite::reaching::ReachingDefs;
 
@@ -30,9 +30,9 @@ pub(super) fn is_affordable(body: &mut Body<'_>, slices: &[Slice], cells: &Cells
             let Uses { defs, live_in } = &mut uses[cell];
             match slice.role {
                 _ if defs.last() == Some(&block) => {}
-                Role::Load(_) | Role::CopyOut => live_in.push(block),
-                Role::Store(_) | Role::CopyIn | Role::Fill | Role::Reset => defs.push(block),
-                Role::Marker => {}
+                SliceKind::Load(_) | SliceKind::CopyOut => live_in.push(block),
+                SliceKind::Store(_) | SliceKind::CopyIn | SliceKind::Fill | SliceKind::Reset => defs.push(block),
+                SliceKind::Marker => {}
             }
         }
     }

@@ -14,10 +14,10 @@ use memopt_ir::{FnFlags, Op, Value};
 use rustc_hash::FxHashMap;
 
 use self::cells::Cells;
-use self::slices::{Role, Slices};
+use self::slices::{SliceKind, Slices};
 use super::triage::{Triage, total_frequency};
 use crate::body::Body;
-use crate::rewrite::dead::Leftovers;
+use crate::rewrite::dead::DeadWorklist;
 
 /// How often one alloca, or what is left of it, is looked at. Each look costs as much as it has uses.
 const MOST_VISITS: u8 = 16;
@@ -64,7 +64,7 @@ impl Queue {
 pub(crate) fn run(body: &mut Body<'_>) {
     let pending = body.insts(body.entry()).filter(|&inst| body.op(inst) == Op::Alloca).collect();
     let mut queue = Queue { pending, ..Queue::default() };
-    let (mut slices, mut leftovers, mut variables) = (Slices::default(), Leftovers::default(), None);
+    let (mut slices, mut worklist, mut variables) = (Slices::default(), DeadWorklist::default(), None);
     let edges = body.blocks().map(|block| body.successors(block).len()).sum();
     while let Some(alloca) = queue.pending.pop(body, |&alloca| total_frequency(body, body.users(alloca))) {
         if body.op(alloca) != Op::Alloca {
@@ -77,7 +77,7 @@ pub(crate) fn run(body: &mut Body<'_>) {
             continue;
         }
         let Some(cells) = Cells::plan(body, alloca, &slices.all) else {
-            let copies = slices.all.iter().filter(|slice| matches!(slice.role, Role::CopyIn | Role::CopyOut));
+            let copies = slices.all.iter().filter(|slice| matches!(slice.role, SliceKind::CopyIn | SliceKind::CopyOut));
             queue.postpone(alloca, copies.map(|slice| slice.inst));
             continue;
         };
@@ -90,11 +90,11 @@ pub(crate) fn run(body: &mut Body<'_>) {
         let variables = variables.get_or_insert_with(|| declarations(body));
         let first = variables.partition_point(|&(address, _)| address < alloca);
         let own = variables[first..].iter().take_while(|&&(address, _)| address == alloca).map(|entry| entry.1);
-        slices.addresses.iter().for_each(|&address| leftovers.suspect(address));
-        let rest = promote::promote(body, alloca, &slices.all, &cells, &own.collect::<Vec<_>>(), &mut leftovers);
+        slices.addresses.iter().for_each(|&address| worklist.push(address));
+        let rest = promote::promote(body, alloca, &slices.all, &cells, &own.collect::<Vec<_>>(), &mut worklist);
         slices.all.iter().for_each(|slice| queue.wake(slice.inst));
         rest.into_iter().for_each(|rest| queue.add_remainder(rest, alloca));
-        leftovers.sweep(body);
+        worklist.sweep(body);
     }
 }
 

@@ -8,12 +8,12 @@ use smallvec::SmallVec;
 
 use super::cells::Cells;
 use super::pieces::{Pieces, convert};
-use super::slices::{Role, Slice};
+use super::slices::{Slice, SliceKind};
 use crate::body::Body;
 use crate::rewrite::address::offset_by;
 use crate::rewrite::coerce::repeat_byte;
-use crate::rewrite::dead::Leftovers;
-use crate::rewrite::register::Register;
+use crate::rewrite::dead::DeadWorklist;
+use crate::rewrite::ssa_updater::SsaUpdater;
 
 /// The values of one cell.
 #[derive(Default)]
@@ -22,7 +22,7 @@ struct Track {
     /// The last definition that the rewrite has passed.
     latest: Option<(Block, Value)>,
     /// Made only if a value comes from another block.
-    register: Option<Register>,
+    updater: Option<SsaUpdater>,
     /// The variables of the source, or parts of them, that the cell holds.
     variables: SmallVec<[usize; 1]>,
 }
@@ -32,8 +32,8 @@ impl Track {
         match self.latest {
             Some((home, value)) if home == block => body.current(value).expect("a load is replaced before it goes"),
             _ => {
-                let register = || Register::new(body, ty, self.definitions.iter().copied());
-                self.register.get_or_insert_with(register).at_entry(body, block)
+                let updater = || SsaUpdater::new(body, ty, self.definitions.iter().copied());
+                self.updater.get_or_insert_with(updater).at_entry(body, block)
             }
         }
     }
@@ -46,7 +46,7 @@ pub(super) fn promote(
     slices: &[Slice],
     cells: &Cells,
     variables: &[usize],
-    leftovers: &mut Leftovers,
+    worklist: &mut DeadWorklist,
 ) -> Option<Value> {
     let first_new = body.value_count();
     let rest = keep_the_rest(body, alloca, slices, cells);
@@ -64,7 +64,7 @@ pub(super) fn promote(
         let (inst, block) = (slice.inst, body.block_of(slice.inst));
         for &(cell, value) in &written[own] {
             tracks[cell].latest = Some((block, value));
-            if slice.role != Role::Reset {
+            if slice.role != SliceKind::Reset {
                 tracks[cell].variables.iter().for_each(|&variable| body.describe(variable, value, inst));
             }
         }
@@ -72,11 +72,11 @@ pub(super) fn promote(
             tracks[cell].value(body, block, cells.0[cell].ty.expect("the cell leaves memory"))
         };
         match slice.role {
-            Role::Load(ty) if !body.is_unused(inst) => {
+            SliceKind::Load(ty) if !body.is_unused(inst) => {
                 let value = pieces.join(body, Position::Before(inst), (slice.bytes.start, ty), &mut contents);
                 body.replace_uses(inst, value);
             }
-            Role::CopyOut => {
+            SliceKind::CopyOut => {
                 for cell in cells.within(&slice.bytes).filter(|&cell| cells.0[cell].ty.is_some()) {
                     let value = contents(body, cell);
                     access_other_side(body, slice, cells.0[cell].bytes.start, Type::VOID, Some(value));
@@ -84,19 +84,19 @@ pub(super) fn promote(
             }
             _ => {}
         }
-        leftovers.erase(body, inst);
+        worklist.erase(body, inst);
     }
-    let registers = tracks.iter().filter_map(|track| track.register.as_ref());
-    let phi_inputs = registers.map(|register| register.phi_inputs(body)).sum();
+    let registers = tracks.iter().filter_map(|track| track.updater.as_ref());
+    let phi_inputs = registers.map(|updater| updater.phi_inputs(body)).sum();
     body.budget.charge_phi_inputs(phi_inputs, slices.len());
     for track in tracks.iter().filter(|track| !track.variables.is_empty()) {
-        for &phi in track.register.iter().flat_map(|register| &register.made) {
+        for &phi in track.updater.iter().flat_map(|updater| &updater.made) {
             if let Some(place) = body.insertion_point(body.block_of(phi)) {
                 track.variables.iter().for_each(|&variable| body.describe(variable, phi, place));
             }
         }
     }
-    (first_new..body.value_count()).for_each(|index| leftovers.suspect(Value::new(index)));
+    (first_new..body.value_count()).for_each(|index| worklist.push(Value::new(index)));
     rest
 }
 
@@ -110,15 +110,15 @@ fn track(body: &mut Body<'_>, alloca: Value, bytes: &Range<u64>, variables: &[us
 fn define(body: &mut Body<'_>, slice: &Slice, cells: &Cells, pieces: &mut Pieces<'_>, out: &mut Vec<(usize, Value)>) {
     let at = Position::Before(slice.inst);
     match slice.role {
-        Role::Store(_) => return pieces.split(body, at, body.operand(slice.inst, 0), slice.bytes.start, out),
-        Role::Load(_) | Role::CopyOut | Role::Marker => return,
-        Role::CopyIn | Role::Fill | Role::Reset => {}
+        SliceKind::Store(_) => return pieces.split(body, at, body.operand(slice.inst, 0), slice.bytes.start, out),
+        SliceKind::Load(_) | SliceKind::CopyOut | SliceKind::Marker => return,
+        SliceKind::CopyIn | SliceKind::Fill | SliceKind::Reset => {}
     }
     for index in cells.within(&slice.bytes) {
         let (bytes, Some(ty)) = (&cells.0[index].bytes, cells.0[index].ty) else { continue };
         let value = match slice.role {
-            Role::Reset => body.undef(ty),
-            Role::CopyIn => access_other_side(body, slice, bytes.start, ty, None),
+            SliceKind::Reset => body.undef(ty),
+            SliceKind::CopyIn => access_other_side(body, slice, bytes.start, ty, None),
             _ if body.as_unsigned(body.operand(slice.inst, 1)) == Some(0) => body.zero(ty),
             _ => {
                 let (byte, integer) =
@@ -137,7 +137,7 @@ fn align_at(align: u8, offset: u64) -> u8 {
 
 /// The address and alignment of what a copy exchanges with this byte of the alloca.
 fn other_side(body: &mut Body<'_>, copy: &Slice, start: u64) -> (Value, u8) {
-    let (index, offset) = (usize::from(copy.role == Role::CopyIn), start - copy.bytes.start);
+    let (index, offset) = (usize::from(copy.role == SliceKind::CopyIn), start - copy.bytes.start);
     let (base, align) = (body.operand(copy.inst, index), body.argument_attrs(copy.inst)[index].align);
     (offset_by(body, Position::Before(copy.inst), base, offset as i64), align_at(align, offset))
 }
@@ -170,19 +170,20 @@ fn keep_the_rest(body: &mut Body<'_>, alloca: Value, slices: &[Slice], cells: &C
     for slice in slices {
         let at = Position::Before(slice.inst);
         // Before LLVM 22 a marker has a size, which would now be wrong.
-        if matches!(slice.role, Role::Reset | Role::Marker) && body.call_arguments(slice.inst) == [alloca] {
+        if matches!(slice.role, SliceKind::Reset | SliceKind::Marker) && body.call_arguments(slice.inst) == [alloca] {
             let marker = body.insert_copy(at, slice.inst);
             body.set_operand(marker, 0, rest);
         }
-        let mut runs = kept(if slice.role.is_bulk() { cells.within(&slice.bytes) } else { 0..0 }).cloned().peekable();
+        let mut runs =
+            kept(if slice.role.is_mem_intrinsic() { cells.within(&slice.bytes) } else { 0..0 }).cloned().peekable();
         while let Some(mut run) = runs.next() {
             while let Some(adjacent) = runs.next_if(|next| next.start == run.end) {
                 run.end = adjacent.end;
             }
             let own = (offset_by(body, at, rest, (run.start - start) as i64), align_at(align, run.start - start));
             let (intrinsic, to, from) = match slice.role {
-                Role::Fill => (MemoryIntrinsic::Set, own, (body.operand(slice.inst, 1), 0)),
-                Role::CopyIn => (MemoryIntrinsic::Copy, own, other_side(body, slice, run.start)),
+                SliceKind::Fill => (MemoryIntrinsic::Set, own, (body.operand(slice.inst, 1), 0)),
+                SliceKind::CopyIn => (MemoryIntrinsic::Copy, own, other_side(body, slice, run.start)),
                 _ => (MemoryIntrinsic::Copy, other_side(body, slice, run.start), own),
             };
             let length_type = body.ty(body.operand(slice.inst, 2));

@@ -10,7 +10,7 @@ use crate::facts::effects;
 use crate::legality::operands;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(super) enum Role {
+pub(super) enum SliceKind {
     Load(Type),
     Store(Type),
     CopyIn,
@@ -22,8 +22,8 @@ pub(super) enum Role {
     Marker,
 }
 
-impl Role {
-    pub fn is_bulk(self) -> bool {
+impl SliceKind {
+    pub fn is_mem_intrinsic(self) -> bool {
         matches!(self, Self::CopyIn | Self::CopyOut | Self::Fill)
     }
 }
@@ -31,7 +31,7 @@ impl Role {
 #[derive(Clone, Debug)]
 pub(super) struct Slice {
     pub inst: Value,
-    pub role: Role,
+    pub role: SliceKind,
     pub bytes: Range<u64>,
 }
 
@@ -78,20 +78,21 @@ impl Slices {
 }
 
 /// What an instruction does at the address that is its operand `index`, and to how many bytes.
-fn role_of(body: &Body<'_>, inst: Value, index: usize, object_size: u64) -> Option<(Role, u64)> {
+fn role_of(body: &Body<'_>, inst: Value, index: usize, object_size: u64) -> Option<(SliceKind, u64)> {
     let size = |ty| body.types().store_size(ty).filter(|&size| size > 0 && effects::is_plain_access(body, inst));
     match (body.op(inst), body.known(inst)) {
-        (Op::Load, _) => Some((Role::Load(body.ty(inst)), size(body.ty(inst))?)),
+        (Op::Load, _) => Some((SliceKind::Load(body.ty(inst)), size(body.ty(inst))?)),
         (Op::Store, _) if index == 1 => {
             let ty = body.ty(body.operand(inst, 0));
-            Some((Role::Store(ty), size(ty)?))
+            Some((SliceKind::Store(ty), size(ty)?))
         }
         (Op::Call, Known::LifetimeStart) if body.program.marked_object(body, inst).is_some() => {
-            Some((Role::Reset, object_size))
+            Some((SliceKind::Reset, object_size))
         }
-        (Op::Call, Known::LifetimeStart | Known::LifetimeEnd) => Some((Role::Marker, 0)),
-        (Op::Call, known) if index < 2 && effects::is_plain_bulk(body.program, body, inst) => {
-            let role = if known == Known::Fill { Role::Fill } else { [Role::CopyIn, Role::CopyOut][index] };
+        (Op::Call, Known::LifetimeStart | Known::LifetimeEnd) => Some((SliceKind::Marker, 0)),
+        (Op::Call, known) if index < 2 && effects::is_plain_mem_intrinsic(body.program, body, inst) => {
+            let role =
+                if known == Known::Memset { SliceKind::Fill } else { [SliceKind::CopyIn, SliceKind::CopyOut][index] };
             Some((role, u64::try_from(body.as_unsigned(body.operand(inst, 2))?).ok()?))
         }
         _ => None,

@@ -8,7 +8,7 @@ use smallvec::SmallVec;
 use crate::body::Body;
 use crate::facts::Known;
 use crate::legality::{calls, merge};
-use crate::rewrite::register::Register;
+use crate::rewrite::ssa_updater::SsaUpdater;
 
 pub(super) struct Duplicate {
     blocks: FxHashMap<Block, Block>,
@@ -120,9 +120,9 @@ impl Duplicate {
                 continue;
             }
             let (ty, definitions) = (body.ty(original), [original, twin].map(|value| (body.block_of(value), value)));
-            let mut register = Register::new(body, ty, definitions);
+            let mut updater = SsaUpdater::new(body, ty, definitions);
             for at in uses {
-                let value = register.at_exit(body, source(body, at));
+                let value = updater.at_exit(body, source(body, at));
                 body.set_operand(at.user, at.index, value);
             }
         }

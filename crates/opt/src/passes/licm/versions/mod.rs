@@ -25,7 +25,7 @@ use crate::rewrite::preheaders::add_preheaders;
 const MOST_IN_LOOP: usize = 64;
 const MOST_IN_FUNCTION: usize = 256;
 /// A hot loop is expected to make this many trips each time that it is entered, and to run once a call.
-const LEAST_TRIPS: f64 = 3.0;
+const LEAST_ITERATIONS: f64 = 3.0;
 /// It also runs this share as often as the function's hottest. Copying a lesser one mostly disturbs register allocation.
 const LEAST_SHARE: f64 = 1.0 / 4.0;
 /// Loops with one of these are what another optimizer has left over, or are not meant to grow.
@@ -93,7 +93,8 @@ fn admit(body: &Body<'_>, survey: &Survey, budget: usize, least_heat: f64) -> Re
     if size > budget.min(MOST_IN_LOOP) {
         return Err(Some(Declined::TooLarge));
     }
-    let is_hot = body.frequency().of(header) >= (LEAST_TRIPS * body.frequency().of(survey.preheader)).max(least_heat);
+    let is_hot =
+        body.frequency().of(header) >= (LEAST_ITERATIONS * body.frequency().of(survey.preheader)).max(least_heat);
     if !is_hot || body.header().attrs.flags.has(FnFlags::COLD) {
         return Err(Some(Declined::NotHot));
     }

@@ -26,7 +26,7 @@ use crate::rewrite::address;
 const MOST_PAIRS: usize = 4;
 const LEAST_GAIN: f64 = 6.0;
 /// A loop that is known to make fewer trips is not worth a test.
-const LEAST_TRIPS: i128 = 8;
+const LEAST_ITERATIONS: i128 = 8;
 
 /// A cell that could be in a register, if not for some plain accesses.
 struct Candidate<'a> {
@@ -88,7 +88,8 @@ impl<'a> Candidate<'a> {
             let location = body.location(rival);
             let moving = Stream::new(body, progress, &location)?;
             // An array may lie between two fields of its own object.
-            let is_one_object = body.alias().root(fixed.0).bottom == body.alias().root(location.pointer.root).bottom;
+            let is_one_object =
+                body.alias().root(fixed.0).base_root == body.alias().root(location.pointer.root).base_root;
             let is_same_side = |pair: &Pair| (pair.fixed.1.start < moving.1.start) == (fixed.1.start < moving.1.start);
             let joins = |pair: &&mut Pair| {
                 pair.fixed.0 == fixed.0 && pair.moving.0 == moving.0 && (!is_one_object || is_same_side(pair))
@@ -117,7 +118,7 @@ impl Version {
             && !blocks
                 .iter()
                 .flat_map(|&block| body.insts(block))
-                .any(|inst| effects::may_stop(body.program, body, inst));
+                .any(|inst| effects::may_not_transfer_execution(body.program, body, inst));
         let mut candidates: Vec<_> =
             survey.cells.iter().filter_map(|cell| Candidate::new(body, survey, cell, can_delay)).collect();
         let (mut declined, mut pairs) = (None, Vec::new());
@@ -140,8 +141,10 @@ impl Version {
         };
         let contested = candidates.iter().filter(|candidate| !candidate.rivals.is_empty());
         let gain = survey.runs(body, contested.flat_map(|candidate| candidate.cell.insts()));
-        let trips = count.as_ref().and_then(|count| count.constant(body, survey.preheader));
-        if pairs.len() > MOST_PAIRS || gain < LEAST_GAIN * pairs.len() as f64 || trips.is_some_and(|n| n < LEAST_TRIPS)
+        let iterations = count.as_ref().and_then(|count| count.constant(body, survey.preheader));
+        if pairs.len() > MOST_PAIRS
+            || gain < LEAST_GAIN * pairs.len() as f64
+            || iterations.is_some_and(|n| n < LEAST_ITERATIONS)
         {
             return Err(Some(Declined::TestTooCostly));
         }
@@ -168,9 +171,9 @@ impl Version {
         }
         let position = Position::Before(body.terminator(self.preheader));
         let mut build = Builder { body, position, first_values, conditions: Vec::new() };
-        let last_trip = self.count.as_ref().map(|count| build.last_trip(count));
+        let last_iteration = self.count.as_ref().map(|count| build.last_iteration(count));
         for Pair { fixed: (root, bytes), moving: (stream, reached) } in &self.pairs {
-            let [low, high] = stream.ends(&mut build, reached, last_trip);
+            let [low, high] = stream.ends(&mut build, reached, last_iteration);
             let [start, end] = [bytes.start, bytes.end]
                 .map(|offset| address::materialize(build.body, position, Pointer { root: *root, offset }));
             let (below, above) = (build.compare(Predicate::LE, high, start), build.compare(Predicate::LE, end, low));

@@ -39,7 +39,7 @@ impl Peel {
         }
         let guarded = loads.iter().map(|&load| body.block_of(load)).min_by_key(|&block| body.loops().position(block));
         let guarded = guarded.ok_or(None)?;
-        loads.retain(|&load| body.block_of(load) == guarded && body.certainty().reaches(body, guarded, load));
+        loads.retain(|&load| body.block_of(load) == guarded && body.must_execute().reaches(body, guarded, load));
         let does_nothing = |inst| {
             matches!(body.op(inst), Op::Br | Op::Switch)
                 || matches!(body.known(inst), Known::Assume | Known::DeclareScope)

@@ -12,9 +12,9 @@ use crate::rewrite::{address, fold};
 
 /// How many values one sum may have.
 const MOST_LEAVES: usize = 4;
-/// Steps below this, times a number of trips below `MOST_TRIPS`, stay far from overflow when a few are added.
+/// Steps below this, times a number of trips below `MOST_ITERATIONS`, stay far from overflow when a few are added.
 pub(super) const MOST_STEP: i64 = 1 << 16;
-pub(super) const MOST_TRIPS: u128 = 1 << 40;
+pub(super) const MOST_ITERATIONS: u128 = 1 << 40;
 
 /// On trip `t` it is the sum of its leaves' first values, `addend` and `t * step`, and wraps like its type.
 #[derive(Clone, PartialEq)]
@@ -200,8 +200,8 @@ impl Builder<'_, '_> {
         }
     }
 
-    /// A bound on the number of the last trip, counting from zero. It is required to be below `MOST_TRIPS`.
-    pub fn last_trip(&mut self, Count { counter, bound }: &Count) -> Value {
+    /// A bound on the number of the last trip, counting from zero. It is required to be below `MOST_ITERATIONS`.
+    pub fn last_iteration(&mut self, Count { counter, bound }: &Count) -> Value {
         let [from, to] = [counter, bound].map(|linear| match self.first(linear) {
             pointer if self.body.ty(pointer) == Type::PTR => self.unary(Op::PtrToInt, Type::I64, pointer),
             integer => integer,
@@ -210,7 +210,7 @@ impl Builder<'_, '_> {
         let (is_wide, distance) =
             (self.body.types().int_bits(self.body.ty(from)) > Some(32), self.widen(distance, true));
         // The counter must meet the bound exactly, and soon enough.
-        let too_far = if is_wide { -(MOST_TRIPS as i64) } else { 0 };
+        let too_far = if is_wide { -(MOST_ITERATIONS as i64) } else { 0 };
         let forbidden = too_far | (counter.step.abs() - 1);
         if forbidden != 0 {
             let (bits, zero) = (self.with_constant(Op::And, distance, forbidden), self.body.int(Type::I64, 0));

@@ -60,15 +60,15 @@ impl Stream {
 
     /// The first address that these bytes of it may cover, and the one after the last. They are required to be in
     /// that order, which they are unless they wrap round the address space.
-    pub fn ends(&self, build: &mut Builder<'_, '_>, bytes: &Range<i64>, last_trip: Option<Value>) -> [Value; 2] {
-        let last_trip = || last_trip.expect("a loop in which an address moves is counted");
+    pub fn ends(&self, build: &mut Builder<'_, '_>, bytes: &Range<i64>, last_iteration: Option<Value>) -> [Value; 2] {
+        let last_iteration = || last_iteration.expect("a loop in which an address moves is counted");
         let mut first = build.first(&self.base);
         for &(ref index, scale, is_unsigned) in &self.indices {
             let narrow = build.first(index);
             let (ty, wide) = (build.body.ty(narrow), build.widen(narrow, is_unsigned));
             if wide != narrow && index.step != 0 {
                 // The index must not wrap in its own width.
-                let advance = build.with_constant(Op::Mul, last_trip(), index.step);
+                let advance = build.with_constant(Op::Mul, last_iteration(), index.step);
                 let last = build.binary(Op::Add, wide, advance);
                 let cut = build.unary(Op::Trunc, ty, last);
                 let restored = build.widen(cut, is_unsigned);
@@ -78,7 +78,7 @@ impl Stream {
         }
         let last = match self.stride {
             0 => first,
-            stride => address::index_by(build.body, build.position, first, last_trip(), stride),
+            stride => address::index_by(build.body, build.position, first, last_iteration(), stride),
         };
         let (low, high) = if self.stride < 0 { (last, first) } else { (first, last) };
         let ends = [(low, bytes.start + self.spread.0), (high, bytes.end + self.spread.1)]

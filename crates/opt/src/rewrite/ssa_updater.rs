@@ -8,10 +8,10 @@ use smallvec::SmallVec;
 use super::reaching::ReachingDefs;
 use crate::body::{Body, Deadline};
 
-const NO_DEADLINE: &str = "a register has no deadline";
+const NO_DEADLINE: &str = "an updater has no deadline";
 
 /// One variable. No edge may change while it is in use.
-pub(crate) struct Register {
+pub(crate) struct SsaUpdater {
     defs: ReachingDefs,
     ty: Type,
     last_values: FxHashMap<Block, Value>,
@@ -20,7 +20,7 @@ pub(crate) struct Register {
     pub made: Vec<Value>,
 }
 
-impl Register {
+impl SsaUpdater {
     /// A variable that is given these values in these blocks. The last one for a block counts. At first it is `undef`.
     pub fn new(body: &mut Body<'_>, ty: Type, definitions: impl IntoIterator<Item = (Block, Value)>) -> Self {
         let last_values: FxHashMap<Block, Value> = definitions.into_iter().collect();

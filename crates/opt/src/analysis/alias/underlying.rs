@@ -28,12 +28,12 @@ pub(super) const INTEGER: u8 = 64;
 
 /// What a pointer may point into.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) struct Origin {
+pub(crate) struct UnderlyingObject {
     pub(super) object: u32,
     pub(super) kinds: u8,
 }
 
-impl Origin {
+impl UnderlyingObject {
     /// The latest escape of an object that an unknown pointer, computed at `time`, may point into.
     #[inline]
     pub(super) fn latest_escape_seen(self, time: Time) -> Time {

@@ -10,13 +10,13 @@ use crate::facts::Program;
 use crate::facts::effects;
 use crate::facts::loop_hints;
 
-pub(crate) struct Certainty {
+pub(crate) struct MustExecute {
     post_dominators: Dominators,
     /// By block, the first instruction that [guards what follows](effects::guards_what_follows).
     barriers: Vec<Option<Value>>,
 }
 
-impl Certainty {
+impl MustExecute {
     pub fn new(program: &Program<'_>, f: &Function<'_>, dominators: &Dominators, loops: &Loops) -> Self {
         let exit = Block::new(f.block_count());
         let mut barriers = vec![None; f.block_count()];
