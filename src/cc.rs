@@ -5,11 +5,12 @@ use std::ffi::OsString;
 use std::io::{self, Write};
 use std::process::{Command, ExitCode};
 
-use anyhow::{Context, Result};
-use memopt_driver::Plugin;
-use memopt_driver::cc::{self, Place};
+use anyhow::{Context, Result, bail};
+use memopt_driver::cc::{self, LinkTime, Place};
+use memopt_driver::{Plugin, Transform};
 
-use crate::{in_build, profiled_build};
+use crate::in_build::{self, Symbols};
+use crate::profiled_build;
 
 /// Compile C or C++ with clang and memopt, as in CC="memopt cc clang"
 #[derive(clap::Args)]
@@ -41,11 +42,27 @@ pub fn run(args: &Args) -> Result<ExitCode> {
         return Ok(if status.success() { ExitCode::SUCCESS } else { ExitCode::FAILURE });
     }
     if args.profile {
-        return cc::launch(compiler, flags, Place::After, profiled_build::PLUGIN);
+        // `memopt explain` looks for the functions of each file in a profile, so LTO objects are instrumented at once.
+        return cc::launch(compiler, flags, Place::After, profiled_build::PLUGIN, None);
     }
     let place = match env::var_os("MEMOPT_PLACE") {
         Some(name) => name.to_string_lossy().parse::<Place>().context("bad MEMOPT_PLACE")?,
         None => Place::default(),
     };
-    cc::launch(compiler, flags, place, Plugin { transform: &in_build::optimize, link_inputs: &[] })
+    cc::launch(compiler, flags, place, Plugin { transform: &in_build::optimize, link_inputs: &[] }, link_time(place)?)
+}
+
+/// What is done to LTO objects, unless they are optimized when they are compiled.
+fn link_time(place: Place) -> Result<Option<LinkTime<'static>>> {
+    let waits_for_link = match env::var_os("MEMOPT_LTO").filter(|name| !name.is_empty()) {
+        Some(name) if name == "compile" => false,
+        Some(name) if name != "link" => bail!("bad MEMOPT_LTO: the choices are `link` and `compile`"),
+        _ => place != Place::Before,
+    };
+    Ok(waits_for_link.then(|| LinkTime {
+        // The profile is of each file's code, and its weights stay in the code through LTO.
+        prepare: in_build::profile().map(|_| &in_build::apply_profile as Transform<'_>),
+        resolved: &|module| in_build::rewrite(module, Symbols::Resolved),
+        unresolved: &|module| in_build::rewrite(module, Symbols::Unresolved),
+    }))
 }

@@ -3,7 +3,7 @@
 use std::env;
 use std::hash::{DefaultHasher, Hash, Hasher};
 use std::num::NonZeroUsize;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Error, Result};
 use memchr::memmem;
@@ -14,25 +14,45 @@ use memopt_opt::{Options, Outcome};
 
 use crate::{diagnostic, failure, findings};
 
+/// Whether a linker may yet bind a module's external names to other definitions.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Symbols {
+    Resolved,
+    Unresolved,
+}
+
+/// Optimizes a module that has not been linked.
+pub fn optimize(source: Vec<u8>) -> Result<Vec<u8>> {
+    rewrite(apply_profile(source)?, Symbols::Unresolved)
+}
+
+/// The profile that the build is to use.
+pub fn profile() -> Option<PathBuf> {
+    env::var_os(memopt_driver::PROFILE_VARIABLE).filter(|path| !path.is_empty()).map(PathBuf::from)
+}
+
+/// Writes into the module what the build's profile knows of it.
+pub fn apply_profile(source: Vec<u8>) -> Result<Vec<u8>> {
+    let Some(profile) = profile() else { return Ok(source) };
+    // A module that cannot be read is reported when it is optimized.
+    let Ok(functions) = Module::parse(&source).map(|module| module.definitions().len()) else { return Ok(source) };
+    let place = format!("<IR of {}>", name_of(&source));
+    let weighted = findings::weigh(&[profile], Path::new(&place), &source)?;
+    // A few functions, such as Rust's `main`, are the same in every program. Changed ones have had their warning.
+    if weighted.matched * 2 < functions && weighted.changed == 0 && should_be_profiled() {
+        let matched = weighted.matched;
+        terminal::say(format_args!(
+            "memopt: warning: {place}: the profile matches {matched} of its {functions} functions"
+        ));
+    }
+    Ok(weighted.text)
+}
+
 /// The compiler's output is valid, so a module that memopt cannot handle is no reason to stop a build.
-pub fn optimize(mut source: Vec<u8>) -> Result<Vec<u8>> {
-    let (mut options, step) = (options()?, Step::current()?);
+pub fn rewrite(source: Vec<u8>, symbols: Symbols) -> Result<Vec<u8>> {
+    let (mut options, step) = (options(symbols)?, Step::current()?);
     let name = name_of(&source);
     let place = format!("<IR of {name}>");
-    // A module that cannot be read is reported below.
-    if let Some(profile) = env::var_os(memopt_driver::PROFILE_VARIABLE).filter(|path| !path.is_empty())
-        && let Ok(functions) = Module::parse(&source).map(|module| module.definitions().len())
-    {
-        let weighted = findings::weigh(&[profile.into()], Path::new(&place), &source)?;
-        // A few functions, such as Rust's `main`, are the same in every program. Changed ones have had their warning.
-        if weighted.matched * 2 < functions && weighted.changed == 0 && should_be_profiled() {
-            let matched = weighted.matched;
-            terminal::say(format_args!(
-                "memopt: warning: {place}: the profile matches {matched} of its {functions} functions"
-            ));
-        }
-        source = weighted.text;
-    }
     let located = |error: memopt_ir::Error| diagnostic::at(Path::new(&place), &source, error.offset(), error);
     let result = failure::catch(|| {
         let module = Module::parse(&source).map_err(located)?;
@@ -70,9 +90,9 @@ fn should_be_profiled() -> bool {
     env::var_os("CARGO_CRATE_NAME").is_none() || env::var_os("CARGO_PRIMARY_PACKAGE").is_some()
 }
 
-fn options() -> Result<Options> {
+fn options(symbols: Symbols) -> Result<Options> {
     let mut options = Options::default();
-    options.unseen_link = true;
+    options.unseen_link = symbols == Symbols::Unresolved;
     // The build tool decides how many jobs run at once.
     options.threads = Some(NonZeroUsize::MIN);
     options.strict = memopt_driver::is_strict();

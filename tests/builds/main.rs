@@ -5,6 +5,7 @@ mod cargo;
 mod cargo_profile;
 mod codegen;
 mod launcher;
+mod lto;
 mod sanitizers;
 mod systems;
 

@@ -13,6 +13,7 @@ use anyhow::{Context, Result};
 
 pub mod bisect;
 pub mod bitcode;
+mod bitstream;
 pub mod cargo;
 pub mod cc;
 mod interrupt;
@@ -26,11 +27,14 @@ mod words;
 /// Names the profile to optimize with.
 pub const PROFILE_VARIABLE: &str = "MEMOPT_USE_PROFILE";
 
+/// Takes a module's text and returns the new text. It must keep to one thread: the build decides how many run.
+pub type Transform<'a> = &'a (dyn Fn(Vec<u8>) -> Result<Vec<u8>> + Sync);
+
 /// What a build does to the code that passes through it.
 #[derive(Clone, Copy)]
 pub struct Plugin<'a> {
-    /// Takes a module's text and returns the new text. It must keep to one thread: the build decides how many run.
-    pub transform: &'a (dyn Fn(Vec<u8>) -> Result<Vec<u8>> + Sync),
+    /// Applied to each optimized module.
+    pub transform: Transform<'a>,
     /// Objects or archives added to every link.
     pub link_inputs: &'a [PathBuf],
 }

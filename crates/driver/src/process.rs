@@ -1,5 +1,6 @@
 //! Child processes and temporary folders, none of which outlives an interrupt.
 
+use std::collections::HashSet;
 use std::fs::{self, File};
 use std::io::{self, Seek, Write};
 use std::os::unix::process::{CommandExt, ExitStatusExt};
@@ -33,6 +34,30 @@ impl Drop for Scratch {
         let mut live = live();
         let _ = fs::remove_dir_all(&self.0);
         live.temporaries.retain(|folder| *folder != self.0);
+    }
+}
+
+/// Another program's temporary files, which go away as a [`Scratch`] does.
+#[derive(Default)]
+pub struct Temporaries(HashSet<PathBuf>);
+
+impl Temporaries {
+    pub fn add<'a>(&mut self, files: impl IntoIterator<Item = &'a Path>) {
+        let mut live = live();
+        for file in files {
+            live.temporaries.push(file.to_owned());
+            self.0.insert(file.to_owned());
+        }
+    }
+}
+
+impl Drop for Temporaries {
+    fn drop(&mut self) {
+        let mut live = live();
+        for file in &self.0 {
+            let _ = fs::remove_file(file);
+        }
+        live.temporaries.retain(|path| !self.0.contains(path));
     }
 }
 

@@ -27,7 +27,7 @@ fn main() -> Result<ExitCode> {
     let plugin = Plugin { transform: &transform, link_inputs: &link_inputs };
     match &env::args_os().skip(1).collect::<Vec<_>>()[..] {
         [part, place, compiler, args @ ..] if part == "cc" => {
-            return cc::launch(compiler, args, place.to_string_lossy().parse()?, plugin);
+            return cc::launch(compiler, args, place.to_string_lossy().parse()?, plugin, None);
         }
         [part, command, args @ ..] if part == "memopt" => {
             return Err(cargo::launch(&command.to_string_lossy(), args, "changed"));

@@ -11,10 +11,10 @@ use std::process::{Command, ExitStatus, Output, Stdio};
 use anyhow::{Context, Result};
 use bstr::ByteSlice;
 
-use super::Place;
 use super::job::Job;
+use super::{Place, link};
 use crate::process::{self, Scratch};
-use crate::{Plugin, bitcode, terminal};
+use crate::{Transform, bitcode, terminal};
 
 const IR_ACTIONS: &[&str] = &["-emit-llvm", "-emit-llvm-bc"];
 const ACTIONS: &[&str] = &["-emit-obj", "-S", "-emit-llvm", "-emit-llvm-bc"];
@@ -81,6 +81,15 @@ impl<'a> Compile<'a> {
         Self::new(job).filter(|_| job.last(&["-O*"]).is_some_and(|level| level != "-O0") && !job.has(UNSPLITTABLE))
     }
 
+    fn writes_lto(&self) -> bool {
+        self.options.has(LTO) && IR_ACTIONS.iter().any(|action| self.action == *action)
+    }
+
+    /// Whether the job leaves its code to a link in which the transformation can run.
+    pub fn can_wait_for_link(&self) -> bool {
+        self.writes_lto() && self.options.value("-triple").and_then(OsStr::to_str).is_some_and(link::supports)
+    }
+
     /// The job that writes the module's text to `ir`.
     pub fn front(&self, place: Place, ir: &Path) -> Job {
         let job = self.options.clone().without_flags(&["-emit-llvm-uselists"]);
@@ -95,8 +104,7 @@ impl<'a> Compile<'a> {
 
     /// The job that finishes from text on its standard input.
     fn back(&self, place: Place, remarks: &Path) -> Job {
-        let writes_lto = self.options.has(LTO) && IR_ACTIONS.iter().any(|action| self.action == *action);
-        let job = if writes_lto && place == Place::After {
+        let job = if self.writes_lto() && place == Place::After {
             self.lto_writer()
         } else {
             let job = self.options.clone().without_flags(FRONT_FLAGS).without_options(SOURCE_REPORTS);
@@ -126,7 +134,7 @@ impl<'a> Compile<'a> {
         Job { program: self.options.program.clone(), args }.with(triple).with(["-O0"])
     }
 
-    pub fn run(&self, place: Place, plugin: Plugin<'_>, scratch: &Scratch) -> Result<ExitStatus> {
+    pub fn run(&self, place: Place, transform: Transform<'_>, scratch: &Scratch) -> Result<ExitStatus> {
         let runs_twice = place == Place::BeforeVectorization;
         let place = if runs_twice && self.options.has(SINGLE_PIPELINE) { Place::After } else { place };
         let file = scratch.path().join("module.ll");
@@ -144,7 +152,7 @@ impl<'a> Compile<'a> {
         if !front.status.success() || !file.exists() {
             return report(&front);
         }
-        let transformed = take_module(&file).and_then(plugin.transform).and_then(|text| process::input(&text));
+        let transformed = take_module(&file).and_then(transform).and_then(|text| process::input(&text));
         let module = transformed
             .inspect_err(|_| drop(report(&front)))
             .with_context(|| format!("cannot optimize {}", self.input.display()))?;

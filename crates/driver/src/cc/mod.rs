@@ -1,7 +1,8 @@
 //! A compiler launcher for clang.
 //!
 //! Clang's driver is the only thing that understands clang's command line, so it is asked for its plan (`-###`), and
-//! the plan is carried out here with each optimized compilation split in two around the transformation.
+//! the plan is carried out here with each optimized compilation split in two around the transformation. The
+//! transformation of LTO objects can wait for their link.
 
 use std::ffi::{OsStr, OsString};
 use std::fs;
@@ -15,14 +16,17 @@ use anyhow::{Error, Result, bail};
 
 use self::compile::Compile;
 use self::job::Job;
+use self::link::Link;
+pub use self::link::LinkTime;
 use self::plan::Plan;
 pub use self::source::Source;
 use crate::process::{self, Scratch};
-use crate::{Plugin, terminal, words};
+use crate::{Plugin, Transform, terminal, words};
 
 mod compile;
 mod database;
 mod job;
+mod link;
 mod plan;
 mod source;
 
@@ -53,8 +57,15 @@ impl FromStr for Place {
 
 /// Does what `compiler args` does, with `plugin` applied to each optimized compilation, one job at a time.
 ///
-/// When there is none, this process becomes the compiler and the call does not return.
-pub fn launch(compiler: &OsStr, args: &[OsString], place: Place, plugin: Plugin<'_>) -> Result<ExitCode> {
+/// With `link_time`, that applies to LTO objects instead. When there is nothing to apply either to, this process
+/// becomes the compiler and the call does not return.
+pub fn launch(
+    compiler: &OsStr,
+    args: &[OsString],
+    place: Place,
+    plugin: Plugin<'_>,
+    link_time: Option<LinkTime<'_>>,
+) -> Result<ExitCode> {
     let given = words::expand_response_files(args);
     let has = |prefix: &str| given.iter().any(|arg| arg.as_encoded_bytes().starts_with(prefix.as_bytes()));
     // A pipe can be read only once.
@@ -69,41 +80,80 @@ pub fn launch(compiler: &OsStr, args: &[OsString], place: Place, plugin: Plugin<
             args.push("--end-no-unused-arguments".into());
             plan = Plan::ask(compiler, &args, Path::new("."), &scratch)?;
         }
-        if plan.jobs.iter().any(|job| Compile::optimized(job).is_some()) {
+        let build = Build { plan: &plan, place, plugin, link_time };
+        if build.has_work() {
             if has("-MJ") || has("-gen-cdb-fragment-path") {
                 database::write_entries(compiler, &args, &given, &scratch)?;
             }
             io::stderr().write_all(&plan.messages)?;
-            return carry_out(&plan.jobs, place, plugin, &scratch);
+            return build.carry_out(&scratch);
         }
     }
     Err(process::exec(Command::new(compiler).args(args)))
 }
 
-/// As in clang, a failure removes the job's output and stops only the jobs that need it.
-fn carry_out(jobs: &[Job], place: Place, plugin: Plugin<'_>, scratch: &Scratch) -> Result<ExitCode> {
-    let mut first_failure = None;
-    let mut missing = Vec::new();
-    for job in jobs {
-        if job.args.iter().any(|arg| missing.contains(&arg.as_os_str())) {
-            missing.extend(job.output());
-            continue;
-        }
-        let status = match Compile::optimized(job) {
-            Some(compile) => compile.run(place, plugin, scratch),
-            None => process::run(&mut job.command(scratch)?).map(|output| output.status),
-        };
-        if !status.as_ref().is_ok_and(ExitStatus::success) {
-            if let Some(output) = job.output().filter(|&output| output != "-" && Path::new(output).is_file()) {
-                let _ = fs::remove_file(output);
-            }
-            let status = status?;
-            if !job.is_clang() || status.signal().is_some() {
-                terminal::say(format_args!("memopt: error: `{}` failed ({status})", job.program.display()));
-            }
-            missing.extend(job.output());
-            first_failure.get_or_insert(status);
+/// A plan, and what to apply to its jobs.
+struct Build<'a> {
+    plan: &'a Plan,
+    place: Place,
+    plugin: Plugin<'a>,
+    link_time: Option<LinkTime<'a>>,
+}
+
+impl<'a> Build<'a> {
+    fn transform_for(&self, compile: &Compile<'_>) -> Option<Transform<'a>> {
+        match self.link_time {
+            Some(link_time) if compile.can_wait_for_link() => link_time.prepare,
+            _ => Some(self.plugin.transform),
         }
     }
-    Ok(first_failure.map_or(ExitCode::SUCCESS, process::exit_code))
+
+    fn link(&self, job: &'a Job) -> Option<Link<'a>> {
+        Link::new(job, &self.plan.clang_folder, self.link_time?)
+    }
+
+    fn has_work(&self) -> bool {
+        let jobs = &self.plan.jobs;
+        // A link's inputs cannot be looked at before they are compiled.
+        let links = jobs.iter().any(Link::is_link);
+        jobs.iter().filter_map(Compile::optimized).any(|compile| links || self.transform_for(&compile).is_some())
+            || jobs.iter().any(|job| self.link(job).is_some())
+    }
+
+    fn run(&self, job: &'a Job, scratch: &Scratch) -> Result<ExitStatus> {
+        if let Some(compile) = Compile::optimized(job)
+            && let Some(transform) = self.transform_for(&compile)
+        {
+            return compile.run(self.place, transform, scratch);
+        }
+        match self.link(job) {
+            Some(link) => link.run(scratch),
+            None => Ok(process::run(&mut job.command(scratch)?)?.status),
+        }
+    }
+
+    /// As in clang, a failure removes the job's output and stops only the jobs that need it.
+    fn carry_out(&self, scratch: &Scratch) -> Result<ExitCode> {
+        let mut first_failure = None;
+        let mut missing = Vec::new();
+        for job in &self.plan.jobs {
+            if job.args.iter().any(|arg| missing.contains(&arg.as_os_str())) {
+                missing.extend(job.output());
+                continue;
+            }
+            let status = self.run(job, scratch);
+            if !status.as_ref().is_ok_and(ExitStatus::success) {
+                if let Some(output) = job.output().filter(|&output| output != "-" && Path::new(output).is_file()) {
+                    let _ = fs::remove_file(output);
+                }
+                let status = status?;
+                if !job.is_clang() || status.signal().is_some() {
+                    terminal::say(format_args!("memopt: error: `{}` failed ({status})", job.program.display()));
+                }
+                missing.extend(job.output());
+                first_failure.get_or_insert(status);
+            }
+        }
+        Ok(first_failure.map_or(ExitCode::SUCCESS, process::exit_code))
+    }
 }

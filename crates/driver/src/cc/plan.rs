@@ -4,7 +4,7 @@ use std::env;
 use std::ffi::{OsStr, OsString};
 use std::io::{self, IsTerminal};
 use std::os::unix::ffi::{OsStrExt, OsStringExt};
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
 
 use anyhow::{Result, ensure};
@@ -22,6 +22,8 @@ pub struct Plan {
     pub jobs: Vec<Job>,
     /// What the driver would have printed.
     pub messages: Vec<u8>,
+    /// Where clang is installed.
+    pub clang_folder: PathBuf,
 }
 
 impl Plan {
@@ -42,7 +44,9 @@ impl Plan {
         if !answer.status.success() || plan.messages.contains_str("error: ") {
             plan.jobs.clear();
         }
-        if plan.jobs.iter().any(|job| job.is_clang() && job.has(&["-v"])) {
+        let only_links = !plan.jobs.iter().any(Job::is_clang);
+        let is_verbose = plan.jobs.iter().any(|job| job.is_clang() && job.has(&["-v"]));
+        if is_verbose || only_links && args.iter().any(|arg| arg == "-v") {
             plan.messages = answer.stderr;
         }
         for job in &mut plan.jobs {
@@ -52,12 +56,15 @@ impl Plan {
     }
 
     fn parse(mut text: &[u8]) -> Self {
-        let mut plan = Self { jobs: Vec::new(), messages: Vec::new() };
+        let mut plan = Self { jobs: Vec::new(), messages: Vec::new(), clang_folder: PathBuf::new() };
         while let Some(line) = text.lines_with_terminator().next() {
             if line.starts_with(b" \"") {
                 let mut args = words::take_line(&mut text);
                 plan.jobs.push(Job { program: args.remove(0), args });
                 continue;
+            }
+            if let Some(folder) = line.strip_prefix(CLANG_BANNER.as_bytes()) {
+                plan.clang_folder = OsStr::from_bytes(folder.trim_ascii_end()).into();
             }
             if ["error: ", "warning: ", "note: ", "remark: "].iter().any(|level| line.contains_str(level)) {
                 plan.messages.extend(line);
