@@ -9,8 +9,7 @@ use anyhow::{Context, Result, bail};
 use memopt_driver::cc::{self, LinkTime, Place};
 use memopt_driver::{Plugin, Transform};
 
-use crate::in_build::{self, Symbols};
-use crate::profiled_build;
+use crate::{in_build, profiled_build};
 
 /// Compile C or C++ with clang and memopt, as in CC="memopt cc clang"
 #[derive(clap::Args)]
@@ -62,7 +61,14 @@ fn link_time(place: Place) -> Result<Option<LinkTime<'static>>> {
     Ok(waits_for_link.then(|| LinkTime {
         // The profile is of each file's code, and its weights stay in the code through LTO.
         prepare: in_build::profile().map(|_| &in_build::apply_profile as Transform<'_>),
-        resolved: &|module| in_build::rewrite(module, Symbols::Resolved),
-        unresolved: &|module| in_build::rewrite(module, Symbols::Unresolved),
+        resolved: &optimize_resolved,
+        unresolved: &|module| in_build::rewrite(module, in_build::options()?),
     }))
+}
+
+/// It is not `whole_program`: a function that LTO leaves external may still be replaced when the program is loaded.
+fn optimize_resolved(module: Vec<u8>) -> Result<Vec<u8>> {
+    let mut options = in_build::options()?;
+    options.unseen_link = false;
+    in_build::rewrite(module, options)
 }

@@ -14,16 +14,9 @@ use memopt_opt::{Options, Outcome};
 
 use crate::{diagnostic, failure, findings};
 
-/// Whether a linker may yet bind a module's external names to other definitions.
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub enum Symbols {
-    Resolved,
-    Unresolved,
-}
-
 /// Optimizes a module that has not been linked.
 pub fn optimize(source: Vec<u8>) -> Result<Vec<u8>> {
-    rewrite(apply_profile(source)?, Symbols::Unresolved)
+    rewrite(apply_profile(source)?, options()?)
 }
 
 /// The profile that the build is to use.
@@ -49,8 +42,8 @@ pub fn apply_profile(source: Vec<u8>) -> Result<Vec<u8>> {
 }
 
 /// The compiler's output is valid, so a module that memopt cannot handle is no reason to stop a build.
-pub fn rewrite(source: Vec<u8>, symbols: Symbols) -> Result<Vec<u8>> {
-    let (mut options, step) = (options(symbols)?, Step::current()?);
+pub fn rewrite(source: Vec<u8>, mut options: Options) -> Result<Vec<u8>> {
+    let step = Step::current()?;
     let name = name_of(&source);
     let place = format!("<IR of {name}>");
     let located = |error: memopt_ir::Error| diagnostic::at(Path::new(&place), &source, error.offset(), error);
@@ -90,9 +83,10 @@ fn should_be_profiled() -> bool {
     env::var_os("CARGO_CRATE_NAME").is_none() || env::var_os("CARGO_PRIMARY_PACKAGE").is_some()
 }
 
-fn options(symbols: Symbols) -> Result<Options> {
+/// The settings for a module whose link is still to come.
+pub fn options() -> Result<Options> {
     let mut options = Options::default();
-    options.unseen_link = symbols == Symbols::Unresolved;
+    options.unseen_link = true;
     // The build tool decides how many jobs run at once.
     options.threads = Some(NonZeroUsize::MIN);
     options.strict = memopt_driver::is_strict();

@@ -163,7 +163,7 @@ fn symbols_resolve_and_constructors_run_as_without_memopt() {
             "clang -O2 -fcommon {kind} -c main.c member.c spare.c
              rm -f lib*/*; llvm-ar {archive} 'lib dir/libmixed.a' early.o member.o spare.o pow.o"
         ));
-        let inputs = format!("{kind} main.o native.o -L'lib dir' -lmixed");
+        let inputs = format!("{kind} main.o native.o -L'lib dir' -lmixed -static-libgcc");
         assert_links_alike(&shell, &inputs, modules(kind, "main.c member.c"));
         let output = shell.run("./out");
         assert_has(&output, &["e", " 1 4 1 5 1 9"]);
@@ -223,16 +223,15 @@ fn libraries_export_what_they_should() {
 }
 
 #[test]
-fn a_wrapper_sees_and_changes_memory() {
-    let main = "int value; __attribute__((noinline)) void step(int *p) { p[1] = 0; }
-                int main(void) { int a[2] = {1, 1}; value = 1; step(a); return a[0] + value - 5; }";
-    let wrap = "extern int value; void __wrap_step(int *p) { p[0] += 1; value += 2; }";
-    let (declaration, definition) = ("void step(int *);", "__attribute__((noinline)) void step(int *p) { p[1] = 0; }");
-    let shell =
-        crate::shell(&[("main.c", &main.replace(definition, declaration)), ("step.c", definition), ("wrap.c", wrap)]);
+fn a_wrapped_function_is_not_judged_by_its_body() {
+    let shell = crate::shell(&[
+        ("main.c", "void step(int *); int main(void) { int a[2] = {1, 1}; step(a); return a[0] - 2; }"),
+        ("step.c", "__attribute__((noinline)) void step(int *p) { p[1] = 0; }"),
+        ("wrap.c", "void __wrap_step(int *p) { p[0] = 2; }"),
+    ]);
     for kind in KINDS {
         shell.run(&format!("clang -O2 {kind} -c main.c step.c; clang -O2 -c wrap.c"));
-        assert_links_alike(&shell, "-Wl,--wrap=step main.o step.o wrap.o", modules(kind, "main.c step.c"));
+        assert_links_alike(&shell, "-Wl,--wrap=step main.o step.o wrap.o", "main.c step.c");
         shell.run("./out");
     }
 }

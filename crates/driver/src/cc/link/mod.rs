@@ -23,7 +23,7 @@ use bstr::ByteSlice;
 
 use self::backend::Backend;
 use self::inputs::{Inputs, Module};
-use self::options::{Options, Reach};
+use self::options::{Options, Product, Reach};
 use super::job::Job;
 use crate::bitstream::Summary;
 use crate::process::{self, Scratch};
@@ -200,7 +200,8 @@ impl<'a> Link<'a> {
 
     fn transform_linked(&self, mut text: Vec<u8>) -> Result<Vec<u8>> {
         bitcode::strip_summary(&mut text);
-        let transform = if self.options.may_redefine { self.link_time.unresolved } else { self.link_time.resolved };
+        let is_linked_again = self.options.product == Product::Relocatable;
+        let transform = if is_linked_again { self.link_time.unresolved } else { self.link_time.resolved };
         transform(text).context(Rejected)
     }
 }

@@ -35,7 +35,6 @@ const WITH_VALUE: &[&str] = &[
     "thinlto-cache-policy",
     "threads",
     "wrap",
-    "z",
 ];
 
 /// With these, bitcode is data, or the paths of the inputs reach other programs or name other files.
@@ -99,8 +98,6 @@ pub struct Options {
     /// Maps and the like, which name the inputs.
     pub reports: Vec<PathBuf>,
     pub dependency_file: Option<PathBuf>,
-    /// Whether this link or a later one may bind a name to another definition than LTO saw.
-    pub may_redefine: bool,
     pub has_cache: bool,
     pub reads_fat_objects: bool,
     pub warnings_are_fatal: bool,
@@ -180,7 +177,6 @@ impl Options {
             files: Vec::new(),
             reports: Vec::new(),
             dependency_file: None,
-            may_redefine: false,
             has_cache: false,
             reads_fat_objects: false,
             warnings_are_fatal: false,
@@ -227,7 +223,6 @@ impl Options {
         if reads_stream || is_special(&options.output) {
             options.reach = Reach::Nothing;
         }
-        options.may_redefine |= options.product == Product::Relocatable;
         options
     }
 
@@ -244,8 +239,8 @@ impl Options {
             "no-pie" if self.product == Product::PositionIndependent => self.limit(Reach::Inputs),
             "Map" | "why-extract" | "print-archive-stats" => self.reports.push(value.into()),
             "dependency-file" => self.dependency_file = Some(value.into()),
-            "wrap" | "defsym" | "T" | "script" | "allow-multiple-definition" => self.may_redefine = true,
-            "z" if value == "muldefs" => self.may_redefine = true,
+            // LTO leaves on a function that is redefined, and on its callers, what it inferred from the old body.
+            "wrap" | "defsym" | "T" | "script" => self.limit(Reach::Inputs),
             "fat-lto-objects" => self.reads_fat_objects = true,
             "no-fat-lto-objects" => self.reads_fat_objects = false,
             "fatal-warnings" => self.warnings_are_fatal = true,
