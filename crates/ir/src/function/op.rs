@@ -83,6 +83,18 @@ impl Op {
         self <= Self::Opaque
     }
 
+    /// Whether it is an integer, a float, `null` or `zeroinitializer`: a constant whose bits are known.
+    #[inline]
+    pub fn is_literal(self) -> bool {
+        self <= Self::Zero
+    }
+
+    /// Whether it is a constant or an argument, and so has its value before the function starts.
+    #[inline]
+    pub fn is_constant_or_argument(self) -> bool {
+        self <= Self::Argument
+    }
+
     /// Whether it is an instruction.
     #[inline]
     pub fn is_instruction(self) -> bool {
@@ -111,6 +123,42 @@ impl Op {
     #[inline]
     pub fn is_arithmetic(self) -> bool {
         (Self::Add..=Self::ShuffleVector).contains(&self)
+    }
+
+    /// Whether it is binary arithmetic, `trunc`, `zext` or `sext`.
+    #[inline]
+    pub fn is_binary_or_integer_cast(self) -> bool {
+        (Self::Add..=Self::SExt).contains(&self)
+    }
+
+    /// Whether it is binary arithmetic, or a cast that converts one number to another.
+    #[inline]
+    pub fn is_binary_or_numeric_cast(self) -> bool {
+        (Self::Add..=Self::SiToFp).contains(&self)
+    }
+
+    /// Whether it is arithmetic or a phi: an instruction that only yields a value, whatever memory holds.
+    #[inline]
+    pub fn is_arithmetic_or_phi(self) -> bool {
+        (Self::Add..=Self::Phi).contains(&self)
+    }
+
+    /// Whether it may touch memory or transfer control: any instruction but arithmetic, a phi and `alloca`.
+    #[inline]
+    pub fn may_have_effects(self) -> bool {
+        self >= Self::Load
+    }
+
+    /// Whether it [may have effects](Self::may_have_effects) and is not a `load`.
+    #[inline]
+    pub fn may_have_effects_beyond_loading(self) -> bool {
+        self >= Self::Store
+    }
+
+    /// Whether it is an exception pad, a call or a terminator: an instruction that takes part in control flow.
+    #[inline]
+    pub fn is_pad_call_or_terminator(self) -> bool {
+        self >= Self::LandingPad
     }
 
     /// Whether it is `call`, `invoke` or `callbr`.
