@@ -9,7 +9,8 @@
 //! # Ok::<(), Box<dyn std::error::Error>>(())
 //! ```
 //!
-//! [`analyze`] asks what clobbers a load, and [`Pipeline::push`] adds a pass of your own.
+//! [`analyze`] asks what clobbers a load, and [`Pipeline::push`] adds a pass of your own. Both give an
+//! [`Editor`]. A [`ModulePass`] changes several functions together.
 
 #![warn(missing_docs)]
 
@@ -27,5 +28,5 @@ mod passes;
 mod rewrite;
 mod tables;
 
-pub use editor::{Clobber, Editor};
+pub use editor::{AliasResult, Clobber, Editor, Touched};
 pub use manager::{ModulePass, Options, Outcome, Pipeline, PipelineError, Plan, Planner, Remark, analyze, optimize};

@@ -1,7 +1,7 @@
 //! The public API, as another crate uses it.
 
-use memopt_ir::{Constant, Module, Op, Position, Symbol, Type, Value, Variable};
-use memopt_opt::{Clobber, Editor, Options, Outcome, analyze, optimize};
+use memopt_ir::{Constant, ModRef, Module, Op, Position, Symbol, Type, Value, Variable};
+use memopt_opt::{AliasResult, Clobber, Editor, Options, Outcome, Touched, analyze, optimize};
 
 const TWO_STORES: &str = "define i8 @f(ptr %p) {
   store i8 1, ptr %p
@@ -155,4 +155,104 @@ fn a_function_that_fails_after_it_was_summarized_is_left_as_it_was() {
     assert_eq!(text, source);
     let [warning] = &outcome.warnings[..] else { panic!("{:?}", outcome.warnings) };
     assert!(warning.message.ends_with("after store i8 1, ptr %p"), "{warning:?}");
+}
+
+/// Shows the function named `@f` to `check`.
+fn inspect(source: &str, check: impl Fn(&mut Editor)) {
+    let mut is_checked = false;
+    analyze(&Module::parse(source.as_bytes()).unwrap(), |f| {
+        if f.header().name() == b"f" {
+            check(f);
+            is_checked = true;
+        }
+    })
+    .unwrap();
+    assert!(is_checked);
+}
+
+#[test]
+fn no_alias_holds_across_iterations() {
+    let source = "define void @f(ptr noalias %p, ptr %q, i1 %c) {
+    entry:
+      br label %loop
+    loop:
+      %i = phi i64 [0, %entry], [%next, %loop]
+      %next = add i64 %i, 1
+      %this = getelementptr i8, ptr %p, i64 %i
+      %following = getelementptr i8, ptr %p, i64 %next
+      %v = load i8, ptr %this
+      store i8 0, ptr %this
+      store i8 0, ptr %following
+      store i8 0, ptr %q
+      br i1 %c, label %loop, label %exit
+    exit:
+      ret void
+    }";
+    inspect(source, |f| {
+        let (load, stores) = (find(f, Op::Load)[0], find(f, Op::Store));
+        let answers: Vec<_> = stores.iter().map(|&store| f.alias(store, load).unwrap()).collect();
+        assert_eq!(answers, [AliasResult::Must, AliasResult::May, AliasResult::No]);
+        let effects: Vec<_> = stores.iter().map(|&store| f.mod_ref(store, load).unwrap()).collect();
+        assert_eq!(effects, [ModRef::WRITE, ModRef::WRITE, ModRef::NONE]);
+        assert_eq!(f.alias(load, find(f, Op::Ret)[0]), None);
+    });
+}
+
+#[test]
+fn a_call_tells_what_it_touches() {
+    let source = "@g = internal global i8 0
+    declare void @unknown()
+    declare void @llvm.memcpy.p0.p0.i64(ptr, ptr, i64, i1)
+    define internal void @save(ptr %ignored, ptr %from) {
+      %v = load i8, ptr %from
+      store i8 %v, ptr @g
+      ret void
+    }
+    define void @f(ptr %p, ptr %q) {
+      call void @save(ptr %p, ptr %q)
+      call void @llvm.memcpy.p0.p0.i64(ptr %p, ptr %q, i64 8, i1 false)
+      call void @unknown()
+      ret void
+    }";
+    inspect(source, |f| {
+        let [save, copy, unknown] = find(f, Op::Call)[..] else { panic!("there are three calls") };
+        let touched = f.touched_by(save).unwrap();
+        let [(Touched::Argument(1), ModRef::READ), (Touched::Global(global), ModRef::WRITE)] = touched[..] else {
+            panic!("{touched:?}")
+        };
+        assert_eq!(f.module().global(global).name(), b"g");
+        let ends = [(Touched::Argument(0), ModRef::WRITE), (Touched::Argument(1), ModRef::READ)];
+        assert_eq!(f.touched_by(copy).unwrap(), ends);
+        let everything = [(Touched::Escaped, ModRef::BOTH), (Touched::Inaccessible, ModRef::BOTH)];
+        assert_eq!(f.touched_by(unknown).unwrap(), everything);
+    });
+}
+
+#[test]
+fn rules_and_flow_follow_edits() {
+    let source = "declare void @may_exit()
+    define i8 @f(i8 %a, i8 %b) {
+      %half = udiv exact i8 %a, 2
+      call void @may_exit()
+      %again = udiv i8 %a, 2
+      %ratio = udiv i8 %again, %b
+      ret i8 %ratio
+    }";
+    inspect(source, |f| {
+        let (call, entry) = (find(f, Op::Call)[0], f.entry());
+        let [half, again, ratio] = find(f, Op::UDiv)[..] else { panic!("there are three divisions") };
+        assert!(f.is_speculatable(half) && !f.is_speculatable(ratio));
+        assert!(f.is_removable(ratio) && !f.is_removable(call));
+        assert!(!f.must_execute(entry, ratio));
+        f.erase(call);
+        assert!(f.must_execute(entry, ratio));
+
+        f.replace_by_twin(again, half);
+        assert_eq!(f.spell_instruction(half).trim(), "%half = udiv i8 %a, 2");
+
+        assert_eq!(f.dominators().rpo(), [entry]);
+        let tail = f.function_mut().split_block(ratio);
+        f.function_mut().append_branch(entry, None, &[tail]);
+        assert_eq!(f.dominators().rpo(), [entry, tail]);
+    });
 }
