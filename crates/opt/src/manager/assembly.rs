@@ -28,7 +28,7 @@ impl<'a> Assembly<'a> {
             self.outcome.warnings.push(Remark { offset: 0, message: error.to_string() });
         }
         for (key, plan) in planned.plans {
-            if let Err(failure) = self.merge(key.pass, plan.edits) {
+            if let Err(failure) = self.merge(plan.edits) {
                 let error = self.tolerate(failure, self.module.offset(key.subject))?;
                 self.drop_plan(key, &error);
             }
@@ -39,7 +39,7 @@ impl<'a> Assembly<'a> {
     pub fn add_function(&mut self, function: Finished) -> Result<(), Error> {
         let merged = function.result.and_then(|(edits, journal)| {
             self.outcome.record(journal);
-            self.merge("the pipeline", edits)
+            self.merge(edits)
         });
         let Err(failure) = merged else { return Ok(()) };
         let error = self.tolerate(failure, self.module.offset(function.id))?;
@@ -53,15 +53,15 @@ impl<'a> Assembly<'a> {
         Ok(())
     }
 
-    fn merge(&mut self, pass: &'static str, edits: Edits) -> Result<(), Failure> {
-        self.outcome.edits.merge(edits).map_err(|conflict| Failure::Bug { pass, cause: conflict.to_string() })
+    fn merge(&mut self, edits: Edits) -> Result<(), Failure> {
+        self.outcome.edits.merge(edits).map_err(Failure::Conflict)
     }
 
     /// The cause to warn of, if the run can go on. Otherwise the error that ends it.
     fn tolerate(&self, failure: Failure, offset: usize) -> Result<Error, Error> {
         let is_fatal = match &failure {
             Failure::Input(error) => !error.is_unsupported(),
-            Failure::Bug { .. } => self.options.strict,
+            Failure::Bug { .. } | Failure::Conflict(_) => self.options.strict,
         };
         let error = failure.into_error(offset);
         if is_fatal { Err(error) } else { Ok(error) }

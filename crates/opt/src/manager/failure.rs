@@ -2,13 +2,15 @@
 
 use std::panic::{self, AssertUnwindSafe};
 
-use memopt_ir::Error;
+use memopt_ir::{Conflict, Error};
 
 pub(crate) enum Failure {
     /// The input is not valid IR, or has what the reader does not know.
     Input(Error),
     /// A pass panicked or left invalid code.
     Bug { pass: &'static str, cause: String },
+    /// Its edits of the module contradict earlier ones.
+    Conflict(Conflict),
 }
 
 impl From<Error> for Failure {
@@ -22,6 +24,7 @@ impl Failure {
     pub fn into_error(self, offset: usize) -> Error {
         match self {
             Self::Input(error) => error,
+            Self::Conflict(conflict) => Error::unsupported(offset, conflict.to_string()),
             Self::Bug { pass, cause } => {
                 Error::unsupported(offset, format!("memopt failed in {pass}, which is a bug of its own: {cause}"))
             }

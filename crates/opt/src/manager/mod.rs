@@ -71,9 +71,8 @@ pub fn optimize(module: &Module<'_>, options: &Options) -> Result<Outcome, Error
 
 /// What the default pipeline learns of each function from the others.
 pub(crate) fn solve(program: &Program<'_>) -> Solution {
-    let mut options = Options::default();
     // Whoever asks has threads of its own.
-    options.threads = Some(std::num::NonZeroUsize::MIN);
+    let options = Options { threads: Some(std::num::NonZeroUsize::MIN), ..Options::default() };
     let mut workers = Workers::new(program, &options);
     let summarized = summarize::run(&mut workers);
     plan::run(&mut workers, &summarized, &[]).solution
