@@ -216,7 +216,9 @@ fn a_call_tells_what_it_touches() {
     }";
     inspect(source, |f| {
         let [save, copy, unknown] = find(f, Op::Call)[..] else { panic!("there are three calls") };
-        let touched = f.touched_by(save).unwrap();
+        let mut touched = f.touched_by(save).unwrap();
+        // A callee that writes a global is taken to write inaccessible memory too.
+        assert_eq!(touched.pop(), Some((Touched::Inaccessible, ModRef::WRITE)));
         let [(Touched::Argument(1), ModRef::READ), (Touched::Global(global), ModRef::WRITE)] = touched[..] else {
             panic!("{touched:?}")
         };
