@@ -42,7 +42,8 @@ mod write;
 pub use attributes::{Captures, FnAttrs, FnFlags, Memory, ModRef, ValueAttrs, ValueFlags};
 pub use error::Error;
 pub use function::{
-    Bundles, Call, Described, Flags, Function, MemoryIntrinsic, Op, Ordering, Position, Predicate, Use, Value,
+    Bundles, Call, Described, Flags, Function, MemoryIntrinsic, NameSuffix, Op, Ordering, Position, Predicate, Use,
+    Value,
 };
 pub use layout::DataLayout;
 pub use memopt_cfg::Block;

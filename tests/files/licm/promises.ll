@@ -156,7 +156,7 @@ exit:
 
 ; CHECK-LABEL: @phi_without_nan(
 ; CHECK: exit:
-; CHECK-NEXT: store float %m
+; CHECK-NEXT: store float %y.1,
 define void @phi_without_nan(ptr noalias %p, ptr %in, i1 %c) {
 entry:
   br label %loop

@@ -2,7 +2,7 @@
 
 use memopt_cfg::Block;
 
-use super::{Details, Flags, Function, Link, LocalName, NONE, Node, Op, Predicate, Text, Value};
+use super::{Details, Flags, Function, Link, LocalName, NONE, NameSuffix, Node, Op, Predicate, Text, Value};
 use crate::Type;
 use crate::span::Span;
 
@@ -148,6 +148,9 @@ impl Function<'_> {
             self.link_use(slot);
             self.touch(user, Text::Outline);
             slot = next;
+        }
+        if !self.has_name(new) {
+            self.name_after(new, old, NameSuffix::None);
         }
         self.details[old.index()].replacement = new;
         // `new` is in use again, and an earlier replacement of it could close a cycle.
@@ -313,6 +316,7 @@ impl Function<'_> {
             self.blocks[self.nodes[copy.index()].block.index()].first_label =
                 self.blocks[node.block.index()].first_label;
         }
+        self.name_after(copy, original, NameSuffix::None);
         self.touch(copy, Text::Outline);
         copy
     }
@@ -321,7 +325,7 @@ impl Function<'_> {
     #[inline]
     pub fn set_flags(&mut self, inst: Value, flags: Flags) {
         if self.flags(inst) != flags {
-            assert!(self.op(inst) <= Op::Phi, "only arithmetic can be rewritten with other flags");
+            assert!(self.op(inst).is_arithmetic_or_phi(), "only arithmetic can be rewritten with other flags");
             self.node_mut(inst).flags = flags;
             self.touch(inst, Text::Stale);
         }

@@ -11,6 +11,7 @@ mod constants;
 mod debug_clone;
 mod edge_index;
 mod edit;
+mod naming;
 mod op;
 mod records;
 mod signature;
@@ -25,6 +26,7 @@ pub use self::call::{Bundles, Call, MemoryIntrinsic};
 pub(crate) use self::constants::{ConstantKey, SmallInts};
 use self::edge_index::{EdgeIndex, EdgeList};
 pub use self::edit::Position;
+pub use self::naming::NameSuffix;
 pub use self::op::{Flags, Op, Ordering, Predicate};
 pub use self::records::Described;
 pub(crate) use self::records::{Record, expression_in};
@@ -142,6 +144,8 @@ pub(crate) enum LocalName {
     Number(u32),
     /// Its spelling, without the `%`.
     Text(Span),
+    /// That of another value, with a suffix. The writer adds a number if the name is taken.
+    Derived(Span, NameSuffix),
 }
 
 /// What only the writer and the rarer queries read about a value.
@@ -199,6 +203,7 @@ pub struct Function<'m> {
     pub(crate) small_ints: SmallInts,
     /// The numbers in those of its names that look like the ones that the writer makes up.
     pub(crate) generations: Vec<usize>,
+    pub(crate) has_derived_names: bool,
     pub(crate) constants: FxHashMap<ConstantKey<'m>, Value>,
     pub(crate) calls: Vec<Call>,
     pub(crate) argument_attrs: Vec<ValueAttrs>,
@@ -230,6 +235,7 @@ impl<'m> Function<'m> {
             numbers: Vec::with_capacity(32),
             small_ints: SmallInts::default(),
             generations: Vec::new(),
+            has_derived_names: false,
             constants: FxHashMap::with_capacity_and_hasher(values.min(200) / 4, Default::default()),
             calls: Vec::with_capacity(values / 12),
             argument_attrs: Vec::with_capacity(values / 6),
@@ -292,6 +298,12 @@ impl<'m> Function<'m> {
     #[inline]
     pub fn edit_count(&self) -> u64 {
         self.edits
+    }
+
+    /// Whether an instruction is new, or differs from its text in the source.
+    #[inline]
+    pub fn is_edited(&self, inst: Value) -> bool {
+        self.node(inst).text != Text::Whole
     }
 
     /// One more than the highest [`Value::index`].

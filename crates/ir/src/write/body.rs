@@ -76,6 +76,7 @@ impl Writer<'_, '_> {
 
     fn body(&mut self, mut annotate: impl FnMut(&mut Vec<u8>, Block, Option<Value>)) {
         let function = self.function;
+        self.number_derived_names();
         self.text("{\n");
         for block in function.blocks() {
             let is_entry = block == function.entry();

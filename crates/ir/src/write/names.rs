@@ -1,17 +1,19 @@
 //! Spells values and blocks.
 //!
 //! Numbered values keep their numbers, since LLVM 18 and later allow gaps. For older versions they all get names.
+//! A new value has the name of the one that it stands for, if that had one, and else a made-up name.
 
+use std::borrow::Cow;
 use std::io::Write;
 
 use memopt_cfg::Block;
-use rustc_hash::FxHashSet;
+use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::{Printed, Printer};
 use crate::function::LocalName;
 use crate::read::is_name_byte;
-use crate::span::Span;
-use crate::{Function, Op, Type, Value};
+use crate::span::{Span, unescape};
+use crate::{Function, NameSuffix, Op, Type, Value};
 
 pub(super) struct Writer<'f, 'm> {
     pub function: &'f Function<'m>,
@@ -20,6 +22,16 @@ pub(super) struct Writer<'f, 'm> {
     /// Starts every made-up name, and none of the function's own.
     pub prefix: String,
     pub renames_numbers: bool,
+    /// By value, the number that makes its derived name unique, or zero if it needs none.
+    name_numbers: Vec<u32>,
+}
+
+/// A name's bytes, however it is spelled.
+fn unquoted(spelling: &[u8]) -> Cow<'_, [u8]> {
+    match spelling {
+        [b'"', inside @ .., b'"'] => unescape(inside),
+        plain => Cow::Borrowed(plain),
+    }
 }
 
 impl<'f, 'm> Writer<'f, 'm> {
@@ -33,6 +45,64 @@ impl<'f, 'm> Writer<'f, 'm> {
             out: Vec::with_capacity(capacity + 256).into(),
             prefix,
             renames_numbers: function.module.needs_dense_numbers,
+            name_numbers: Vec::new(),
+        }
+    }
+
+    /// Gives each derived name the first number that makes it unique, in the order of the text.
+    pub fn number_derived_names(&mut self) {
+        let (function, source) = (self.function, self.source);
+        if !function.has_derived_names {
+            return;
+        }
+        let insts = function.blocks().flat_map(|block| function.insts(block));
+        let mut taken = FxHashSet::with_capacity_and_hasher(function.value_count() / 2, Default::default());
+        let mut derived = Vec::new();
+        for value in function.arguments().chain(insts) {
+            match function.details[value.index()].name {
+                LocalName::Text(span) => drop(taken.insert(unquoted(span.of(source)))),
+                LocalName::Derived(stem, suffix) => derived.push((value, stem, suffix)),
+                LocalName::Fresh | LocalName::Number(_) => {}
+            }
+        }
+        for block in function.blocks() {
+            if let LocalName::Text(span) = function.blocks[block.index()].name {
+                taken.insert(unquoted(span.of(source)));
+            }
+        }
+        self.name_numbers = vec![0; function.value_count()];
+        let mut next_numbers = FxHashMap::default();
+        for (value, stem, suffix) in derived {
+            let next = next_numbers.entry((stem, suffix)).or_insert(0);
+            loop {
+                let mut name = unquoted(stem.of(source));
+                if suffix != NameSuffix::None {
+                    name.to_mut().extend(suffix.text().bytes());
+                }
+                if *next > 0 {
+                    drop(write!(name.to_mut(), ".{next}"));
+                }
+                self.name_numbers[value.index()] = *next;
+                *next += 1;
+                if taken.insert(name) {
+                    break;
+                }
+            }
+        }
+    }
+
+    fn derived_name(&mut self, stem: Span, suffix: NameSuffix, index: usize) {
+        let is_quoted = self.source[stem.start as usize] == b'"';
+        self.copy(stem.start, stem.end - u32::from(is_quoted));
+        self.text(suffix.text());
+        match self.name_numbers.get(index).copied() {
+            Some(0) => {}
+            Some(number) => drop(write!(self.out.bytes, ".{number}")),
+            // One value is being spelled for a message, which is not worth numbering them all.
+            None => drop(write!(self.out.bytes, ".v{index}")),
+        }
+        if is_quoted {
+            self.text("\"");
         }
     }
 
@@ -83,6 +153,7 @@ impl<'f, 'm> Writer<'f, 'm> {
     fn local(&mut self, name: LocalName, kind: &str, index: usize, may_rename: bool) {
         match name {
             LocalName::Text(span) => self.copy(span.start, span.end),
+            LocalName::Derived(stem, suffix) => self.derived_name(stem, suffix, index),
             LocalName::Number(number) => {
                 if may_rename && self.renames_numbers {
                     self.out.bytes.extend_from_slice(self.prefix.as_bytes());
@@ -187,8 +258,14 @@ impl Function<'_> {
     }
 
     fn spelled(&self, write: impl FnOnce(&mut Writer<'_, '_>)) -> String {
-        let (source, prefix) = (self.module.source, "m.".to_owned());
-        let mut writer = Writer { function: self, source, out: Printed::default(), prefix, renames_numbers: false };
+        let mut writer = Writer {
+            function: self,
+            source: self.module.source,
+            out: Printed::default(),
+            prefix: "m.".to_owned(),
+            renames_numbers: false,
+            name_numbers: Vec::new(),
+        };
         write(&mut writer);
         String::from_utf8_lossy(&writer.out.shown()).into_owned()
     }

@@ -3,7 +3,7 @@
 use std::ops::Range;
 
 use memopt_cfg::Block;
-use memopt_ir::{CallSite, Error, GlobalId, Header, Type, Types, Value};
+use memopt_ir::{CallSite, Error, GlobalId, Header, NameSuffix, Type, Types, Value};
 
 use super::Body;
 
@@ -37,8 +37,9 @@ impl<'m> Body<'m> {
         fn read_header() -> Result<Header, Error>;
     }
 
-    // Debug records.
+    // Names and debug records.
     forward! {
+        fn name_after(inst: Value, namesake: Value, suffix: NameSuffix);
         fn describe(variable: usize, value: Value, inst: Value);
         fn declare_part(variable: usize, bytes: Range<u64>) -> Option<usize>;
     }

@@ -8,6 +8,7 @@ use super::{Options, Pass, Remark};
 use crate::body::{Body, Journal};
 use crate::editor::Editor;
 use crate::legality::skipped::is_skipped;
+use crate::rewrite::phis;
 
 pub(crate) struct Runner<'a> {
     options: &'a Options,
@@ -41,7 +42,14 @@ impl<'a> Runner<'a> {
                 body.remove_unreachable_blocks();
             }
             match &pass.action {
-                Action::Transform(run) | Action::Print(run) => within_budget(body, *run),
+                Action::Transform(run) => {
+                    let edits_before = body.edit_count();
+                    within_budget(body, *run);
+                    if body.edit_count() != edits_before {
+                        phis::remove_left_trivial(body);
+                    }
+                }
+                Action::Print(run) => within_budget(body, *run),
                 Action::Guest(run) => run(&mut Editor::new(body)),
                 Action::Verify | Action::Module(_) => {}
             }

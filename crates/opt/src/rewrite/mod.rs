@@ -7,6 +7,7 @@ pub(crate) mod dead;
 pub(crate) mod fold;
 pub(crate) mod lift;
 mod materialize;
+pub(crate) mod phis;
 pub(crate) mod preheaders;
 pub(crate) mod reaching;
 pub(crate) mod simplify;

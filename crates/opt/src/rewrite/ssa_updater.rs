@@ -1,7 +1,7 @@
 //! Keeps a variable in SSA values, making only the phis that are asked for.
 
 use memopt_cfg::{Block, Graph, Reaching};
-use memopt_ir::{Flags, Op, Type, Value};
+use memopt_ir::{Flags, NameSuffix, Op, Type, Value};
 use rustc_hash::{FxHashMap, FxHashSet};
 use smallvec::SmallVec;
 
@@ -14,6 +14,8 @@ const NO_DEADLINE: &str = "an updater has no deadline";
 pub(crate) struct SsaUpdater {
     defs: ReachingDefs,
     ty: Type,
+    /// What the phis are named after.
+    namesake: Option<Value>,
     last_values: FxHashMap<Block, Value>,
     phis: FxHashMap<Block, Value>,
     /// The phis made so far, in order.
@@ -24,8 +26,15 @@ impl SsaUpdater {
     /// A variable that is given these values in these blocks. The last one for a block counts. At first it is `undef`.
     pub fn new(body: &mut Body<'_>, ty: Type, definitions: impl IntoIterator<Item = (Block, Value)>) -> Self {
         let last_values: FxHashMap<Block, Value> = definitions.into_iter().collect();
+        let is_named = |&value: &Value| body.op(value).is_instruction() && body.has_name(value);
+        let namesake = last_values.values().copied().filter(is_named).min();
         let defs = ReachingDefs::new(body, last_values.keys().copied(), Deadline::NEVER).expect(NO_DEADLINE);
-        Self { defs, ty, last_values, phis: FxHashMap::default(), made: Vec::new() }
+        Self { defs, ty, namesake, last_values, phis: FxHashMap::default(), made: Vec::new() }
+    }
+
+    /// Names the phis after this value, and not after one of the definitions.
+    pub fn named_after(self, namesake: Value) -> Self {
+        Self { namesake: Some(namesake), ..self }
     }
 
     pub fn at_entry(&mut self, body: &mut Body<'_>, block: Block) -> Value {
@@ -81,9 +90,14 @@ impl SsaUpdater {
         let known = match reaching {
             Reaching::Undefined => return body.undef(self.ty),
             Reaching::Def(block) => self.last_values.get_mut(&block).expect("the block has a definition"),
-            Reaching::Phi(block) => {
-                self.phis.entry(block).or_insert_with(|| *self.made.push_mut(body.insert_phi(block, self.ty, &[])))
-            }
+            Reaching::Phi(block) => self.phis.entry(block).or_insert_with(|| {
+                let phi = body.insert_phi(block, self.ty, &[]);
+                if let Some(namesake) = self.namesake {
+                    body.name_after(phi, namesake, NameSuffix::None);
+                }
+                self.made.push(phi);
+                phi
+            }),
         };
         // A definition may be a load that has been replaced since.
         *known = body.current(*known).expect("a definition is replaced before it is erased");

@@ -1,7 +1,7 @@
 //! Replaces arithmetic after a join by a phi, when all paths into the join, or all but a rarer one, have computed it.
 
 use memopt_cfg::{Block, Graph};
-use memopt_ir::{Op, Position, Value};
+use memopt_ir::{NameSuffix, Op, Position, Value};
 use smallvec::SmallVec;
 
 use crate::body::Body;
@@ -76,6 +76,7 @@ fn replace(body: &mut Body<'_>, block: Block, inst: Value) -> Option<Value> {
     if let Some((from, operands)) = missing {
         let copy = body.insert_copy(Position::Before(body.terminator(from)), inst);
         operands.iter().enumerate().for_each(|(index, &operand)| body.set_operand(copy, index, operand));
+        body.name_after(copy, inst, NameSuffix::Pre);
         inputs.push((copy, from));
     }
     let ty = body.ty(inst);

@@ -1,7 +1,7 @@
 //! Makes the phis and loads that were chosen.
 
 use memopt_cfg::{Block, Graph};
-use memopt_ir::{Op, Position, Value};
+use memopt_ir::{NameSuffix, Op, Position, Value};
 use rustc_hash::FxHashMap;
 
 use super::joins::{Edge, Join, Joins, Source, State};
@@ -48,7 +48,9 @@ pub(super) fn apply(body: &mut Body<'_>, joins: &Joins, loads: &[(Value, Source)
         .map(|(index, join)| {
             (index, {
                 let ty = body.ty(join.load);
-                body.insert_phi(join.block, ty, &[])
+                let phi = body.insert_phi(join.block, ty, &[]);
+                body.name_after(phi, join.load, NameSuffix::None);
+                phi
             })
         })
         .collect();
@@ -72,6 +74,7 @@ pub(super) fn apply(body: &mut Body<'_>, joins: &Joins, loads: &[(Value, Source)
         let value = body.current(value).expect("a load is erased only when it is replaced");
         worklist.replace(body, load, value);
     }
+    crate::rewrite::phis::remove_trivial(body, chosen().map(|(index, _)| phis[&index]));
     worklist.sweep(body);
 }
 
@@ -106,6 +109,7 @@ fn add_load(body: &mut Body<'_>, join: &Join, edge: &Edge, block: Block, additio
     let position = Position::Before(body.terminator(block));
     let address = (!addition.has_address).then(|| address::materialize(body, position, edge.location.pointer));
     let load = body.insert_copy(position, join.load);
+    body.name_after(load, join.load, NameSuffix::Pre);
     if let Some(address) = address {
         body.set_operand(load, 0, address);
     }

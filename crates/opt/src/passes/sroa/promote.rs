@@ -3,7 +3,7 @@
 use std::ops::Range;
 
 use memopt_cfg::Block;
-use memopt_ir::{MemoryIntrinsic, MetadataKind, Op, Position, Type, TypeKind, Value};
+use memopt_ir::{MemoryIntrinsic, MetadataKind, NameSuffix, Op, Position, Type, TypeKind, Value};
 use smallvec::SmallVec;
 
 use super::cells::Cells;
@@ -28,11 +28,11 @@ struct Track {
 }
 
 impl Track {
-    fn value(&mut self, body: &mut Body<'_>, block: Block, ty: Type) -> Value {
+    fn value(&mut self, body: &mut Body<'_>, block: Block, ty: Type, alloca: Value) -> Value {
         match self.latest {
             Some((home, value)) if home == block => body.current(value).expect("a load is replaced before it goes"),
             _ => {
-                let updater = || SsaUpdater::new(body, ty, self.definitions.iter().copied());
+                let updater = || SsaUpdater::new(body, ty, self.definitions.iter().copied()).named_after(alloca);
                 self.updater.get_or_insert_with(updater).at_entry(body, block)
             }
         }
@@ -69,7 +69,7 @@ pub(super) fn promote(
             }
         }
         let mut contents = |body: &mut Body<'_>, cell: usize| {
-            tracks[cell].value(body, block, cells.0[cell].ty.expect("the cell leaves memory"))
+            tracks[cell].value(body, block, cells.0[cell].ty.expect("the cell leaves memory"), alloca)
         };
         match slice.role {
             SliceKind::Load(ty) if !body.is_unused(inst) => {
@@ -167,6 +167,7 @@ fn keep_the_rest(body: &mut Body<'_>, alloca: Value, slices: &[Slice], cells: &C
     let (rest, align) =
         (body.insert_typed(Position::Before(alloca), Op::Alloca, pointer, array, &[]), body.align(alloca));
     body.set_align(rest, align);
+    body.name_after(rest, alloca, NameSuffix::None);
     for slice in slices {
         let at = Position::Before(slice.inst);
         // Before LLVM 22 a marker has a size, which would now be wrong.
