@@ -39,6 +39,36 @@ pub(crate) fn accessed(f: &Function<'_>, inst: Value) -> (Value, Type) {
     }
 }
 
+/// The operands of `llvm.masked.load` or `llvm.masked.store`.
+#[derive(Clone, Copy)]
+pub(crate) struct MaskedAccess {
+    pub address: Value,
+    /// Which of the call's arguments the address is.
+    pub address_index: usize,
+    pub mask: Value,
+    /// What a store writes, or what a load gives in the disabled lanes. Its type is that of the access.
+    pub data: Value,
+    pub is_store: bool,
+}
+
+impl MaskedAccess {
+    pub fn of(program: &Program<'_>, f: &Function<'_>, inst: Value) -> Option<Self> {
+        let known = program.known(f, inst);
+        if !matches!(known, Known::MaskedLoad | Known::MaskedStore) {
+            return None;
+        }
+        match (known, f.call_arguments(inst)) {
+            (Known::MaskedLoad, &[address, .., mask, data]) => {
+                Some(Self { address, address_index: 0, mask, data, is_store: false })
+            }
+            (Known::MaskedStore, &[data, address, .., mask]) => {
+                Some(Self { address, address_index: 1, mask, data, is_store: true })
+            }
+            _ => None,
+        }
+    }
+}
+
 /// Whether it is a load or store that is neither volatile nor atomic.
 #[inline]
 pub(crate) fn is_plain_access(f: &Function<'_>, inst: Value) -> bool {
@@ -47,7 +77,7 @@ pub(crate) fn is_plain_access(f: &Function<'_>, inst: Value) -> bool {
         && f.ordering(inst) == Ordering::NotAtomic
 }
 
-/// Whether it is a copy or a fill that is not volatile.
+/// Whether it is a `memcpy`, `memmove` or `memset` that is not volatile.
 #[inline]
 pub(crate) fn is_plain_mem_intrinsic(program: &Program<'_>, f: &Function<'_>, inst: Value) -> bool {
     matches!(program.known(f, inst), Known::Memcpy | Known::Memmove | Known::Memset)
@@ -111,12 +141,20 @@ pub(crate) fn null_is_invalid(f: &Function<'_>, ty: Type) -> bool {
     ty == Type::PTR && !f.header().attrs.flags.has(FnFlags::NULL_IS_VALID)
 }
 
+/// Whether a call with these attributes may write anything but `errno`. One that does not, such as `cos`, frees nothing
+/// and holds no fence: `errno` belongs to one thread.
+#[inline]
+pub(crate) fn writes_more_than_errno(attrs: &FnAttrs) -> bool {
+    attrs.memory.without(Memory::ERRNO).any(Memory::WRITES)
+        || attrs.memory.any(Memory::WRITES) && attrs.flags.has(FnFlags::CONVERGENT)
+}
+
 /// Whether a call with these attributes may synchronize with other threads.
 #[inline]
 pub(crate) fn synchronizes(attrs: &FnAttrs, is_library_call: bool) -> bool {
     // LLVM infers `argmem` for a function that takes a lock through its argument.
     let may_hold_fence = !is_library_call || attrs.memory.has(Memory::OTHER) || attrs.flags.has(FnFlags::CONVERGENT);
-    attrs.memory.any(Memory::WRITES) && !attrs.flags.has(FnFlags::NOSYNC) && may_hold_fence
+    writes_more_than_errno(attrs) && !attrs.flags.has(FnFlags::NOSYNC) && may_hold_fence
         || attrs.flags.has(FnFlags::RETURNS_TWICE)
 }
 

@@ -7,7 +7,9 @@ use memopt_ir::{Flags, FnFlags, Function, GlobalFlags, Memory, MetadataKind, Mod
 
 use super::underlying::LOCAL;
 use super::{Alias, AliasTags, HiddenState, Location, Pointer, RootId};
-use crate::facts::effects::{accessed, hides_pointers, may_remap, runs_allocator, synchronizes, unnamed_effect};
+use crate::facts::effects::{
+    MaskedAccess, accessed, hides_pointers, may_remap, runs_allocator, synchronizes, unnamed_effect,
+};
 use crate::facts::tbaa::TbaaTag;
 use crate::facts::{Coverage, Extent, Footprint, Known, Place, Summary};
 
@@ -65,7 +67,7 @@ impl<'m> Alias<'m> {
         match f.op(inst) {
             op @ (Op::Load | Op::Store | Op::CmpXchg | Op::AtomicRmw) => {
                 let (address, ty) = accessed(f, inst);
-                let extent = f.types().store_size(ty).map_or(Extent::Onward, Extent::Exactly);
+                let extent = Extent::of_type(f.types(), ty);
                 let mut location = self.locate(f, dominators, address, extent, tags);
                 let is_ordered = f.flags(inst).has(Flags::VOLATILE) || f.ordering(inst) > Ordering::Unordered;
                 location.is_constant |= is_constant && op == Op::Load && !is_ordered;
@@ -106,6 +108,11 @@ impl<'m> Alias<'m> {
                 let object = arguments[arguments.len() - 1];
                 let object = self.locate(f, dominators, object, Extent::Anywhere, AliasTags::default());
                 return self.add_part(object, ModRef::WRITE);
+            }
+            Known::MaskedLoad | Known::MaskedStore => {
+                if let Some(access) = MaskedAccess::of(program, f, call) {
+                    return self.add_masked_part(f, dominators, access, tags);
+                }
             }
             Known::Assume | Known::DeclareScope => return,
             _ => {}
@@ -231,6 +238,13 @@ impl<'m> Alias<'m> {
         if is_volatile {
             self.add_unnamed(f, call, RootId::INACCESSIBLE, ModRef::BOTH, AliasTags::default());
         }
+    }
+
+    fn add_masked_part(&mut self, f: &Function<'m>, dominators: &Dominators, access: MaskedAccess, tags: AliasTags) {
+        let extent = Extent::of_masked(f.types(), f.ty(access.data));
+        let location = self.locate(f, dominators, access.address, extent, tags);
+        let effect = if access.is_store { ModRef::WRITE } else { ModRef::READ };
+        self.parts.push(Part { location, effect, barrier: Barrier::None, argument: Some(access.address_index as u32) });
     }
 
     #[inline(always)]

@@ -225,7 +225,7 @@ impl EscapeSweep<'_, '_> {
         self.objects.may_publish_quietly |= attrs.flags.has(FnFlags::NOSYNC)
             && attrs.memory.any(Memory::WRITES)
             && !self.program.is_library_call(f, call);
-        let may_free = attrs.memory.any(Memory::WRITES) && !attrs.flags.has(FnFlags::NOFREE | FnFlags::NOSYNC);
+        let may_free = effects::writes_more_than_errno(&attrs) && !attrs.flags.has(FnFlags::NOFREE | FnFlags::NOSYNC);
         if may_free || effects::may_remap(&attrs, self.program.is_library_call(f, call)) {
             self.objects.first_release = self.objects.first_release.min(time);
         }

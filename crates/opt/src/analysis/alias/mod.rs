@@ -73,10 +73,10 @@ struct AliasMetadata {
 impl AliasMetadata {
     fn new(program: &Program<'_>) -> Self {
         let (module, mut types) = (program.module, TbaaTags::new(program.type_fields.clone()));
-        let errno = match &module.named_metadata("llvm.errno.tbaa")[..] {
-            [only] => only.node().and_then(|node| types.read(module, node).ok()).map_or(TbaaTag::ANY, |tag| tag.0),
-            _ => TbaaTag::ANY,
-        };
+        // A linked module has an entry for each of its sources.
+        let entries = module.named_metadata("llvm.errno.tbaa");
+        let tags = entries.iter().map(|entry| Some(types.read(module, entry.node()?).ok()?.0));
+        let errno = tags.reduce(|a, b| a.filter(|_| a == b)).flatten().unwrap_or(TbaaTag::ANY);
         Self { types, scopes: ScopeLists::default(), errno }
     }
 }
@@ -389,8 +389,8 @@ impl<'m> Alias<'m> {
         query: &Query,
     ) -> bool {
         let (a, b) = (&part.location, &query.location);
-        let is_wider_than_errno = a.pointer.root == RootId::ERRNO && b.size() > Some(ERRNO_BYTES)
-            || b.pointer.root == RootId::ERRNO && a.size() > Some(ERRNO_BYTES);
+        let is_wider_than_errno = a.pointer.root == RootId::ERRNO && b.extent.least() > ERRNO_BYTES
+            || b.pointer.root == RootId::ERRNO && a.extent.least() > ERRNO_BYTES;
         !(is_wider_than_errno
             || self.is_hidden_from_allocator(f, a, b, query)
             || self.is_too_small(f, self.root(a.pointer.root), b)
@@ -413,7 +413,8 @@ impl<'m> Alias<'m> {
     #[inline]
     fn is_too_small(&self, f: &Function<'m>, root: &Root, access: &Location) -> bool {
         let object_size = || self.program.object_size(f, root.underlying.identified_object()?);
-        access.size().is_some_and(|size| size > 1 && object_size().is_some_and(|object| object < size))
+        let size = access.extent.least();
+        size > 1 && object_size().is_some_and(|object| object < size)
     }
 
     #[inline]
