@@ -3,8 +3,8 @@
 use std::os::unix::process::{CommandExt, ExitStatusExt};
 use std::process::Command;
 
-use memopt_testkit::run;
 use memopt_testkit::shell::{Shell, assert_has};
+use memopt_testkit::{crate_source, run};
 
 const KINDS: [&str; 2] = ["-flto", "-flto=thin"];
 /// What lld calls the merged module.
@@ -116,6 +116,20 @@ fn options_of_code_generation_reach_the_code() {
             shell.run(&format!("clang -O2 {kind} {flags} -Qunused-arguments -c main.c get.c"));
             assert_links_alike(&shell, &format!("{kind} {flags} main.o get.o"), modules(kind, "get.c main.c"));
         }
+    }
+}
+
+/// Its one large function gets other registers if a step loses the order of uses.
+#[test]
+fn with_no_passes_a_real_library_has_the_same_code() {
+    let (shell, source) = (shell(), crate_source("bzip2-sys", "0.1.13").join("bzip2-1.0.8/decompress.c"));
+    for kind in KINDS {
+        shell.run(&format!("clang -O2 -fPIC {kind} -c '{}'", source.display()));
+        let [theirs, ours] = ["clang", "MEMOPT_PASSES= memopt cc clang"].map(|compiler| {
+            shell.run(&format!("{compiler} -O2 -shared -fuse-ld=lld decompress.o -o out"));
+            contents(&shell, "out")
+        });
+        assert!(ours == theirs, "{kind}");
     }
 }
 
@@ -368,4 +382,40 @@ fn cmake_optimizes_with_a_linker_launcher() {
     );
     assert_eq!(optimized(&shell, "cmake --build build"), WHOLE);
     assert_eq!(shell.run("build/app"), OUTPUT);
+}
+
+#[test]
+fn cargo_gives_memopt_what_lto_has_made() {
+    let shell = crate::shell(&[
+        (
+            "Cargo.toml",
+            "package = { name = 'app', edition = '2024' }\nlib.crate-type = ['staticlib']\n\
+                        dependencies.dep.path = 'dep'\nprofile.release.panic = 'abort'\n[workspace]",
+        ),
+        ("dep/Cargo.toml", "package = { name = 'dep', edition = '2024' }"),
+        (
+            "dep/src/lib.rs",
+            "#![no_std] unsafe extern \"C\" { safe fn outside(n: u32) -> u32; }
+                            pub fn small(n: u32) -> u32 { outside(n) + 1 }
+                            #[inline(never)] pub fn kept(n: u32) -> u32 { outside(n) * outside(2) }",
+        ),
+        (
+            "src/lib.rs",
+            "#![no_std] #[panic_handler] fn panic(_: &core::panic::PanicInfo) -> ! { loop {} }
+                        #[unsafe(no_mangle)] pub fn entry(n: u32) -> u32 { dep::small(n) + dep::kept(n) }",
+        ),
+    ]);
+    shell.write("tools/llc-22", "#!/bin/sh\ntee \"$0.$$.ll\" | llc \"$@\"");
+    shell.run(
+        "chmod +x tools/llc-22; for tool in llvm-dis llvm-ar; do ln -s \"$(command -v $tool)\" tools/$tool-22; done",
+    );
+    for (lto, has_whole_program) in [("fat", true), ("thin", false)] {
+        let build = format!("cargo memopt build -qr --config 'profile.release.lto=\"{lto}\"'");
+        let printed =
+            shell.run(&format!("MEMOPT_PASSES= MEMOPT_LLVM_BIN=$PWD/tools {build}; cat tools/*.ll; rm tools/*.ll"));
+        let entry = printed.split_once(" @entry(").and_then(|(_, rest)| rest.split("\n}").next()).expect(&printed);
+        assert!(entry.contains("@outside(") && !entry.contains("small"), "{entry}");
+        let kept = printed.lines().find(|line| line.starts_with("define") && line.contains("4kept")).expect(&printed);
+        assert_eq!(kept.contains(" internal "), has_whole_program, "{kept}");
+    }
 }

@@ -35,7 +35,7 @@ impl Build {
             command.args(self.flags()).arg(format!("-DPART={part}")).args(["-w", "-c", "program.c", "-o"]);
             attempt(command.arg(format!("{part}.o")).current_dir(&folder)).map_err(Symptom::OptimizerFailed)?;
         }
-        let mut link = llvm("clang");
+        let mut link = compiler.command();
         // main.c stays out of LTO, so that it hides what it does.
         attempt(llvm("clang").args(["-c", "main.c"]).current_dir(&folder)).expect("main.c compiles");
         link.args(self.flags()).args(["1.o", "2.o", "main.o", "-o", "main"]);
@@ -83,6 +83,6 @@ pub fn save(folder: &Path, programs: &[Program], build: Build, compiler: Compile
     let (command, clang, flags) = (compiler.command(), llvm("clang"), build.flags().join(" "));
     format!(
         "for part in 1 2; do {command:?} {flags} -DPART=$part -w -c program.c -o $part.o; done\n\
-         {clang:?} -c main.c && {clang:?} {flags} 1.o 2.o main.o -o main && ./main"
+         {clang:?} -c main.c && {command:?} {flags} 1.o 2.o main.o -o main && ./main"
     )
 }

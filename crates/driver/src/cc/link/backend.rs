@@ -1,4 +1,6 @@
 //! Does with LLVM's tools what lld does to a module, so that the transformation can run between the steps.
+//!
+//! Code generation depends on the order of each value's uses, so every step keeps that order.
 
 use std::ffi::{OsStr, OsString};
 use std::fs;
@@ -13,7 +15,7 @@ use super::distributor::BackendJob;
 use super::inputs::Module;
 use super::options::{Options, Product, Reach};
 use crate::bitstream::Summary;
-use crate::{bitcode, process, tools};
+use crate::{process, tools};
 
 /// The first lld that hands out the jobs of archive members, and caches what a distributor returns.
 const FIRST_LLD: u32 = 22;
@@ -75,14 +77,15 @@ impl<'a> Backend<'a> {
     }
 
     pub fn disassemble(&self, module: &[u8]) -> Result<Vec<u8>> {
-        bitcode::disassemble(&self.llvm_dis, module)
+        let flags = ["-preserve-ll-uselistorder", "-", "-o", "-"];
+        process::read(Command::new(&self.llvm_dis).args(flags).stdin(process::input(module)?))
     }
 
     /// The text of a job's module as it would enter code generation. `common` is lld's command for every job.
     pub fn import_and_optimize(&self, common: &[String], job: &BackendJob) -> Result<Vec<u8>> {
         let mut clang = Command::new(self.clang_folder.join("clang"));
         clang.args(common.iter().skip(1)).args(["--no-default-config", "-S", "-emit-llvm", "-o", "-"]);
-        clang.arg(joined("-fthinlto-index=", job.index()?));
+        clang.args(["-Xclang", "-emit-llvm-uselists"]).arg(joined("-fthinlto-index=", job.index()?));
         for flag in &self.options.llvm_flags {
             let name = flag.to_str().and_then(|flag| flag.trim_start_matches('-').split('=').next());
             if !name.is_some_and(|name| CODEGEN_FLAGS.contains(&name)) {
@@ -152,6 +155,9 @@ pub fn to_bitcode(clang: &Path, module: &Module, text: &[u8]) -> Result<Vec<u8>>
 
 fn convert(clang: &Path, module: &Module, flags: &[&str], input: &[u8]) -> Result<Vec<u8>> {
     let mut command = Command::new(clang);
-    command.args(["-cc1", "-triple", &module.triple]).args(flags).args(["-o", "-", "-x", "ir", "-"]);
+    command
+        .args(["-cc1", "-emit-llvm-uselists", "-triple", &module.triple])
+        .args(flags)
+        .args(["-o", "-", "-x", "ir", "-"]);
     process::read(command.stdin(process::input(input)?))
 }

@@ -187,8 +187,13 @@ impl Inputs {
             if !file.is_file() {
                 return Ok(());
             }
-            let restored = fs::read(file).and_then(|text| fs::write(file, self.renamed(&text, scratch, spell)));
-            restored.with_context(|| format!("cannot write {}", file.display()))
+            let text = fs::read(file).with_context(|| format!("cannot read {}", file.display()))?;
+            let restored = self.renamed(&text, scratch, spell);
+            // The file may be a build's whole log, under the name `/dev/stdout`.
+            if restored == text {
+                return Ok(());
+            }
+            fs::write(file, restored).with_context(|| format!("cannot write {}", file.display()))
         };
         options.reports.iter().try_for_each(|file| restore(file, <[u8]>::to_vec))?;
         let spell = if is_lld { escaped_for_make } else { <[u8]>::to_vec };

@@ -137,6 +137,7 @@ impl<'a> Link<'a> {
     fn whole_program(&self, backend: &Backend<'_>, scratch: &Scratch) -> Result<Option<Output>> {
         let merged = scratch.path().join("merged.bc");
         let first = self.job.clone().with(["--lto-emit-llvm", "--lto-partitions=1", "--trace", "-o"]).with([&merged]);
+        let first = first.with(["-mllvm", "-preserve-bc-uselistorder"]);
         let first = capture(&first, Stdio::null(), scratch)?;
         ensure!(first.status.success(), "the linker gives no module: {}", first_line(&first.stderr));
         if !self.inputs.include_all_bitcode_of(&first.stdout, &self.options) {
