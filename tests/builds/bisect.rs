@@ -53,6 +53,15 @@ fn the_rewrite_at_fault_is_named_and_can_be_seen() {
 }
 
 #[test]
+fn a_rewrite_at_link_time_is_found() {
+    let shell = shell();
+    shell.run("clang -c main.c; clang -w -flto -c b.ll");
+    let link = "memopt cc clang -O0 -flto -fuse-ld=lld -Wl,--lto-CGO0 main.o b.o";
+    let found = shell.succeed(&format!("memopt bisect --build '{link}' --test ./a.out")).stdout;
+    assert_has(&found, &[" of ld-temp.o, in @misled\n", " = load i32, ptr %0"]);
+}
+
+#[test]
 fn a_search_that_cannot_work_says_why() {
     let shell = shell();
     for (build, test, cause) in [

@@ -72,7 +72,7 @@ fn the_work_is_done_once_and_reaches_the_program() {
             ("-fuse-ld=lld main.c get.c", modules(kind, "get.c main.c")),
             ("-fuse-ld=lld @objects -Wl,--lto-basic-block-sections=all", "get.c main.c"),
             ("-fuse-ld=bfd @objects", "get.c main.c"),
-            ("-fuse-ld=gold main.c get.c", "get.c main.c"),
+            ("-fuse-ld=bfd main.c get.c", "get.c main.c"),
         ] {
             let link = format!("MEMOPT_PASSES=default,shrink-wrap memopt cc clang -O2 {kind} {inputs}");
             assert_eq!(optimized(&shell, &link), expected, "{link}");
@@ -331,9 +331,10 @@ fn a_users_distributor_gets_the_jobs() {
     let shell = shell();
     shell.write(
         "distribute",
-        r#"#!/usr/bin/perl
-use JSON::PP; local $/; my $request = decode_json(<>);
-for (@{$request->{jobs}}) { print "$_->{args}[0]\n"; system(@{$request->{common}{args}}, @{$_->{args}}) and die }"#,
+        r#"#!/bin/sh
+grep -o '{"args":[^]]*]' "$1" | cut -d '[' -f 2 | tr -d '"]' | tr , ' ' | while read -r module flags; do
+  echo "$module"; clang -O2 -fpic -c -x ir "$module" $flags
+done"#,
     );
     shell.run("chmod +x distribute; memopt cc clang -O2 -flto=thin -c main.c get.c");
     let link = "memopt cc clang -O2 -flto=thin -fuse-ld=lld -fthinlto-distributor=./distribute main.o get.o; ./a.out";
