@@ -22,6 +22,8 @@ pub(crate) enum Kept {
     ReadLater(Value),
     /// The copy reads a temporary that `first` filled, but `writer` may have changed what `first` read.
     SourceClobbered { first: Value, writer: Value },
+    /// One rewrite of a copy was tried, and stopped by something else.
+    Copy(super::CopyRefusal),
     /// No register is free to hold the value.
     NoRegister,
     /// A second version of the loop might have done without the access, but none was made.

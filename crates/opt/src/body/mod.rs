@@ -16,6 +16,7 @@ mod budget;
 mod callees;
 mod clobber;
 mod constants;
+mod copy_refusal;
 mod edit;
 mod flow;
 mod journal;
@@ -31,6 +32,7 @@ use memopt_memssa::{Inst, MemorySsa, Walker};
 
 pub(crate) use self::blocks::BranchFolder;
 pub(crate) use self::budget::{Budget, Deadline};
+pub(crate) use self::copy_refusal::CopyRefusal;
 use self::flow::Flow;
 pub use self::journal::Declined;
 pub(crate) use self::journal::{Journal, Kept};

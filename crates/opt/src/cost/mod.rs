@@ -1,5 +1,8 @@
 //! Whether a rewrite that is allowed also pays. A wrong answer here costs speed, never correctness.
 
+pub(crate) mod address_modes;
+pub(crate) mod call_order;
+pub(crate) mod copies;
 pub(crate) mod placement;
 pub(crate) mod profit;
 pub(crate) mod vectors;

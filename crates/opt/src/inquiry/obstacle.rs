@@ -128,7 +128,7 @@ fn read(body: &mut Body<'_>, access: Value, kept: Kept) -> Option<Obstacle> {
         }
         Kept::MayFault => alone(in_loop?, Cause::MayFault),
         Kept::MayAddStore => alone(in_loop?, Cause::ConditionalStore),
-        Kept::OneVersion(_) => return None,
+        Kept::OneVersion(_) | Kept::Copy(_) => return None,
         // What runs less often than its loop is entered would stay with any number of registers.
         Kept::NoRegister => alone(in_loop.filter(|_| frequency > entries(body, block))?, Cause::RegisterPressure),
     };

@@ -6,22 +6,27 @@ use super::operands::must_keep_operands;
 use crate::facts::effects::is_plain_mem_intrinsic;
 use crate::facts::{Known, Program};
 
-/// Whether it is a plain copy or fill that a newly made one can replace.
+/// These forms promise to call no library, which a newly made intrinsic would not.
+const INLINE_INTRINSICS: [&[u8]; 2] = [b"llvm.memcpy.inline", b"llvm.memset.inline"];
+
+/// Whether it is a plain `memcpy`, `memmove` or `memset` that a newly made one can replace.
 #[inline]
 pub(crate) fn is_rewritable_mem_intrinsic(program: &Program<'_>, f: &Function<'_>, inst: Value) -> bool {
-    // The `inline` forms promise to call no library.
-    let is_inline = |callee| {
-        [b"llvm.memcpy.inline", b"llvm.memset.inline"]
-            .iter()
-            .any(|name| f.module().global(callee).name().starts_with(*name))
-    };
-    f.op(inst) == Op::Call
-        && is_plain_mem_intrinsic(program, f, inst)
-        && f.call_arguments(inst)
-            .iter()
-            .all(|&at| matches!(f.ty(at), Type::PTR | Type::I1 | Type::I8 | Type::I32 | Type::I64))
+    if f.op(inst) != Op::Call || !is_plain_mem_intrinsic(program, f, inst) {
+        return false;
+    }
+    let call = f.call(inst);
+    let is_inline = |callee| INLINE_INTRINSICS.iter().any(|name| f.module().global(callee).name().starts_with(name));
+    let has_usual_type =
+        |&value: &Value| matches!(f.ty(value), Type::PTR | Type::I1 | Type::I8 | Type::I32 | Type::I64);
+    f.call_arguments(inst).iter().all(has_usual_type)
         && matches!(f.ty(f.operand(inst, 2)), Type::I32 | Type::I64)
-        && !(f.call(inst).is_must_tail || must_keep_operands(f, inst) || f.call(inst).callee.is_some_and(is_inline))
+        && !(call.is_must_tail || must_keep_operands(f, inst) || call.callee.is_some_and(is_inline))
+}
+
+/// The number of bytes that a `memcpy`, `memmove` or `memset` writes, if it is constant.
+pub(crate) fn constant_length(f: &Function<'_>, intrinsic: Value) -> Option<u64> {
+    f.as_unsigned(f.operand(intrinsic, 2))?.try_into().ok()
 }
 
 /// Whether a `call` writes nothing and is tied to nothing about its place, so that its arguments and the memory that

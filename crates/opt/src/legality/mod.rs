@@ -3,8 +3,11 @@
 pub(crate) mod calls;
 pub(crate) mod coercion;
 pub(crate) mod contents;
-pub(crate) mod descent;
+pub(crate) mod copy_source;
+pub(crate) mod early_allocation;
+pub(crate) mod fuel;
 pub(crate) mod induction;
+pub(crate) mod invariant_copy;
 pub(crate) mod merge;
 pub(crate) mod operands;
 pub(crate) mod outlining;
@@ -15,4 +18,5 @@ pub(crate) mod sibling_calls;
 pub(crate) mod skipped;
 pub(crate) mod slot;
 pub(crate) mod speculation;
+pub(crate) mod store_sinking;
 pub(crate) mod visibility;

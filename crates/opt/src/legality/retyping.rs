@@ -13,18 +13,19 @@ use crate::legality::slot::{Slot, SlotUse, UseKind};
 /// Whether accesses that take bytes out and put the same back must stay, since they may change their type.
 pub(crate) fn may_change_type(body: &Body<'_>, accesses: &[Value]) -> bool {
     let tags = |inst| [MetadataKind::Tbaa, MetadataKind::TbaaStruct].map(|kind| body.metadata(inst, kind));
-    let keeps_type = accesses.iter().all(|&inst| tags(inst) == tags(accesses[0])) && !is_untyped(body, accesses[0]);
+    let have_one_tag = accesses.iter().all(|&inst| tags(inst) == tags(accesses[0]));
+    let keeps_type = have_one_tag && !is_untyped(body, accesses[0]);
     !keeps_type && body.program.uses_tbaa()
 }
 
 /// Whether copies to or from a slot must stay because a callee sees the slot at a type that the other end may not
 /// have. The function's own accesses can drop their tags, but a callee's cannot.
 pub(crate) fn is_barrier_for_callee(body: &Body<'_>, slot: &Slot, copies: impl IntoIterator<Item = Value>) -> bool {
-    let is_seen_with_tbaa = |touch: &SlotUse| {
-        touch.role == UseKind::Passed
-            && match body.alias().callees.get(touch.inst) {
-                Some(summary) => summary.on(Place::Parameter(touch.operand)).any(|own| own.has_tbaa_tag),
-                None => may_access_with_tbaa(body, touch.inst),
+    let is_seen_with_tbaa = |used: &SlotUse| {
+        used.kind == UseKind::Passed
+            && match body.alias().callees.get(used.inst) {
+                Some(summary) => summary.on(Place::Parameter(used.operand)).any(|own| own.has_tbaa_tag),
+                None => may_access_with_tbaa(body, used.inst),
             }
     };
     copies.into_iter().any(|copy| is_untyped(body, copy))
@@ -32,7 +33,7 @@ pub(crate) fn is_barrier_for_callee(body: &Body<'_>, slot: &Slot, copies: impl I
         && body.program.uses_tbaa()
 }
 
-/// Whether an access has a tag other than that of `char`, or a call may run code whose accesses do.
+/// Whether an access has a TBAA tag other than that of `char`, or a call may run code whose accesses do.
 pub(crate) fn may_access_with_tbaa(body: &Body<'_>, inst: Value) -> bool {
     !is_untyped(body, inst) || body.op(inst).is_call() && !body.program.is_library_call(body, inst)
 }
@@ -45,7 +46,7 @@ fn is_untyped(body: &Body<'_>, access: Value) -> bool {
 
 /// Whether a store to the query's location must stay above `inst`.
 ///
-/// Tags tell a load which stores it cannot see. They never let two writes change places, since the later one may be
+/// TBAA tags tell a load which stores it cannot see. They never let two writes change places, since the later one may be
 /// reusing the storage at another type.
 pub(crate) fn holds_back_store(body: &mut Body<'_>, inst: Value, store: &Query) -> bool {
     let query = if body.op(inst) == Op::Load { *store } else { Query { location: store.location.untyped(), ..*store } };

@@ -7,32 +7,34 @@ use memopt_ir::{Captures, Memory, ModRef, Op, Type, Value, ValueFlags};
 use rustc_hash::FxHashSet;
 
 use super::{calls, operands};
-use crate::body::Body;
-use crate::facts::Known;
+use crate::body::{Body, CopyRefusal};
 use crate::facts::effects::{self, accessed};
+use crate::facts::{Known, Target};
+
+const NO_BYTES: Range<u64> = 0..0;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum UseKind {
     /// A load or a store.
     Scalar,
-    /// One end of a copy, or a fill.
+    /// One end of a copy, or the destination of a `memset`.
     MemIntrinsic,
     /// An argument of any other call.
     Passed,
     /// A `byval` argument, which is read before the callee runs.
     PassedByValue,
-    /// An operand of a comparison with another address in the slot.
+    /// An operand of a comparison of addresses.
     Compared,
-    Start,
-    End,
+    LifetimeStart,
+    LifetimeEnd,
 }
 
-/// One operand that points into the slot.
+/// One operand that points into the slot. Its bytes are counted from the start of the slot.
 #[derive(Clone, Debug)]
 pub(crate) struct SlotUse {
     pub inst: Value,
     pub operand: usize,
-    pub role: UseKind,
+    pub kind: UseKind,
     /// Where the operand points, if that is constant.
     pub offset: Option<u64>,
     pub reads: Range<u64>,
@@ -41,20 +43,21 @@ pub(crate) struct SlotUse {
     pub overwrites: Range<u64>,
 }
 
-impl SlotUse {
-    pub fn is_marker(&self) -> bool {
-        matches!(self.role, UseKind::Start | UseKind::End)
-    }
-}
-
 pub(crate) struct Slot {
     pub alloca: Value,
     /// In reverse post-order.
-    pub touches: Vec<SlotUse>,
+    pub uses: Vec<SlotUse>,
     /// No address beyond this many bytes is formed.
     pub extent: u64,
     /// Whether the program may learn the address, though not access the slot through it.
-    pub is_address_seen: bool,
+    pub is_address_observed: bool,
+}
+
+/// An address in the slot.
+#[derive(Clone, Copy)]
+struct Derived {
+    address: Value,
+    offset: Option<u64>,
 }
 
 /// The order of two instructions in reverse post-order.
@@ -63,114 +66,161 @@ pub(crate) fn program_order(body: &Body<'_>, a: Value, b: Value) -> Ordering {
     rank(a).cmp(&rank(b)).then_with(|| body.comes_before(b, a).cmp(&body.comes_before(a, b)))
 }
 
-/// The size of an alloca that is made once, when the function starts.
+/// The size of a static alloca: one that is made once, when the function starts.
 pub(crate) fn fixed_size(body: &Body<'_>, value: Value) -> Option<u64> {
-    let is_fixed = body.op(value) == Op::Alloca && body.block_of(value) == body.entry();
-    (is_fixed && body.ty(value) == Type::PTR && !operands::is_pinned(body, value))
-        .then(|| body.program.object_size(body, value))?
+    let is_static = body.op(value) == Op::Alloca && body.block_of(value) == body.entry();
+    if !is_static || body.ty(value) != Type::PTR || operands::is_pinned(body, value) {
+        return None;
+    }
+    body.program.object_size(body, value)
+}
+
+/// The alignment of an address `offset` bytes from one that has `align`. Both are base-two logarithms.
+pub(crate) fn align_after(align: u8, offset: u64) -> u8 {
+    align.min(offset.trailing_zeros() as u8)
 }
 
 impl Slot {
-    /// None if the slot may escape, or has an access that is volatile, atomic or out of bounds.
-    pub fn of(body: &Body<'_>, alloca: Value) -> Option<Self> {
-        let size = fixed_size(body, alloca)?;
-        let mut slot = Self { alloca, touches: Vec::new(), extent: 0, is_address_seen: false };
-        let (mut pending, mut derived, mut meetings) = (vec![(alloca, Some(0))], FxHashSet::default(), Vec::new());
-        derived.insert(alloca);
-        while let Some((address, offset)) = pending.pop() {
+    /// Refuses if the slot may escape, or has an access that is volatile, atomic or out of bounds.
+    pub fn of(body: &Body<'_>, alloca: Value) -> Result<Self, CopyRefusal> {
+        let size = fixed_size(body, alloca).ok_or(CopyRefusal::SlotEscapes(alloca))?;
+        let mut slot = Self { alloca, uses: Vec::new(), extent: 0, is_address_observed: false };
+        let mut pending = vec![Derived { address: alloca, offset: Some(0) }];
+        let mut derived = FxHashSet::from_iter([alloca]);
+        let mut phis_and_selects = Vec::new();
+        while let Some(Derived { address, offset }) = pending.pop() {
             slot.extent = slot.extent.max(offset.unwrap_or(size));
             for used in body.uses(address) {
-                let (inst, operand) = (used.user, used.index);
-                match body.op(inst) {
-                    op @ (Op::Gep | Op::Phi | Op::Select) if body.ty(inst) == Type::PTR => {
-                        if derived.insert(inst) {
-                            let step = (op == Op::Gep).then(|| constant_step(body, inst)).flatten();
-                            pending.push((inst, offset.zip(step).and_then(|(at, step)| at.checked_add_signed(step))));
-                            meetings.extend((op != Op::Gep).then_some(inst));
-                        }
-                    }
-                    _ => slot.add_touch(body, inst, operand, offset, size)?,
+                let user = used.user;
+                let op = body.op(user);
+                if !matches!(op, Op::Gep | Op::Phi | Op::Select) || body.ty(user) != Type::PTR {
+                    slot.add_use(body, user, used.index, offset, size).ok_or(CopyRefusal::SlotEscapes(user))?;
+                } else if !derived.insert(user) {
+                    continue;
+                } else if op == Op::Gep {
+                    let offset = offset.and_then(|offset| offset.checked_add_signed(constant_step(body, user)?));
+                    pending.push(Derived { address: user, offset });
+                } else {
+                    pending.push(Derived { address: user, offset: None });
+                    phis_and_selects.push(user);
                 }
             }
         }
-        let is_internal = |inst| body.operands(inst).iter().all(|at| body.ty(*at) != Type::PTR || derived.contains(at));
-        let mut comparisons = slot.touches.iter().filter(|touch| touch.role == UseKind::Compared);
-        slot.is_address_seen |= comparisons.any(|touch| !is_internal(touch.inst));
-        slot.touches.sort_by(|a, b| program_order(body, a.inst, b.inst));
-        (slot.extent <= size && meetings.into_iter().all(is_internal)).then_some(slot)
+        let has_other_pointer =
+            |inst| body.operands(inst).iter().any(|value| body.ty(*value) == Type::PTR && !derived.contains(value));
+        if let Some(&mixed) = phis_and_selects.iter().find(|&&inst| has_other_pointer(inst)) {
+            return Err(CopyRefusal::SlotEscapes(mixed));
+        }
+        CopyRefusal::SlotEscapes(alloca).unless(slot.extent <= size)?;
+        slot.is_address_observed |=
+            slot.uses.iter().any(|used| used.kind == UseKind::Compared && has_other_pointer(used.inst));
+        slot.uses.sort_by(|a, b| program_order(body, a.inst, b.inst));
+        Ok(slot)
     }
 
-    fn add_touch(&mut self, body: &Body<'_>, inst: Value, operand: usize, at: Option<u64>, size: u64) -> Option<()> {
-        let sized = |length: Option<u64>| match at.zip(length) {
-            Some((start, length)) => (start..start.saturating_add(length), start..start.saturating_add(length)),
-            None => (at.unwrap_or(0)..size, 0..0),
-        };
-        let (role, effect, (bytes, certain)) = match (body.op(inst), body.known(inst)) {
+    /// None if the use is one that the slot may not have.
+    fn add_use(&mut self, body: &Body<'_>, inst: Value, operand: usize, offset: Option<u64>, size: u64) -> Option<()> {
+        let new =
+            |kind| SlotUse { inst, operand, kind, offset, reads: NO_BYTES, writes: NO_BYTES, overwrites: NO_BYTES };
+        let used = match (body.op(inst), body.known(inst)) {
             (op @ (Op::Load | Op::Store), _) => {
                 let is_address = op == Op::Load || operand == 1;
-                (is_address && effects::is_plain_access(body, inst)).then_some(())?;
-                let effect = if op == Op::Load { ModRef::READ } else { ModRef::WRITE };
-                (UseKind::Scalar, effect, sized(body.types().store_size(accessed(body, inst).1)))
+                if !is_address || !effects::is_plain_access(body, inst) {
+                    return None;
+                }
+                let length = body.types().store_size(accessed(body, inst).1);
+                new(UseKind::Scalar).with_bytes(op == Op::Store, length, size)
             }
-            (Op::ICmp, _) => (UseKind::Compared, ModRef::READ, (0..size, 0..0)),
+            (Op::ICmp, _) => SlotUse { reads: 0..size, ..new(UseKind::Compared) },
             (Op::Call, known @ (Known::LifetimeStart | Known::LifetimeEnd)) => {
                 body.program.marked_object(body, inst)?;
-                (if known == Known::LifetimeStart { UseKind::Start } else { UseKind::End }, ModRef::NONE, (0..0, 0..0))
+                new(if known == Known::LifetimeStart { UseKind::LifetimeStart } else { UseKind::LifetimeEnd })
             }
             (_, Known::Memcpy | Known::Memmove | Known::Memset) => {
-                calls::is_rewritable_mem_intrinsic(body.program, body, inst).then_some(())?;
-                let length = body.as_unsigned(body.operand(inst, 2)).and_then(|length| length.try_into().ok());
-                (UseKind::MemIntrinsic, if operand == 0 { ModRef::WRITE } else { ModRef::READ }, sized(length))
+                if !calls::is_rewritable_mem_intrinsic(body.program, body, inst) {
+                    return None;
+                }
+                new(UseKind::MemIntrinsic).with_bytes(operand == 0, calls::constant_length(body, inst), size)
             }
-            (Op::Call | Op::Invoke, _) => return self.add_argument(body, inst, operand, at, size),
+            (Op::Call | Op::Invoke, _) => self.as_argument(body, new(UseKind::Passed), size)?,
             _ => return None,
         };
-        let only = |wanted, bytes: &Range<u64>| if effect.has(wanted) { bytes.clone() } else { 0..0 };
-        let (reads, writes) = (only(ModRef::READ, &bytes), only(ModRef::WRITE, &bytes));
-        self.extent = self.extent.max(bytes.end);
-        let overwrites = only(ModRef::WRITE, &certain);
-        self.touches.push(SlotUse { inst, operand, role, offset: at, reads, writes, overwrites });
+        self.extent = self.extent.max(used.reads.end).max(used.writes.end);
+        self.uses.push(used);
         Some(())
     }
 
-    fn add_argument(&mut self, body: &Body<'_>, inst: Value, operand: usize, at: Option<u64>, size: u64) -> Option<()> {
-        (operand < body.call_arguments(inst).len() && !operands::must_keep_operands(body, inst)).then_some(())?;
-        let attrs = body.program.argument_attrs(body, inst, operand);
-        let role = if attrs.flags.has(ValueFlags::BYVAL) { UseKind::PassedByValue } else { UseKind::Passed };
-        let mut touch = SlotUse { inst, operand, role, offset: at, reads: 0..size, writes: 0..0, overwrites: 0..0 };
-        let is_kept = attrs.captures.any(Captures::PROVENANCE | Captures::RETURNED_PROVENANCE);
+    /// Fills in what a callee does with the slot. None if it may keep the address.
+    fn as_argument(&mut self, body: &Body<'_>, mut used: SlotUse, size: u64) -> Option<SlotUse> {
+        let call = used.inst;
+        if used.operand >= body.call_arguments(call).len() || operands::must_keep_operands(body, call) {
+            return None;
+        }
+        let attrs = body.program.argument_attrs(body, call, used.operand);
         if attrs.flags.any(ValueFlags::RETURNED | ValueFlags::PINNED | ValueFlags::UNKNOWN) {
             return None;
         }
-        if role == UseKind::Passed {
-            (!is_kept).then_some(())?;
-            self.is_address_seen |= attrs.captures != Captures::NONE;
-            let effect = body.program.call_attrs(body, inst).memory.on(Memory::ARGUMENTS) & attrs.access;
-            if effect.has(ModRef::WRITE) || attrs.flags.any(ValueFlags::DEAD_ON_RETURN | ValueFlags::WRITABLE) {
-                touch.writes = 0..size;
-            }
-            let initialized = at == Some(0) && attrs.initializes.0 == 0;
-            let initialized = if initialized { size.min(attrs.initializes.1.max(0) as u64) } else { 0 };
-            if !touch.writes.is_empty() {
-                touch.reads = if effect == ModRef::WRITE { 0..0 } else { initialized..size };
-                // The promise holds only if the call returns.
-                touch.overwrites = 0..if body.op(inst) == Op::Call { initialized } else { 0 };
-            }
+        used.reads = 0..size;
+        if attrs.flags.has(ValueFlags::BYVAL) {
+            return Some(SlotUse { kind: UseKind::PassedByValue, ..used });
         }
-        self.extent = self.extent.max(size);
-        self.touches.push(touch);
-        Some(())
+        if attrs.captures.any(Captures::PROVENANCE | Captures::RETURNED_PROVENANCE) {
+            return None;
+        }
+        self.is_address_observed |= attrs.captures != Captures::NONE;
+        let effect = body.program.call_attrs(body, call).memory.on(Memory::ARGUMENTS) & attrs.access;
+        if effect.has(ModRef::WRITE) || attrs.flags.any(ValueFlags::DEAD_ON_RETURN | ValueFlags::WRITABLE) {
+            let (start, end) = attrs.initializes;
+            let initialized = if used.offset == Some(0) && start == 0 { size.min(end.max(0) as u64) } else { 0 };
+            used.writes = 0..size;
+            used.reads = if effect == ModRef::WRITE { NO_BYTES } else { initialized..size };
+            // The promise holds only if the call returns.
+            used.overwrites = if body.op(call) == Op::Call { 0..initialized } else { NO_BYTES };
+        }
+        Some(used)
     }
 
-    /// The touches other than lifetime markers.
+    /// The uses other than lifetime markers.
     pub fn accesses(&self) -> impl Iterator<Item = &SlotUse> {
-        self.touches.iter().filter(|touch| !touch.is_marker())
+        self.uses.iter().filter(|used| !used.is_marker())
+    }
+
+    /// Checks that an access can do with a slot that has only this alignment.
+    pub fn check_alignment(&self, body: &Body<'_>, used: &SlotUse, align: u8) -> Result<(), CopyRefusal> {
+        let has_fast_unaligned_access = matches!(body.program.target, Target::X86_64 | Target::AArch64);
+        let needed = match used.kind {
+            UseKind::Scalar | UseKind::MemIntrinsic if has_fast_unaligned_access => 0,
+            UseKind::Scalar => body.align(used.inst),
+            UseKind::MemIntrinsic => body.argument_attrs(used.inst)[used.operand].align,
+            // A callee may count on all that the slot has.
+            _ => body.align(self.alloca),
+        };
+        CopyRefusal::Misaligned(used.inst).unless(needed <= align)
+    }
+}
+
+impl SlotUse {
+    pub fn is_marker(&self) -> bool {
+        matches!(self.kind, UseKind::LifetimeStart | UseKind::LifetimeEnd)
+    }
+
+    /// The use as a read or a write of `length` bytes, in a slot of `size`.
+    fn with_bytes(self, is_write: bool, length: Option<u64>, size: u64) -> Self {
+        let exact = self.offset.zip(length).map(|(start, length)| start..start.saturating_add(length));
+        let possible = exact.clone().unwrap_or(self.offset.unwrap_or(0)..size);
+        if is_write {
+            Self { writes: possible, overwrites: exact.unwrap_or(NO_BYTES), ..self }
+        } else {
+            Self { reads: possible, ..self }
+        }
     }
 }
 
 /// The bytes that a `getelementptr` adds, if its indices are constants.
 fn constant_step(body: &Body<'_>, gep: Value) -> Option<i64> {
-    let (types, mut ty, mut total) = (body.types(), body.element_type(gep), 0i64);
+    let types = body.types();
+    let mut ty = body.element_type(gep);
+    let mut total = 0i64;
     for (position, &index) in body.operands(gep)[1..].iter().enumerate() {
         let index = i64::try_from(body.as_signed(index)?).ok()?;
         let bytes = match if position == 0 { Some(ty) } else { types.array_element(ty) } {

@@ -1,6 +1,15 @@
-//! Merges the stores that the arms of a branch make to one address into one store below them.
+//! `mldst-motion`: merges the stores that the arms of a branch make to one address into one store below them.
 //!
-//! Sound because every path to the new store made one of the old ones, and nothing in between could tell.
+//! ```text
+//! yes:
+//!   store i32 1, ptr %p                join:
+//! no:                          =>        %v = phi i32 [ 1, %yes ], [ 2, %no ]
+//!   store i32 2, ptr %p                  store i32 %v, ptr %p
+//! join:
+//! ```
+//!
+//! Sound because every path to the new store made one of the old ones, and nothing in between could tell. Costs an alias
+//! query for each later access in the arm that may touch the same memory.
 
 use memopt_cfg::{Block, Graph};
 use memopt_ir::{Op, Position, Type, Value};
@@ -11,22 +20,40 @@ use crate::analysis::alias::Pointer;
 use crate::body::Body;
 use crate::cost::placement;
 use crate::facts::effects::{self, accessed};
-use crate::legality::descent::Descent;
+use crate::legality::store_sinking::BlockAccesses;
 use crate::legality::{merge, operands};
 use crate::rewrite::address;
 use crate::rewrite::dead::DeadWorklist;
 
 type Arms = SmallVec<[Block; 4]>;
 
-/// Stores to one place, one from each arm.
+/// One store from each arm.
+type Stores = SmallVec<[Value; 2]>;
+
+/// What a store writes.
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+struct Place {
+    pointer: Pointer,
+    ty: Type,
+}
+
+/// Two arms that share their join with other predecessors, so that their stores need a new block.
+struct Diamond {
+    join: Block,
+    arms: Arms,
+    merges: Vec<Merge>,
+}
+
+/// Stores to one place.
 struct Merge {
-    stores: SmallVec<[Value; 2]>,
+    stores: Stores,
     pointer: Pointer,
     needs_phi: bool,
 }
 
 pub(crate) fn run(body: &mut Body<'_>) {
-    let (mut worklist, mut diamonds) = (DeadWorklist::default(), Vec::new());
+    let mut worklist = DeadWorklist::default();
+    let mut diamonds = Vec::new();
     for index in 0..body.dominators().rpo().len() {
         let join = body.dominators().rpo()[index];
         for arms in groups(body, join) {
@@ -38,11 +65,11 @@ pub(crate) fn run(body: &mut Body<'_>) {
             if arms.len() == body.predecessors(join).len() {
                 apply(body, join, &merges, &mut worklist);
             } else {
-                diamonds.push((join, arms, merges));
+                diamonds.push(Diamond { join, arms, merges });
             }
         }
     }
-    for (join, arms, merges) in diamonds {
+    for Diamond { join, arms, merges } in diamonds {
         let below = body.split_predecessors(join, &arms);
         apply(body, below, &merges, &mut worklist);
     }
@@ -52,8 +79,8 @@ pub(crate) fn run(body: &mut Body<'_>) {
 /// The sets of predecessors whose stores may meet: all of them, or else the two arms of each diamond.
 fn groups(body: &Body<'_>, join: Block) -> Vec<Arms> {
     let sources = body.predecessors(join);
-    if sources.len() < 2 || sources.iter().any(|&s| body.dominators().rpo_index(s) >= body.dominators().rpo_index(join))
-    {
+    let is_latch = |&source: &Block| body.dominators().rpo_index(source) >= body.dominators().rpo_index(join);
+    if sources.len() < 2 || sources.iter().any(is_latch) {
         return Vec::new();
     }
     let is_arm = |&block: &Block| body.is_plain_jump(block) && body.insts(block).any(|inst| body.op(inst) == Op::Store);
@@ -71,34 +98,48 @@ fn groups(body: &Body<'_>, join: Block) -> Vec<Arms> {
 
 /// The stores that can leave the arms, last first.
 fn plan(body: &mut Body<'_>, arms: &[Block]) -> Vec<Merge> {
-    let mut descents: Vec<_> = arms.iter().map(|&arm| Descent::new(body, arm)).collect();
-    // The last store of each arm to each place, for as long as no arm has lacked one.
-    let mut twins: FxHashMap<(Pointer, Type), SmallVec<[Value; 2]>> = FxHashMap::default();
-    let mut places = Vec::new();
-    for (index, descent) in descents.iter().enumerate() {
-        for &store in descent.accesses.iter().rev() {
-            if let Some(place) = place_of(body, store) {
-                let found = if index == 0 { Some(twins.entry(place).or_default()) } else { twins.get_mut(&place) };
-                if let Some(found) = found.filter(|found| found.len() == index) {
-                    found.push(store);
-                    places.extend((index == 0).then_some(place));
-                }
+    let mut blocks: Vec<_> = arms.iter().map(|&arm| BlockAccesses::new(body, arm)).collect();
+    let mut merges = Vec::new();
+    let mut phis = 0;
+    for merge in matching_stores(body, &blocks) {
+        if merge.needs_phi && !placement::pays_to_merge_stores(body, &merge.stores, phis) {
+            continue;
+        }
+        let may_sink =
+            merge.stores.iter().zip(&mut blocks).all(|(&store, block)| block.check_sinking(body, store).is_ok());
+        if !may_sink || !body.permit("stores merged below a branch", merge.stores[0]) {
+            continue;
+        }
+        for (&store, block) in merge.stores.iter().zip(&mut blocks) {
+            block.will_leave(store);
+        }
+        phis += i32::from(merge.needs_phi);
+        merges.push(merge);
+    }
+    merges
+}
+
+/// For each place that all arms store to, the last such store of each. Later ones in the first arm come first.
+fn matching_stores(body: &mut Body<'_>, arms: &[BlockAccesses]) -> Vec<Merge> {
+    let mut merges: Vec<Merge> = Vec::new();
+    let mut by_place = FxHashMap::default();
+    for (arm_index, arm) in arms.iter().enumerate() {
+        for &store in arm.accesses.iter().rev() {
+            let Some(place) = place_of(body, store) else { continue };
+            if arm_index == 0 && !by_place.contains_key(&place) {
+                by_place.insert(place, merges.len());
+                merges.push(Merge { stores: Stores::new(), pointer: place.pointer, needs_phi: false });
+            }
+            let Some(&index) = by_place.get(&place) else { continue };
+            let merge = &mut merges[index];
+            // Each earlier arm has one, and this arm has none yet.
+            if merge.stores.len() == arm_index {
+                merge.stores.push(store);
+                merge.needs_phi |= body.operand(store, 0) != body.operand(merge.stores[0], 0);
             }
         }
     }
-    let (mut merges, mut phis) = (Vec::new(), 0);
-    for place in places.iter().filter(|place| twins[place].len() == arms.len()) {
-        let stores = &twins[place];
-        let needs_phi = stores.iter().any(|&store| body.operand(store, 0) != body.operand(stores[0], 0));
-        if (!needs_phi || placement::pays_to_merge_stores(body, stores, phis))
-            && stores.iter().zip(&mut descents).all(|(&store, descent)| descent.is_clear(body, store))
-            && body.permit("stores merged below a branch", stores[0])
-        {
-            stores.iter().zip(&mut descents).for_each(|(&store, descent)| descent.will_leave(store));
-            merges.push(Merge { stores: stores.clone(), pointer: place.0, needs_phi });
-            phis += i32::from(needs_phi);
-        }
-    }
+    merges.retain(|merge| merge.stores.len() == arms.len());
     merges
 }
 
@@ -109,16 +150,20 @@ fn apply(body: &mut Body<'_>, block: Block, merges: &[Merge], worklist: &mut Dea
     }
 }
 
-fn place_of(body: &mut Body<'_>, inst: Value) -> Option<(Pointer, Type)> {
-    let is_store = body.op(inst) == Op::Store && effects::is_plain_access(body, inst);
-    let (address, ty) = is_store.then(|| accessed(body, inst)).filter(|place| !operands::is_pinned(body, place.0))?;
-    Some((body.pointer(address), ty))
+fn place_of(body: &mut Body<'_>, inst: Value) -> Option<Place> {
+    if body.op(inst) != Op::Store || !effects::is_plain_access(body, inst) {
+        return None;
+    }
+    let (address, ty) = accessed(body, inst);
+    (!operands::is_pinned(body, address)).then(|| Place { pointer: body.pointer(address), ty })
 }
 
 /// Puts one store before `below` in place of these. Returns the first instruction that it takes, phis aside.
 fn replace(body: &mut Body<'_>, merge: &Merge, below: Value, worklist: &mut DeadWorklist) -> Value {
     let stores = &merge.stores;
-    let (kept, block, above) = (stores[0], body.block_of(below), body.previous(below));
+    let kept = stores[0];
+    let block = body.block_of(below);
+    let above = body.previous(below);
     let (address, ty) = accessed(body, kept);
     if merge.needs_phi {
         let inputs: Vec<_> = stores.iter().map(|&store| (body.operand(store, 0), body.block_of(store))).collect();

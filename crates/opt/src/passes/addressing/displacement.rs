@@ -12,7 +12,7 @@ pub(super) struct Displacement {
 /// The width of offsets from a scalar pointer, if it is at most 64 bits.
 pub(super) fn index_bits(f: &Function<'_>, pointer: Value) -> Option<u32> {
     let space = f.types().address_space(f.ty(pointer)).filter(|_| f.types().is_pointer(f.ty(pointer)))?;
-    Some(f.types().layout().index_bits(space)).filter(|&bits| bits <= 64)
+    Some(f.types().layout().index_bits(space)).filter(|&bits| bits <= i64::BITS)
 }
 
 impl Displacement {
@@ -22,7 +22,8 @@ impl Displacement {
             return None;
         }
         index_bits(f, gep)?;
-        let (types, mut sum) = (f.types(), Self { indices: SmallVec::new(), offset: 0 });
+        let types = f.types();
+        let mut sum = Self { indices: SmallVec::new(), offset: 0 };
         let mut outer = None;
         for &index in &f.operands(gep)[1..] {
             let element = outer.map_or(Some(f.element_type(gep)), |outer| types.array_element(outer));
@@ -30,10 +31,13 @@ impl Displacement {
                 let size = types.alloc_size(element)? as i64;
                 outer = Some(element);
                 let count = f.as_signed(index);
-                sum.indices.extend((count.is_none() && size != 0).then_some((index, size)));
+                if count.is_none() && size != 0 {
+                    sum.indices.push((index, size));
+                }
                 (count.unwrap_or(0) as i64).wrapping_mul(size)
             } else {
-                let (record, field) = (outer?, f.as_unsigned(index)? as u64);
+                let record = outer?;
+                let field = f.as_unsigned(index)? as u64;
                 outer = Some(types.member(record, field)?);
                 types.member_offset(record, field)? as i64
             };

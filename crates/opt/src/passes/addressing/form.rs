@@ -42,7 +42,8 @@ impl Parts {
             Op::IntToPtr => return Self::of_integer(f, f.operand(address, 0), bits),
             _ => return None,
         };
-        let (mut indexed, mut offset) = (None, 0i64);
+        let mut indexed = None;
+        let mut offset = 0i64;
         while let Some(step) = Displacement::of(f, base).filter(|_| base == address || f.only_user(base).is_some()) {
             let is_full_width = |index| f.types().int_bits(f.ty(index)) == index_bits(f, base);
             match step.indices[..] {
@@ -50,7 +51,8 @@ impl Parts {
                 [only] if takes_index && indexed.is_none() && is_full_width(only.0) => indexed = Some(only),
                 _ => break,
             }
-            (base, offset) = (f.operand(base, 0), offset.wrapping_add(step.offset));
+            base = f.operand(base, 0);
+            offset = offset.wrapping_add(step.offset);
         }
         let (index, scale) = indexed.unzip();
         let is_computed = route == Route::Cast || offset != 0 || index.is_some();
@@ -61,7 +63,8 @@ impl Parts {
         if f.op(sum) != Op::Add || f.only_user(sum).is_none() || f.types().int_bits(f.ty(sum)) != Some(bits) {
             return None;
         }
-        let (number, offset) = (f.operand(sum, 0), f.as_signed(f.operand(sum, 1))? as i64);
+        let number = f.operand(sum, 0);
+        let offset = f.as_signed(f.operand(sum, 1))? as i64;
         let is_stable =
             |pointer| f.types().address_space(f.ty(pointer)).is_some_and(|space| f.types().layout().is_integral(space));
         let pointer = (f.op(number) == Op::PtrToInt).then(|| f.operand(number, 0));

@@ -27,17 +27,39 @@ pub(super) struct Sum {
     pub constant: i64,
 }
 
+/// An index, and how it is extended to offsets of `width` bits.
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+struct Extended {
+    index: Value,
+    is_unsigned: bool,
+    width: u32,
+}
+
+/// One term and a constant.
+#[derive(Clone, Copy)]
+struct Linear {
+    term: Term,
+    constant: i64,
+}
+
+impl Linear {
+    fn times_plus(self, factor: i64, addend: i64) -> Self {
+        Self { term: self.term.times(factor), constant: self.constant.wrapping_mul(factor).wrapping_add(addend) }
+    }
+}
+
 /// Remembers each step, so that a long chain of additions is walked once.
 #[derive(Default)]
 pub(super) struct Indices {
-    known: FxHashMap<(Value, bool, u32), (Term, i64)>,
-    pending: Vec<(Value, bool, Step)>,
+    known: FxHashMap<Extended, Linear>,
+    /// The indices on the way down one chain, each with the step that makes it from the next.
+    pending: Vec<(Extended, Step)>,
 }
 
 impl Indices {
     /// An index of a `getelementptr` whose offsets have `width` bits, times the size of its element.
     pub fn split(&mut self, f: &Function<'_>, index: Value, size: i64, width: u32) -> Sum {
-        let (term, constant) = self.chain(f, Term { index, is_unsigned: false, scale: size }, width);
+        let Linear { term, constant } = self.chain(f, Term { index, is_unsigned: false, scale: size }, width);
         let whole = Sum { first: term, second: None, constant };
         let Some(bits) = f.types().int_bits(f.ty(term.index)).filter(|&bits| bits <= width) else { return whole };
         let needed = linear::flags_to_extend(Op::Add, bits, term.is_unsigned, width);
@@ -45,31 +67,33 @@ impl Indices {
             return whole;
         }
         // As in `row * length + (column + 1)`.
-        let [(first, left), (second, right)] =
-            [0, 1].map(|side| self.chain(f, Term { index: f.operand(term.index, side), ..term }, width));
-        match left.wrapping_add(right) {
+        let left = self.chain(f, Term { index: f.operand(term.index, 0), ..term }, width);
+        let right = self.chain(f, Term { index: f.operand(term.index, 1), ..term }, width);
+        match left.constant.wrapping_add(right.constant) {
             0 => whole,
-            inner => Sum { first, second: Some(second), constant: constant.wrapping_add(inner) },
+            inner => Sum { first: left.term, second: Some(right.term), constant: constant.wrapping_add(inner) },
         }
     }
 
-    fn chain(&mut self, f: &Function<'_>, given: Term, width: u32) -> (Term, i64) {
-        let Term { mut index, mut is_unsigned, .. } = given;
-        let (mut term, mut constant) = loop {
+    /// Looks through extensions, and through arithmetic with constants.
+    fn chain(&mut self, f: &Function<'_>, given: Term, width: u32) -> Linear {
+        let mut current = Extended { index: given.index, is_unsigned: given.is_unsigned, width };
+        let mut sum = loop {
+            let Extended { index, is_unsigned, .. } = current;
             let Some(step) = peel(f, index, is_unsigned, width) else {
-                break (Term { index, is_unsigned, scale: 1 }, 0);
+                break Linear { term: Term { index, is_unsigned, scale: 1 }, constant: 0 };
             };
-            if let Some(&known) = self.known.get(&(index, is_unsigned, width)) {
+            if let Some(&known) = self.known.get(&current) {
                 break known;
             }
-            self.pending.push((index, is_unsigned, step));
-            (index, is_unsigned) = (step.inner, step.is_unsigned);
+            self.pending.push((current, step));
+            current = Extended { index: step.inner, is_unsigned: step.is_unsigned, width };
         };
-        while let Some((index, is_unsigned, step)) = self.pending.pop() {
-            (term, constant) = (term.times(step.scale), constant.wrapping_mul(step.scale).wrapping_add(step.addend));
-            self.known.insert((index, is_unsigned, width), (term, constant));
+        while let Some((index, step)) = self.pending.pop() {
+            sum = sum.times_plus(step.scale, step.addend);
+            self.known.insert(index, sum);
         }
-        (term.times(given.scale), constant.wrapping_mul(given.scale))
+        sum.times_plus(given.scale, 0)
     }
 }
 

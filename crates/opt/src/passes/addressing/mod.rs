@@ -1,10 +1,8 @@
 //! Shapes addresses so that the code generator can fold them into loads and stores.
 
-mod calls;
 mod displacement;
 mod form;
 mod indices;
-mod modes;
 mod separate;
 mod sink;
 mod web;

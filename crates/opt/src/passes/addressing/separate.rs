@@ -1,7 +1,13 @@
 //! `separate-const-offset-from-gep`: moves the constants in an address to its end, so that neighbours share a base.
 //!
-//! `a[i + 1]` and `a[i + 2]` become offsets from `&a[i]`. That base may lie outside the object, so nothing new has
-//! flags. Each `getelementptr` and each step of an index is looked at once.
+//! ```text
+//!                                          %base = %a + 4 * %i
+//! %p = %a + 4 * (%i + 1)           =>      %p = %base + 4
+//! %q = %a + 4 * (%i + 2)                   %q = %base + 8
+//! ```
+//!
+//! Sound because offsets wrap round at the pointer's width, where addition and multiplication may be reordered. The base
+//! may lie outside the object, so nothing new has flags. Each `getelementptr` and each step of an index is looked at once.
 
 use memopt_cfg::Graph;
 use memopt_ir::{Op, Position, Value};
@@ -9,13 +15,16 @@ use rustc_hash::FxHashMap;
 
 use super::displacement::{Displacement, index_bits};
 use super::indices::{Indices, Term};
-use super::modes::{Indexing, Modes};
 use super::web::is_choice;
 use crate::analysis::pressure::is_folded;
 use crate::body::Body;
+use crate::cost::address_modes::{Indexing, Modes};
 use crate::rewrite::address::{extend, index_by, offset_by};
 use crate::rewrite::dead::DeadWorklist;
 use crate::tables::recycle;
+
+/// The entries that the tables of one block keep room for. Most blocks have fewer addresses.
+const USUAL_ADDRESSES: usize = 16;
 
 /// A pointer with no constant part: a value, or one of the roots that add a term to another.
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
@@ -44,6 +53,13 @@ struct Address {
     hides_constant: bool,
 }
 
+/// An address whose users could add its offset themselves.
+struct Candidate {
+    gep: Value,
+    root: usize,
+    offset: i64,
+}
+
 struct Separator {
     modes: Modes,
     indices: Indices,
@@ -55,24 +71,31 @@ struct Separator {
 }
 
 pub(crate) fn run(body: &mut Body<'_>) {
-    let (indices, roots, by_step, addresses) = Default::default();
-    let mut separator = Separator { modes: Modes::of(body.program.target), indices, roots, by_step, addresses };
-    let (mut candidates, mut is_indexed) = (Vec::new(), vec![false; body.block_count()]);
+    let mut separator = Separator {
+        modes: Modes::of(body.program.target),
+        indices: Indices::default(),
+        roots: Vec::new(),
+        by_step: FxHashMap::default(),
+        addresses: FxHashMap::default(),
+    };
+    let mut candidates = Vec::new();
+    // By block, whether it has an address with an index that is not constant.
+    let mut is_indexed = vec![false; body.block_count()];
     for gep in (0..body.value_count()).map(Value::new).filter(|&value| body.op(value) == Op::Gep) {
         is_indexed[body.block_of(gep).index()] |= !is_folded(body, gep);
     }
     for &block in body.dominators().preorder().iter().filter(|block| is_indexed[block.index()]) {
-        recycle(&mut separator.addresses, 16);
+        recycle(&mut separator.addresses, USUAL_ADDRESSES);
         if separator.modes.has_few_registers {
-            recycle(&mut separator.by_step, 16);
+            recycle(&mut separator.by_step, USUAL_ADDRESSES);
         }
         for gep in body.insts(block).filter(|&inst| body.op(inst) == Op::Gep) {
             candidates.extend(separator.consider(body, gep));
         }
     }
-    candidates.retain(|&(gep, root, _)| separator.is_worthwhile(body, gep, root));
+    candidates.retain(|candidate| separator.is_worthwhile(body, candidate.gep, candidate.root));
     let mut worklist = DeadWorklist::default();
-    for (gep, root, offset) in candidates {
+    for Candidate { gep, root, offset } in candidates {
         if body.permit("constant offsets separated", gep) {
             let base = separator.compute(body, root, gep);
             let address = offset_by(body, Position::Before(gep), base, offset);
@@ -83,8 +106,7 @@ pub(crate) fn run(body: &mut Body<'_>) {
 }
 
 impl Separator {
-    /// The root and offset of an address whose users could add that offset themselves.
-    fn consider(&mut self, body: &Body<'_>, gep: Value) -> Option<(Value, usize, i64)> {
+    fn consider(&mut self, body: &Body<'_>, gep: Value) -> Option<Candidate> {
         let address = self.take_apart(body, gep)?;
         self.addresses.insert(gep, address);
         let Address { base: Base::Root(number), offset, hides_constant } = address else { return None };
@@ -96,15 +118,18 @@ impl Separator {
         let root = &mut self.roots[number];
         root.has_neighbours |= *root.first_offset.get_or_insert(offset) != offset;
         root.gains |= hides_constant;
-        Some((gep, number, offset))
+        Some(Candidate { gep, root: number, offset })
     }
 
     /// Only looks through bases in the same block, so that nothing is brought back into a loop.
     fn take_apart(&mut self, body: &Body<'_>, gep: Value) -> Option<Address> {
-        let (step, parent, width) = (Displacement::of(body, gep)?, body.operand(gep, 0), index_bits(body, gep)?);
+        let step = Displacement::of(body, gep)?;
+        let width = index_bits(body, gep)?;
+        let parent = body.operand(gep, 0);
         let given = Address { base: Base::Given(parent), offset: 0, hides_constant: false };
         let is_near = body.op(parent) == Op::Gep && body.block_of(parent) == body.block_of(gep);
-        let mut address = is_near.then(|| self.addresses.get(&parent).copied()).flatten().unwrap_or(given);
+        let known = if is_near { self.addresses.get(&parent).copied() } else { None };
+        let mut address = known.unwrap_or(given);
         address.offset = address.offset.wrapping_add(step.offset);
         for &(index, size) in &step.indices {
             let sum = self.indices.split(body, index, size, width);
@@ -112,15 +137,25 @@ impl Separator {
                 sum.constant != 0 || address.offset != 0 && self.modes.indexing != Indexing::WithOffset;
             address.offset = address.offset.wrapping_add(sum.constant);
             for term in [sum.first].into_iter().chain(sum.second) {
-                let parent = address.base;
-                address.base = Base::Root(*self.by_step.entry((parent, term)).or_insert_with(|| {
-                    let (first_offset, has_neighbours, gains, computed) = Default::default();
-                    self.roots.push(Root { parent, term, first_offset, has_neighbours, gains, computed });
-                    self.roots.len() - 1
-                }));
+                address.base = self.root_for(address.base, term);
             }
         }
         Some(address)
+    }
+
+    fn root_for(&mut self, parent: Base, term: Term) -> Base {
+        let number = *self.by_step.entry((parent, term)).or_insert(self.roots.len());
+        if number == self.roots.len() {
+            self.roots.push(Root {
+                parent,
+                term,
+                first_offset: None,
+                has_neighbours: false,
+                gains: false,
+                computed: None,
+            });
+        }
+        Base::Root(number)
     }
 
     /// Where an access can add an index, an address with no neighbour is as cheap as it can be.
@@ -132,7 +167,8 @@ impl Separator {
 
     /// The root's value before an instruction. Instructions must be asked about in preorder of the dominator tree.
     fn compute(&mut self, body: &mut Body<'_>, root: usize, before: Value) -> Value {
-        let (mut missing, mut base) = (Vec::new(), Base::Root(root));
+        let mut missing = Vec::new();
+        let mut base = Base::Root(root);
         let mut address = loop {
             match base {
                 Base::Given(value) => break body.current(value).expect("a base is only ever replaced"),
@@ -145,7 +181,8 @@ impl Separator {
                 },
             }
         };
-        let (position, width) = (Position::Before(before), index_bits(body, before).expect("it was taken apart"));
+        let position = Position::Before(before);
+        let width = index_bits(body, before).expect("it was taken apart");
         for number in missing.into_iter().rev() {
             let Term { index, is_unsigned, scale } = self.roots[number].term;
             let index = extend(body, position, index, is_unsigned, width);

@@ -1,8 +1,14 @@
 //! `sink-addr`: turns a choice between like addresses into one address, computed from a choice between their registers.
 //!
-//! `phi(a + 16, b + 16)` becomes `phi(a, b) + 16`, whose offset the code generator folds into each access. A register
-//! that all sources share needs no phi: it dominates every choice, and cannot be defined again while one is live.
-//! Each choice, source and use is looked at a fixed number of times.
+//! ```text
+//! %p = phi ptr [ %a + 16, %yes ], [ %b + 16, %no ]    =>    %base = phi ptr [ %a, %yes ], [ %b, %no ]
+//! %v = load i32, ptr %p                                     %v = load i32, ptr %base + 16
+//! ```
+//!
+//! The code generator then folds the offset into each access. A *choice* is a phi or a select. Sound because each path
+//! does the same arithmetic on the same registers, only later and without flags. A register that all sources share needs
+//! no phi: it dominates every choice, and cannot be defined again while one is live. Each choice, source and use is
+//! looked at a fixed number of times.
 
 use std::cell::OnceCell;
 
@@ -10,12 +16,13 @@ use memopt_cfg::Block;
 use memopt_ir::{Op, Position, Value};
 use rustc_hash::FxHashMap;
 
-use super::calls::Calls;
 use super::displacement::Displacement;
 use super::form::{Form, Parts};
-use super::modes::{Indexing, Modes};
 use super::web::{Copier, Web, is_choice, is_computed, options};
 use crate::body::Body;
+use crate::cost::address_modes::{Indexing, Modes};
+use crate::cost::call_order::CallOrder;
+use crate::legality::slot::program_order;
 use crate::rewrite::dead::DeadWorklist;
 
 /// The register in which the sources differ.
@@ -34,8 +41,9 @@ struct Plan {
 
 struct Sinker {
     modes: Modes,
-    calls: OnceCell<Calls>,
+    calls: OnceCell<CallOrder>,
     copier: Copier,
+    /// By block, the instruction that was last found after its phis.
     block_starts: FxHashMap<Block, Value>,
     worklist: DeadWorklist,
 }
@@ -47,15 +55,21 @@ pub(crate) fn run(body: &mut Body<'_>) {
     if starts.is_empty() {
         return;
     }
-    let (calls, copier, block_starts, worklist) = Default::default();
-    let mut sinker = Sinker { modes: Modes::of(body.program.target), calls, copier, block_starts, worklist };
+    let mut sinker = Sinker {
+        modes: Modes::of(body.program.target),
+        calls: OnceCell::new(),
+        copier: Copier::default(),
+        block_starts: FxHashMap::default(),
+        worklist: DeadWorklist::default(),
+    };
     let mut web = Web::default();
     for start in starts {
         if !web.gather(body, start) {
             continue;
         }
-        let with_index = (sinker.modes.indexing != Indexing::None).then(|| sinker.plan(body, &web, true));
-        if let Some(plan) = with_index.flatten().or_else(|| sinker.plan(body, &web, false))
+        let has_indexing = sinker.modes.indexing != Indexing::None;
+        let with_index = if has_indexing { sinker.plan(body, &web, true) } else { None };
+        if let Some(plan) = with_index.or_else(|| sinker.plan(body, &web, false))
             && body.permit("addresses sunk below their phis and selects", start)
         {
             sinker.rewrite(body, &mut web, &plan);
@@ -70,13 +84,15 @@ impl Sinker {
         let alike = |&source: &Value| Parts::of(body, source, takes_index).filter(|parts| parts.form == first.form);
         let parts: Vec<Parts> = web.sources.iter().map(alike).collect::<Option<_>>()?;
         let bases_differ = parts.iter().any(|parts| parts.base != first.base);
-        let varying = match (bases_differ, parts.iter().any(|parts| parts.index != first.index)) {
+        let indices_differ = parts.iter().any(|parts| parts.index != first.index);
+        let varying = match (bases_differ, indices_differ) {
             (false, false) => Varying::Nothing,
             (true, false) => Varying::Base,
             (false, true) => Varying::Index,
             // Two phis in place of one.
             (true, true) => return None,
         };
+        // Nothing but phis may share a block with a `catchswitch`.
         let is_possible = |&choice: &Value| body.op(body.terminator(body.block_of(choice))) != Op::CatchSwitch;
         // A source made from a choice of the same web steps through memory, and that addition has to stay.
         let all_fold = web.choices.iter().chain(&web.sources).all(|&address| self.folds(body, address, first.form));
@@ -91,9 +107,10 @@ impl Sinker {
             for used in body.uses(current) {
                 if let Some(bytes) = Displacement::constant(body, used.user) {
                     pending.push((used.user, offset.wrapping_add(bytes)));
-                } else if !(current == address && is_choice(body, used.user)
-                    || self.modes.folds(body, used, form.scale, offset))
-                {
+                    continue;
+                }
+                let is_in_web = current == address && is_choice(body, used.user);
+                if !is_in_web && !self.modes.folds(body, used, form.scale, offset) {
                     return false;
                 }
             }
@@ -106,7 +123,7 @@ impl Sinker {
         if !self.modes.has_few_registers || varying == Varying::Nothing && form.scale.is_none() {
             return false;
         }
-        let calls = self.calls.get_or_init(|| Calls::new(body));
+        let calls = self.calls.get_or_init(|| CallOrder::new(body));
         // Where an address would cross a call, the addition doubles as the copy to a register that the call preserves.
         let crosses_call = |&source: &Value| {
             body.uses(source).filter(|used| is_choice(body, used.user)).any(|used| {
@@ -124,10 +141,7 @@ impl Sinker {
     }
 
     fn rewrite(&mut self, body: &mut Body<'_>, web: &mut Web, plan: &Plan) {
-        web.choices.sort_by(|&a, &b| {
-            let [first, second] = [a, b].map(|choice| body.dominators().rpo_index(body.block_of(choice)));
-            first.cmp(&second).then(body.comes_before(b, a).cmp(&body.comes_before(a, b)))
-        });
+        web.choices.sort_by(|&a, &b| program_order(body, a, b));
         let register = |parts: &Parts| parts.index.filter(|_| plan.varying == Varying::Index).unwrap_or(parts.base);
         let mut chosen: FxHashMap<_, _> = web.sources.iter().copied().zip(plan.parts.iter().map(register)).collect();
         if plan.varying != Varying::Nothing {

@@ -1,4 +1,14 @@
 //! Gives two slots that become one the lifetime markers of their union, so that the frame does not grow.
+//!
+//! ```text
+//! lifetime.start(%a)                   lifetime.start(%b)
+//! lifetime.start(%b)
+//! lifetime.end(%a)             =>
+//! lifetime.end(%b)                     lifetime.end(%b)
+//! ```
+//!
+//! A marker is kept if it is met while the other slot is dead. If that differs from path to path, all markers go, which
+//! is always sound: the slot is then alive throughout. Costs a walk over the blocks in which each slot is alive.
 
 use memopt_cfg::{Block, Graph};
 use memopt_ir::Value;
@@ -6,6 +16,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 
 use crate::body::Body;
 use crate::facts::Known;
+use crate::legality::fuel::Fuel;
 use crate::legality::slot::program_order;
 
 pub(super) fn is_marker(body: &Body<'_>, inst: Value) -> bool {
@@ -31,19 +42,26 @@ fn markers_of(body: &Body<'_>, alloca: Value) -> Vec<Value> {
 }
 
 impl Lifetime {
-    /// None if no marker starts it or one covers only a part, or if `work` runs out.
-    fn of(body: &Body<'_>, markers: &[Value], work: &mut u64) -> Option<Self> {
+    /// None if no marker starts it or one covers only a part, or if the fuel runs out.
+    fn of(body: &Body<'_>, markers: &[Value], fuel: &mut Fuel) -> Option<Self> {
         let is_whole = markers.iter().all(|&marker| body.program.marked_object(body, marker).is_some());
-        (is_whole && markers.iter().any(|&marker| starts(body, marker))).then_some(())?;
+        if !is_whole || !markers.iter().any(|&marker| starts(body, marker)) {
+            return None;
+        }
         let mut by_block = FxHashMap::<Block, Vec<Value>>::default();
-        markers.iter().for_each(|&marker| by_block.entry(body.block_of(marker)).or_default().push(marker));
+        for &marker in markers {
+            by_block.entry(body.block_of(marker)).or_default().push(marker);
+        }
         let leaves_alive = |block: &&Block| by_block[*block].last().is_some_and(|&last| starts(body, last));
         let mut pending: Vec<Block> = by_block.keys().filter(leaves_alive).copied().collect();
         let mut may_enter = FxHashSet::default();
         while let Some(block) = pending.pop() {
-            *work = work.checked_sub(1)?;
-            let next = body.successors(block).iter();
-            pending.extend(next.filter(|&&next| may_enter.insert(next) && !by_block.contains_key(&next)));
+            fuel.spend(1).ok()?;
+            for &next in body.successors(block) {
+                if may_enter.insert(next) && !by_block.contains_key(&next) {
+                    pending.push(next);
+                }
+            }
         }
         Some(Self { markers: markers.to_vec(), by_block, may_enter })
     }
@@ -59,7 +77,8 @@ impl Lifetime {
         self.started_in_block(body, inst).unwrap_or_else(|| self.may_enter.contains(&body.block_of(inst)))
     }
 
-    /// `seen` has the blocks that earlier calls, which all said yes, found it to enter alive.
+    /// Whether it is alive on every path to `inst`. `seen` has the blocks that earlier calls, which all said yes, found
+    /// it to enter alive.
     fn is_surely_alive(&self, body: &Body<'_>, inst: Value, seen: &mut FxHashSet<Block>) -> bool {
         if let Some(is_started) = self.started_in_block(body, inst) {
             return is_started;
@@ -69,7 +88,10 @@ impl Lifetime {
             if !self.may_enter.contains(&block) {
                 return false;
             }
-            for &from in if seen.insert(block) { body.predecessors(block) } else { &[] } {
+            if !seen.insert(block) {
+                continue;
+            }
+            for &from in body.predecessors(block) {
                 match self.started_in_block(body, body.terminator(from)) {
                     Some(true) => {}
                     Some(false) => return false,
@@ -89,7 +111,7 @@ impl Lifetime {
 }
 
 /// What becomes of the markers when the slot `moved` moves into other memory.
-pub(super) struct Union {
+pub(super) struct MergedLifetime {
     moved: Value,
     /// The slot that it moves into, if its home is one.
     host: Option<Value>,
@@ -99,11 +121,11 @@ pub(super) struct Union {
     kept: FxHashSet<Value>,
 }
 
-impl Union {
-    pub fn plan(body: &Body<'_>, moved: Value, host: Option<Value>, work: &mut u64) -> Self {
+impl MergedLifetime {
+    pub fn plan(body: &Body<'_>, moved: Value, host: Option<Value>, fuel: &mut Fuel) -> Self {
         let moved_markers = markers_of(body, moved);
         let host_markers = host.map_or(Vec::new(), |host| markers_of(body, host));
-        let kept = markers_of_union(body, &moved_markers, &host_markers, work).unwrap_or_default();
+        let kept = markers_of_union(body, &moved_markers, &host_markers, fuel).unwrap_or_default();
         Self { moved, host, moved_markers, host_markers, kept }
     }
 
@@ -136,9 +158,9 @@ impl Union {
     }
 }
 
-fn markers_of_union(body: &Body<'_>, moved: &[Value], host: &[Value], work: &mut u64) -> Option<FxHashSet<Value>> {
-    let host = Lifetime::of(body, host, work)?;
-    let moved = Lifetime::of(body, moved, work)?;
+fn markers_of_union(body: &Body<'_>, moved: &[Value], host: &[Value], fuel: &mut Fuel) -> Option<FxHashSet<Value>> {
+    let host = Lifetime::of(body, host, fuel)?;
+    let moved = Lifetime::of(body, moved, fuel)?;
     // Before LLVM 22, a marker has the size of its own object.
     if moved.markers.iter().any(|&marker| body.call_arguments(marker).len() != 1) {
         return None;

@@ -1,4 +1,13 @@
 //! `memcpyopt`: removes copies, and the stack temporaries that they pass through.
+//!
+//! ```text
+//! %tmp = alloca [64 x i8]
+//! call void @make(ptr %tmp)        =>      call void @make(ptr %result)
+//! memcpy(%result, %tmp, 64)
+//! ```
+//!
+//! Each phase is one rewrite, whose file says why it is sound. Finding the copies costs one scan of the function, and
+//! each phase may spend half of what the budget has left.
 
 mod forward;
 mod heap;
@@ -9,71 +18,105 @@ mod relocate;
 mod runs;
 mod slots;
 mod snapshot;
-mod source;
 
 use std::rc::Rc;
 
+use memopt_cfg::Block;
 use memopt_ir::{FnFlags, MemoryIntrinsic, MetadataKind, Op, Position, Value};
 use rustc_hash::FxHashMap;
 
-use crate::body::Body;
+use crate::body::{Body, CopyRefusal, Kept};
 use crate::facts::Known;
+use crate::legality::copy_source::Source;
+use crate::legality::fuel::Fuel;
 use crate::legality::slot::Slot;
 use crate::legality::{calls, visibility};
+use crate::rewrite::address;
 use crate::rewrite::dead::DeadWorklist;
 
 /// Takes the copies that are left. Each is a step of its own, since it may give an access another object.
-type Phase = fn(&mut Body<'_>, &[Value], &mut Search);
+type Phase = fn(&mut Body<'_>, &[Value], &mut Context);
+
+/// The phases that give the accesses of a slot another address.
+const RELOCATING_PHASES: [Phase; 3] = [slots::share, heap::build_in_place, snapshot::read_originals];
 
 pub(crate) fn run(body: &mut Body<'_>) {
-    let (mut intrinsics, mut memset_blocks, mut returns_twice) = (Vec::new(), Vec::new(), false);
-    let mut is_delicate = body.header().attrs.flags.any(FnFlags::SANITIZED | FnFlags::PRESPLIT_COROUTINE);
-    for &block in body.dominators().rpo() {
-        let mut memsets = 0;
-        for inst in body.insts(block).filter(|&inst| body.op(inst) >= Op::Store) {
-            if calls::is_rewritable_mem_intrinsic(body.program, body, inst) {
-                intrinsics.push(inst);
+    let mut found = Scan::of(body);
+    let mut cx = Context::default();
+    if !found.intrinsics.is_empty() {
+        let relocating: &[Phase] = if found.may_relocate_slots { &RELOCATING_PHASES } else { &[] };
+        for &phase in relocating {
+            cx.run(body, phase, &found.copies(body));
+        }
+        cx.run(body, forward::simplify, &found.copies(body));
+        if !found.returns_twice {
+            found.intrinsics.retain(|&inst| body.op(inst) != Op::Erased);
+            cx.run(body, invariant::hoist, &found.intrinsics);
+        }
+    }
+    body.step_with(runs::merge, &found.splat_blocks);
+}
+
+/// What one scan of the function finds.
+struct Scan {
+    /// The copies and `memset`s that may be rewritten, in reverse post-order.
+    intrinsics: Vec<Value>,
+    /// The blocks that have several writes of one repeated byte.
+    splat_blocks: Vec<Block>,
+    returns_twice: bool,
+    may_relocate_slots: bool,
+}
+
+impl Scan {
+    fn of(body: &Body<'_>) -> Self {
+        let mut intrinsics = Vec::new();
+        let mut splat_blocks = Vec::new();
+        let mut returns_twice = false;
+        let mut starts_invariant = false;
+        for &block in body.dominators().rpo() {
+            let mut splats = 0;
+            for inst in body.insts(block).filter(|&inst| body.op(inst).may_have_effects_beyond_loading()) {
+                if calls::is_rewritable_mem_intrinsic(body.program, body, inst) {
+                    intrinsics.push(inst);
+                }
+                returns_twice |= visibility::returns_twice(body, inst);
+                starts_invariant |= calls::starts_invariant(body, inst);
+                splats += usize::from(runs::repeated_byte(body, inst).is_some());
             }
-            returns_twice |= visibility::returns_twice(body, inst);
-            is_delicate |= calls::starts_invariant(body, inst);
-            memsets += usize::from(runs::repeated_byte(body, inst).is_some());
+            if splats > 1 {
+                splat_blocks.push(block);
+            }
         }
-        memset_blocks.extend((memsets > 1).then_some(block));
+        // A sanitizer checks each slot's bounds, and the slots of a coroutine have yet to be laid out in its frame.
+        let slots_are_special = body.header().attrs.flags.any(FnFlags::SANITIZED | FnFlags::PRESPLIT_COROUTINE);
+        let may_relocate_slots = !(slots_are_special || returns_twice || starts_invariant);
+        Self { intrinsics, splat_blocks, returns_twice, may_relocate_slots }
     }
-    if !intrinsics.is_empty() {
-        let phases: [Phase; 4] = [slots::share, heap::build_in_place, snapshot::read_originals, forward::simplify];
-        let mut search = Search::default();
-        for phase in &phases[if is_delicate || returns_twice { 3 } else { 0 }..] {
-            let is_copy = |inst: &Value| matches!(body.known(*inst), Known::Memcpy | Known::Memmove);
-            let copies: Vec<Value> = intrinsics.iter().copied().filter(is_copy).collect();
-            search.run(body, *phase, &copies);
-        }
-        intrinsics.retain(|&inst| body.op(inst) != Op::Erased && !returns_twice);
-        search.run(body, invariant::hoist, &intrinsics);
+
+    /// The copies that are still there.
+    fn copies(&self, body: &Body<'_>) -> Vec<Value> {
+        let is_copy = |&inst: &Value| matches!(body.known(inst), Known::Memcpy | Known::Memmove);
+        self.intrinsics.iter().copied().filter(is_copy).collect()
     }
-    body.step_with(runs::merge, &memset_blocks);
 }
 
 /// What the phases share.
 #[derive(Default)]
-struct Search {
-    slots: FxHashMap<Value, Option<Rc<Slot>>>,
+struct Context {
+    /// By alloca.
+    slots: FxHashMap<Value, Result<Rc<Slot>, CopyRefusal>>,
     worklist: DeadWorklist,
-    /// How many more instructions may be visited. A phase gets half of what the budget has left.
-    work: u64,
+    fuel: Fuel,
 }
 
-impl Search {
+impl Context {
     fn run(&mut self, body: &mut Body<'_>, phase: Phase, intrinsics: &[Value]) {
         let edits = body.edit_count();
-        let work = body.budget.left() / 2;
-        self.work = work;
-        body.step_with(
-            |body, (phase, intrinsics, search)| phase(body, intrinsics, search),
-            (phase, intrinsics, &mut *self),
-        );
-        body.budget.charge(work - self.work);
-        if self.work == 0 {
+        let granted = body.budget.left() / 2;
+        self.fuel = Fuel(granted);
+        body.step_with(|body, (phase, intrinsics, cx)| phase(body, intrinsics, cx), (phase, intrinsics, &mut *self));
+        body.budget.charge(granted - self.fuel.0);
+        if self.fuel.is_spent() {
             body.budget.give_up();
         }
         self.worklist.sweep(body);
@@ -82,47 +125,71 @@ impl Search {
         }
     }
 
-    fn spend(&mut self, steps: usize) -> Option<()> {
-        self.work = self.work.saturating_sub(steps as u64);
-        (self.work > 0).then_some(())
+    /// The uses of an alloca.
+    fn slot(&mut self, body: &Body<'_>, alloca: Value) -> Result<Rc<Slot>, CopyRefusal> {
+        let slot = self.slots.entry(alloca).or_insert_with(|| {
+            let slot = Slot::of(body, alloca)?;
+            // The list is made by now. Whoever walks it will find out if the fuel is spent.
+            _ = self.fuel.spend(slot.uses.len());
+            Ok(Rc::new(slot))
+        });
+        slot.clone()
     }
 
-    fn slot(&mut self, body: &Body<'_>, alloca: Value) -> Option<Rc<Slot>> {
-        if body.op(alloca) == Op::Alloca && !self.slots.contains_key(&alloca) {
-            let slot = Slot::of(body, alloca).map(Rc::new);
-            self.spend(slot.as_ref().map_or(0, |slot| slot.touches.len()));
-            self.slots.insert(alloca, slot);
-        }
-        self.slots.get(&alloca)?.clone()
+    /// The slot that an address points into, if that is one whose uses are all known.
+    fn slot_around(&mut self, body: &Body<'_>, address: Value) -> Option<Rc<Slot>> {
+        let base = base_pointer(body, address);
+        if body.op(base) == Op::Alloca { self.slot(body, base).ok() } else { None }
     }
 }
 
+/// The plan, if there is one. Otherwise the journal hears why the copy stays.
+fn accept<Plan>(body: &mut Body<'_>, copy: Value, verdict: Result<Plan, CopyRefusal>) -> Option<Plan> {
+    let kept = match verdict {
+        Ok(plan) => return Some(plan),
+        Err(CopyRefusal::SourceClobbered { first, writer }) => Kept::SourceClobbered { first, writer },
+        Err(refusal) => Kept::Copy(refusal),
+    };
+    body.journal.refuse(copy, kept);
+    None
+}
+
 /// What an address is an offset from.
-fn underlying(body: &Body<'_>, mut address: Value) -> Value {
+fn base_pointer(body: &Body<'_>, mut address: Value) -> Value {
     while body.op(address) == Op::Gep {
         address = body.operand(address, 0);
     }
     address
 }
 
-/// The number of bytes that a copy or a fill writes, if it is constant.
-fn length(body: &Body<'_>, call: Value) -> Option<u64> {
-    body.as_unsigned(body.operand(call, 2))?.try_into().ok()
+/// Where a new `memset` or copy writes.
+#[derive(Clone, Copy)]
+struct Destination {
+    address: Value,
+    size: Value,
+    align: u8,
 }
 
-/// The alignment of an address `offset` bytes from one that has `align`. Both are base-two logarithms.
-fn align_after(align: u8, offset: u64) -> u8 {
-    align.min(offset.trailing_zeros() as u8)
-}
+impl Destination {
+    fn of(body: &Body<'_>, intrinsic: Value) -> Self {
+        let align = body.argument_attrs(intrinsic)[0].align;
+        Self { address: body.operand(intrinsic, 0), size: body.operand(intrinsic, 2), align }
+    }
 
-/// Adds a copy or a fill before `model`, at its line. It has no alias tags and no `tail` marker.
-fn insert_mem_intrinsic(
-    body: &mut Body<'_>,
-    model: Value,
-    kind: MemoryIntrinsic,
-    operands: [Value; 3],
-    aligns: [u8; 2],
-) {
-    let new = body.insert_memory_intrinsic(Position::Before(model), kind, operands, aligns);
-    body.copy_metadata(new, model, |kind| kind == MetadataKind::Dbg);
+    fn insert_memset(self, body: &mut Body<'_>, before: Value, byte: Value) {
+        self.insert(body, before, MemoryIntrinsic::Set, byte, 0);
+    }
+
+    fn insert_copy(self, body: &mut Body<'_>, before: Value, source: &Source) {
+        let from = address::offset_by(body, Position::Before(before), source.address, source.offset as i64);
+        let kind = if source.may_overlap { MemoryIntrinsic::Move } else { MemoryIntrinsic::Copy };
+        self.insert(body, before, kind, from, source.align);
+    }
+
+    /// The intrinsic takes the source line of `before`. It has no alias tags and no `tail` marker.
+    fn insert(self, body: &mut Body<'_>, before: Value, kind: MemoryIntrinsic, from: Value, from_align: u8) {
+        let operands = [self.address, from, self.size];
+        let new = body.insert_memory_intrinsic(Position::Before(before), kind, operands, [self.align, from_align]);
+        body.copy_metadata(new, before, |kind| kind == MetadataKind::Dbg);
+    }
 }

@@ -1,94 +1,157 @@
 //! Replaces a copy of memory that several instructions wrote by the same writes to the destination.
 //!
-//! The last writer of the range gives one piece, and what lies on each side of it is looked up from there. That costs
-//! at most three clobber queries for each piece.
+//! ```text
+//! store i64 %tag, ptr %tmp
+//! memcpy(%tmp + 8, %a, 56)                 store i64 %tag, ptr %b
+//! memcpy(%b, %tmp, 64)             =>      memcpy(%b + 8, %a, 56)
+//! ```
+//!
+//! The last writer of the range gives one piece, and what lies on each side of it is looked up from there. Sound
+//! because each byte gets the value of its last writer. Costs at most three clobber queries for each piece.
 
-use memopt_ir::{MemoryIntrinsic, Op, Position, Type, Value};
+use std::ops::Range;
 
-use super::source::{Source, is_undefined};
-use super::{Search, align_after, insert_mem_intrinsic, underlying};
+use memopt_ir::{MetadataKind, Op, Position, Type, Value};
+
+use super::{Context, Destination};
 use crate::analysis::alias::Location;
-use crate::body::Body;
-use crate::facts::Extent;
-use crate::facts::Known;
-use crate::facts::effects;
+use crate::body::{Body, CopyRefusal};
+use crate::cost::copies::most_writes_for_copy;
+use crate::facts::{Extent, Known, effects};
 use crate::legality::calls;
+use crate::legality::copy_source::{Source, is_undefined};
+use crate::legality::slot::align_after;
 use crate::rewrite::address;
 
-/// The bytes that one step of a copy moves. Splitting does not pay if it makes more pieces than the copy has steps.
-const STEP: u64 = 16;
+/// Sizes and offsets below this cannot wrap round when they are added, even with 32-bit pointers.
+const NEAR: u64 = 1 << 30;
 
-#[derive(Clone, Copy)]
 enum Contents {
+    /// With the byte.
     Splat(Value),
     Stored(Value),
     Copied(Source),
 }
 
-/// Some bytes of the copy, counted from its start.
-#[derive(Clone, Copy)]
 pub(super) struct CopyPiece {
-    start: u64,
-    size: u64,
+    /// Counted from the start of the copy.
+    bytes: Range<u64>,
     contents: Contents,
 }
 
+/// Bytes of the copy whose last writer is yet to be found.
+struct Gap {
+    bytes: Range<u64>,
+    /// Nothing writes them from this instruction to the copy.
+    below: Value,
+}
+
 /// The pieces of what `copy` reads, without those that are undefined.
-pub(super) fn split(body: &mut Body<'_>, copy: Value, read: Location, search: &mut Search) -> Option<Vec<CopyPiece>> {
-    let size = read.size().filter(|&size| size < 1 << 30 && read.pointer.offset.unsigned_abs() < 1 << 30)?;
-    // Repeating a store or a copy pays only if the first one then goes.
-    let slot = search.slot(body, underlying(body, body.operand(copy, 1)));
-    search.spend(slot.as_ref().map_or(0, |slot| slot.touches.len()))?;
-    let is_last_reader = slot.is_some_and(|slot| slot.touches.iter().all(|t| t.reads.is_empty() || t.inst == copy));
-    let (mut pieces, mut pending) = (Vec::new(), vec![(0, size, copy)]);
-    while let Some((start, end, below)) = pending.pop() {
-        search.spend(1)?;
-        let pointer = body.alias().advance(read.pointer, start as i64);
-        let wanted = Location { pointer, extent: Extent::Exactly(end - start), ..read };
-        let clobber = body.clobber_within(body.alias().anchor(&wanted), body.state_before(below), wanted);
+pub(super) fn split(
+    body: &mut Body<'_>,
+    copy: Value,
+    read: Location,
+    cx: &mut Context,
+) -> Result<Vec<CopyPiece>, CopyRefusal> {
+    let size = read.size().filter(|&size| size < NEAR && read.pointer.offset.unsigned_abs() < NEAR);
+    let size = size.ok_or(CopyRefusal::CannotRepeatWrites)?;
+    let slot = cx.slot_around(body, body.operand(copy, 1));
+    cx.fuel.spend(slot.as_ref().map_or(0, |slot| slot.uses.len()))?;
+    let is_only_reader =
+        slot.is_some_and(|slot| slot.uses.iter().all(|used| used.reads.is_empty() || used.inst == copy));
+
+    let mut pieces = Vec::new();
+    let mut gaps = vec![Gap { bytes: 0..size, below: copy }];
+    while let Some(gap) = gaps.pop() {
+        cx.fuel.spend(1)?;
+        let pointer = body.alias().advance(read.pointer, gap.bytes.start as i64);
+        let wanted = Location { pointer, extent: Extent::Exactly(gap.bytes.end - gap.bytes.start), ..read };
+        let clobber = body.clobber_within(body.alias().anchor(&wanted), body.state_before(gap.below), wanted);
         if is_undefined(body, clobber, &wanted) {
             continue;
         }
-        let writer = body.inst_of(clobber?)?;
-        let is_store = body.op(writer) == Op::Store && effects::is_plain_access(body, writer);
-        (is_store || calls::is_rewritable_mem_intrinsic(body.program, body, writer)).then_some(())?;
-        let written = Some(body.location(writer)).filter(|written| written.pointer.root == read.pointer.root)?;
-        let first = written.pointer.offset.checked_sub(read.pointer.offset)?;
-        let last = first.checked_add_unsigned(written.size()?)?;
-        let (from, to) = (first.max(start as i64) as u64, last.clamp(0, end as i64) as u64);
-        (from < to && pieces.len() as u64 <= size / STEP).then_some(())?;
-        let contents = match body.known(writer) {
-            Known::Memset => Contents::Splat(body.operand(writer, 1)),
-            _ if !is_last_reader => return None,
-            _ if is_store => (written.size() == Some(to - from)).then(|| Contents::Stored(body.operand(writer, 0)))?,
-            _ => {
-                let (skipped, extent) = (first.abs_diff(from as i64), Extent::Exactly(to - from));
-                let source = Source::of(body, writer).part_for(body, copy, skipped, extent)?;
-                Contents::Copied(Some(source).filter(|source| !source.may_overlap)?)
+        let write = clobber.and_then(|def| Write::of(body, body.inst_of(def)?, &read, &gap.bytes));
+        let write = write.ok_or(CopyRefusal::CannotRepeatWrites)?;
+        CopyRefusal::Unprofitable.unless((pieces.len() as u64) < most_writes_for_copy(size))?;
+        // Repeating a store or a copy pays only if the first one then goes.
+        CopyRefusal::CannotRepeatWrites.unless(is_only_reader || body.known(write.inst) == Known::Memset)?;
+        let contents = write.contents(body, copy)?;
+        for side in [gap.bytes.start..write.bytes.start, write.bytes.end..gap.bytes.end] {
+            if !side.is_empty() {
+                gaps.push(Gap { bytes: side, below: write.inst });
             }
-        };
-        pieces.push(CopyPiece { start: from, size: to - from, contents });
-        pending.extend([(start, from, writer), (to, end, writer)].into_iter().filter(|side| side.0 < side.1));
+        }
+        pieces.push(CopyPiece { bytes: write.bytes, contents });
     }
-    pieces.sort_by_key(|piece| piece.start);
-    Some(pieces)
+    pieces.sort_by_key(|piece| piece.bytes.start);
+    Ok(pieces)
+}
+
+/// The part of a store or an intrinsic that falls in a gap.
+struct Write {
+    inst: Value,
+    /// Counted from the start of the copy.
+    bytes: Range<u64>,
+    /// How many bytes it writes before those.
+    skipped: u64,
+    is_whole: bool,
+}
+
+impl Write {
+    fn of(body: &mut Body<'_>, inst: Value, read: &Location, gap: &Range<u64>) -> Option<Self> {
+        let is_store = body.op(inst) == Op::Store && effects::is_plain_access(body, inst);
+        if !is_store && !calls::is_rewritable_mem_intrinsic(body.program, body, inst) {
+            return None;
+        }
+        let written = body.location(inst);
+        if written.pointer.root != read.pointer.root {
+            return None;
+        }
+        let size = written.size()?;
+        let start = written.pointer.offset.checked_sub(read.pointer.offset)?;
+        let end = start.checked_add_unsigned(size)?;
+        let bytes = start.max(gap.start as i64) as u64..end.clamp(0, gap.end as i64) as u64;
+        if bytes.is_empty() {
+            return None;
+        }
+        let skipped = start.abs_diff(bytes.start as i64);
+        let is_whole = size == bytes.end - bytes.start;
+        Some(Self { inst, bytes, skipped, is_whole })
+    }
+
+    fn contents(&self, body: &mut Body<'_>, copy: Value) -> Result<Contents, CopyRefusal> {
+        if body.op(self.inst) == Op::Store {
+            CopyRefusal::CannotRepeatWrites.unless(self.is_whole)?;
+            return Ok(Contents::Stored(body.operand(self.inst, 0)));
+        }
+        if body.known(self.inst) == Known::Memset {
+            return Ok(Contents::Splat(body.operand(self.inst, 1)));
+        }
+        let extent = Extent::Exactly(self.bytes.end - self.bytes.start);
+        let source = Source::of(body, self.inst).part_for(body, copy, self.skipped, extent)?;
+        // Another piece could overwrite it before it is read.
+        CopyRefusal::MayOverlap.unless(!source.may_overlap)?;
+        Ok(Contents::Copied(source))
+    }
 }
 
 impl CopyPiece {
     /// Adds, before the copy, what writes this piece of its destination.
     pub fn write(&self, body: &mut Body<'_>, copy: Value) {
-        let (here, align) = (Position::Before(copy), align_after(body.argument_attrs(copy)[0].align, self.start));
-        let to = address::offset_by(body, here, body.operand(copy, 0), self.start as i64);
-        let size = body.int(Type::I64, self.size.into());
-        match self.contents {
-            Contents::Splat(byte) => {
-                insert_mem_intrinsic(body, copy, MemoryIntrinsic::Set, [to, byte, size], [align, 0])
-            }
-            Contents::Copied(source) => source.copy_to(body, copy, to, size, align),
+        let here = Position::Before(copy);
+        let whole = Destination::of(body, copy);
+        let destination = Destination {
+            address: address::offset_by(body, here, whole.address, self.bytes.start as i64),
+            size: body.int(Type::I64, (self.bytes.end - self.bytes.start).into()),
+            align: align_after(whole.align, self.bytes.start),
+        };
+        match &self.contents {
+            Contents::Splat(byte) => destination.insert_memset(body, copy, *byte),
+            Contents::Copied(source) => destination.insert_copy(body, copy, source),
             Contents::Stored(value) => {
-                let store = body.insert(here, Op::Store, Type::VOID, &[value, to]);
-                body.set_align(store, align);
-                body.copy_metadata(store, copy, |kind| kind == memopt_ir::MetadataKind::Dbg);
+                let store = body.insert(here, Op::Store, Type::VOID, &[*value, destination.address]);
+                body.set_align(store, destination.align);
+                body.copy_metadata(store, copy, |kind| kind == MetadataKind::Dbg);
             }
         }
     }

@@ -1,40 +1,54 @@
-//! Merges stores and fills that write one byte value to adjacent memory into one fill.
+//! Merges stores and `memset`s that write one byte value to adjacent memory into one `memset`.
 //!
-//! The earlier ones are delayed to the last, so a run ends at anything that may see its bytes or may not return.
+//! ```text
+//! store i64 0, ptr %p
+//! memset(%p + 8, 0, 24)        =>      memset(%p, 0, 32)
+//! ```
+//!
+//! The earlier writes are delayed to the last, so a run ends at anything that may see its bytes or may not return. Costs
+//! one alias query for each other access in a run.
 
 use memopt_cfg::Block;
-use memopt_ir::{FnFlags, MemoryIntrinsic, MetadataKind, ModRef, Op, Type, Value};
+use memopt_ir::{FnFlags, MetadataKind, ModRef, Op, Type, Value};
 
-use super::{insert_mem_intrinsic, length};
+use super::Destination;
 use crate::analysis::alias::{AliasTags, Location, Query};
 use crate::body::Body;
-use crate::facts::Extent;
-use crate::facts::Known;
+use crate::cost::copies::{pays_to_form_memset, stores_of_memset};
 use crate::facts::effects::{self, accessed};
+use crate::facts::{Extent, Known};
 use crate::legality::{calls, operands};
 use crate::rewrite::dead::DeadWorklist;
 
-/// The widest store that every 64-bit target has, and the width of the stores that a fill becomes.
-const WORD: u64 = 8;
-const VECTOR: u64 = 16;
-
-/// The byte that a store or a fill of constant length writes throughout.
+/// The byte that a store or a `memset` of constant length writes throughout.
 #[inline]
 pub(super) fn repeated_byte(body: &Body<'_>, inst: Value) -> Option<u8> {
-    if body.op(inst) != Op::Store {
-        let is_memset =
-            body.known(inst) == Known::Memset && calls::is_rewritable_mem_intrinsic(body.program, body, inst);
-        // An empty fill's pointer may be poison, so its alignment says nothing.
-        return is_memset
-            .then(|| length(body, inst).filter(|&bytes| bytes > 0).and(body.as_unsigned(body.operand(inst, 1))))?
-            .map(|byte| byte as u8);
+    if body.op(inst) == Op::Store {
+        return stored_byte(body, inst);
     }
-    let value = Some(body.operand(inst, 0)).filter(|&value| body.op(value) <= Op::Zero)?;
-    let ((address, ty), types) = (accessed(body, inst), body.types());
+    if body.known(inst) != Known::Memset || !calls::is_rewritable_mem_intrinsic(body.program, body, inst) {
+        return None;
+    }
+    // The pointer of an empty one may be poison, so its alignment says nothing.
+    calls::constant_length(body, inst).filter(|&length| length > 0)?;
+    body.as_unsigned(body.operand(inst, 1)).map(|byte| byte as u8)
+}
+
+#[inline]
+fn stored_byte(body: &Body<'_>, store: Value) -> Option<u8> {
+    let value = body.operand(store, 0);
+    if !body.op(value).is_literal() || !effects::is_plain_access(body, store) {
+        return None;
+    }
+    let (address, ty) = accessed(body, store);
+    let types = body.types();
     let size = types.store_size(ty).filter(|&size| types.bits(ty) == Some(8 * size))?;
-    let is_number = ty == Type::PTR || !types.is_pointer(types.scalar(ty));
-    let is_plain = effects::is_plain_access(body, inst) && !body.has_metadata(inst, MetadataKind::Nontemporal);
-    (is_number && is_plain && body.ty(address) == Type::PTR && !operands::is_pinned(body, address)).then_some(())?;
+    // Null need not be zero in another address space.
+    let has_known_bits = ty == Type::PTR || !types.is_pointer(types.scalar(ty));
+    let is_ordinary_address = body.ty(address) == Type::PTR && !operands::is_pinned(body, address);
+    if !has_known_bits || !is_ordinary_address || body.has_metadata(store, MetadataKind::Nontemporal) {
+        return None;
+    }
     if body.op(value) == Op::Zero {
         return Some(0);
     }
@@ -42,28 +56,53 @@ pub(super) fn repeated_byte(body: &Body<'_>, inst: Value) -> Option<u8> {
     bytes.get(..size as usize)?.iter().all(|&byte| byte == bytes[0]).then_some(bytes[0])
 }
 
+/// A write of one repeated byte.
 #[derive(Clone, Copy)]
-struct ByteStore {
+struct Splat {
     inst: Value,
+    byte: u8,
+    /// Without alias tags.
+    location: Location,
     start: i64,
     end: i64,
 }
 
-/// Pieces at one root, in the order in which they run.
+impl Splat {
+    fn of(body: &mut Body<'_>, inst: Value) -> Option<Self> {
+        let byte = repeated_byte(body, inst)?;
+        let location = Location { tags: AliasTags::default(), ..body.location(inst) };
+        // Small enough for no sum to overflow.
+        let start = i64::from(i32::try_from(location.pointer.offset).ok()?);
+        let size = i64::from(i32::try_from(location.size()?).ok()?);
+        Some(Self { inst, byte, location, start, end: start + size })
+    }
+
+    /// How many machine stores it takes.
+    fn stores(&self, body: &Body<'_>) -> u64 {
+        if body.op(self.inst) == Op::Store { 1 } else { stores_of_memset(self.end.abs_diff(self.start)) }
+    }
+}
+
+/// Writes of one byte value at one root.
 struct Run {
-    byte: u8,
     /// Covers them all.
     hull: Location,
-    pieces: Vec<ByteStore>,
+    /// In the order in which they run.
+    splats: Vec<Splat>,
 }
 
 impl Run {
-    fn add(&mut self, piece: ByteStore) {
-        let (start, size) = (self.hull.pointer.offset, self.hull.extent.limit().unwrap_or(0));
-        self.hull.pointer.offset = start.min(piece.start);
-        let end = piece.end.max(start + size as i64);
-        self.hull.extent = Extent::AtMost(end.abs_diff(self.hull.pointer.offset));
-        self.pieces.push(piece);
+    fn accepts(&self, splat: &Splat) -> bool {
+        self.splats[0].byte == splat.byte && self.hull.pointer.root == splat.location.pointer.root
+    }
+
+    fn add(&mut self, splat: Splat) {
+        let old_start = self.hull.pointer.offset;
+        let old_end = old_start + self.hull.extent.limit().unwrap_or(0) as i64;
+        let start = old_start.min(splat.start);
+        self.hull.pointer.offset = start;
+        self.hull.extent = Extent::AtMost(old_end.max(splat.end).abs_diff(start));
+        self.splats.push(splat);
     }
 
     fn is_ended_by(&self, body: &mut Body<'_>, inst: Value) -> bool {
@@ -75,7 +114,7 @@ impl Run {
 }
 
 pub(super) fn merge(body: &mut Body<'_>, blocks: &[Block]) {
-    if blocks.is_empty() || body.header().attrs.flags.has(FnFlags::NO_BUILTINS) {
+    if body.header().attrs.flags.has(FnFlags::NO_BUILTINS) {
         return;
     }
     let mut runs = Vec::new();
@@ -83,58 +122,58 @@ pub(super) fn merge(body: &mut Body<'_>, blocks: &[Block]) {
         find_runs(body, block, &mut runs);
     }
     let mut worklist = DeadWorklist::default();
-    for Run { byte, mut pieces, .. } in runs {
-        pieces.sort_by_key(|piece| piece.start);
-        let mut rest = &pieces[..];
+    for Run { mut splats, .. } in runs {
+        splats.sort_by_key(|splat| splat.start);
+        let mut rest = &splats[..];
         while let Some(first) = rest.first() {
             let mut end = first.end;
-            let joins = |piece: &&ByteStore| (piece.start <= end).then(|| end = end.max(piece.end)).is_some();
-            let adjacent;
-            (adjacent, rest) = rest.split_at(rest.iter().take_while(joins).count());
-            merge_into_memset(body, adjacent, end.abs_diff(first.start), byte, &mut worklist);
+            let mut count = 1;
+            while let Some(next) = rest.get(count).filter(|next| next.start <= end) {
+                end = end.max(next.end);
+                count += 1;
+            }
+            merge_adjacent(body, &rest[..count], end.abs_diff(first.start), &mut worklist);
+            rest = &rest[count..];
         }
     }
     worklist.sweep(body);
 }
 
 fn find_runs(body: &mut Body<'_>, block: Block, runs: &mut Vec<Run>) {
-    let (mut open, mut next) = (None::<Run>, body.first(block));
+    let mut open: Option<Run> = None;
+    let mut next = body.first(block);
     while let Some(inst) = next {
         next = body.next(inst);
-        let found = repeated_byte(body, inst).and_then(|byte| {
-            let location = Location { tags: AliasTags::default(), ..body.location(inst) };
-            let (start, size) = (i32::try_from(location.pointer.offset).ok()?, i32::try_from(location.size()?).ok()?);
-            Some((byte, location, ByteStore { inst, start: start.into(), end: i64::from(start) + i64::from(size) }))
-        });
-        let closed = match (found, &mut open) {
-            (Some((byte, at, piece)), Some(run)) if run.byte == byte && run.hull.pointer.root == at.pointer.root => {
-                run.add(piece);
+        let closed = match (Splat::of(body, inst), &mut open) {
+            (Some(splat), Some(run)) if run.accepts(&splat) => {
+                run.add(splat);
                 None
             }
-            (Some((byte, hull, piece)), _) => open.replace(Run { byte, hull, pieces: vec![piece] }),
-            (None, _) => open.take_if(|run| body.op(inst) >= Op::Load && run.is_ended_by(body, inst)),
+            (Some(splat), _) => open.replace(Run { hull: splat.location, splats: vec![splat] }),
+            (None, _) => open.take_if(|run| body.op(inst).may_have_effects() && run.is_ended_by(body, inst)),
         };
-        runs.extend(closed.filter(|run| run.pieces.len() > 1));
+        runs.extend(closed.filter(|run| run.splats.len() > 1));
     }
 }
 
-fn merge_into_memset(body: &mut Body<'_>, pieces: &[ByteStore], size: u64, byte: u8, worklist: &mut DeadWorklist) {
-    let cost = |size: u64| size / VECTOR + u64::from(size % VECTOR > WORD) + u64::from(!size.is_multiple_of(VECTOR));
-    let separate = |p: &ByteStore| if body.op(p.inst) == Op::Store { 1 } else { cost(p.end.abs_diff(p.start)) };
-    let are_memsets = pieces.iter().all(|piece| body.op(piece.inst) != Op::Store);
-    // The code generator merges shorter runs itself, and stores keep their tags.
-    let pays = are_memsets || size >= VECTOR && cost(size) < pieces.iter().map(separate).sum();
-    let first = pieces[0].inst;
-    if pieces.len() < 2 || !pays || !body.permit("runs of stores turned into fills", first) {
+/// Takes writes in order of address, which together cover `size` bytes.
+fn merge_adjacent(body: &mut Body<'_>, splats: &[Splat], size: u64, worklist: &mut DeadWorklist) {
+    let are_memsets = splats.iter().all(|splat| body.op(splat.inst) != Op::Store);
+    let pays = are_memsets || pays_to_form_memset(size, splats.iter().map(|splat| splat.stores(body)).sum());
+    let lowest = splats[0].inst;
+    if splats.len() < 2 || !pays || !body.permit("runs of stores turned into fills", lowest) {
         return;
     }
-    let last =
-        pieces.iter().fold(first, |last, piece| if body.comes_before(last, piece.inst) { piece.inst } else { last });
-    let (to, align) = match body.op(first) {
-        Op::Store => (body.operand(first, 1), body.align(first)),
-        _ => (body.operand(first, 0), body.argument_attrs(first)[0].align),
+    let later = |last, splat: &Splat| if body.comes_before(last, splat.inst) { splat.inst } else { last };
+    let last = splats.iter().fold(lowest, later);
+    let byte = body.int(Type::I8, splats[0].byte.into());
+    let size = body.int(Type::I64, size.into());
+    let destination = match body.op(lowest) {
+        Op::Store => Destination { address: body.operand(lowest, 1), size, align: body.align(lowest) },
+        _ => Destination { size, ..Destination::of(body, lowest) },
     };
-    let operands = [to, body.int(Type::I8, byte.into()), body.int(Type::I64, size.into())];
-    insert_mem_intrinsic(body, last, MemoryIntrinsic::Set, operands, [align, 0]);
-    pieces.iter().for_each(|piece| worklist.erase(body, piece.inst));
+    destination.insert_memset(body, last, byte);
+    for splat in splats {
+        worklist.erase(body, splat.inst);
+    }
 }

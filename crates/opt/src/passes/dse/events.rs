@@ -5,9 +5,9 @@ use memopt_ir::{ModRef, Op, Value};
 use memopt_memssa::{Inst, Oracle};
 use rustc_hash::FxHashMap;
 
-use super::overwrite::{Overwrite, Overwrites, Share};
+use super::loop_writes::{self, EdgeFact, EdgeFacts, Length};
+use super::overwrite::{Overlap, Overwrite, Overwrites};
 use super::piece::{WrittenBytes, span_of};
-use super::sweeps::{self, EdgeFacts, Fact, Length};
 use crate::analysis::alias::{self, AliasTags, Buckets, Part, Query, RootId};
 use crate::body::{Body, as_inst, as_value};
 use crate::facts::effects;
@@ -22,11 +22,13 @@ pub(super) enum Event {
     Fork(Block),
 }
 
+/// A class of events, which the walker can skip to.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub(super) enum Key {
     Reads(alias::Key),
     Overwrites(alias::Key),
     EndsObject(RootId),
+    /// The instructions that may leave the function other than by returning.
     Leaves,
     Header(Block),
     /// The blocks that an edge of an irreducible cycle goes back to.
@@ -35,7 +37,7 @@ pub(super) enum Key {
     Count(Value),
 }
 
-/// Made when a query first goes far.
+/// The events by key. It is made when a query first goes far.
 struct Index {
     reads: Buckets,
     overwrites: Buckets,
@@ -62,12 +64,13 @@ pub(super) fn latches<'a>(body: &'a Body<'_>, block: Block) -> impl Iterator<Ite
 impl Events {
     pub fn new(body: &mut Body<'_>) -> Self {
         let all = body.dominators().rpo().iter().flat_map(|&block| body.insts(block));
-        let is_event =
-            |&inst: &Value| body.op(inst) >= Op::Load && (body.has_access(inst) || visibility::may_leave(body, inst));
+        let is_event = |&inst: &Value| {
+            body.op(inst).may_have_effects() && (body.has_access(inst) || visibility::may_leave(body, inst))
+        };
         let mut insts = Vec::with_capacity(body.ssa().capacity());
-        all.filter(is_event).for_each(|inst| insts.push(inst));
+        insts.extend(all.filter(is_event));
         let overwrites = Overwrites::new(body, &insts);
-        let facts = sweeps::find(body, &overwrites);
+        let facts = loop_writes::find(body, &overwrites);
         Self { value_count: body.value_count(), insts, overwrites, facts, index: None }
     }
 
@@ -90,49 +93,62 @@ impl Events {
     }
 
     #[inline(always)]
-    pub fn overwritten(&self, body: &Body<'_>, inst: Value, piece: &WrittenBytes) -> Share {
-        self.overwrites.of(inst).map_or(Share::Nothing, |overwrite| overwrite.share_of(body, piece))
+    pub fn overwritten(&self, body: &Body<'_>, inst: Value, piece: &WrittenBytes) -> Overlap {
+        self.overwrites.of(inst).map_or(Overlap::Nothing, |overwrite| overwrite.overlap_with(body, piece))
     }
 
     fn index(&mut self, body: &mut Body<'_>) -> &Index {
-        if self.index.is_none() {
-            let insts: Vec<Value> = self.insts.iter().copied().filter(|&inst| body.op(inst) != Op::Erased).collect();
-            let reads = body.buckets(&insts, ModRef::READ);
-            let mut index = Index { reads, overwrites: Buckets::default(), others: FxHashMap::default() };
-            let mut file = |key, event| index.others.entry(key).or_default().push(self.number(event));
-            for &inst in &self.insts {
-                if let Some(&Overwrite { pointer, extent, is_whole, .. }) = self.overwrites.of(inst) {
-                    let location = body.location_at(pointer, extent, AliasTags::default());
-                    index.overwrites.file(body.alias(), inst, &location);
-                    is_whole.then(|| file(Key::EndsObject(pointer.root), Event::Inst(inst)));
-                }
-                visibility::may_leave(body, inst).then(|| file(Key::Leaves, Event::Inst(inst)));
-                if is_atomic_store(body, inst) {
-                    let location = body.location(inst);
-                    index.reads.file(body.alias(), inst, &location);
-                }
+        let index = self.index.take().unwrap_or_else(|| self.build_index(body));
+        self.index.insert(index)
+    }
+
+    fn build_index(&self, body: &mut Body<'_>) -> Index {
+        let present: Vec<Value> = self.insts.iter().copied().filter(|&inst| body.op(inst) != Op::Erased).collect();
+        let reads = body.buckets(&present, ModRef::READ);
+        let mut index = Index { reads, overwrites: Buckets::default(), others: FxHashMap::default() };
+        for &inst in &self.insts {
+            if let Some(overwrite) = self.overwrites.of(inst) {
+                index.file_overwrite(body, as_inst(inst), overwrite);
             }
-            for &block in body.dominators().rpo() {
-                if latches(body, block).any(|latch| !body.dominators().dominates(block, latch)) {
-                    file(Key::SideEntries, Event::Header(block));
-                }
+            if visibility::may_leave(body, inst) {
+                index.file(Key::Leaves, as_inst(inst));
             }
-            for (&block, facts) in &self.facts {
-                let fork = Event::Fork(block);
-                for &(_, fact) in facts {
-                    match fact {
-                        Fact::Swept(_, Overwrite { pointer, extent, is_whole, .. }) => {
-                            let location = body.location_at(pointer, extent, AliasTags::default());
-                            index.overwrites.file(body.alias(), as_value(self.number(fork)), &location);
-                            is_whole.then(|| file(Key::EndsObject(pointer.root), fork));
-                        }
-                        Fact::SweptCount { count, .. } | Fact::Empty { count, .. } => file(Key::Count(count), fork),
+            if is_atomic_store(body, inst) {
+                let location = body.location(inst);
+                index.reads.file(body.alias(), inst, &location);
+            }
+        }
+        for &block in body.dominators().rpo() {
+            if latches(body, block).any(|latch| !body.dominators().dominates(block, latch)) {
+                index.file(Key::SideEntries, self.number(Event::Header(block)));
+            }
+        }
+        for (&block, facts) in &self.facts {
+            let fork = self.number(Event::Fork(block));
+            for (_, fact) in facts {
+                match *fact {
+                    EdgeFact::LoopWrote(_, ref overwrite) => index.file_overwrite(body, fork, overwrite),
+                    EdgeFact::LoopWroteElements { count, .. } | EdgeFact::Empty { count, .. } => {
+                        index.file(Key::Count(count), fork);
                     }
                 }
             }
-            self.index = Some(index);
         }
-        self.index.as_ref().expect("it was just made")
+        index
+    }
+}
+
+impl Index {
+    fn file(&mut self, key: Key, event: Inst) {
+        self.others.entry(key).or_default().push(event);
+    }
+
+    fn file_overwrite(&mut self, body: &Body<'_>, event: Inst, overwrite: &Overwrite) {
+        let location = body.location_at(overwrite.pointer, overwrite.extent, AliasTags::default());
+        self.overwrites.file(body.alias(), as_value(event), &location);
+        if overwrite.is_whole {
+            self.file(Key::EndsObject(overwrite.pointer.root), event);
+        }
     }
 }
 
@@ -144,36 +160,37 @@ fn is_atomic_store(body: &Body<'_>, inst: Value) -> bool {
 
 /// What an instruction may read of a piece, other than through the `ignored` argument.
 #[inline(never)]
-pub(super) fn read_by(body: &mut Body<'_>, inst: Value, piece: &WrittenBytes, ignored: Option<u32>) -> Share {
+pub(super) fn read_by(body: &mut Body<'_>, inst: Value, piece: &WrittenBytes, ignored: Option<u32>) -> Overlap {
     let op = body.op(inst);
     let interest = if is_atomic_store(body, inst) { ModRef::BOTH } else { ModRef::READ };
     if op == Op::Erased || op == Op::Store && interest == ModRef::READ {
-        return Share::Nothing;
+        return Overlap::Nothing;
     }
     if op != Op::Load && piece.visibility.is_exposed_by(body, &piece.location, inst) {
-        return Share::All;
+        return Overlap::All;
     }
     let query = piece.query(body);
     let is_read = |part: &Part| part.effect.any(interest) && (ignored.is_none() || part.argument != ignored);
     let mut reading = body.parts_touching(inst, &query, is_read);
-    let Some(read) = reading.next().map(|part| part.location) else { return Share::Nothing };
+    let Some(read) = reading.next().map(|part| part.location) else { return Overlap::Nothing };
     let is_comparable = read.pointer.root == piece.root() && reading.next().is_none();
     drop(reading);
-    match span_of(body, read.pointer, read.extent).filter(|_| is_comparable).map(|span| Share::of(body, piece, &span)) {
-        Some(Share::Part(span)) => Share::Part(span),
-        _ => Share::All,
+    let read_span = span_of(body, read.pointer, read.extent).filter(|_| is_comparable);
+    match read_span.map(|span| Overlap::of(body, piece, &span)) {
+        Some(Overlap::Part(span)) => Overlap::Part(span),
+        _ => Overlap::All,
     }
 }
 
 /// Tells the walker which events concern a piece.
-pub(super) struct Judge<'a, 'm> {
+pub(super) struct ReadOracle<'a, 'm> {
     pub body: &'a mut Body<'m>,
     pub events: &'a mut Events,
     /// That of the piece.
     pub query: Query,
 }
 
-impl Oracle for Judge<'_, '_> {
+impl Oracle for ReadOracle<'_, '_> {
     type Location = WrittenBytes;
     type Key = Key;
 
@@ -184,45 +201,59 @@ impl Oracle for Judge<'_, '_> {
             Event::Header(block) => {
                 body.dominators().rpo_index(block) <= body.dominators().rpo_index(piece.anchor(body))
             }
-            Event::Fork(block) => {
-                self.events.facts[&block].iter().any(|(_, fact)| !matches!(fact.share_of(body, piece), Share::Nothing))
-            }
+            Event::Fork(block) => self.events.facts[&block]
+                .iter()
+                .any(|(_, fact)| !matches!(fact.overlap_with(body, piece), Overlap::Nothing)),
             Event::Inst(load) if body.op(load) == Op::Load => {
                 body.parts_touching(load, &self.query, |_| true).next().is_some()
             }
             Event::Inst(store) if effects::is_plain_access(body, store) => {
-                !matches!(self.events.overwritten(body, store, piece), Share::Nothing)
+                !matches!(self.events.overwritten(body, store, piece), Overlap::Nothing)
             }
             // An erased read is reported so that it can be taken out of the graph.
             Event::Inst(inst) if body.op(inst) == Op::Erased && self.events.overwrites.of(inst).is_none() => true,
             Event::Inst(inst) => {
-                !matches!(read_by(body, inst, piece, None), Share::Nothing)
-                    || !matches!(self.events.overwritten(body, inst, piece), Share::Nothing)
+                !matches!(read_by(body, inst, piece, None), Overlap::Nothing)
+                    || !matches!(self.events.overwritten(body, inst, piece), Overlap::Nothing)
             }
         }
     }
 
     fn keys(&mut self, piece: &WrittenBytes, out: &mut Vec<Key>) -> bool {
-        let (index, body) = (self.events.index(self.body), &*self.body);
-        let (mut reads, mut overwrites) = (Vec::new(), Vec::new());
+        let index = self.events.index(self.body);
+        let body = &*self.body;
+        let mut reads = Vec::new();
         if !index.reads.unordered_keys(body.alias(), &self.query, &mut reads) {
             return false;
         }
+        out.extend(reads.into_iter().map(Key::Reads));
+        let mut overwrites = Vec::new();
         index.overwrites.keys(body.alias(), &self.query, &mut overwrites);
+        // Only a write at the same root is sure to replace anything.
         overwrites.retain(|key| matches!(key, alias::Key::Cell(..) | alias::Key::Wide(_) | alias::Key::Root(_)));
-        out.extend(reads.into_iter().map(Key::Reads).chain(overwrites.into_iter().map(Key::Overwrites)));
-        out.extend(piece.object.map(Key::EndsObject));
-        out.extend(piece.visibility.after_unwind.then_some(Key::Leaves));
-        out.extend(Length::of(body, piece).map(|length| Key::Count(length.count)));
+        out.extend(overwrites.into_iter().map(Key::Overwrites));
+        if let Some(object) = piece.object {
+            out.push(Key::EndsObject(object));
+        }
+        if piece.visibility.after_unwind {
+            out.push(Key::Leaves);
+        }
+        if let Some(length) = Length::of(body, piece) {
+            out.push(Key::Count(length.count));
+        }
         let anchor = piece.anchor(body);
-        let loops = std::iter::successors(body.loops().innermost(anchor), |&inner| body.loops().parent(inner));
-        out.extend(loops.map(|around| Key::Header(body.loops().header(around))));
-        out.extend(body.loops().in_cycle(anchor).then_some(Key::SideEntries));
+        for around in std::iter::successors(body.loops().innermost(anchor), |&inner| body.loops().parent(inner)) {
+            out.push(Key::Header(body.loops().header(around)));
+        }
+        if body.loops().in_cycle(anchor) {
+            out.push(Key::SideEntries);
+        }
         true
     }
 
     fn members(&mut self, key: Key, out: &mut Vec<Inst>) {
-        let (index, alias) = (self.events.index.as_ref().expect("keys come first"), self.body.alias());
+        let index = self.events.index.as_ref().expect("keys come first");
+        let alias = self.body.alias();
         match key {
             Key::Reads(key) => out.extend(index.reads.members(alias, key).map(as_inst)),
             Key::Overwrites(key) => out.extend(index.overwrites.members(alias, key).map(as_inst)),

@@ -3,7 +3,7 @@
 use memopt_ir::{Op, Value, ValueFlags};
 
 use super::piece::{Span, WrittenBytes, shared, span_of};
-use crate::analysis::alias::Pointer;
+use crate::analysis::alias::{Location, Pointer};
 use crate::body::Body;
 use crate::facts::Extent;
 use crate::facts::Known;
@@ -21,17 +21,21 @@ pub(super) struct Overwrite {
     pub argument: Option<u32>,
 }
 
+/// Past the end of any list.
+const NO_PLACE: u32 = u32::MAX;
+
 /// The overwrites of a function's instructions.
 pub(super) struct Overwrites {
     /// In the order in which they were given.
     all: Vec<(Value, Overwrite)>,
-    /// By value, its place in `all`, or any number past the end.
+    /// By value, its place in `all`, or [`NO_PLACE`].
     places: Vec<u32>,
 }
 
 impl Overwrites {
     pub fn new(body: &mut Body<'_>, insts: &[Value]) -> Self {
-        let (mut all, mut places) = (Vec::with_capacity(insts.len()), vec![u32::MAX; body.value_count()]);
+        let mut all = Vec::with_capacity(insts.len());
+        let mut places = vec![NO_PLACE; body.value_count()];
         for &inst in insts {
             if let Some(overwrite) = Overwrite::of(body, inst) {
                 places[inst.index()] = all.len() as u32;
@@ -51,12 +55,12 @@ impl Overwrites {
     }
 
     pub fn remove(&mut self, inst: Value) {
-        self.places[inst.index()] = u32::MAX;
+        self.places[inst.index()] = NO_PLACE;
     }
 }
 
 /// How much of a piece an event concerns.
-pub(super) enum Share {
+pub(super) enum Overlap {
     Nothing,
     Part(Span),
     All,
@@ -94,11 +98,14 @@ impl Overwrite {
     fn of_call(body: &mut Body<'_>, call: Value) -> Option<Self> {
         match body.known(call) {
             Known::Memcpy | Known::Memmove | Known::Memset => {
-                let location =
-                    effects::is_plain_mem_intrinsic(body.program, body, call).then(|| body.location(call))?;
-                let (pointer, extent, length) = (location.pointer, location.extent, Some(body.operand(call, 2)));
-                let variable = Self { pointer, extent, length, is_whole: false, argument: None };
-                Some(location.size().map_or(variable, |size| Self::sized(body, pointer, size)))
+                if !effects::is_plain_mem_intrinsic(body.program, body, call) {
+                    return None;
+                }
+                let Location { pointer, extent, .. } = body.location(call);
+                Some(match extent {
+                    Extent::Exactly(size) => Self::sized(body, pointer, size),
+                    _ => Self { pointer, extent, length: Some(body.operand(call, 2)), is_whole: false, argument: None },
+                })
             }
             Known::LifetimeStart | Known::LifetimeEnd => {
                 let object = body.program.marked_object(body, call)?;
@@ -120,8 +127,8 @@ impl Overwrite {
         let (index, attrs) = body.argument_attrs(call).iter().enumerate().find(|(_, attrs)| {
             attrs.initializes.0 < attrs.initializes.1 && !attrs.flags.any(ValueFlags::BYVAL | ValueFlags::PINNED)
         })?;
-        let ((start, end), given) = (attrs.initializes, body.operand(call, index));
-        let argument = body.pointer(given);
+        let (start, end) = attrs.initializes;
+        let argument = body.pointer(body.operand(call, index));
         let range = Self::sized(body, body.alias().advance(argument, start.into()), end.abs_diff(start).into());
         Some(Self { argument: Some(index as u32), ..range })
     }
@@ -132,27 +139,31 @@ impl Overwrite {
     }
 
     #[inline(always)]
-    pub fn share_of(&self, body: &Body<'_>, piece: &WrittenBytes) -> Share {
-        let (pointer, extent) = (piece.location.pointer, piece.location.extent);
+    pub fn overlap_with(&self, body: &Body<'_>, piece: &WrittenBytes) -> Overlap {
+        let Location { pointer, extent, .. } = piece.location;
         // An allocator may keep records of its own below the pointer that it is given.
         let is_below = pointer.root == self.pointer.root && pointer.offset < 0;
         if self.is_whole && piece.object == Some(self.pointer.root) && !is_below {
-            return Share::All;
+            return Overlap::All;
         }
         if pointer.root != self.pointer.root || extent == Extent::Anywhere {
-            return Share::Nothing;
+            return Overlap::Nothing;
         }
         if self.length.is_some() && (self.pointer, self.length) == (pointer, piece.length) {
-            return Share::All;
+            return Overlap::All;
         }
-        self.span(body).map_or(Share::Nothing, |span| Share::of(body, piece, &span))
+        self.span(body).map_or(Overlap::Nothing, |span| Overlap::of(body, piece, &span))
     }
 }
 
-impl Share {
+impl Overlap {
     /// What these offsets from its own root cover of a piece.
     pub fn of(body: &Body<'_>, piece: &WrittenBytes, cover: &Span) -> Self {
         let Some(span) = piece.span(body) else { return Self::Nothing };
-        shared(&span, cover).map_or(Self::Nothing, |part| if part == span { Self::All } else { Self::Part(part) })
+        match shared(&span, cover) {
+            None => Self::Nothing,
+            Some(part) if part == span => Self::All,
+            Some(part) => Self::Part(part),
+        }
     }
 }

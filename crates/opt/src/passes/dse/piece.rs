@@ -1,4 +1,4 @@
-//! Some of the bytes that a write left, as they are followed towards the end of the function.
+//! A *piece*: some of the bytes that a write left, as they are followed towards the end of the function.
 
 use std::ops::Range;
 
@@ -36,12 +36,12 @@ pub(super) struct WrittenBytes {
     pub length: Option<Value>,
     pub visibility: Visibility,
     /// The innermost loop around the write.
-    pub home: Option<Loop>,
+    pub write_loop: Option<Loop>,
 }
 
 impl std::hash::Hash for WrittenBytes {
     fn hash<H: std::hash::Hasher>(&self, hasher: &mut H) {
-        (self.location, self.home).hash(hasher);
+        (self.location, self.write_loop).hash(hasher);
     }
 }
 
@@ -53,13 +53,14 @@ impl WrittenBytes {
         let only_object =
             root.underlying.identified_object().filter(|&object| !body.loops().in_cycle(body.block_of(object)));
         let object = Some(only_object.map_or(root.base_root, |object| body.pointer(object).root));
-        let (visibility, home) = (Visibility::of(body, &location), body.loops().innermost(body.block_of(inst)));
-        Self { location, object, length, visibility, home }
+        let visibility = Visibility::of(body, &location);
+        let write_loop = body.loops().innermost(body.block_of(inst));
+        Self { location, object, length, visibility, write_loop }
     }
 
     #[inline]
     pub fn query(&self, body: &Body<'_>) -> Query {
-        // A scope that is declared in a cycle holds for one trip, and paths from the write go round.
+        // A scope that is declared in a cycle holds for one iteration, and paths from the write go round.
         let query = Query::new(self.location, Block::new(0));
         // Any other way to publish an object counts as a read of it.
         Query { is_delayed: body.alias().may_publish_quietly(), ..query }
@@ -93,16 +94,18 @@ impl WrittenBytes {
     /// The last block that computes a value by which the piece is known.
     #[inline]
     pub fn anchor(&self, body: &Body<'_>) -> Block {
-        let others = [self.object.map(|root| body.alias().root(root).anchor), self.length.map(|n| body.block_of(n))];
+        let of_object = self.object.map(|root| body.alias().root(root).anchor);
+        let of_length = self.length.map(|length| body.block_of(length));
         let later = |a, b| std::cmp::max_by_key(a, b, |&block| body.dominators().rpo_index(block));
-        others.into_iter().flatten().fold(body.alias().anchor(&self.location), later)
+        [of_object, of_length].into_iter().flatten().fold(body.alias().anchor(&self.location), later)
     }
 
     /// The piece as it is known after going back to `header`, from where values are computed anew.
     pub fn in_next_iteration(mut self, body: &Body<'_>, header: Block) -> Self {
         let is_kept = |block| body.dominators().rpo_index(block) < body.dominators().rpo_index(header);
         if !is_kept(body.alias().anchor(&self.location)) {
-            (self.location, self.length) = (body.alias().without_indices(&self.location), None);
+            self.location = body.alias().without_indices(&self.location);
+            self.length = None;
         }
         if !is_kept(body.alias().anchor(&self.location)) {
             self.location.extent = Extent::Anywhere;

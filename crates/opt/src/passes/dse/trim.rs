@@ -1,74 +1,69 @@
-//! Shortens a copy or a fill to the bytes that may be read, where the machine would then make fewer moves.
+//! Shortens a copy or a `memset` to the bytes that may be read, where the machine would then make fewer moves.
+//!
+//! ```text
+//! memset(%p, 0, 64)            =>      memset(%p + 32, 0, 32)
+//! memcpy(%p, %q, 32)                   memcpy(%p, %q, 32)
+//! ```
+//!
+//! Sound because only dead bytes are left out. It needs no query beyond the one that found them.
+
+use std::ops::Range;
 
 use memopt_ir::{MemoryIntrinsic, MetadataKind, Position, Value};
 
 use super::piece::Span;
 use crate::body::Body;
+use crate::cost::copies::cheapest_cover;
 use crate::facts::Known;
+use crate::legality::slot::align_after;
 use crate::rewrite::address::offset_by;
 
-/// The widest move that every target has.
-const VECTOR: i64 = 16;
-/// Up to this size a back end writes out the moves. Above it, each operation is a call.
-const EXPANDED: i64 = 128;
-
-/// How many moves cover the span. The last may overlap the one before.
-pub(super) fn moves(span: &Span) -> i64 {
-    match span.end - span.start {
-        size @ VECTOR.. => (size + VECTOR - 1) / VECTOR,
-        size => i64::from(size.count_ones().min(2)),
-    }
+pub(super) struct Trim {
+    intrinsic: Value,
+    /// Counted from its start.
+    kept: Vec<Range<u64>>,
 }
 
-/// The cheapest spans that cover `live`, all counted from the start of an operation of `size` bytes.
-fn cover(mut live: Vec<Span>, size: i64, may_split: bool) -> Vec<Span> {
-    live.sort_unstable_by_key(|span| span.start);
-    live.dedup_by(|next, kept| {
-        let joined = kept.start..kept.end.max(next.end);
-        let pays = next.start - kept.end >= EXPANDED || size <= EXPANDED && moves(kept) + moves(next) < moves(&joined);
-        let is_joined = !(may_split && pays && next.start > kept.end);
-        if is_joined {
-            *kept = joined;
+impl Trim {
+    /// For an intrinsic that writes `whole`. None if shorter ones would save nothing.
+    pub fn plan(body: &Body<'_>, intrinsic: Value, whole: &Span, live: Vec<Span>) -> Option<Self> {
+        let from_start = |offset: i64| offset.abs_diff(whole.start);
+        let live = live.into_iter().map(|span| from_start(span.start)..from_start(span.end)).collect();
+        // One part of a `memmove` may overwrite the source of another.
+        let may_split = body.known(intrinsic) != Known::Memmove;
+        let kept = cheapest_cover(live, from_start(whole.end), may_split)?;
+        Some(Self { intrinsic, kept })
+    }
+
+    /// Replaces the intrinsic by shorter ones.
+    pub fn apply(self, body: &mut Body<'_>) {
+        let old = self.intrinsic;
+        if !body.permit("copies and fills shortened", old) {
+            return;
         }
-        is_joined
-    });
-    for span in &mut live {
-        let rounded = |unit: i64| span.start / unit * unit..size.min((span.end + unit - 1) / unit * unit);
-        *span = [VECTOR, 8, 4, 2, 1].map(rounded).into_iter().min_by_key(moves).expect("there are several");
+        let kind = match body.known(old) {
+            Known::Memset => MemoryIntrinsic::Set,
+            Known::Memcpy => MemoryIntrinsic::Copy,
+            _ => MemoryIntrinsic::Move,
+        };
+        let here = Position::Before(old);
+        let [destination, source, length] = [0, 1, 2].map(|index| body.operand(old, index));
+        for bytes in self.kept {
+            let aligns = [0, 1].map(|index| align_after(body.argument_attrs(old)[index].align, bytes.start));
+            let to = offset_by(body, here, destination, bytes.start as i64);
+            let from = match kind {
+                MemoryIntrinsic::Set => source,
+                _ => offset_by(body, here, source, bytes.start as i64),
+            };
+            let length = body.int(body.ty(length), (bytes.end - bytes.start).into());
+            let new = body.insert_memory_intrinsic(here, kind, [to, from, length], aligns);
+            body.copy_metadata(new, old, |kind| {
+                matches!(
+                    kind,
+                    MetadataKind::Dbg | MetadataKind::Tbaa | MetadataKind::AliasScope | MetadataKind::Noalias
+                )
+            });
+        }
+        body.erase(old);
     }
-    live
-}
-
-/// The parts to keep of an operation that writes `whole`, counted from its start. None if that would save nothing.
-pub(super) fn plan(body: &Body<'_>, call: Value, whole: &Span, live: Vec<Span>) -> Option<Vec<Span>> {
-    let live = live.into_iter().map(|span| span.start - whole.start..span.end - whole.start).collect();
-    // One part of a move may overwrite the source of another.
-    let kept = cover(live, whole.end - whole.start, body.known(call) != Known::Memmove);
-    (kept.iter().map(moves).sum::<i64>() < moves(whole)).then_some(kept)
-}
-
-/// Replaces the operation by shorter ones.
-pub(super) fn apply(body: &mut Body<'_>, call: Value, kept: Vec<Span>) {
-    let intrinsic = match body.known(call) {
-        Known::Memset => MemoryIntrinsic::Set,
-        Known::Memcpy => MemoryIntrinsic::Copy,
-        _ => MemoryIntrinsic::Move,
-    };
-    if !body.permit("copies and fills shortened", call) {
-        return;
-    }
-    let (position, [destination, source, length]) = (Position::Before(call), [0, 1, 2].map(|n| body.operand(call, n)));
-    for span in kept {
-        let aligns = [0, 1].map(|n| body.argument_attrs(call)[n].align.min(span.start.trailing_zeros() as u8));
-        let to = offset_by(body, position, destination, span.start);
-        let from =
-            if intrinsic == MemoryIntrinsic::Set { source } else { offset_by(body, position, source, span.start) };
-        let ty = body.ty(length);
-        let length = body.int(ty, (span.end - span.start) as u128);
-        let part = body.insert_memory_intrinsic(position, intrinsic, [to, from, length], aligns);
-        body.copy_metadata(part, call, |kind| {
-            matches!(kind, MetadataKind::Dbg | MetadataKind::Tbaa | MetadataKind::AliasScope | MetadataKind::Noalias)
-        });
-    }
-    body.erase(call);
 }

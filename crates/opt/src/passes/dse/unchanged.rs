@@ -1,14 +1,21 @@
 //! Removes writes of what memory already holds.
 //!
+//! ```text
+//! %v = load i32, ptr %p                %v = load i32, ptr %p
+//! store i32 0, ptr %other      =>      store i32 0, ptr %other
+//! store i32 %v, ptr %p
+//! ```
+//!
 //! Each path back from the write must reach a load of the value, a branch that found a load equal to it, or a write of
-//! it, before anything that may write something else. Storage may be reused at another type, so the tags must agree.
+//! it, before anything that may write something else. Storage may be reused at another type, so the TBAA tags must
+//! agree. Costs a clobber query for each edge on those paths, and is tried only for a write that something suggests.
 
 use memopt_cfg::{Block, Graph};
 use memopt_ir::{Flags, Op, Predicate, Value};
 use memopt_memssa::Access;
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use crate::analysis::alias::{AliasTags, Location, Pointer};
+use crate::analysis::alias::{AliasTags, Location, Pointer, RootId};
 use crate::analysis::conditions::comparison;
 use crate::body::{Body, Budget};
 use crate::facts::Known;
@@ -43,8 +50,37 @@ enum Verdict {
     DependsOn(Block),
 }
 
-/// A location that is stored to with some alignment, and a value there at the start of a block.
-type Join = (Location, u8, Value, Block);
+/// That a location, which is stored to with some alignment, holds a value at the start of a block.
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+struct Join {
+    location: Location,
+    align: u8,
+    value: Value,
+    block: Block,
+}
+
+/// A join that one search has come to.
+struct Reached {
+    join: Join,
+    /// The join that needs it, by its place in the list of those reached.
+    parent: Option<usize>,
+}
+
+/// A plain store or `memset`.
+struct Write {
+    inst: Value,
+    /// Whether an earlier load or write suggests that memory may have its value. A branch may suggest that too.
+    is_suspect: bool,
+}
+
+/// What has been written so far, in reverse post-order.
+#[derive(Default)]
+struct Seen {
+    /// Each address, with the values that are stored there.
+    stored: FxHashSet<(Pointer, Value)>,
+    /// The bases of `memset`s, and zeroed allocations.
+    memset_roots: FxHashSet<RootId>,
+}
 
 #[derive(Default)]
 struct Evidence {
@@ -54,48 +90,73 @@ struct Evidence {
 }
 
 pub(super) fn remove(body: &mut Body<'_>) {
-    let (mut stored, mut memset_roots, mut writes) = (FxHashSet::default(), FxHashSet::default(), Vec::new());
-    let all = body.dominators().rpo().iter().flat_map(|&block| body.ssa().accesses(block));
+    let accesses = body.dominators().rpo().iter().flat_map(|&block| body.ssa().accesses(block));
     let mut defs = Vec::with_capacity(body.ssa().capacity());
-    all.filter_map(|access| body.inst_of(access))
-        .filter(|&inst| body.op(inst) != Op::Load)
-        .for_each(|def| defs.push(def));
-    writes.reserve(defs.len());
-    stored.reserve(defs.len());
-    for inst in defs {
-        if body.op(inst) == Op::Store {
-            let (pointer, value) = (body.location(inst).pointer, body.operand(inst, 0));
-            let has_evidence = !stored.insert((pointer, value))
-                || body.op(value).is_constant() && memset_roots.contains(&body.alias().root(pointer.root).base_root)
-                || is_loaded_from(body, value, pointer)
-                || body.op(value) == Op::Phi && {
-                    let first = body.operand(value, 0);
-                    stored.contains(&(pointer, first)) || is_loaded_from(body, first, pointer)
-                };
-            writes.extend(effects::is_plain_access(body, inst).then_some((inst, has_evidence)));
-        } else if body.known(inst) == Known::AllocateZeroed {
-            memset_roots.insert(body.pointer(inst).root);
-        } else if body.known(inst) == Known::Memset && calls::is_rewritable_mem_intrinsic(body.program, body, inst) {
-            let root = body.location(inst).pointer.root;
-            writes.extend((!memset_roots.insert(body.alias().root(root).base_root)).then_some((inst, true)));
+    defs.extend(accesses.filter_map(|access| body.inst_of(access)).filter(|&inst| body.op(inst) != Op::Load));
+    let mut seen = Seen::default();
+    seen.stored.reserve(defs.len());
+    let mut writes = Vec::with_capacity(defs.len());
+    writes.extend(defs.into_iter().filter_map(|def| seen.add(body, def)));
+
+    let mut evidence = Evidence::new(body, &seen.stored);
+    let mut worklist = DeadWorklist::default();
+    for Write { inst, is_suspect } in writes {
+        if !is_suspect && evidence.tests.is_empty() {
+            continue;
         }
-    }
-    let (mut evidence, mut worklist) = (Evidence::new(body, &stored), DeadWorklist::default());
-    let has_tests = !evidence.tests.is_empty();
-    for (write, has_evidence) in writes.into_iter().filter(|&(_, has_evidence)| has_evidence || has_tests) {
-        let location = body.location(write);
-        let is_idle = if body.op(write) == Op::Store {
-            (has_evidence || evidence.tests.contains_key(&(location.pointer, body.operand(write, 0))))
-                && !operands::is_pinned(body, body.operand(write, 1))
-                && evidence.is_stored_already(body, write, location)
+        let location = body.location(inst);
+        let changes_nothing = if body.op(inst) == Op::Store {
+            (is_suspect || evidence.tests.contains_key(&(location.pointer, body.operand(inst, 0))))
+                && !operands::is_pinned(body, body.operand(inst, 1))
+                && evidence.is_stored_already(body, inst, location)
         } else {
-            is_set_already(body, write, location)
+            is_set_already(body, inst, location)
         };
-        if is_idle && body.permit("writes of what is there already", write) {
-            worklist.erase(body, write);
+        if changes_nothing && body.permit("writes of what is there already", inst) {
+            worklist.erase(body, inst);
         }
     }
     worklist.sweep(body);
+}
+
+impl Seen {
+    /// Notes a def, and returns it if it is a write that could be removed.
+    fn add(&mut self, body: &mut Body<'_>, inst: Value) -> Option<Write> {
+        if body.op(inst) == Op::Store {
+            let is_suspect = self.add_store(body, inst);
+            return effects::is_plain_access(body, inst).then_some(Write { inst, is_suspect });
+        }
+        match body.known(inst) {
+            Known::AllocateZeroed => {
+                self.memset_roots.insert(body.pointer(inst).root);
+                None
+            }
+            Known::Memset if calls::is_rewritable_mem_intrinsic(body.program, body, inst) => {
+                let root = body.location(inst).pointer.root;
+                let is_first = self.memset_roots.insert(body.alias().root(root).base_root);
+                (!is_first).then_some(Write { inst, is_suspect: true })
+            }
+            _ => None,
+        }
+    }
+
+    /// Returns whether the store is suspect.
+    fn add_store(&mut self, body: &mut Body<'_>, store: Value) -> bool {
+        let pointer = body.location(store).pointer;
+        let value = body.operand(store, 0);
+        if !self.stored.insert((pointer, value)) {
+            return true;
+        }
+        match body.op(value) {
+            // Every input must be in memory, so a look at the first is a fair test.
+            Op::Phi => {
+                let first = body.operand(value, 0);
+                self.stored.contains(&(pointer, first)) || is_loaded_from(body, first, pointer)
+            }
+            op if op.is_constant() => self.memset_roots.contains(&body.alias().root(pointer.root).base_root),
+            _ => is_loaded_from(body, value, pointer),
+        }
+    }
 }
 
 #[inline]
@@ -103,7 +164,7 @@ fn is_loaded_from(body: &mut Body<'_>, value: Value, pointer: Pointer) -> bool {
     body.op(value) == Op::Load && effects::is_plain_access(body, value) && body.location(value).pointer == pointer
 }
 
-/// Whether a write leaves storage that may be read with the location's tag.
+/// Whether a write leaves storage that may be read with the location's TBAA tag.
 fn leaves_type(body: &mut Body<'_>, writer: Value, location: &Location) -> bool {
     body.op(writer) != Op::Store && !effects::is_plain_mem_intrinsic(body.program, body, writer)
         || [AliasTags::default().ty, location.tags.ty].contains(&body.location(writer).tags.ty)
@@ -111,7 +172,8 @@ fn leaves_type(body: &mut Body<'_>, writer: Value, location: &Location) -> bool 
 
 fn is_set_already(body: &mut Body<'_>, memset: Value, location: Location) -> bool {
     let clobber = body.clobber_anywhere(body.state_before(memset), location.untyped());
-    let (Some(writer), byte) = (body.inst_of(clobber), body.operand(memset, 1)) else { return false };
+    let Some(writer) = body.inst_of(clobber) else { return false };
+    let byte = body.operand(memset, 1);
     match body.known(writer) {
         Known::AllocateZeroed => {
             let object = body.alias().root(location.pointer.root).base;
@@ -150,48 +212,55 @@ impl Evidence {
     }
 
     fn is_stored_already(&mut self, body: &mut Body<'_>, store: Value, location: Location) -> bool {
-        let (value, state, block) = (body.operand(store, 0), body.state_before(store), body.block_of(store));
+        let value = body.operand(store, 0);
+        let state = body.state_before(store);
+        let block = body.block_of(store);
         let mut claims = vec![Claim { value, state, block, toward: None, parent: None }];
-        let mut reached: Vec<(Join, Option<usize>)> = Vec::new();
+        let mut reached: Vec<Reached> = Vec::new();
         let deadline = body.budget.start_search();
         while let Some(claim) = claims.pop() {
-            let holds = match self.judge(body, claim, location, body.align(store)) {
+            let holds = match self.examine(body, claim, location, body.align(store)) {
                 Verdict::Holds => true,
                 Verdict::Fails => false,
                 Verdict::DependsOn(join) => {
-                    let key = (location, body.align(store), claim.value, join);
+                    let key = Join { location, align: body.align(store), value: claim.value, block: join };
                     let steps = Budget::cost_of::<Join>(1) + Budget::cost_of::<Claim>(body.predecessors(join).len());
                     match self.joins.get(&key) {
                         Some(&holds) => holds,
                         None if !body.budget.try_charge(deadline, steps) => false,
                         None => {
-                            // Round a cycle it may be assumed, since it is then proved for one trip more.
+                            // Round a cycle it may be assumed, since it is then proved for one iteration more.
                             self.joins.insert(key, true);
                             claims.extend(claim.before(body, join, reached.len()));
-                            reached.push((key, claim.parent));
+                            reached.push(Reached { join: key, parent: claim.parent });
                             true
                         }
                     }
                 }
             };
             if !holds {
-                reached.iter().for_each(|(key, _)| _ = self.joins.remove(key));
-                let failed = std::iter::successors(claim.parent, |&index| reached[index].1);
-                self.joins.extend(failed.map(|index| (reached[index].0, false)));
+                // What was assumed is unknown again, except for the joins that needed this claim.
+                for assumed in &reached {
+                    self.joins.remove(&assumed.join);
+                }
+                let failed = std::iter::successors(claim.parent, |&index| reached[index].parent);
+                self.joins.extend(failed.map(|index| (reached[index].join, false)));
                 return false;
             }
         }
         true
     }
 
-    fn judge(&self, body: &mut Body<'_>, claim: Claim, location: Location, align: u8) -> Verdict {
-        let (Claim { value, mut state, .. }, untyped) = (claim, location.untyped());
+    fn examine(&self, body: &mut Body<'_>, claim: Claim, location: Location, align: u8) -> Verdict {
+        let Claim { value, mut state, .. } = claim;
+        let untyped = location.untyped();
         let tested = self.tests.get(&(location.pointer, value)).and_then(|tests| claim.proof_among(body, tests));
-        let mut loads = [Some(value).filter(|&value| is_loaded_from(body, value, location.pointer)), tested];
+        let loaded = is_loaded_from(body, value, location.pointer).then_some(value);
         let mut keeps_type = |&load: &Value| {
             body.location(load).tags.ty == location.tags.ty && !retyping::may_change_type(body, &[load])
         };
-        loads.iter_mut().for_each(|load| *load = load.filter(&mut keeps_type));
+        // Each of these found the value in memory.
+        let loads = [loaded.filter(&mut keeps_type), tested.filter(&mut keeps_type)];
         let anchor = body.alias().anchor(&location);
         for _ in 0..=MOST_HARMLESS_WRITES {
             let clobber = body.clobber_within(anchor, state, untyped);
@@ -203,7 +272,8 @@ impl Evidence {
             }
             let Some(def) = clobber else { return Verdict::Fails };
             let Some(writer) = body.inst_of(def) else {
-                let (join, home) = (body.ssa().block(def), body.block_of(value));
+                let join = body.ssa().block(def);
+                let home = body.block_of(value);
                 let is_named =
                     body.dominators().strictly_dominates(home, join) || home == join && body.op(value) == Op::Phi;
                 return if is_named { Verdict::DependsOn(join) } else { Verdict::Fails };
@@ -264,17 +334,20 @@ impl Claim {
 /// A plain load, and what it is known to have given when the block is left by this edge.
 #[inline]
 fn equality_on(body: &mut Body<'_>, from: Block, edge: usize) -> Option<(Value, Value)> {
-    let (branch, targets) = (body.terminator(from), body.successors(from));
-    let (test, target) = (*body.operands(branch).first()?, targets[edge]);
+    let branch = body.terminator(from);
+    let test = *body.operands(branch).first()?;
+    let targets = body.successors(from);
+    let target = targets[edge];
     let (left, right) = match (body.op(branch), body.op(test)) {
         (Op::Switch, _) if edge > 0 && body.predecessors(target).len() == 1 => (test, body.operand(branch, edge)),
         (Op::Br, Op::Trunc) if body.flags(test).has(Flags::NUW) && targets[0] != targets[1] => {
-            let (flag, ty) = (body.operand(test, 0), body.ty(body.operand(test, 0)));
-            (flag, body.int(ty, (edge == 0).into()))
+            let flag = body.operand(test, 0);
+            (flag, body.int(body.ty(flag), (edge == 0).into()))
         }
-        _ => {
-            comparison(body, from, target).and_then(|(a, relation, b)| (relation == Predicate::EQ).then_some((a, b)))?
-        }
+        _ => match comparison(body, from, target)? {
+            (left, Predicate::EQ, right) => (left, right),
+            _ => return None,
+        },
     };
     let (load, value) = if body.op(left) == Op::Load { (left, right) } else { (right, left) };
     // Equal pointers may reach different objects, but null reaches none.

@@ -7,7 +7,7 @@ use memopt_ir::{Function, Op, Ordering, Use};
 use crate::facts::Target;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub(super) enum Indexing {
+pub(crate) enum Indexing {
     None,
     /// An index times 1 or the size of the access, in place of an offset.
     InsteadOfOffset,
@@ -15,7 +15,7 @@ pub(super) enum Indexing {
     WithOffset,
 }
 
-pub(super) struct Modes {
+pub(crate) struct Modes {
     /// The offsets that are allowed in bytes.
     bytes: RangeInclusive<i64>,
     /// The offsets that are allowed in multiples of the size of the access.
@@ -28,6 +28,7 @@ pub(super) struct Modes {
 }
 
 const SIGNED_32_BITS: RangeInclusive<i64> = i32::MIN as i64..=i32::MAX as i64;
+/// A signed offset of nine bits, which nearly every instruction set has.
 const PLAIN: Modes = Modes {
     bytes: -256..=255,
     elements: 0..=0,
@@ -42,7 +43,9 @@ impl Modes {
             Target::X86_64 => {
                 Self { bytes: SIGNED_32_BITS, indexing: Indexing::WithOffset, folds_into_atomics: true, ..PLAIN }
             }
+            // `ldr` has an unsigned, scaled offset of twelve bits.
             Target::AArch64 => Self { elements: 0..=4095, indexing: Indexing::InsteadOfOffset, ..PLAIN },
+            // A signed offset of twelve bits.
             Target::RiscV => Self { bytes: -2048..=2047, ..PLAIN },
             Target::Nvptx => {
                 Self { bytes: SIGNED_32_BITS, folds_into_atomics: true, has_few_registers: false, ..PLAIN }

@@ -1,4 +1,4 @@
-//! Follows the bytes of a write along every path, to find those that may be read.
+//! Byte liveness: follows the bytes of a write along every path, to find those that may be read.
 //!
 //! The events form a MemorySSA of the reversed graph, so a clobber query skips straight to the next event that concerns
 //! a piece, or to the next branch whose sides may differ. What is found at a branch is remembered for later writes.
@@ -9,10 +9,14 @@ use memopt_memssa::{Access, Context, Effect, MemorySsa, Walker};
 use rustc_hash::{FxBuildHasher, FxHashMap};
 use smallvec::SmallVec;
 
-use super::events::{Event, Events, Judge, Key, latches, read_by};
-use super::overwrite::Share;
+use super::events::{Event, Events, Key, ReadOracle, latches, read_by};
+use super::overwrite::Overlap;
 use super::piece::{Span, WrittenBytes};
 use crate::body::{Body, Budget, Deadline, as_inst};
+use crate::facts::Known;
+
+/// Ordinary code has about this many events for each answer that is remembered. It only sizes a table.
+const EVENTS_PER_ANSWER: usize = 4;
 
 /// Which bytes of a piece may be read.
 #[derive(Debug)]
@@ -30,16 +34,18 @@ impl Live {
 
 /// What is known of a piece at a branch.
 #[derive(Clone, Copy, PartialEq, Eq)]
-enum Fate {
+enum AtBranch {
     Dead,
     Live,
     /// The walk with this number has been there.
     Visited(u32),
 }
 
+/// Counts what walks have met. The difference between two tallies is what lay on the paths from one branch.
 #[derive(Clone, Copy, Default, PartialEq, Eq)]
 struct Tally {
     reads: u32,
+    /// Of branches that the same walk has been to, whose answer may not be known yet.
     revisits: u32,
 }
 
@@ -50,7 +56,7 @@ enum Step {
     Close(Block, WrittenBytes, Tally),
 }
 
-pub(super) struct Future {
+pub(super) struct ByteLiveness {
     pub events: Events,
     graph: Reversed,
     post_dominators: Dominators,
@@ -58,10 +64,13 @@ pub(super) struct Future {
     walker: Walker<Key>,
     /// By block: whether some path from it returns or runs for ever.
     goes_on: Vec<bool>,
-    fates: FxHashMap<(Block, WrittenBytes), Fate>,
+    at_branches: FxHashMap<(Block, WrittenBytes), AtBranch>,
+
+    // The state of the current walk.
     walk: u32,
     deadline: Deadline,
     steps: Vec<Step>,
+    /// The branches that are dead if the whole walk finds no read.
     unsure: Vec<(Block, WrittenBytes)>,
     tally: Tally,
     wants_spans: bool,
@@ -70,10 +79,11 @@ pub(super) struct Future {
     pub reader: Option<Value>,
 }
 
-impl Future {
+impl ByteLiveness {
     pub fn new(body: &Body<'_>, events: Events) -> Self {
         let graph = Reversed::new(body.function(), body.dominators(), |_| false);
         let post_dominators = Dominators::new(&graph);
+        // By block, where `events.insts` has its instructions.
         let mut places = vec![0..0; graph.block_count()];
         let mut start = 0;
         for run in events.insts.chunk_by(|&a, &b| body.block_of(a) == body.block_of(b)) {
@@ -89,24 +99,22 @@ impl Future {
         };
         let ssa = MemorySsa::build(&graph, &post_dominators, &mut Frontiers::new(&graph, &post_dominators), backwards);
         let goes_on = blocks_that_go_on(body, &graph);
-        let (walker, walk, steps, unsure, tally, wants_spans) = Default::default();
-        let fates = FxHashMap::with_capacity_and_hasher(events.insts.len() / 4, FxBuildHasher);
-        let live = Live::All;
+        let at_branches = FxHashMap::with_capacity_and_hasher(events.insts.len() / EVENTS_PER_ANSWER, FxBuildHasher);
         Self {
             events,
             graph,
             post_dominators,
             ssa,
-            walker,
+            walker: Walker::default(),
             goes_on,
-            fates,
-            walk,
+            at_branches,
+            walk: 0,
             deadline: Deadline::default(),
-            steps,
-            unsure,
-            tally,
-            wants_spans,
-            live,
+            steps: Vec::new(),
+            unsure: Vec::new(),
+            tally: Tally::default(),
+            wants_spans: false,
+            live: Live::All,
             reader: None,
         }
     }
@@ -115,17 +123,19 @@ impl Future {
     pub fn after(&mut self, body: &mut Body<'_>, inst: Value, piece: WrittenBytes, wants_spans: bool) -> Live {
         let state = self.ssa.defining(self.ssa.access(as_inst(inst)).expect("a write is an event"));
         self.steps.push(Step::Follow(state, body.block_of(inst), piece));
-        self.finish(body, wants_spans)
+        self.walk(body, wants_spans)
     }
 
     /// Whether nothing reads what a piece holds when control passes from one block to the other.
     pub fn is_dead_on_edge(&mut self, body: &mut Body<'_>, from: Block, to: Block, piece: WrittenBytes) -> bool {
         self.cross(body, from, to, piece);
-        self.finish(body, false).is_dead()
+        self.walk(body, false).is_dead()
     }
 
-    fn finish(&mut self, body: &mut Body<'_>, wants_spans: bool) -> Live {
-        (self.live, self.wants_spans, self.walk) = (Live::Spans(Vec::new()), wants_spans, self.walk + 1);
+    fn walk(&mut self, body: &mut Body<'_>, wants_spans: bool) -> Live {
+        self.walk += 1;
+        self.wants_spans = wants_spans;
+        self.live = Live::Spans(Vec::new());
         self.reader = None;
         // Conditional stores can cut a write into far more pieces than there are stores, and each meets every branch.
         self.deadline = body.budget.start_search();
@@ -135,16 +145,16 @@ impl Future {
                 Step::Follow(..) if !body.budget.try_charge(self.deadline, 1) => self.give_up(),
                 Step::Follow(state, block, piece) => self.follow(body, state, block, piece),
                 Step::Close(block, piece, before) if before.reads != self.tally.reads => {
-                    self.fates.insert((block, piece), Fate::Live);
+                    self.at_branches.insert((block, piece), AtBranch::Live);
                 }
                 Step::Close(block, piece, before) if before == self.tally => {
-                    self.fates.insert((block, piece), Fate::Dead);
+                    self.at_branches.insert((block, piece), AtBranch::Dead);
                 }
                 Step::Close(block, piece, _) => self.unsure.push((block, piece)),
             }
         }
         if self.live.is_dead() {
-            self.fates.extend(self.unsure.iter().map(|&branch| (branch, Fate::Dead)));
+            self.at_branches.extend(self.unsure.iter().map(|&branch| (branch, AtBranch::Dead)));
         }
         self.unsure.clear();
         std::mem::replace(&mut self.live, Live::All)
@@ -157,8 +167,9 @@ impl Future {
     }
 
     fn next_event(&mut self, body: &mut Body<'_>, state: Access, piece: &WrittenBytes) -> Option<Access> {
-        let (is_spent, steps_before) = (body.budget.is_spent(), self.walker.steps());
-        let oracle = &mut Judge { query: piece.query(body), body, events: &mut self.events };
+        let is_spent = body.budget.is_spent();
+        let steps_before = self.walker.steps();
+        let oracle = &mut ReadOracle { query: piece.query(body), body, events: &mut self.events };
         let cx = &mut Context { graph: &self.graph, dominators: &self.post_dominators, ssa: &self.ssa, oracle };
         let found = match is_spent {
             false => self.walker.clobber(cx, state, piece, self.ssa.live_on_entry()),
@@ -172,7 +183,8 @@ impl Future {
         let Some(found) = self.next_event(body, state, &piece) else {
             return self.reach_end(body, block, &piece);
         };
-        let (block, next) = (self.ssa.block(found), self.ssa.defining(found));
+        let block = self.ssa.block(found);
+        let next = self.ssa.defining(found);
         match self.ssa.inst(found).map(|inst| self.events.numbered(inst)) {
             None | Some(Event::Fork(_)) => self.branch(body, block, piece),
             Some(Event::Header(header)) => {
@@ -195,17 +207,17 @@ impl Future {
     }
 
     fn branch(&mut self, body: &mut Body<'_>, block: Block, piece: WrittenBytes) {
-        let fate = self.fates.entry((block, piece)).or_insert(Fate::Visited(0));
-        match *fate {
-            Fate::Dead => {}
-            Fate::Live => self.mark_live(body, &piece),
-            Fate::Visited(walk) if walk == self.walk => self.tally.revisits += 1,
-            Fate::Visited(_) => {
+        let known = self.at_branches.entry((block, piece)).or_insert(AtBranch::Visited(0));
+        match *known {
+            AtBranch::Dead => {}
+            AtBranch::Live => self.mark_live(body, &piece),
+            AtBranch::Visited(walk) if walk == self.walk => self.tally.revisits += 1,
+            AtBranch::Visited(_) => {
                 let targets = self.graph.predecessors(block).len();
                 if !body.budget.try_charge(self.deadline, Budget::cost_of::<Step>(targets)) {
                     return self.give_up();
                 }
-                *fate = Fate::Visited(self.walk);
+                *known = AtBranch::Visited(self.walk);
                 self.steps.push(Step::Close(block, piece, self.tally));
                 for index in 0..self.graph.predecessors(block).len() {
                     self.cross(body, block, self.graph.predecessors(block)[index], piece);
@@ -216,19 +228,20 @@ impl Future {
 
     /// Plans to follow the parts of a piece that the facts of an edge do not end.
     fn cross(&mut self, body: &Body<'_>, from: Block, to: Block, piece: WrittenBytes) {
-        let (state, place) = (self.ssa.exit_state(to), if to == self.graph.exit() { from } else { to });
+        let state = self.ssa.exit_state(to);
+        let place = if to == self.graph.exit() { from } else { to };
         let Some(facts) = self.events.facts.get(&from) else {
             return self.steps.push(Step::Follow(state, place, piece));
         };
         let mut survivors = vec![piece];
         for (_, fact) in facts.iter().filter(|(target, _)| *target == to) {
             for piece in std::mem::take(&mut survivors) {
-                match fact.share_of(body, &piece) {
-                    Share::Nothing => survivors.push(piece),
-                    Share::Part(cut) => {
+                match fact.overlap_with(body, &piece) {
+                    Overlap::Nothing => survivors.push(piece),
+                    Overlap::Part(cut) => {
                         survivors.extend(piece.around(&piece.span(body).expect("only a span has parts"), &cut));
                     }
-                    Share::All => {}
+                    Overlap::All => {}
                 }
             }
         }
@@ -238,26 +251,29 @@ impl Future {
     /// Notes what the instruction reads of a piece. Returns the parts that it neither reads nor replaces.
     fn pass(&mut self, body: &mut Body<'_>, inst: Value, piece: WrittenBytes) -> SmallVec<[WrittenBytes; 2]> {
         let overwrite = self.events.overwrites.of(inst).copied();
-        let (mut survivors, mut first, mut pending) = (SmallVec::new(), Some(piece), Vec::new());
+        let mut survivors = SmallVec::new();
+        // Most pieces are never cut, and so never need the list.
+        let mut first = Some(piece);
+        let mut pending = Vec::new();
         while let Some(piece) = first.take().or_else(|| pending.pop()) {
             let overwritten = self.events.overwritten(body, inst, &piece);
             let read = match overwritten {
-                Share::Part(_) => Share::Nothing,
-                Share::All if body.known(inst) == crate::facts::Known::Free => Share::Nothing,
-                Share::All => read_by(body, inst, &piece, overwrite.and_then(|overwrite| overwrite.argument)),
-                Share::Nothing => read_by(body, inst, &piece, None),
+                Overlap::Part(_) => Overlap::Nothing,
+                Overlap::All if body.known(inst) == Known::Free => Overlap::Nothing,
+                Overlap::All => read_by(body, inst, &piece, overwrite.and_then(|overwrite| overwrite.argument)),
+                Overlap::Nothing => read_by(body, inst, &piece, None),
             };
             match (read, overwritten) {
-                (Share::All, _) => {
+                (Overlap::All, _) => {
                     self.reader = Some(inst);
                     self.mark_live(body, &piece);
                 }
-                (Share::Part(cut), _) | (_, Share::Part(cut)) => {
+                (Overlap::Part(cut), _) | (_, Overlap::Part(cut)) => {
                     let span = piece.span(body).expect("only a span has parts");
                     pending.extend(piece.around(&span, &cut).chain([piece.within(cut)]));
                 }
-                (Share::Nothing, Share::Nothing) => survivors.push(piece),
-                (Share::Nothing, Share::All) => {}
+                (Overlap::Nothing, Overlap::Nothing) => survivors.push(piece),
+                (Overlap::Nothing, Overlap::All) => {}
             }
         }
         survivors
@@ -266,7 +282,8 @@ impl Future {
     fn mark_live(&mut self, body: &Body<'_>, piece: &WrittenBytes) {
         self.tally.reads += 1;
         // A piece that was widened no longer says which of the written bytes it stands for.
-        match (&mut self.live, piece.span(body).filter(|_| self.wants_spans && piece.location.size().is_some())) {
+        let exact_span = piece.span(body).filter(|_| self.wants_spans && piece.location.size().is_some());
+        match (&mut self.live, exact_span) {
             (Live::Spans(spans), Some(span)) => spans.push(span),
             _ => self.live = Live::All,
         }

@@ -8,13 +8,13 @@ use crate::facts::Known;
 
 /// By value, how many calls come before it when loops are laid out in one piece. Instructions added later count as
 /// the end of their block.
-pub(super) struct Calls {
+pub(crate) struct CallOrder {
     before: Vec<u32>,
     /// By block, the count at its end.
     at_end: Vec<u32>,
 }
 
-impl Calls {
+impl CallOrder {
     pub fn new(body: &Body<'_>) -> Self {
         let mut calls = Self { before: vec![0; body.value_count()], at_end: vec![0; body.block_count()] };
         let mut count = 0;
