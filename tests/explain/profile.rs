@@ -87,6 +87,24 @@ fn runs_merge_in_every_way() {
 }
 
 #[test]
+fn a_profile_in_format_1_opens_whole_and_merges_with_a_new_one() {
+    let shell = shell(&[("a.ll", include_str!("samples/format-1.ll"))]);
+    shell.write("old", include_bytes!("samples/format-1.profile"));
+    let ended = shell.succeed("memopt explain a.ll --profile old --format json");
+    assert!(!ended.stderr.contains("warning"), "{}", ended.stderr);
+    let measured = json!({ "runs": 100, "repeats": 100, "changed": 6, "overlapped": 6, "wasted": 94 });
+    assert_eq!(each(&parse_findings(&ended.stdout), "measured"), [&measured]);
+    assert_has(&shell.run("memopt -passes= -profile old a.ll"), &["\"branch_weights\", i32 3, i32 99}"]);
+
+    shell.run("memopt profile a.ll -o counting.ll && clang -w counting.ll && cp old both");
+    shell.run("MEMOPT_PROFILE_FILE=both ./a.out && memopt profile --merge both -o merged");
+    for profile in ["both", "merged"] {
+        let ended = shell.succeed(&format!("memopt explain a.ll --profile {profile} --format json"));
+        assert_eq!(parse_findings(&ended.stdout)[0]["measured"]["runs"], 150, "{profile}");
+    }
+}
+
+#[test]
 fn threads_lose_no_count() {
     let main = "#include <pthread.h>
 int twice(int *, int *);

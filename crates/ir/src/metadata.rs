@@ -51,6 +51,8 @@ pub enum MetadataKind {
     Prof,
     /// `!llvm.loop`.
     Loop,
+    /// `!memopt.misses`: how often a profile saw an access miss the cache, and how often it ran.
+    Misses,
     /// Any other kind.
     Other,
 }
@@ -75,6 +77,7 @@ impl MetadataKind {
             b"fpmath" => Self::Fpmath,
             b"prof" => Self::Prof,
             b"llvm.loop" => Self::Loop,
+            b"memopt.misses" => Self::Misses,
             _ => Self::Other,
         }
     }

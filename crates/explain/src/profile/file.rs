@@ -11,7 +11,9 @@ use serde::{Deserialize, Serialize};
 use super::{Profile, WATCH_COUNTERS};
 
 const MAGIC: &[u8; 8] = b"MEMOPTPF";
-const VERSION: u64 = 1;
+const VERSION: u64 = 2;
+/// Version 1 differs only in that it has no `accesses`.
+const OLDEST_VERSION: u64 = 1;
 
 /// A fault in a profile.
 #[derive(Debug, thiserror::Error)]
@@ -19,13 +21,14 @@ const VERSION: u64 = 1;
 pub enum ProfileError {
     #[error("it is not a memopt profile")]
     NotAProfile,
-    #[error("it has version {0} of the format, and this memopt reads version {VERSION}: profile the program again")]
+    #[error("it has version {0} of the format, and this memopt reads up to {VERSION}: profile the program again")]
     Version(u64),
     #[error("it is cut short or damaged, and has no whole record")]
     Damaged,
 }
 
-/// A function in a record's index. Its counters are one for each stretch, and then those of each watch.
+/// A function in a record's index. Its counters are one for each stretch, then those of each watch, and then one for
+/// each access.
 #[derive(Serialize, Deserialize)]
 pub(super) struct Entry {
     pub name: String,
@@ -33,15 +36,18 @@ pub(super) struct Entry {
     pub stretches: usize,
     /// The places of the watched accesses.
     pub watches: Vec<u32>,
+    /// The places of the accesses whose misses are counted.
+    #[serde(default)]
+    pub accesses: Vec<u32>,
 }
 
 impl Entry {
     pub fn counters(&self) -> usize {
-        self.stretches + self.watch_counters()
+        self.stretches + self.access_counters()
     }
 
-    fn watch_counters(&self) -> usize {
-        self.watches.len() * WATCH_COUNTERS
+    fn access_counters(&self) -> usize {
+        self.watches.len() * WATCH_COUNTERS + self.accesses.len()
     }
 }
 
@@ -82,7 +88,7 @@ impl<'a> Record<'a> {
         let counter_count = number(bytes)?;
         let entries: Vec<Entry> = serde_json::from_slice(take(bytes, index_length)?).ok()?;
         let counters = take(bytes, counter_count.checked_mul(8)?)?;
-        let listed: u128 = entries.iter().map(|entry| entry.stretches as u128 + entry.watch_counters() as u128).sum();
+        let listed: u128 = entries.iter().map(|entry| entry.stretches as u128 + entry.access_counters() as u128).sum();
         (listed == counter_count.into()).then_some(Self { entries, counters })
     }
 }
@@ -92,7 +98,7 @@ impl Profile {
     /// when a full disk cut one short.
     ///
     /// # Errors
-    /// If the bytes are not a profile of this version, or no record is whole.
+    /// If the bytes are not a profile of a known version, or no record is whole.
     pub fn add(&mut self, file: &[u8]) -> Result<Vec<Range<usize>>, ProfileError> {
         // Even a first record that was torn inside its magic word has the first byte.
         if file.first() != MAGIC.first() || memmem::find(file, MAGIC).is_none() {
@@ -105,7 +111,7 @@ impl Profile {
         for &[start, end] in bounds.array_windows() {
             let mut rest = file.get(start + MAGIC.len()..end).unwrap_or_default();
             match number(&mut rest) {
-                Some(VERSION) => {}
+                Some(OLDEST_VERSION..=VERSION) => {}
                 Some(version) => return Err(ProfileError::Version(version)),
                 None => continue,
             }
@@ -135,19 +141,30 @@ impl Profile {
             for place in entry.watches {
                 totals.watches.entry(place).or_default().iter_mut().for_each(&mut add);
             }
+            for place in entry.accesses {
+                add(totals.misses.entry(place).or_default());
+            }
         }
     }
 
     /// A file with all the runs summed in one record.
     pub fn to_bytes(&self) -> Vec<u8> {
-        let entry = |((name, hash), totals): (&(String, u64), &super::Totals)| {
-            let (stretches, watches) = (totals.stretches.len(), totals.watches.keys().copied().collect());
-            Entry { name: name.clone(), hash: *hash, stretches, watches }
-        };
-        let counters =
-            self.functions.values().flat_map(|totals| totals.stretches.iter().chain(totals.watches.values().flatten()));
-        let mut bytes = heading(&self.functions.iter().map(entry).collect::<Vec<_>>());
-        bytes.extend(counters.flat_map(|count| count.to_le_bytes()));
+        let mut entries = Vec::new();
+        let mut counters = Vec::new();
+        for ((name, hash), totals) in &self.functions {
+            entries.push(Entry {
+                name: name.clone(),
+                hash: *hash,
+                stretches: totals.stretches.len(),
+                watches: totals.watches.keys().copied().collect(),
+                accesses: totals.misses.keys().copied().collect(),
+            });
+            counters.extend(&totals.stretches);
+            counters.extend(totals.watches.values().flatten());
+            counters.extend(totals.misses.values());
+        }
+        let mut bytes = heading(&entries);
+        bytes.extend(counters.into_iter().flat_map(u64::to_le_bytes));
         bytes
     }
 }
@@ -157,7 +174,7 @@ mod tests {
     use super::*;
 
     fn record(name: &str, count: u64) -> Vec<u8> {
-        let entry = Entry { name: name.to_owned(), hash: 1, stretches: 20, watches: vec![3] };
+        let entry = Entry { name: name.to_owned(), hash: 1, stretches: 20, watches: vec![3], accesses: vec![3, 5] };
         let counters = count.to_le_bytes().repeat(entry.counters());
         [heading(&[entry]), counters].concat()
     }

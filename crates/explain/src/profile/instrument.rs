@@ -14,8 +14,8 @@ use super::watch::Plan;
 use super::{Shape, read_function};
 use crate::subject;
 
-const POSIX_RUNTIME: &str = concat!(include_str!("runtime.ll"), include_str!("posix.ll"));
-const WINDOWS_RUNTIME: &str = concat!(include_str!("runtime.ll"), include_str!("windows.ll"));
+const POSIX_RUNTIME: &str = concat!(include_str!("runtime.ll"), include_str!("cache.ll"), include_str!("posix.ll"));
+const WINDOWS_RUNTIME: &str = concat!(include_str!("runtime.ll"), include_str!("cache.ll"), include_str!("windows.ll"));
 
 /// The attributes by which a function or a call promises to leave some memory alone.
 const EFFECT_ATTRIBUTES: [&str; 7] = [
@@ -73,7 +73,8 @@ pub fn instrument(module: &Module<'_>) -> Result<Vec<u8>, Error> {
 fn entry(shape: &Shape, plan: &Plan) -> Entry {
     let places: FxHashMap<Value, u32> = shape.insts.iter().map(|&(inst, _)| inst).zip(0..).collect();
     let watches = plan.watches.iter().map(|access| places[access]).collect();
-    Entry { name: shape.key.0.clone(), hash: shape.key.1, stretches: shape.stretches.len(), watches }
+    let accesses = plan.modelled.iter().map(|modelled| places[&modelled.access]).collect();
+    Entry { name: shape.key.0.clone(), hash: shape.key.1, stretches: shape.stretches.len(), watches, accesses }
 }
 
 fn runtime(module: &Module<'_>) -> Result<Edits, Error> {

@@ -1,8 +1,10 @@
-//! Profiles: how often each block and access ran, and how often its blocker was a real one.
+//! Profiles: how often each block and access ran, how often its blocker was a real one, and how often it missed a
+//! modelled cache.
 //!
 //! A profile knows a function by its name and a hash of its code, and an instruction by its place in the function.
 //! Neither depends on debug information.
 
+mod cache;
 mod file;
 mod instrument;
 mod probes;
@@ -36,10 +38,19 @@ struct Totals {
     stretches: Vec<u64>,
     /// By the access's place.
     watches: BTreeMap<u32, [u64; WATCH_COUNTERS]>,
+    /// By the access's place.
+    misses: BTreeMap<u32, u64>,
 }
 
 /// What a profile says of one function.
-pub(crate) struct Counts(FxHashMap<Value, (u64, Option<[u64; WATCH_COUNTERS]>)>);
+pub(crate) struct Counts(FxHashMap<Value, InstCounts>);
+
+#[derive(Clone, Copy, Default)]
+struct InstCounts {
+    runs: u64,
+    watch: Option<[u64; WATCH_COUNTERS]>,
+    misses: u64,
+}
 
 /// How a profile sees a function.
 struct Shape {
@@ -104,7 +115,10 @@ impl Profile {
         let shape = Shape::of(f);
         let totals = self.totals(&shape.key).filter(|totals| totals.stretches.len() == shape.stretches.len())?;
         let counts = shape.insts.iter().zip(0..).filter_map(|(&(inst, stretch), place)| {
-            Some((inst, (totals.stretches[stretch?], totals.watches.get(&place).copied())))
+            let runs = totals.stretches[stretch?];
+            let watch = totals.watches.get(&place).copied();
+            let misses = totals.misses.get(&place).copied().unwrap_or(0);
+            Some((inst, InstCounts { runs, watch, misses }))
         });
         Some(Counts(counts.collect()))
     }
@@ -131,11 +145,11 @@ impl Profile {
 
 impl Counts {
     pub fn runs(&self, inst: Value) -> Option<u64> {
-        self.0.get(&inst).map(|counts| counts.0)
+        self.0.get(&inst).map(|counts| counts.runs)
     }
 
     pub fn of(&self, access: Value, waste: Option<Waste>) -> Measured {
-        let (runs, watch) = self.0.get(&access).copied().unwrap_or_default();
+        let InstCounts { runs, watch, .. } = self.0.get(&access).copied().unwrap_or_default();
         let [repeats, changed, overlapped] = watch.unwrap_or_default();
         let wasted = match waste.filter(|_| watch.is_some()) {
             Some(Waste::Reload | Waste::InvariantLoad) => repeats.saturating_sub(changed),

@@ -47,6 +47,11 @@ pub(super) fn insert(f: &mut Function<'_>, shape: &Shape, plan: &Plan, first_cou
             }
         }
     }
+    let first_of_misses = first_of_watch(plan.watches.len());
+    for (index, modelled) in plan.modelled.iter().enumerate() {
+        let misses = inserter.counter(first_of_misses + index);
+        inserter.call_runtime(modelled.access, "memopt.touch", &[modelled.address, misses]);
+    }
 }
 
 /// What these add goes just before the instruction `before`.
@@ -75,9 +80,12 @@ impl Inserter<'_, '_> {
     /// Calls a function of the runtime with a slot, the address and size of a range, and any other arguments.
     fn call(&mut self, before: Value, name: &str, slot: Value, range: &Range, others: &[Value]) {
         let size = range.size.map_or_else(|length| length, |size| self.f.int(Type::I64, size.into()));
-        let arguments = [&[slot, range.address, size], others].concat();
+        self.call_runtime(before, name, &[&[slot, range.address, size], others].concat());
+    }
+
+    fn call_runtime(&mut self, before: Value, name: &str, arguments: &[Value]) {
         let callee = self.f.constant(&Constant::address(Symbol::new(name)));
-        self.f.insert_call(Position::Before(before), CallSite::new(callee, Type::VOID, &arguments));
+        self.f.insert_call(Position::Before(before), CallSite::new(callee, Type::VOID, arguments));
     }
 
     /// The address of one of the function's counters.

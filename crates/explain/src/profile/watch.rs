@@ -8,6 +8,7 @@ use memopt_ir::{Function, Op, Type, Value};
 use memopt_opt::inquiry::{AccessKind, Obstacle, Waste};
 use rustc_hash::{FxHashMap, FxHashSet};
 
+use super::cache::{self, Modelled};
 use crate::subject::Subject;
 
 /// Bytes of memory, as operands of a call.
@@ -32,13 +33,15 @@ pub(super) enum Probe {
 pub(super) struct Plan {
     /// The accesses that are watched.
     pub watches: Vec<Value>,
+    /// The accesses that go through the modelled cache.
+    pub modelled: Vec<Modelled>,
     pub slots: usize,
     /// Each with its instruction and its slot.
     pub probes: Vec<(Value, usize, Probe)>,
 }
 
 /// What a load or store moves, if the runtime can be handed its address.
-fn range_of(f: &Function<'_>, inst: Value) -> Option<Range> {
+pub(super) fn range_of(f: &Function<'_>, inst: Value) -> Option<Range> {
     let (address, ty) = match f.op(inst) {
         Op::Load => (f.operand(inst, 0), f.ty(inst)),
         Op::Store => (f.operand(inst, 1), f.ty(f.operand(inst, 0))),
@@ -59,6 +62,7 @@ impl Plan {
         if f.blocks().flat_map(|block| f.insts(block)).any(|inst| matches!(f.op(inst), Op::CatchPad | Op::CleanupPad)) {
             return plan;
         }
+        plan.modelled = cache::modelled_accesses(f);
         for obstacle in subject.case.obstacles.iter().filter(|obstacle| !obstacle.peers.is_empty()) {
             let Some(access) = subject.original_of(obstacle.access).filter(|&access| watched.insert(access)) else {
                 continue;

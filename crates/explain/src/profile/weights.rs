@@ -1,9 +1,10 @@
-//! Gives a module a profile's counts as branch weights, from which memopt and LLVM work out frequencies.
+//! Gives a module a profile's counts as branch weights, from which memopt and LLVM work out frequencies, and
+//! marks the accesses that miss the cache.
 
 use memopt_cfg::{Block, Graph};
 use memopt_ir::{Constant, Error, FieldValue, Function, MetadataNode, Module, NodeRef, Op, Type};
 
-use super::{Counts, Profile, read_function};
+use super::{Counts, Profile, cache, read_function};
 
 /// A module with the branch weights that a profile measured.
 #[derive(Debug)]
@@ -17,7 +18,7 @@ pub struct Weighted {
 }
 
 impl Profile {
-    /// Gives weights to each branch that ran, in place of those that it had.
+    /// Gives weights to each branch that ran, in place of those that it had, and marks the accesses that often missed.
     ///
     /// # Errors
     /// If a function is not valid IR.
@@ -29,6 +30,7 @@ impl Profile {
             match self.counts(&f) {
                 Some(counts) => {
                     attach_weights(&mut f, &counts);
+                    cache::mark_misses(&mut f, &counts);
                     edits.push(f.write());
                 }
                 None => changed += usize::from(self.names(&f)),

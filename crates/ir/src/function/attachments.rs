@@ -44,6 +44,11 @@ impl Function<'_> {
         self.attachments(inst).iter().any(|found| found.kind == kind)
     }
 
+    /// Whether any instruction has, or once had, a node of this kind. It looks at no instruction.
+    pub fn may_have_metadata(&self, kind: MetadataKind) -> bool {
+        self.attachments.iter().any(|found| found.kind == kind)
+    }
+
     /// Drops the attachments that `keep` refuses.
     pub fn retain_metadata(&mut self, inst: Value, mut keep: impl FnMut(MetadataKind) -> bool) {
         self.retain_attachments(inst, |_, attachment| keep(attachment.kind));
