@@ -5,6 +5,7 @@ mod fixes;
 mod formats;
 mod manual;
 mod page;
+mod prefetch;
 mod profile;
 mod scale;
 

@@ -35,6 +35,13 @@ fn split(body: &mut Body<'_>, value: Value) -> Option<(Value, i64)> {
     }
 }
 
+/// The constant, other than zero, that each iteration adds to a phi of the loop's header.
+pub(crate) fn step_of(body: &mut Body<'_>, phi: Value, latch: Block) -> Option<i64> {
+    let next = body.incoming(phi, latch)?;
+    let (from, step) = split(body, next)?;
+    (from == phi && step != 0).then_some(step)
+}
+
 impl CountedExit {
     /// The exit at the loop's only latch, or else at its header.
     pub fn of(body: &mut Body<'_>, l: Loop) -> Option<Self> {
@@ -58,8 +65,7 @@ impl CountedExit {
         if body.op(counter) != Op::Phi || body.block_of(counter) != body.loops().header(l) {
             return None;
         }
-        let (start, next) = (body.incoming(counter, entry)?, body.incoming(counter, latch)?);
-        let (_, step) = split(body, next).filter(|&(from, step)| from == counter && step != 0)?;
+        let (start, step) = (body.incoming(counter, entry)?, step_of(body, counter, latch)?);
         Some(Self { exiting, target, latch, counter, start, step, ahead, stays_while, bound })
     }
 

@@ -8,6 +8,7 @@ pub(crate) mod early_allocation;
 pub(crate) mod fuel;
 pub(crate) mod induction;
 pub(crate) mod invariant_copy;
+pub(crate) mod look_ahead;
 pub(crate) mod merge;
 pub(crate) mod operands;
 pub(crate) mod outlining;

@@ -7,11 +7,12 @@ use super::module_pass::AnyModulePass;
 use crate::body::Body;
 use crate::editor::Editor;
 use crate::passes::{
-    adce, addressing, copies, dse, gvn, gvn_hoist, licm, mldst_motion, numbering, print, shrink_wrap, simplifycfg, sroa,
+    adce, addressing, copies, dse, gvn, gvn_hoist, licm, mldst_motion, numbering, prefetch, print, shrink_wrap,
+    simplifycfg, sroa,
 };
 
 pub(crate) const DEFAULT: &str = "sroa,simplifycfg,gvn<quick>,gvn-hoist,mldst-motion,memcpyopt,dse,licm,\
-     loop-versioning,adce,separate-const-offset-from-gep,sink-addr";
+     loop-versioning,adce,separate-const-offset-from-gep,sink-addr,prefetch";
 
 pub(crate) static ALL: &[Pass] = &[
     transform(Phase::Early, "sroa", &["mem2reg"], sroa::run),
@@ -28,6 +29,7 @@ pub(crate) static ALL: &[Pass] = &[
     transform(Phase::Main, "gvn-hoist", &[], gvn_hoist::run),
     transform(Phase::Main, "mldst-motion", &[], mldst_motion::run),
     transform(Phase::Main, "dse", &[], dse::run),
+    transform(Phase::Main, "prefetch", &[], prefetch::run),
     transform(Phase::Late, "shrink-wrap", &[], shrink_wrap::run),
     Pass { name: "verify", aliases: &[], phase: Phase::Main, action: Action::Verify },
     printer("print<memoryssa>", print::memory_ssa),

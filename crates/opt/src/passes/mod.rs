@@ -10,6 +10,7 @@ pub(crate) mod licm;
 mod load_pre;
 pub(crate) mod mldst_motion;
 pub(crate) mod numbering;
+pub(crate) mod prefetch;
 pub(crate) mod print;
 pub(crate) mod shrink_wrap;
 pub(crate) mod simplifycfg;
