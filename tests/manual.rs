@@ -30,5 +30,5 @@ fn check_page(_: &Path, page: String) -> datatest_stable::Result<()> {
 }
 
 datatest_stable::harness! {
-    { test = check_page, root = "docs", pattern = r"^(architecture|passes/.*)\.md$" },
+    { test = check_page, root = "docs", pattern = r"^(aliasing|architecture|calls|passes/.*)\.md$" },
 }

@@ -20,6 +20,7 @@
 
 mod debug;
 mod describe;
+mod draw;
 mod drawing;
 mod finding;
 mod fixes;

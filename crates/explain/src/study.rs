@@ -10,7 +10,7 @@ use rustc_hash::FxHashMap;
 
 use crate::debug::{Debug, Names};
 use crate::describe::{Describer, Instance};
-use crate::drawing::Drawing;
+use crate::draw;
 use crate::finding::{Finding, Reason};
 use crate::fixes::{self, Group};
 use crate::profile::{Counts, Profile};
@@ -91,7 +91,7 @@ pub fn explain(module: &Module<'_>, name: &str, settings: &Settings) -> Result<R
     let rest = groups.split_off(settings.top.unwrap_or(usize::MAX).min(groups.len()));
     fixes::check(&debug, &mut subjects, &counts, &mut groups);
     if settings.drawings {
-        draw(&debug, &mut subjects, &mut groups);
+        add_drawings(&debug, &mut subjects, &mut groups);
     }
     // Together with its copies in other modules, one of the rest may yet come out on top.
     let rest =
@@ -151,11 +151,12 @@ fn fold(mut instances: Vec<Instance>) -> Vec<Group> {
     groups
 }
 
-fn draw<'m>(debug: &Debug<'m>, subjects: &mut [Subject<'m>], groups: &mut [Group]) {
+fn add_drawings<'m>(debug: &Debug<'m>, subjects: &mut [Subject<'m>], groups: &mut [Group]) {
     let mut drawings = FxHashMap::default();
     for Group { lead, .. } in groups {
         let (subject, Some(index)) = (&mut subjects[lead.subject], lead.obstacle) else { continue };
-        let drawing = drawings.entry(lead.subject).or_insert_with(|| Arc::new(Drawing::new(debug, subject)));
+        let drawing =
+            drawings.entry(lead.subject).or_insert_with(|| Arc::new(draw::function(debug, &mut subject.case)));
         let obstacle = &subject.case.obstacles[index];
         let marked = [Some(obstacle.access), obstacle.blocker, obstacle.partner];
         lead.finding.drawing = Some((drawing.clone(), marked.map(|inst| inst.map(|inst| inst.index()))));

@@ -77,8 +77,18 @@ fn home<'a>(imports: &'a Imports, path: &[String]) -> Option<&'a ItemPath> {
     source.map_or(Some(module), |source| home(imports, source))
 }
 
-fn faults(imports: &Imports) -> Vec<String> {
-    let layer = |module: &ItemPath| LAYERS.iter().position(|&name| name == module[0]).expect("it is in `LAYERS`");
+fn layer_in_optimizer(module: &ItemPath) -> usize {
+    LAYERS.iter().position(|&name| name == module[0]).expect("it is in `LAYERS`")
+}
+
+fn imports_in(folder: &str) -> Imports {
+    let mut imports = Imports::new();
+    read_modules(&Path::new(env!("CARGO_MANIFEST_DIR")).join(folder), &[], &mut imports);
+    assert!(imports.values().any(|paths| !paths.is_empty()), "no imports were found in {folder}");
+    imports
+}
+
+fn faults(imports: &Imports, layer: fn(&ItemPath) -> usize) -> Vec<String> {
     let mut faults = Vec::new();
     let mut edges = BTreeMap::<&[String], BTreeSet<&[String]>>::new();
     for (from, paths) in imports {
@@ -106,9 +116,12 @@ fn faults(imports: &Imports) -> Vec<String> {
 
 #[test]
 fn the_crate_keeps_to_its_layers() {
-    let mut imports = Imports::new();
-    read_modules(&Path::new(env!("CARGO_MANIFEST_DIR")).join("src"), &[], &mut imports);
-    assert_eq!(faults(&imports), [""; 0]);
+    assert_eq!(faults(&imports_in("src"), layer_in_optimizer), [""; 0]);
+}
+
+#[test]
+fn explain_has_no_circle() {
+    assert_eq!(faults(&imports_in("../explain/src"), |_| 0), [""; 0]);
 }
 
 #[test]
@@ -126,5 +139,5 @@ fn an_import_from_above_and_a_circle_through_a_parent_are_found() {
         (module.clone(), imports_of(source, &module))
     });
     let expected = ["facts imports body, which is above it", "passes::a is in a circle", "passes::b is in a circle"];
-    assert_eq!(faults(&imports.into()), expected);
+    assert_eq!(faults(&imports.into(), layer_in_optimizer), expected);
 }

@@ -5,8 +5,13 @@
 use memopt_cfg::{Block, Graph, Loop, Loops};
 use memopt_ir::{FnFlags, Function, MetadataKind, MetadataOperand, Op, Value};
 
+/// The weight of an edge to cold code, beside 1 for an ordinary edge. It is the ratio that `__builtin_expect` gives.
 const COLD_WEIGHT: f64 = 1.0 / 2000.0;
+/// The weight of an edge that leaves a loop. A loop with one exit is then expected to make nine iterations.
 const LOOP_EXIT_WEIGHT: f64 = 1.0 / 8.0;
+/// The weight of an edge that a profile never saw taken. Zero would leave nothing to compare the code behind it by.
+const UNSEEN_WEIGHT: f64 = 0.5;
+/// What a loop is expected to make if it has no exit, or only very unlikely ones.
 const MOST_ITERATIONS: f64 = 1000.0;
 /// Keeps the product over a deep nest of loops finite.
 const HIGHEST: f64 = 1e100;
@@ -53,7 +58,10 @@ impl Frequency {
             let elements = f.module().tuple(profile);
             let counts = elements.iter().filter_map(MetadataOperand::int);
             if counts.clone().count() == edges.len() {
-                edges.iter_mut().zip(counts).for_each(|(edge, count)| edge.1 = f64::from(count as u32).max(0.5));
+                edges
+                    .iter_mut()
+                    .zip(counts)
+                    .for_each(|(edge, count)| edge.1 = f64::from(count as u32).max(UNSEEN_WEIGHT));
             }
         }
         let total: f64 = edges.iter().map(|edge| edge.1).sum();
@@ -77,9 +85,9 @@ impl Frequency {
         self.first_edge[block.index()] as usize..self.first_edge[block.index() + 1] as usize
     }
 
-    /// Finds each block's share of one trip of its loop, and from what leaves each loop, its number of trips.
+    /// Finds each block's share of one iteration of its loop, and from what leaves each loop, its number of iterations.
     fn propagate(&mut self, loops: &Loops) {
-        // By loop: how often its header runs, for one trip of the loop around it.
+        // By loop: how often its header runs, for one iteration of the loop around it.
         let mut scales = vec![0.0; loops.len()];
         let mut open: Vec<(Loop, Vec<(Block, f64)>)> = Vec::new();
         let mut flows = Vec::with_capacity(16);
@@ -120,7 +128,7 @@ impl Frequency {
 fn cold_blocks(f: &Function<'_>, loops: &Loops) -> Vec<bool> {
     let mut is_cold = vec![false; f.block_count()];
     let mut has_cold_code = is_cold.clone();
-    for inst in (0..f.value_count()).map(Value::new).filter(|&value| f.op(value) >= Op::LandingPad) {
+    for inst in (0..f.value_count()).map(Value::new).filter(|&value| f.op(value).is_pad_call_or_terminator()) {
         has_cold_code[f.block_of(inst).index()] |= match f.op(inst) {
             op if op.is_call() => f.call(inst).attrs.flags.has(FnFlags::COLD),
             op => op.is_pad() || matches!(op, Op::Unreachable | Op::Resume),

@@ -31,7 +31,7 @@ pub(crate) fn flags_to_extend(op: Op, bits: u32, is_unsigned: bool, width: u32) 
 /// Looks through the one instruction that computes an index, which is then extended to `width` bits.
 #[inline]
 pub(crate) fn peel(f: &Function<'_>, index: Value, is_unsigned: bool, width: u32) -> Option<Step> {
-    let op = Some(f.op(index)).filter(|op| (Op::Add..=Op::SExt).contains(op))?;
+    let op = Some(f.op(index)).filter(|op| op.is_binary_or_integer_cast())?;
     let bits = f.types().int_bits(f.ty(index)).filter(|&bits| bits <= width)?;
     let same = |is_unsigned| Step { inner: f.operand(index, 0), is_unsigned, scale: 1, addend: 0, trusts_flags: false };
     match op {
@@ -49,7 +49,7 @@ pub(crate) fn peel(f: &Function<'_>, index: Value, is_unsigned: bool, width: u32
         Op::Add | Op::Or => (1, constant),
         Op::Sub => (1, -constant),
         Op::Mul => (constant, 0),
-        _ if (0..31).contains(&constant) => (1 << constant, 0),
+        _ if (0..i64::from(SMALL.ilog2())).contains(&constant) => (1 << constant, 0),
         _ => return None,
     };
     Some(Step { scale, addend, trusts_flags: needed != Flags::NONE, ..same(is_unsigned) })

@@ -23,7 +23,7 @@ impl MustExecute {
         let mut after_loop = vec![exit; loops.len()];
         let mut interacts = vec![false; loops.len()];
         let may_matter =
-            |&inst: &Value| f.op(inst) >= Op::Load && f.op(inst) != Op::Br && !effects::is_plain_access(f, inst);
+            |&inst: &Value| f.op(inst).may_have_effects() && f.op(inst) != Op::Br && !effects::is_plain_access(f, inst);
         for inst in (0..f.value_count()).map(Value::new).filter(may_matter) {
             let block = f.block_of(inst);
             let barrier = &mut barriers[block.index()];
@@ -54,16 +54,18 @@ impl MustExecute {
             }
             for &target in f.successors(block) {
                 let is_forward = dominators.rpo_index(target) > dominators.rpo_index(block);
+                if is_forward {
+                    reversed.push((target, block));
+                    continue;
+                }
                 let finite = loops.innermost(target).filter(|&l| {
-                    !is_forward
-                        && loops.header(l) == target
+                    loops.header(l) == target
                         && loops.contains(l, block)
                         && !loops.in_irreducible_cycle(block)
                         && !interacts[l.index()]
                         && must_progress(f, loops, block)
                 });
-                reversed
-                    .push((if is_forward { target } else { finite.map_or(exit, |l| after_loop[l.index()]) }, block));
+                reversed.push((finite.map_or(exit, |l| after_loop[l.index()]), block));
             }
         }
         Self { post_dominators: Dominators::new(&EdgeList::new(f.block_count() + 1, exit, &reversed)), barriers }

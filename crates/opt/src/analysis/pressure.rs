@@ -11,7 +11,7 @@ use crate::facts::{Program, Target};
 
 /// Registers that the values within one block are expected to need.
 const TEMPORARIES: i32 = 2;
-/// A block that runs on fewer of a loop's trips than this may spill around itself at little cost.
+/// A block that runs on fewer of a loop's iterations than this may spill around itself at little cost.
 const RARE_SHARE: f64 = 0.2;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -31,24 +31,45 @@ impl Class {
     }
 }
 
-/// By class: the registers that can be allocated, and those of them that a call preserves.
-fn registers(target: Target) -> [(i32, i32); 2] {
-    match target {
-        Target::X86_64 => [(15, 6), (16, 0)],
-        Target::AArch64 => [(29, 10), (32, 8)],
-        Target::RiscV => [(27, 12), (32, 12)],
-        Target::Nvptx => [(128, 128), (128, 128)],
-        Target::Generic => [(16, 8), (16, 4)],
+/// A number of registers or of values for each [`Class`].
+type ByClass = [i32; 2];
+
+fn by_class(count: impl Fn(usize) -> i32) -> ByClass {
+    std::array::from_fn(count)
+}
+
+struct Registers {
+    allocatable: ByClass,
+    callee_saved: ByClass,
+}
+
+impl Registers {
+    fn of(target: Target) -> Self {
+        match target {
+            Target::X86_64 => Self { allocatable: [15, 16], callee_saved: [6, 0] },
+            Target::AArch64 => Self { allocatable: [29, 32], callee_saved: [10, 8] },
+            Target::RiscV => Self { allocatable: [27, 32], callee_saved: [12, 12] },
+            Target::Nvptx => Self { allocatable: [128, 128], callee_saved: [128, 128] },
+            Target::Generic => Self { allocatable: [16, 16], callee_saved: [8, 4] },
+        }
+    }
+
+    /// What is left in a block into which so many values are live.
+    fn spare(&self, live: ByClass, has_call: bool) -> ByClass {
+        by_class(|class| {
+            let usable = if has_call { self.callee_saved[class] } else { self.allocatable[class] - TEMPORARIES };
+            usable - live[class]
+        })
     }
 }
 
 pub(crate) struct Pressure {
     /// By position and class. Negative where values are spilled.
-    spare: Vec<[i32; 2]>,
+    spare: Vec<ByClass>,
     /// By loop and class, the least of its blocks that are not rare.
-    spare_in_loop: Vec<[i32; 2]>,
+    spare_in_loop: Vec<ByClass>,
     /// By loop and class, the same once the values that only pass the loop by are spilled around it.
-    spare_inside: Vec<[i32; 2]>,
+    spare_inside: Vec<ByClass>,
 }
 
 /// Whether an instruction is expected to become a machine call.
@@ -81,88 +102,134 @@ fn held_until(f: &Function<'_>, loops: &Loops, value: Value, block: Block) -> u3
     if is_local { 0 } else { in_loops(loops, f.block_of(value), block) }
 }
 
-impl Pressure {
-    pub fn new(program: &Program<'_>, f: &Function<'_>, loops: &Loops, frequency: &Frequency) -> Self {
+/// Whether a block runs in enough of a loop's iterations for its spills to matter.
+fn is_common(frequency: &Frequency, loops: &Loops, block: Block, l: Loop) -> bool {
+    frequency.of(block) >= RARE_SHARE * frequency.of(loops.header(l))
+}
+
+/// One backward sweep over the blocks in the loops' order, which finds each value's live interval.
+struct Liveness<'a, 'm> {
+    f: &'a Function<'m>,
+    loops: &'a Loops,
+    /// By value, the position after the last block that it is live into.
+    ends: Vec<u32>,
+    /// By position, how many more values are live into the block than into the one before.
+    changes: Vec<ByClass>,
+    /// By position.
+    has_call: Vec<bool>,
+    /// By loop, its own phis and the values from outside that its common blocks use.
+    needed: Vec<ByClass>,
+    /// By value, the last loop that counted it as needed.
+    counted_by: Vec<Option<Loop>>,
+}
+
+impl<'a, 'm> Liveness<'a, 'm> {
+    fn new(program: &Program<'_>, f: &'a Function<'m>, loops: &'a Loops, frequency: &Frequency) -> Self {
         let order = loops.order();
-        let (mut ends, mut has_call) = (vec![0u32; f.value_count()], vec![false; order.len()]);
-        let mut changes = vec![[0i32; 2]; order.len() + 1];
-        // By loop, the values that its common blocks need and its own phis. By value, the last loop that counted it.
-        let (mut needed, mut counted_by) = (vec![[0i32; 2]; loops.len()], vec![None; f.value_count()]);
-        let is_common = |block, l: Loop| frequency.of(block) >= RARE_SHARE * frequency.of(loops.header(l));
-        let mut need = |mut value: Value, l: Loop| {
-            if is_folded(f, value) {
-                value = f.operand(value, 0);
-            }
-            let is_held = || {
-                let home = f.block_of(value);
-                f.op(value) != Op::Alloca
-                    && (!loops.contains(l, home) || f.op(value) == Op::Phi && home == loops.header(l))
-            };
-            if !f.op(value).is_constant() && is_held() && counted_by[value.index()].replace(l) != Some(l) {
-                needed[l.index()][Class::of(f, f.ty(value)) as usize] += 1;
-            }
-        };
-        let mut count = |value: Value, start: u32, end: u32| {
-            if end > start && f.op(value) != Op::Alloca {
-                let class = Class::of(f, f.ty(value)) as usize;
-                changes[start as usize][class] += 1;
-                changes[end as usize][class] -= 1;
-            }
-        };
-        let use_at = |ends: &mut [u32], value: Value, block: Block, end: u32| {
-            ends[value.index()] = ends[value.index()].max(end).max(held_until(f, loops, value, block))
+        let mut liveness = Self {
+            f,
+            loops,
+            ends: vec![0; f.value_count()],
+            changes: vec![[0; 2]; order.len() + 1],
+            has_call: vec![false; order.len()],
+            needed: vec![[0; 2]; loops.len()],
+            counted_by: vec![None; f.value_count()],
         };
         for phi in order.iter().flat_map(|&block| f.phis(block)) {
             for (&input, &from) in f.operands(phi).iter().zip(f.incoming_blocks(phi)) {
-                use_at(&mut ends, input, from, loops.position(from).saturating_add(1).min(order.len() as u32));
+                liveness.add_use(input, from, loops.position(from).saturating_add(1).min(order.len() as u32));
             }
         }
         for (position, &block) in order.iter().enumerate().rev() {
-            let inner = loops.innermost(block).filter(|&inner| is_common(block, inner));
+            let inner = loops.innermost(block).filter(|&inner| is_common(frequency, loops, block, inner));
             for inst in std::iter::successors(Some(f.terminator(block)), |&inst| f.previous(inst)) {
-                let (end, position) = (ends[inst.index()], position as u32);
-                has_call[position as usize] |= is_real_call(program, f, inst);
+                liveness.has_call[position] |= is_real_call(program, f, inst);
                 match inner {
-                    Some(inner) if f.op(inst) == Op::Phi => need(inst, inner),
-                    Some(inner) => f.operands(inst).iter().for_each(|&operand| need(operand, inner)),
+                    Some(inner) if f.op(inst) == Op::Phi => liveness.add_need(inst, inner),
+                    Some(inner) => f.operands(inst).iter().for_each(|&operand| liveness.add_need(operand, inner)),
                     None => {}
                 }
-                if is_folded(f, inst) {
-                    use_at(&mut ends, f.operand(inst, 0), block, end);
-                } else if f.op(inst) == Op::Phi {
-                    count(inst, position, end);
-                } else {
-                    count(inst, position + 1, end);
-                    f.operands(inst).iter().for_each(|&operand| use_at(&mut ends, operand, block, position + 1));
-                }
+                liveness.add_instruction(inst, block, position as u32);
             }
         }
-        f.arguments().for_each(|argument| count(argument, 0, ends[argument.index()]));
-        let (available, mut live_at) = (registers(program.target), changes);
-        for position in 1..live_at.len() {
-            live_at[position] = [0, 1].map(|class| live_at[position - 1][class] + live_at[position][class]);
+        f.arguments().for_each(|argument| liveness.add_interval(argument, 0));
+        liveness
+    }
+
+    #[inline]
+    fn add_instruction(&mut self, inst: Value, block: Block, position: u32) {
+        let f = self.f;
+        if is_folded(f, inst) {
+            self.add_use(f.operand(inst, 0), block, self.ends[inst.index()]);
+        } else if f.op(inst) == Op::Phi {
+            self.add_interval(inst, position);
+        } else {
+            self.add_interval(inst, position + 1);
+            f.operands(inst).iter().for_each(|&operand| self.add_use(operand, block, position + 1));
         }
-        let spare_at = |(live, has_call): (&[i32; 2], bool)| {
-            [0, 1].map(|class| {
-                (if has_call { available[class].1 } else { available[class].0 - TEMPORARIES }) - live[class]
-            })
-        };
-        let spare: Vec<[i32; 2]> = live_at.iter().zip(has_call).map(spare_at).collect();
-        let least = |a: [i32; 2], b: [i32; 2]| [a[0].min(b[0]), a[1].min(b[1])];
+    }
+
+    /// Keeps a value that `block` uses live up to `end`.
+    #[inline]
+    fn add_use(&mut self, value: Value, block: Block, end: u32) {
+        let known = &mut self.ends[value.index()];
+        *known = end.max(*known).max(held_until(self.f, self.loops, value, block));
+    }
+
+    /// Counts a value as live from `start` on, once all its uses have been seen.
+    #[inline]
+    fn add_interval(&mut self, value: Value, start: u32) {
+        let end = self.ends[value.index()];
+        if end > start && self.f.op(value) != Op::Alloca {
+            let class = Class::of(self.f, self.f.ty(value)) as usize;
+            self.changes[start as usize][class] += 1;
+            self.changes[end as usize][class] -= 1;
+        }
+    }
+
+    #[inline]
+    fn add_need(&mut self, value: Value, l: Loop) {
+        let f = self.f;
+        let value = if is_folded(f, value) { f.operand(value, 0) } else { value };
+        if f.op(value).is_constant() || f.op(value) == Op::Alloca {
+            return;
+        }
+        let home = f.block_of(value);
+        let is_held = !self.loops.contains(l, home) || f.op(value) == Op::Phi && home == self.loops.header(l);
+        if is_held && self.counted_by[value.index()].replace(l) != Some(l) {
+            self.needed[l.index()][Class::of(f, f.ty(value)) as usize] += 1;
+        }
+    }
+}
+
+impl Pressure {
+    pub fn new(program: &Program<'_>, f: &Function<'_>, loops: &Loops, frequency: &Frequency) -> Self {
+        let Liveness { changes, has_call, needed, .. } = Liveness::new(program, f, loops, frequency);
+        let mut live_at = changes;
+        for position in 1..live_at.len() {
+            live_at[position] = by_class(|class| live_at[position - 1][class] + live_at[position][class]);
+        }
+        let registers = Registers::of(program.target);
+        let spare: Vec<ByClass> =
+            live_at.iter().zip(has_call).map(|(&live, has_call)| registers.spare(live, has_call)).collect();
+
+        let least = |a: ByClass, b: ByClass| by_class(|class| a[class].min(b[class]));
         let mut spare_in_loop = vec![[i32::MAX; 2]; loops.len()];
-        for (&block, &spare) in order.iter().zip(&spare) {
-            if let Some(inner) = loops.innermost(block).filter(|&inner| is_common(block, inner)) {
+        for (&block, &spare) in loops.order().iter().zip(&spare) {
+            if let Some(inner) = loops.innermost(block).filter(|&inner| is_common(frequency, loops, block, inner)) {
                 spare_in_loop[inner.index()] = least(spare_in_loop[inner.index()], spare);
             }
         }
         let inside = |l: Loop| {
-            let at_header = &live_at[loops.positions(l).start as usize];
-            let passing = |class: usize| (at_header[class] - needed[l.index()][class]).max(0);
-            [0, 1].map(|class| spare_in_loop[l.index()][class] + passing(class))
+            let at_header = live_at[loops.positions(l).start as usize];
+            let passing = by_class(|class| (at_header[class] - needed[l.index()][class]).max(0));
+            by_class(|class| spare_in_loop[l.index()][class] + passing[class])
         };
         let spare_inside = loops.iter().map(inside).collect();
         for inner in loops.iter().rev() {
-            if let Some(outer) = loops.parent(inner).filter(|&outer| is_common(loops.header(inner), outer)) {
+            if let Some(outer) = loops.parent(inner)
+                && is_common(frequency, loops, loops.header(inner), outer)
+            {
                 spare_in_loop[outer.index()] = least(spare_in_loop[outer.index()], spare_in_loop[inner.index()]);
             }
         }

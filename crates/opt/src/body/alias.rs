@@ -4,7 +4,7 @@ use memopt_cfg::Dominators;
 use memopt_ir::{Function, Metadata, ModRef, Value};
 
 use super::Body;
-use crate::analysis::alias::{Alias, AliasTags, Buckets, Location, Part, Pointer, Query};
+use crate::analysis::alias::{Alias, AliasTags, Buckets, Location, MayAlias, Part, Pointer, Query};
 use crate::facts::Extent;
 
 impl<'m> Body<'m> {
@@ -59,7 +59,7 @@ impl<'m> Body<'m> {
         self.alias().location_at(&self.f, pointer, extent, tags)
     }
 
-    /// What a load, a store, an atomic update, a copy or a fill names first.
+    /// What a load, a store, an atomic update or a memory intrinsic names first.
     #[inline(always)]
     pub fn location(&mut self, inst: Value) -> Location {
         self.parts(inst)[0].location
@@ -89,6 +89,11 @@ impl<'m> Body<'m> {
     #[inline(always)]
     pub fn touches(&self, inst: Value, part: &Part, query: &Query) -> bool {
         self.alias().touches(&self.f, self.dominators(), inst, part, query)
+    }
+
+    /// The same answer, with its reason. None if they cannot.
+    pub fn compare(&self, inst: Value, part: &Part, query: &Query) -> Option<MayAlias> {
+        self.alias().compare(&self.f, self.dominators(), inst, part, query)
     }
 
     /// What the instruction may do to the query's location, among the effects of `interest`.

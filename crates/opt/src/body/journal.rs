@@ -10,7 +10,7 @@ pub(crate) enum Kept {
     Clobbered { earlier: Value, writer: Value },
     /// The same, where `earlier` is on just one of the paths to the load.
     ClobberedOnPath { earlier: Value, writer: Value },
-    /// The address is the same on every trip round a loop, but this instruction in the loop may write there.
+    /// The address is the same in every iteration of a loop, but this instruction in the loop may write there.
     WrittenInLoop(Value),
     /// The store would be delayed past this instruction, which may read the location.
     ReadInLoop(Value),
@@ -37,7 +37,7 @@ pub enum Declined {
     ForSize,
     /// The loop is large, or the function's budget is spent.
     TooLarge,
-    /// It is expected to run seldom, or to make few trips.
+    /// It is expected to run seldom, or to make few iterations.
     NotHot,
     /// It has an instruction or an annotation that forbids a copy, or more than one back edge.
     CannotCopy,
@@ -47,7 +47,7 @@ pub enum Declined {
     TestTooCostly,
     /// No register is free to hold the value.
     NoRegister,
-    /// A trip has effects before it comes to the guarded load, so it cannot be started again.
+    /// An iteration has effects before it comes to the guarded load, so it cannot be started again.
     WorkBeforeGuard,
 }
 
@@ -59,7 +59,7 @@ pub(crate) struct Journal {
     pub counts: Option<FxHashMap<(&'static str, &'static str), u64>>,
     /// How many more rewrites may be made, if there is a limit.
     pub remaining: Option<u64>,
-    /// With a limit, the last rewrite made: its pass, its description and its place in the source.
+    /// With a limit, the last rewrite made: its pass, its description and its offset in the source.
     pub last: Option<(&'static str, &'static str, usize)>,
     /// Each refusal in order, if they are wanted.
     pub refusals: Option<Vec<(Value, Kept)>>,

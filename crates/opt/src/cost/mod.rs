@@ -3,6 +3,7 @@
 pub(crate) mod address_modes;
 pub(crate) mod call_order;
 pub(crate) mod copies;
+pub(crate) mod loops;
 pub(crate) mod placement;
 pub(crate) mod profit;
 pub(crate) mod vectors;

@@ -1,7 +1,7 @@
 //! Whether a rewrite that is allowed is also worth making. A value that finds no register is stored where it is
 //! made and loaded where it is used, so removing a load can add accesses.
 
-use memopt_cfg::{Block, Loop};
+use memopt_cfg::Block;
 use memopt_ir::{Op, Type, Value};
 
 use crate::analysis::pressure::Class;
@@ -10,18 +10,21 @@ use crate::facts::Target;
 
 // These weights gave the fewest executed accesses on the benchmark's programs.
 
-/// The spare registers above which one is spent on cheap arithmetic: at a join, around a loop, and inside one.
+/// The spare registers above which one is spent on cheap arithmetic at a join.
 const SPARE_TO_MERGE: i32 = 4;
-const SPARE_AROUND: i32 = 2;
-const SPARE_INSIDE: i32 = 1;
-/// How much more often something must run in a loop than before it, to be worth a spill around the loop.
-const GAIN_TO_SPILL_OTHERS: f64 = 1.5;
-const GAIN_TO_SPILL: f64 = 2.0;
+/// What a jump costs, as a share of a load.
 const JUMP_COST: f64 = 0.5;
 /// What it is worth to remove a load that is [part of an update](is_update_in_place).
 pub(crate) const UPDATE_WORTH: f64 = 0.25;
-/// The most that writing back may cost, as a share of the stores that it replaces.
-pub(crate) const WRITE_BACK_SHARE: f64 = 0.6;
+
+/// Why a rewrite does not pay.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Unprofitable {
+    /// It saves less than it adds.
+    TooLittleGain,
+    /// It would pay if its value did not have to be spilled.
+    NoRegister,
+}
 
 /// Whether to turn arithmetic at a join into a phi.
 pub(crate) fn pays_to_merge(body: &Body<'_>, inst: Value) -> bool {
@@ -35,28 +38,6 @@ pub(crate) fn is_costly(body: &Body<'_>, inst: Value) -> bool {
         Op::UDiv | Op::SDiv | Op::URem | Op::SRem => body.op(body.operand(inst, 1)) != Op::Int,
         op => matches!(op, Op::FDiv | Op::FRem | Op::Call),
     }
-}
-
-/// Whether to compute a value before a loop and hold it throughout, with `held` others that were moved already.
-pub(crate) fn pays_to_hoist(body: &mut Body<'_>, inst: Value, left: Loop, preheader: Block, held: i32) -> bool {
-    let (block, class) = (body.block_of(inst), Class::of(body, body.ty(inst)));
-    let gain = body.frequency().of(block) / body.frequency().of(preheader);
-    let inner = body.loops().innermost(block).expect("it is in a loop");
-    let around = body.pressure().spare_in_loop(left, class) - held;
-    let inside = body.pressure().spare_inside(inner, class) - held;
-    if body.op(inst) != Op::Load {
-        return gain > 1.0 && (is_costly(body, inst) || around > SPARE_AROUND)
-            || gain >= GAIN_TO_SPILL && inside > SPARE_INSIDE;
-    }
-    let least = match (around > 0, inside > 0) {
-        (true, _) => 1.0,
-        (false, true) => GAIN_TO_SPILL_OTHERS,
-        (false, false) => GAIN_TO_SPILL,
-    };
-    if gain < least {
-        body.journal.refuse(inst, Kept::NoRegister);
-    }
-    gain >= least
 }
 
 /// Whether a load or a store is half of what the target does in one instruction: changing a number in memory.
@@ -108,11 +89,4 @@ impl Carry {
         }
         cost + spills < self.saved
     }
-}
-
-/// Whether to spend a register on a flag that says if a store is pending, where the stores run `gain` times an entry.
-pub(crate) fn pays_for_flag(body: &Body<'_>, l: Loop, gain: f64) -> bool {
-    gain >= GAIN_TO_SPILL
-        && body.pressure().spare_in_loop(l, Class::General) >= 2
-        && !super::is_optimized_for_size(body)
 }

@@ -9,12 +9,15 @@ use crate::facts::loop_hints;
 
 /// A longer loop is not expected to be vectorized.
 const MOST_INSTRUCTIONS: usize = 256;
+/// The narrowest vector.
+const LEAST_LANES: u8 = 2;
 
-/// Whether to leave in memory what `source` moved `iterations` trips ago round the loop of this latch.
+/// Whether to leave in memory what `source` moved that many `iterations` earlier in the loop of this latch.
 ///
-/// A store that is read back two or more trips later lets that many trips run at once. A phi would chain them.
+/// A store that is read back two or more iterations later lets that many run at once. A phi would chain them.
 pub(crate) fn needs_memory_for_vectors(body: &Body<'_>, source: Value, iterations: u8, latch: Block) -> bool {
-    let Some(l) = body.loops().innermost(latch).filter(|_| iterations >= 2 && body.op(source) == Op::Store) else {
+    let Some(l) = body.loops().innermost(latch).filter(|_| iterations >= LEAST_LANES && body.op(source) == Op::Store)
+    else {
         return false;
     };
     let (blocks, is_inside) = (body.loops().blocks(l), |block| body.loops().innermost(block) == Some(l));

@@ -1,4 +1,4 @@
-//! Type-based alias tags. A tag is a type and an offset, and has one parent: the field at that offset, or the more
+//! TBAA tags. A tag is a type and an offset, and has one parent: the field at that offset, or the more
 //! general scalar type. Two tags may alias if one is an ancestor of the other, or if their roots differ.
 
 use std::sync::{Arc, Mutex, PoisonError};
@@ -40,8 +40,7 @@ pub(crate) struct TbaaTags {
 
 impl TbaaTags {
     pub fn new(fields: TypeFields) -> Self {
-        let (by_place, by_access) = Default::default();
-        Self { nodes: vec![Node::default()], by_place, by_access, fields }
+        Self { nodes: vec![Node::default()], by_place: FxHashMap::default(), by_access: FxHashMap::default(), fields }
     }
 
     /// The tag of a `!tbaa` node, and whether it marks constant memory.
@@ -68,7 +67,10 @@ impl TbaaTags {
     }
 
     fn intern(&mut self, module: &Module<'_>, ty: Metadata, offset: i64) -> Result<TbaaTag, Error> {
-        let (mut path, mut seen, mut place) = (Vec::new(), FxHashSet::default(), Some((ty, offset)));
+        // Climbs to a place that has a tag already, and then gives one to each place on the way back down.
+        let mut path = Vec::new();
+        let mut seen = FxHashSet::default();
+        let mut place = Some((ty, offset));
         while let Some(current) = place.filter(|place| !self.by_place.contains_key(place)) {
             if !seen.insert(current.0) {
                 return Err(Error::new(module.node_offset(current.0), "this TBAA type contains itself"));

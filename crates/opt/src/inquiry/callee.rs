@@ -20,7 +20,7 @@ struct CalleeAccess {
 /// What a function does outside its own frame.
 #[derive(Default)]
 pub(super) struct Effects {
-    touches: Vec<CalleeAccess>,
+    accesses: Vec<CalleeAccess>,
     callees: Vec<GlobalId>,
     is_understood: bool,
 }
@@ -52,7 +52,7 @@ impl Inquiry<'_> {
             let location = f.metadata(inst, MetadataKind::Dbg);
             let mut add = |effect, is_opaque| {
                 let inside = Inside { function: f.id(), site: f.offset(inst), location, is_opaque };
-                effects.touches.push(CalleeAccess { inside, effect, tag: f.metadata(inst, MetadataKind::Tbaa) });
+                effects.accesses.push(CalleeAccess { inside, effect, tag: f.metadata(inst, MetadataKind::Tbaa) });
             };
             let kind = AccessKind::of(&self.program, f, inst);
             if effects::is_plain_access(f, inst) {
@@ -94,8 +94,8 @@ impl Inquiry<'_> {
 
     /// Whether a function, or one near it that it calls, has an instruction that writes outside its frame.
     pub fn is_seen_to_write(&self, id: GlobalId) -> bool {
-        let mut touches = self.reached_from(id).0.into_iter().flat_map(|effects| &effects.touches);
-        touches.any(|touch| touch.effect.any(ModRef::WRITE) && !touch.inside.is_opaque)
+        let mut accesses = self.reached_from(id).0.into_iter().flat_map(|effects| &effects.accesses);
+        accesses.any(|access| access.effect.any(ModRef::WRITE) && !access.inside.is_opaque)
     }
 
     /// What the compiler could tell of a function's effects if it could rely on this body.
@@ -105,11 +105,11 @@ impl Inquiry<'_> {
         if !is_all || !reached.iter().flat_map(|effects| &effects.callees).all(is_reliable) {
             return Memory::ALL;
         }
-        let touches = reached.iter().flat_map(|effects| &effects.touches);
-        Memory::only(Memory::ALL, touches.fold(ModRef::NONE, |all, touch| all | touch.effect))
+        let accesses = reached.iter().flat_map(|effects| &effects.accesses);
+        Memory::only(Memory::ALL, accesses.fold(ModRef::NONE, |all, access| all | access.effect))
     }
 
-    /// None if the call is handed the object, and is seen to touch this very field of such an object.
+    /// None if the call is handed the object, and is seen to access this very field of such an object.
     pub(super) fn cause_of_call(
         &self,
         body: &mut Body<'_>,
@@ -123,16 +123,17 @@ impl Inquiry<'_> {
             return Some(Cause::OpaqueCall(callee));
         };
         let (reached, is_all) = self.reached_from(callee);
-        let touches = || reached.iter().flat_map(|effects| &effects.touches).filter(|touch| touch.effect.any(effect));
-        let same_field = touches().find(|touch| tag.is_some() && touch.tag == tag);
+        let accesses =
+            || reached.iter().flat_map(|effects| &effects.accesses).filter(|access| access.effect.any(effect));
+        let same_field = accesses().find(|access| tag.is_some() && access.tag == tag);
         let is_field =
             |tag| matches!(&self.program.module.tuple(tag)[..], [owner, ty, ..] if owner.node() != ty.node());
         if is_handed && same_field.is_some() && tag.is_some_and(is_field) {
             return None;
         }
-        Some(match same_field.or_else(|| touches().find(|touch| body.tbaa_may_alias(touch.tag, tag))) {
+        Some(match same_field.or_else(|| accesses().find(|access| body.tbaa_may_alias(access.tag, tag))) {
             None if is_all && !self.program.has_exact_body(callee) => Cause::ReplaceableCall(callee),
-            found => Cause::VisibleCall(callee, found.map(|touch| touch.inside)),
+            found => Cause::VisibleCall(callee, found.map(|access| access.inside)),
         })
     }
 }

@@ -1,75 +1,112 @@
-//! Names the kind of doubt that made alias analysis count an instruction as a blocker.
+//! Turns the reason why alias analysis answered "may" into a cause that a programmer can act on.
 
-use memopt_ir::{Captures, MetadataKind, ModRef, Op, Ordering, Value};
-use rustc_hash::FxHashSet;
+use memopt_ir::{MetadataKind, ModRef, Value};
 
 use super::{AccessKind, Cause, Inquiry, Obstacle, Waste};
-use crate::analysis::alias::{AT_RETURN, Location, Part, Query};
+use crate::analysis::alias::{Barrier, Location, MayAlias, Part, Query};
 use crate::body::Body;
 use crate::facts::Known;
 use crate::facts::tbaa::is_char;
 
+/// A location of an access, the part of the blocker that may touch it, and why that may be.
+struct Conflict {
+    location: Location,
+    part: Part,
+    reason: MayAlias,
+}
+
 /// None if the blocker is sure to touch the location, so that the access is needed.
 pub(super) fn find(inquiry: &Inquiry<'_>, body: &mut Body<'_>, obstacle: &Obstacle, blocker: Value) -> Option<Cause> {
-    let (access, known) = (obstacle.access, body.known(blocker));
-    if matches!(known, Known::LifetimeStart | Known::LifetimeEnd) {
+    if matches!(body.known(blocker), Known::LifetimeStart | Known::LifetimeEnd) {
         return None;
     }
     let effect = if obstacle.blocker_reads { ModRef::READ } else { ModRef::WRITE };
-    let (location, part) = conflict(body, obstacle, blocker, effect)?;
-    let (own, other) = (*body.alias().root(location.pointer.root), *body.alias().root(part.location.pointer.root));
-    let object = own.underlying.object();
-    let local = object.filter(|&object| body.op(object).is_instruction());
-    let is_call = body.op(blocker).is_call() && AccessKind::of(body.program, body, blocker).is_none();
-    if location.pointer.root == part.location.pointer.root && !is_call {
+    let conflict = Conflict::find(body, obstacle, blocker, effect)?;
+    if body.op(blocker).is_call() && AccessKind::of(body.program, body, blocker).is_none() {
+        return blame_call(inquiry, body, obstacle, blocker, effect, &conflict);
+    }
+    let is_fence = body.parts(blocker).iter().any(|part| part.barrier == Barrier::Fence);
+    let escape = match conflict.reason {
+        MayAlias::SameRoot => return None,
+        _ if is_fence => return Some(Cause::Synchronization),
+        MayAlias::SameObject => return Some(Cause::VariableIndex),
+        MayAlias::QueryEscaped => escape_of(body, &conflict.location),
+        MayAlias::PartEscaped => escape_of(body, &conflict.part.location),
+        MayAlias::Unidentified => None,
+    };
+    Some(escape.unwrap_or_else(|| blame_types(body, obstacle.access, blocker)))
+}
+
+impl Conflict {
+    fn find(body: &mut Body<'_>, obstacle: &Obstacle, blocker: Value, effect: ModRef) -> Option<Self> {
+        let (inst, index) = obstacle.contested();
+        let location = body.parts(inst).get(index)?.location;
+        // Stores pass one another only if their addresses differ, whatever their types.
+        let query = match obstacle.waste {
+            Waste::Reload | Waste::InvariantLoad => Query::new(location, body.entry()),
+            _ => Query::delayed(location.untyped(), body.entry()),
+        };
+        let parts = body.parts(blocker).to_vec();
+        let mut relevant = parts.into_iter().filter(|part| part.effect.any(effect));
+        relevant.find_map(|part| Some(Self { location, part, reason: body.compare(blocker, &part, &query)? }))
+    }
+}
+
+fn blame_call(
+    inquiry: &Inquiry<'_>,
+    body: &mut Body<'_>,
+    obstacle: &Obstacle,
+    call: Value,
+    effect: ModRef,
+    conflict: &Conflict,
+) -> Option<Cause> {
+    let local = local_object(body, &conflict.location);
+    let is_handed = is_handed_to(body, call, &conflict.location);
+    // What is handed to a call is meant to be read by it, and a local to be written too.
+    if local == Some(call) || is_handed && (local.is_some() || obstacle.blocker_reads) {
         return None;
     }
-    if body.op(blocker) == Op::Fence || body.ordering(blocker) == Ordering::Synchronizing {
-        return Some(Cause::Synchronization);
+    if conflict.reason == MayAlias::QueryEscaped
+        && let Some(escape) = escape_of(body, &conflict.location)
+    {
+        return Some(escape);
     }
-    let mut is_handed = false;
-    if is_call {
-        let arguments = body.call_arguments(blocker).to_vec();
-        let pointers: Vec<_> = arguments.into_iter().filter(|&value| body.types().is_pointer(body.ty(value))).collect();
-        is_handed = pointers.into_iter().any(|pointer| {
-            let root = body.pointer(pointer).root;
+    let tag = body.metadata(obstacle.access, MetadataKind::Tbaa);
+    inquiry.cause_of_call(body, call, tag, effect, is_handed)
+}
+
+/// The stack slot or the allocation that holds a location.
+fn local_object(body: &Body<'_>, location: &Location) -> Option<Value> {
+    let object = body.alias().root(location.pointer.root).underlying.object()?;
+    body.op(object).is_instruction().then_some(object)
+}
+
+/// Whether the source passes the call a pointer to the location's object.
+fn is_handed_to(body: &mut Body<'_>, call: Value, location: &Location) -> bool {
+    let base = body.alias().root(location.pointer.root).base_root;
+    let local = local_object(body, location);
+    let arguments = body.call_arguments(call).to_vec();
+    arguments.into_iter().any(|argument| {
+        body.types().is_pointer(body.ty(argument)) && {
+            let root = body.pointer(argument).root;
             let handed = body.alias().root(root);
-            handed.base_root == own.base_root || local.is_some() && handed.underlying.object() == local
-        });
-        // What is handed to a call is meant to be read by it, and a local to be written too.
-        if local == Some(blocker) || is_handed && (local.is_some() || obstacle.blocker_reads) {
-            return None;
+            handed.base_root == base || local.is_some() && handed.underlying.object() == local
         }
-    } else if own.base_root == other.base_root || object.is_some() && object == other.underlying.object() {
-        return Some(Cause::VariableIndex);
-    }
-    let other_local = other.underlying.object().filter(|&object| body.op(object).is_instruction() && !is_call);
-    for (object, underlying) in [(local, own.underlying), (other_local, other.underlying)] {
-        if let Some(object) = object.filter(|_| body.alias().escape(underlying) < AT_RETURN) {
-            return Some(Cause::Escaped(first_escape(body, object)));
-        }
-    }
-    if is_call {
-        let tag = body.metadata(access, MetadataKind::Tbaa);
-        return inquiry.cause_of_call(body, blocker, tag, effect, is_handed);
-    }
-    Some(match [access, blocker].map(|inst| type_class(body, inst)) {
-        [_, Cause::Char] => Cause::Char,
-        [Cause::SameType, class] | [class, _] => class,
     })
 }
 
-/// A location of the access, and the part of the blocker that may touch it.
-fn conflict(body: &mut Body<'_>, obstacle: &Obstacle, blocker: Value, effect: ModRef) -> Option<(Location, Part)> {
-    let (inst, index) = obstacle.contested();
-    let own = body.parts(inst).get(index)?.location;
-    // Stores pass one another only if their addresses differ, whatever their types.
-    let is_reordered = !matches!(obstacle.waste, Waste::Reload | Waste::InvariantLoad);
-    let location = if is_reordered { own.untyped() } else { own };
-    let query = Query { is_delayed: is_reordered, ..Query::new(location, body.entry()) };
-    let others = body.parts(blocker).to_vec();
-    let touches = |part: &Part| part.effect.any(effect) && body.touches(blocker, part, &query);
-    Some((own, others.into_iter().find(touches)?))
+/// None for an argument's object, and for one that only the function's return lets out.
+fn escape_of(body: &Body<'_>, location: &Location) -> Option<Cause> {
+    let escape = body.alias().first_escape(local_object(body, location)?)?;
+    Some(Cause::Escaped(escape.by))
+}
+
+/// Says what it is about the types of two accesses that leaves them free to alias.
+fn blame_types(body: &mut Body<'_>, access: Value, blocker: Value) -> Cause {
+    match [access, blocker].map(|inst| type_class(body, inst)) {
+        [_, Cause::Char] => Cause::Char,
+        [Cause::SameType, class] | [class, _] => class,
+    }
 }
 
 fn type_class(body: &mut Body<'_>, inst: Value) -> Cause {
@@ -80,26 +117,4 @@ fn type_class(body: &mut Body<'_>, inst: Value) -> Cause {
         Some(_) if body.location(inst).size() == Some(1) => Cause::Char,
         _ => Cause::Untyped,
     }
-}
-
-fn first_escape(body: &Body<'_>, object: Value) -> Option<Value> {
-    let (mut pending, mut seen, mut escapes) = (vec![object], FxHashSet::default(), Vec::new());
-    while let Some(pointer) = pending.pop() {
-        for used in body.uses(pointer) {
-            let is_kept = match body.op(used.user) {
-                Op::Gep | Op::Phi | Op::Select | Op::BitCast | Op::AddrSpaceCast | Op::Freeze => {
-                    pending.extend(seen.insert(used.user).then_some(used.user));
-                    false
-                }
-                Op::Load | Op::ICmp | Op::Ret => false,
-                Op::Store => used.index == 0,
-                op if op.is_call() && used.index < body.call_arguments(used.user).len() => {
-                    body.program.argument_attrs(body, used.user, used.index).captures.has(Captures::PROVENANCE)
-                }
-                _ => true,
-            };
-            escapes.extend(is_kept.then_some(used.user));
-        }
-    }
-    escapes.into_iter().min_by_key(|&inst| (body.dominators().rpo_index(body.block_of(inst)), body.offset(inst)))
 }

@@ -9,7 +9,8 @@ use crate::facts::{Known, Program};
 /// An instruction, known by its place in the source. The copies that passes make of it have the same site.
 pub type Site = usize;
 
-/// An access counts as gone once it runs less than this share as often.
+/// An access counts as gone once it runs less than this share as often. It is just under a half, so that an access
+/// which moves into one arm of an even branch still counts as there.
 const REMAINDER: f64 = 0.49;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -48,8 +49,8 @@ impl Costs {
         let mut costs = Self { by_site: FxHashMap::default(), total: 0.0 };
         for &block in body.dominators().rpo() {
             for inst in body.insts(block).filter(|&inst| AccessKind::of(body.program, body, inst).is_some()) {
-                let (cost, frequency) =
-                    (costs.by_site.entry(body.offset(inst)).or_default(), body.frequency().of(block));
+                let frequency = body.frequency().of(block);
+                let cost = costs.by_site.entry(body.offset(inst)).or_default();
                 cost.frequency += frequency;
                 cost.loop_depth = cost.loop_depth.max(body.loops().block_depth(block));
                 costs.total += frequency;

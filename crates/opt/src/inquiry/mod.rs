@@ -27,7 +27,7 @@ use crate::legality::skipped::is_skipped;
 use crate::manager::{self, Failure, Options, Pass, Runner};
 use crate::passes::print;
 
-/// These remove no access, and would hide that an address is the same on every trip round a loop.
+/// These remove no access, and would hide that an address is the same in every iteration of a loop.
 const ADDRESS_PASSES: [&str; 2] = ["separate-const-offset-from-gep", "sink-addr"];
 
 /// The pipeline takes about as long for one value of ordinary code as for this many steps of a search.
@@ -142,7 +142,7 @@ impl<'m> Case<'m> {
         self.body.value_count().max((self.body.budget.spent() / STEPS_PER_ORDINARY_VALUE) as usize)
     }
 
-    /// What an instruction of either version does to memory, if it is a load, a store, a copy or a fill.
+    /// What an instruction of either version does to memory, if it is a load, a store or a memory intrinsic.
     pub fn kind_of(&self, f: &Function<'m>, inst: Value) -> Option<AccessKind> {
         AccessKind::of(self.body.program, f, inst)
     }

@@ -72,7 +72,7 @@ fn overwriter(body: &Body<'_>, post_dominators: &Dominators, obstacle: &Obstacle
     (body.op(next) == Op::Store && post_dominators.dominates(body.block_of(next), body.block_of(store))).then_some(next)
 }
 
-/// Whether the access is to a variable that is declared inside the loop, and so only shares its address between trips.
+/// Whether the access is to a variable that is declared inside the loop, and so only shares its address between iterations.
 fn is_new_in_each_iteration(body: &mut Body<'_>, obstacle: &Obstacle) -> bool {
     let (root, block) = (body.location(obstacle.access).pointer.root, body.block_of(obstacle.access));
     let slot = body.alias().root(root).underlying.object().filter(|&object| body.op(object) == Op::Alloca);
@@ -100,53 +100,55 @@ fn entries(body: &Body<'_>, block: Block) -> f64 {
 
 /// What a refusal says, if it still holds. Where there is a blocker, the cause is yet to be found.
 fn read(body: &mut Body<'_>, access: Value, kept: Kept) -> Option<Obstacle> {
+    let block = body.block_of(access);
     let in_loop = match AccessKind::of(body.program, body, access)? {
+        _ if body.loops().innermost(block).is_none() => None,
         AccessKind::Load => Some(Waste::InvariantLoad),
         AccessKind::Store => Some(Waste::StoreInLoop),
         AccessKind::Copy | AccessKind::Fill => None,
     };
-    let block = body.block_of(access);
-    let in_loop = in_loop.filter(|_| body.loops().innermost(block).is_some());
-    let mut frequency = body.frequency().of(block);
-    let by = |waste, blocker, reads, partner| (waste, Cause::SameType, Some(blocker), reads, partner);
-    let alone = |waste, cause| (waste, cause, None, false, None);
-    let (waste, cause, blocker, blocker_reads, partner) = match kept {
-        Kept::Clobbered { earlier, writer } => by(Waste::Reload, writer, false, Some(earlier)),
+    let frequency = body.frequency().of(block);
+    let alone = |waste, cause| Obstacle {
+        access,
+        waste,
+        cause,
+        blocker: None,
+        blocker_reads: false,
+        partner: None,
+        peers: Arc::default(),
+        frequency,
+        second_version: None,
+    };
+    let written_by = |waste, writer| Obstacle { blocker: Some(writer), ..alone(waste, Cause::SameType) };
+    let read_by = |waste, reader| Obstacle { blocker_reads: true, ..written_by(waste, reader) };
+    let mut obstacle = match kept {
+        Kept::Clobbered { earlier, writer } => Obstacle { partner: Some(earlier), ..written_by(Waste::Reload, writer) },
         Kept::ClobberedOnPath { earlier, writer } => {
             // An address that differs from path to path has no one name, and a repeat by a loop is another kind.
             let rank = |inst| body.dominators().rpo_index(body.block_of(inst));
             let is_above = body.op(earlier) != Op::Erased && rank(earlier) < rank(access);
-            (is_above && cell(body, earlier) == cell(body, access)).then_some(())?;
-            frequency = frequency.min(body.frequency().of(body.block_of(earlier)));
-            by(Waste::Reload, writer, false, Some(earlier))
+            if !is_above || cell(body, earlier) != cell(body, access) {
+                return None;
+            }
+            let frequency = frequency.min(body.frequency().of(body.block_of(earlier)));
+            Obstacle { partner: Some(earlier), frequency, ..written_by(Waste::Reload, writer) }
         }
-        Kept::WrittenInLoop(writer) => by(in_loop?, writer, false, None),
-        Kept::ReadInLoop(reader) => by(in_loop?, reader, true, None),
-        Kept::ReadLater(reader) => by(Waste::OverwrittenStore, reader, true, None),
-        Kept::SourceClobbered { first, writer } => {
-            by(Waste::Copy, writer, false, Some(initializes_temporary(body, first).then_some(first)?))
+        Kept::WrittenInLoop(writer) => written_by(in_loop?, writer),
+        Kept::ReadInLoop(reader) => read_by(in_loop?, reader),
+        Kept::ReadLater(reader) => read_by(Waste::OverwrittenStore, reader),
+        Kept::SourceClobbered { first, writer } if initializes_temporary(body, first) => {
+            Obstacle { partner: Some(first), ..written_by(Waste::Copy, writer) }
         }
         Kept::MayFault => alone(in_loop?, Cause::MayFault),
         Kept::MayAddStore => alone(in_loop?, Cause::ConditionalStore),
-        Kept::OneVersion(_) | Kept::Copy(_) => return None,
         // What runs less often than its loop is entered would stay with any number of registers.
-        Kept::NoRegister => alone(in_loop.filter(|_| frequency > entries(body, block))?, Cause::RegisterPressure),
+        Kept::NoRegister if frequency > entries(body, block) => alone(in_loop?, Cause::RegisterPressure),
+        Kept::SourceClobbered { .. } | Kept::NoRegister | Kept::OneVersion(_) | Kept::Copy(_) => return None,
     };
-    let is_current = blocker.is_none_or(|blocker| {
+    obstacle.partner = obstacle.partner.filter(|&partner| body.op(partner) != Op::Erased);
+    let is_current = |blocker| {
         body.op(blocker) != Op::Erased
-            && (waste < Waste::InvariantLoad || body.loops().common_depth(block, body.block_of(blocker)) > 0)
-    });
-    let partner = partner.filter(|&partner| body.op(partner) != Op::Erased);
-    let peers = Arc::default();
-    is_current.then_some(Obstacle {
-        access,
-        waste,
-        cause,
-        blocker,
-        blocker_reads,
-        partner,
-        peers,
-        frequency,
-        second_version: None,
-    })
+            && (obstacle.waste < Waste::InvariantLoad || body.loops().common_depth(block, body.block_of(blocker)) > 0)
+    };
+    obstacle.blocker.is_none_or(is_current).then_some(obstacle)
 }

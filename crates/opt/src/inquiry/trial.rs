@@ -37,7 +37,9 @@ pub struct Trials<'c, 'm> {
 impl<'m> Case<'m> {
     /// The assumptions that could bear on the obstacle with this index.
     pub fn assumptions(&mut self, index: usize) -> Vec<Assumption> {
-        let (obstacle, body, mut found) = (&self.obstacles[index], &mut self.body, Vec::new());
+        let obstacle = &self.obstacles[index];
+        let body = &mut self.body;
+        let mut found = Vec::new();
         let is_load = body.op(obstacle.access) == Op::Load;
         for inst in obstacle.blocker.into_iter().flat_map(|blocker| [obstacle.contested().0, blocker]) {
             for part in body.parts(inst).to_vec() {
@@ -82,7 +84,9 @@ impl Trials<'_, '_> {
     }
 
     fn costs_under(&self, assumption: Option<Assumption>) -> Option<Costs> {
-        let (program, mut header, mut f) = (&self.inquiry.program, self.f.header().copy_header(), self.f.clone());
+        let program = &self.inquiry.program;
+        let mut header = self.f.header().copy_header();
+        let mut f = self.f.clone();
         match assumption {
             Some(Assumption::Restrict(index)) => header.parameters[index].attrs.flags |= ValueFlags::NOALIAS,
             Some(Assumption::Pure(callee)) => promise(&mut f, callee, Memory::READS),
@@ -119,7 +123,8 @@ fn promise(f: &mut Function<'_>, callee: GlobalId, memory: Memory) {
 ///
 /// The result is only counted, never run, so the stores after a loop need not be on exactly the right edges.
 fn use_local_copy(body: &mut Body<'_>, obstacle: &Obstacle) -> Option<()> {
-    let (access, (address, ty)) = (obstacle.access, accessed(body, obstacle.access));
+    let access = obstacle.access;
+    let (address, ty) = accessed(body, access);
     let (start, region) = start_of_copy(body, obstacle)?;
     let address = rebuild_before(body, address, start)?;
     let entry = Position::Start(body.entry());

@@ -7,7 +7,7 @@ use crate::analysis::alias::Pointer;
 use crate::analysis::conditions::comparison;
 use crate::body::Body;
 
-/// A branch that leaves a loop unless `counter + ahead` stands in some relation to a bound. Every trip runs it.
+/// A branch that leaves a loop unless `counter + ahead` stands in some relation to a bound. Every iteration runs it.
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct CountedExit {
     pub exiting: Block,
@@ -74,17 +74,29 @@ impl CountedExit {
         self.stays_while.without(Predicate::SIGNED)
     }
 
-    /// How often the test lets the loop go on, if that is a constant. The counter wraps on none of those trips.
+    /// How often the test lets the loop go on, if that is a constant. The counter wraps in none of those iterations.
     pub fn iterations(&self, body: &mut Body<'_>) -> Option<i64> {
-        let (step, ahead) = (i128::from(self.step), i128::from(self.ahead));
-        let Some(bits) = body.types().int_bits(body.ty(self.counter)).filter(|&bits| bits <= 64) else {
-            body.types().is_pointer(body.ty(self.counter)).then_some(())?;
-            let (start, bound) = (body.pointer(self.start), body.pointer(self.bound));
-            let distance = i128::from(bound.offset) - i128::from(start.offset) - ahead;
-            let is_near = distance.abs() < body.alias().root(start.root).safe_reach().into();
-            let is_exact = start.root == bound.root && self.stays_while == Predicate::NE && distance % step == 0;
-            return i64::try_from(distance / step).ok().filter(|&iterations| is_exact && is_near && iterations >= 0);
+        let ty = body.ty(self.counter);
+        let iterations = match body.types().int_bits(ty) {
+            Some(bits) if bits <= u64::BITS => self.iterations_of_integer(body, bits)?,
+            None if body.types().is_pointer(ty) => self.iterations_of_pointer(body)?,
+            _ => return None,
         };
+        iterations.try_into().ok()
+    }
+
+    fn iterations_of_pointer(&self, body: &mut Body<'_>) -> Option<i128> {
+        let step = i128::from(self.step);
+        let start = body.pointer(self.start);
+        let bound = body.pointer(self.bound);
+        let distance = i128::from(bound.offset) - i128::from(start.offset) - i128::from(self.ahead);
+        let is_near = distance.abs() < body.alias().root(start.root).safe_reach().into();
+        let is_exact = start.root == bound.root && self.stays_while == Predicate::NE && distance % step == 0;
+        Some(distance / step).filter(|&iterations| is_exact && is_near && iterations >= 0)
+    }
+
+    fn iterations_of_integer(&self, body: &Body<'_>, bits: u32) -> Option<i128> {
+        let (step, ahead) = (i128::from(self.step), i128::from(self.ahead));
         let (start, bound) = (body.as_signed(self.start)?, body.as_signed(self.bound)?);
         let distance = (bound - start - ahead) * step.signum();
         let (open, closed) = if step > 0 { (Predicate::LT, Predicate::LE) } else { (Predicate::GT, Predicate::GE) };
@@ -95,10 +107,12 @@ impl CountedExit {
             order if order == closed => distance / step.abs() + 1,
             _ => return None,
         };
+        // The constants were read as signed. An unsigned test agrees with that only on numbers that are not negative.
         let is_signed = self.stays_while.has(Predicate::SIGNED) || self.stays_while == Predicate::NE;
-        let range = if is_signed { -1 << (bits - 1) } else { 0 }..1 << (bits - 1);
+        let limit = 1 << (bits - 1);
+        let range = if is_signed { -limit..limit } else { 0..limit };
         let last = start + iterations * step;
         let fits = [start, start + ahead, last, last + ahead, bound].iter().all(|value| range.contains(value));
-        iterations.try_into().ok().filter(|_| fits)
+        fits.then_some(iterations)
     }
 }

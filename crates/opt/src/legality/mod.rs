@@ -9,6 +9,7 @@ pub(crate) mod fuel;
 pub(crate) mod induction;
 pub(crate) mod invariant_copy;
 pub(crate) mod look_ahead;
+pub(crate) mod loops;
 pub(crate) mod merge;
 pub(crate) mod operands;
 pub(crate) mod outlining;

@@ -1,4 +1,8 @@
 //! Whether an instruction may run on a path where it did not.
+//!
+//! Arithmetic may if it cannot trap. A load needs memory that is sure to be readable: a whole object whose size is
+//! known, or a page that the program is seen to access. A store also needs memory that no other thread can see, and a
+//! value that puts back exactly the bytes that were there.
 
 use memopt_cfg::Block;
 use memopt_ir::{FnFlags, GlobalFlags, GlobalKind, Memory, MetadataKind, MetadataOperand, Op, Type, Value, ValueFlags};
@@ -54,8 +58,12 @@ struct Room {
 fn room_at(body: &Body<'_>, base: Value) -> Option<Room> {
     let natural = |ty| body.types().align(ty).trailing_zeros() as u8;
     let stated = |kind| body.module().tuple(body.metadata(base, kind)?).first().and_then(MetadataOperand::int);
-    let (bytes, align, may_be_freed) = match body.op(base) {
-        Op::Alloca => (body.program.object_size(body, base)?, body.align(base), body.block_of(base) != body.entry()),
+    Some(match body.op(base) {
+        Op::Alloca => Room {
+            bytes: body.program.object_size(body, base)?,
+            align: body.align(base),
+            may_be_freed: body.block_of(base) != body.entry(),
+        },
         Op::Global => {
             let global = body.module().global(body.as_global(base)?);
             // A declaration may understate the size, and a section may have any protection.
@@ -63,22 +71,27 @@ fn room_at(body: &Body<'_>, base: Value) -> Option<Room> {
             if global.kind != GlobalKind::Variable || !is_ordinary {
                 return None;
             }
-            (body.types().store_size(global.ty)?, global.align.unwrap_or_else(|| natural(global.ty)), false)
+            let align = global.align.unwrap_or_else(|| natural(global.ty));
+            Room { bytes: body.types().store_size(global.ty)?, align, may_be_freed: false }
         }
         Op::Argument => {
             let attrs = &body.header().parameters[base.index()].attrs;
             let is_copy = attrs.flags.has(ValueFlags::BYVAL);
             let copied = body.types().store_size(attrs.pointee).filter(|_| is_copy);
-            (copied.unwrap_or(0).max(attrs.dereferenceable.into()), attrs.align, !is_copy)
+            let bytes = copied.unwrap_or(0).max(attrs.dereferenceable.into());
+            Room { bytes, align: attrs.align, may_be_freed: !is_copy }
         }
-        Op::Call | Op::Invoke => (body.call(base).result.dereferenceable.into(), body.call(base).result.align, true),
-        Op::Load => {
-            let align = stated(MetadataKind::Align).map_or(0, |align| align.trailing_zeros() as u8);
-            (u64::try_from(stated(MetadataKind::Dereferenceable)?).ok()?, align, true)
+        Op::Call | Op::Invoke => {
+            let attrs = &body.call(base).result;
+            Room { bytes: attrs.dereferenceable.into(), align: attrs.align, may_be_freed: true }
         }
+        Op::Load => Room {
+            bytes: u64::try_from(stated(MetadataKind::Dereferenceable)?).ok()?,
+            align: stated(MetadataKind::Align).map_or(0, |align| align.trailing_zeros() as u8),
+            may_be_freed: true,
+        },
         _ => return None,
-    };
-    Some(Room { bytes, align, may_be_freed })
+    })
 }
 
 /// The alignment of a location that is sure to be readable up to the end of `block`. None if it may not be.

@@ -22,6 +22,8 @@ const MOST_CELLS: usize = 256;
 const SHORTEST_RUN: usize = 32;
 /// A root with this share of a bucket gets a copy of the bucket without it, which bounds the number of copies.
 const HEAVY_SHARE: usize = 16;
+/// Only offsets and sizes below this get cells, whose numbers then fit in an `i32`.
+const MOST_CELL_BYTES: u64 = 1 << 30;
 
 /// A bucket. Where it has a root, that root's members are left out, since its cells tell them apart better.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -257,7 +259,7 @@ fn end_of_run(start: usize) -> usize {
 fn bytes(alias: &Alias<'_>, location: &Location) -> Option<RangeInclusive<i64>> {
     let size = location.extent.limit()?.max(1);
     // Offsets near the ends of the index range may wrap into each other.
-    let reach = alias.root(location.pointer.root).safe_reach().min(1 << 30);
+    let reach = alias.root(location.pointer.root).safe_reach().min(MOST_CELL_BYTES);
     let start = Some(location.pointer.offset).filter(|offset| offset.unsigned_abs().max(size) < reach)?;
     Some(start..=start + size as i64 - 1)
 }

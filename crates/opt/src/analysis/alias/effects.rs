@@ -3,9 +3,11 @@
 use std::ops::Range;
 
 use memopt_cfg::Dominators;
-use memopt_ir::{Flags, FnFlags, Function, GlobalFlags, Memory, MetadataKind, ModRef, Op, Ordering, Value, ValueFlags};
+use memopt_ir::{
+    Flags, FnAttrs, FnFlags, Function, GlobalFlags, Memory, MetadataKind, ModRef, Op, Ordering, Value, ValueFlags,
+};
 
-use super::underlying::LOCAL;
+use super::underlying::{ANYTHING, LOCAL};
 use super::{Alias, AliasTags, HiddenState, Location, Pointer, RootId};
 use crate::facts::effects::{
     MaskedAccess, accessed, hides_pointers, may_remap, runs_allocator, synchronizes, unnamed_effect,
@@ -13,14 +15,17 @@ use crate::facts::effects::{
 use crate::facts::tbaa::TbaaTag;
 use crate::facts::{Coverage, Extent, Footprint, Known, Place, Summary};
 
-/// One location that an instruction may touch. A load's or store's own location is its first, and a copy's
+/// A summary's offsets could wrap round in an address space with fewer bits than this.
+const SUMMARY_INDEX_BITS: u32 = 32;
+
+/// One location that an instruction may touch. A load's or store's own location is its first, and a `memcpy`'s
 /// destination comes before its source.
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct Part {
     pub location: Location,
     pub effect: ModRef,
     pub barrier: Barrier,
-    /// For a call other than a copy, a fill or a marker, the argument that it is reached through.
+    /// For a call other than a memory intrinsic or a marker, the argument that it is reached through.
     pub argument: Option<u32>,
 }
 
@@ -120,18 +125,21 @@ impl<'m> Alias<'m> {
         tags.ty = TbaaTag::ANY;
         let attrs = program.call_attrs(f, call);
         let is_library_call = program.is_library_call(f, call);
-        let (summary, synchronizes) = (self.callees.get(call).cloned(), synchronizes(&attrs, is_library_call));
+        let summary = self.callees.get(call).cloned();
+        let synchronizes = synchronizes(&attrs, is_library_call);
         let listed = summary.as_deref().filter(|summary| summary.is_listed_for(f, call, synchronizes));
         let synchronizes = synchronizes && listed.is_none();
         let shared = if synchronizes { ModRef::BOTH } else { unnamed_effect(&attrs, hides_pointers(f, call)) };
+        // Then only an argument that may point to a local object adds anything.
         let is_covered = shared == ModRef::BOTH && listed.is_none();
         for (index, &argument) in arguments.iter().enumerate() {
             if !f.types().is_pointer(f.ty(argument))
-                || is_covered && self.objects.of(f, argument).kinds & (LOCAL | super::underlying::ANYTHING) == 0
+                || is_covered && self.objects.of(f, argument).kinds & (LOCAL | ANYTHING) == 0
             {
                 continue;
             }
-            let (promised, first) = (program.argument_attrs(f, call, index), self.parts.len());
+            let promised = program.argument_attrs(f, call, index);
+            let first = self.parts.len();
             let allowed = attrs.memory.on(Memory::ARGUMENTS) & promised.access;
             let location = self.locate(f, dominators, argument, Extent::Anywhere, tags);
             if promised.flags.has(ValueFlags::BYVAL) {
@@ -169,22 +177,25 @@ impl<'m> Alias<'m> {
         if runs_allocator(&attrs, is_library_call) {
             self.add_unnamed(f, call, RootId::ALLOCATOR, ModRef::BOTH, AliasTags::default());
         }
-        let mut hidden = attrs.memory.on(Memory::INACCESSIBLE);
-        // `free` writes the heap, whatever else the attributes allow.
-        let may_be_on_heap = |&argument: &Value| {
-            let object = self.objects.of(f, argument).object();
-            f.types().is_pointer(f.ty(argument)) && object.is_none_or(|object| f.op(object) != Op::Alloca)
-        };
-        let writes_heap = shared.has(ModRef::WRITE)
-            || attrs.memory.on(Memory::ARGUMENTS).has(ModRef::WRITE) && arguments.iter().any(may_be_on_heap);
-        if writes_heap && !attrs.flags.has(FnFlags::NOFREE) {
-            hidden |= ModRef::WRITE;
-        }
-        self.add_part(Self::hidden_state(HiddenState::Heap), hidden);
+        self.add_part(Self::hidden_state(HiddenState::Heap), self.effect_on_heap(f, call, &attrs, shared));
         if may_remap(&attrs, is_library_call) && listed.is_none_or(|summary| summary.may_remap) {
             self.add_part(Self::hidden_state(HiddenState::PageTables), ModRef::WRITE);
             self.add_barrier(f, call, Barrier::OrderOnly, ModRef::BOTH, AliasTags::default());
         }
+    }
+
+    /// What a call may do to the allocator's state, if it has the effect `shared` on escaped memory.
+    fn effect_on_heap(&self, f: &Function<'m>, call: Value, attrs: &FnAttrs, shared: ModRef) -> ModRef {
+        let may_be_on_heap = |&argument: &Value| {
+            let object = self.objects.of(f, argument).object();
+            f.types().is_pointer(f.ty(argument)) && object.is_none_or(|object| f.op(object) != Op::Alloca)
+        };
+        let writes_arguments = attrs.memory.on(Memory::ARGUMENTS).has(ModRef::WRITE);
+        let writes_block =
+            shared.has(ModRef::WRITE) || writes_arguments && f.call_arguments(call).iter().any(may_be_on_heap);
+        // `free` writes the heap, whatever else the attributes allow.
+        let may_free = writes_block && !attrs.flags.has(FnFlags::NOFREE);
+        attrs.memory.on(Memory::INACCESSIBLE) | if may_free { ModRef::WRITE } else { ModRef::NONE }
     }
 
     /// Adds what a callee does to globals and through unknown pointers.
@@ -212,8 +223,7 @@ impl<'m> Alias<'m> {
     }
 
     fn add_footprint(&mut self, whole: Location, footprint: Footprint, allowed: ModRef) {
-        // A summary's offsets could wrap round in a smaller address space.
-        let is_narrow = self.root(whole.pointer.root).index_bits < 32;
+        let is_narrow = self.root(whole.pointer.root).index_bits < SUMMARY_INDEX_BITS;
         let (offset, extent) = if is_narrow { (0, Extent::Anywhere) } else { footprint.bytes.extent() };
         let pointer = self.advance(whole.pointer, offset);
         self.add_part(Location { pointer, extent, ..whole }, footprint.effect & allowed);
@@ -282,12 +292,15 @@ impl<'m> Alias<'m> {
     /// An instruction's tags, and whether they say that the memory is constant.
     #[inline]
     fn tags_of(&mut self, f: &Function<'m>, inst: Value) -> (AliasTags, bool) {
-        let (mut tags, mut is_constant, module) = (AliasTags::default(), false, f.module());
+        let module = f.module();
+        let mut tags = AliasTags::default();
+        let mut is_constant = false;
         for (kind, node) in f.all_metadata(inst) {
             match kind {
                 MetadataKind::Tbaa => {
                     let (ty, is_immutable) = self.metadata.types.read(module, node).unwrap_or((TbaaTag::ANY, false));
-                    (tags.ty, is_constant) = (ty, is_constant | is_immutable);
+                    tags.ty = ty;
+                    is_constant |= is_immutable;
                 }
                 MetadataKind::AliasScope => tags.scopes = self.metadata.scopes.read(module, node),
                 MetadataKind::Noalias => tags.noalias = self.metadata.scopes.read(module, node),

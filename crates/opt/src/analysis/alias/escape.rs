@@ -6,7 +6,7 @@
 use memopt_cfg::{Dominators, Graph, Loops};
 use memopt_ir::{Captures, Flags, FnFlags, Function, Memory, Op, Ordering, Value, ValueAttrs, ValueFlags};
 
-use super::objects::{ALONE, Definition, ObjectFacts, UNSEEN};
+use super::objects::{ALONE, Definition, Escape, Escaping, ObjectFacts, UNSEEN};
 use super::underlying::{
     ARGUMENT, AT_RETURN, INTEGER, LATEST, LOCAL, NEVER, NO_OBJECT, SEVERAL, Time, UNKNOWN, UnderlyingObject,
 };
@@ -36,7 +36,10 @@ impl ObjectFacts {
         self.block_times.clear();
         self.block_times.resize(f.block_count(), LATEST);
         self.repeated_declarations.clear();
-        (self.first_release, self.returns_twice, self.may_publish_quietly) = (NEVER, false, false);
+        crate::tables::recycle(&mut self.first_escapes, 0);
+        self.first_release = NEVER;
+        self.returns_twice = false;
+        self.may_publish_quietly = false;
         EscapeSweep { program, f, objects: self }.run(dominators, loops, inferred);
     }
 
@@ -63,12 +66,15 @@ impl EscapeSweep<'_, '_> {
                 if is_local { self.local(argument) } else { UnderlyingObject::of_object(argument, ARGUMENT) };
             self.objects.definitions[argument.index()].underlying = underlying;
             if is_local && !parameter.attrs.flags.any(ValueFlags::BYVAL | ValueFlags::DEAD_ON_RETURN) {
-                self.objects.escapes.push((argument, AT_RETURN));
+                self.objects.escapes.push((argument, Escape { time: AT_RETURN, by: None }));
             }
         }
-        let (mut time, mut joined) = (0, Vec::new());
+        let mut time = 0;
+        // The classes that others have absorbed.
+        let mut joined = Vec::new();
         for &block in dominators.rpo() {
             self.objects.block_times[block.index()] = time + 1;
+            // What happens in a cycle may come before any of the cycle's instructions.
             let earliest = || dominators.rpo()[loops.earliest_reachable(block) as usize];
             let cycle_start = loops.in_cycle(block).then(|| self.objects.block_times[earliest().index()]);
             for inst in f.insts(block) {
@@ -101,7 +107,7 @@ impl EscapeSweep<'_, '_> {
         self.settle_escapes();
     }
 
-    /// The origin of one of the many instructions that let nothing escape and join no objects. The others go on to
+    /// The underlying object of one of the many instructions that let nothing escape and join no objects. The others go on to
     /// [`first_underlying`](Self::first_underlying) and [`note_escapes`](Self::note_escapes).
     #[inline(always)]
     fn plain_underlying(&self, inst: Value) -> Option<UnderlyingObject> {
@@ -111,7 +117,7 @@ impl EscapeSweep<'_, '_> {
         }
         // The hardware behind a volatile access sees its address.
         let is_quiet_load = op == Op::Load && !f.flags(inst).has(Flags::VOLATILE);
-        let is_numeric = op <= Op::SiToFp
+        let is_numeric = op.is_binary_or_numeric_cast()
             || matches!(op, Op::ICmp | Op::FCmp | Op::PtrToAddr | Op::Br)
             || matches!(op, Op::Phi | Op::Select) && !is_pointer;
         (is_quiet_load | is_numeric).then_some(if is_pointer {
@@ -132,7 +138,7 @@ impl EscapeSweep<'_, '_> {
             Op::Alloca => {
                 // `llvm.stackrestore` ends the life of such an object without naming it.
                 if f.block_of(inst) != f.entry() || f.operands(inst).iter().any(|&count| f.op(count) != Op::Int) {
-                    self.objects.escapes.push((inst, 0));
+                    self.objects.escapes.push((inst, Escape { time: 0, by: None }));
                 }
                 return self.local(inst);
             }
@@ -195,16 +201,17 @@ impl EscapeSweep<'_, '_> {
     fn note_escapes(&mut self, inst: Value, time: Time, is_repeated: bool) {
         let f = self.f;
         let operands = f.operands(inst);
+        let by = Some(inst);
         let escaping = match f.op(inst) {
             Op::Store if !f.flags(inst).has(Flags::VOLATILE) => &operands[..1],
             Op::Phi | Op::Select | Op::BitCast | Op::AddrSpaceCast | Op::Freeze if f.types().is_pointer(f.ty(inst)) => {
                 return;
             }
-            Op::Ret => return operands.iter().for_each(|&result| self.escape(result, AT_RETURN)),
+            Op::Ret => return operands.iter().for_each(|&result| self.escape(result, Escape { time: AT_RETURN, by })),
             op if op.is_call() => return self.note_call(inst, time, is_repeated),
             _ => operands,
         };
-        escaping.iter().for_each(|&operand| self.escape(operand, time));
+        escaping.iter().for_each(|&operand| self.escape(operand, Escape { time, by }));
         self.objects.may_publish_quietly |= matches!(f.ordering(inst), Ordering::Unordered | Ordering::Monotonic);
         if f.op(inst) == Op::Fence || f.ordering(inst) == Ordering::Synchronizing {
             self.objects.first_release = self.objects.first_release.min(time);
@@ -220,6 +227,7 @@ impl EscapeSweep<'_, '_> {
             _ => {}
         }
         let attrs = self.program.call_attrs(f, call);
+        let here = Escape { time, by: Some(call) };
         self.objects.returns_twice |= attrs.flags.has(FnFlags::RETURNS_TWICE);
         // `nosync` allows relaxed atomics.
         self.objects.may_publish_quietly |= attrs.flags.has(FnFlags::NOSYNC)
@@ -230,7 +238,7 @@ impl EscapeSweep<'_, '_> {
             self.objects.first_release = self.objects.first_release.min(time);
         }
         if self.program.returns_fresh_object(f, call) && self.program.may_keep_result(f, call) {
-            self.escape(call, time);
+            self.escape(call, here);
         }
         let (arguments, operands) = (f.call_arguments(call), f.operands(call));
         for (index, &argument) in arguments.iter().enumerate() {
@@ -245,13 +253,14 @@ impl EscapeSweep<'_, '_> {
                 && !promised.flags.has(ValueFlags::BYVAL)
                 && (!is_tracked || promised.captures.has(Captures::PROVENANCE))
             {
-                self.objects.escapes.push((argument, time));
+                self.objects.escapes.push((argument, here));
             }
             if may_free && !promised.flags.any(ValueFlags::NOFREE | ValueFlags::BYVAL) {
-                self.objects.releases.push((argument, time));
+                self.objects.releases.push((argument, here));
             }
         }
-        operands[arguments.len()..operands.len() - 1].iter().for_each(|&operand| self.escape(operand, time));
+        let bundled = &operands[arguments.len()..operands.len() - 1];
+        bundled.iter().for_each(|&operand| self.escape(operand, here));
     }
 
     #[inline]
@@ -261,9 +270,9 @@ impl EscapeSweep<'_, '_> {
     }
 
     #[inline]
-    fn escape(&mut self, value: Value, time: Time) {
+    fn escape(&mut self, value: Value, escape: Escape) {
         if self.may_be_local(value) {
-            self.objects.escapes.push((value, time));
+            self.objects.escapes.push((value, escape));
         }
     }
 
@@ -271,27 +280,36 @@ impl EscapeSweep<'_, '_> {
         let objects = &mut *self.objects;
         // A second return from `setjmp` comes along an edge that the graph does not show.
         if objects.returns_twice {
-            objects.escapes.extend(objects.locals.iter().map(|&local| (local, 0)));
+            objects.escapes.extend(objects.locals.iter().map(|&local| (local, Escape { time: 0, by: None })));
             objects.first_release = 0;
         }
-        while let Some((pointer, time)) = objects.releases.pop() {
+        while let Some((pointer, release)) = objects.releases.pop() {
             let underlying = objects.definitions[pointer.index()].underlying;
             if underlying.kinds & SEVERAL != 0 {
-                objects.escapes.push((pointer, time));
+                objects.escapes.push((pointer, release));
             } else if let Some(facts) = objects.facts.get_mut(underlying.object as usize) {
-                facts.release = facts.release.min(time);
+                facts.release = facts.release.min(release.time);
             }
         }
-        while let Some((pointer, time)) = objects.escapes.pop() {
+        let mut escapes = std::mem::take(&mut objects.escapes);
+        for (pointer, escape) in escapes.drain(..) {
             let underlying = objects.definitions[pointer.index()].underlying;
             let Some(class) = objects.class(underlying).filter(|_| underlying.kinds & LOCAL != 0) else { continue };
-            let earliest = if underlying.kinds & SEVERAL != 0 {
-                &mut objects.facts[class as usize].class_escape
+            let (what, earliest) = if underlying.kinds & SEVERAL != 0 {
+                (Escaping::Class(class), &mut objects.facts[class as usize].class_escape)
             } else {
-                &mut objects.facts[underlying.object as usize].escape
+                (Escaping::Object(underlying.object), &mut objects.facts[underlying.object as usize].escape)
             };
-            *earliest = time.min(*earliest);
+            if escape.time < *earliest {
+                *earliest = escape.time;
+                if escape.time < AT_RETURN {
+                    objects.first_escapes.insert(what, escape);
+                }
+            }
         }
+        objects.escapes = escapes;
+        // An object escapes when a pointer to any member of its class does. Such a pointer is in turn exposed once any
+        // member has escaped.
         let class = |objects: &ObjectFacts, local: Value| {
             objects.class(UnderlyingObject::of_object(local, LOCAL)).unwrap_or(0) as usize
         };

@@ -1,5 +1,11 @@
 //! Tells two elements of one array apart by what branches and loop counters say of their indices.
 //!
+//! ```text
+//! br (icmp ne %i, %j), %then, %else
+//! then:
+//!   store 0, a[%i]    ; does not write a[%j]
+//! ```
+//!
 //! What is known of the indices when an instruction runs is known of the memory that it touches, so the answers hold
 //! for any path to it. Only the uses of the indices are searched, and nothing is kept.
 
@@ -10,12 +16,17 @@ use smallvec::{SmallVec, smallvec};
 use super::{Alias, Location, Query, RootId};
 use crate::analysis::conditions::comparison;
 use crate::analysis::linear::{self, SMALL};
-use crate::facts::effects;
-use crate::facts::effects::accessed;
+use crate::facts::Program;
+use crate::facts::effects::{self, accessed};
 
-/// How many values computed from an index are looked at, and through how many steps.
+/// How many values computed from an index are looked at. It keeps a query's time constant.
 const MOST_DERIVED: usize = 32;
+/// How many extensions and additions of constants are looked through. Optimized code has one of each.
 const MOST_STEPS: usize = 4;
+/// A width to which any index can be extended, so that only arithmetic that cannot wrap is looked through.
+const EXACT_BITS: u32 = 128;
+/// Two `inbounds` terms and a distance cannot wrap together if the distance is this many bits below the sign bit.
+const HEADROOM_BITS: u32 = 3;
 /// Further from zero than any difference of two 64-bit integers.
 const FAR: i128 = 1 << 80;
 
@@ -64,7 +75,7 @@ impl Interval {
 fn exact(f: &Function<'_>, mut value: Value, mut is_unsigned: bool) -> (Atom, i128) {
     let mut addend = 0;
     for _ in 0..MOST_STEPS {
-        let Some(step) = linear::peel(f, value, is_unsigned, 128).filter(|step| step.scale == 1) else { break };
+        let Some(step) = linear::peel(f, value, is_unsigned, EXACT_BITS).filter(|step| step.scale == 1) else { break };
         (value, is_unsigned, addend) = (step.inner, step.is_unsigned, addend + i128::from(step.addend));
     }
     match if is_unsigned { f.as_unsigned(value).map(|bits| bits as i128) } else { f.as_signed(value) } {
@@ -77,13 +88,16 @@ fn exact(f: &Function<'_>, mut value: Value, mut is_unsigned: bool) -> (Atom, i1
 fn on_edge(f: &Function<'_>, from: Block, to: Block, x: Atom, y: Atom) -> Interval {
     let is_narrow = |&(left, _, _): &_| f.types().int_bits(f.ty(left)).is_some_and(|bits| bits <= 64);
     let Some((left, predicate, right)) = comparison(f, from, to).filter(is_narrow) else { return Interval::ALL };
-    let (order, is_signed) = (predicate.without(Predicate::SIGNED), predicate.has(Predicate::SIGNED));
-    let (test, mut known) = (f.operand(f.terminator(from), 0), Interval::ALL);
+    let order = predicate.without(Predicate::SIGNED);
+    let is_signed = predicate.has(Predicate::SIGNED);
+    let test = f.operand(f.terminator(from), 0);
+    let mut known = Interval::ALL;
     // What is below a positive number, as unsigned, is not negative.
     let is_small = !is_signed && !order.has(Predicate::GT) && f.as_signed(right).is_some_and(|limit| limit >= 0);
     let holds_both_ways = is_small || order == Predicate::EQ || f.flags(test).has(Flags::SAMESIGN);
     for is_unsigned in [false, true] {
-        let ((a, a_addend), (b, b_addend)) = (exact(f, left, is_unsigned), exact(f, right, is_unsigned));
+        let (a, a_addend) = exact(f, left, is_unsigned);
+        let (b, b_addend) = exact(f, right, is_unsigned);
         let mut difference = match is_unsigned != is_signed || holds_both_ways {
             true => Interval::related(order, b_addend - a_addend),
             false if order.has(Predicate::EQ) => continue,
@@ -103,7 +117,8 @@ fn on_edge(f: &Function<'_>, from: Block, to: Block, x: Atom, y: Atom) -> Interv
 
 /// The users of a value and, where `passes_on` says so of one, its users too.
 fn descendants(f: &Function<'_>, value: Value, passes_on: impl Fn(Value) -> bool) -> SmallVec<[Value; MOST_DERIVED]> {
-    let (mut found, mut next): (SmallVec<[Value; MOST_DERIVED]>, _) = (smallvec![value], 0);
+    let mut found: SmallVec<[Value; MOST_DERIVED]> = smallvec![value];
+    let mut next = 0;
     while let Some(&member) = found.get(next) {
         if next == 0 || passes_on(member) {
             let room = MOST_DERIVED - found.len();
@@ -141,7 +156,8 @@ fn counted(f: &Function<'_>, dominators: &Dominators, counter: Atom, other: Atom
     other.is_none_or(|(other, _)| dominators.strictly_dominates(f.block_of(other), header)).then_some(())?;
     let inputs = [0, 1].map(|place| exact(f, f.operand(phi, place), is_unsigned));
     let back = inputs.iter().position(|input| input.0 == counter)?;
-    let ((start, addend), step) = (inputs[1 - back], inputs[back].1);
+    let (start, addend) = inputs[1 - back];
+    let (_, step) = inputs[back];
     let mut first = tested_before(f, dominators, sources[1 - back], start, other);
     first = first.meet(on_edge(f, sources[1 - back], header, start, other)).plus(addend);
     let next = on_edge(f, sources[back], header, counter, other).plus(step);
@@ -154,56 +170,97 @@ fn counted(f: &Function<'_>, dominators: &Dominators, counter: Atom, other: Atom
     Some(upward(Interval { least: first.least, most, except: None }))
 }
 
+/// The one term in which the roots of an instruction's location and of a query's differ.
+struct DifferingTerms {
+    /// For each, the root that ends in that term. None for one that lacks it, whose index is then zero.
+    own: Option<RootId>,
+    other: Option<RootId>,
+    scale: i64,
+}
+
+/// Whether `access` is sure to run whenever `inst` does.
+pub(super) fn runs_with(
+    program: &Program<'_>,
+    f: &Function<'_>,
+    dominators: &Dominators,
+    access: Value,
+    inst: Value,
+) -> bool {
+    if f.block_of(access) != f.block_of(inst) {
+        return dominators.dominates(f.block_of(access), f.block_of(inst));
+    }
+    let rest = std::iter::successors(Some(inst), |&inst| f.next(inst)).take(MOST_DERIVED);
+    let mut certain = rest.take_while(|&inst| !effects::may_not_transfer_execution(program, f, inst));
+    !f.comes_before(inst, access) || certain.any(|inst| inst == access)
+}
+
 impl Alias<'_> {
     /// Whether a location of `inst` and the query's, which have one base, are different elements when `inst` runs.
     pub(super) fn indices_differ(
         &self,
         f: &Function<'_>,
         dominators: &Dominators,
-        (inst, own): (Value, &Location),
+        inst: Value,
+        own: &Location,
         query: &Query,
-    ) -> Option<()> {
+    ) -> bool {
         let other = &query.location;
-        let (own_size, other_size) = (own.extent.limit()?, other.extent.limit()?);
-        let (roots, scale) = self.differing_steps(own.pointer.root, other.pointer.root)?;
-        let distance = other.pointer.offset.checked_sub(own.pointer.offset)?;
-        let is_near = own_size.max(other_size).max(distance.unsigned_abs()) < SMALL as u64;
-        (is_near && dominators.dominates(self.anchor(other), query.within)).then_some(())?;
+        let (Some(own_size), Some(other_size)) = (own.extent.limit(), other.extent.limit()) else { return false };
+        let Some(terms) = self.differing_terms(own.pointer.root, other.pointer.root) else { return false };
+        let Some(distance) = other.pointer.offset.checked_sub(own.pointer.offset) else { return false };
+        if own_size.max(other_size).max(distance.unsigned_abs()) >= SMALL as u64 {
+            return false;
+        }
+        let index_bits = self.root(own.pointer.root).index_bits;
+        let (x, y) = (self.last_index(terms.other), self.last_index(terms.own));
+        let is_truncated = |(index, _)| f.types().int_bits(f.ty(index)) > Some(index_bits);
+        if [x, y].into_iter().flatten().any(is_truncated) {
+            return false;
+        }
+        // The two share a byte if `x - y` is in this range, or if the addresses wrap.
+        let least = i128::from((-(other_size as i64) - distance).div_euclid(terms.scale) + 1);
+        let most = i128::from((own_size as i64 - distance - 1).div_euclid(terms.scale));
+        let half_space = 1 << (index_bits - 1);
+        let span = i128::from(distance.abs()) + i128::from(own_size.max(other_size));
+        let is_bounded = |difference: i128| difference * i128::from(terms.scale) + span < half_space;
 
-        let term = |root: Option<RootId>| Some(self.root(root?).step?.1);
-        let [y, x] = roots.map(|root| term(root).map(|term| (term.index, term.is_unsigned)));
-        let is_plain = |(index, _)| f.types().int_bits(f.ty(index)) <= Some(self.root(own.pointer.root).index_bits);
-        [x, y].into_iter().flatten().all(is_plain).then_some(())?;
+        if !dominators.dominates(self.anchor(other), query.within) {
+            return false;
+        }
         let known = tested_before(f, dominators, f.block_of(inst), x, y)
             .meet(counted(f, dominators, x, y).unwrap_or(Interval::ALL))
             .meet(counted(f, dominators, y, x).map_or(Interval::ALL, Interval::negated));
-        // The differences of the indices at which the two share a byte.
-        let least = i128::from((-(other_size as i64) - distance).div_euclid(scale) + 1);
-        let most = i128::from((own_size as i64 - distance - 1).div_euclid(scale));
-        (most < known.least || least > known.most || least == most && known.except == Some(least)).then_some(())?;
-
-        let index_bits = self.root(own.pointer.root).index_bits;
-        let reach = known.least.abs().max(known.most.abs()) * i128::from(scale) + i128::from(distance.abs());
-        let is_bounded = reach + i128::from(own_size.max(other_size)) < 1 << (index_bits - 1);
-        let is_short = i128::from(distance.abs()) + i128::from(own_size.max(other_size)) < 1 << (index_bits - 1) >> 3;
-        (is_bounded || is_short && roots.into_iter().flatten().all(|root| self.cannot_wrap(f, dominators, root, inst)))
-            .then_some(())
+        let is_excluded = most < known.least || least > known.most || least == most && known.except == Some(least);
+        let cannot_wrap = || {
+            let mut roots = [terms.own, terms.other].into_iter().flatten();
+            span < half_space >> HEADROOM_BITS && roots.all(|root| self.cannot_wrap(f, dominators, root, inst))
+        };
+        is_excluded && (is_bounded(known.least.abs().max(known.most.abs())) || cannot_wrap())
     }
 
-    /// The roots whose last terms are all that two roots differ in, and the scale of those. One may have no term.
-    fn differing_steps(&self, mut a: RootId, mut b: RootId) -> Option<([Option<RootId>; 2], i64)> {
+    fn last_index(&self, root: Option<RootId>) -> Atom {
+        let (_, term) = self.root(root?).step?;
+        Some((term.index, term.is_unsigned))
+    }
+
+    fn differing_terms(&self, mut a: RootId, mut b: RootId) -> Option<DifferingTerms> {
         while a != b {
-            let found = match (self.root(a).step, self.root(b).step) {
-                (Some((parent, term)), _) if parent == b => ([Some(a), None], term.scale),
-                (_, Some((parent, term))) if parent == a => ([None, Some(b)], term.scale),
-                (Some(x), Some(y)) if x.0 == y.0 && x.1.scale == y.1.scale => ([Some(a), Some(b)], x.1.scale),
-                (Some(x), Some(y)) if x.1 == y.1 => {
-                    (a, b) = (x.0, y.0);
-                    continue;
+            let (own, other, scale) = match (self.root(a).step, self.root(b).step) {
+                (Some((parent, term)), _) if parent == b => (Some(a), None, term.scale),
+                (_, Some((parent, term))) if parent == a => (None, Some(b), term.scale),
+                (Some((a_parent, a_term)), Some((b_parent, b_term))) => {
+                    if a_parent == b_parent && a_term.scale == b_term.scale {
+                        (Some(a), Some(b), a_term.scale)
+                    } else if a_term == b_term {
+                        (a, b) = (a_parent, b_parent);
+                        continue;
+                    } else {
+                        return None;
+                    }
                 }
                 _ => return None,
             };
-            return (1..SMALL).contains(&found.1).then_some(found);
+            return (1..SMALL).contains(&scale).then_some(DifferingTerms { own, other, scale });
         }
         None
     }
@@ -211,27 +268,21 @@ impl Alias<'_> {
     /// Whether a root's last term is too small to wrap when `inst` runs, by its type or by an `inbounds` access.
     fn cannot_wrap(&self, f: &Function<'_>, dominators: &Dominators, root: RootId, inst: Value) -> bool {
         let Some((parent, term)) = self.root(root).step else { return true };
-        let runs_too = |access: Value| match (f.block_of(access), f.block_of(inst)) {
-            (home, block) if home != block => dominators.dominates(home, block),
-            _ => {
-                let rest = std::iter::successors(Some(inst), |&inst| f.next(inst)).take(MOST_DERIVED);
-                !f.comes_before(inst, access)
-                    || rest
-                        .take_while(|&inst| !effects::may_not_transfer_execution(self.program, f, inst))
-                        .any(|inst| inst == access)
-            }
-        };
         let is_accessed = |gep: Value| {
             let derived = descendants(f, gep, |user| f.op(user) == Op::Gep);
-            let is_access = |&user: &Value| matches!(f.op(user), Op::Load | Op::Store);
-            let is_through =
-                |&access: &Value| f.op(accessed(f, access).0) == Op::Gep && derived.contains(&accessed(f, access).0);
-            derived.iter().copied().filter(is_access).filter(is_through).any(runs_too)
+            let mut accesses = derived.iter().filter(|&&user| matches!(f.op(user), Op::Load | Op::Store));
+            accesses.any(|&access| {
+                let (address, _) = accessed(f, access);
+                f.op(address) == Op::Gep
+                    && derived.contains(&address)
+                    && runs_with(self.program, f, dominators, access, inst)
+            })
         };
         let adds_term = |&gep: &Value| {
             f.op(gep) == Op::Gep
                 && f.flags(gep).has(Flags::INBOUNDS)
-                && [gep, f.operand(gep, 0)].map(|value| self.pointers.known_root(value)) == [Some(root), Some(parent)]
+                && self.pointers.known_root(gep) == Some(root)
+                && self.pointers.known_root(f.operand(gep, 0)) == Some(parent)
         };
         let uses = || descendants(f, term.index, |user| adds_constant(f, user)).into_iter();
         self.root(root).last_spread.bounds.is_some()

@@ -6,6 +6,10 @@ use super::underlying::Time;
 use crate::facts::Extent;
 use crate::facts::tbaa::TbaaTag;
 
+/// Two offsets that are closer than this, plus exact multiples of a stride, cannot wrap round the address space.
+/// Across a wrap, only the stride's power of two would still divide their distance.
+const MOST_EXACT_DISTANCE: i128 = 1 << 24;
+
 /// The alias metadata of an access.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub(crate) struct AliasTags {
@@ -93,6 +97,7 @@ fn may_overlap_loosely(a: &Location, a_root: &Root, b: &Location, b_root: &Root)
         return distance < a_size && -distance < b_size;
     }
     let (a_spread, b_spread) = differing_terms(a.pointer.root, a_root, b.pointer.root, b_root);
+    // The ranges of the indices may keep the two apart.
     if let (Some(a_bounds), Some(b_bounds)) = (a_spread.bounds, b_spread.bounds) {
         let least = distance + i128::from(b_bounds.0) - i128::from(a_bounds.1);
         let most = distance + i128::from(b_bounds.1) - i128::from(a_bounds.0);
@@ -101,8 +106,9 @@ fn may_overlap_loosely(a: &Location, a_root: &Root, b: &Location, b_root: &Root)
             return false;
         }
     }
+    // So may the bytes that each takes of their common stride.
     let stride = gcd(a_spread.stride, b_spread.stride).max(1);
-    let is_near = distance.abs() < 1 << 24;
+    let is_near = distance.abs() < MOST_EXACT_DISTANCE;
     let stride = i128::from(if is_near { stride } else { 1 << stride.trailing_zeros() });
     let gap = if stride & (stride - 1) == 0 { distance & (stride - 1) } else { distance.rem_euclid(stride) };
     gap < a_size || stride - gap < b_size

@@ -1,9 +1,18 @@
 //! Alias analysis. It has no limit on depth or on uses: each pointer is analyzed once, and a query takes constant time.
 //!
+//! | Module | Answers |
+//! |---|---|
+//! | `pointer` | What base, indices and constant offset is a pointer made of? |
+//! | `escape`, `objects` | Which objects may it point into, and when do they escape? |
+//! | `effects` | Which locations may an instruction read or write? |
+//! | `compare` | May two locations share a byte, and why? |
+//! | `buckets` | Which of many instructions are worth comparing with a location? |
+//!
 //! Offsets are compared by SSA value, and around a cycle one name has many values. So a [`Query`] is only put to
 //! instructions that run after the block it is `within` was last entered, and that block is never above its anchor.
 
 mod buckets;
+mod compare;
 mod effects;
 mod escape;
 mod indices;
@@ -16,23 +25,21 @@ mod underlying;
 mod uniform;
 
 use memopt_cfg::{Block, Dominators, Loops};
-use memopt_ir::{Error, Function, Linkage, Metadata, MetadataKind, ModRef, Op, Value};
+use memopt_ir::{Error, Function, Metadata, MetadataKind, ModRef, Value};
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 
 pub(crate) use self::buckets::{Buckets, Key};
 pub(crate) use self::effects::{Barrier, Part};
 pub(crate) use self::location::{AliasTags, Location};
+pub(crate) use self::objects::Escape;
 use self::objects::ObjectFacts;
 pub(crate) use self::pointer::{Pointer, Root, RootId, Term};
 use self::pointer::{Pointers, Scene};
 use self::scopes::ScopeLists;
-pub(crate) use self::underlying::{AT_RETURN, LATEST, NEVER, Time, UnderlyingObject};
+pub(crate) use self::underlying::{AT_RETURN, MayAlias, NEVER, Time, UnderlyingObject};
 use crate::facts::tbaa::{TbaaTag, TbaaTags};
 use crate::facts::{Callees, Extent, Program};
-
-/// `errno` is an `int`, which no target makes wider than this.
-const ERRNO_BYTES: u64 = 4;
 
 /// A location that instructions are compared with.
 #[derive(Clone, Copy, Debug)]
@@ -89,6 +96,7 @@ pub(crate) struct Alias<'m> {
     objects: ObjectFacts,
     pointers: Pointers,
     parts: Vec<Part>,
+    /// By instruction, where its parts start and end. The end is zero until they are found.
     part_ranges: Vec<(u32, u32)>,
     /// The scopes that are declared in a cycle, each with its declaration if it has only one.
     repeated_scopes: FxHashMap<Metadata, Option<Value>>,
@@ -96,14 +104,21 @@ pub(crate) struct Alias<'m> {
 
 impl<'m> Alias<'m> {
     pub fn new(program: &'m Program<'m>) -> Self {
-        let (objects, pointers, parts, part_ranges, repeated_scopes) = Default::default();
-        let metadata = AliasMetadata::new(program);
-        Self { program, callees: Callees::default(), metadata, objects, pointers, parts, part_ranges, repeated_scopes }
+        Self {
+            program,
+            callees: Callees::default(),
+            metadata: AliasMetadata::new(program),
+            objects: ObjectFacts::default(),
+            pointers: Pointers::default(),
+            parts: Vec::new(),
+            part_ranges: Vec::new(),
+            repeated_scopes: FxHashMap::default(),
+        }
     }
 
-    /// Refuses a function whose type tags are cyclic.
+    /// Refuses a function whose TBAA tags are cyclic.
     pub fn check_metadata(&mut self, f: &Function<'m>) -> Result<(), Error> {
-        let insts = (0..f.value_count()).map(Value::new).filter(|&value| f.op(value) >= Op::Load);
+        let insts = (0..f.value_count()).map(Value::new).filter(|&value| f.op(value).may_have_effects());
         let mut tags = insts.filter_map(|inst| f.metadata(inst, MetadataKind::Tbaa));
         tags.try_for_each(|tag| self.metadata.types.read(f.module(), tag).map(drop))
     }
@@ -132,7 +147,8 @@ impl<'m> Alias<'m> {
         if !self.forget_own(inst) {
             return 0;
         }
-        let (mut changed, mut steps) = (SmallVec::<[Value; 8]>::from_slice(&[inst]), 0);
+        let mut changed = SmallVec::<[Value; 8]>::from_slice(&[inst]);
+        let mut steps = 0;
         while let Some(value) = changed.pop().filter(|_| steps < most_steps) {
             for user in f.users(value) {
                 steps += 1;
@@ -176,7 +192,7 @@ impl<'m> Alias<'m> {
         self.objects.may_publish_quietly
     }
 
-    /// Whether some scope holds for only one trip round a cycle.
+    /// Whether some scope holds for only one iteration of a cycle.
     pub fn has_repeated_scopes(&self) -> bool {
         !self.repeated_scopes.is_empty()
     }
@@ -275,7 +291,7 @@ impl<'m> Alias<'m> {
         a.zip(b).is_none_or(|(a, b)| types.may_alias(a, b))
     }
 
-    /// The one object that a root points into, unless it may be one that the same instruction made on an earlier trip.
+    /// The one object that a root points into, unless it may be one that the same instruction made in an earlier iteration.
     #[inline]
     pub fn newest_object(&self, f: &Function<'m>, loops: &Loops, root: RootId) -> Option<Value> {
         let root = self.root(root);
@@ -284,9 +300,14 @@ impl<'m> Alias<'m> {
             .filter(|&object| root.base == Some(object) || !loops.in_cycle(f.block_of(object)))
     }
 
-    /// When an object of this origin may first be reached by code that was not handed it.
+    /// When the object may first be reached by code that was not handed it.
     pub fn escape(&self, underlying: UnderlyingObject) -> Time {
         if underlying.kinds & !underlying::SEVERAL == underlying::LOCAL { self.objects.escape(underlying) } else { 0 }
+    }
+
+    /// Where a local object first escapes. None if it does not before the function returns.
+    pub fn first_escape(&self, object: Value) -> Option<Escape> {
+        self.objects.first_escape(object)
     }
 
     /// Whether code that was not handed the object may reach it once the instruction has run.
@@ -329,115 +350,5 @@ impl<'m> Alias<'m> {
             }
         }
         if query.location.is_constant { found.without(ModRef::WRITE) } else { found }
-    }
-
-    /// Whether one part of the instruction may share a byte with the query's location.
-    #[inline(always)]
-    pub fn touches(&self, f: &Function<'m>, dominators: &Dominators, inst: Value, part: &Part, query: &Query) -> bool {
-        let (a, b) = (&part.location, &query.location);
-        let (a_root, b_root) = (self.root(a.pointer.root), self.root(b.pointer.root));
-        if a_root.base_root == b_root.base_root {
-            return location::may_overlap(a, a_root, b, b_root)
-                && self.touches_nearby(f, dominators, inst, part, query);
-        }
-        // `Buckets::unordered_keys` relies on `a.time` for all but fences and delayed accesses.
-        let time = match (part.barrier, query.is_delayed) {
-            (Barrier::OrderOnly, false) => return false,
-            (Barrier::Fence, false) if b_root.underlying.object().is_some_and(|own| f.op(own).is_instruction()) => {
-                a.time
-            }
-            (Barrier::None, _) | (Barrier::Failure | Barrier::Call, false) => a.time,
-            (Barrier::Failure, true) => LATEST,
-            (Barrier::Fence, _) | (Barrier::Call | Barrier::OrderOnly, true) => AT_RETURN,
-        };
-        self.objects.may_coincide((a_root.underlying, time), (b_root.underlying, b.time))
-            && (self.metadata.types.may_alias(a.tags.ty, b.tags.ty) || self.are_from_one_pointer(a_root, b_root))
-            && self.touches_elsewhere(f, dominators, inst, part, query)
-    }
-
-    /// Whether two roots are visibly computed from one pointer. Code that puns types that way is common.
-    #[inline]
-    fn are_from_one_pointer(&self, a: &Root, b: &Root) -> bool {
-        a.source_root == b.source_root || self.objects.share_object(a.underlying, b.underlying)
-    }
-
-    /// The rarer reasons why two locations at one base are apart. Type tags are not among them.
-    #[inline(never)]
-    fn touches_nearby(
-        &self,
-        f: &Function<'m>,
-        dominators: &Dominators,
-        inst: Value,
-        part: &Part,
-        query: &Query,
-    ) -> bool {
-        let (a, b) = (&part.location, &query.location);
-        let is_sized = a.size().is_some() || part.argument.is_some() && a.extent.limit().is_some();
-        a.pointer.root == b.pointer.root && is_sized && b.size().is_some()
-            || !self.scopes_exclude(f, dominators, inst, &a.tags, query)
-                && self.indices_differ(f, dominators, (inst, a), query).is_none()
-    }
-
-    /// The same for two at different bases.
-    #[inline(never)]
-    fn touches_elsewhere(
-        &self,
-        f: &Function<'m>,
-        dominators: &Dominators,
-        inst: Value,
-        part: &Part,
-        query: &Query,
-    ) -> bool {
-        let (a, b) = (&part.location, &query.location);
-        let is_wider_than_errno = a.pointer.root == RootId::ERRNO && b.extent.least() > ERRNO_BYTES
-            || b.pointer.root == RootId::ERRNO && a.extent.least() > ERRNO_BYTES;
-        !(is_wider_than_errno
-            || self.is_hidden_from_allocator(f, a, b, query)
-            || self.is_too_small(f, self.root(a.pointer.root), b)
-            || self.is_too_small(f, self.root(b.pointer.root), a)
-            || self.scopes_exclude(f, dominators, inst, &a.tags, query))
-    }
-
-    /// A replaced allocator may use any global that another file can name. Through other pointers it is taken to
-    /// look at memory only in so far as no access is delayed past it.
-    #[inline]
-    fn is_hidden_from_allocator(&self, f: &Function<'m>, a: &Location, b: &Location, query: &Query) -> bool {
-        let other = match (a.pointer.root, b.pointer.root) {
-            (RootId::ALLOCATOR, other) | (other, RootId::ALLOCATOR) if !query.is_delayed => self.root(other),
-            _ => return false,
-        };
-        let global = other.underlying.object().and_then(|object| f.as_global(object));
-        other.base.is_some() && global.is_none_or(|id| f.module().global(id).linkage == Linkage::Local)
-    }
-
-    #[inline]
-    fn is_too_small(&self, f: &Function<'m>, root: &Root, access: &Location) -> bool {
-        let object_size = || self.program.object_size(f, root.underlying.identified_object()?);
-        let size = access.extent.least();
-        size > 1 && object_size().is_some_and(|object| object < size)
-    }
-
-    #[inline]
-    fn scopes_exclude(
-        &self,
-        f: &Function<'m>,
-        dominators: &Dominators,
-        inst: Value,
-        tags: &AliasTags,
-        query: &Query,
-    ) -> bool {
-        let holds = |scope: Metadata| {
-            self.repeated_scopes.get(&scope).is_none_or(|declaration| {
-                declaration.is_some_and(|declaration| {
-                    let block = f.block_of(declaration);
-                    dominators.dominates(block, query.within)
-                        && (block != f.block_of(inst) || f.comes_before(declaration, inst))
-                })
-            })
-        };
-        let excludes = |a: &AliasTags, b: &AliasTags| {
-            !a.scopes.is_empty() && !b.noalias.is_empty() && self.metadata.scopes.excludes(a.scopes, b.noalias, holds)
-        };
-        excludes(tags, &query.location.tags) || excludes(&query.location.tags, tags)
     }
 }

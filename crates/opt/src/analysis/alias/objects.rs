@@ -4,9 +4,11 @@
 
 use memopt_cfg::Block;
 use memopt_ir::{Function, GlobalFlags, GlobalKind, Op, Value};
+use rustc_hash::FxHashMap;
 
 use super::underlying::{
-    ANYTHING, ARGUMENT, GLOBAL, INTEGER, LATEST, LOCAL, NEVER, NO_OBJECT, SEVERAL, Time, UNKNOWN, UnderlyingObject,
+    ANYTHING, ARGUMENT, GLOBAL, INTEGER, LATEST, LOCAL, MayAlias, NEVER, NO_OBJECT, SEVERAL, Time, UNKNOWN,
+    UnderlyingObject,
 };
 
 #[derive(Clone, Copy)]
@@ -32,6 +34,21 @@ pub(super) struct Facts {
 
 pub(super) const ALONE: Facts = Facts { class: NO_OBJECT, escape: NEVER, class_escape: NEVER, release: NEVER };
 
+/// A point at which other code may learn an object's address.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Escape {
+    pub time: Time,
+    /// The instruction that lets the address out. None where the function as a whole does, as by calling `setjmp`.
+    pub by: Option<Value>,
+}
+
+/// What escapes: an object, or any member of a class.
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+pub(super) enum Escaping {
+    Object(u32),
+    Class(u32),
+}
+
 #[derive(Default)]
 pub(super) struct ObjectFacts {
     /// Both by value.
@@ -39,9 +56,11 @@ pub(super) struct ObjectFacts {
     pub facts: Vec<Facts>,
     /// What a sweep has yet to settle. They are empty between sweeps, and keep their room.
     pub locals: Vec<Value>,
-    pub escapes: Vec<(Value, Time)>,
-    pub releases: Vec<(Value, Time)>,
+    pub escapes: Vec<(Value, Escape)>,
+    pub releases: Vec<(Value, Escape)>,
     pub unsettled: Vec<Value>,
+    /// The first escape of whatever has one before the function returns.
+    pub first_escapes: FxHashMap<Escaping, Escape>,
     pub block_times: Vec<Time>,
     /// When the function may first free memory, change a mapping, or let another thread do so.
     pub first_release: Time,
@@ -90,7 +109,7 @@ impl ObjectFacts {
     /// When an instruction runs. Constants and arguments are there from the start.
     #[inline]
     pub fn time(&self, f: &Function<'_>, value: Value) -> Time {
-        if f.op(value) <= Op::Argument { 0 } else { self.definition(value).time }
+        if f.op(value).is_constant_or_argument() { 0 } else { self.definition(value).time }
     }
 
     /// A time no earlier than the end of the block.
@@ -113,7 +132,7 @@ impl ObjectFacts {
         (underlying.object != NO_OBJECT).then_some(if class == NO_OBJECT { underlying.object } else { class })
     }
 
-    /// The earliest time at which a local object of this origin may have escaped.
+    /// The earliest time at which a local object among these may have escaped.
     #[inline]
     pub fn escape(&self, underlying: UnderlyingObject) -> Time {
         match self.class(underlying) {
@@ -121,6 +140,12 @@ impl ObjectFacts {
             Some(class) if underlying.kinds & SEVERAL != 0 => self.facts(class).class_escape,
             _ => self.facts(underlying.object).escape,
         }
+    }
+
+    pub fn first_escape(&self, object: Value) -> Option<Escape> {
+        let underlying = UnderlyingObject::of_object(object, LOCAL);
+        let keys = [Escaping::Object(underlying.object), Escaping::Class(self.class(underlying)?)];
+        keys.iter().filter_map(|key| self.first_escapes.get(key).copied()).min_by_key(|escape| escape.time)
     }
 
     /// The earliest time at which the object may be freed.
@@ -132,20 +157,42 @@ impl ObjectFacts {
         self.facts(underlying.object).release.min(self.escape(underlying).max(self.first_release))
     }
 
-    /// Whether two pointers, computed at these times, may point into one object.
+    /// Why the pointers of a part and of a query, each computed at some time, may point into one object.
     #[inline(always)]
-    pub fn may_coincide(&self, (a, a_time): (UnderlyingObject, Time), (b, b_time): (UnderlyingObject, Time)) -> bool {
+    pub fn may_coincide(&self, part: (UnderlyingObject, Time), query: (UnderlyingObject, Time)) -> Option<MayAlias> {
+        let (a, b) = (part.0, query.0);
         let is_loose = |underlying: UnderlyingObject| underlying.kinds & (ARGUMENT | UNKNOWN) != 0;
         let is_outside = |underlying: UnderlyingObject| underlying.kinds & (GLOBAL | ARGUMENT | UNKNOWN) != 0;
-        is_loose(a) && is_outside(b) || is_loose(b) && is_outside(a) || self.may_share_object((a, a_time), (b, b_time))
+        if is_loose(a) && is_outside(b) || is_loose(b) && is_outside(a) {
+            return Some(Self::name_overlap(a, b));
+        }
+        self.may_share_object(part, query)
     }
 
     #[inline(never)]
-    fn may_share_object(&self, (a, a_time): (UnderlyingObject, Time), (b, b_time): (UnderlyingObject, Time)) -> bool {
+    fn may_share_object(
+        &self,
+        (part, part_time): (UnderlyingObject, Time),
+        (query, query_time): (UnderlyingObject, Time),
+    ) -> Option<MayAlias> {
         let reaches = |pointer: UnderlyingObject, time: Time, object: UnderlyingObject| {
             pointer.kinds & UNKNOWN != 0 && self.escape(object) <= pointer.latest_escape_seen(time)
         };
-        (a.kinds | b.kinds) & ANYTHING != 0 || self.share_object(a, b) || reaches(a, a_time, b) || reaches(b, b_time, a)
+        if reaches(part, part_time, query) {
+            Some(MayAlias::QueryEscaped)
+        } else if reaches(query, query_time, part) {
+            Some(MayAlias::PartEscaped)
+        } else if (part.kinds | query.kinds) & ANYTHING != 0 || self.share_object(part, query) {
+            Some(Self::name_overlap(part, query))
+        } else {
+            None
+        }
+    }
+
+    /// The reason for two pointers that may meet with no help from an escape.
+    #[inline(always)]
+    fn name_overlap(a: UnderlyingObject, b: UnderlyingObject) -> MayAlias {
+        if a.object().is_some() && a.object() == b.object() { MayAlias::SameObject } else { MayAlias::Unidentified }
     }
 
     /// Whether some one object is among those that each pointer is visibly based on.

@@ -1,5 +1,10 @@
 //! Splits each pointer, once, into a root and a constant offset. A root is a base plus scaled indices.
 //!
+//! ```text
+//! %j = add nsw i64 %i, 1
+//! %p = getelementptr {i32, i32}, ptr %a, i64 %j, i32 1    ; the root is `%a + 8 * %i`, and the offset is 12
+//! ```
+//!
 //! Roots are interned, so two pointers differ by a known constant exactly when their roots are equal.
 
 use memopt_cfg::{Block, Dominators};
@@ -20,6 +25,8 @@ const LONG_CHAIN: usize = 8;
 const MOST_WALKED: usize = 16;
 /// A constant worth more bytes stays in its index. Without it, the index would lie far outside the object.
 const MOST_PEELED_BYTES: u64 = 1 << 40;
+/// A term's bounds count only if they stay this many bits inside the address space, so that sums of a few cannot wrap.
+const HEADROOM_BITS: u32 = 4;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub(crate) struct RootId(u32);
@@ -82,8 +89,11 @@ pub(crate) struct Root {
     pub anchor: Block,
     pub underlying: UnderlyingObject,
     pub time: Time,
+    /// The width of address arithmetic in its address space.
     pub index_bits: u32,
+    /// What all the terms add to the base.
     pub spread: Spread,
+    /// What the last term adds.
     pub last_spread: Spread,
 }
 
@@ -147,6 +157,7 @@ impl Pointers {
         self.trusted.clear();
         self.trusted.resize(value_count, false);
         self.uniform.reset(value_count);
+        // The roots that no pointer names: `SHARED`, `INACCESSIBLE`, `ERRNO` and `ALLOCATOR`.
         for kinds in [UNKNOWN, 0, ARGUMENT, UNKNOWN] {
             self.add_base_root(None, Block::new(0), UnderlyingObject::of_kind(kinds), 0, 64);
         }
@@ -161,7 +172,6 @@ impl Pointers {
         index_bits: u32,
     ) -> RootId {
         let base_root = RootId(self.roots.len() as u32);
-        let (spread, last_spread) = (Spread::ZERO, Spread::ZERO);
         self.roots.push(Root {
             base_root,
             source_root: base_root,
@@ -171,8 +181,8 @@ impl Pointers {
             underlying,
             time,
             index_bits,
-            spread,
-            last_spread,
+            spread: Spread::ZERO,
+            last_spread: Spread::ZERO,
         });
         base_root
     }
@@ -421,8 +431,7 @@ fn sole_source(f: &Function<'_>, merge: Value) -> Option<Value> {
 }
 
 fn spread_of(f: &Function<'_>, term: Term, index_bits: u32) -> Spread {
-    // Bounds well inside the address space keep sums of a few of them from wrapping.
-    let limit = 1i128 << index_bits.saturating_sub(4);
+    let limit = 1i128 << index_bits.saturating_sub(HEADROOM_BITS);
     let bounds = range::bounds(f, term.index, !term.is_unsigned).and_then(|(low, high)| {
         let (a, b) = (low.checked_mul(term.scale.into())?, high.checked_mul(term.scale.into())?);
         (a.abs() < limit && b.abs() < limit).then_some((a.min(b) as i64, a.max(b) as i64))

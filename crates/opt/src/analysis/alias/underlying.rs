@@ -62,3 +62,18 @@ impl UnderlyingObject {
         self.object().filter(|_| self.kinds & ARGUMENT == 0)
     }
 }
+
+/// Why a part of an instruction and a query's location may share a byte.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum MayAlias {
+    /// They have one base and the same indices, and their offsets do not keep them apart.
+    SameRoot,
+    /// They are in one object, at places that may be equal.
+    SameObject,
+    /// The location is in a local object that has escaped, and the part's pointer may be to anything that has.
+    QueryEscaped,
+    /// The same the other way round.
+    PartEscaped,
+    /// One of the pointers is to no particular object, and no TBAA tag or scope rules the other out.
+    Unidentified,
+}

@@ -1,100 +1,132 @@
-//! Keeps a word that a loop accesses at several widths in one register.
+//! Scalar promotion of a word that a loop accesses at several widths, as it may a union of a register and its halves.
 //!
-//! Memory has poison byte by byte, and a register as a whole. So everything that enters the register is frozen first,
-//! and the first value is loaded as a vector of bytes.
+//! ```text
+//! loop:                        loop:
+//!   %all = load i32, %p          %all = phi [%first, entry], [%new, loop]
+//!   store i8 %x, %p      =>      %new = or (and %all, -256), (zext %x)
+//!                                store i8 %x, %p
+//! ```
+//!
+//! Sound because nothing else in the loop writes the word. Memory has poison byte by byte, and a register as a whole,
+//! so everything that enters the register is frozen first, and the first value is loaded as a vector of bytes.
+//! Costs an alias query for each pair of such a word and an access in its loop.
 
+use memopt_cfg::Block;
 use memopt_ir::{ModRef, Op, Position, Type, TypeKind, Value};
 
 use super::cells::{self, Cell, Survey};
 use crate::analysis::alias::{AliasTags, Location};
-use crate::analysis::pressure::Class;
 use crate::body::{Body, Kept};
 use crate::cost;
+use crate::cost::profit::Unprofitable;
 use crate::facts::effects::accessed;
 use crate::legality::coercion::plain_size;
 use crate::legality::merge;
 
 /// How many words are tried in one loop. There are no registers for more.
 const MOST_WORDS: usize = 8;
-/// How many loads must go for each time that the loop is entered.
-const LEAST_GAIN: f64 = 2.0;
+
+/// Why a word stays in memory.
+#[derive(Clone, Copy)]
+enum Refusal {
+    /// This other instruction in the loop may write it.
+    Clobbered(Value),
+    /// It may not be readable before the loop.
+    MayFault,
+    Unprofitable(Unprofitable),
+}
+
+struct Word {
+    cell: Cell,
+    preheader: Block,
+    /// The alignment of the load before the loop.
+    align: u8,
+}
 
 pub(super) fn run(body: &mut Body<'_>) {
     if cost::is_optimized_for_size(body) {
         return;
     }
-    let mut chosen = Vec::new();
+    let mut words = Vec::new();
     for survey in cells::survey(body) {
-        let words: Vec<&Cell> = survey.cells.iter().filter(|cell| is_mixed_word(body, cell)).take(MOST_WORDS).collect();
-        let earlier = chosen.len();
-        for cell in words {
-            match plan(body, &survey, cell, chosen.len() - earlier) {
-                Ok(align) if body.permit("words of mixed widths kept in registers", cell.members[0].0) => {
-                    chosen.push((survey.preheader, cell.clone(), align));
-                }
-                Err(Some(reason)) => cell.insts().for_each(|inst| body.journal.refuse(inst, reason)),
-                _ => {}
+        let cells: Vec<&Cell> = survey.cells.iter().filter(|cell| is_mixed_word(body, cell)).take(MOST_WORDS).collect();
+        let in_other_loops = words.len();
+        for cell in cells {
+            match plan(body, &survey, cell, words.len() - in_other_loops) {
+                Ok(word) if body.permit("words of mixed widths kept in registers", cell.first()) => words.push(word),
+                Ok(_) => {}
+                Err(refusal) => record(body, cell, refusal),
             }
         }
     }
-    // An address may be computed from a load that is about to go.
-    let loads: Vec<Value> = chosen
-        .iter()
-        .map(|(preheader, cell, align)| {
-            let count = cell.location.size().expect("a cell has a size") as u32;
-            let bytes = body.types_mut().intern(TypeKind::Vector { element: Type::I8, count, scalable: false });
-            cell.load(body, *preheader, bytes, *align)
-        })
-        .collect();
-    for ((_, cell, _), load) in chosen.iter().zip(loads) {
-        promote(body, cell, load);
+    // An address may be computed from a load that is about to go, so all the first values are loaded first.
+    let loads: Vec<Value> = words.iter().map(|word| load_bytes(body, word)).collect();
+    for (word, load) in words.iter().zip(loads) {
+        promote(body, word, load);
     }
 }
 
+fn record(body: &mut Body<'_>, cell: &Cell, refusal: Refusal) {
+    let kept = match refusal {
+        Refusal::Clobbered(writer) => Kept::WrittenInLoop(writer),
+        Refusal::MayFault => Kept::MayFault,
+        Refusal::Unprofitable(Unprofitable::NoRegister) => Kept::NoRegister,
+        Refusal::Unprofitable(Unprofitable::TooLittleGain) => return,
+    };
+    cell.insts().for_each(|inst| body.journal.refuse(inst, kept));
+}
+
+/// Whether a cell fits a register, is loaded and stored, and is accessed as numbers, both whole and in parts.
 fn is_mixed_word(body: &Body<'_>, cell: &Cell) -> bool {
     let is_number = |ty| {
         matches!(body.types().kind(ty), TypeKind::Int(_) | TypeKind::Float(..))
             && plain_size(body.types(), ty).is_some()
     };
-    let word_bytes = u64::from(body.types().layout().index_bits(0) / 8);
+    let register_bits = body.types().layout().index_bits(0).min(u64::BITS);
     cell.ty.is_none()
-        && cell.location.size().is_some_and(|size| size.is_power_of_two() && size <= word_bytes.min(8))
+        && cell.size().is_power_of_two()
+        && 8 * cell.size() <= register_bits.into()
         && cell.insts().all(|inst| is_number(accessed(body, inst).1))
-        && [true, false].iter().all(|&is_whole| cell.insts().any(|inst| cell.is_whole(body, inst) == is_whole))
-        && [Op::Load, Op::Store].iter().all(|&op| cell.all(body, op).next().is_some())
+        && cell.insts().any(|inst| cell.is_whole(body, inst))
+        && cell.insts().any(|inst| !cell.is_whole(body, inst))
+        && cell.has_any(body, Op::Load)
+        && cell.has_any(body, Op::Store)
 }
 
-/// The alignment for the first load, if the word can be held beside `held` others.
-fn plan(body: &mut Body<'_>, survey: &Survey, cell: &Cell, held: usize) -> Result<u8, Option<Kept>> {
+/// The loop holds `held` other words already.
+fn plan(body: &mut Body<'_>, survey: &Survey, cell: &Cell, held: usize) -> Result<Word, Refusal> {
     // A member's tags say nothing of the bytes beside it.
     let location = Location { tags: AliasTags::default(), is_constant: false, ..cell.location };
-    if let Some(writer) = survey.rival(body, cell, location, ModRef::WRITE) {
-        return Err(Some(Kept::WrittenInLoop(writer)));
+    if let Some(writer) = survey.first_conflict(body, cell, location, ModRef::WRITE) {
+        return Err(Refusal::Clobbered(writer));
     }
-    let saved = survey.runs(body, cell.all(body, Op::Load));
-    let merges = survey.runs(body, cell.all(body, Op::Store).filter(|&store| !cell.is_whole(body, store)));
-    if saved < LEAST_GAIN || saved < 0.99 * merges {
-        return Err(None);
-    }
-    if body.pressure().spare_in_loop(survey.l, Class::General) <= held as i32 {
-        return Err(Some(Kept::NoRegister));
-    }
-    survey.readable_alignment(body, cell).ok_or(Some(Kept::MayFault))
+    let loads = survey.runs(body, cell.all(body, Op::Load));
+    let narrow_stores = survey.runs(body, cell.all(body, Op::Store).filter(|&store| !cell.is_whole(body, store)));
+    cost::loops::check_word(body, survey.l, loads, narrow_stores, held).map_err(Refusal::Unprofitable)?;
+    let align = survey.readable_alignment(body, cell).ok_or(Refusal::MayFault)?;
+    Ok(Word { cell: cell.clone(), preheader: survey.preheader, align })
 }
 
-fn promote(body: &mut Body<'_>, cell: &Cell, load: Value) {
-    let (size, preheader) = (cell.location.size().expect("a cell has a size"), body.block_of(load));
-    let word = body.types_mut().int(8 * size as u32);
-    let initial = frozen_bits(body, Position::Before(body.terminator(preheader)), load);
+fn load_bytes(body: &mut Body<'_>, word: &Word) -> Value {
+    let count = word.cell.size() as u32;
+    let bytes = body.types_mut().intern(TypeKind::Vector { element: Type::I8, count, scalable: false });
+    word.cell.load(body, word.preheader, bytes, word.align)
+}
+
+fn promote(body: &mut Body<'_>, Word { cell, preheader, .. }: &Word, load: Value) {
+    let initial = frozen_bits(body, Position::Before(body.terminator(*preheader)), load);
+    let word_type = body.ty(initial);
     let mut last_whole = None;
-    cell.hold(body, (preheader, initial), |body, store, offset, old| {
-        let (position, stored) = (Position::Before(store), body.operand(store, 0));
+    cell.replace_loads(body, *preheader, initial, |body, member, old| {
+        let store = member.inst;
+        let position = Position::Before(store);
+        let stored = body.operand(store, 0);
         let bits = frozen_bits(body, position, stored);
         if cell.is_whole(body, store) {
-            last_whole = (body.ty(stored) == word).then_some(store);
+            last_whole = (body.ty(stored) == word_type).then_some(store);
             return bits;
         }
-        let new = insert_bits(body, position, old, bits, offset);
+        let new = insert_bits(body, position, old, bits, member.offset);
         // The program has just written the other bytes. With one width left, the stores can leave the loop together.
         if let Some(whole) = last_whole.filter(|&whole| body.is_available(whole, store)) {
             let widened = body.insert_copy(position, whole);
@@ -120,7 +152,8 @@ fn insert_bits(body: &mut Body<'_>, position: Position, word: Value, part: Value
     let ty = body.ty(word);
     let [all, own] = [word, part].map(|value| body.types().bits(body.ty(value)).expect("it is an integer"));
     let shift = if body.types().layout().is_big_endian() { all - own - 8 * offset } else { 8 * offset };
-    let (mask, distance) = (body.int(ty, !(((1 << own) - 1) << shift)), body.int(ty, shift.into()));
+    let mask = body.int(ty, !(((1 << own) - 1) << shift));
+    let distance = body.int(ty, shift.into());
     let rest = body.insert(position, Op::And, ty, &[word, mask]);
     let wide = body.insert(position, Op::ZExt, ty, &[part]);
     let placed = if shift == 0 { wide } else { body.insert(position, Op::Shl, ty, &[wide, distance]) };

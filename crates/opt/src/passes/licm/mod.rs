@@ -1,16 +1,29 @@
-//! Loop-invariant code motion. Each access gets its own answer, so one pointer that may alias blocks only what it can
-//! touch.
+//! Loop-invariant code motion and scalar promotion.
+//!
+//! ```text
+//! loop:                                %step = load %p
+//!   %step = load %p                    %first = load @sum
+//!   %old = load @sum                 loop:
+//!   %new = add %old, %step     =>      %old = phi [%first, entry], [%new, loop]
+//!   store %new, @sum                   %new = add %old, %step
+//!   br loop, exit                      br loop, exit
+//! exit:                              exit:
+//!                                      store %new, @sum
+//! ```
+//!
+//! Each access gets its own answer from alias analysis, so one pointer that may alias blocks only what it can touch.
+//! The steps are [`sink`], [`hoist`], [`mixed`], load PRE of invariant addresses, and [`promotion`] of the stores. Each
+//! says why it is sound and what it costs.
 
 mod cells;
-mod delay;
 mod hoist;
 mod mixed;
+mod promotion;
 mod sink;
 mod versions;
-mod write_back;
 
+use self::promotion::Promoted;
 pub(crate) use self::versions::run as add_versions;
-use self::write_back::Promoted;
 use super::gvn;
 use super::load_pre::{self, Scope};
 use crate::body::Body;
@@ -31,7 +44,7 @@ pub(crate) fn run(body: &mut Body<'_>) {
 fn promote(body: &mut Body<'_>) {
     body.step_with(load_pre::run, Scope::Invariant);
     body.step(|body| {
-        let promoted = delay::run(body);
+        let promoted = promotion::run(body);
         tidy(body, promoted);
     });
 }

@@ -1,30 +1,38 @@
-//! Moves what is used only after a loop to there.
+//! Sinks an instruction whose result is used only after its loop.
+//!
+//! ```text
+//! loop:                        loop:
+//!   %last = load a[%i]   =>      br loop, exit
+//!   br loop, exit              exit:
+//! exit:                          %last = load a[%i]
+//!   ret %last                    ret %last
+//! ```
+//!
+//! Sound because the operands still have the last iteration's values at the exit, and nothing on the way there writes
+//! what the instruction reads. Costs a look at each instruction's users, and a clobber query for each read that moves.
 
-use std::cell::OnceCell;
-
-use memopt_cfg::Block;
+use memopt_cfg::{Block, Loop};
 use memopt_ir::{Op, Position, Value};
-use smallvec::SmallVec;
 
-use crate::analysis::alias::{AliasTags, Location, Part};
 use crate::body::Body;
-use crate::legality::{calls, merge, removal};
+use crate::legality::loops::Sinking;
+use crate::legality::merge;
 
 /// How far above its users an instruction may land. Any further, and it is cheaper where it is.
 const MOST_BLOCKS: usize = 8;
 
 pub(super) fn run(body: &mut Body<'_>) {
-    let has_funclets = OnceCell::new();
+    let sinking = Sinking::default();
+    // Users come first, so that their operands can follow them.
     for position in (0..body.loops().order().len()).rev() {
         let block = body.loops().order()[position];
-        let mut next = body.loops().innermost(block).map(|_| body.terminator(block));
+        let Some(inner) = body.loops().innermost(block) else { continue };
+        let mut next = Some(body.terminator(block));
         while let Some(inst) = next {
             next = body.previous(inst);
-            if let Some(exit) = exit_for(body, inst, block)
+            if let Some(exit) = exit_for(body, inst, inner)
                 && let Some(first) = body.insertion_point(exit)
-                && !calls::promises_memory(body, inst)
-                && !needs_funclet_bundle(body, inst, &has_funclets)
-                && reads_the_same_at(body, inst, exit)
+                && sinking.allows(body, inst, exit)
                 && body.permit("instructions sunk out of loops", inst)
             {
                 body.move_to(inst, Position::Before(first));
@@ -35,43 +43,24 @@ pub(super) fn run(body: &mut Body<'_>) {
     }
 }
 
-/// The first block after the instruction's loop that dominates all its uses.
+/// The first block after the instruction's loop that dominates all its uses, if that runs no more often.
 #[inline]
-fn exit_for(body: &Body<'_>, inst: Value, block: Block) -> Option<Block> {
-    let (inner, mut common) = (body.loops().innermost(block)?, None);
+fn exit_for(body: &Body<'_>, inst: Value, inner: Loop) -> Option<Block> {
+    let loops = body.loops();
+    let mut common = None;
     for user in body.users(inst) {
         let home = body.block_of(user);
-        if body.loops().contains(inner, home) || body.op(user) == Op::Phi {
+        if loops.contains(inner, home) || body.op(user) == Op::Phi {
             return None;
         }
         common = Some(common.map_or(home, |common| body.dominators().common_dominator(common, home)));
     }
-    if body.forbids_licm_at(body.loops().header(inner)) {
+    if body.forbids_licm_at(loops.header(inner)) {
         return None;
     }
-    let is_outside = |&block: &Block| !body.loops().contains(inner, block);
     let above = std::iter::successors(common, |&block| body.dominators().idom(block));
-    let exit = above.take_while(is_outside).take(MOST_BLOCKS).last()?;
-    let is_movable = !matches!(body.op(inst), Op::Phi | Op::Alloca) && removal::is_removable(body.program, body, inst);
-    let is_in_other_loop = body.loops().innermost(exit).is_some_and(|other| !body.loops().contains(other, block));
-    let is_next = body.dominators().idom(exit).is_some_and(|above| !is_outside(&above));
-    (is_movable && is_next && !is_in_other_loop && !body.loops().in_irreducible_cycle(exit)).then_some(exit)
-}
-
-/// A call in a funclet must name it, and any block after a loop may be in one.
-fn needs_funclet_bundle(body: &Body<'_>, inst: Value, has_funclets: &OnceCell<bool>) -> bool {
-    let is_pad = |index| matches!(body.op(Value::new(index)), Op::CatchPad | Op::CleanupPad);
-    body.op(inst) == Op::Call && *has_funclets.get_or_init(|| (0..body.value_count()).any(is_pad))
-}
-
-fn reads_the_same_at(body: &mut Body<'_>, inst: Value, exit: Block) -> bool {
-    if !body.has_access(inst) {
-        return true;
-    }
-    let parts: SmallVec<[Part; 4]> = body.parts(inst).into();
-    // The read will come after the stores that it passes, where its tags no longer excuse it from seeing them.
-    parts.iter().all(|part| {
-        let location = Location { tags: AliasTags::default(), is_constant: false, ..part.location };
-        body.may_read_later(inst, body.ssa().entry_state(exit), location)
-    })
+    let exit = above.take_while(|&block| !loops.contains(inner, block)).take(MOST_BLOCKS).last()?;
+    let follows_loop = body.dominators().idom(exit).is_some_and(|above| loops.contains(inner, above));
+    let is_in_other_loop = loops.innermost(exit).is_some_and(|other| !loops.contains(other, body.block_of(inst)));
+    (follows_loop && !is_in_other_loop && !loops.in_irreducible_cycle(exit)).then_some(exit)
 }

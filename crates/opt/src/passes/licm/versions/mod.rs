@@ -1,78 +1,63 @@
-//! Gives a hot innermost loop a second version, where that lets it keep memory in registers: a first trip or a search
-//! that finds out whether a load is safe, or a slow loop for when a test finds that two pointers overlap.
+//! Loop versioning. It gives a hot innermost loop a second copy, where that lets the loop keep memory in registers.
+//!
+//! ```text
+//! for (...) *sum += a[i];    =>    if (sum is outside a[0..n]) { s = *sum; for (...) s += a[i]; *sum = s; }
+//!                                  else for (...) *sum += a[i];
+//! ```
+//!
+//! With [`overlap`], the copy is a slow loop for when a run-time test finds that two pointers may alias. With [`peel`],
+//! it runs first, and finds out whether a load is safe. Each says why it is sound.
+//!
+//! Costs an alias query for each pair of a cell and an access in a loop, whose size is bounded.
 
-mod duplicate;
+mod clone;
+mod evolution;
+mod expander;
 mod overlap;
 mod peel;
-mod progress;
 mod ranges;
 
 use memopt_cfg::{Block, Graph};
-use memopt_ir::{FnFlags, Op, Value};
+use memopt_ir::{Op, Value};
 
 use self::overlap::Version;
 use self::peel::Peel;
-use super::cells::{self, Survey};
-use super::write_back;
+use super::cells::{self, Cell, Survey};
+use super::promotion;
 use crate::body::{Body, Declined, Kept};
-use crate::cost;
+use crate::cost::loops::CopyAllowance;
 use crate::facts::effects::{self, accessed};
-use crate::facts::loop_hints;
-use crate::legality::speculation;
+use crate::legality::loops;
 use crate::rewrite::preheaders::add_preheaders;
 
-/// How many instructions may be copied, of one loop and in one function.
-const MOST_IN_LOOP: usize = 64;
-const MOST_IN_FUNCTION: usize = 256;
-/// A hot loop is expected to make this many trips each time that it is entered, and to run once a call.
-const LEAST_ITERATIONS: f64 = 3.0;
-/// It also runs this share as often as the function's hottest. Copying a lesser one mostly disturbs register allocation.
-const LEAST_SHARE: f64 = 1.0 / 4.0;
-/// Loops with one of these are what another optimizer has left over, or are not meant to grow.
-const FINISHED: [&str; 4] = [
-    "llvm.loop.isvectorized",
-    "llvm.loop.unroll.disable",
-    "llvm.loop.licm_versioning.disable",
-    "llvm.loop.disable_nonforced",
-];
+/// The second versions that one function gets.
+struct Plans {
+    versions: Vec<Version>,
+    peels: Vec<Peel>,
+    allowance: CopyAllowance,
+}
 
 pub(crate) fn run(body: &mut Body<'_>) {
-    if !has_fixed_access(body) {
+    if !has_invariant_access(body) {
         return;
     }
     add_preheaders(body);
     let mut surveys = cells::survey(body);
-    let heat = |l| body.frequency().of(body.loops().header(l));
-    surveys.sort_by(|a, b| heat(b.l).total_cmp(&heat(a.l)));
-    let least_heat = body.loops().iter().map(|l| LEAST_SHARE * heat(l)).fold(1.0, f64::max);
-    let (mut versions, mut peels, mut budget) = (Vec::new(), Vec::new(), MOST_IN_FUNCTION);
+    let heat = |survey: &Survey| body.frequency().of(body.loops().header(survey.l));
+    surveys.sort_by(|a, b| heat(b).total_cmp(&heat(a)));
+    let mut plans = Plans { versions: Vec::new(), peels: Vec::new(), allowance: CopyAllowance::new(body) };
     for survey in &surveys {
-        let outcome = admit(body, survey, budget, least_heat).and_then(|(latch, size)| {
-            let first = survey.accesses[0];
-            match Version::plan(body, survey, latch) {
-                Ok(version) if body.permit("loops with a test for overlap", first) => versions.push(version),
-                Ok(_) => return Ok(0),
-                Err(declined) => match Peel::plan(body, survey, latch).map_err(|other| other.or(declined))? {
-                    peel if body.permit("loops peeled for a guarded load", first) => peels.push(peel),
-                    _ => return Ok(0),
-                },
+        if let Err(declined) = plans.add(body, survey) {
+            for inst in survey.cells.iter().flat_map(Cell::insts) {
+                body.journal.refuse(inst, Kept::OneVersion(declined));
             }
-            Ok(size)
-        });
-        match outcome {
-            Ok(size) => budget -= size,
-            Err(Some(declined)) => {
-                let members = survey.cells.iter().flat_map(|cell| cell.insts());
-                members.for_each(|inst| body.journal.refuse(inst, Kept::OneVersion(declined)));
-            }
-            Err(None) => {}
         }
     }
-    apply(body, versions, &peels);
+    plans.apply(body);
 }
 
 /// Whether some loop has a load or a store at an address that it does not change. This needs no alias analysis.
-fn has_fixed_access(body: &Body<'_>) -> bool {
+fn has_invariant_access(body: &Body<'_>) -> bool {
     body.loops().order().iter().any(|&block| {
         let Some(l) = body.loops().innermost(block) else { return false };
         let is_outside = |&value: &Value| !body.loops().contains(l, body.block_of(value));
@@ -83,44 +68,54 @@ fn has_fixed_access(body: &Body<'_>) -> bool {
     })
 }
 
-/// The latch and the size of a loop that may be copied.
-fn admit(body: &Body<'_>, survey: &Survey, budget: usize, least_heat: f64) -> Result<(Block, usize), Option<Declined>> {
-    let (header, blocks) = (body.loops().header(survey.l), body.loops().blocks(survey.l));
-    if cost::is_optimized_for_size(body) {
-        return Err(Some(Declined::ForSize));
-    }
-    let size = blocks.iter().flat_map(|&block| body.insts(block)).take(MOST_IN_LOOP + 1).count();
-    if size > budget.min(MOST_IN_LOOP) {
-        return Err(Some(Declined::TooLarge));
-    }
-    let is_hot =
-        body.frequency().of(header) >= (LEAST_ITERATIONS * body.frequency().of(survey.preheader)).max(least_heat);
-    if !is_hot || body.header().attrs.flags.has(FnFlags::COLD) {
-        return Err(Some(Declined::NotHot));
-    }
-    let &[a, b] = body.predecessors(header) else { return Err(Some(Declined::CannotCopy)) };
+/// The one latch of a loop that may be copied.
+fn latch_of_clonable(body: &Body<'_>, survey: &Survey) -> Result<Block, Declined> {
+    let &[a, b] = body.predecessors(body.loops().header(survey.l)) else { return Err(Declined::CannotCopy) };
     let latch = if a == survey.preheader { b } else { a };
-    let is_finished = loop_hints::has_loop_property(body, latch, &FINISHED);
-    if is_finished || speculation::is_sanitized(body) || !duplicate::is_possible(body, blocks) {
-        return Err(Some(Declined::CannotCopy));
-    }
-    Ok((latch, size))
+    if loops::may_be_cloned(body, body.loops().blocks(survey.l), latch) { Ok(latch) } else { Err(Declined::CannotCopy) }
 }
 
-/// Everything that is computed from the plans' values is added first, since copying a loop renames its results.
-fn apply(body: &mut Body<'_>, mut versions: Vec<Version>, peels: &[Peel]) {
-    if versions.is_empty() && peels.is_empty() {
-        return;
+impl Plans {
+    /// Plans a test for overlap, or else peeling, if the loop has a use for either.
+    fn add(&mut self, body: &mut Body<'_>, survey: &Survey) -> Result<(), Declined> {
+        let size = self.allowance.check(body, survey.l, survey.preheader)?;
+        let latch = latch_of_clonable(body, survey)?;
+        let first = survey.accesses[0];
+        let declined = match Version::plan(body, survey, latch) {
+            Ok(Some(version)) => {
+                if body.permit("loops with a test for overlap", first) {
+                    self.versions.push(version);
+                    self.allowance.spend(size);
+                }
+                return Ok(());
+            }
+            Ok(None) => None,
+            Err(declined) => Some(declined),
+        };
+        let Some(peel) = Peel::plan(body, survey, latch)? else { return declined.map_or(Ok(()), Err) };
+        if body.permit("loops peeled for a guarded load", first) {
+            self.peels.push(peel);
+            self.allowance.spend(size);
+        }
+        Ok(())
     }
-    let tests: Vec<_> = versions.iter_mut().map(|version| version.add_test(body)).collect();
-    peels.iter().for_each(|peel| peel.add_addresses(body));
-    let mut copies: Vec<_> = peels.iter().map(|peel| peel.apply(body)).collect();
-    copies.extend(versions.iter_mut().zip(tests).map(|(version, test)| version.add_slow_loop(body, test)));
-    copies.iter().for_each(|copy| copy.merge_results(body));
-    let delays = versions.iter().flat_map(|version| version.promote(body)).collect();
-    let promoted = write_back::apply(body, delays);
-    super::tidy(body, promoted);
-    if !peels.is_empty() {
-        super::promote(body);
+
+    /// Everything that is computed from the plans' values is added first, since copying a loop renames its results.
+    fn apply(self, body: &mut Body<'_>) {
+        let Self { mut versions, peels, .. } = self;
+        if versions.is_empty() && peels.is_empty() {
+            return;
+        }
+        let tests: Vec<_> = versions.iter_mut().map(|version| version.add_test(body)).collect();
+        peels.iter().for_each(|peel| peel.add_addresses(body));
+        let mut clones: Vec<_> = peels.iter().map(|peel| peel.apply(body)).collect();
+        clones.extend(versions.iter_mut().zip(tests).map(|(version, test)| version.add_slow_loop(body, test)));
+        clones.iter().for_each(|clone| clone.merge_results(body));
+        let promotions = versions.iter().flat_map(|version| version.promote(body)).collect();
+        let promoted = promotion::apply(body, promotions);
+        super::tidy(body, promoted);
+        if !peels.is_empty() {
+            super::promote(body);
+        }
     }
 }

@@ -1,213 +1,251 @@
 //! Keeps cells in registers although other accesses may alias them, in a version of the loop that is entered only if
 //! those accesses stay clear of the cells.
 //!
-//! The ranges are worked out as if nothing overlapped. That is enough: the first access that did would still have an
+//! ```text
+//! loop:                             %clear = &a[%n] <= %sum || %sum + 4 <= %a
+//!   %x = load a[%i]                 br %clear, fast, loop
+//!   %old = load %sum        =>    fast:
+//!   store %old + %x, %sum           %old = phi ...       ; *%sum is stored at the exit
+//!                                 loop:                  ; as before
+//! ```
+//!
+//! The ranges are worked out as if nothing overlapped. That is sound: the first access that did would still have an
 //! address computed from undisturbed values, and so would lie in its range.
 
 use std::ops::Range;
 
-use memopt_cfg::{Block, Graph};
+use memopt_cfg::{Block, Loop};
 use memopt_ir::{ModRef, Op, Position, Predicate, Type, Value};
 use rustc_hash::FxHashMap;
 
-use super::duplicate::{self, Duplicate};
-use super::progress::{Builder, Count, Progress};
-use super::ranges::{self, Stream};
+use super::clone::{self, LoopClone};
+use super::evolution::{Evolution, TripCount};
+use super::expander::{Expander, POINTER_BITS};
+use super::ranges::{self, AccessRange};
 use crate::analysis::alias::{Pointer, Query, RootId};
-use crate::analysis::pressure::Class;
 use crate::body::{Body, Deadline, Declined};
+use crate::cost;
 use crate::facts::effects;
 use crate::legality::retyping::holds_back_store;
-use crate::passes::licm::cells::{Cell, Survey};
-use crate::passes::licm::write_back::{Delay, Point};
+use crate::passes::licm::cells::{Cell, Survey, exit_edges};
+use crate::passes::licm::promotion::{Point, Promotion};
 use crate::rewrite::address;
 
-/// How many ranges may be compared, and how many accesses each comparison must save.
-const MOST_PAIRS: usize = 4;
-const LEAST_GAIN: f64 = 6.0;
-/// A loop that is known to make fewer trips is not worth a test.
-const LEAST_ITERATIONS: i128 = 8;
-
 /// A cell that could be in a register, if not for some plain accesses.
-struct Candidate<'a> {
-    cell: &'a Cell,
+struct Candidate {
+    cell: Cell,
+    ty: Type,
     align: u8,
-    rivals: Vec<Value>,
+    /// The accesses that may alias it.
+    conflicts: Vec<Value>,
 }
 
-/// Bytes at a fixed root, which must lie outside the bytes at a moving one.
-struct Pair {
-    fixed: (RootId, Range<i64>),
-    moving: (Stream, Range<i64>),
+/// Bytes at an invariant root, which must lie outside a range that the loop accesses.
+struct RangeCheck {
+    root: RootId,
+    bytes: Range<i64>,
+    accessed: AccessRange,
 }
 
 pub(super) struct Version {
     preheader: Block,
     /// The header comes first.
     blocks: Vec<Block>,
-    cells: Vec<(Cell, u8)>,
-    pairs: Vec<Pair>,
-    count: Option<Count>,
-    /// By cell, once they are made, the loads before the loop.
+    candidates: Vec<Candidate>,
+    checks: Vec<RangeCheck>,
+    /// None if no range depends on it.
+    trip_count: Option<TripCount>,
+    /// By candidate, once they are made, the loads before the loop.
     loads: Vec<Value>,
 }
 
-fn exits(body: &Body<'_>, blocks: &[Block]) -> Vec<(Block, Block)> {
-    let edges = blocks.iter().flat_map(|&from| body.successors(from).iter().map(move |&to| (from, to)));
-    let mut exits: Vec<_> = edges.filter(|(_, to)| !blocks.contains(to)).collect();
-    exits.sort_unstable();
-    exits.dedup();
-    exits
+/// Whether the loop is left only by edges that can take a store.
+fn can_store_at_exits(body: &Body<'_>, l: Loop) -> bool {
+    let exits = exit_edges(body, l);
+    let mut insts = body.loops().blocks(l).iter().flat_map(|&block| body.insts(block));
+    !exits.is_empty()
+        && exits.iter().all(|&(from, to)| body.can_split_edge(from, to))
+        && !insts.any(|inst| effects::may_not_transfer_execution(body.program, body, inst))
 }
 
-impl<'a> Candidate<'a> {
-    fn new(body: &mut Body<'_>, survey: &Survey, cell: &'a Cell, can_delay: bool) -> Option<Self> {
-        let is_stored = cell.all(body, Op::Store).next().is_some();
-        let is_scalar = cell.ty.is_some_and(|ty| !body.types().is_aggregate(ty));
+impl Candidate {
+    /// None if no test could let the cell be promoted.
+    fn new(body: &mut Body<'_>, survey: &Survey, cell: &Cell, can_store_at_exits: bool) -> Option<Self> {
+        let ty = cell.ty.filter(|&ty| !body.types().is_aggregate(ty))?;
         let base = body.alias().root(cell.location.pointer.root).base?;
-        (is_scalar && body.ty(base) == Type::PTR && (can_delay || !is_stored)).then_some(())?;
+        let is_stored = cell.has_any(body, Op::Store);
+        if body.ty(base) != Type::PTR || is_stored && !can_store_at_exits {
+            return None;
+        }
         let query = Query { location: cell.location, within: survey.preheader, is_delayed: is_stored };
-        let mut rivals = Vec::new();
+        let mut conflicts = Vec::new();
         for &inst in survey.accesses.iter().filter(|&&inst| !cell.has(inst)) {
-            let is_rival = match is_stored {
+            let is_conflict = match is_stored {
                 true => holds_back_store(body, inst, &query),
                 false => body.mod_ref(inst, &query, ModRef::WRITE) != ModRef::NONE,
             };
-            if is_rival {
-                rivals.push(effects::is_plain_access(body, inst).then_some(inst)?);
+            if is_conflict {
+                if !effects::is_plain_access(body, inst) {
+                    return None;
+                }
+                conflicts.push(inst);
             }
         }
-        Some(Self { cell, align: survey.readable_alignment(body, cell)?, rivals })
+        let align = survey.readable_alignment(body, cell)?;
+        Some(Self { cell: cell.clone(), ty, align, conflicts })
     }
 
-    /// Adds what must be compared for it. None if some rival has no known range.
-    fn add_pairs(&self, body: &mut Body<'_>, progress: &Progress<'_>, pairs: &mut Vec<Pair>) -> Option<()> {
-        let fixed =
-            (self.cell.location.pointer.root, ranges::bytes(self.cell.location.pointer.offset, &self.cell.location)?);
-        for &rival in &self.rivals {
-            let location = body.location(rival);
-            let moving = Stream::new(body, progress, &location)?;
-            // An array may lie between two fields of its own object.
-            let is_one_object =
-                body.alias().root(fixed.0).base_root == body.alias().root(location.pointer.root).base_root;
-            let is_same_side = |pair: &Pair| (pair.fixed.1.start < moving.1.start) == (fixed.1.start < moving.1.start);
-            let joins = |pair: &&mut Pair| {
-                pair.fixed.0 == fixed.0 && pair.moving.0 == moving.0 && (!is_one_object || is_same_side(pair))
-            };
-            let cover = |a: &mut Range<i64>, b: &Range<i64>| *a = a.start.min(b.start)..a.end.max(b.end);
-            match pairs.iter_mut().find(joins) {
-                Some(pair) => {
-                    cover(&mut pair.fixed.1, &fixed.1);
-                    cover(&mut pair.moving.1, &moving.1);
-                }
-                None => pairs.push(Pair { fixed: fixed.clone(), moving }),
+    /// Adds what must be compared for it.
+    fn add_checks(
+        &self,
+        body: &mut Body<'_>,
+        evolution: &Evolution<'_>,
+        is_counted: bool,
+        checks: &mut Vec<RangeCheck>,
+    ) -> Result<(), Declined> {
+        let Pointer { root, offset } = self.cell.location.pointer;
+        let bytes = ranges::bytes(offset, &self.cell.location).ok_or(Declined::UnknownRange)?;
+        for &conflict in &self.conflicts {
+            let location = body.location(conflict);
+            let accessed = AccessRange::new(body, evolution, &location).ok_or(Declined::UnknownRange)?;
+            if accessed.moves() && !is_counted {
+                return Err(Declined::UnknownRange);
+            }
+            let is_one_object = body.alias().root(root).base_root == body.alias().root(location.pointer.root).base_root;
+            let check = RangeCheck { root, bytes: bytes.clone(), accessed };
+            match checks.iter_mut().find(|other| other.can_absorb(&check, is_one_object)) {
+                Some(other) => other.absorb(&check),
+                None => checks.push(check),
             }
         }
-        Some(())
+        Ok(())
+    }
+}
+
+impl RangeCheck {
+    /// Whether one comparison can serve for both.
+    fn can_absorb(&self, other: &Self, is_one_object: bool) -> bool {
+        // An array may lie between two fields of its own object.
+        let is_below = |check: &Self| check.bytes.start < check.accessed.bytes.start;
+        self.root == other.root
+            && self.accessed.address == other.accessed.address
+            && (!is_one_object || is_below(self) == is_below(other))
+    }
+
+    fn absorb(&mut self, other: &Self) {
+        let hull = |a: &Range<i64>, b: &Range<i64>| a.start.min(b.start)..a.end.max(b.end);
+        self.bytes = hull(&self.bytes, &other.bytes);
+        self.accessed.bytes = hull(&self.accessed.bytes, &other.accessed.bytes);
+    }
+
+    /// Adds the comparison to what the test requires.
+    fn expand(&self, expander: &mut Expander<'_, '_>, last_iteration: Option<Value>) {
+        let [low, high] = self.accessed.expand_ends(expander, last_iteration);
+        let [start, end] = [self.bytes.start, self.bytes.end]
+            .map(|offset| address::materialize(expander.body, expander.position, Pointer { root: self.root, offset }));
+        let is_below = expander.compare(Predicate::LE, high, start);
+        let is_above = expander.compare(Predicate::LE, end, low);
+        let is_clear = expander.binary(Op::Or, is_below, is_above);
+        expander.conditions.push(is_clear);
     }
 }
 
 impl Version {
-    pub fn plan(body: &mut Body<'_>, survey: &Survey, latch: Block) -> Result<Self, Option<Declined>> {
-        let writes = survey.accesses.iter().any(|&inst| body.op(inst) == Op::Store);
-        (writes && body.types().layout().index_bits(0) == 64).then_some(()).ok_or(None)?;
-        let blocks = body.loops().blocks(survey.l).to_vec();
-        let exits = exits(body, &blocks);
-        let can_delay = !exits.is_empty()
-            && exits.iter().all(|&(from, to)| body.can_split_edge(from, to))
-            && !blocks
-                .iter()
-                .flat_map(|&block| body.insts(block))
-                .any(|inst| effects::may_not_transfer_execution(body.program, body, inst));
-        let mut candidates: Vec<_> =
-            survey.cells.iter().filter_map(|cell| Candidate::new(body, survey, cell, can_delay)).collect();
-        let (mut declined, mut pairs) = (None, Vec::new());
-        // A cell that drops out may have been what made another's ranges known.
-        let count = loop {
-            if candidates.iter().all(|candidate| candidate.rivals.is_empty()) {
+    /// None if the loop has no cell that only a test keeps out of a register.
+    pub fn plan(body: &mut Body<'_>, survey: &Survey, latch: Block) -> Result<Option<Self>, Declined> {
+        let has_store = survey.accesses.iter().any(|&inst| body.op(inst) == Op::Store);
+        if !has_store || body.types().layout().index_bits(0) != POINTER_BITS {
+            return Ok(None);
+        }
+        let can_store = can_store_at_exits(body, survey.l);
+        let mut version = Self {
+            preheader: survey.preheader,
+            blocks: body.loops().blocks(survey.l).to_vec(),
+            candidates: survey.cells.iter().filter_map(|cell| Candidate::new(body, survey, cell, can_store)).collect(),
+            checks: Vec::new(),
+            trip_count: None,
+            loads: Vec::new(),
+        };
+        if version.contested().next().is_none() {
+            return Ok(None);
+        }
+        // A cell that drops out may have been what made another's ranges known, so all are found again.
+        while let Err((index, declined)) = version.find_checks(body, survey, latch) {
+            version.candidates.remove(index);
+            if version.contested().next().is_none() {
                 return Err(declined);
             }
-            let cells: Vec<&Cell> = candidates.iter().map(|candidate| candidate.cell).collect();
-            let progress = Progress { survey, latch, cells: &cells };
-            let count = progress.count(body);
-            pairs.clear();
-            let is_unknown = |candidate: &Candidate<'_>| {
-                candidate.add_pairs(body, &progress, &mut pairs).is_none()
-                    || count.is_none() && pairs.iter().any(|pair| pair.moving.0.moves())
-            };
-            let Some(unknown) = candidates.iter().position(is_unknown) else { break count };
-            candidates.remove(unknown);
-            declined = Some(Declined::UnknownRange);
-        };
-        let contested = candidates.iter().filter(|candidate| !candidate.rivals.is_empty());
-        let gain = survey.runs(body, contested.flat_map(|candidate| candidate.cell.insts()));
-        let iterations = count.as_ref().and_then(|count| count.constant(body, survey.preheader));
-        if pairs.len() > MOST_PAIRS
-            || gain < LEAST_GAIN * pairs.len() as f64
-            || iterations.is_some_and(|n| n < LEAST_ITERATIONS)
-        {
-            return Err(Some(Declined::TestTooCostly));
         }
-        for class in [Class::General, Class::Vector] {
-            let is_in_class = |cell: &Cell| cell.ty.is_some_and(|ty| Class::of(body, ty) == class);
-            let needed = candidates.iter().filter(|candidate| is_in_class(candidate.cell)).count();
-            if needed as i32 > body.pressure().spare_in_loop(survey.l, class).max(0) {
-                return Err(Some(Declined::NoRegister));
-            }
+        let gain = survey.runs(body, version.contested().flat_map(Cell::insts));
+        let iterations = version.trip_count.as_ref().and_then(|count| count.constant(body, survey.preheader));
+        let held: Vec<Type> = version.candidates.iter().map(|candidate| candidate.ty).collect();
+        cost::loops::check_overlap_test(body, survey.l, version.checks.len(), gain, iterations, &held)?;
+        if !version.checks.iter().any(|check| check.accessed.moves()) {
+            version.trip_count = None;
         }
-        let cells = candidates.iter().map(|candidate| (candidate.cell.clone(), candidate.align)).collect();
-        let count = count.filter(|_| pairs.iter().any(|pair| pair.moving.0.moves()));
-        Ok(Self { preheader: survey.preheader, blocks, cells, pairs, count, loads: Vec::new() })
+        Ok(Some(version))
+    }
+
+    /// The cells that need the test.
+    fn contested(&self) -> impl Iterator<Item = &Cell> {
+        self.candidates.iter().filter(|candidate| !candidate.conflicts.is_empty()).map(|candidate| &candidate.cell)
+    }
+
+    /// Finds the trip count and the checks. The error has the index of the first candidate that cannot be checked.
+    fn find_checks(&mut self, body: &mut Body<'_>, survey: &Survey, latch: Block) -> Result<(), (usize, Declined)> {
+        let cells: Vec<&Cell> = self.candidates.iter().map(|candidate| &candidate.cell).collect();
+        let evolution = Evolution { l: survey.l, latch, cells: &cells };
+        self.trip_count = evolution.trip_count(body);
+        self.checks.clear();
+        for (index, candidate) in self.candidates.iter().enumerate() {
+            let added = candidate.add_checks(body, &evolution, self.trip_count.is_some(), &mut self.checks);
+            added.map_err(|declined| (index, declined))?;
+        }
+        Ok(())
     }
 
     /// Loads the cells before the loop, and returns whether nothing overlaps them.
     pub fn add_test(&mut self, body: &mut Body<'_>) -> Value {
         let first_value = |phi| (phi, body.incoming(phi, self.preheader).expect("the preheader leads to the header"));
         let mut first_values: FxHashMap<Value, Value> = body.phis(self.blocks[0]).map(first_value).collect();
-        for (cell, align) in &self.cells {
-            let load = cell.load(body, self.preheader, cell.ty.expect("a candidate has one type"), *align);
+        for Candidate { cell, ty, align, .. } in &self.candidates {
+            let load = cell.load(body, self.preheader, *ty, *align);
             first_values.extend(cell.insts().map(|inst| (inst, load)));
             self.loads.push(load);
         }
         let position = Position::Before(body.terminator(self.preheader));
-        let mut build = Builder { body, position, first_values, conditions: Vec::new() };
-        let last_iteration = self.count.as_ref().map(|count| build.last_iteration(count));
-        for Pair { fixed: (root, bytes), moving: (stream, reached) } in &self.pairs {
-            let [low, high] = stream.ends(&mut build, reached, last_iteration);
-            let [start, end] = [bytes.start, bytes.end]
-                .map(|offset| address::materialize(build.body, position, Pointer { root: *root, offset }));
-            let (below, above) = (build.compare(Predicate::LE, high, start), build.compare(Predicate::LE, end, low));
-            let is_clear = build.binary(Op::Or, below, above);
-            build.conditions.push(is_clear);
+        let mut expander = Expander { body, position, first_values, conditions: Vec::new() };
+        let last_iteration = self.trip_count.as_ref().map(|count| expander.last_iteration(count));
+        for check in &self.checks {
+            check.expand(&mut expander, last_iteration);
         }
-        let conditions = std::mem::take(&mut build.conditions).into_iter();
-        conditions.reduce(|all, next| build.binary(Op::And, all, next)).expect("there is a pair")
+        expander.conjunction()
     }
 
     /// Sends control to a copy of the loop unless the test holds.
-    pub fn add_slow_loop(&mut self, body: &mut Body<'_>, test: Value) -> Duplicate {
-        let (header, last) = (self.blocks[0], self.blocks[self.blocks.len() - 1]);
-        let copy = Duplicate::new(body, &self.blocks, last);
+    pub fn add_slow_loop(&mut self, body: &mut Body<'_>, test: Value) -> LoopClone {
+        let header = self.blocks[0];
+        let slow = LoopClone::new(body, &self.blocks, self.blocks[self.blocks.len() - 1]);
         let entry = body.split_predecessors(header, &[self.preheader]);
-        duplicate::redirect(body, self.preheader, Some(test), &[entry, copy.block(header)]);
+        clone::redirect(body, self.preheader, Some(test), &[entry, slow.block(header)]);
         self.preheader = entry;
-        copy
+        slow
     }
 
-    /// Removes the fast loop's loads of the cells, and returns its stores to them.
-    pub fn promote(&self, body: &mut Body<'_>) -> Vec<Delay> {
+    /// Removes the fast loop's loads of the cells, and plans the promotion of its stores to them.
+    pub fn promote(&self, body: &mut Body<'_>) -> Vec<Promotion> {
         let l = body.loops().innermost(self.blocks[0]).expect("it is still a loop");
-        let points: Vec<Point> =
-            exits(body, &self.blocks).into_iter().map(|(from, to)| Point::Edge(from, to)).collect();
-        let mut delays = Vec::new();
-        for ((cell, _), &load) in self.cells.iter().zip(&self.loads) {
-            let (stores, address): (Vec<Value>, _) = (cell.all(body, Op::Store).collect(), body.operand(load, 0));
+        let points: Vec<Point> = exit_edges(body, l).into_iter().map(|(from, to)| Point::Edge(from, to)).collect();
+        let mut promotions = Vec::new();
+        for (Candidate { cell, .. }, &load) in self.candidates.iter().zip(&self.loads) {
+            let address = body.operand(load, 0);
+            let stores: Vec<Value> = cell.all(body, Op::Store).collect();
             stores.iter().for_each(|&store| body.set_operand(store, 1, address));
-            cell.hold(body, (self.preheader, load), |body, store, _, _| body.operand(store, 0));
+            cell.replace_loads(body, self.preheader, load, |body, store, _| body.operand(store.inst, 0));
             if !stores.is_empty() {
-                delays.extend(Delay::new(body, l, &stores, cell.location, points.clone(), Deadline::NEVER));
+                promotions.extend(Promotion::new(body, l, &stores, cell.location, points.clone(), Deadline::NEVER));
             }
         }
-        delays
+        promotions
     }
 }

@@ -1,94 +1,123 @@
-//! The addresses that an access may reach during a whole loop, and the test that some cells lie outside them.
+//! The range of addresses that an access may reach during a whole loop.
 
 use std::ops::Range;
 
 use memopt_ir::{Op, Predicate, Type, Value};
 use smallvec::SmallVec;
 
-use super::progress::{Builder, Linear, MOST_STEP, Progress};
-use crate::analysis::alias::Location;
+use super::evolution::{Evolution, MOST_STEP, Recurrence};
+use super::expander::Expander;
+use crate::analysis::alias::{Location, Term};
 use crate::analysis::range;
 use crate::body::Body;
+use crate::passes::licm::cells::MOST_BYTES;
 use crate::rewrite::address;
 
-/// An index that follows no rule may still be used, if its type or its mask keeps it within this many bytes.
+/// An index that follows no rule may still be used, if its type or its mask keeps it within this many bytes. A wider
+/// range would too often hold a cell that the loop never touches.
 const MOST_SPREAD: i128 = 1 << 16;
 
-/// How an address with no constant offset moves.
+/// Some bytes at a moving address.
+pub(super) struct AccessRange {
+    pub address: MovingAddress,
+    /// As offsets from there.
+    pub bytes: Range<i64>,
+}
+
+/// How an address with no constant offset changes from one iteration to the next.
 #[derive(PartialEq)]
-pub(super) struct Stream {
-    base: Linear,
-    /// Each with its scale, and whether it is zero-extended.
-    indices: SmallVec<[(Linear, i64, bool); 2]>,
-    /// The least and the most that the other indices add.
-    spread: (i64, i64),
-    /// Bytes a trip.
-    pub stride: i64,
+pub(super) struct MovingAddress {
+    base: Recurrence,
+    indices: SmallVec<[Index; 2]>,
+    /// The least and the most that the indices which follow no rule may add.
+    least_added: i64,
+    most_added: i64,
+    /// Bytes an iteration.
+    stride: i64,
+}
+
+#[derive(PartialEq)]
+struct Index {
+    value: Recurrence,
+    scale: i64,
+    /// Whether it is zero-extended.
+    is_unsigned: bool,
 }
 
 /// A location's bytes, if it starts at `offset`.
 pub(super) fn bytes(offset: i64, location: &Location) -> Option<Range<i64>> {
-    let start = Some(offset).filter(|offset| offset.unsigned_abs() < 1 << 30)?;
-    Some(start..start + location.size().filter(|&size| size < 1 << 30)? as i64)
+    let size = location.size()?;
+    (offset.unsigned_abs().max(size) < MOST_BYTES).then(|| offset..offset + size as i64)
 }
 
-impl Stream {
-    /// How a location moves, and its bytes as offsets from there.
-    pub fn new(body: &mut Body<'_>, progress: &Progress<'_>, location: &Location) -> Option<(Self, Range<i64>)> {
+impl MovingAddress {
+    /// Adds a term that follows no rule. None if it may reach too far.
+    fn add_bounded(&mut self, body: &Body<'_>, term: Term) -> Option<()> {
+        let (low, high) = range::bounds(body, term.index, !term.is_unsigned)?;
+        let scaled = |end: i128| end.checked_mul(term.scale.into()).filter(|end| end.abs() < MOST_SPREAD);
+        let (a, b) = (scaled(low)? as i64, scaled(high)? as i64);
+        self.least_added += a.min(b);
+        self.most_added += a.max(b);
+        Some(())
+    }
+}
+
+impl AccessRange {
+    pub fn new(body: &mut Body<'_>, evolution: &Evolution<'_>, location: &Location) -> Option<Self> {
         let root = location.pointer.root;
         let base = body.alias().root(root).base.filter(|&base| body.ty(base) == Type::PTR)?;
-        let mut base = progress.linear(body, base)?;
+        let mut base = evolution.recurrence(body, base)?;
+        // Constants move into the offset, so that neighbouring accesses have one address and can share a check.
         let mut offset = location.pointer.offset.wrapping_add(std::mem::take(&mut base.addend));
-        let mut stream = Self { stride: base.step, base, indices: SmallVec::new(), spread: (0, 0) };
+        let mut address =
+            MovingAddress { stride: base.step, base, indices: SmallVec::new(), least_added: 0, most_added: 0 };
         for term in body.alias().terms(root) {
-            if let Some(mut index) = progress.linear(body, term.index) {
-                if body.ty(term.index) == Type::I64 {
-                    offset = offset.wrapping_add(std::mem::take(&mut index.addend).wrapping_mul(term.scale));
-                }
-                stream.stride = stream.stride.checked_add(index.step.checked_mul(term.scale)?)?;
-                stream.indices.push((index, term.scale, term.is_unsigned));
-            } else {
-                let (low, high) = range::bounds(body, term.index, !term.is_unsigned)?;
-                let ends =
-                    [low, high].map(|end| end.checked_mul(term.scale.into()).filter(|end| end.abs() < MOST_SPREAD));
-                let (a, b) = (ends[0]? as i64, ends[1]? as i64);
-                stream.spread = (stream.spread.0 + a.min(b), stream.spread.1 + a.max(b));
+            let Some(mut value) = evolution.recurrence(body, term.index) else {
+                address.add_bounded(body, term)?;
+                continue;
+            };
+            if body.ty(term.index) == Type::I64 {
+                offset = offset.wrapping_add(std::mem::take(&mut value.addend).wrapping_mul(term.scale));
             }
+            address.stride = address.stride.checked_add(value.step.checked_mul(term.scale)?)?;
+            address.indices.push(Index { value, scale: term.scale, is_unsigned: term.is_unsigned });
         }
-        (stream.stride.unsigned_abs() < MOST_STEP as u64).then_some((stream, bytes(offset, location)?))
+        let bytes = bytes(offset, location)?;
+        (address.stride.unsigned_abs() < MOST_STEP).then_some(Self { address, bytes })
     }
 
-    /// The first address that these bytes of it may cover, and the one after the last. They are required to be in
-    /// that order, which they are unless they wrap round the address space.
-    pub fn ends(&self, build: &mut Builder<'_, '_>, bytes: &Range<i64>, last_iteration: Option<Value>) -> [Value; 2] {
-        let last_iteration = || last_iteration.expect("a loop in which an address moves is counted");
-        let mut first = build.first(&self.base);
-        for &(ref index, scale, is_unsigned) in &self.indices {
-            let narrow = build.first(index);
-            let (ty, wide) = (build.body.ty(narrow), build.widen(narrow, is_unsigned));
-            if wide != narrow && index.step != 0 {
-                // The index must not wrap in its own width.
-                let advance = build.with_constant(Op::Mul, last_iteration(), index.step);
-                let last = build.binary(Op::Add, wide, advance);
-                let cut = build.unary(Op::Trunc, ty, last);
-                let restored = build.widen(cut, is_unsigned);
-                build.require(Predicate::EQ, restored, last);
-            }
-            first = address::index_by(build.body, build.position, first, wide, scale);
-        }
-        let last = match self.stride {
-            0 => first,
-            stride => address::index_by(build.body, build.position, first, last_iteration(), stride),
-        };
-        let (low, high) = if self.stride < 0 { (last, first) } else { (first, last) };
-        let ends = [(low, bytes.start + self.spread.0), (high, bytes.end + self.spread.1)]
-            .map(|(at, offset)| address::offset_by(build.body, build.position, at, offset));
-        build.require(Predicate::LT, ends[0], ends[1]);
-        ends
-    }
-
-    /// Whether its ends depend on the number of trips.
+    /// Whether its ends depend on the trip count.
     pub fn moves(&self) -> bool {
-        self.stride != 0 || self.indices.iter().any(|(index, ..)| index.step != 0)
+        self.address.stride != 0 || self.address.indices.iter().any(|index| index.value.step != 0)
+    }
+
+    /// The first address that it may cover, and the one after the last. They are required to be in that order, which
+    /// they are unless they wrap round the address space.
+    pub fn expand_ends(&self, expander: &mut Expander<'_, '_>, last_iteration: Option<Value>) -> [Value; 2] {
+        let Self { address, bytes } = self;
+        let last_iteration = || last_iteration.expect("a loop in which an address moves is counted");
+        let mut first = expander.first(&address.base);
+        for index in &address.indices {
+            let narrow = expander.first(&index.value);
+            let wide = expander.widen(narrow, index.is_unsigned);
+            if wide != narrow && index.value.step != 0 {
+                // The index must not wrap in its own width.
+                let advance = expander.with_constant(Op::Mul, last_iteration(), index.value.step);
+                let last = expander.binary(Op::Add, wide, advance);
+                let cut = expander.unary(Op::Trunc, expander.body.ty(narrow), last);
+                let restored = expander.widen(cut, index.is_unsigned);
+                expander.require(Predicate::EQ, restored, last);
+            }
+            first = address::index_by(expander.body, expander.position, first, wide, index.scale);
+        }
+        let last = match address.stride {
+            0 => first,
+            stride => address::index_by(expander.body, expander.position, first, last_iteration(), stride),
+        };
+        let (lowest, highest) = if address.stride < 0 { (last, first) } else { (first, last) };
+        let start = address::offset_by(expander.body, expander.position, lowest, bytes.start + address.least_added);
+        let end = address::offset_by(expander.body, expander.position, highest, bytes.end + address.most_added);
+        expander.require(Predicate::LT, start, end);
+        [start, end]
     }
 }

@@ -1,4 +1,4 @@
-//! Copies a loop. The copy leaves to the same places as the original, and the caller decides how it is entered.
+//! Clones a loop. The copy leaves to the same places as the original, and the caller decides how it is entered.
 
 use memopt_cfg::{Block, Graph};
 use memopt_ir::{Metadata, MetadataKind, MetadataOperand, Op, Position, Use, Value};
@@ -7,24 +7,14 @@ use smallvec::SmallVec;
 
 use crate::body::Body;
 use crate::facts::Known;
-use crate::legality::{calls, merge};
+use crate::legality::merge;
 use crate::rewrite::ssa_updater::SsaUpdater;
 
-pub(super) struct Duplicate {
+pub(super) struct LoopClone {
     blocks: FxHashMap<Block, Block>,
     values: FxHashMap<Value, Value>,
     /// The instructions that were copied, in order.
     originals: Vec<Value>,
-}
-
-pub(super) fn is_possible(body: &Body<'_>, blocks: &[Block]) -> bool {
-    let can_copy = |inst| match body.op(inst) {
-        Op::Call | Op::Invoke => calls::may_be_duplicated(body.program, body, inst),
-        Op::Br | Op::Switch => true,
-        op => op != Op::Alloca && !op.is_pad() && !op.is_terminator(),
-    };
-    let is_plain = |block| !body.is_address_taken(block) && !body.loops().in_irreducible_cycle(block);
-    blocks.iter().all(|&block| is_plain(block) && body.insts(block).all(can_copy))
 }
 
 /// The code after the loop can be reached through the copy, which makes none of these declarations.
@@ -42,7 +32,11 @@ fn drop_scopes_outside(body: &mut Body<'_>, blocks: &[Block], declarations: &[Va
     users.into_iter().for_each(|inst| merge::leave_iteration(body, inst, true));
 }
 
-impl Duplicate {
+fn incoming<'a>(body: &'a Body<'_>, phi: Value) -> impl Iterator<Item = (Value, Block)> + 'a {
+    body.operands(phi).iter().copied().zip(body.incoming_blocks(phi).iter().copied())
+}
+
+impl LoopClone {
     /// The copy follows `after` in the text.
     pub fn new(body: &mut Body<'_>, blocks: &[Block], mut after: Block) -> Self {
         let mut originals: Vec<Value> = blocks.iter().flat_map(|&block| body.insts(block)).collect();
@@ -63,33 +57,42 @@ impl Duplicate {
             merge::leave_iteration(body, inst, declares_scopes);
             copy.values.insert(original, inst);
         }
-        for &original in &copy.originals {
-            let inst = copy.value(original);
+        copy.remap_operands(body);
+        copy.add_edges(body, blocks);
+        copy
+    }
+
+    /// Makes the copied instructions use each other.
+    fn remap_operands(&self, body: &mut Body<'_>) {
+        for &original in &self.originals {
+            let inst = self.value(original);
             if body.op(inst) == Op::Phi {
-                let inputs: Vec<_> = copy.inputs(body, original).collect();
+                let inputs: Vec<_> = incoming(body, original).map(|input| self.input(input)).collect();
                 body.set_incoming(inst, &inputs);
             } else {
                 for index in 0..body.operands(inst).len() {
-                    let operand = copy.value(body.operand(inst, index));
+                    let operand = self.value(body.operand(inst, index));
                     body.set_operand(inst, index, operand);
                 }
             }
         }
+    }
+
+    /// Links the copied blocks, and gives the phis of the exit blocks inputs for their new predecessors.
+    fn add_edges(&self, body: &mut Body<'_>, blocks: &[Block]) {
         let mut exits = Vec::new();
         for &block in blocks {
-            exits.extend(body.successors(block).iter().filter(|target| !copy.blocks.contains_key(target)));
-            let targets: SmallVec<[Block; 2]> = body.successors(block).iter().map(|&to| copy.block(to)).collect();
-            body.set_successors(copy.block(block), &targets);
+            exits.extend(body.successors(block).iter().filter(|target| !self.blocks.contains_key(target)));
+            let targets: SmallVec<[Block; 2]> = body.successors(block).iter().map(|&to| self.block(to)).collect();
+            body.set_successors(self.block(block), &targets);
         }
         exits.sort_unstable();
         exits.dedup();
         for phi in exits.into_iter().flat_map(|exit| body.phis(exit)).collect::<Vec<_>>() {
-            let old = body.operands(phi).iter().copied().zip(body.incoming_blocks(phi).iter().copied());
-            let new = copy.inputs(body, phi).zip(old.clone()).filter(|(new, old)| new.1 != old.1).map(|pair| pair.0);
-            let inputs: Vec<_> = old.chain(new).collect();
+            let from_loop = incoming(body, phi).filter(|(_, from)| self.blocks.contains_key(from));
+            let inputs: Vec<_> = incoming(body, phi).chain(from_loop.map(|input| self.input(input))).collect();
             body.set_incoming(phi, &inputs);
         }
-        copy
     }
 
     /// A block's copy, or the block itself if it is outside the loop.
@@ -102,9 +105,9 @@ impl Duplicate {
         self.values.get(&value).copied().unwrap_or(value)
     }
 
-    fn inputs<'a>(&'a self, body: &'a Body<'_>, phi: Value) -> impl Iterator<Item = (Value, Block)> + 'a {
-        let inputs = body.operands(phi).iter().zip(body.incoming_blocks(phi));
-        inputs.map(|(&value, &from)| (self.value(value), self.block(from)))
+    /// The copy of a phi's input.
+    fn input(&self, (value, from): (Value, Block)) -> (Value, Block) {
+        (self.value(value), self.block(from))
     }
 
     /// Gives the code after the loop the results of whichever version ran.
@@ -115,11 +118,13 @@ impl Duplicate {
                 _ => body.block_of(user),
             };
             let is_outside = |&at: &Use| !self.blocks.contains_key(&source(body, at));
-            let (uses, twin): (Vec<Use>, _) = (body.uses(original).filter(is_outside).collect(), self.value(original));
+            let uses: Vec<Use> = body.uses(original).filter(is_outside).collect();
+            let twin = self.value(original);
             if uses.is_empty() || body.op(twin) == Op::Erased {
                 continue;
             }
-            let (ty, definitions) = (body.ty(original), [original, twin].map(|value| (body.block_of(value), value)));
+            let ty = body.ty(original);
+            let definitions = [original, twin].map(|value| (body.block_of(value), value));
             let mut updater = SsaUpdater::new(body, ty, definitions);
             for at in uses {
                 let value = updater.at_exit(body, source(body, at));
@@ -134,6 +139,6 @@ pub(super) fn redirect(body: &mut Body<'_>, block: Block, condition: Option<Valu
     let jump = body.terminator(block);
     body.set_successors(block, &[]);
     let branch = body.append_branch(block, condition, targets);
-    body.copy_metadata(branch, jump, |kind| kind == memopt_ir::MetadataKind::Dbg);
+    body.copy_metadata(branch, jump, |kind| kind == MetadataKind::Dbg);
     body.erase(jump);
 }
