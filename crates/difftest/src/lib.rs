@@ -20,7 +20,7 @@ use trial::Trial;
 pub use trial::{DEFAULT_PIPELINE, NO_PIPELINE, Symptom};
 
 /// The whole pipeline, no pass at all, then each of memopt's passes.
-pub const PIPELINES: [&str; 17] = [
+pub const PIPELINES: [&str; 18] = [
     DEFAULT_PIPELINE,
     NO_PIPELINE,
     "early-cse",
@@ -33,6 +33,7 @@ pub const PIPELINES: [&str; 17] = [
     "dse",
     "memcpyopt",
     "sroa",
+    "heap-to-stack",
     "adce",
     "simplifycfg",
     "sink-addr",

@@ -24,9 +24,11 @@ pub mod inquiry;
 mod ipo;
 mod legality;
 mod manager;
+mod module_passes;
 mod passes;
 mod rewrite;
 mod tables;
 
 pub use editor::{AliasResult, Clobber, Editor, Touched};
-pub use manager::{ModulePass, Options, Outcome, Pipeline, PipelineError, Plan, Planner, Remark, analyze, optimize};
+pub use manager::{Options, Outcome, Pipeline, PipelineError, Remark, analyze, optimize};
+pub use module_passes::plan::{ModulePass, Plan, Planner};

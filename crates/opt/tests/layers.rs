@@ -5,8 +5,19 @@ use std::fs;
 use std::path::Path;
 
 /// Each may import only those before it.
-const LAYERS: [&str; 12] = [
-    "tables", "facts", "analysis", "body", "legality", "cost", "rewrite", "passes", "ipo", "editor", "manager",
+const LAYERS: [&str; 13] = [
+    "tables",
+    "facts",
+    "analysis",
+    "body",
+    "legality",
+    "cost",
+    "rewrite",
+    "passes",
+    "ipo",
+    "editor",
+    "module_passes",
+    "manager",
     "inquiry",
 ];
 

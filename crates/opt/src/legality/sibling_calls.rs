@@ -65,7 +65,7 @@ pub(crate) fn survive_outlining(f: &Function<'_>) -> bool {
 
 /// The calls after which the function may return with no other effect. Their `tail` markers are ignored, because
 /// LLVM's passes may yet add them.
-fn last_calls(f: &Function<'_>) -> Vec<Value> {
+pub(crate) fn last_calls(f: &Function<'_>) -> Vec<Value> {
     let is_effect = |inst: Value| f.op(inst) == Op::Store || (f.op(inst).is_call() && !f.call(inst).is_intrinsic);
     // Jump threading may decide a branch on a phi.
     let may_be_a_jump = |branch: Value| {

@@ -4,13 +4,13 @@ use memopt_ir::{Edits, GlobalId, Symbol};
 use rustc_hash::FxHashMap;
 
 use super::failure::Failure;
-use super::module_pass::{PlanKey, Step};
 use super::plan::Planned;
 use super::summarize::Progress;
 use super::workers::{Worker, Workers};
 use crate::body::{Body, Journal};
 use crate::editor::Editor;
 use crate::legality::skipped::is_skipped;
+use crate::module_passes::plan::{PlanKey, Step};
 
 /// What became of one function, or of a copy of one.
 pub(super) struct Finished {

@@ -4,9 +4,9 @@ use memopt_ir::{Edits, Error, Module};
 
 use super::apply::Finished;
 use super::failure::Failure;
-use super::module_pass::PlanKey;
 use super::plan::Planned;
 use super::{Options, Outcome, Remark};
+use crate::module_passes::plan::PlanKey;
 
 pub(super) struct Assembly<'a> {
     module: &'a Module<'a>,

@@ -9,7 +9,6 @@
 mod apply;
 mod assembly;
 mod failure;
-mod module_pass;
 mod options;
 mod outcome;
 mod pipeline;
@@ -23,8 +22,6 @@ use memopt_ir::{Error, Function, Module};
 
 use self::assembly::Assembly;
 pub(crate) use self::failure::Failure;
-use self::module_pass::PlanKey;
-pub use self::module_pass::{ModulePass, Plan, Planner};
 pub use self::options::Options;
 pub use self::outcome::{Outcome, Remark};
 pub use self::pipeline::{Pipeline, PipelineError};
@@ -35,6 +32,7 @@ use crate::body::{Body, Journal, Workspace};
 use crate::editor::Editor;
 use crate::facts::{Link, Program};
 use crate::ipo::Solution;
+use crate::module_passes::plan::PlanKey;
 
 /// Optimizes every function of a module. The result does not depend on the number of threads.
 ///

@@ -4,9 +4,9 @@ use std::fmt::{self, Display};
 use std::str::FromStr;
 use std::sync::Arc;
 
-use super::module_pass::{AnyModulePass, ModulePass};
 use super::table::{self, Action, Pass, Phase};
 use crate::editor::Editor;
+use crate::module_passes::plan::{AnyModulePass, ModulePass};
 
 /// The adaptors of `opt`. Each pass has its own phase, so they merely group.
 const ADAPTORS: [&str; 6] = ["module", "cgscc", "function", "loop", "loop-mssa", "function<eager-inv>"];
@@ -41,6 +41,7 @@ impl Pipeline {
     pub(super) fn module_passes(&self) -> impl Iterator<Item = (&'static str, &dyn AnyModulePass)> {
         self.passes.iter().filter_map(|pass| match &pass.action {
             Action::Module(module_pass) => Some((pass.name, &**module_pass)),
+            Action::BuiltInModule(module_pass) => Some((pass.name, *module_pass)),
             _ => None,
         })
     }

@@ -4,11 +4,11 @@ use memopt_ir::GlobalId;
 use rustc_hash::FxHashSet;
 
 use super::failure::Failure;
-use super::module_pass::{Plan, PlanKey, Planner};
 use super::summarize::Summarized;
 use super::workers::{Worker, Workers};
 use crate::body::Journal;
 use crate::ipo::{CallGraph, LocalSummary, Solution};
+use crate::module_passes::plan::{Plan, PlanKey, Planner};
 
 #[derive(Default)]
 pub(super) struct Planned {
@@ -33,7 +33,9 @@ pub(super) fn run(workers: &mut Workers<'_>, summarized: &Summarized<'_>, droppe
         // A summary says nothing of an edited function, and an edit may add calls that break `noalias`.
         claimed.into_iter().for_each(|function| locals[function.index()] = None);
         planned.solve(worker, graph, &locals);
-        planned.solution.forget_noalias();
+        if !planned.plans.iter().all(|(_, plan)| plan.keeps_noalias) {
+            planned.solution.forget_noalias();
+        }
     }
     planned.journal.pass = "(summaries)";
     planned.solution.count(&mut planned.journal);
@@ -65,6 +67,7 @@ impl Planned {
             worker.runner.lend_limit(name, &mut self.journal);
             let mut planner = Planner {
                 program: worker.program,
+                link: worker.options.link(),
                 graph,
                 solution: &self.solution,
                 dropped,

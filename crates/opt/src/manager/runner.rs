@@ -51,7 +51,7 @@ impl<'a> Runner<'a> {
                 }
                 Action::Print(run) => within_budget(body, *run),
                 Action::Guest(run) => run(&mut Editor::new(body)),
-                Action::Verify | Action::Module(_) => {}
+                Action::Verify | Action::Module(_) | Action::BuiltInModule(_) => {}
             }
         })?;
         if matches!(pass.action, Action::Verify) && !self.options.verify_each {

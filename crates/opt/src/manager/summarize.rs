@@ -3,12 +3,12 @@
 use memopt_ir::GlobalId;
 
 use super::failure::Failure;
-use super::module_pass::AnySummary;
 use super::workers::{Worker, Workers};
 use crate::body::{Body, Suspended};
 use crate::editor::Editor;
 use crate::ipo::{self, CallGraph, LocalSummary};
 use crate::legality::skipped::is_skipped;
+use crate::module_passes::plan::AnySummary;
 
 /// Bodies are kept for the fourth phase up to this much of their text, and the rest are read again there. Reading
 /// twice costs a fifth more time, and a body takes about four times the memory of its text.
@@ -71,10 +71,10 @@ pub(super) fn run<'m>(workers: &mut Workers<'m>) -> Summarized<'m> {
     let (module, pipeline) = (main.program.module, &main.options.pipeline);
     let graph = pipeline.needs_summaries().then(|| main.runner.step("(call graph)", || CallGraph::new(module)).ok());
     let graph = graph.flatten();
-    let has_module_passes = pipeline.module_passes().next().is_some();
+    let wants_all = pipeline.module_passes().any(|(_, pass)| pass.needs_every_summary());
     let mut room = KEPT_TEXT_BYTES;
     let job = |&id: &GlobalId| {
-        let is_wanted = graph.as_ref().is_some_and(|graph| has_module_passes || graph.needs_summary(module, id));
+        let is_wanted = graph.as_ref().is_some_and(|graph| wants_all || graph.needs_summary(module, id));
         let size = module.global(id).text_size();
         let is_kept = is_wanted && size <= room;
         room -= if is_kept { size } else { 0 };

@@ -3,20 +3,22 @@
 use std::fmt;
 use std::sync::Arc;
 
-use super::module_pass::AnyModulePass;
 use crate::body::Body;
 use crate::editor::Editor;
+use crate::module_passes::heap::HeapToStack;
+use crate::module_passes::plan::AnyModulePass;
 use crate::passes::{
     adce, addressing, copies, dse, gvn, gvn_hoist, licm, mldst_motion, numbering, prefetch, print, shrink_wrap,
     simplifycfg, sroa,
 };
 
-pub(crate) const DEFAULT: &str = "sroa,simplifycfg,gvn<quick>,gvn-hoist,mldst-motion,memcpyopt,dse,licm,\
-     loop-versioning,adce,separate-const-offset-from-gep,sink-addr,prefetch";
+pub(crate) const DEFAULT: &str = "sroa,simplifycfg,heap-to-stack,gvn<quick>,gvn-hoist,mldst-motion,memcpyopt,dse,\
+     licm,loop-versioning,adce,separate-const-offset-from-gep,sink-addr,prefetch";
 
 pub(crate) static ALL: &[Pass] = &[
     transform(Phase::Early, "sroa", &["mem2reg"], sroa::run),
     transform(Phase::Early, "simplifycfg", &[], simplifycfg::run),
+    module_pass("heap-to-stack", &HeapToStack),
     transform(Phase::Main, "adce", &["dce"], adce::run),
     transform(Phase::Main, "early-cse", &[], numbering::early_cse),
     transform(Phase::Main, "licm", &[], licm::run),
@@ -58,6 +60,7 @@ pub(crate) enum Action {
     Transform(fn(&mut Body<'_>)),
     Guest(Arc<GuestPass>),
     Module(Arc<dyn AnyModulePass>),
+    BuiltInModule(&'static dyn AnyModulePass),
     Print(fn(&mut Body<'_>)),
     Verify,
 }
@@ -85,6 +88,10 @@ impl fmt::Debug for Pass {
 
 const fn transform(phase: Phase, name: &'static str, aliases: &'static [&'static str], run: fn(&mut Body<'_>)) -> Pass {
     Pass { name, aliases, phase, action: Action::Transform(run) }
+}
+
+const fn module_pass(name: &'static str, pass: &'static dyn AnyModulePass) -> Pass {
+    Pass { name, aliases: &[], phase: Phase::Plan, action: Action::BuiltInModule(pass) }
 }
 
 const fn printer(name: &'static str, run: fn(&mut Body<'_>)) -> Pass {

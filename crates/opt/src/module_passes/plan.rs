@@ -7,7 +7,7 @@ use rustc_hash::FxHashSet;
 
 use crate::body::Journal;
 use crate::editor::Editor;
-use crate::facts::Program;
+use crate::facts::{Link, Program};
 use crate::ipo::{CallGraph, Solution};
 
 /// A pass that changes several functions together, or adds and deletes globals.
@@ -19,6 +19,11 @@ pub trait ModulePass: Send + Sync + 'static {
     /// instructions when a plan edits that function.
     type Summary: Send + Sync + 'static;
 
+    /// Whether every function must be read for it. If not, it has summaries only of those that are read anyway.
+    fn needs_every_summary(&self) -> bool {
+        true
+    }
+
     /// Summarizes one function, after the `sroa` and `simplifycfg` that start the pipeline.
     fn summarize(&self, f: &Editor<'_, '_>) -> Self::Summary;
 
@@ -26,15 +31,20 @@ pub trait ModulePass: Send + Sync + 'static {
     fn plan(&self, summaries: &[(GlobalId, &Self::Summary)], planner: &mut Planner<'_>);
 }
 
-pub(super) type AnySummary = Box<dyn Any + Send + Sync>;
+pub(crate) type AnySummary = Box<dyn Any + Send + Sync>;
 
 /// A [`ModulePass`] with the type of its summaries erased.
 pub(crate) trait AnyModulePass: Send + Sync {
+    fn needs_every_summary(&self) -> bool;
     fn summarize(&self, f: &Editor<'_, '_>) -> AnySummary;
     fn plan(&self, summaries: &[(GlobalId, &AnySummary)], planner: &mut Planner<'_>);
 }
 
 impl<P: ModulePass> AnyModulePass for P {
+    fn needs_every_summary(&self) -> bool {
+        ModulePass::needs_every_summary(self)
+    }
+
     fn summarize(&self, f: &Editor<'_, '_>) -> AnySummary {
         Box::new(ModulePass::summarize(self, f))
     }
@@ -51,11 +61,13 @@ impl<P: ModulePass> AnyModulePass for P {
 pub struct Plan {
     /// Changes to variables, declarations and metadata, and deletions.
     pub edits: Edits,
-    pub(super) steps: Vec<Step>,
+    /// Whether the functions that it neither edits nor copies are passed no more overlapping pointers than before.
+    pub(crate) keeps_noalias: bool,
+    pub(crate) steps: Vec<Step>,
 }
 
 /// The edit of one function, or of a new copy of it.
-pub(super) struct Step {
+pub(crate) struct Step {
     pub function: GlobalId,
     pub clone_name: Option<Symbol>,
     pub edit: Box<dyn Fn(&mut Editor<'_, '_>) + Send + Sync>,
@@ -80,7 +92,7 @@ impl Plan {
 
 /// Names a plan in a way that is the same when planning is done again.
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub(super) struct PlanKey {
+pub(crate) struct PlanKey {
     pub pass: &'static str,
     pub description: &'static str,
     pub subject: GlobalId,
@@ -88,14 +100,15 @@ pub(super) struct PlanKey {
 
 /// What a [`ModulePass`] knows of the module as a whole, and where it submits its plans.
 pub struct Planner<'a> {
-    pub(super) program: &'a Program<'a>,
-    pub(super) graph: &'a CallGraph,
-    pub(super) solution: &'a Solution,
-    pub(super) dropped: &'a [PlanKey],
-    pub(super) journal: &'a mut Journal,
-    pub(super) plans: &'a mut Vec<(PlanKey, Plan)>,
+    pub(crate) program: &'a Program<'a>,
+    pub(crate) link: Link,
+    pub(crate) graph: &'a CallGraph,
+    pub(crate) solution: &'a Solution,
+    pub(crate) dropped: &'a [PlanKey],
+    pub(crate) journal: &'a mut Journal,
+    pub(crate) plans: &'a mut Vec<(PlanKey, Plan)>,
     /// The functions that some plan edits or copies.
-    pub(super) claimed: &'a mut FxHashSet<GlobalId>,
+    pub(crate) claimed: &'a mut FxHashSet<GlobalId>,
 }
 
 impl<'a> Planner<'a> {
@@ -133,13 +146,42 @@ impl<'a> Planner<'a> {
     /// False, and the plan is dropped, if an earlier plan has one of its functions, or if bisection has stopped.
     pub fn submit(&mut self, description: &'static str, subject: GlobalId, plan: Plan) -> bool {
         let key = PlanKey { pass: self.journal.pass, description, subject };
-        let is_possible =
-            !self.dropped.contains(&key) && plan.steps.iter().all(|step| !self.claimed.contains(&step.function));
-        let is_accepted = is_possible && self.journal.permit(description, || self.program.module.offset(subject));
+        let is_accepted = self.is_possible(key, &plan) && self.permit(description, subject);
         if is_accepted {
-            self.claimed.extend(plan.steps.iter().map(|step| step.function));
-            self.plans.push((key, plan));
+            self.accept(key, plan);
         }
         is_accepted
+    }
+
+    /// Submits a plan that is made of several rewrites, each of which was [permitted](Self::permit).
+    pub(crate) fn submit_permitted(&mut self, description: &'static str, subject: GlobalId, plan: Plan) {
+        let key = PlanKey { pass: self.journal.pass, description, subject };
+        if self.is_possible(key, &plan) {
+            self.accept(key, plan);
+        }
+    }
+
+    /// Counts a rewrite of `subject`. False, and it must not be made, once bisection has stopped.
+    pub(crate) fn permit(&mut self, description: &'static str, subject: GlobalId) -> bool {
+        self.journal.permit(description, || self.program.module.offset(subject))
+    }
+
+    /// Adds to a statistic.
+    pub(crate) fn count(&mut self, what: &'static str, times: usize) {
+        self.journal.count(what, times as u64);
+    }
+
+    /// Whether an earlier plan edits or copies a function.
+    pub(crate) fn is_claimed(&self, function: GlobalId) -> bool {
+        self.claimed.contains(&function)
+    }
+
+    fn is_possible(&self, key: PlanKey, plan: &Plan) -> bool {
+        !self.dropped.contains(&key) && !plan.steps.iter().any(|step| self.is_claimed(step.function))
+    }
+
+    fn accept(&mut self, key: PlanKey, plan: Plan) {
+        self.claimed.extend(plan.steps.iter().map(|step| step.function));
+        self.plans.push((key, plan));
     }
 }

@@ -1,0 +1,105 @@
+//! The module's functions, each read when it is first needed.
+//!
+//! They are as the source has them. The early passes neither add calls nor renumber them, and keep the flow of pointers.
+
+use std::cell::OnceCell;
+
+use memopt_ir::{FnFlags, Function, GlobalFlags, GlobalId, GlobalKind, Op, Type, Value};
+
+use super::allocator::{self, Allocator, Language};
+use super::refusal::Refusal;
+use crate::facts::Program;
+use crate::legality::skipped::is_skipped;
+
+/// The little that is kept of a function whose body is not needed.
+pub(super) struct Outline {
+    /// How many instructions it has.
+    pub size: usize,
+    /// What it calls by name, each once.
+    pub callees: Vec<GlobalId>,
+    pub indirect_calls: Vec<Shape>,
+}
+
+/// As much of a signature as programs keep to when they cast a function pointer.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub(super) struct Shape {
+    pub parameters: usize,
+    pub has_result: bool,
+}
+
+impl Outline {
+    fn of(f: &Function<'_>) -> Self {
+        let mut outline = Self { size: 0, callees: Vec::new(), indirect_calls: Vec::new() };
+        for inst in f.blocks().flat_map(|block| f.insts(block)) {
+            outline.size += 1;
+            if !f.op(inst).is_call() || f.call(inst).is_intrinsic || f.call(inst).is_assembly {
+                continue;
+            }
+            match f.operands(inst).last().and_then(|&callee| f.as_global(callee)) {
+                Some(callee) => outline.callees.push(callee),
+                None => outline
+                    .indirect_calls
+                    .push(Shape { parameters: f.call_arguments(inst).len(), has_result: f.ty(inst) != Type::VOID }),
+            }
+        }
+        outline.callees.sort_unstable();
+        outline.callees.dedup();
+        outline.indirect_calls.sort_unstable();
+        outline.indirect_calls.dedup();
+        outline
+    }
+}
+
+pub(super) struct Bodies<'a> {
+    pub program: &'a Program<'a>,
+    pub allocator: Allocator,
+    pub language: Language,
+    /// By global.
+    functions: Vec<OnceCell<Option<Box<Function<'a>>>>>,
+    outlines: Vec<OnceCell<Option<Outline>>>,
+}
+
+impl<'a> Bodies<'a> {
+    pub fn new(program: &'a Program<'a>) -> Self {
+        let module = program.module;
+        Self {
+            program,
+            allocator: Allocator::new(module),
+            language: allocator::language(module),
+            functions: module.globals().map(|_| OnceCell::new()).collect(),
+            outlines: module.globals().map(|_| OnceCell::new()).collect(),
+        }
+    }
+
+    fn read(&self, id: GlobalId) -> Option<Function<'a>> {
+        let global = self.program.module.global(id);
+        let has_body = global.kind == GlobalKind::Function && global.flags.has(GlobalFlags::DEFINED);
+        has_body.then(|| Function::parse(self.program.module, id).ok())?
+    }
+
+    /// A function that may be analyzed and changed.
+    pub fn get(&self, id: GlobalId) -> Result<&Function<'a>, Refusal> {
+        let read = || self.read(id).filter(|f| f.verify().is_ok() && is_ordinary(f)).map(Box::new);
+        self.functions[id.index()].get_or_init(read).as_deref().ok_or(Refusal::UnusualFunction)
+    }
+
+    /// None for a function that has no body, or one that cannot be read.
+    pub fn outline(&self, id: GlobalId) -> Option<&Outline> {
+        let outline = || match self.functions[id.index()].get() {
+            Some(Some(f)) => Some(Outline::of(f)),
+            _ => self.read(id).as_ref().map(Outline::of),
+        };
+        self.outlines[id.index()].get_or_init(outline).as_ref()
+    }
+}
+
+/// Whether its instructions show all that it does, and may be added to.
+fn is_ordinary(f: &Function<'_>) -> bool {
+    let is_unusual = |inst: Value| match f.op(inst) {
+        Op::CatchSwitch | Op::CatchPad | Op::CleanupPad => true,
+        op => op.is_call() && f.call(inst).attrs.flags.has(FnFlags::RETURNS_TWICE),
+    };
+    !is_skipped(f)
+        && !f.header().attrs.flags.any(FnFlags::SANITIZED | FnFlags::UNKNOWN | FnFlags::RETURNS_TWICE)
+        && !f.blocks().flat_map(|block| f.insts(block)).any(is_unusual)
+}

@@ -1,0 +1,100 @@
+//! `heap-to-stack`: gives a heap block that does not outlive a function a buffer in that function's frame.
+//!
+//! ```text
+//! %p = call ptr @malloc(i64 %n)         %buffer = alloca [272 x i8], align 16    ; 256 bytes, and a busy flag
+//! call void @fill(ptr %p)          =>   %p = (%n fits and %buffer is not busy) ? %buffer : malloc(%n)
+//! call void @free(ptr %p)               call void @fill(ptr %p)
+//!                                       %p == %buffer ? mark it not busy : free(%p)
+//! ```
+//!
+//! `realloc` leaves a block in the buffer while it fits, and then moves it to the heap. A callee that allocates, grows
+//! or frees the block is cloned, with the buffer as one more parameter.
+//!
+//! The flag decides at run time who has the buffer, so nothing need be known of sizes, loops or the order of calls. It
+//! is sound because [`escape`] finds every call that may free or grow the block, and shows that no pointer to it
+//! outlives the function. A pointer that unknown code may keep only for reading is allowed if [`must_free`] shows that
+//! the block is freed on every way out.
+//!
+//! It costs nothing in a module that frees nothing. Otherwise it reads the functions around each allocation, and
+//! follows only the uses of pointers to the block, within a budget that is linear in the size of the module.
+
+mod allocator;
+mod allowance;
+mod bodies;
+mod buffers;
+mod calls;
+mod clones;
+mod contexts;
+mod escape;
+mod frame;
+mod must_free;
+mod offsets;
+mod recursion;
+mod refusal;
+mod rewrite;
+mod search;
+mod sources;
+
+use memopt_ir::GlobalId;
+
+use self::bodies::Bodies;
+use self::clones::Clones;
+use self::recursion::Recursion;
+use self::search::Search;
+use super::plan::{ModulePass, Plan, Planner};
+use crate::editor::Editor;
+
+const REWRITE: &str = "functions given buffers for heap blocks";
+
+pub(crate) struct HeapToStack;
+
+impl ModulePass for HeapToStack {
+    /// Few functions matter, and which ones shows only on the way. So the pass reads them as it plans.
+    type Summary = ();
+
+    fn needs_every_summary(&self) -> bool {
+        false
+    }
+
+    fn summarize(&self, _: &Editor<'_, '_>) {}
+
+    fn plan(&self, _: &[(GlobalId, &())], planner: &mut Planner<'_>) {
+        if !allocator::is_standard(planner.module(), planner.link) {
+            return;
+        }
+        let bodies = Bodies::new(planner.program);
+        let found = Search::new(&bodies, planner).run();
+        let recursion = Recursion::among(found.families.keys().copied(), &bodies, planner.graph);
+        let mut refusals = found.refusals;
+
+        // Functions share clones, so all is one plan. Bisection still takes one function at a time.
+        let mut plan = Plan::default();
+        let mut clones = Clones::new(&bodies);
+        let mut subject = None;
+        for (owner, mut families) in found.families {
+            let room = frame::room(&bodies, owner, recursion.may_recurse(owner));
+            let placed = buffers::place(&mut families, room, &mut refusals);
+            if placed.uses.is_empty() {
+                continue;
+            }
+            match clones.propose(owner, &placed) {
+                Ok(proposal) if planner.permit(REWRITE, owner) => {
+                    planner.count("buffers", placed.capacities.len());
+                    planner.count("functions cloned", proposal.clone_count());
+                    clones.accept(proposal, &mut plan);
+                    subject.get_or_insert(owner);
+                }
+                Ok(_) => break,
+                Err(refusal) => refusals.extend(families.iter().map(|_| refusal)),
+            }
+        }
+        for refusal in refusals {
+            planner.count(refusal.statistic(), 1);
+        }
+        if let Some(subject) = subject {
+            // No clone passes a callee anything that its original does not, and live blocks never share a buffer.
+            plan.keeps_noalias = true;
+            planner.submit_permitted(REWRITE, subject, plan);
+        }
+    }
+}

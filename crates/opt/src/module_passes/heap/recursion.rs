@@ -1,0 +1,107 @@
+//! Which functions may be on the stack many times at once.
+
+use memopt_cfg::{Block, Dominators, EdgeList, Loops};
+use memopt_ir::{FnFlags, Global, GlobalFlags, GlobalId, Linkage, Memory, Module, Type};
+use rustc_hash::FxHashMap;
+
+use super::bodies::{Bodies, Shape};
+use crate::ipo::CallGraph;
+
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+enum Node {
+    /// Leads to the functions that are asked about.
+    Entry,
+    Function(GlobalId),
+    IndirectCall(Shape),
+    /// All code that is not in the module.
+    Outside,
+}
+
+pub(super) struct Recursion {
+    numbers: FxHashMap<Node, Block>,
+    cycles: Loops,
+}
+
+impl Recursion {
+    /// Reads the functions that these may call.
+    pub fn among(functions: impl Iterator<Item = GlobalId>, bodies: &Bodies<'_>, graph: &CallGraph) -> Self {
+        let module = bodies.program.module;
+        let is_closed = is_whole_program(module);
+        let has_other_callers =
+            |&id: &GlobalId| module.global(id).name() != b"main" && !graph.sees_all_calls(module, id);
+        let entries: Vec<GlobalId> = module.definitions().iter().copied().filter(has_other_callers).collect();
+        let mut functions = Some(functions);
+        let mut successors = |node: Node| -> Vec<Node> {
+            match node {
+                Node::Entry => functions.take().into_iter().flatten().map(Node::Function).collect(),
+                Node::Function(id) => callees(bodies, id),
+                Node::IndirectCall(shape) if is_closed => {
+                    let has_shape = |&&id: &&GlobalId| shape_of(module.global(id)) == shape;
+                    entries.iter().filter(has_shape).copied().map(Node::Function).collect()
+                }
+                Node::IndirectCall(_) => vec![Node::Outside],
+                Node::Outside => entries.iter().copied().map(Node::Function).collect(),
+            }
+        };
+
+        let entry = Block::new(0);
+        let mut numbers: FxHashMap<Node, Block> = [(Node::Entry, entry)].into_iter().collect();
+        let mut pending = vec![Node::Entry];
+        let mut edges = Vec::new();
+        while let Some(node) = pending.pop() {
+            for successor in successors(node) {
+                let next = Block::new(numbers.len());
+                let number = *numbers.entry(successor).or_insert(next);
+                pending.extend((number == next).then_some(successor));
+                edges.push((numbers[&node], number));
+            }
+        }
+        let graph = EdgeList::new(numbers.len(), entry, &edges);
+        Self { cycles: Loops::new(&graph, &Dominators::new(&graph)), numbers }
+    }
+
+    pub fn may_recurse(&self, function: GlobalId) -> bool {
+        self.cycles.in_cycle(self.numbers[&Node::Function(function)])
+    }
+}
+
+fn shape_of(function: &Global<'_>) -> Shape {
+    Shape { parameters: function.parameters.len(), has_result: function.ty != Type::VOID }
+}
+
+fn callees(bodies: &Bodies<'_>, function: GlobalId) -> Vec<Node> {
+    let module = bodies.program.module;
+    let Some(outline) = bodies.outline(function) else {
+        return may_call_back(module.global(function)).then_some(Node::Outside).into_iter().collect();
+    };
+    // A program does not recurse deeply through its reports of failure.
+    let is_failure = |callee: GlobalId| module.global(callee).attrs.flags.has(FnFlags::NORETURN | FnFlags::COLD);
+    let named = outline.callees.iter().copied().filter(|&callee| !is_failure(callee)).map(Node::Function);
+    let replacement = (!bodies.program.has_exact_body(function)
+        && module.global(function).linkage == Linkage::Replaceable)
+        .then_some(Node::Outside);
+    named.chain(outline.indirect_calls.iter().copied().map(Node::IndirectCall)).chain(replacement).collect()
+}
+
+/// Whether it has `main` and no other function that code outside could name. Its function pointers are then its own.
+fn is_whole_program(module: &Module<'_>) -> bool {
+    let is_closed = |&id: &GlobalId| {
+        let global = module.global(id);
+        global.linkage == Linkage::Local || matches!(global.name(), b"main" | b"rust_eh_personality")
+    };
+    module.find_global(b"main").is_some() && module.definitions().iter().all(is_closed)
+}
+
+/// Whether a function whose body is unknown may call one of the module's.
+fn may_call_back(global: &Global<'_>) -> bool {
+    let name = global.name();
+    // LLVM gives `nofree` to the functions of the C library that it knows.
+    let is_library = global.attrs.flags.has(FnFlags::NOFREE) && !name.starts_with(b"qsort") && name != b"bsearch";
+    let is_allocator = [&b"_Zn"[..], b"_Zd"].iter().any(|prefix| name.starts_with(prefix))
+        || name.ends_with(b"9_M_createERmm")
+        || matches!(name, b"malloc" | b"calloc" | b"realloc" | b"free" | b"posix_memalign");
+    let is_exception = name.starts_with(b"__cxa_") || name.starts_with(b"_Unwind_");
+    let is_sealed =
+        global.attrs.flags.any(FnFlags::NOCALLBACK | FnFlags::NORETURN) || !global.attrs.memory.any(Memory::OTHER);
+    global.flags.has(GlobalFlags::DEFINED) || !(is_library || is_allocator || is_exception || is_sealed)
+}

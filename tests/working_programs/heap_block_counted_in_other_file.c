@@ -1,0 +1,30 @@
+// Another file wraps the allocator to make it fail, so no call of it may be left out.
+//
+// RUN: %cc -O2 -DWRAPPER -c %s -o wrapper.o && %cc -O2 %s wrapper.o -Wl,--wrap=malloc -o main && ./main
+// OUTPUT: 3 -1
+
+#include <stdio.h>
+#include <stdlib.h>
+extern volatile int fails;
+#ifdef WRAPPER
+volatile int fails;
+void *__real_malloc(size_t);
+void *__wrap_malloc(size_t size) { return fails ? NULL : __real_malloc(size); }
+#else
+__attribute__((noinline)) static void count(char *to, int n) { for (int i = 0; i < n; i++) to[i] = i; }
+__attribute__((noinline)) static int last(int n) {
+  char *block = malloc(n);
+  if (!block) return -1;
+  count(block, n);
+  int found = block[n - 1];
+  free(block);
+  return found;
+}
+int main(int argc, char **argv) {
+  int first = last(3 + argc);
+  fails = 1;
+  int second = last(4 + argc);
+  fails = 0;
+  printf("%d %d\n", first, second);
+}
+#endif
