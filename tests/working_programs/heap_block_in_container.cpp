@@ -1,7 +1,7 @@
 // Vectors and strings grow, are left by exceptions, and on a rare path are moved to where they outlive their function.
 //
 // RUN: %cxx -O2 -flto -fuse-ld=lld %s -o main && ./main
-// OUTPUT: 1149050 28 1225 70
+// OUTPUT: 1168322 28 1225 70
 
 #include <cstdio>
 #include <string>

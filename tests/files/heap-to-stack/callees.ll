@@ -1,6 +1,12 @@
 ; RUN: %check heap-to-stack
-; RUN: memopt --passes=heap-to-stack --rewrite-limit=1 %s | grep -c 'alloca .*align 16$' | grep -x 1
+; RUN: memopt --passes=heap-to-stack -stats %s -o /dev/null 2>&1 | FileCheck %s --check-prefix=STATS
+; RUN: memopt --passes=heap-to-stack -opt-bisect-limit=1 %s | grep -c 'alloca .*align 16$' | grep -x 1
 ; A callee that allocates, grows or frees the block is cloned, and gets the buffer as a parameter.
+
+; STATS-DAG: 1 heap-to-stack - blocks left: a callee cannot be cloned
+; STATS-DAG: 1 heap-to-stack - blocks left: a pointer is stored outside the frame
+; STATS-DAG: 1 heap-to-stack - blocks left: passed down too many calls
+; STATS-DAG: 1 heap-to-stack - blocks left: unknown code may keep or free them
 
 @kept = global ptr null
 

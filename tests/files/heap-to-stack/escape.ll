@@ -1,5 +1,11 @@
 ; RUN: %check heap-to-stack
+; RUN: memopt --passes=heap-to-stack -stats %s -o /dev/null 2>&1 | FileCheck %s --check-prefix=STATS
 ; A pointer is followed through values of any type and through allocas. Stored anywhere else, it escapes.
+
+; STATS-DAG: 10 heap-to-stack - blocks left: a pointer is stored outside the frame
+; STATS-DAG: 2 heap-to-stack - blocks left: a use is not understood
+; STATS-DAG: 1 heap-to-stack - blocks left: they outlive their function
+; STATS-DAG: 4 heap-to-stack - blocks left: unknown code may keep or free them
 
 @global = global i64 0
 
@@ -8,10 +14,10 @@ declare ptr @calloc(i64, i64) nounwind
 declare ptr @realloc(ptr, i64) nounwind
 declare void @free(ptr) nounwind
 declare void @use(ptr captures(none)) nofree nounwind
-declare void @unknown(ptr)
-declare void @may_free(ptr captures(none))
+declare void @unknown(ptr) nocallback
+declare void @may_free(ptr captures(none)) nocallback
 declare void @may_keep(ptr) nofree
-declare ptr @strchr(ptr, i32)
+declare ptr @strchr(ptr, i32) nofree
 declare void @llvm.memcpy.p0.p0.i64(ptr, ptr, i64, i1)
 
 ; Only the other field leaves.

@@ -1,5 +1,8 @@
 ; RUN: %check heap-to-stack
+; RUN: memopt --passes=heap-to-stack -stats %s -o /dev/null 2>&1 | FileCheck %s --check-prefix=STATS
 ; A frame grows by at most 1,024 bytes, and one that may recurse at most doubles.
+
+; STATS-DAG: 4 heap-to-stack - blocks left: the frame is full
 
 declare ptr @malloc(i64) nounwind
 declare ptr @calloc(i64, i64) nounwind

@@ -1,14 +1,18 @@
 ; RUN: %check heap-to-stack
+; RUN: memopt --passes=heap-to-stack -stats %s -o /dev/null 2>&1 | FileCheck %s --check-prefix=STATS
 ; Rust's `&T` lets a callee keep a pointer for reading. That is safe if the block is freed on every way out.
+
+; STATS-DAG: 4 heap-to-stack - blocks left: lent to unknown code, and may not be freed
+; STATS-DAG: 1 heap-to-stack - blocks left: unknown code may keep or free them
 
 declare ptr @malloc(i64) nounwind
 declare ptr @calloc(i64, i64) nounwind
 declare ptr @realloc(ptr, i64) nounwind
 declare void @free(ptr) nounwind
 declare void @use(ptr captures(none)) nofree nounwind
-declare void @borrow(ptr readonly captures(address, read_provenance))
-declare void @borrow_mut(ptr)
-declare void @other() nounwind
+declare void @borrow(ptr readonly captures(address, read_provenance)) nocallback
+declare void @borrow_mut(ptr) nocallback
+declare void @other() nounwind nocallback
 declare i32 @rust_eh_personality(...)
 
 define internal void @drop(ptr %vec) nounwind {
