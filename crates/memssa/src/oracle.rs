@@ -2,9 +2,9 @@
 
 use std::hash::Hash;
 
-use memopt_cfg::{Block, Dominators};
+use memopt_cfg::Dominators;
 
-use crate::{Access, Inst, MemorySsa};
+use crate::{Inst, MemorySsa};
 
 /// The host's alias analysis. Only [`clobbers`](Self::clobbers) is required.
 pub trait Oracle {
@@ -25,22 +25,6 @@ pub trait Oracle {
 
     /// Appends the members of a bucket to `out`. Duplicates and instructions that are not defs are ignored.
     fn members(&mut self, _key: Self::Key, _out: &mut Vec<Inst>) {}
-
-    /// What `location`, as seen at the start of `block`, is called at the end of `predecessor`. That is the same
-    /// location if its address is computed above `block`. None if it has no name there.
-    ///
-    /// Only [`Walker::clobber_through_phis`](crate::Walker::clobber_through_phis) asks.
-    fn translate(&mut self, _location: &Self::Location, _block: Block, _predecessor: Block) -> Option<Self::Location> {
-        None
-    }
-
-    /// The state of memory where the address of `location` is computed, above which `clobbers` cannot judge it.
-    /// None if it means the same throughout the function.
-    ///
-    /// Only [`Walker::clobber_through_phis`](crate::Walker::clobber_through_phis) asks.
-    fn floor(&mut self, _ssa: &MemorySsa, _location: &Self::Location) -> Option<Access> {
-        None
-    }
 }
 
 /// Everything a query reads.

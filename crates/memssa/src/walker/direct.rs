@@ -3,7 +3,7 @@
 use memopt_cfg::Graph;
 
 use super::{Clobber, Query};
-use crate::{Access, AccessKind, Oracle};
+use crate::{Access, AccessKind, Context, Oracle};
 
 #[derive(Debug, Default)]
 pub(super) struct DirectWalk {
@@ -72,7 +72,7 @@ impl DirectWalk {
         phi: Access,
         limit: u64,
     ) -> Result<Option<Access>, OutOfSteps> {
-        let (ssa, graph, dominators) = (query.cx.ssa, query.cx.graph, query.cx.dominators);
+        let Context { ssa, graph, dominators, .. } = *query.cx;
         let above = ssa.defining(phi);
         self.phis.clear();
         self.phis.push(phi);

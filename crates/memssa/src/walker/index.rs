@@ -21,6 +21,8 @@ const MIN_ENTRY_BUDGET: usize = 1 << 21;
 const ENTRIES_PER_ACCESS: usize = 16;
 /// Placing a phi in a bucket, or finding its inputs, takes about as long as this many steps of a walk, and keeps memory.
 const STEPS_PER_PHI: u64 = 8;
+/// The same for listing and sorting one member.
+const STEPS_PER_MEMBER: u64 = 2;
 
 #[derive(Debug)]
 pub(super) struct Index<Key> {
@@ -36,8 +38,16 @@ pub(super) struct Index<Key> {
     stamp: u32,
     members: Vec<Inst>,
     /// Each bucket's next entry to try, by rank.
-    candidates: BinaryHeap<(u32, u32, Bucket)>,
+    candidates: BinaryHeap<Candidate>,
     frames: Vec<Frame>,
+}
+
+/// An entry of a bucket that may be a query's answer. The nearest has the highest rank.
+#[derive(Debug, PartialEq, Eq, PartialOrd, Ord)]
+struct Candidate {
+    rank: u32,
+    entry: u32,
+    bucket: Bucket,
 }
 
 /// The search of one phi entry's region: from each input in turn, up to the phi's dominator.
@@ -99,7 +109,7 @@ impl<Key: Copy + Eq + Hash> Index<Key> {
             let (nearest, _) = self.buckets.nearest(bucket, self.ranks.of(start));
             self.propose(query, nearest, bucket, floor);
         }
-        while let Some((_, entry, bucket)) = self.candidates.pop() {
+        while let Some(Candidate { entry, bucket, .. }) = self.candidates.pop() {
             if !self.first_visit(entry) {
                 continue;
             }
@@ -137,7 +147,7 @@ impl<Key: Copy + Eq + Hash> Index<Key> {
             let bucket =
                 self.buckets.add(&self.members, query.cx.ssa, query.cx.dominators, &mut self.frontiers, &self.ranks);
             let phis = self.buckets.entries[before..].iter().filter(|entry| !entry.is_def()).count();
-            query.steps += 2 * self.members.len() as u64 + STEPS_PER_PHI * phis as u64;
+            query.steps += STEPS_PER_MEMBER * self.members.len() as u64 + STEPS_PER_PHI * phis as u64;
             bucket
         })
     }
@@ -146,7 +156,7 @@ impl<Key: Copy + Eq + Hash> Index<Key> {
         query.steps += 1;
         let entry = self.buckets.alive(query.cx.ssa, entry, &mut query.steps);
         if let Some(found) = self.buckets.entries.get(entry as usize).filter(|found| found.rank > floor) {
-            self.candidates.push((found.rank, entry, bucket));
+            self.candidates.push(Candidate { rank: found.rank, entry, bucket });
         }
     }
 
@@ -208,7 +218,8 @@ impl<Key: Copy + Eq + Hash> Index<Key> {
 
     /// Starts the search of an entry's region. A def has none.
     fn open<G: Graph, O: Oracle>(&mut self, query: &mut Query<'_, '_, G, O>, phi: u32, bucket: Bucket) {
-        let (ssa, entry) = (query.cx.ssa, self.buckets.entries[phi as usize]);
+        let ssa = query.cx.ssa;
+        let entry = self.buckets.entries[phi as usize];
         if entry.is_def() {
             return;
         }

@@ -4,7 +4,6 @@ mod bucket;
 mod direct;
 mod index;
 mod ranks;
-mod translate;
 
 use std::hash::Hash;
 
@@ -15,7 +14,7 @@ use self::index::Index;
 use crate::{Access, AccessKind, Context, Inst, Oracle};
 
 /// Most queries end within this many steps, and a function that has only such queries never builds an index.
-const DIRECT_STEPS: u64 = 100;
+const DIRECT_STEPS: usize = 100;
 
 /// Answers clobber queries. It borrows nothing, and may be kept across edits and from one function to the next.
 #[derive(Debug)]
@@ -30,7 +29,7 @@ pub struct Walker<Key> {
 
 impl<Key> Default for Walker<Key> {
     fn default() -> Self {
-        Self::with_direct_steps(DIRECT_STEPS as usize)
+        Self::with_direct_steps(DIRECT_STEPS)
     }
 }
 
@@ -98,7 +97,8 @@ impl<Key: Copy + Eq + Hash> Walker<Key> {
         floor: Access,
     ) -> Option<Access> {
         let ssa = cx.ssa;
-        let (start, floor) = (ssa.surviving(start), ssa.surviving(floor));
+        let start = ssa.surviving(start);
+        let floor = ssa.surviving(floor);
         debug_assert!(ssa.kind(start) != AccessKind::Use && ssa.kind(floor) != AccessKind::Use, "a use is no state");
         debug_assert!(ssa.dominates(cx.dominators, floor, start), "the floor must dominate the start");
         let mut query = Query { cx, location, floor, steps: 0 };

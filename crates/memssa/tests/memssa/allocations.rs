@@ -28,7 +28,7 @@ fn allocations(mut program: Program) -> [u64; 5] {
         for &load in &loads {
             let start = built.ssa.defining(built.access(load));
             black_box(walker.clobber(&mut cx, start, &0, built.ssa.live_on_entry()));
-            black_box(walker.clobber_through_phis(&mut cx, start, &1));
+            black_box(walker.clobber(&mut cx, start, &1, built.ssa.live_on_entry()));
         }
     };
     query_all();

@@ -8,4 +8,3 @@ mod properties;
 mod random;
 mod reference;
 mod scale;
-mod translation;

@@ -1,7 +1,14 @@
 //! Whether part of a value can be read as another type, as if through memory.
+//!
+//! Three things can go wrong. Poison is per lane in a vector but spreads over a whole scalar, so a conversion must not
+//! join a poison lane to a wanted one. A pointer has provenance, which a loaded integer has lost. And some types, such as
+//! `i1` and `x86_fp80`, do not fill their bytes.
 
 use memopt_ir::{Function, Op, Type, TypeKind, Types};
 use smallvec::SmallVec;
+
+/// The widest integer, in bytes, that is shifted or put together. Constants are modelled up to this size.
+pub(crate) const WIDEST_INTEGER: u64 = 16;
 
 /// How faithfully a value stands for the bytes in memory.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -14,16 +21,37 @@ pub(crate) enum Fidelity {
     Loaded,
 }
 
+/// One instruction of a coercion.
 #[derive(Clone, Copy, Debug)]
 pub(crate) enum Step {
+    /// `extractvalue` or `extractelement`, with its index.
     Member(Op, u32),
     ShiftRight(u32),
     Cast(Op),
 }
 
-/// The instructions that turn one value into the other.
+/// The instructions that turn one value into the other, each with the type of its result.
 #[derive(Clone, Debug, Default)]
 pub(crate) struct Coercion(SmallVec<[(Step, Type); 2]>);
+
+/// A field of a struct, an element of an array or a lane of a vector.
+#[derive(Clone, Copy)]
+pub(crate) struct Member {
+    pub index: u32,
+    pub ty: Type,
+    /// Its offset in the whole.
+    pub start: u64,
+}
+
+#[inline]
+pub(crate) fn is_vector(types: &Types<'_>, ty: Type) -> bool {
+    types.scalar(ty) != ty
+}
+
+/// Whether it is a pointer that has more to it than its bits, so that no integer can carry it.
+pub(crate) fn is_non_integral_pointer(types: &Types<'_>, ty: Type) -> bool {
+    types.address_space(ty).is_some_and(|space| !types.layout().is_integral(space))
+}
 
 /// Whether a constant of this type may stand wherever a value may. One of `x86_amx` may not.
 #[inline]
@@ -43,17 +71,130 @@ pub(crate) fn plain_size(types: &Types<'_>, ty: Type) -> Option<u64> {
     types.store_size(ty).filter(|&size| is_plain && types.bits(ty) == Some(8 * size))
 }
 
-/// The index, type and offset of the member of an aggregate or a vector that has this byte.
-pub(crate) fn member_at(types: &Types<'_>, ty: Type, offset: u64) -> Option<(u32, Type, u64)> {
-    let index = match types.kind(ty) {
-        TypeKind::Struct { fields, .. } => {
-            (0..fields.len() as u64).take_while(|&index| types.member_offset(ty, index) <= Some(offset)).last()?
-        }
-        _ => offset.checked_div(types.alloc_size(types.array_element(ty)?)?)?,
+/// Whether every pattern of its bytes is a value of the type, which converts to any other such type of its size.
+pub(crate) fn is_interchangeable(types: &Types<'_>, ty: Type) -> bool {
+    plain_size(types, ty).is_some()
+        && (ty == Type::PTR || !types.is_pointer(ty))
+        && (!is_vector(types, ty) || types.array_element(ty).is_some())
+}
+
+/// Whether a value can be put together from integers that each have some of its bytes. A vector is poison lane by lane,
+/// and a pointer is more than its address.
+pub(crate) fn can_be_assembled(types: &Types<'_>, ty: Type) -> bool {
+    plain_size(types, ty).is_some() && !is_vector(types, ty) && !types.is_pointer(ty)
+}
+
+/// The one of two types of a size that can hold the other's values. Pointers have provenance, and lanes have poison.
+pub(crate) fn common_type(types: &Types<'_>, a: Type, b: Type) -> Option<Type> {
+    let lane = |ty| types.store_size(types.scalar(ty));
+    match (a, b) {
+        _ if a == b => Some(a),
+        _ if !is_interchangeable(types, a) || !is_interchangeable(types, b) => None,
+        (Type::PTR, _) | (_, Type::PTR) => (lane(a) == lane(b)).then_some(Type::PTR),
+        _ => Some(if lane(b) < lane(a) { b } else { a }),
+    }
+}
+
+pub(crate) fn member(types: &Types<'_>, whole: Type, index: u64) -> Option<Member> {
+    let ty = types.member(whole, index)?;
+    let start = match types.member_offset(whole, index) {
+        Some(start) => start,
+        None => index * types.alloc_size(ty)?,
     };
-    let member = types.member(ty, index)?;
-    let start = types.member_offset(ty, index).or_else(|| Some(index * types.alloc_size(member)?))?;
-    Some((u32::try_from(index).ok()?, member, start))
+    Some(Member { index: index.try_into().ok()?, ty, start })
+}
+
+/// The member of an aggregate or a vector that has this byte, or that the padding with this byte follows.
+pub(crate) fn member_at(types: &Types<'_>, whole: Type, offset: u64) -> Option<Member> {
+    let index = match types.kind(whole) {
+        TypeKind::Struct { fields, .. } => {
+            (0..fields.len() as u64).take_while(|&index| types.member_offset(whole, index) <= Some(offset)).last()?
+        }
+        _ => offset.checked_div(types.alloc_size(types.array_element(whole)?)?)?,
+    };
+    member(types, whole, index)
+}
+
+/// A coercion that is being planned. The wanted bytes are at `offset` in a value of type `ty`.
+struct Planner {
+    steps: SmallVec<[(Step, Type); 2]>,
+    ty: Type,
+    offset: u64,
+    to: Type,
+    /// That of `to`.
+    size: u64,
+}
+
+impl Planner {
+    fn push(&mut self, step: Step, result: Type) {
+        self.steps.push((step, result));
+        self.ty = result;
+    }
+
+    fn bitcast(&mut self, result: Type) {
+        if self.ty != result {
+            self.push(Step::Cast(Op::BitCast), result);
+        }
+    }
+
+    /// How many bytes of the value follow the wanted ones. None if it lacks some of those.
+    fn spare_bytes(&self, types: &Types<'_>) -> Option<u64> {
+        types.store_size(self.ty)?.checked_sub(self.offset.checked_add(self.size)?)
+    }
+
+    /// Goes down to the innermost member that has the first wanted byte.
+    fn extract_member(&mut self, types: &Types<'_>) -> Option<()> {
+        while self.ty != self.to {
+            let op = if types.is_aggregate(self.ty) {
+                Op::ExtractValue
+            } else if is_vector(types, self.ty) && self.size < types.store_size(self.ty)? {
+                Op::ExtractElement
+            } else {
+                break;
+            };
+            let member = member_at(types, self.ty, self.offset)?;
+            self.push(Step::Member(op, member.index), member.ty);
+            self.offset -= member.start;
+        }
+        Some(())
+    }
+
+    /// Takes the wanted bytes out of a scalar, or converts a whole vector.
+    fn convert_bits(&mut self, types: &mut Types<'_>, fidelity: Fidelity) -> Option<()> {
+        let spare = self.spare_bytes(types)?;
+        let whole = plain_size(types, self.ty)?;
+        plain_size(types, self.to)?;
+        let is_part = self.size < whole;
+        let spreads_poison = fidelity == Fidelity::Loaded && (is_part || is_vector(types, self.to));
+        let makes_pointer = types.is_pointer(self.to);
+        let loses_provenance = makes_pointer && (fidelity != Fidelity::Stored || types.is_pointer(self.ty));
+        if spreads_poison || loses_provenance {
+            return None;
+        }
+
+        let wide = types.int(u32::try_from(8 * whole).ok()?);
+        let narrow = types.int(8 * self.size as u32);
+        if types.is_pointer(self.ty) {
+            self.push(Step::Cast(Op::PtrToInt), wide);
+        }
+        if is_part {
+            self.bitcast(wide);
+            let shift = if types.layout().is_big_endian() { spare } else { self.offset };
+            if shift > 0 {
+                if whole > WIDEST_INTEGER {
+                    return None;
+                }
+                self.push(Step::ShiftRight(8 * shift as u32), wide);
+            }
+            self.push(Step::Cast(Op::Trunc), narrow);
+        }
+        if makes_pointer {
+            self.bitcast(narrow);
+            self.push(Step::Cast(Op::IntToPtr), self.to);
+        }
+        self.bitcast(self.to);
+        Some(())
+    }
 }
 
 impl Coercion {
@@ -63,50 +204,15 @@ impl Coercion {
         if from == to && offset == 0 { Some(Self::default()) } else { Self::search(types, from, fidelity, offset, to) }
     }
 
-    fn search(types: &mut Types<'_>, mut from: Type, fidelity: Fidelity, mut offset: u64, to: Type) -> Option<Self> {
-        let (mut steps, size) = (SmallVec::new(), types.store_size(to)?);
-        types.store_size(from)?.checked_sub(offset.checked_add(size)?)?;
-        let is_vector = |types: &Types<'_>, ty| types.scalar(ty) != ty;
-        while from != to && (types.is_aggregate(from) || is_vector(types, from) && size < types.store_size(from)?) {
-            let (index, member, start) = member_at(types, from, offset)?;
-            let op = if is_vector(types, from) { Op::ExtractElement } else { Op::ExtractValue };
-            steps.push((Step::Member(op, index), member));
-            (from, offset) = (member, offset - start);
+    fn search(types: &mut Types<'_>, from: Type, fidelity: Fidelity, offset: u64, to: Type) -> Option<Self> {
+        let mut planner = Planner { steps: SmallVec::new(), ty: from, offset, to, size: types.store_size(to)? };
+        planner.spare_bytes(types)?;
+        planner.extract_member(types)?;
+        planner.spare_bytes(types)?;
+        if planner.ty != to {
+            planner.convert_bits(types, fidelity)?;
         }
-        let spare = types.store_size(from)?.checked_sub(offset.checked_add(size)?)?;
-        if from == to {
-            return Some(Self(steps));
-        }
-        let whole = plain_size(types, from).filter(|_| plain_size(types, to).is_some())?;
-        let is_divided = size < whole || is_vector(types, to);
-        if is_divided && fidelity == Fidelity::Loaded
-            || types.is_pointer(to) && (fidelity != Fidelity::Stored || types.is_pointer(from))
-        {
-            return None;
-        }
-        let (wide, narrow) = (types.int(u32::try_from(8 * whole).ok()?), types.int(8 * size as u32));
-        if types.is_pointer(from) || size < whole && from != wide {
-            steps.push((Step::Cast(if types.is_pointer(from) { Op::PtrToInt } else { Op::BitCast }), wide));
-            from = wide;
-        }
-        let shift = if types.layout().is_big_endian() { spare } else { offset };
-        if shift > 0 {
-            if whole > 16 {
-                return None;
-            }
-            steps.push((Step::ShiftRight(8 * shift as u32), wide));
-        }
-        if size < whole {
-            steps.push((Step::Cast(Op::Trunc), narrow));
-            from = narrow;
-        }
-        if types.is_pointer(to) {
-            steps.extend((from != narrow).then_some((Step::Cast(Op::BitCast), narrow)));
-            steps.push((Step::Cast(Op::IntToPtr), to));
-        } else if from != to {
-            steps.push((Step::Cast(Op::BitCast), to));
-        }
-        Some(Self(steps))
+        Some(Self(planner.steps))
     }
 
     /// Each instruction, with the type of its result.

@@ -10,8 +10,11 @@ use crate::body::Body;
 use crate::facts::Known;
 use crate::facts::effects;
 
-/// How many copies of copies a load is followed through.
+/// How many copies of copies a load is followed through. Each costs a clobber query.
 const MOST_COPIES: usize = 16;
+/// A variable byte is repeated by a multiplication, which is one instruction only up to this width.
+const WIDEST_SPLAT_BITS: u32 = 64;
+
 /// Where the value of a load can be had without reading memory.
 #[derive(Clone, Debug)]
 pub(crate) enum Contents {
@@ -28,7 +31,7 @@ pub(crate) fn moved_value(body: &Body<'_>, access: Value) -> Value {
     if body.op(access) == Op::Store { body.operand(access, 0) } else { access }
 }
 
-/// How many writes that [keep](keeps) a value one query looks past.
+/// How many writes that [keep](keeps) a value one query looks past. Each costs another query.
 pub(crate) const MOST_HARMLESS_WRITES: usize = 8;
 
 /// Whether memory that holds `value` at this alignment still does after `writer`, wherever that writes.
@@ -52,18 +55,19 @@ pub(crate) fn keeps(body: &Body<'_>, writer: Value, value: Value, align: u8) -> 
             || is_zeros(stored) && is_zeros(value))
 }
 
-/// Whether a fill writes all of a location, whatever its further indices are.
+/// Whether a `memset` writes all of a location, whatever its further indices are.
 pub(crate) fn is_within(body: &mut Body<'_>, location: &Location, memset: Value) -> bool {
     let written = body.location(memset);
-    let (outer, mut inner) = (*body.alias().root(written.pointer.root), *location);
-    if outer.base_root != body.alias().root(inner.pointer.root).base_root {
+    let outer = *body.alias().root(written.pointer.root);
+    if outer.base_root != body.alias().root(location.pointer.root).base_root {
         return false;
     }
     let object = outer.base.filter(|_| outer.step.is_none() && written.pointer.offset == 0);
-    if object.and_then(|object| body.program.object_size(body, object)).is_some_and(|size| written.size() == Some(size))
-    {
+    let object_size = object.and_then(|object| body.program.object_size(body, object));
+    if object_size.is_some() && object_size == written.size() {
         return true;
     }
+    let mut inner = *location;
     while inner.pointer.root != written.pointer.root {
         let root = body.alias().root(inner.pointer.root);
         let Some(((parent, _), bounds)) = root.step.zip(root.last_spread.bounds) else { return false };
@@ -96,7 +100,10 @@ impl Contents {
             let writer = body.inst_of(def)?;
             if body.op(writer) == Op::Store {
                 let offset = location.offset_in(&body.location(writer))?;
-                return effects::is_plain_access(body, writer).then(|| Self::moved_by(body, writer, offset, ty))?;
+                if !effects::is_plain_access(body, writer) {
+                    return None;
+                }
+                return Self::moved_by(body, writer, offset, ty);
             }
             let object = body.alias().newest_object(body, body.loops(), location.pointer.root);
             match body.known(writer) {
@@ -106,18 +113,8 @@ impl Contents {
                 Known::Allocate if object == Some(writer) => return Some(Self::Constant(body.undef(ty))),
                 Known::AllocateZeroed if object == Some(writer) => return Self::repeated(body, 0, ty),
                 _ if !effects::is_plain_mem_intrinsic(body.program, body, writer) => return None,
-                Known::Memset => {
-                    is_within(body, &location, writer).then_some(())?;
-                    let byte = body.operand(writer, 1);
-                    return match body.as_unsigned(byte) {
-                        Some(byte) => Self::repeated(body, byte as u8, ty),
-                        None => body
-                            .types()
-                            .int_bits(ty)
-                            .filter(|bits| bits % 8 == 0 && *bits <= 64)
-                            .map(|_| Self::Splat(byte)),
-                    };
-                }
+                Known::Memset => return Self::set_by(body, writer, &location, ty),
+                // A copy: the bytes are those that its source had then.
                 _ => {
                     let offset = location.offset_in(&body.location(writer))?;
                     let source = body.pointer(body.operand(writer, 1));
@@ -130,6 +127,19 @@ impl Contents {
         None
     }
 
+    fn set_by(body: &mut Body<'_>, memset: Value, location: &Location, ty: Type) -> Option<Self> {
+        if !is_within(body, location, memset) {
+            return None;
+        }
+        let byte = body.operand(memset, 1);
+        if let Some(constant) = body.as_unsigned(byte) {
+            return Self::repeated(body, constant as u8, ty);
+        }
+        let bits = body.types().int_bits(ty)?;
+        (bits % 8 == 0 && bits <= WIDEST_SPLAT_BITS).then_some(Self::Splat(byte))
+    }
+
+    /// The contents of a new alloca, or of a constant global.
     fn initial(body: &mut Body<'_>, location: &Location, ty: Type) -> Option<Self> {
         let root = *body.alias().root(location.pointer.root);
         let base = root.base?;
@@ -138,9 +148,12 @@ impl Contents {
                 body.block_of(base) == root.anchor && !location.is_constant && !operands::is_pinned(body, base);
             return is_fresh.then(|| Self::Constant(body.undef(ty)));
         }
-        let id = body.as_global(base).filter(|&id| body.module().global(id).flags.has(GlobalFlags::CONSTANT))?;
-        body.program.is_definitive(id).then_some(())?;
-        let start = u64::try_from(location.pointer.offset).ok().filter(|_| root.step.is_none())?;
+        let id = body.as_global(base)?;
+        let is_fixed = body.module().global(id).flags.has(GlobalFlags::CONSTANT) && body.program.is_definitive(id);
+        if !is_fixed || root.step.is_some() {
+            return None;
+        }
+        let start = u64::try_from(location.pointer.offset).ok()?;
         body.initial_value(id, start, ty).map(Self::Constant)
     }
 
@@ -149,8 +162,11 @@ impl Contents {
         let is_whole_bytes = types.bits(ty).is_some_and(|bits| bits % 8 == 0);
         // Null need not be all zeros in other address spaces.
         let is_number = byte == 0 && ty == Type::PTR || !types.is_pointer(types.scalar(ty));
-        (is_number && (is_whole_bytes || byte == 0 && ty == Type::I1))
-            .then(|| body.with_bits(ty, u128::from_le_bytes([byte; 16])).map(Self::Constant))?
+        let is_defined = is_whole_bytes || byte == 0 && ty == Type::I1;
+        if !is_number || !is_defined {
+            return None;
+        }
+        body.with_bits(ty, u128::from_le_bytes([byte; _])).map(Self::Constant)
     }
 
     /// Whether the value exists already.

@@ -37,7 +37,7 @@ pub(crate) fn unite(body: &mut Body<'_>, kept: Value, other: Value) {
 
 #[inline]
 fn intersect_flags(body: &mut Body<'_>, kept: Value, other: Value) {
-    if body.op(kept) <= Op::Phi {
+    if body.op(kept).is_arithmetic_or_phi() {
         body.set_flags(kept, body.flags(kept) & body.flags(other));
     }
 }
@@ -47,7 +47,7 @@ pub(crate) fn speculate(body: &mut Body<'_>, inst: Value) {
     body.retain_metadata(inst, |kind| gives_poison(kind) || kind == MetadataKind::Dbg);
 }
 
-/// Drops the promises that hold only for one trip round a loop.
+/// Drops the promises that hold only for one iteration of a loop.
 pub(crate) fn leave_iteration(body: &mut Body<'_>, inst: Value, has_repeated_scopes: bool) {
     body.retain_metadata(inst, |kind| match kind {
         MetadataKind::AliasScope | MetadataKind::Noalias => !has_repeated_scopes,

@@ -1,5 +1,6 @@
 //! The rules that say whether a rewrite is allowed. No pass has its own copy of one.
 
+pub(crate) mod added_loads;
 pub(crate) mod calls;
 pub(crate) mod coercion;
 pub(crate) mod contents;
@@ -13,6 +14,7 @@ pub(crate) mod loops;
 pub(crate) mod merge;
 pub(crate) mod operands;
 pub(crate) mod outlining;
+pub(crate) mod promotion;
 pub(crate) mod removal;
 pub(crate) mod retyping;
 pub(crate) mod sharing;

@@ -1,6 +1,15 @@
-//! Removes what no effect depends on: unused code, cycles of phis, locals that are only written, and branches that decide nothing.
+//! Aggressive dead code elimination: removes what no effect depends on. That includes cycles of phis, allocas that are only
+//! written, and branches that then decide nothing.
 //!
-//! Every instruction is taken to be dead until something that must stay is seen to need it. Costs one sweep.
+//! ```text
+//! %slot = alloca i32
+//! %square = mul i32 %x, %x          =>    ret i32 %x
+//! store i32 %square, ptr %slot
+//! ret i32 %x
+//! ```
+//!
+//! Every instruction is taken to be dead until something that must stay is seen to need it. Sound because what goes has no
+//! effect, or writes only an alloca that nothing live can read. Costs one sweep, and another if a branch was folded.
 
 use memopt_ir::{Op, Value};
 use rustc_hash::{FxHashMap, FxHashSet};
@@ -19,11 +28,18 @@ pub(crate) fn run(body: &mut Body<'_>) {
     }
 }
 
+/// A lifetime marker. It goes with its alloca, and does not keep that alive.
+struct Marker {
+    inst: Value,
+    alloca: Value,
+}
+
 fn remove_dead_values(body: &mut Body<'_>) {
-    let mut is_needed = vec![false; body.value_count()];
-    let (mut doubtful, mut markers, mut pending) = (Vec::new(), Vec::new(), Vec::new());
     let writes = local_writes(body);
     let is_local_write: FxHashSet<Value> = writes.values().flatten().copied().collect();
+    let mut is_needed = vec![false; body.value_count()];
+    let mut doubtful = Vec::new();
+    let mut markers = Vec::new();
     // Going backwards, nearly every instruction is known to be needed by the time it is met.
     for &block in body.dominators().rpo().iter().rev() {
         for inst in std::iter::successors(Some(body.terminator(block)), |&inst| body.previous(inst)) {
@@ -31,25 +47,37 @@ fn remove_dead_values(body: &mut Body<'_>) {
             if !is_needed[inst.index()] && is_optional() {
                 doubtful.push(inst);
             } else if let Some(alloca) = marked_alloca(body, inst) {
-                markers.push((inst, alloca));
+                markers.push(Marker { inst, alloca });
             } else {
                 body.operands(inst).iter().for_each(|operand| is_needed[operand.index()] = true);
             }
         }
     }
-    pending.extend(doubtful.iter().filter(|inst| is_needed[inst.index()]));
-    pending.extend(writes.keys().filter(|alloca| is_needed[alloca.index()]));
+
+    // The others are needed round a back edge, or write an alloca that is needed.
+    let mut pending: Vec<Value> =
+        doubtful.iter().chain(writes.keys()).copied().filter(|inst| is_needed[inst.index()]).collect();
     while let Some(inst) = pending.pop() {
-        let operands = body.operands(inst).iter().filter(|&&operand| body.op(operand).is_instruction());
-        let operands = operands.chain(writes.get(&inst).into_iter().flatten());
-        pending.extend(operands.filter(|operand| !std::mem::replace(&mut is_needed[operand.index()], true)));
+        let own_writes = writes.get(&inst).into_iter().flatten();
+        for &needed in body.operands(inst).iter().chain(own_writes) {
+            if body.op(needed).is_instruction() && !is_needed[needed.index()] {
+                is_needed[needed.index()] = true;
+                pending.push(needed);
+            }
+        }
     }
-    doubtful.retain(|inst| !is_needed[inst.index()]);
+
+    let mut dead = doubtful;
+    dead.retain(|inst| !is_needed[inst.index()]);
     // A dead division may trap once its operands are gone, so everything goes in one step.
-    if doubtful.first().is_some_and(|&first| body.permit("functions with dead code", first)) {
-        body.journal.count("dead instructions removed", doubtful.len() as u64);
-        let markers = markers.into_iter().filter(|(_, alloca)| !is_needed[alloca.index()]).map(|(marker, _)| marker);
-        markers.chain(doubtful).for_each(|inst| body.erase(inst));
+    if dead.first().is_some_and(|&first| body.permit("functions with dead code", first)) {
+        body.journal.count("dead instructions removed", dead.len() as u64);
+        for marker in markers.iter().filter(|marker| !is_needed[marker.alloca.index()]) {
+            body.erase(marker.inst);
+        }
+        for inst in dead {
+            body.erase(inst);
+        }
     }
 }
 
@@ -60,12 +88,14 @@ fn local_writes(body: &Body<'_>) -> FxHashMap<Value, Vec<Value>> {
     allocas.filter_map(|alloca| Some((alloca, writes_to(body, alloca)?))).collect()
 }
 
+/// None if the alloca has a use that must stay in any case.
 fn writes_to(body: &Body<'_>, alloca: Value) -> Option<Vec<Value>> {
-    let (mut writes, mut addresses) = (Vec::new(), SmallVec::<[Value; 8]>::from_slice(&[alloca]));
+    let mut writes = Vec::new();
+    let mut addresses = SmallVec::<[Value; 8]>::from_slice(&[alloca]);
     while let Some(address) = addresses.pop() {
         for used in body.uses(address) {
-            let (inst, op) = (used.user, body.op(used.user));
-            match op {
+            let inst = used.user;
+            match body.op(inst) {
                 Op::Gep => addresses.push(inst),
                 Op::Store if effects::is_plain_access(body, inst) => writes.extend((used.index == 1).then_some(inst)),
                 Op::Call if calls::is_rewritable_mem_intrinsic(body.program, body, inst) => {
@@ -82,7 +112,10 @@ fn writes_to(body: &Body<'_>, alloca: Value) -> Option<Vec<Value>> {
 /// The object of a lifetime marker, which does not count as a use.
 #[inline(always)]
 fn marked_alloca(body: &Body<'_>, inst: Value) -> Option<Value> {
-    let is_marker = body.op(inst) == Op::Call && matches!(body.known(inst), Known::LifetimeStart | Known::LifetimeEnd);
-    let (&object, size) = is_marker.then(|| body.call_arguments(inst))?.split_last()?;
+    if body.op(inst) != Op::Call || !matches!(body.known(inst), Known::LifetimeStart | Known::LifetimeEnd) {
+        return None;
+    }
+    // Before LLVM 22, a size comes first.
+    let (&object, size) = body.call_arguments(inst).split_last()?;
     (body.op(object) == Op::Alloca && size.iter().all(|&size| body.op(size).is_constant())).then_some(object)
 }

@@ -1,9 +1,14 @@
 //! Moves a load or a computation that every arm of a branch starts with above the branch.
 //!
-//! Sound because each path was sure to run it, on the same operands and the same memory. Inner branches come first, so
-//! one sweep lifts an instruction through a nest of them.
-
-use std::mem::replace;
+//! ```text
+//! br i1 %c, label %left, label %right         %a = load i32, ptr %p
+//! left:  %a = load i32, ptr %p          =>    br i1 %c, label %left, label %right
+//! right: %b = load i32, ptr %p                ; %b is %a
+//! ```
+//!
+//! Sound because each path was sure to run it, on the same operands and the same memory. Inner branches come first, so one
+//! sweep hoists an instruction through a nest of them. Costs one hash lookup for each instruction at the start of an arm,
+//! and one clobber query for each load that all arms have.
 
 use memopt_cfg::{Block, Graph};
 use memopt_ir::{Op, Position, Value};
@@ -18,7 +23,8 @@ use crate::facts::effects;
 use crate::legality::{calls, merge, operands};
 use crate::tables::recycle;
 
-type Twins = SmallVec<[Value; 2]>;
+/// About how many instructions the arms of a branch have in common, at most. Tables keep room for that many.
+const USUAL_GROUPS: usize = 16;
 
 pub(crate) fn run(body: &mut Body<'_>) {
     let mut hoister = Hoister::default();
@@ -63,114 +69,156 @@ enum State {
     Stays,
     /// It moves only if a user does.
     Follows,
-    Lifted,
+    Hoisted,
+}
+
+/// Instructions that compute the same: one from each arm, as far as they have been found.
+struct Group {
+    members: SmallVec<[Value; 2]>,
+    state: State,
+}
+
+/// Why instructions that every arm has stay there.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+enum Refusal {
+    /// An arm may write the location before it loads it.
+    Clobbered,
+    NoRegister,
+}
+
+impl Refusal {
+    fn statistic(self) -> &'static str {
+        match self {
+            Self::Clobbered => "instructions kept: written earlier in an arm",
+            Self::NoRegister => "instructions kept: no register",
+        }
+    }
 }
 
 #[derive(Default)]
 struct Hoister {
-    /// By the digest of its expression.
-    groups: FxHashMap<u64, usize>,
-    /// By group: one instruction from each arm, as far as they have been found.
-    twins: Vec<Twins>,
-    /// The group of each instruction that is in one.
-    group_of: FxHashMap<Value, usize>,
-    states: Vec<State>,
+    /// In the order of the first arm, so operands come first.
+    groups: Vec<Group>,
+    by_digest: FxHashMap<u64, usize>,
+    by_member: FxHashMap<Value, usize>,
 }
 
 impl Hoister {
     fn hoist_from(&mut self, body: &mut Body<'_>, fork: Block, arms: &[Block]) {
-        recycle(&mut self.groups, 16);
-        recycle(&mut self.group_of, 16);
-        self.twins.clear();
-        self.states.clear();
+        recycle(&mut self.by_digest, USUAL_GROUPS);
+        recycle(&mut self.by_member, USUAL_GROUPS);
+        self.groups.clear();
         if !(0..arms.len()).all(|index| self.match_arm(body, arms[index], index)) {
             return;
         }
-        let mut held = 0;
-        for group in 0..self.twins.len() {
-            let first = self.twins[group][0];
-            let is_free = |operand| self.group_of.get(operand).is_none_or(|&group| self.states[group] != State::Stays);
-            let is_ready = self.twins[group].len() == arms.len() && body.operands(first).iter().all(is_free);
-            self.states.push(if is_ready && folds_into_user(body, first) { State::Follows } else { State::Stays });
-            if is_ready
-                && self.states[group] == State::Stays
-                && self.sees_same_memory(body, group)
-                && placement::pays_to_lift(body, &self.twins[group], fork, &mut held)
-                && body.permit("instructions hoisted above a branch", first)
-            {
-                self.with_followers(body, group).into_iter().for_each(|group| self.lift(body, group, fork));
+        let mut registers_held = 0;
+        for group in 0..self.groups.len() {
+            let members = &self.groups[group].members;
+            let first = members[0];
+            if members.len() < arms.len() || body.operands(first).iter().any(|operand| self.stays(operand)) {
+                continue;
+            }
+            if folds_into_user(body, first) {
+                self.groups[group].state = State::Follows;
+                continue;
+            }
+            match check(body, members, fork, &mut registers_held) {
+                Ok(()) if body.permit("instructions hoisted above a branch", first) => {
+                    for moving in self.with_followers(body, group) {
+                        hoist(body, &self.groups[moving].members, fork);
+                    }
+                }
+                Ok(()) => {}
+                Err(refusal) => body.journal.count(refusal.statistic(), 1),
             }
         }
     }
 
+    fn stays(&self, operand: &Value) -> bool {
+        self.by_member.get(operand).is_some_and(|&group| self.groups[group].state == State::Stays)
+    }
+
     /// Adds the arm's instructions to the groups that every arm before it is in. Returns whether it added any.
     fn match_arm(&mut self, body: &Body<'_>, arm: Block, index: usize) -> bool {
-        let (mut has_joined, mut operands) = (false, SmallVec::<[Value; 4]>::new());
+        let mut has_joined = false;
         for inst in opening(body, arm) {
-            let name = |&operand: &Value| match body.op(operand).is_instruction() && body.block_of(operand) == arm {
-                true => self.group_of.get(&operand).map(|&group| self.twins[group][0]),
-                false => Some(operand),
-            };
-            operands.clear();
-            operands.extend(body.operands(inst).iter().map_while(name));
-            if operands.len() < body.operands(inst).len() {
-                continue;
-            }
+            let Some(operands) = self.operands_in_first_arm(body, inst) else { continue };
             let expression = Expression::with_operands(body, inst, &operands);
             let digest = expression.digest(body);
-            if index == 0 && !self.groups.contains_key(&digest) {
-                self.groups.insert(digest, self.twins.len());
-                self.twins.push(Twins::new());
+            if index == 0 && !self.by_digest.contains_key(&digest) {
+                self.by_digest.insert(digest, self.groups.len());
+                self.groups.push(Group { members: SmallVec::new(), state: State::Stays });
             }
-            let Some(&group) = self.groups.get(&digest) else { continue };
-            let twins = &mut self.twins[group];
-            if twins.len() == index
-                && twins.first().is_none_or(|&first| expression.equals(body, &Expression::of(body, first)))
+            let Some(&group) = self.by_digest.get(&digest) else { continue };
+            let members = &mut self.groups[group].members;
+            if members.len() == index
+                && members.first().is_none_or(|&first| expression.equals(body, &Expression::of(body, first)))
             {
-                twins.push(inst);
-                self.group_of.insert(inst, group);
+                members.push(inst);
+                self.by_member.insert(inst, group);
                 has_joined = true;
             }
         }
         has_joined
     }
 
+    /// The operands, with those that its own arm computes replaced by their equals. None if one has no group.
+    fn operands_in_first_arm(&self, body: &Body<'_>, inst: Value) -> Option<SmallVec<[Value; 4]>> {
+        let equal = |&operand: &Value| {
+            if body.op(operand).is_instruction() && body.block_of(operand) == body.block_of(inst) {
+                self.by_member.get(&operand).map(|&group| self.groups[group].members[0])
+            } else {
+                Some(operand)
+            }
+        };
+        body.operands(inst).iter().map(equal).collect()
+    }
+
     /// The group, after those that must move with it.
     fn with_followers(&mut self, body: &Body<'_>, group: usize) -> SmallVec<[usize; 4]> {
-        let (mut moving, mut next) = (SmallVec::<[usize; 4]>::from_slice(&[group]), 0);
-        self.states[group] = State::Lifted;
+        self.groups[group].state = State::Hoisted;
+        let mut moving = SmallVec::<[usize; 4]>::from_slice(&[group]);
+        let mut next = 0;
         while let Some(&user) = moving.get(next) {
             next += 1;
-            let groups = body.operands(self.twins[user][0]).iter().filter_map(|operand| self.group_of.get(operand));
-            moving.extend(
-                groups.filter(|&&group| replace(&mut self.states[group], State::Lifted) == State::Follows).copied(),
-            );
+            for operand in body.operands(self.groups[user].members[0]) {
+                if let Some(&follower) = self.by_member.get(operand)
+                    && self.groups[follower].state == State::Follows
+                {
+                    self.groups[follower].state = State::Hoisted;
+                    moving.push(follower);
+                }
+            }
         }
         moving.sort_unstable();
         moving
     }
+}
 
-    fn sees_same_memory(&mut self, body: &mut Body<'_>, group: usize) -> bool {
-        let twins = &self.twins[group];
-        if body.op(twins[0]) != Op::Load {
-            return true;
-        }
-        twins.iter().all(|&load| {
+fn check(body: &mut Body<'_>, members: &[Value], fork: Block, registers_held: &mut i32) -> Result<(), Refusal> {
+    if body.op(members[0]) == Op::Load {
+        for &load in members {
             let location = body.location(load);
-            body.clobber_within(body.block_of(load), body.state_before(load), location).is_none()
-        })
+            if body.clobber_within(body.block_of(load), body.state_before(load), location).is_some() {
+                return Err(Refusal::Clobbered);
+            }
+        }
     }
+    if !placement::pays_to_lift(body, members, fork, registers_held) {
+        return Err(Refusal::NoRegister);
+    }
+    Ok(())
+}
 
-    fn lift(&mut self, body: &mut Body<'_>, group: usize, fork: Block) {
-        let (&kept, others) = self.twins[group].split_first().expect("every arm is in the group");
-        body.move_to(kept, Position::Before(body.terminator(fork)));
-        for &other in others {
-            merge::unite(body, kept, other);
-            body.replace_and_erase(other, kept);
-        }
-        if body.op(kept) == Op::Load {
-            merge::cross_declarations(body, kept);
-        }
+fn hoist(body: &mut Body<'_>, members: &[Value], fork: Block) {
+    let (&kept, others) = members.split_first().expect("every arm is in the group");
+    body.move_to(kept, Position::Before(body.terminator(fork)));
+    for &other in others {
+        merge::unite(body, kept, other);
+        body.replace_and_erase(other, kept);
+    }
+    if body.op(kept) == Op::Load {
+        merge::cross_declarations(body, kept);
     }
 }
 

@@ -10,7 +10,6 @@ use smallvec::SmallVec;
 
 use crate::analysis::alias::{AliasTags, Barrier, Location, Part, Query};
 use crate::body::Body;
-use crate::facts::Extent;
 use crate::facts::effects::accessed;
 
 fn function_name(body: &Body<'_>) -> String {
@@ -20,7 +19,8 @@ fn function_name(body: &Body<'_>) -> String {
 /// The nearest state that may change something that the instruction touches.
 fn clobber_of(body: &mut Body<'_>, inst: Value) -> Access {
     let parts: SmallVec<[Part; 4]> = body.parts(inst).into();
-    let (start, mut nearest) = (body.state_before(inst), body.ssa().live_on_entry());
+    let start = body.state_before(inst);
+    let mut nearest = body.ssa().live_on_entry();
     for Part { location, .. } in parts {
         let found = body.clobber_anywhere(start, location);
         if body.ssa().dominates(body.dominators(), nearest, found) {
@@ -44,7 +44,8 @@ pub(crate) fn describe(body: &mut Body<'_>, walks_defs: bool) -> FxHashMap<Acces
     names.insert(ssa.live_on_entry(), "liveOnEntry".to_owned());
     let mut comments = FxHashMap::default();
     for &access in &accesses {
-        let (ssa, block) = (body.ssa(), body.ssa().block(access));
+        let ssa = body.ssa();
+        let block = ssa.block(access);
         let comment = match body.inst_of(access) {
             Some(inst) if ssa.kind(access) == AccessKind::Use => {
                 format!("MemoryUse({})", names[&clobber_of(body, inst)])
@@ -113,44 +114,70 @@ pub(crate) fn dot(body: &mut Body<'_>) {
     body.journal.graphs.extend(graph.bytes().chain(*b"}\n"));
 }
 
+/// An address that is loaded or stored, with a type and alias tags.
+struct Place {
+    /// As `aa-eval` prints it.
+    name: String,
+    /// The first instruction that accesses it.
+    access: Value,
+    location: Location,
+}
+
+fn distinct_places(body: &mut Body<'_>, insts: &[Value]) -> Vec<Place> {
+    let mut places: Vec<Place> = Vec::new();
+    for &access in insts {
+        if !matches!(body.op(access), Op::Load | Op::Store) {
+            continue;
+        }
+        let (address, ty) = accessed(body, access);
+        let location = body.location(access);
+        let name = format!("{}* {}", body.types().spelling(ty), body.spell(address));
+        if !places.iter().any(|place| place.name == name && place.location.tags == location.tags) {
+            places.push(Place { name, access, location });
+        }
+    }
+    places
+}
+
+fn alias_result(body: &Body<'_>, place: &Place, other: &Place) -> &'static str {
+    let query = Query::new(place.location, body.block_of(place.access));
+    let part = Part { location: other.location, effect: ModRef::READ, barrier: Barrier::None, argument: None };
+    let are_exact = place.location.size().is_some() && other.location.size().is_some();
+    match (place.location.pointer, other.location.pointer) {
+        _ if !body.touches(other.access, &part, &query) => "NoAlias",
+        (a, b) if a == b => "MustAlias",
+        (a, b) if a.root == b.root && are_exact => "PartialAlias",
+        _ => "MayAlias",
+    }
+}
+
+fn mod_ref_result(body: &mut Body<'_>, place: &Place, call: Value) -> &'static str {
+    let untagged = Location { tags: AliasTags::default(), ..place.location };
+    let query = Query::new(untagged, body.block_of(place.access));
+    match body.mod_ref(call, &query, ModRef::BOTH) {
+        ModRef::NONE => "NoModRef",
+        ModRef::READ => "Just Ref",
+        ModRef::WRITE => "Just Mod",
+        _ => "Both ModRef",
+    }
+}
+
 /// Compares every two addresses that are loaded or stored, and every call with each of them.
 pub(crate) fn alias_results(body: &mut Body<'_>) {
     let blocks = body.blocks().filter(|&block| body.dominators().is_reachable(block));
     let insts: Vec<Value> = blocks.flat_map(|block| body.insts(block)).collect();
-    let mut places: Vec<(String, Value, Location)> = Vec::new();
-    for &inst in &insts {
-        if matches!(body.op(inst), Op::Load | Op::Store) {
-            let ((address, ty), location) = (accessed(body, inst), body.location(inst));
-            let name = format!("{}* {}", body.types().spelling(ty), body.spell(address));
-            if !places.iter().any(|place| place.0 == name && place.2.tags == location.tags) {
-                places.push((name, inst, location));
-            }
-        }
-    }
+    let places = distinct_places(body, &insts);
     let calls: Vec<Value> = insts.into_iter().filter(|&inst| body.op(inst).is_call()).collect();
     let mut text =
         format!("Function: {}: {} pointers, {} call sites\n", function_name(body), places.len(), calls.len());
-    for (index, (name, access, location)) in places.iter().enumerate() {
-        let query = Query::new(*location, body.block_of(*access));
-        for (other_name, other, other_location) in &places[..index] {
-            let part = Part { location: *other_location, effect: ModRef::READ, barrier: Barrier::None, argument: None };
-            let is_exact = |location: &Location| matches!(location.extent, Extent::Exactly(_));
-            let result = match (location.pointer, other_location.pointer) {
-                _ if !body.touches(*other, &part, &query) => "NoAlias",
-                (a, b) if a == b => "MustAlias",
-                (a, b) if a.root == b.root && is_exact(location) && is_exact(other_location) => "PartialAlias",
-                _ => "MayAlias",
-            };
-            let _ = writeln!(text, "  {result}:\t{}, {}", name.min(other_name), name.max(other_name));
+    for (index, place) in places.iter().enumerate() {
+        let name = &place.name;
+        for other in &places[..index] {
+            let result = alias_result(body, place, other);
+            let _ = writeln!(text, "  {result}:\t{}, {}", name.min(&other.name), name.max(&other.name));
         }
-        let query = Query { location: Location { tags: AliasTags::default(), ..*location }, ..query };
         for &call in &calls {
-            let result = match body.mod_ref(call, &query, ModRef::BOTH) {
-                ModRef::NONE => "NoModRef",
-                ModRef::READ => "Just Ref",
-                ModRef::WRITE => "Just Mod",
-                _ => "Both ModRef",
-            };
+            let result = mod_ref_result(body, place, call);
             let _ = writeln!(text, "  {result}:  Ptr: {name}\t<->  {}", body.spell_instruction(call).trim());
         }
     }

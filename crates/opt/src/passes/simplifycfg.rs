@@ -1,9 +1,18 @@
 //! Tidies control flow: folds branches that decide nothing, joins chains of blocks, and removes empty ones.
 //!
-//! It moves no instruction onto a new path. Costs three walks over the blocks.
+//! ```text
+//! entry: br i1 true, label %a, label %b
+//! a:     call void @f()                       =>    entry: call void @f()
+//!        br label %done                                    ret void
+//! b:     br label %done
+//! done:  ret void
+//! ```
+//!
+//! Sound because every path runs the same instructions as before, and no instruction moves onto a new path. Costs three
+//! walks over the blocks.
 
 use memopt_cfg::{Block, Graph};
-use memopt_ir::{MetadataKind, Op};
+use memopt_ir::{MetadataKind, Op, Value};
 use rustc_hash::{FxHashMap, FxHashSet};
 use smallvec::SmallVec;
 
@@ -33,54 +42,104 @@ fn merge_chains(body: &mut Body<'_>) {
 }
 
 fn bypass_empty_blocks(body: &mut Body<'_>) {
-    // Where the edges into each bypassed block go instead.
-    let mut targets: FxHashMap<Block, Block> = FxHashMap::default();
-    let (mut sources, mut joins, mut edges) = (Vec::new(), Vec::new(), FxHashSet::default());
-    let (mut is_listed, mut cycles) = (Vec::new(), FxHashMap::default());
+    let mut bypass = Bypass::default();
+    // In post-order, a block's successor has been decided before it.
     for index in (1..body.dominators().rpo().len()).rev() {
         let block = body.dominators().rpo()[index];
         if !can_bypass(body, block) {
             continue;
         }
-        let next = body.successors(block)[0];
-        let (target, jump) = (targets.get(&next).copied().unwrap_or(next), body.terminator(block));
+        let target = bypass.target(body.successors(block)[0]);
+        match bypass.claim(body, block, target) {
+            Ok(()) if body.permit("empty blocks removed", body.terminator(block)) => {
+                bypass.targets.insert(block, target);
+                bypass.sources.extend_from_slice(body.predecessors(block));
+            }
+            Ok(()) => {}
+            Err(refusal) => body.journal.count(refusal.statistic(), 1),
+        }
+    }
+    bypass.apply(body);
+}
+
+/// Why an empty block stays.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+enum Refusal {
+    /// Two loops would get one header and share their hints, so an endless one could come to promise progress.
+    MergesLoops,
+    /// A phi tells the block's edge from another, and has one value for all the edges from one block.
+    NeededByPhi,
+}
+
+impl Refusal {
+    fn statistic(self) -> &'static str {
+        match self {
+            Self::MergesLoops => "empty blocks kept: between two loops",
+            Self::NeededByPhi => "empty blocks kept: needed by a phi",
+        }
+    }
+}
+
+/// The empty blocks that go.
+#[derive(Default)]
+struct Bypass {
+    /// Where the edges into each of them go instead.
+    targets: FxHashMap<Block, Block>,
+    /// The blocks whose edges change.
+    sources: Vec<Block>,
+    /// The targets that have phis.
+    joins: Vec<Block>,
+    is_join: FxHashSet<Block>,
+    /// The edges that those have or will get.
+    join_edges: FxHashSet<(Block, Block)>,
+    /// By target, the back edges that it has or will get.
+    cycles: FxHashMap<Block, Cycles>,
+}
+
+impl Bypass {
+    fn target(&self, block: Block) -> Block {
+        self.targets.get(&block).copied().unwrap_or(block)
+    }
+
+    /// Checks that the edges into `block` may go to `target`, and notes that it will have them.
+    fn claim(&mut self, body: &Body<'_>, block: Block, target: Block) -> Result<(), Refusal> {
         let own = Cycles::started_by(body, block);
         if own != Cycles::None {
-            let theirs = cycles.entry(target).or_insert_with(|| Cycles::started_by(body, target));
-            // Two loops with one header would share their hints, and an endless one could come to promise progress.
-            if *theirs != Cycles::None && own.max(*theirs) == Cycles::Hinted {
-                continue;
+            let theirs = self.cycles.entry(target).or_insert_with(|| Cycles::started_by(body, target));
+            let both = own.max(*theirs);
+            if *theirs != Cycles::None && both == Cycles::Hinted {
+                return Err(Refusal::MergesLoops);
             }
-            *theirs = own.max(*theirs);
+            *theirs = both;
         }
-        if body.phis(target).next().is_some() {
-            is_listed.resize(body.block_count(), false);
-            if !std::mem::replace(&mut is_listed[target.index()], true) {
-                edges.extend(body.predecessors(target).iter().map(|&from| (from, target)));
-                joins.push(target);
-            }
-            // A phi has one value for all the edges from one block.
-            let &[source] = body.predecessors(block) else { continue };
-            if body.is_plain_jump(source) || !edges.insert((source, target)) {
-                continue;
-            }
+        if body.phis(target).next().is_none() {
+            return Ok(());
         }
-        if body.permit("empty blocks removed", jump) {
-            targets.insert(block, target);
-            sources.extend_from_slice(body.predecessors(block));
+        if self.is_join.insert(target) {
+            self.join_edges.extend(body.predecessors(target).iter().map(|&from| (from, target)));
+            self.joins.push(target);
+        }
+        match *body.predecessors(block) {
+            [source] if !body.is_plain_jump(source) && self.join_edges.insert((source, target)) => Ok(()),
+            _ => Err(Refusal::NeededByPhi),
         }
     }
-    for phi in joins.iter().flat_map(|&join| body.phis(join)).collect::<Vec<_>>() {
-        let source = |&from: &Block| if targets.contains_key(&from) { body.predecessors(from)[0] } else { from };
-        if body.incoming_blocks(phi).iter().any(|from| targets.contains_key(from)) {
-            let inputs = body.operands(phi).iter().copied().zip(body.incoming_blocks(phi).iter().map(source));
-            let inputs: SmallVec<[_; 4]> = inputs.collect();
-            body.set_incoming(phi, &inputs);
+
+    fn apply(mut self, body: &mut Body<'_>) {
+        let is_bypassed = |block: &Block| self.targets.contains_key(block);
+        let phis: Vec<Value> = self.joins.iter().flat_map(|&join| body.phis(join)).collect();
+        for phi in phis {
+            if body.incoming_blocks(phi).iter().any(is_bypassed) {
+                let source = |&from: &Block| if is_bypassed(&from) { body.predecessors(from)[0] } else { from };
+                let inputs = body.operands(phi).iter().copied().zip(body.incoming_blocks(phi).iter().map(source));
+                let inputs: SmallVec<[_; 4]> = inputs.collect();
+                body.set_incoming(phi, &inputs);
+            }
         }
+        self.sources.sort_unstable();
+        self.sources.dedup();
+        body.retarget(&self.sources, |to| self.target(to));
     }
-    sources.sort_unstable();
-    sources.dedup();
-    body.retarget(&sources, |to| targets.get(&to).copied().unwrap_or(to));
 }
 
 /// The jump that closes a cycle stays, and so does one that carries a loop's hints.

@@ -5,6 +5,10 @@ use memopt_ir::{Op, Position, Type, TypeKind, Value};
 use crate::analysis::alias::Pointer;
 use crate::body::Body;
 
+/// The largest scale that is written as an array of bytes. LLVM keeps a type's size in bits, so a far larger one would
+/// overflow.
+const LARGEST_ELEMENT: i64 = u32::MAX as i64;
+
 /// The values that the pointer is computed from: its base, then its indices from the last to the first.
 #[inline]
 pub(crate) fn ingredients<'a>(body: &'a Body<'_>, pointer: Pointer) -> impl Iterator<Item = Value> + 'a {
@@ -37,7 +41,7 @@ pub(crate) fn extend(body: &mut Body<'_>, position: Position, index: Value, is_u
 
 /// An address plus an index times a number of bytes. The index must be as wide as the pointer's offsets.
 pub(crate) fn index_by(body: &mut Body<'_>, position: Position, address: Value, mut index: Value, scale: i64) -> Value {
-    let element = if (2..1 << 32).contains(&scale) {
+    let element = if (2..=LARGEST_ELEMENT).contains(&scale) {
         body.types_mut().intern(TypeKind::Array { element: Type::I8, count: scale as u64 })
     } else {
         if scale != 1 {
@@ -59,6 +63,7 @@ pub(crate) fn offset_by(body: &mut Body<'_>, position: Position, address: Value,
     if let Some((global, offset)) = body.as_global_offset(address) {
         return body.global_offset(global, offset.wrapping_add(bytes));
     }
-    let (ty, bytes) = (body.ty(address), body.int(Type::I64, bytes as u128));
+    let ty = body.ty(address);
+    let bytes = body.int(Type::I64, bytes as u128);
     body.insert_typed(position, Op::Gep, ty, Type::I8, &[address, bytes])
 }

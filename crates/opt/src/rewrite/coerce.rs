@@ -1,20 +1,28 @@
-//! Adds the instructions that read part of a value as another type.
+//! Adds the instructions that read part of a value as another type. [`Coercion::plan`] says when that is sound.
+//!
+//! ```text
+//! store i64 %x, ptr %p                       %high = lshr i64 %x, 32
+//! %v = load float, ptr (%p + 4)        =>    %bits = trunc i64 %high to i32
+//!                                            %v = bitcast i32 %bits to float
+//! ```
 
-use memopt_ir::{Op, Position, Type, Value};
-use smallvec::SmallVec;
+use memopt_ir::{Flags, Op, Position, Type, Value};
 
-use super::fold;
+use super::{build, fold};
 use crate::body::Body;
 use crate::legality::coercion::{Coercion, Step};
+
+/// The integer whose bytes are all 1.
+const ONES: u128 = u128::from_le_bytes([1; _]);
 
 /// The integer of type `ty`, which has at most 128 bits, whose bytes all equal `byte`.
 pub(crate) fn repeat_byte(body: &mut Body<'_>, position: Position, byte: Value, ty: Type) -> Value {
     if ty == Type::I8 {
         return byte;
     }
-    let wide = fold::cast(body, Op::ZExt, byte, ty).unwrap_or_else(|| body.insert(position, Op::ZExt, ty, &[byte]));
-    let ones = body.int(ty, u128::MAX / 255);
-    fold::binary(body, Op::Mul, wide, ones).unwrap_or_else(|| body.insert(position, Op::Mul, ty, &[wide, ones]))
+    let wide = build::cast(body, position, Op::ZExt, byte, ty);
+    let ones = body.int(ty, ONES);
+    build::binary(body, position, Op::Mul, Flags::NONE, wide, ones)
 }
 
 impl Coercion {
@@ -22,18 +30,18 @@ impl Coercion {
     #[inline]
     pub fn apply(&self, body: &mut Body<'_>, position: Position, mut value: Value) -> Value {
         for &(step, ty) in self.steps() {
-            let (op, second, folded) = match step {
+            value = match step {
                 Step::Member(op, index) => {
-                    (op, Some(body.int(Type::I32, index.into())), fold::uniform_member(body, value, ty))
+                    let index = body.int(Type::I32, index.into());
+                    let folded = fold::uniform_member(body, value, ty);
+                    folded.unwrap_or_else(|| body.insert(position, op, ty, &[value, index]))
                 }
                 Step::ShiftRight(bits) => {
                     let bits = body.int(ty, bits.into());
-                    (Op::LShr, Some(bits), fold::binary(body, Op::LShr, value, bits))
+                    build::binary(body, position, Op::LShr, Flags::NONE, value, bits)
                 }
-                Step::Cast(op) => (op, None, fold::cast(body, op, value, ty)),
+                Step::Cast(op) => build::cast(body, position, op, value, ty),
             };
-            let operands: SmallVec<[Value; 2]> = [value].into_iter().chain(second).collect();
-            value = folded.unwrap_or_else(|| body.insert(position, op, ty, &operands));
         }
         value
     }

@@ -1,4 +1,11 @@
-//! Evaluates arithmetic whose operands decide it, without looking at how those operands are computed.
+//! Constant folding: evaluates arithmetic whose operands decide it, without looking at how those are computed.
+//!
+//! ```text
+//! add i32 2, 3  =>  5          mul i32 %x, 1  =>  %x          select i1 true, %a, %b  =>  %a
+//! ```
+//!
+//! Flags are ignored: where they would make the result poison, any value may stand for it. A division that would trap is
+//! left alone. Each fold takes constant time.
 
 use std::cmp::Ordering;
 
@@ -11,7 +18,8 @@ use crate::legality::coercion::has_constants;
 /// What the arithmetic `inst` gives for these operands, if that is a constant or one of them.
 #[inline]
 pub(crate) fn fold(body: &mut Body<'_>, inst: Value, operands: &[Value]) -> Option<Value> {
-    let (op, ty) = (body.op(inst), body.ty(inst));
+    let op = body.op(inst);
+    let ty = body.ty(inst);
     match (op, operands) {
         (Op::Gep, [base, indices @ ..]) => address(body, inst, *base, indices),
         (Op::ICmp, &[left, right]) if ty == Type::I1 => {
@@ -21,13 +29,7 @@ pub(crate) fn fold(body: &mut Body<'_>, inst: Value, operands: &[Value]) -> Opti
             let order = normal_float(body, left)?.partial_cmp(&normal_float(body, right)?)?;
             Some(body.bool(holds(body.predicate(inst), order)))
         }
-        (Op::Select, &[condition, yes, no]) => match body.as_unsigned(condition) {
-            Some(truth) => Some(if truth == 1 { yes } else { no }),
-            None if yes == no || body.op(no) == Op::Poison => Some(yes),
-            None if body.op(yes) == Op::Poison => Some(no),
-            None => (ty == Type::I1 && (body.as_unsigned(yes), body.as_unsigned(no)) == (Some(1), Some(0)))
-                .then_some(condition),
-        },
+        (Op::Select, &[condition, yes, no]) => select(body, condition, yes, no),
         (Op::Freeze, &[value]) => {
             matches!(body.op(value), Op::Int | Op::Float | Op::Zero | Op::Global).then_some(value)
         }
@@ -36,6 +38,21 @@ pub(crate) fn fold(body: &mut Body<'_>, inst: Value, operands: &[Value]) -> Opti
         (Op::ExtractValue | Op::ExtractElement, [whole, ..]) => uniform_member(body, *whole, ty),
         _ => None,
     }
+}
+
+#[inline]
+fn select(f: &Function<'_>, condition: Value, yes: Value, no: Value) -> Option<Value> {
+    if let Some(truth) = f.as_unsigned(condition) {
+        return Some(if truth == 1 { yes } else { no });
+    }
+    if yes == no || f.op(no) == Op::Poison {
+        return Some(yes);
+    }
+    if f.op(yes) == Op::Poison {
+        return Some(no);
+    }
+    let is_condition = f.ty(yes) == Type::I1 && f.as_unsigned(yes) == Some(1) && f.as_unsigned(no) == Some(0);
+    is_condition.then_some(condition)
 }
 
 /// Any member of an aggregate or a vector that is the same throughout.
@@ -59,6 +76,7 @@ pub(super) fn address(body: &mut Body<'_>, gep: Value, base: Value, indices: &[V
     }
     let (global, offset) = body.as_global_offset(base)?;
     let offset = offset.checked_add(body.constant_offset(body.element_type(gep), indices)?)?;
+    // The constant becomes a relocation, whose addend may have only 32 bits.
     i32::try_from(offset).is_ok().then(|| body.global_offset(global, offset))
 }
 
@@ -74,10 +92,11 @@ pub(crate) fn binary(body: &mut Body<'_>, op: Op, left: Value, right: Value) -> 
     if !op.is_integer_binary() {
         return float_binary(body, op, left, right);
     }
-    let bits = body.types().int_bits(ty).filter(|&bits| bits <= 128)?;
+    let bits = body.types().int_bits(ty).filter(|&bits| bits <= u128::BITS)?;
     let (left, right) = if op.is_commutative() && body.op(left) == Op::Int { (right, left) } else { (left, right) };
     if let (Some(a), Some(b)) = (body.as_unsigned(left), body.as_unsigned(right)) {
-        let (signed_a, signed_b) = (body.as_signed(left)?, body.as_signed(right)?);
+        let signed_a = body.as_signed(left)?;
+        let signed_b = body.as_signed(right)?;
         let result = match op {
             Op::Shl | Op::LShr | Op::AShr if b >= bits.into() => return Some(body.poison(ty)),
             Op::Add => a.wrapping_add(b),
@@ -96,6 +115,13 @@ pub(crate) fn binary(body: &mut Body<'_>, op: Op, left: Value, right: Value) -> 
         };
         return Some(body.int(ty, result));
     }
+    identity(body, op, left, right)
+}
+
+/// An integer operation whose result is one of its operands, or zero, whatever the other is.
+#[inline]
+fn identity(body: &mut Body<'_>, op: Op, left: Value, right: Value) -> Option<Value> {
+    let ty = body.ty(left);
     match (op, body.as_signed(right)) {
         (Op::And | Op::Or, _) if left == right => Some(left),
         (Op::Sub | Op::Xor, _) if left == right => Some(body.zero(ty)),
@@ -111,7 +137,8 @@ pub(crate) fn binary(body: &mut Body<'_>, op: Op, left: Value, right: Value) -> 
 /// A float constant that every mode of the processor treats alike, which leaves out subnormals and NaNs.
 fn normal_float(f: &Function<'_>, value: Value) -> Option<f64> {
     let bits = f.as_bits(value).filter(|_| f.op(value) == Op::Float)?;
-    let (single, double) = (f32::from_bits(bits as u32), f64::from_bits(bits as u64));
+    let single = f32::from_bits(bits as u32);
+    let double = f64::from_bits(bits as u64);
     match f.ty(value) {
         Type::FLOAT => (single.is_normal() || single == 0.0).then_some(single.into()),
         _ => (double.is_normal() || double == 0.0).then_some(double),
@@ -128,7 +155,8 @@ fn float(body: &mut Body<'_>, ty: Type, number: f64) -> Option<Value> {
 }
 
 fn float_binary(body: &mut Body<'_>, op: Op, left: Value, right: Value) -> Option<Value> {
-    let (a, b) = (normal_float(body, left)?, normal_float(body, right)?);
+    let a = normal_float(body, left)?;
+    let b = normal_float(body, right)?;
     // A double has over twice the digits of a float, so rounding twice does no harm.
     let result = match op {
         Op::FAdd => a + b,

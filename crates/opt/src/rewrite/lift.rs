@@ -1,4 +1,7 @@
 //! Moves harmless arithmetic up to where its result is wanted.
+//!
+//! Sound because it cannot trap and reads no memory, so it gives the same result anywhere below its operands. Costs one
+//! visit of each instruction that moves.
 
 use memopt_ir::{Op, Position, Value};
 use rustc_hash::FxHashSet;
@@ -18,20 +21,24 @@ pub(crate) struct Lift {
 impl Lift {
     /// The point and the values must all dominate one instruction. None if something else would have to move.
     pub fn plan(body: &Body<'_>, values: impl IntoIterator<Item = Value>, point: Value) -> Option<Self> {
-        let (mut lift, mut seen) = (Self { point, order: Vec::new(), inputs: Vec::new() }, FxHashSet::default());
-        let mut pending: Vec<_> = values.into_iter().map(|value| (value, false)).collect();
-        while let Some((value, has_operands)) = pending.pop() {
-            if has_operands {
-                lift.order.push(value);
-            } else if !seen.insert(value) {
-                continue;
-            } else if body.is_available(value, point) {
-                lift.inputs.push(value);
-            } else if value != point && is_movable(body, value) {
-                pending.push((value, true));
-                pending.extend(body.operands(value).iter().map(|&operand| (operand, false)));
-            } else {
-                return None;
+        enum Visit {
+            Enter(Value),
+            /// Its operands have been visited.
+            Leave(Value),
+        }
+        let mut lift = Self { point, order: Vec::new(), inputs: Vec::new() };
+        let mut seen = FxHashSet::default();
+        let mut pending: Vec<Visit> = values.into_iter().map(Visit::Enter).collect();
+        while let Some(visit) = pending.pop() {
+            match visit {
+                Visit::Leave(value) => lift.order.push(value),
+                Visit::Enter(value) if !seen.insert(value) => {}
+                Visit::Enter(value) if body.is_available(value, point) => lift.inputs.push(value),
+                Visit::Enter(value) if value != point && is_movable(body, value) => {
+                    pending.push(Visit::Leave(value));
+                    pending.extend(body.operands(value).iter().copied().map(Visit::Enter));
+                }
+                Visit::Enter(_) => return None,
             }
         }
         Some(lift)

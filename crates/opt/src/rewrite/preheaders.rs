@@ -1,4 +1,11 @@
-//! Gives each loop one block that enters it and does nothing else.
+//! Gives each loop a preheader: one block that enters it and does nothing else.
+//!
+//! ```text
+//! br i1 %c, label %loop, label %done    =>    br i1 %c, label %preheader, label %done
+//!                                             preheader: br label %loop
+//! ```
+//!
+//! No instruction moves. All edges are found before any is split, so the loops are computed once.
 
 use memopt_cfg::{Block, Graph, Loop};
 use smallvec::SmallVec;

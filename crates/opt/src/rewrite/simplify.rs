@@ -1,4 +1,12 @@
-//! Finds an existing value that an instruction always equals.
+//! Instruction simplification: finds an existing value that an instruction always equals.
+//!
+//! ```text
+//! %sum = add i32 %x, %y
+//! %back = sub i32 %sum, %y    =>    %x
+//! ```
+//!
+//! The replacement may be less poisonous than the instruction, but never more. It adds no instruction, and looks a bounded
+//! distance up the operands.
 
 use std::cmp::Ordering;
 
@@ -9,6 +17,10 @@ use smallvec::SmallVec;
 use super::fold::{self, fold, holds};
 use crate::analysis::range;
 use crate::body::Body;
+
+/// How far up a chain of `insertvalue`s a member is looked for. Long chains build arrays that are seldom taken apart
+/// again, and would take quadratic time.
+const MOST_INSERTIONS: usize = 16;
 
 /// A constant, or a value computed earlier, that can replace the arithmetic `inst`.
 #[inline]
@@ -37,10 +49,11 @@ fn with_operands(body: &mut Body<'_>, inst: Value, operands: &[Value]) -> Option
     })
 }
 
-/// The one value that a phi's inputs bring.
+/// The one value that a phi's inputs bring, apart from poison and the phi itself.
 #[inline]
 pub(crate) fn uniform_input(f: &Function<'_>, dominators: &Dominators, phi: Value) -> Option<Value> {
-    let (mut only, mut poison) = (None, None);
+    let mut only = None;
+    let mut poison = None;
     for &input in f.operands(phi).iter().filter(|&&input| input != phi) {
         if f.op(input) == Op::Poison {
             poison = Some(input);
@@ -49,6 +62,7 @@ pub(crate) fn uniform_input(f: &Function<'_>, dominators: &Dominators, phi: Valu
         }
     }
     let Some(only) = only else { return poison };
+    // It need not have been computed on the edges that bring poison.
     let is_above = || !f.op(only).is_terminator() && dominators.strictly_dominates(f.block_of(only), f.block_of(phi));
     (poison.is_none() || !f.op(only).is_instruction() || is_above()).then_some(only)
 }
@@ -56,16 +70,13 @@ pub(crate) fn uniform_input(f: &Function<'_>, dominators: &Dominators, phi: Valu
 #[inline]
 fn undone_operation(f: &Function<'_>, op: Op, left: Value, right: Value) -> Option<Value> {
     let inner = f.op(left);
-    if op == Op::And && f.op(right) == Op::Int {
-        let covers = |mask: u128, most: i128| (u128::MAX.checked_shr(most.leading_zeros()).unwrap_or(0) & !mask) == 0;
-        if f.as_unsigned(right).zip(range::bounds(f, left, false)).is_some_and(|(mask, (_, most))| covers(mask, most)) {
-            return Some(left);
-        }
+    if op == Op::And && is_within_mask(f, left, right) {
+        return Some(left);
     }
     if !inner.is_integer_binary() {
         return None;
     }
-    let (a, b) = (f.operand(left, 0), f.operand(left, 1));
+    let &[a, b] = f.operands(left) else { return None };
     match (op, inner) {
         (Op::Sub, Op::Add) | (Op::Xor, Op::Xor) | (Op::Add, Op::Sub) if b == right => Some(a),
         (Op::Sub, Op::Add) | (Op::Xor, Op::Xor) if a == right => Some(b),
@@ -75,14 +86,23 @@ fn undone_operation(f: &Function<'_>, op: Op, left: Value, right: Value) -> Opti
     }
 }
 
+/// Whether a constant mask has every bit that the value's range lets it have.
+#[inline]
+fn is_within_mask(f: &Function<'_>, value: Value, mask: Value) -> bool {
+    let Some(mask) = f.as_unsigned(mask) else { return false };
+    let Some((_, most)) = range::bounds(f, value, false) else { return false };
+    let possible_bits = u128::MAX.checked_shr(most.leading_zeros()).unwrap_or(0);
+    possible_bits & !mask == 0
+}
+
 #[inline]
 fn undone_cast(f: &Function<'_>, inst: Value, value: Value) -> Option<Value> {
     let is_undone = match (f.op(inst), f.op(value)) {
         (Op::Trunc, Op::ZExt | Op::SExt) | (Op::BitCast, Op::BitCast) => true,
         // The other way round would change what the pointer may access.
         (Op::PtrToInt, Op::IntToPtr) => {
-            let (types, pointer) = (f.types(), f.ty(value));
-            pointer == Type::PTR && types.bits(pointer) == types.bits(f.ty(inst))
+            let pointer = f.ty(value);
+            pointer == Type::PTR && f.types().bits(pointer) == f.types().bits(f.ty(inst))
         }
         _ => false,
     };
@@ -90,8 +110,7 @@ fn undone_cast(f: &Function<'_>, inst: Value, value: Value) -> Option<Value> {
 }
 
 fn inserted_member(f: &Function<'_>, mut whole: Value, indices: &[Value]) -> Option<Value> {
-    // Long chains build arrays that are seldom taken apart again, and would take quadratic time.
-    for _ in 0..16 {
+    for _ in 0..MOST_INSERTIONS {
         let (Op::InsertValue | Op::InsertElement, [rest, member, place @ ..]) = (f.op(whole), f.operands(whole)) else {
             return None;
         };
@@ -122,7 +141,7 @@ fn comparison(body: &mut Body<'_>, inst: Value, left: Value, right: Value) -> Op
         ((least..=most).contains(&constant), Ordering::Equal),
         (most > constant, Ordering::Greater),
     ];
-    let mut outcomes = possible.into_iter().filter(|outcome| outcome.0).map(|outcome| holds(predicate, outcome.1));
+    let mut outcomes = possible.into_iter().filter(|&(may_be, _)| may_be).map(|(_, order)| holds(predicate, order));
     let first = outcomes.next()?;
     outcomes.all(|other| other == first).then(|| body.bool(first))
 }

@@ -1,4 +1,7 @@
-//! Keeps a variable in SSA values, making only the phis that are asked for.
+//! The SSA updater: keeps a variable in SSA values, making only the phis that are asked for.
+//!
+//! Phis are placed at the iterated dominance frontier of the definitions. If those turn out to be one value, a phi is
+//! trivial, and goes at the end of the pass with [the others](super::phis).
 
 use memopt_cfg::{Block, Graph, Reaching};
 use memopt_ir::{Flags, NameSuffix, Op, Type, Value};
@@ -7,6 +10,9 @@ use smallvec::SmallVec;
 
 use super::reaching::ReachingDefs;
 use crate::body::{Body, Deadline};
+
+/// How many old phis that share an input with a new one are compared with it. Each comparison may walk a whole web.
+const MOST_OLD_PHIS: usize = 2;
 
 const NO_DEADLINE: &str = "an updater has no deadline";
 
@@ -39,12 +45,12 @@ impl SsaUpdater {
 
     pub fn at_entry(&mut self, body: &mut Body<'_>, block: Block) -> Value {
         let reaching = self.defs.at_entry(body, block).expect(NO_DEADLINE);
-        self.complete(body, reaching)
+        self.value_with_inputs(body, reaching)
     }
 
     pub fn at_exit(&mut self, body: &mut Body<'_>, block: Block) -> Value {
         let reaching = self.defs.at_exit(body, block).expect(NO_DEADLINE);
-        self.complete(body, reaching)
+        self.value_with_inputs(body, reaching)
     }
 
     /// How many inputs the phis made so far have.
@@ -57,28 +63,23 @@ impl SsaUpdater {
         let made: FxHashSet<Value> = self.made.iter().copied().collect();
         let mut pending = self.made;
         while let Some(phi) = pending.pop() {
-            let is_old = |value: &Value| !made.contains(value) && body.op(*value) >= Op::Argument;
-            let Some(&input) = body.operands(phi).iter().find(|input| is_old(input)) else { continue };
-            let is_beside = |user: &Value| body.op(*user) == Op::Phi && body.block_of(*user) == body.block_of(phi);
-            let mut candidates = body.users(input).filter(|user| is_beside(user) && is_old(user)).take(2);
-            let Some(pairs) = candidates.find_map(|old| agreement(body, &made, phi, old)) else { continue };
-            drop(candidates);
-            for (new, old) in pairs {
+            let Some(pairs) = older_web(body, &made, phi) else { continue };
+            for Match { new, old } in pairs {
                 pending.extend(body.users(new).filter(|user| made.contains(user)));
                 body.replace_and_erase(new, old);
             }
         }
     }
 
-    fn complete(&mut self, body: &mut Body<'_>, reaching: Reaching) -> Value {
+    fn value_with_inputs(&mut self, body: &mut Body<'_>, reaching: Reaching) -> Value {
         let mut next = self.made.len();
-        let value = self.name(body, reaching);
+        let value = self.value(body, reaching);
         while let Some(&phi) = self.made.get(next) {
             next += 1;
             let sources: SmallVec<[Block; 4]> = body.predecessors(body.block_of(phi)).into();
             let mut input = |source| {
                 let reaching = self.defs.at_exit(body, source).expect(NO_DEADLINE);
-                (self.name(body, reaching), source)
+                (self.value(body, reaching), source)
             };
             let inputs: SmallVec<[_; 4]> = sources.into_iter().map(&mut input).collect();
             body.set_incoming(phi, &inputs);
@@ -86,7 +87,8 @@ impl SsaUpdater {
         value
     }
 
-    fn name(&mut self, body: &mut Body<'_>, reaching: Reaching) -> Value {
+    /// The value that a definition or a phi stands for. A new phi has no inputs yet.
+    fn value(&mut self, body: &mut Body<'_>, reaching: Reaching) -> Value {
         let known = match reaching {
             Reaching::Undefined => return body.undef(self.ty),
             Reaching::Def(block) => self.last_values.get_mut(&block).expect("the block has a definition"),
@@ -105,30 +107,50 @@ impl SsaUpdater {
     }
 }
 
-/// The old phi for each new one that feeds `new`, if `old` can replace `new`.
-fn agreement(body: &Body<'_>, made: &FxHashSet<Value>, new: Value, old: Value) -> Option<Vec<(Value, Value)>> {
-    let (mut pairs, mut assumed, mut next) = (vec![(new, old)], FxHashMap::from_iter([(new, old)]), 0);
-    while let Some(&(new, old)) = pairs.get(next) {
+/// A phi that the updater made, and an older one that can replace it.
+#[derive(Clone, Copy)]
+struct Match {
+    new: Value,
+    old: Value,
+}
+
+/// An old phi for `phi` and for each new one that feeds it. It is looked for among the users of an old input.
+fn older_web(body: &Body<'_>, made: &FxHashSet<Value>, phi: Value) -> Option<Vec<Match>> {
+    let is_old = |value: Value| !made.contains(&value) && !body.op(value).is_constant();
+    let input = body.operands(phi).iter().copied().find(|&input| is_old(input))?;
+    let is_beside = |user: Value| body.op(user) == Op::Phi && body.block_of(user) == body.block_of(phi);
+    let mut candidates = body.users(input).filter(|&user| is_beside(user) && is_old(user)).take(MOST_OLD_PHIS);
+    candidates.find_map(|old| agreement(body, made, Match { new: phi, old }))
+}
+
+/// The matches that must hold for `first` to hold, itself included. None if one does not.
+fn agreement(body: &Body<'_>, made: &FxHashSet<Value>, first: Match) -> Option<Vec<Match>> {
+    let mut matches = vec![first];
+    let mut assumed = FxHashMap::from_iter([(first.new, first.old)]);
+    let mut next = 0;
+    while let Some(&Match { new, old }) = matches.get(next) {
         next += 1;
         // With `nnan` or `ninf`, a phi may be poison where its input is not.
         let is_plain_phi = body.op(old) == Op::Phi && body.flags(old) == Flags::NONE;
         if !is_plain_phi || body.block_of(old) != body.block_of(new) || made.contains(&old) {
             return None;
         }
-        let theirs: FxHashMap<Block, Value> =
+        let old_inputs: FxHashMap<Block, Value> =
             body.incoming_blocks(old).iter().copied().zip(body.operands(old).iter().copied()).collect();
         for (from, &input) in body.incoming_blocks(new).iter().zip(body.operands(new)) {
-            let agreed = match body.op(input) {
+            let old_input = old_inputs[from];
+            let expected = match body.op(input) {
                 Op::Poison => continue,
-                Op::Phi if made.contains(&input) => {
-                    *assumed.entry(input).or_insert_with(|| pairs.push_mut((input, theirs[from])).1)
-                }
+                Op::Phi if made.contains(&input) => *assumed.entry(input).or_insert_with(|| {
+                    matches.push(Match { new: input, old: old_input });
+                    old_input
+                }),
                 _ => input,
             };
-            if agreed != theirs[from] {
+            if expected != old_input {
                 return None;
             }
         }
     }
-    Some(pairs)
+    Some(matches)
 }

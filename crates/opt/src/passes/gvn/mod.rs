@@ -1,16 +1,22 @@
-//! Global value numbering: rounds of numbering and partial redundancy elimination, until one changes nothing.
+//! Global value numbering: rounds of these steps, until one changes nothing. Each step's file has an example.
+//!
+//! 1. [`numbering`] merges a value with an equal one that dominates it.
+//! 2. [`equal_inputs`] merges the inputs of a phi that compute the same.
+//! 3. [`optimistic`] finds the phis of a loop that are constant or equal to each other.
+//! 4. [`scalar_pre`] and [`load_pre`] replace a computation or a load after a join by a phi.
 //!
 //! Each step starts from fresh alias facts, so no answer outlives a change that could refute it.
 
+mod equal_inputs;
 mod optimistic;
 mod scalar_pre;
-mod twins;
 
 use super::load_pre::{self, Scope};
 use super::numbering;
 use crate::body::Body;
 use crate::rewrite::preheaders::add_preheaders;
 
+/// Real functions settle in a few rounds. The bound is for code in which each round uncovers only one more link of a chain.
 const MOST_ROUNDS: usize = 16;
 
 /// Merges values that are computed twice, webs of phis included.
@@ -64,7 +70,7 @@ fn number(body: &mut Body<'_>) -> bool {
     if body.dominators().rpo().len() == 1 {
         return has_folded;
     }
-    twins::run(body);
+    equal_inputs::run(body);
     let before = body.edit_count();
     body.step(optimistic::run);
     let has_merged = body.edit_count() != before;

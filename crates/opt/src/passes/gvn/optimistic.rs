@@ -1,9 +1,19 @@
-//! Finds the phis of a loop that are constant or equal to each other, by assuming so until it is refuted.
+//! Optimistic value numbering: finds the phis of a loop that are constant or equal to each other, by assuming so until it
+//! is refuted.
 //!
-//! Edges count as never taken until shown otherwise. The next sweep merges what is computed from equal phis.
+//! ```text
+//! %i = phi i32 [ 0, %entry ], [ %i.next, %loop ]
+//! %j = phi i32 [ 0, %entry ], [ %j.next, %loop ]    =>    %j is %i
+//! %i.next = add i32 %i, 1
+//! %j.next = add i32 %j, 1
+//! ```
+//!
+//! Edges count as never taken until shown otherwise. Sound by induction over the iterations, once a whole pass over the
+//! loop nest confirms every number. The next sweep merges what is computed from equal phis. Costs a few passes over what is
+//! computed from promising phis, and nothing in a nest that has none.
 
 use memopt_cfg::{Block, Graph, Loop};
-use memopt_ir::{Op, Value};
+use memopt_ir::{MetadataKind, Op, Value};
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 
@@ -15,7 +25,8 @@ use crate::passes::numbering::Expression;
 use crate::rewrite::dead::DeadWorklist;
 use crate::rewrite::fold::fold;
 
-const MOST_ITERATIONS: usize = 16;
+/// A refutation moves through one phi in each pass, so a long chain of phis would take quadratic time.
+const MOST_PASSES: usize = 16;
 /// What a phi gets from an edge that is not taken.
 const NOT_TAKEN: Value = Value::new(u32::MAX as usize - 1);
 
@@ -27,11 +38,12 @@ enum Goes {
     Anywhere,
 }
 
-#[derive(Default)]
 struct Numbering {
     /// By value, the first that is thought to equal it. Empty for a value that stands for itself.
     numbers: Vec<Option<Value>>,
+    /// By block.
     goes: Vec<Goes>,
+    /// The leader of each expression in this pass, by its digest.
     table: FxHashMap<u64, Value>,
 }
 
@@ -39,58 +51,79 @@ type Operands = SmallVec<[Value; 4]>;
 
 pub(super) fn run(body: &mut Body<'_>) {
     let mut seeds = Vec::new();
-    body.loops().iter().for_each(|l| add_promising_phis(body, body.loops().header(l), &mut seeds));
+    for l in body.loops().iter() {
+        add_promising_phis(body, l, &mut seeds);
+    }
     if seeds.is_empty() {
         return;
     }
-    let (numbers, goes) = (vec![None; body.value_count()], vec![Goes::Anywhere; body.block_count()]);
-    let (mut numbering, mut worklist) = (Numbering { numbers, goes, ..Numbering::default() }, DeadWorklist::default());
-    let nest_of = |body: &Body<'_>, phi| {
-        body.loops().ancestor_at_depth(body.loops().innermost(body.block_of(phi)).expect("it is in a header"), 1)
+    let mut numbering = Numbering {
+        numbers: vec![None; body.value_count()],
+        goes: vec![Goes::Anywhere; body.block_count()],
+        table: FxHashMap::default(),
     };
-    let seeds: Vec<(Loop, Value)> = seeds.into_iter().map(|phi| (nest_of(body, phi), phi)).collect();
-    for seeds in seeds.chunk_by(|a, b| a.0 == b.0) {
-        let blocks = body.loops().blocks(seeds[0].0).to_vec();
-        let dependents = numbering.dependents(body, seeds);
-        blocks.iter().for_each(|block| numbering.goes[block.index()] = Goes::Nowhere);
-        for iteration in 1.. {
-            if !numbering.iterate(body, &blocks, &dependents) {
-                numbering.replace_phis(body, &dependents, &mut worklist);
-            } else if iteration == MOST_ITERATIONS {
-                body.journal.count("loops that reached the bound on iterations", 1);
-            } else if seeds.iter().any(|&(_, phi)| numbering.numbers[phi.index()] != Some(phi)) {
-                continue;
-            }
-            break;
-        }
-        blocks.iter().for_each(|block| numbering.goes[block.index()] = Goes::Anywhere);
-        dependents.iter().for_each(|inst| numbering.numbers[inst.index()] = None);
+    let mut worklist = DeadWorklist::default();
+    for seeds in seeds.chunk_by(|a, b| a.nest == b.nest) {
+        numbering.number_nest(body, seeds, &mut worklist);
     }
     worklist.sweep(body);
 }
 
-/// Lists the phis of a loop's header that might keep their first value, or start and step like another.
-fn add_promising_phis(body: &Body<'_>, header: Block, promising: &mut Vec<Value>) {
-    let mut outlines: SmallVec<[_; 8]> = SmallVec::new();
-    for phi in body.phis(header) {
-        let inputs = || body.operands(phi).iter().zip(body.incoming_blocks(phi));
-        let input = |is_back| {
-            inputs().find(|(_, from)| body.dominators().dominates(header, **from) == is_back).map(|input| *input.0)
+/// A phi in a loop's header that might keep its first value, or start and step like another.
+struct Seed {
+    phi: Value,
+    /// The outermost loop around it.
+    nest: Loop,
+}
+
+/// How a phi starts and steps. Only phis with equal outlines can be equal.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+struct Outline {
+    first: Value,
+    /// The opcode of its value on the back edge.
+    next: Op,
+    /// The constant that is added, or the block of the phi that brings the next value.
+    step: usize,
+}
+
+struct HeaderPhi {
+    phi: Value,
+    outline: Outline,
+    /// Whether it might keep its first value.
+    may_stay: bool,
+}
+
+impl HeaderPhi {
+    fn new(body: &Body<'_>, phi: Value) -> Option<Self> {
+        let header = body.block_of(phi);
+        let input = |is_back_edge| {
+            let is_wanted = |&from: &Block| body.dominators().dominates(header, from) == is_back_edge;
+            body.incoming_blocks(phi).iter().position(is_wanted).map(|index| body.operand(phi, index))
         };
-        let (Some(first), Some(next)) = (input(false), input(true)) else { continue };
+        let first = input(false)?;
+        let next = input(true)?;
         let (always_changes, step) = match (body.op(next), body.operands(next)) {
             (Op::Add | Op::Sub | Op::Gep, &[_, step]) if body.op(step) == Op::Int => (true, step.index()),
             (Op::Phi, _) => (false, body.block_of(next).index()),
-            (op, _) => (op > Op::Phi || op.is_constant() && next != first, 0),
+            (op, _) if op.is_constant() => (next != first, 0),
+            (op, _) => (op == Op::Alloca || op.may_have_effects(), 0),
         };
         // Without a constant to fold, a value can come back unchanged only through phis and selects.
         let may_stay = !always_changes
             && (body.op(first).is_constant() || matches!(body.op(next), Op::Phi | Op::Select | Op::Gep | Op::Add));
-        outlines.push(((first.index(), body.op(next), step), phi, may_stay));
+        Some(Self { phi, outline: Outline { first, next: body.op(next), step }, may_stay })
     }
-    outlines.sort_unstable_by_key(|entry| entry.0);
-    for alike in outlines.chunk_by(|a, b| a.0 == b.0).filter(|alike| alike.len() > 1 || alike[0].2) {
-        promising.extend(alike.iter().map(|entry| entry.1));
+}
+
+fn add_promising_phis(body: &Body<'_>, l: Loop, seeds: &mut Vec<Seed>) {
+    let phis = body.phis(body.loops().header(l));
+    let mut phis: SmallVec<[HeaderPhi; 8]> = phis.filter_map(|phi| HeaderPhi::new(body, phi)).collect();
+    phis.sort_unstable_by_key(|phi| phi.outline);
+    for alike in phis.chunk_by(|a, b| a.outline == b.outline) {
+        if alike.len() > 1 || alike[0].may_stay {
+            let nest = body.loops().ancestor_at_depth(l, 1);
+            seeds.extend(alike.iter().map(|&HeaderPhi { phi, .. }| Seed { phi, nest }));
+        }
     }
 }
 
@@ -102,6 +135,35 @@ fn is_numbered(body: &Body<'_>, inst: Value) -> bool {
 }
 
 impl Numbering {
+    /// Numbers one loop nest until nothing changes, and then replaces the phis that equal another value.
+    fn number_nest(&mut self, body: &mut Body<'_>, seeds: &[Seed], worklist: &mut DeadWorklist) {
+        let blocks = body.loops().blocks(seeds[0].nest).to_vec();
+        let dependents = self.dependents(body, seeds);
+        for block in &blocks {
+            self.goes[block.index()] = Goes::Nowhere;
+        }
+        for pass in 1.. {
+            if !self.iterate(body, &blocks, &dependents) {
+                self.replace_phis(body, &dependents, worklist);
+                break;
+            }
+            if pass == MOST_PASSES {
+                body.journal.count("loops that reached the bound on iterations", 1);
+                break;
+            }
+            let is_refuted = |seed: &Seed| self.numbers[seed.phi.index()] == Some(seed.phi);
+            if seeds.iter().all(is_refuted) {
+                break;
+            }
+        }
+        for block in &blocks {
+            self.goes[block.index()] = Goes::Anywhere;
+        }
+        for inst in &dependents {
+            self.numbers[inst.index()] = None;
+        }
+    }
+
     fn number(&self, value: Value) -> Value {
         self.numbers.get(value.index()).copied().flatten().unwrap_or(value)
     }
@@ -115,19 +177,23 @@ impl Numbering {
         let mut operands: Operands = body.operands(inst).iter().map(|&operand| self.number(operand)).collect();
         if body.op(inst) == Op::Phi {
             let block = body.block_of(inst);
-            for (operand, _) in
-                operands.iter_mut().zip(body.incoming_blocks(inst)).filter(|input| !self.is_taken(*input.1, block))
-            {
-                *operand = NOT_TAKEN;
+            for (operand, &from) in operands.iter_mut().zip(body.incoming_blocks(inst)) {
+                if !self.is_taken(from, block) {
+                    *operand = NOT_TAKEN;
+                }
             }
         }
         operands
     }
 
     /// The instructions of a loop nest that are computed from these phis, in order. All others stand for themselves.
-    fn dependents(&mut self, body: &Body<'_>, seeds: &[(Loop, Value)]) -> Vec<Value> {
-        let (nest, mut found) = (seeds[0].0, Vec::from_iter(seeds.iter().map(|seed| seed.1)));
-        found.iter().for_each(|&phi| self.numbers[phi.index()] = Some(phi));
+    fn dependents(&mut self, body: &Body<'_>, seeds: &[Seed]) -> Vec<Value> {
+        let nest = seeds[0].nest;
+        let mut found: Vec<Value> = seeds.iter().map(|seed| seed.phi).collect();
+        // Until they are sorted, a number only marks what has been found.
+        for &phi in &found {
+            self.numbers[phi.index()] = Some(phi);
+        }
         let mut next = 0;
         while let Some(&value) = found.get(next) {
             next += 1;
@@ -150,37 +216,50 @@ impl Numbering {
     /// Numbers the instructions once more, and returns whether anything changed.
     fn iterate(&mut self, body: &mut Body<'_>, blocks: &[Block], mut insts: &[Value]) -> bool {
         crate::tables::recycle(&mut self.table, insts.len());
-        let (mut has_changed, mut phis) = (false, Vec::new());
+        let mut has_changed = false;
         for &block in blocks {
-            let mut goes = Goes::Nowhere;
             let count = insts.iter().take_while(|&&inst| body.block_of(inst) == block).count();
             let own = insts.split_off(..count).expect("they were counted");
             if body.predecessors(block).iter().any(|&from| self.is_taken(from, block)) {
-                // Phis read their inputs all at once.
-                for (index, &inst) in own.iter().enumerate() {
-                    phis.push((inst, self.evaluate(body, inst)));
-                    if own.get(index + 1).is_none_or(|&next| body.op(next) != Op::Phi) {
-                        for (inst, number) in phis.drain(..) {
-                            has_changed |= self.numbers[inst.index()].replace(number) != Some(number);
-                        }
-                    }
-                }
-                let test = body.operands(body.terminator(block)).first().map(|&test| self.number(test));
-                goes =
-                    test.and_then(|test| conditions::taken_target(body, block, test)).map_or(Goes::Anywhere, Goes::To);
-            }
-            // An edge once taken stays so, or a value that alternates would never settle.
-            let known = &mut self.goes[block.index()];
-            if *known != goes && *known != Goes::Anywhere && goes != Goes::Nowhere {
-                (*known, has_changed) = (if *known == Goes::Nowhere { goes } else { Goes::Anywhere }, true);
+                has_changed |= self.number_instructions(body, own);
+                has_changed |= self.take_edges(body, block);
             }
         }
         has_changed
     }
 
+    /// Numbers some instructions of one block, and returns whether any number changed.
+    fn number_instructions(&mut self, body: &mut Body<'_>, insts: &[Value]) -> bool {
+        let (phis, others) = insts.split_at(insts.partition_point(|&inst| body.op(inst) == Op::Phi));
+        let mut has_changed = false;
+        // Phis read their inputs all at once.
+        let numbers: SmallVec<[Value; 8]> = phis.iter().map(|&phi| self.evaluate(body, phi)).collect();
+        for (&phi, number) in phis.iter().zip(numbers) {
+            has_changed |= self.numbers[phi.index()].replace(number) != Some(number);
+        }
+        for &inst in others {
+            let number = self.evaluate(body, inst);
+            has_changed |= self.numbers[inst.index()].replace(number) != Some(number);
+        }
+        has_changed
+    }
+
+    /// Marks the edges that a block's terminator may take, and returns whether any is new.
+    fn take_edges(&mut self, body: &Body<'_>, block: Block) -> bool {
+        let test = body.operands(body.terminator(block)).first();
+        let target = test.and_then(|&test| conditions::taken_target(body, block, self.number(test)));
+        let now = target.map_or(Goes::Anywhere, Goes::To);
+        let before = self.goes[block.index()];
+        // An edge once taken stays so, or a value that alternates would never settle.
+        let after = if before == Goes::Nowhere || before == now { now } else { Goes::Anywhere };
+        self.goes[block.index()] = after;
+        after != before
+    }
+
+    /// An instruction's number, given those of its operands.
     fn evaluate(&mut self, body: &mut Body<'_>, inst: Value) -> Value {
-        let (op, operands) = (body.op(inst), self.operands(body, inst));
-        let simpler = match op {
+        let operands = self.operands(body, inst);
+        let simpler = match body.op(inst) {
             Op::Phi => {
                 let mut taken = operands.iter().filter(|operand| **operand != NOT_TAKEN);
                 taken.next().copied().filter(|first| taken.all(|other| other == first))
@@ -188,17 +267,21 @@ impl Numbering {
             Op::Load => None,
             _ => fold(body, inst, &operands),
         };
-        simpler.unwrap_or_else(|| {
-            let expression = Expression::with_operands(body, inst, &operands);
-            let state = |inst| body.has_access(inst).then(|| body.state_before(inst));
-            let salt = state(inst).map_or(0, |state| state.index() as u64);
-            let leader = *self.table.entry(expression.digest(body).wrapping_add(salt)).or_insert(inst);
-            let is_equal = leader != inst
-                && (body.flags(leader), state(leader)) == (body.flags(inst), state(inst))
-                && !body.has_metadata(leader, memopt_ir::MetadataKind::Fpmath)
-                && expression.equals(body, &Expression::with_operands(body, leader, &self.operands(body, leader)));
-            if is_equal { leader } else { inst }
-        })
+        simpler.unwrap_or_else(|| self.leader(body, inst, &operands))
+    }
+
+    /// The first instruction of this pass that has the same operation, flags, operands and state of memory.
+    fn leader(&mut self, body: &Body<'_>, inst: Value, operands: &[Value]) -> Value {
+        let expression = Expression::with_operands(body, inst, operands);
+        let state = |inst| body.has_access(inst).then(|| body.state_before(inst));
+        let salt = state(inst).map_or(0, |state| state.index() as u64);
+        let leader = *self.table.entry(expression.digest(body).wrapping_add(salt)).or_insert(inst);
+        let is_equal = leader != inst
+            && body.flags(leader) == body.flags(inst)
+            && state(leader) == state(inst)
+            && !body.has_metadata(leader, MetadataKind::Fpmath)
+            && expression.equals(body, &Expression::with_operands(body, leader, &self.operands(body, leader)));
+        if is_equal { leader } else { inst }
     }
 
     fn replace_phis(&self, body: &mut Body<'_>, insts: &[Value], worklist: &mut DeadWorklist) {

@@ -1,4 +1,8 @@
-//! A function's accesses, sorted by address. Each root's are sorted when it is first asked about.
+//! A function's accesses in classes: those of one type at one address. Each root's are sorted when it is first asked
+//! about.
+//!
+//! A class says how early in reverse post-order any member's value can be had, which rules most loads out at once. For the
+//! others it finds the nearest member or join above a point, as SSA construction would for a variable.
 
 use std::ops::Range;
 
@@ -13,7 +17,7 @@ use crate::rewrite::reaching::place_phis;
 
 const NONE: u32 = u32::MAX;
 
-/// A plain access. Copies and fills have the type `void`.
+/// A plain access. Memory intrinsics have the type `void`.
 #[derive(Clone, Copy)]
 pub(super) struct Member {
     offset: i64,
@@ -52,12 +56,25 @@ impl Rank {
     const ANYWHERE: Self = Self(0);
     const NOWHERE: Self = Self(u32::MAX);
 
-    pub fn new(body: &Body<'_>, block: Block, is_end: bool) -> Self {
-        Self(2 * body.dominators().rpo_index(block) + u32::from(is_end))
+    pub fn start(body: &Body<'_>, block: Block) -> Self {
+        Self(2 * body.dominators().rpo_index(block))
+    }
+
+    pub fn end(body: &Body<'_>, block: Block) -> Self {
+        Self(Self::start(body, block).0 + 1)
     }
 }
 
+/// A place in a block: before an instruction, or else at the end.
+#[derive(Clone, Copy)]
+pub(super) struct Point {
+    pub block: Block,
+    pub before: Option<Value>,
+    pub rank: Rank,
+}
+
 /// What is nearest above a point, among the accesses of a class and the joins of paths from them.
+#[derive(Clone, Copy)]
 pub(super) enum Nearest {
     Member(Value),
     Join(Block),
@@ -106,37 +123,59 @@ fn wide(range: &Range<u32>) -> Range<usize> {
 impl Classes {
     /// The accesses are in dominator-tree preorder.
     pub fn new(body: &mut Body<'_>, accesses: &[Value]) -> Self {
-        let (mut unsorted, mut roots) = (Vec::with_capacity(accesses.len()), 0);
+        let mut members = Vec::with_capacity(accesses.len());
+        let mut roots = Vec::with_capacity(accesses.len());
         for &inst in accesses {
             let (address, ty) =
                 if body.op(inst) == Op::Call { (body.operand(inst, 0), Type::VOID) } else { accessed(body, inst) };
-            let (Pointer { root, offset }, block) = (body.pointer(address), body.block_of(inst));
-            unsorted.push((root, Member { offset, ty, preorder: body.dominators().preorder_index(block), inst }));
-            roots = roots.max(root.index() + 1);
+            let Pointer { root, offset } = body.pointer(address);
+            let preorder = body.dominators().preorder_index(body.block_of(inst));
+            members.push(Member { offset, ty, preorder, inst });
+            roots.push(root.index());
         }
-        let (mut by_root, mut total) = (vec![Share { members: 0..0, classes: None }; roots], 0);
-        unsorted.iter().for_each(|(root, _)| by_root[root.index()].members.end += 1);
+
+        // A counting sort by root, which keeps the preorder.
+        let root_count = roots.iter().max().map_or(0, |last| last + 1);
+        let mut by_root = vec![Share { members: 0..0, classes: None }; root_count];
+        for &root in &roots {
+            by_root[root].members.end += 1;
+        }
+        let mut total = 0;
         for share in &mut by_root {
-            (share.members, total) = (total..total, total + share.members.end);
+            let count = share.members.end;
+            share.members = total..total;
+            total += count;
         }
-        let mut members: Vec<Member> = unsorted.iter().map(|entry| entry.1).collect();
-        for (root, member) in unsorted {
-            let end = &mut by_root[root.index()].members.end;
-            members[*end as usize] = member;
+        let mut sorted = members.clone();
+        for (root, member) in roots.into_iter().zip(members) {
+            let end = &mut by_root[root].members.end;
+            sorted[*end as usize] = member;
             *end += 1;
         }
-        let (all, lone_variables) = (Vec::with_capacity(members.len()), vec![NONE; body.block_count()]);
-        Self { all, members, by_root, variables: Vec::new(), horizons: Vec::new(), lone_variables }
+
+        Self {
+            all: Vec::with_capacity(sorted.len()),
+            members: sorted,
+            by_root,
+            variables: Vec::new(),
+            horizons: Vec::new(),
+            lone_variables: vec![NONE; body.block_count()],
+        }
     }
 
+    /// Makes the classes of one root, and returns their places in `all`.
     #[inline(never)]
     fn sort(&mut self, body: &mut Body<'_>, root: RootId) -> Range<u32> {
-        let (share, first) = (&mut self.by_root[root.index()], self.all.len() as u32);
-        let (members, anchor) = (&mut self.members[wide(&share.members)], body.alias().root(root).anchor);
+        let anchor = body.alias().root(root).anchor;
+        let share = &mut self.by_root[root.index()];
+        let members = &mut self.members[wide(&share.members)];
         members.sort_by_key(|member| (member.offset, member.ty));
-        let (mut start, mut written_until) = (share.members.start, i64::MIN);
+        let first_class = self.all.len() as u32;
+        let mut start = share.members.start;
+        let mut written_until = i64::MIN;
         for run in members.chunk_by(|a, b| (a.offset, a.ty) == (b.offset, b.ty)) {
-            let (Member { offset, ty, .. }, mut reach) = (run[0], Rank::NOWHERE);
+            let Member { offset, ty, .. } = run[0];
+            let mut reach = Rank::NOWHERE;
             for &Member { inst, .. } in run {
                 reach = reach.min(first_reached(body, inst, anchor));
                 let size = match body.op(inst) {
@@ -150,7 +189,9 @@ impl Classes {
             start = members.end;
             self.all.push(Class { offset, ty, members, written_until, reach, variable: NONE });
         }
-        share.classes.insert(first..self.all.len() as u32).clone()
+        let classes = first_class..self.all.len() as u32;
+        share.classes = Some(classes.clone());
+        classes
     }
 
     #[inline]
@@ -158,15 +199,20 @@ impl Classes {
         let Some(share) = self.by_root.get(root.index()) else { return Found { class: None, reach: Rank::NOWHERE } };
         let range = share.classes.clone().unwrap_or_else(|| self.sort(body, root));
         let classes = &self.all[wide(&range)];
-        let mut after = classes.partition_point(|class| class.offset < offset);
-        while classes.get(after).is_some_and(|class| class.offset == offset && class.ty < ty) {
-            after += 1;
+        let mut place = classes.partition_point(|class| class.offset < offset);
+        while classes.get(place).is_some_and(|class| class.offset == offset && class.ty < ty) {
+            place += 1;
         }
-        let is_written = classes[..after].last().is_some_and(|class| class.written_until > offset);
-        let own = classes.get(after).filter(|class| (class.offset, class.ty) == (offset, ty));
-        let is_punned = classes.get(after + usize::from(own.is_some())).is_some_and(|class| class.offset == offset);
-        let reach = if is_written || is_punned { Rank::ANYWHERE } else { own.map_or(Rank::NOWHERE, |own| own.reach) };
-        Found { class: own.map(|_| range.start + after as u32), reach }
+        let own = classes.get(place).filter(|class| class.offset == offset && class.ty == ty);
+        // A write of another class may give the value too, and where that is has not been worked out.
+        let is_overlapped = classes[..place].last().is_some_and(|class| class.written_until > offset);
+        let is_punned = classes.get(place + usize::from(own.is_some())).is_some_and(|class| class.offset == offset);
+        let reach = match own {
+            _ if is_overlapped || is_punned => Rank::ANYWHERE,
+            Some(own) => own.reach,
+            None => Rank::NOWHERE,
+        };
+        Found { class: own.map(|_| range.start + place as u32), reach }
     }
 
     #[inline]
@@ -174,53 +220,60 @@ impl Classes {
         found.class.map_or(&[], |class| &self.members[wide(&self.all[class as usize].members)])
     }
 
-    /// What is nearest above a point of this rank, for an address that is computed in `anchor`.
+    /// What is nearest above a point, for an address that is computed in `anchor`.
     #[inline]
-    pub fn nearest(
-        &mut self,
-        body: &mut Body<'_>,
-        (block, before, rank): (Block, Option<Value>, Rank),
-        anchor: Block,
-        found: Found,
-    ) -> Nearest {
-        let class = found.class.map(|class| &mut self.all[class as usize]);
-        let Some(class) = class.filter(|class| class.reach <= rank) else { return Nearest::Join(anchor) };
-        let members = &self.members[wide(&class.members)];
-        if let Some(member) = last_member(body, members, block, before) {
+    pub fn nearest(&mut self, body: &mut Body<'_>, point: Point, anchor: Block, found: Found) -> Nearest {
+        let Some(class) = found.class.filter(|&class| self.all[class as usize].reach <= point.rank) else {
+            return Nearest::Join(anchor);
+        };
+        if let Some(member) = last_member(body, self.members(found), point.block, point.before) {
             return Nearest::Member(member);
         }
-        if block == anchor {
+        if point.block == anchor {
             return Nearest::Join(anchor);
         }
-        if class.variable == NONE {
-            let (first, mut unshared) = (members[0].preorder, NONE);
-            let is_lone = members[members.len() - 1].preorder == first;
-            let variable = if is_lone { &mut self.lone_variables[first as usize] } else { &mut unshared };
-            if *variable == NONE {
-                *variable = self.variables.len() as u32;
-                if self.horizons.is_empty() {
-                    self.horizons = horizons(body);
-                }
-                let blocks = members.iter().map(|member| body.block_of(member.inst));
-                let last = blocks
-                    .fold(body.dominators().rpo_index(block), |last, own| last.max(body.dominators().rpo_index(own)));
-                self.variables.push(Phis::new(body, members, self.horizons[last as usize]));
+        match self.reaching(body, class as usize, point.block) {
+            Some(Reaching::Def(block)) => {
+                last_member(body, self.members(found), block, None).map_or(Nearest::Join(anchor), Nearest::Member)
             }
-            class.variable = *variable;
-        }
-        let phis = &mut self.variables[class.variable as usize];
-        if body.dominators().rpo_index(block) > phis.horizon {
-            *phis = Phis::new(body, members, u32::MAX);
-        }
-        // Without the members, the clobber query still finds what stores left.
-        let Some(variable) = &phis.variable else { return Nearest::Join(anchor) };
-        match variable.at_entry(body.dominators(), block) {
-            Reaching::Def(block) => {
-                last_member(body, members, block, None).map_or(Nearest::Join(anchor), Nearest::Member)
-            }
-            Reaching::Phi(block) if body.dominators().dominates(anchor, block) => Nearest::Join(block),
+            Some(Reaching::Phi(block)) if body.dominators().dominates(anchor, block) => Nearest::Join(block),
+            // Without the members, the clobber query still finds what stores left.
             _ => Nearest::Join(anchor),
         }
+    }
+
+    /// Which member or join of a class reaches the start of a block. None if that would cost too much to find.
+    fn reaching(&mut self, body: &mut Body<'_>, class: usize, block: Block) -> Option<Reaching> {
+        if self.all[class].variable == NONE {
+            self.all[class].variable = self.variable_for(body, class, block);
+        }
+        let class = &self.all[class];
+        let phis = &mut self.variables[class.variable as usize];
+        if body.dominators().rpo_index(block) > phis.horizon {
+            *phis = Phis::new(body, &self.members[wide(&class.members)], u32::MAX);
+        }
+        Some(phis.variable.as_ref()?.at_entry(body.dominators(), block))
+    }
+
+    /// A place in `variables` for a class that is first asked about at `block`.
+    fn variable_for(&mut self, body: &mut Body<'_>, class: usize, block: Block) -> u32 {
+        let members = &self.members[wide(&self.all[class].members)];
+        let new = self.variables.len() as u32;
+        let first = members[0].preorder;
+        if members[members.len() - 1].preorder == first {
+            let shared = &mut self.lone_variables[first as usize];
+            if *shared != NONE {
+                return *shared;
+            }
+            *shared = new;
+        }
+        if self.horizons.is_empty() {
+            self.horizons = horizons(body);
+        }
+        let places = members.iter().map(|member| body.dominators().rpo_index(body.block_of(member.inst)));
+        let last = places.fold(body.dominators().rpo_index(block), u32::max);
+        self.variables.push(Phis::new(body, members, self.horizons[last as usize]));
+        new
     }
 }
 
@@ -228,7 +281,8 @@ impl Classes {
 /// that can reach the place.
 fn horizons(body: &Body<'_>) -> Vec<u32> {
     let rpo = body.dominators().rpo();
-    let (mut horizons, mut end) = (Vec::with_capacity(rpo.len()), 0);
+    let mut horizons = Vec::with_capacity(rpo.len());
+    let mut end = 0;
     for (&block, place) in rpo.iter().zip(0..) {
         let sources = body.predecessors(block).iter().map(|&source| body.dominators().rpo_index(source));
         end = sources.fold(end.max(place), u32::max);
@@ -253,9 +307,10 @@ fn last_member(body: &Body<'_>, members: &[Member], block: Block, before: Option
     members[..count].last().filter(|member| member.preorder == preorder).map(|member| member.inst)
 }
 
-/// The plain loads and stores, and the copies and fills, in dominator-tree preorder.
+/// The plain loads and stores, and the memory intrinsics, in dominator-tree preorder.
 pub(super) fn accesses(body: &Body<'_>) -> Vec<Value> {
-    let (ssa, mut plain) = (body.ssa(), Vec::with_capacity(body.ssa().capacity()));
+    let ssa = body.ssa();
+    let mut plain = Vec::with_capacity(ssa.capacity());
     for &block in body.dominators().preorder() {
         for inst in ssa.accesses(block).filter_map(|access| body.inst_of(access)) {
             if effects::is_plain_access(body, inst) || effects::is_plain_mem_intrinsic(body.program, body, inst) {
@@ -269,13 +324,14 @@ pub(super) fn accesses(body: &Body<'_>) -> Vec<Value> {
 /// The first point at which an address that is computed in `anchor` can still be what it was for this access.
 #[inline]
 fn first_reached(body: &Body<'_>, access: Value, anchor: Block) -> Rank {
-    let (block, loops) = (body.block_of(access), body.loops());
+    let block = body.block_of(access);
+    let loops = body.loops();
     match loops.innermost(block) {
         _ if loops.in_irreducible_cycle(block) => Rank::ANYWHERE,
         Some(inner) if !loops.contains(inner, anchor) => {
             let outermost = loops.ancestor_at_depth(inner, loops.common_depth(anchor, block) + 1);
-            Rank::new(body, loops.header(outermost), false)
+            Rank::start(body, loops.header(outermost))
         }
-        _ => Rank::new(body, block, true),
+        _ => Rank::end(body, block),
     }
 }

@@ -1,4 +1,4 @@
-//! The latest instruction that computes each expression.
+//! Expressions, and the leader of each: the latest instruction that computes it.
 
 use std::hash::{BuildHasher, Hash, Hasher};
 
@@ -9,6 +9,7 @@ use smallvec::SmallVec;
 /// An instruction's operation, on some operands.
 #[derive(Clone, Copy)]
 pub(crate) struct Expression<'a> {
+    /// The instruction that has the opcode, the types and the attributes.
     model: Value,
     predicate: Predicate,
     operands: &'a [Value],
@@ -35,9 +36,11 @@ impl<'a> Expression<'a> {
         op.is_commutative() || matches!(op, Op::ICmp | Op::FCmp)
     }
 
+    /// A hash that is the same for [equal](Self::equals) expressions.
     #[inline]
     pub fn digest(&self, f: &Function<'_>) -> u64 {
-        let (op, mut hasher) = (f.op(self.model), FxBuildHasher.build_hasher());
+        let op = f.op(self.model);
+        let mut hasher = FxBuildHasher.build_hasher();
         (op, f.ty(self.model), f.element_type(self.model)).hash(&mut hasher);
         match *self.operands {
             [a, b] if Self::is_symmetric(op) && a.index() > b.index() => {
@@ -45,6 +48,7 @@ impl<'a> Expression<'a> {
             }
             [a, b] if Self::is_symmetric(op) => (a, b, self.predicate).hash(&mut hasher),
             _ if op == Op::Phi => {
+                // A sum does not depend on the order of the inputs.
                 let inputs = self.operands.iter().zip(f.incoming_blocks(self.model));
                 let sum = inputs.fold(0, |sum: u64, input| sum.wrapping_add(FxBuildHasher.hash_one(input)));
                 (sum, f.block_of(self.model)).hash(&mut hasher);
@@ -57,7 +61,8 @@ impl<'a> Expression<'a> {
     /// Whether the two compute the same, flags and metadata aside.
     #[inline]
     pub fn equals(&self, f: &Function<'_>, other: &Self) -> bool {
-        let (a, b, op) = (self.model, other.model, f.op(self.model));
+        let (a, b) = (self.model, other.model);
+        let op = f.op(a);
         if op != f.op(b) || f.ty(a) != f.ty(b) || f.element_type(a) != f.element_type(b) {
             return false;
         }
@@ -66,8 +71,8 @@ impl<'a> Expression<'a> {
         }
         let is_swapped =
             || self.operands.iter().eq(other.operands.iter().rev()) && self.predicate == other.predicate.swapped();
-        self.operands == other.operands && self.predicate == other.predicate && (op != Op::Call || f.same_outline(a, b))
-            || Self::is_symmetric(op) && is_swapped()
+        let is_same = self.operands == other.operands && self.predicate == other.predicate;
+        is_same && (op != Op::Call || f.same_outline(a, b)) || Self::is_symmetric(op) && is_swapped()
     }
 
     fn sorted_inputs(&self, f: &Function<'_>) -> SmallVec<[(usize, usize); 4]> {

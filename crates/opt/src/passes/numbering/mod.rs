@@ -1,19 +1,30 @@
-//! One sweep down the dominator tree that replaces each value by an equal one that exists already.
+//! Dominator-based value numbering: one sweep down the dominator tree that replaces each value by an equal one that exists
+//! already. It is all of `early-cse`, and the first step of each round of `gvn`.
 //!
-//! It is all of `early-cse`, and the first step of each round of `gvn`.
+//! ```text
+//! %a = add nsw i32 %x, %y             %a = add i32 %x, %y
+//! store i32 %a, ptr %p          =>    store i32 %a, ptr %p
+//! %b = add i32 %y, %x                 %sum = add i32 %a, %a
+//! %c = load i32, ptr %p
+//! %sum = add i32 %b, %c
+//! ```
+//!
+//! Sound because the value that stays dominates the one that goes and has equal operands, and nothing in between writes
+//! what it read. It keeps only the flags and metadata that both had. Costs one hash lookup for each instruction, and about
+//! one clobber query for each load.
 
 mod assembly;
-mod facts;
+mod equalities;
 mod leaders;
-mod memory;
+mod loads;
 
 use memopt_cfg::Block;
 use memopt_ir::{Op, Value};
 use smallvec::SmallVec;
 
-use self::facts::Facts;
+use self::equalities::Equalities;
 pub(crate) use self::leaders::{Expression, Leaders};
-use self::memory::Sightings;
+use self::loads::AvailableLoads;
 use crate::analysis::conditions;
 use crate::body::Body;
 use crate::facts::Known;
@@ -22,7 +33,8 @@ use crate::legality::{calls, merge, operands};
 use crate::rewrite::dead::DeadWorklist;
 use crate::rewrite::simplify::{simplify, uniform_input};
 
-/// How far a chain of values that branches found equal is followed from one operand.
+/// How far a chain of values that branches found equal is followed from one operand. Without a bound, a long
+/// chain would take quadratic time.
 const MOST_EQUALITIES: usize = 8;
 
 pub(crate) fn early_cse(body: &mut Body<'_>) {
@@ -31,21 +43,32 @@ pub(crate) fn early_cse(body: &mut Body<'_>) {
 
 /// A thorough sweep also folds branches, and takes loads from wider ones.
 pub(super) fn sweep(body: &mut Body<'_>, is_thorough: bool) {
-    let (facts, leaders) = (Facts::new(body), Leaders::with_capacity(body.value_count() / 2));
-    let (sightings, (worklist, cyclic_phis)) = (Sightings::with_capacity(body.value_count() / 4), Default::default());
-    let mut sweep = Numberer { body, is_thorough, facts, leaders, sightings, worklist, cyclic_phis };
-    for index in 0..sweep.body.dominators().preorder().len() {
-        sweep.visit_block(sweep.body.dominators().preorder()[index]);
+    // About every other value is an expression, and every fourth an access.
+    let mut numberer = Numberer {
+        is_thorough,
+        equalities: Equalities::new(body),
+        leaders: Leaders::with_capacity(body.value_count() / 2),
+        loads: AvailableLoads::with_capacity(body.value_count() / 4),
+        worklist: DeadWorklist::default(),
+        cyclic_phis: Vec::new(),
+        body,
+    };
+    for index in 0..numberer.body.dominators().preorder().len() {
+        numberer.visit_block(numberer.body.dominators().preorder()[index]);
     }
-    sweep.finish();
+    numberer.revisit_cyclic_phis();
+    if is_thorough {
+        fold_decided_branches(numberer.body);
+    }
+    numberer.worklist.sweep(numberer.body);
 }
 
 struct Numberer<'a, 'm> {
     body: &'a mut Body<'m>,
     is_thorough: bool,
-    facts: Facts,
+    equalities: Equalities,
     leaders: Leaders,
-    sightings: Sightings,
+    loads: AvailableLoads,
     worklist: DeadWorklist,
     /// The phis that were visited before some of their inputs may have been.
     cyclic_phis: Vec<Value>,
@@ -53,7 +76,7 @@ struct Numberer<'a, 'm> {
 
 impl Numberer<'_, '_> {
     fn visit_block(&mut self, block: Block) {
-        self.facts.enter(self.body, block);
+        self.equalities.enter(self.body, block);
         let mut next = self.body.first(block);
         while let Some(inst) = next {
             next = self.body.next(inst);
@@ -65,55 +88,65 @@ impl Numberer<'_, '_> {
         }
     }
 
+    /// The value that replaces an instruction, if there is one.
     #[inline]
     fn visit(&mut self, inst: Value, block: Block) -> Option<Value> {
         let op = self.body.op(inst);
-        if op != Op::Phi && self.body.operands(inst).iter().any(|&operand| self.facts.has_any(operand)) {
-            self.apply_facts(inst, block);
+        if op != Op::Phi && self.body.operands(inst).iter().any(|&operand| self.equalities.has_any(operand)) {
+            self.apply_equalities(inst, block);
         }
         let body = &mut *self.body;
         match op {
-            Op::Phi => {
-                if body.loops().in_cycle(block) {
-                    self.cyclic_phis.push(inst);
-                }
-                let input =
-                    uniform_input(body, body.dominators(), inst).filter(|_| body.permit("phis of one value", inst));
-                input.or_else(|| self.earlier_twin(inst, block))
-            }
+            Op::Phi => self.visit_phi(inst, block),
             Op::Load | Op::Store if !effects::is_plain_access(body, inst) => None,
-            Op::Load => self.sightings.visit_load(body, inst, self.is_thorough),
+            Op::Load => self.loads.visit_load(body, inst, self.is_thorough),
             Op::Store => {
-                if self.sightings.visit_store(body, inst) {
+                if self.loads.visit_store(body, inst) {
                     self.worklist.erase(body, inst);
                 }
                 None
             }
             Op::Call if body.known(inst) == Known::Assume => {
-                self.facts.assume(body, body.operand(inst, 0), true, block);
+                self.equalities.assume(body, body.operand(inst, 0), true, block);
                 None
             }
             Op::Call if self.is_thorough && matches!(body.known(inst), Known::Memset | Known::AllocateZeroed) => {
-                self.sightings.visit_memset(body, inst);
+                self.loads.visit_memset(body, inst);
                 None
             }
-            Op::Call if calls::is_function_of_inputs(body.program, body, inst) => self.earlier_twin(inst, block),
-            _ if op.is_arithmetic() => {
-                let simpler = simplify(body, inst).or_else(|| self.decided_comparison(inst, block));
-                simpler
-                    .filter(|_| self.body.permit("instructions simplified", inst))
-                    .or_else(|| self.earlier_twin(inst, block))
-            }
+            Op::Call if calls::is_function_of_inputs(body.program, body, inst) => self.find_leader(inst, block),
+            _ if op.is_arithmetic() => self.visit_arithmetic(inst, block),
             _ => None,
         }
     }
 
+    #[inline]
+    fn visit_phi(&mut self, phi: Value, block: Block) -> Option<Value> {
+        let body = &mut *self.body;
+        if body.loops().in_cycle(block) {
+            self.cyclic_phis.push(phi);
+        }
+        match uniform_input(body, body.dominators(), phi) {
+            Some(input) if body.permit("phis of one value", phi) => Some(input),
+            _ => self.find_leader(phi, block),
+        }
+    }
+
+    #[inline]
+    fn visit_arithmetic(&mut self, inst: Value, block: Block) -> Option<Value> {
+        match simplify(self.body, inst).or_else(|| self.decided_comparison(inst, block)) {
+            Some(simpler) if self.body.permit("instructions simplified", inst) => Some(simpler),
+            _ => self.find_leader(inst, block),
+        }
+    }
+
+    /// Replaces operands by what branches and assumptions say that they equal here.
     #[inline(never)]
-    fn apply_facts(&mut self, inst: Value, block: Block) {
+    fn apply_equalities(&mut self, inst: Value, block: Block) {
         let body = &mut *self.body;
         for index in 0..body.operands(inst).len() {
             let mut steps = 0..MOST_EQUALITIES;
-            while let Some(equal) = self.facts.equal(body, body.operand(inst, index), block)
+            while let Some(equal) = self.equalities.equal(body, body.operand(inst, index), block)
                 && steps.next().is_some()
                 && !operands::must_keep_operands(body, inst)
                 && body.permit("operands known from a branch", inst)
@@ -131,33 +164,41 @@ impl Numberer<'_, '_> {
         if !matches!(body.op(inst), Op::ICmp | Op::FCmp) {
             return None;
         }
-        let outcome =
-            |expression| body.as_unsigned(self.facts.equal(body, self.leaders.find(body, &expression)?, block)?);
+        let outcome = |expression| {
+            let tested = self.leaders.find(body, &expression)?;
+            body.as_unsigned(self.equalities.equal(body, tested, block)?)
+        };
         let same = Expression::of(body, inst);
-        let truth = outcome(same).or_else(|| Some(outcome(same.inverted(body))? ^ 1))?;
-        Some(body.bool(truth == 1))
+        let truth = match outcome(same) {
+            Some(bit) => bit == 1,
+            None => outcome(same.inverted(body))? == 0,
+        };
+        Some(body.bool(truth))
     }
 
     /// An instruction that dominates this one and computes the same. Otherwise this one becomes the leader.
     #[inline]
-    fn earlier_twin(&mut self, inst: Value, block: Block) -> Option<Value> {
+    fn find_leader(&mut self, inst: Value, block: Block) -> Option<Value> {
         let body = &mut *self.body;
         let slot = self.leaders.slot(body, inst);
         let leader = std::mem::replace(slot, inst);
-        let is_twin = leader != inst
+        // A leader whose flags alias analysis has relied on cannot lose them cheaply.
+        let is_equal = leader != inst
             && body.dominators().dominates(body.block_of(leader), block)
             && Expression::of(body, inst).equals(body, &Expression::of(body, leader))
             && (body.flags(inst).has(body.flags(leader)) || !body.alias().trusts_flags(leader))
             && reads_the_same(body, leader, inst)
             && body.permit("repeated computations removed", inst);
-        is_twin.then(|| {
-            *slot = leader;
-            merge::stand_in(body, leader, inst);
-            leader
-        })
+        if !is_equal {
+            return None;
+        }
+        *slot = leader;
+        merge::stand_in(body, leader, inst);
+        Some(leader)
     }
 
-    fn finish(mut self) {
+    /// A phi's inputs from back edges may have been replaced since it was visited.
+    fn revisit_cyclic_phis(&mut self) {
         let body = &mut *self.body;
         while let Some(phi) = self.cyclic_phis.pop() {
             if body.op(phi) == Op::Phi
@@ -168,22 +209,22 @@ impl Numberer<'_, '_> {
                 self.worklist.replace(body, phi, input);
             }
         }
-        if self.is_thorough {
-            let mut jumps = Vec::new();
-            for index in 0..body.dominators().rpo().len() {
-                let block = body.dominators().rpo()[index];
-                let branch = body.terminator(block);
-                if let Some(target) =
-                    body.operands(branch).first().and_then(|&test| conditions::taken_target(body, block, test))
-                    && body.permit("branches decided", branch)
-                {
-                    jumps.push((block, target));
-                }
-            }
-            body.fold_branches(&jumps);
-        }
-        self.worklist.sweep(body);
     }
+}
+
+fn fold_decided_branches(body: &mut Body<'_>) {
+    let mut jumps = Vec::new();
+    for index in 0..body.dominators().rpo().len() {
+        let block = body.dominators().rpo()[index];
+        let branch = body.terminator(block);
+        if let Some(&test) = body.operands(branch).first()
+            && let Some(target) = conditions::taken_target(body, block, test)
+            && body.permit("branches decided", branch)
+        {
+            jumps.push((block, target));
+        }
+    }
+    body.fold_branches(&jumps);
 }
 
 /// Whether nothing that the later of two equal calls reads has changed since the earlier.
