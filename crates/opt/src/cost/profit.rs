@@ -5,7 +5,7 @@ use memopt_cfg::Block;
 use memopt_ir::{Op, Type, Value};
 
 use crate::analysis::pressure::Class;
-use crate::body::{Body, Kept};
+use crate::body::Body;
 use crate::facts::Target;
 
 // These weights gave the fewest executed accesses on the benchmark's programs.
@@ -70,6 +70,14 @@ pub(crate) struct Carry {
     is_crowded: bool,
 }
 
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum CarryRefusal {
+    /// The added loads and jumps would run as often as the loads that go.
+    SavesTooLittle,
+    /// It would pay, but for the spills.
+    NoRegister,
+}
+
 impl Carry {
     /// Notes that the value needs a register at the start of a block.
     pub fn through(&mut self, body: &Body<'_>, block: Block, ty: Type) {
@@ -81,12 +89,12 @@ impl Carry {
         self.is_crowded |= spare <= 0;
     }
 
-    pub fn pays(&self, body: &mut Body<'_>, load: Value) -> bool {
+    pub fn check(&self) -> Result<(), CarryRefusal> {
         let cost = self.added + self.jumps * JUMP_COST;
         let spills = if self.is_crowded { self.added + self.fed } else { 0.0 };
-        if cost < self.saved && cost + spills >= self.saved {
-            body.journal.refuse(load, Kept::NoRegister);
+        if cost + spills < self.saved {
+            return Ok(());
         }
-        cost + spills < self.saved
+        Err(if cost < self.saved { CarryRefusal::NoRegister } else { CarryRefusal::SavesTooLittle })
     }
 }

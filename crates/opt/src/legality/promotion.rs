@@ -3,10 +3,10 @@
 
 use std::ops::Range;
 
-use memopt_ir::{FnFlags, Op, Type, Use, Value};
+use memopt_ir::{Op, Type, Use, Value};
 
-use super::operands;
 use super::slot::program_order;
+use super::{operands, visibility};
 use crate::body::Body;
 use crate::facts::Known;
 use crate::facts::effects;
@@ -170,8 +170,7 @@ fn classify(body: &Body<'_>, used: Use, object_size: u64) -> Option<(SliceKind, 
 /// Whether a `longjmp` may come back along an edge that the graph does not show, and would need phis. No alloca of such
 /// a function may be promoted.
 pub(crate) fn may_resume_elsewhere(body: &Body<'_>) -> bool {
-    let mut calls = (0..body.value_count()).map(Value::new).filter(|&value| body.op(value).is_call());
-    calls.any(|call| body.call(call).attrs.flags.has(FnFlags::RETURNS_TWICE))
+    (0..body.value_count()).any(|index| visibility::returns_twice(body, Value::new(index)))
 }
 
 /// Whether a copy out of an alloca may become stores of values. Under some layouts, any bytes may hold a pointer with

@@ -8,7 +8,8 @@ use smallvec::{SmallVec, smallvec};
 use super::MOST_GROWTH;
 use super::joins::{Candidate, Edge, Join, Joins, Source, State};
 use crate::body::{Body, Budget, Deadline, Kept};
-use crate::cost::{self, profit};
+use crate::cost;
+use crate::cost::profit::{self, CarryRefusal};
 use crate::legality::contents::Contents;
 use crate::passes::triage::{Triage, total_frequency};
 
@@ -248,10 +249,12 @@ impl Web<'_> {
         }
         let load = self.joins.all[root].load;
         let most_growth = if cost::is_optimized_for_size(body) { 0 } else { MOST_GROWTH };
-        if balance.added_loads <= balance.size.loads + most_growth
-            && balance.carry.pays(body, load)
-            && body.permit("webs of phis for loads", load)
-        {
+        let is_small = balance.added_loads <= balance.size.loads + most_growth;
+        let profit = balance.carry.check();
+        if is_small && profit == Err(CarryRefusal::NoRegister) {
+            body.journal.refuse(load, Kept::NoRegister);
+        }
+        if is_small && profit.is_ok() && body.permit("webs of phis for loads", load) {
             body.budget.charge_phi_inputs(balance.size.phi_inputs, balance.size.loads);
         } else {
             for index in needed {
