@@ -10,6 +10,7 @@ declare ptr @realloc(ptr, i64) nounwind
 declare void @free(ptr) nounwind
 declare void @use(ptr captures(none)) nofree nounwind
 declare void @outside()
+declare i32 @sched_yield()
 declare void @llvm.lifetime.start.p0(ptr)
 declare void @llvm.lifetime.end.p0(ptr)
 
@@ -70,6 +71,16 @@ define void @through_other_code(i64 %n, ptr %callback) {
   %p = call ptr @malloc(i64 %n)
   call void @use(ptr %p)
   call void @outside()
+  call void @free(ptr %p)
+  ret void
+}
+
+; CHECK-LABEL: @system_call(
+; CHECK: alloca [272 x i8]
+define void @system_call(i64 %n) {
+  %p = call ptr @malloc(i64 %n)
+  call void @use(ptr %p)
+  call i32 @sched_yield()
   call void @free(ptr %p)
   ret void
 }

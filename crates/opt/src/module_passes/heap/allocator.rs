@@ -71,8 +71,11 @@ const INSPECTORS: [&str; 15] = [
 /// Whether the module frees blocks, and the program is sure to have no allocator of its own that would miss a call.
 pub(super) fn is_standard(module: &Module<'_>, link: Link) -> bool {
     let find = |name: &str| module.find_global(name.as_bytes());
+    let is_rust = language(module) == Language::Rust;
+    // A linker marks a declaration `dso_local` if one of its other inputs has the definition.
+    let defined_here = if is_rust { GlobalFlags::DEFINED } else { GlobalFlags::DEFINED | GlobalFlags::DSO_LOCAL };
     let is_replaced = |signature: &Signature| {
-        let is_defined = find(signature.name).is_some_and(|id| module.global(id).flags.has(GlobalFlags::DEFINED));
+        let is_defined = find(signature.name).is_some_and(|id| module.global(id).flags.any(defined_here));
         // A program may have its own instance of the string template.
         (is_defined && signature.primitive != Primitive::CreateString)
             || ["__wrap_", "__real_"].iter().any(|prefix| find(&format!("{prefix}{}", signature.name)).is_some())
@@ -84,7 +87,7 @@ pub(super) fn is_standard(module: &Module<'_>, link: Link) -> bool {
         && !INSPECTORS.iter().any(|name| find(name).is_some())
         // Another file may define or wrap `malloc`. Rust replaces `__rust_alloc` instead, which is no primitive: the
         // calls of `malloc` appear once link-time optimization has brought in the program's global allocator.
-        && (link != Link::Unseen || language(module) == Language::Rust)
+        && (link != Link::Unseen || is_rust)
 }
 
 /// Which compilers wrote a module.

@@ -4,7 +4,7 @@
 
 use std::cell::OnceCell;
 
-use memopt_ir::{FnFlags, Function, GlobalFlags, GlobalId, GlobalKind, Op, Type, Value};
+use memopt_ir::{FnFlags, Function, GlobalFlags, GlobalId, GlobalKind, Op, Value};
 
 use super::allocator::{self, Allocator, Language};
 use super::refusal::Refusal;
@@ -12,23 +12,23 @@ use crate::facts::Program;
 use crate::legality::skipped::is_skipped;
 
 /// The little that is kept of a function whose body is not needed.
-pub(super) struct Outline {
+pub(crate) struct Outline {
     /// How many instructions it has.
-    pub size: usize,
+    pub(super) size: usize,
     /// What it calls by name, each once.
-    pub callees: Vec<GlobalId>,
-    pub indirect_calls: Vec<Shape>,
+    pub(super) callees: Vec<GlobalId>,
+    pub(super) indirect_calls: Vec<Shape>,
 }
 
 /// As much of a signature as programs keep to when they cast a function pointer.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub(super) struct Shape {
     pub parameters: usize,
-    pub has_result: bool,
+    pub result_bytes: Option<u64>,
 }
 
 impl Outline {
-    fn of(f: &Function<'_>) -> Self {
+    pub(super) fn of(f: &Function<'_>) -> Self {
         let mut outline = Self { size: 0, callees: Vec::new(), indirect_calls: Vec::new() };
         for inst in f.blocks().flat_map(|block| f.insts(block)) {
             outline.size += 1;
@@ -37,9 +37,10 @@ impl Outline {
             }
             match f.operands(inst).last().and_then(|&callee| f.as_global(callee)) {
                 Some(callee) => outline.callees.push(callee),
-                None => outline
-                    .indirect_calls
-                    .push(Shape { parameters: f.call_arguments(inst).len(), has_result: f.ty(inst) != Type::VOID }),
+                None => outline.indirect_calls.push(Shape {
+                    parameters: f.call_arguments(inst).len(),
+                    result_bytes: f.types().store_size(f.ty(inst)),
+                }),
             }
         }
         outline.callees.sort_unstable();
@@ -56,17 +57,24 @@ pub(super) struct Bodies<'a> {
     pub language: Language,
     /// By global.
     functions: Vec<OnceCell<Option<Box<Function<'a>>>>>,
+    /// By global: of the functions that were summarized, and so verified, and of the others.
+    summaries: Vec<Option<&'a Outline>>,
     outlines: Vec<OnceCell<Option<Outline>>>,
 }
 
 impl<'a> Bodies<'a> {
-    pub fn new(program: &'a Program<'a>) -> Self {
+    pub fn new(program: &'a Program<'a>, summarized: &[(GlobalId, &'a Outline)]) -> Self {
         let module = program.module;
+        let mut summaries = vec![None; module.globals().len()];
+        for &(id, outline) in summarized {
+            summaries[id.index()] = Some(outline);
+        }
         Self {
             program,
             allocator: Allocator::new(module),
             language: allocator::language(module),
             functions: module.globals().map(|_| OnceCell::new()).collect(),
+            summaries,
             outlines: module.globals().map(|_| OnceCell::new()).collect(),
         }
     }
@@ -79,7 +87,8 @@ impl<'a> Bodies<'a> {
 
     /// A function that may be analyzed and changed.
     pub fn get(&self, id: GlobalId) -> Result<&Function<'a>, Refusal> {
-        let read = || self.read(id).filter(|f| f.verify().is_ok() && is_ordinary(f)).map(Box::new);
+        let is_valid = |f: &Function<'_>| self.summaries[id.index()].is_some() || f.verify().is_ok();
+        let read = || self.read(id).filter(|f| is_valid(f) && is_ordinary(f)).map(Box::new);
         self.functions[id.index()].get_or_init(read).as_deref().ok_or(Refusal::UnusualFunction)
     }
 
@@ -89,7 +98,7 @@ impl<'a> Bodies<'a> {
             Some(Some(f)) => Some(Outline::of(f)),
             _ => self.read(id).as_ref().map(Outline::of),
         };
-        self.outlines[id.index()].get_or_init(outline).as_ref()
+        self.summaries[id.index()].or_else(|| self.outlines[id.index()].get_or_init(outline).as_ref())
     }
 }
 

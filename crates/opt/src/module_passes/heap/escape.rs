@@ -215,7 +215,7 @@ impl<'b, 'a> Escape<'b, 'a> {
             self.hold(address)?;
         }
         for place in self.write(store, address, f.types().store_size(f.ty(value))) {
-            self.add_cell(place, &pointees);
+            self.add_cell(place, &pointees)?;
         }
         Ok(())
     }
@@ -238,7 +238,7 @@ impl<'b, 'a> Escape<'b, 'a> {
             let shift = start.bytes.exact().zip(source_start).and_then(|(to, from)| to.checked_sub(from));
             for (bytes, pointees) in &cells {
                 let bytes = shift.map_or(start.bytes.bytes(size), |shift| bytes.plus(Offsets::exactly(shift)));
-                self.add_cell(Place { bytes, ..start }, pointees);
+                self.add_cell(Place { bytes, ..start }, pointees)?;
             }
         }
         Ok(())
@@ -276,11 +276,12 @@ impl<'b, 'a> Escape<'b, 'a> {
         places
     }
 
-    fn add_cell(&mut self, place: Place, pointees: &[Pointee]) {
+    fn add_cell(&mut self, place: Place, pointees: &[Pointee]) -> Result<(), Refusal> {
         if pointees.is_empty() {
-            return;
+            return Ok(());
         }
         let holder = self.holders.entry(place.holder).or_default();
+        self.contexts.charge((holder.cells.len() + holder.readers.len()) / 4)?;
         let index = holder.cells.iter().position(|(bytes, _)| *bytes == place.bytes).unwrap_or_else(|| {
             holder.cells.push((place.bytes, Pointees::new()));
             holder.cells.len() - 1
@@ -288,6 +289,7 @@ impl<'b, 'a> Escape<'b, 'a> {
         if join(&mut holder.cells[index].1, pointees) {
             self.pending.extend(&holder.readers);
         }
+        Ok(())
     }
 
     /// Makes holders of all that an address may point into, since a marked value is stored through it.

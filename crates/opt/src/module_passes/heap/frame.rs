@@ -7,7 +7,7 @@ use rustc_hash::FxHashSet;
 use super::bodies::Bodies;
 use crate::facts::Known;
 
-/// The most bytes that are added to any frame. A page of guard is then never stepped over.
+/// The most bytes that are added to any frame. A chain of such frames still fits in the smallest thread's stack.
 const MOST_GROWTH: u64 = 1024;
 /// A function that makes calls has at least this frame: the return address, and the alignment of the stack.
 const LEAST_FRAME: u64 = 16;

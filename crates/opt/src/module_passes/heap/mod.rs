@@ -37,7 +37,7 @@ mod sources;
 
 use memopt_ir::GlobalId;
 
-use self::bodies::Bodies;
+use self::bodies::{Bodies, Outline};
 use self::clones::Clones;
 use self::recursion::Recursion;
 use self::search::Search;
@@ -49,20 +49,22 @@ const REWRITE: &str = "functions given buffers for heap blocks";
 pub(crate) struct HeapToStack;
 
 impl ModulePass for HeapToStack {
-    /// Few functions matter, and which ones shows only on the way. So the pass reads them as it plans.
-    type Summary = ();
+    type Summary = Outline;
 
+    /// Few bodies matter, and which ones shows only on the way. So the pass reads them as it plans.
     fn needs_every_summary(&self) -> bool {
         false
     }
 
-    fn summarize(&self, _: &Editor<'_, '_>) {}
+    fn summarize(&self, f: &Editor<'_, '_>) -> Outline {
+        Outline::of(f)
+    }
 
-    fn plan(&self, _: &[(GlobalId, &())], planner: &mut Planner<'_>) {
+    fn plan(&self, outlines: &[(GlobalId, &Outline)], planner: &mut Planner<'_>) {
         if !allocator::is_standard(planner.module(), planner.link) {
             return;
         }
-        let bodies = Bodies::new(planner.program);
+        let bodies = Bodies::new(planner.program, outlines);
         let found = Search::new(&bodies, planner).run();
         let recursion = Recursion::among(found.families.keys().copied(), &bodies, planner.graph);
         let mut refusals = found.refusals;

@@ -1,11 +1,44 @@
 //! Which functions may be on the stack many times at once.
 
 use memopt_cfg::{Block, Dominators, EdgeList, Loops};
-use memopt_ir::{FnFlags, Global, GlobalFlags, GlobalId, Linkage, Memory, Module, Type};
+use memopt_ir::{FnFlags, Global, GlobalFlags, GlobalId, Linkage, Memory, Module};
 use rustc_hash::FxHashMap;
 
 use super::bodies::{Bodies, Shape};
 use crate::ipo::CallGraph;
+
+/// Functions of the system and of the C and C++ libraries that call none of the program's, but have no attribute for it.
+const LEAF_FUNCTIONS: [&str; 17] = [
+    "malloc",
+    "calloc",
+    "realloc",
+    "free",
+    "posix_memalign",
+    "syscall",
+    "writev",
+    "readv",
+    "close",
+    "poll",
+    "mmap",
+    "munmap",
+    "mprotect",
+    "clock_gettime",
+    "getrandom",
+    "sched_yield",
+    "__xpg_strerror_r",
+];
+/// The same for `new` and `delete`, the members of `std::string`, the nodes of `std::map`, exceptions and locks.
+const LEAF_PREFIXES: [&str; 9] = [
+    "_Zn",
+    "_Zd",
+    "_ZNSt7__cxx1112basic_stringIcSt11char_traitsIcESaIcEE",
+    "_ZSt18_Rb_tree_",
+    "_ZSt29_Rb_tree_",
+    "__cxa_",
+    "_Unwind_",
+    "pthread_mutex_",
+    "pthread_cond_",
+];
 
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
 enum Node {
@@ -36,7 +69,7 @@ impl Recursion {
                 Node::Entry => functions.take().into_iter().flatten().map(Node::Function).collect(),
                 Node::Function(id) => callees(bodies, id),
                 Node::IndirectCall(shape) if is_closed => {
-                    let has_shape = |&&id: &&GlobalId| shape_of(module.global(id)) == shape;
+                    let has_shape = |&&id: &&GlobalId| shape_of(module, id) == shape;
                     entries.iter().filter(has_shape).copied().map(Node::Function).collect()
                 }
                 Node::IndirectCall(_) => vec![Node::Outside],
@@ -65,8 +98,9 @@ impl Recursion {
     }
 }
 
-fn shape_of(function: &Global<'_>) -> Shape {
-    Shape { parameters: function.parameters.len(), has_result: function.ty != Type::VOID }
+fn shape_of(module: &Module<'_>, function: GlobalId) -> Shape {
+    let function = module.global(function);
+    Shape { parameters: function.parameters.len(), result_bytes: module.types().store_size(function.ty) }
 }
 
 fn callees(bodies: &Bodies<'_>, function: GlobalId) -> Vec<Node> {
@@ -97,11 +131,9 @@ fn may_call_back(global: &Global<'_>) -> bool {
     let name = global.name();
     // LLVM gives `nofree` to the functions of the C library that it knows.
     let is_library = global.attrs.flags.has(FnFlags::NOFREE) && !name.starts_with(b"qsort") && name != b"bsearch";
-    let is_allocator = [&b"_Zn"[..], b"_Zd"].iter().any(|prefix| name.starts_with(prefix))
-        || name.ends_with(b"9_M_createERmm")
-        || matches!(name, b"malloc" | b"calloc" | b"realloc" | b"free" | b"posix_memalign");
-    let is_exception = name.starts_with(b"__cxa_") || name.starts_with(b"_Unwind_");
+    let is_listed = LEAF_FUNCTIONS.iter().any(|listed| name == listed.as_bytes())
+        || LEAF_PREFIXES.iter().any(|prefix| name.starts_with(prefix.as_bytes()));
     let is_sealed =
         global.attrs.flags.any(FnFlags::NOCALLBACK | FnFlags::NORETURN) || !global.attrs.memory.any(Memory::OTHER);
-    global.flags.has(GlobalFlags::DEFINED) || !(is_library || is_allocator || is_exception || is_sealed)
+    global.flags.has(GlobalFlags::DEFINED) || !(is_library || is_listed || is_sealed)
 }

@@ -31,6 +31,7 @@ impl Escape<'_, '_> {
         let first_operand = |call: &Site| call.context.at(self.contexts.function(call.context).operand(call.value, 0));
         let mut allocations = self.sources(reallocs.iter().map(first_operand).collect())?.allocations;
 
+        self.contexts.charge(self.differences.len() + self.releases.len())?;
         let mut disguised = Vec::new();
         for difference in self.differences.clone() {
             match self.sources_of_length(difference)? {
