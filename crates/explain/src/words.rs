@@ -136,6 +136,7 @@ pub(crate) fn declined(why: Declined) -> &'static str {
         Declined::NotHot => "the loop is not expected to be hot",
         Declined::CannotCopy => "the loop cannot be copied, or has been unrolled or vectorized already",
         Declined::UnknownRange => "the range of addresses that the loop touches is not known when it starts",
+        Declined::AlwaysOverlaps => "the two ranges of addresses always overlap, so a test could never pass",
         Declined::TestTooCostly => "a test for overlap would cost more than it saves",
         Declined::NoRegister => "no register is free to hold the value",
         Declined::WorkBeforeGuard => "an iteration has other effects before it reaches the load",

@@ -64,3 +64,33 @@ define i32 @a_scalable_store_may_reach_further(ptr %p, <vscale x 4 x i32> %x) {
   %v = load i32, ptr %after
   ret i32 %v
 }
+
+; CHECK-LABEL: @one_scalable_vector_on(
+; CHECK: ret i32 1
+define i32 @one_scalable_vector_on(ptr %p, <vscale x 4 x i32> %x) {
+  %next = getelementptr <vscale x 4 x i32>, ptr %p, i64 1
+  store i32 1, ptr %next
+  store <vscale x 4 x i32> %x, ptr %p
+  %v = load i32, ptr %next
+  ret i32 %v
+}
+
+; CHECK-LABEL: @one_scalable_vector_back(
+; CHECK: ret i32 1
+define i32 @one_scalable_vector_back(ptr %p, <vscale x 4 x i32> %x) {
+  %next = getelementptr <vscale x 4 x i32>, ptr %p, i64 -1
+  store i32 1, ptr %next
+  store <vscale x 4 x i32> %x, ptr %p
+  %v = load i32, ptr %next
+  ret i32 %v
+}
+
+; CHECK-LABEL: @half_a_scalable_vector_on(
+; CHECK: ret i32 %v
+define i32 @half_a_scalable_vector_on(ptr %p, <vscale x 4 x i32> %x) {
+  %next = getelementptr <vscale x 2 x i32>, ptr %p, i64 1
+  store i32 1, ptr %next
+  store <vscale x 4 x i32> %x, ptr %p
+  %v = load i32, ptr %next
+  ret i32 %v
+}

@@ -27,6 +27,10 @@ impl Bundles {
             _ => Self::Unknown,
         }
     }
+
+    pub(crate) fn is_separate_storage(tag: &[u8], operand_count: usize) -> bool {
+        tag == b"separate_storage" && operand_count == 2
+    }
 }
 
 /// What is known of a `call`, an `invoke` or a `callbr`. [`Function::call_site`] gives all that it says.
@@ -40,6 +44,8 @@ pub struct Call {
     pub result: ValueAttrs,
     /// The most that any of its operand bundles adds.
     pub bundles: Bundles,
+    /// Whether it has bundles and all are `separate_storage`, so that their operands come in pairs.
+    pub separates_storage: bool,
     /// Whether it runs inline assembly.
     pub is_assembly: bool,
     /// Whether `callee` is one of LLVM's intrinsics.

@@ -80,6 +80,8 @@ impl Function<'_> {
             attrs,
             result,
             bundles: site.bundles.iter().map(|bundle| Bundles::tagged(&bundle.tag)).max().unwrap_or(Bundles::None),
+            separates_storage: !site.bundles.is_empty()
+                && site.bundles.iter().all(|bundle| Bundles::is_separate_storage(&bundle.tag, bundle.operands.len())),
             is_assembly: self.op(site.callee) == Op::Opaque && self.opaque_text(site.callee).starts_with(b"asm"),
             is_intrinsic: callee.is_some_and(|id| module.global(id).is_intrinsic()),
             is_tail: matches!(site.tail, Some(TailMarker::Tail | TailMarker::MustTail)),

@@ -36,7 +36,7 @@ impl BodyReader<'_> {
         let argument_count = self.operands.len();
         self.check_signature(signature, start)?;
         let mut attrs = self.call_attributes()?;
-        let bundles = self.bundles()?;
+        let (bundles, separates_storage) = self.bundles()?;
         let callee = self.callee(target.0, signature, inst.ty, argument_count);
         if let Some(callee) = callee.map(|id| self.function.module.global(id)) {
             callee.add_promises(&mut attrs, &mut result, &mut self.function.argument_attrs[first_attrs..]);
@@ -58,6 +58,7 @@ impl BodyReader<'_> {
             attrs,
             result,
             bundles,
+            separates_storage,
             is_assembly,
             is_intrinsic: callee.is_some_and(|id| self.function.module.global(id).is_intrinsic()),
             is_tail: is_must_tail || first_word == b"tail",
@@ -147,15 +148,22 @@ impl BodyReader<'_> {
         }
     }
 
-    fn bundles(&mut self) -> Result<Bundles> {
+    /// What the bundles add to the call, and whether they [separate storage](Call::separates_storage).
+    fn bundles(&mut self) -> Result<(Bundles, bool)> {
         let mut bundles = Bundles::None;
+        let mut all_separate = true;
         if self.cursor.peek() == b'[' {
             self.list(b'[', b']', |reader| {
-                bundles = bundles.max(Bundles::tagged(reader.cursor.string()?));
+                let tag = reader.cursor.string()?;
+                let first_operand = reader.operands.len();
                 let attrs = reader.function.argument_attrs.len();
-                reader.list(b'(', b')', Self::argument).map(|()| reader.function.argument_attrs.truncate(attrs))
+                reader.list(b'(', b')', Self::argument)?;
+                reader.function.argument_attrs.truncate(attrs);
+                bundles = bundles.max(Bundles::tagged(tag));
+                all_separate &= Bundles::is_separate_storage(tag, reader.operands.len() - first_operand);
+                Ok(())
             })?;
         }
-        Ok(bundles)
+        Ok((bundles, all_separate && bundles != Bundles::None))
     }
 }

@@ -43,6 +43,8 @@ pub enum Declined {
     CannotCopy,
     /// The addresses that some other access reaches cannot be computed before the loop.
     UnknownRange,
+    /// The two ranges are at one pointer and overlap, so the test could never pass.
+    AlwaysOverlaps,
     /// The test would cost more than the accesses that it saves.
     TestTooCostly,
     /// No register is free to hold the value.

@@ -61,7 +61,7 @@ impl<'m> Alias<'m> {
 
     /// Whether two roots are visibly computed from one pointer. Code that puns types that way is common.
     #[inline]
-    fn are_from_one_pointer(&self, a: &Root, b: &Root) -> bool {
+    pub(super) fn are_from_one_pointer(&self, a: &Root, b: &Root) -> bool {
         a.source_root == b.source_root || self.objects.share_object(a.underlying, b.underlying)
     }
 
@@ -81,7 +81,9 @@ impl<'m> Alias<'m> {
         if a.pointer.root == b.pointer.root && is_sized && b.size().is_some() {
             return false;
         }
-        self.scopes_exclude(f, dominators, inst, &a.tags, query) || self.indices_differ(f, dominators, inst, a, query)
+        self.scopes_exclude(f, dominators, inst, &a.tags, query)
+            || self.indices_differ(f, dominators, inst, a, query)
+            || self.are_unequal(f, dominators, inst, a, b)
     }
 
     /// The same for two at different bases.
@@ -102,6 +104,9 @@ impl<'m> Alias<'m> {
             || self.is_too_small(f, self.root(a.pointer.root), b)
             || self.is_too_small(f, self.root(b.pointer.root), a)
             || self.scopes_exclude(f, dominators, inst, &a.tags, query)
+            || self.are_separate(f, dominators, inst, self.root(a.pointer.root), query)
+            || self.are_unequal(f, dominators, inst, a, b)
+            || self.scalable_offsets_differ(f, a, b)
     }
 
     /// A replaced allocator may use any global that another file can name. Through other pointers it is taken to

@@ -222,6 +222,7 @@ impl EscapeSweep<'_, '_> {
         let f = self.f;
         match self.program.known(f, call) {
             Known::DeclareScope if is_repeated => return self.objects.repeated_declarations.push(call),
+            Known::Assume if f.call(call).separates_storage => return self.objects.storage_assumptions.push(call),
             Known::DeclareScope | Known::Assume | Known::LifetimeStart | Known::LifetimeEnd => return,
             Known::RestoreStack => self.objects.first_release = self.objects.first_release.min(time),
             _ => {}

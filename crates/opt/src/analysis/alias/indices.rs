@@ -1,4 +1,4 @@
-//! Tells two elements of one array apart by what branches and loop counters say of their indices.
+//! Tells two elements of one array apart by what branches, loop counters and wrapping sums say of their indices.
 //!
 //! ```text
 //! br (icmp ne %i, %j), %then, %else
@@ -84,6 +84,43 @@ fn exact(f: &Function<'_>, mut value: Value, mut is_unsigned: bool) -> (Atom, i1
     }
 }
 
+/// An integer that equals `inner + addend` in its low `bits` bits, whatever wraps on the way.
+struct Congruence {
+    inner: Value,
+    addend: i128,
+    bits: u32,
+}
+
+impl Congruence {
+    /// Looks through sums with constants, and through masks of the low bits, as in `(i + 1) & 7`.
+    fn of(f: &Function<'_>, value: Value) -> Option<Self> {
+        let bits = f.types().int_bits(f.ty(value)).filter(|&bits| bits <= u64::BITS)?;
+        let mut known = Self { inner: value, addend: 0, bits };
+        for _ in 0..MOST_STEPS {
+            let op = f.op(known.inner);
+            let Some(constant) = op.is_binary().then(|| f.as_signed(f.operand(known.inner, 1))).flatten() else {
+                break;
+            };
+            match op {
+                Op::Add => known.addend += constant,
+                Op::Sub => known.addend -= constant,
+                Op::And => known.bits = known.bits.min(constant.trailing_ones()),
+                _ => break,
+            }
+            known.inner = f.operand(known.inner, 0);
+        }
+        Some(known)
+    }
+}
+
+/// Whether `x - y` cannot be between `least` and `most`, because the two are a constant apart in their low bits.
+fn low_bits_exclude(f: &Function<'_>, x: Atom, y: Atom, least: i128, most: i128) -> bool {
+    let congruence = |atom: Atom| Congruence::of(f, atom?.0);
+    let (Some(x), Some(y)) = (congruence(x), congruence(y)) else { return false };
+    let first_from_least = least + (x.addend - y.addend - least).rem_euclid(1 << x.bits.min(y.bits));
+    x.inner == y.inner && first_from_least > most
+}
+
 /// What taking an edge says of `x - y`.
 fn on_edge(f: &Function<'_>, from: Block, to: Block, x: Atom, y: Atom) -> Interval {
     let is_narrow = |&(left, _, _): &_| f.types().int_bits(f.ty(left)).is_some_and(|bits| bits <= 64);
@@ -116,7 +153,11 @@ fn on_edge(f: &Function<'_>, from: Block, to: Block, x: Atom, y: Atom) -> Interv
 }
 
 /// The users of a value and, where `passes_on` says so of one, its users too.
-fn descendants(f: &Function<'_>, value: Value, passes_on: impl Fn(Value) -> bool) -> SmallVec<[Value; MOST_DERIVED]> {
+pub(super) fn descendants(
+    f: &Function<'_>,
+    value: Value,
+    passes_on: impl Fn(Value) -> bool,
+) -> SmallVec<[Value; MOST_DERIVED]> {
     let mut found: SmallVec<[Value; MOST_DERIVED]> = smallvec![value];
     let mut next = 0;
     while let Some(&member) = found.get(next) {
@@ -223,7 +264,13 @@ impl Alias<'_> {
         let half_space = 1 << (index_bits - 1);
         let span = i128::from(distance.abs()) + i128::from(own_size.max(other_size));
         let is_bounded = |difference: i128| difference * i128::from(terms.scale) + span < half_space;
-
+        let cannot_wrap = || {
+            let mut roots = [terms.own, terms.other].into_iter().flatten();
+            span < half_space >> HEADROOM_BITS && roots.all(|root| self.cannot_wrap(f, dominators, root, inst))
+        };
+        if low_bits_exclude(f, x, y, least, most) && cannot_wrap() {
+            return true;
+        }
         if !dominators.dominates(self.anchor(other), query.within) {
             return false;
         }
@@ -231,10 +278,6 @@ impl Alias<'_> {
             .meet(counted(f, dominators, x, y).unwrap_or(Interval::ALL))
             .meet(counted(f, dominators, y, x).map_or(Interval::ALL, Interval::negated));
         let is_excluded = most < known.least || least > known.most || least == most && known.except == Some(least);
-        let cannot_wrap = || {
-            let mut roots = [terms.own, terms.other].into_iter().flatten();
-            span < half_space >> HEADROOM_BITS && roots.all(|root| self.cannot_wrap(f, dominators, root, inst))
-        };
         is_excluded && (is_bounded(known.least.abs().max(known.most.abs())) || cannot_wrap())
     }
 

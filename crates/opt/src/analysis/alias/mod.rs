@@ -19,9 +19,12 @@ mod indices;
 mod location;
 mod objects;
 mod pointer;
+mod scalable;
 mod scopes;
+mod separate;
 mod tag_index;
 mod underlying;
+mod unequal;
 mod uniform;
 
 use memopt_cfg::{Block, Dominators, Loops};
@@ -37,7 +40,9 @@ use self::objects::ObjectFacts;
 pub(crate) use self::pointer::{Pointer, Root, RootId, Term};
 use self::pointer::{Pointers, Scene};
 use self::scopes::ScopeLists;
+use self::separate::SeparateStorage;
 pub(crate) use self::underlying::{AT_RETURN, MayAlias, NEVER, Time, UnderlyingObject};
+use self::unequal::PointerTests;
 use crate::facts::tbaa::{TbaaTag, TbaaTags};
 use crate::facts::{Callees, Extent, Program};
 
@@ -100,6 +105,8 @@ pub(crate) struct Alias<'m> {
     part_ranges: Vec<(u32, u32)>,
     /// The scopes that are declared in a cycle, each with its declaration if it has only one.
     repeated_scopes: FxHashMap<Metadata, Option<Value>>,
+    separate: SeparateStorage,
+    pointer_tests: PointerTests,
 }
 
 impl<'m> Alias<'m> {
@@ -113,6 +120,8 @@ impl<'m> Alias<'m> {
             parts: Vec::new(),
             part_ranges: Vec::new(),
             repeated_scopes: FxHashMap::default(),
+            separate: SeparateStorage::default(),
+            pointer_tests: PointerTests::default(),
         }
     }
 
@@ -130,6 +139,8 @@ impl<'m> Alias<'m> {
         self.parts.clear();
         self.part_ranges.clear();
         self.part_ranges.resize(f.value_count(), (0, 0));
+        self.find_separate_storage(f, dominators);
+        self.find_pointer_tests(f, dominators);
         crate::tables::recycle(&mut self.repeated_scopes, self.objects.repeated_declarations.len());
         for &declaration in &self.objects.repeated_declarations {
             let Some(list) = f.as_metadata(f.operand(declaration, 0)) else { continue };

@@ -68,6 +68,8 @@ pub(super) struct ObjectFacts {
     pub may_publish_quietly: bool,
     /// The scope declarations that may run more than once.
     pub repeated_declarations: Vec<Value>,
+    /// The calls of `llvm.assume` that have `separate_storage` bundles.
+    pub storage_assumptions: Vec<Value>,
 }
 
 impl ObjectFacts {

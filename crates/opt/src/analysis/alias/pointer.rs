@@ -216,9 +216,13 @@ impl Pointers {
         }
     }
 
-    /// The root of a pointer that has been split already.
+    /// A pointer that has been split already.
+    pub fn known(&self, value: Value) -> Option<Pointer> {
+        self.by_value.get(value.index()).copied().filter(|known| known.root != RootId::UNSET)
+    }
+
     pub fn known_root(&self, value: Value) -> Option<RootId> {
-        self.by_value.get(value.index()).map(|known| known.root).filter(|&root| root != RootId::UNSET)
+        Some(self.known(value)?.root)
     }
 
     #[inline]

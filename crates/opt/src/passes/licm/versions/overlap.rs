@@ -100,6 +100,7 @@ impl Candidate {
         &self,
         body: &mut Body<'_>,
         evolution: &Evolution<'_>,
+        preheader: Block,
         is_counted: bool,
         checks: &mut Vec<RangeCheck>,
     ) -> Result<(), Declined> {
@@ -117,6 +118,9 @@ impl Candidate {
                 Some(other) => other.absorb(&check),
                 None => checks.push(check),
             }
+        }
+        if checks.iter().any(|check| check.always_fails(body, preheader)) {
+            return Err(Declined::AlwaysOverlaps);
         }
         Ok(())
     }
@@ -136,6 +140,12 @@ impl RangeCheck {
         let hull = |a: &Range<i64>, b: &Range<i64>| a.start.min(b.start)..a.end.max(b.end);
         self.bytes = hull(&self.bytes, &other.bytes);
         self.accessed.bytes = hull(&self.accessed.bytes, &other.accessed.bytes);
+    }
+
+    /// Whether the two are at one pointer, and overlap already in the first iteration.
+    fn always_fails(&self, body: &mut Body<'_>, preheader: Block) -> bool {
+        let first = self.accessed.first_bytes_at(body, preheader, self.root);
+        first.is_some_and(|first| first.start < self.bytes.end.into() && first.end > self.bytes.start.into())
     }
 
     /// Adds the comparison to what the test requires.
@@ -198,7 +208,8 @@ impl Version {
         self.trip_count = evolution.trip_count(body);
         self.checks.clear();
         for (index, candidate) in self.candidates.iter().enumerate() {
-            let added = candidate.add_checks(body, &evolution, self.trip_count.is_some(), &mut self.checks);
+            let added =
+                candidate.add_checks(body, &evolution, self.preheader, self.trip_count.is_some(), &mut self.checks);
             added.map_err(|declined| (index, declined))?;
         }
         Ok(())

@@ -2,12 +2,13 @@
 
 use std::ops::Range;
 
+use memopt_cfg::Block;
 use memopt_ir::{Op, Predicate, Type, Value};
 use smallvec::SmallVec;
 
 use super::evolution::{Evolution, MOST_STEP, Recurrence};
 use super::expander::Expander;
-use crate::analysis::alias::{Location, Term};
+use crate::analysis::alias::{Location, RootId, Term};
 use crate::analysis::range;
 use crate::body::Body;
 use crate::passes::licm::cells::MOST_BYTES;
@@ -84,6 +85,39 @@ impl AccessRange {
         }
         let bytes = bytes(offset, location)?;
         (address.stride.unsigned_abs() < MOST_STEP).then_some(Self { address, bytes })
+    }
+
+    /// The bytes that it is taken to cover in the first iteration, as offsets from `root`, if those are constants.
+    pub fn first_bytes_at(&self, body: &mut Body<'_>, preheader: Block, root: RootId) -> Option<Range<i128>> {
+        let Self { address, bytes } = self;
+        let base = address.base.leaves[0];
+        let first_base = if body.op(base) == Op::Phi { body.incoming(base, preheader).unwrap_or(base) } else { base };
+        let start = body.pointer(first_base);
+        // The terms of both sides must cancel.
+        let mut terms = body.alias().terms(start.root);
+        let mut offset = i128::from(start.offset);
+        let mut unmatched = body.alias().terms(root);
+        for index in &address.indices {
+            match (index.value.constant_start(body, preheader), &index.value.leaves[..]) {
+                (Some(first), _) if first >= 0 || !index.is_unsigned => {
+                    offset += first.checked_mul(index.scale.into())?
+                }
+                (None, &[leaf]) if index.value.addend == 0 => {
+                    let is_same = |term: &Term| {
+                        (term.index, term.scale, term.is_unsigned) == (leaf, index.scale, index.is_unsigned)
+                    };
+                    terms.push(*unmatched.iter().find(|term| is_same(term))?);
+                }
+                _ => return None,
+            }
+        }
+        for term in terms {
+            unmatched.swap_remove(unmatched.iter().position(|&other| other == term)?);
+        }
+        let is_same_base = body.alias().root(start.root).base_root == body.alias().root(root).base_root;
+        let least = offset + i128::from(bytes.start + address.least_added);
+        let most = offset + i128::from(bytes.end + address.most_added);
+        (is_same_base && unmatched.is_empty()).then_some(least..most)
     }
 
     /// Whether its ends depend on the trip count.
