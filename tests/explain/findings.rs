@@ -27,6 +27,25 @@ fn a_finding_has_both_places_and_names() {
 }
 
 #[test]
+fn an_escaped_local_names_its_first_escape() {
+    let source = "void look(__attribute__((noescape)) int *), keep(int *), other(void);
+        int f(void) {
+            int x;
+            look(&x);
+            keep(&x);
+            keep(&x);
+            x = 1;
+            other();
+            return x;
+        }";
+    let shell = shell(&[("a.c", source)]);
+    let [finding] = &explain(&shell, "a.c")[..] else { panic!("one finding is expected") };
+    assert_eq!(finding["reason"], "escaped");
+    assert_eq!(finding["blocker"]["location"]["line"], 8);
+    assert_eq!(finding["blocker"]["escape"]["location"]["line"], 5);
+}
+
+#[test]
 fn every_kind_of_input_gives_the_same_line() {
     let shell = shell(&[("src/a.c", &FILL.replace("int width", "WIDTH"))]);
     let command = json!(["gcc", "-DWIDTH=int width", "-O2", "-c", "a.c", "-o", "a.o"]);

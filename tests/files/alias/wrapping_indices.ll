@@ -155,3 +155,35 @@ define i32 @scaled_until_it_wraps(ptr %a, i64 %i) {
   %v = load i32, ptr %p, align 4
   ret i32 %v
 }
+
+; CHECK-LABEL: @next_row(
+; CHECK: ret i32 1
+define i32 @next_row(ptr %a, i32 %i) {
+  %j = add i32 %i, 1
+  %row = mul i32 %i, 3
+  %next = mul i32 %j, 3
+  %x = zext i32 %row to i64
+  %y = zext i32 %next to i64
+  %p = getelementptr i32, ptr %a, i64 %x
+  %q = getelementptr i32, ptr %a, i64 %y
+  store i32 1, ptr %p
+  store i32 2, ptr %q
+  %v = load i32, ptr %p
+  ret i32 %v
+}
+
+; CHECK-LABEL: @rows_of_two_lengths(
+; CHECK: ret i32 %v
+define i32 @rows_of_two_lengths(ptr %a, i32 %i) {
+  %j = add i32 %i, 1
+  %row = mul i32 %i, 3
+  %next = mul i32 %j, 2
+  %x = zext i32 %row to i64
+  %y = zext i32 %next to i64
+  %p = getelementptr i32, ptr %a, i64 %x
+  %q = getelementptr i32, ptr %a, i64 %y
+  store i32 1, ptr %p
+  store i32 2, ptr %q
+  %v = load i32, ptr %p
+  ret i32 %v
+}

@@ -70,14 +70,6 @@ pub(crate) struct Carry {
     is_crowded: bool,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) enum CarryRefusal {
-    /// The added loads and jumps would run as often as the loads that go.
-    SavesTooLittle,
-    /// It would pay, but for the spills.
-    NoRegister,
-}
-
 impl Carry {
     /// Notes that the value needs a register at the start of a block.
     pub fn through(&mut self, body: &Body<'_>, block: Block, ty: Type) {
@@ -89,12 +81,12 @@ impl Carry {
         self.is_crowded |= spare <= 0;
     }
 
-    pub fn check(&self) -> Result<(), CarryRefusal> {
+    pub fn check(&self) -> Result<(), Unprofitable> {
         let cost = self.added + self.jumps * JUMP_COST;
         let spills = if self.is_crowded { self.added + self.fed } else { 0.0 };
         if cost + spills < self.saved {
             return Ok(());
         }
-        Err(if cost < self.saved { CarryRefusal::NoRegister } else { CarryRefusal::SavesTooLittle })
+        Err(if cost < self.saved { Unprofitable::NoRegister } else { Unprofitable::TooLittleGain })
     }
 }

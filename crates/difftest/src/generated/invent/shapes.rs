@@ -56,6 +56,7 @@ const VALUE_SHAPES: &[Invent] = &[
     |i| i.beside_a_barrier(),
     |i| i.published_block(),
     |i| i.stepped_over(),
+    |i| i.ring_neighbours(),
 ];
 
 impl Inventor<'_> {
@@ -403,6 +404,18 @@ impl Inventor<'_> {
         let steps = [self.observe(&first), vec![self.store_value(&second, value)], self.observe(&first)];
         let guarded = self.noisy(steps);
         self.noisy([setup, vec![when(condition, guarded)]])
+    }
+
+    /// Two elements of a ring buffer whose indices are a constant apart, which may be once round the ring.
+    fn ring_neighbours(&mut self) -> Vec<Action> {
+        let array = self.word_place();
+        let ty = self.pick(&[Type::I8, Type::I32, Type::I64]);
+        let [here, there] = [(); 2].map(|()| self.fresh(ty));
+        let distance = Operand::Const(self.pick(&[1, 1, 2, 3, 4]));
+        let setup = vec![Action::Convert(here, self.unknown()), Action::Compute(there, Operator::Add, here, distance)];
+        let [first, second] = [here, there].map(|var| array.element(var, Some(self.pick(&[1, 3, 3])), 0));
+        let steps = [setup, self.observe(&first), vec![self.store(&second)], self.observe(&first)];
+        self.noisy(steps)
     }
 
     /// Two stores to a place, and between them something that may see the first.

@@ -84,26 +84,31 @@ fn exact(f: &Function<'_>, mut value: Value, mut is_unsigned: bool) -> (Atom, i1
     }
 }
 
-/// An integer that equals `inner + addend` in its low `bits` bits, whatever wraps on the way.
+/// An integer that equals `inner * scale + addend` in its low `bits` bits, whatever wraps on the way.
 struct Congruence {
     inner: Value,
-    addend: i128,
+    scale: u64,
+    addend: u64,
     bits: u32,
 }
 
 impl Congruence {
-    /// Looks through sums with constants, and through masks of the low bits, as in `(i + 1) & 7`.
+    /// Looks through arithmetic with constants, and through masks of the low bits, as in `(i + 1) & 7`.
     fn of(f: &Function<'_>, value: Value) -> Option<Self> {
         let bits = f.types().int_bits(f.ty(value)).filter(|&bits| bits <= u64::BITS)?;
-        let mut known = Self { inner: value, addend: 0, bits };
+        let mut known = Self { inner: value, scale: 1, addend: 0, bits };
         for _ in 0..MOST_STEPS {
             let op = f.op(known.inner);
-            let Some(constant) = op.is_binary().then(|| f.as_signed(f.operand(known.inner, 1))).flatten() else {
+            let Some(constant) = op.is_binary().then(|| f.as_unsigned(f.operand(known.inner, 1))).flatten() else {
                 break;
             };
+            let constant = constant as u64;
+            let scaled = known.scale.wrapping_mul(constant);
             match op {
-                Op::Add => known.addend += constant,
-                Op::Sub => known.addend -= constant,
+                Op::Add => known.addend = known.addend.wrapping_add(scaled),
+                Op::Sub => known.addend = known.addend.wrapping_sub(scaled),
+                Op::Mul => known.scale = scaled,
+                Op::Shl if constant < bits.into() => known.scale <<= constant,
                 Op::And => known.bits = known.bits.min(constant.trailing_ones()),
                 _ => break,
             }
@@ -117,8 +122,12 @@ impl Congruence {
 fn low_bits_exclude(f: &Function<'_>, x: Atom, y: Atom, least: i128, most: i128) -> bool {
     let congruence = |atom: Atom| Congruence::of(f, atom?.0);
     let (Some(x), Some(y)) = (congruence(x), congruence(y)) else { return false };
-    let first_from_least = least + (x.addend - y.addend - least).rem_euclid(1 << x.bits.min(y.bits));
-    x.inner == y.inner && first_from_least > most
+    if x.inner != y.inner || x.scale != y.scale {
+        return false;
+    }
+    let difference = i128::from(x.addend.wrapping_sub(y.addend));
+    let first_from_least = least + (difference - least).rem_euclid(1 << x.bits.min(y.bits));
+    first_from_least > most
 }
 
 /// What taking an edge says of `x - y`.

@@ -2,7 +2,7 @@
 //! overlap belong to one cell, whatever their widths. Mixed-width promotion and loop versioning both work on cells.
 
 use memopt_cfg::{Block, Graph, Loop};
-use memopt_ir::{ModRef, Op, Position, Type, Value};
+use memopt_ir::{ModRef, NameSuffix, Op, Position, Type, Value};
 use rustc_hash::FxHashSet;
 use smallvec::SmallVec;
 
@@ -208,6 +208,7 @@ impl Cell {
         let address = address::materialize(body, position, self.location.pointer);
         let load = body.insert(position, Op::Load, ty, &[address]);
         body.set_align(load, align);
+        body.name_after(load, self.first(), NameSuffix::Pre);
         load
     }
 

@@ -9,7 +9,7 @@ use super::MOST_GROWTH;
 use super::joins::{Candidate, Edge, Join, Joins, Source, State};
 use crate::body::{Body, Budget, Deadline, Kept};
 use crate::cost;
-use crate::cost::profit::{self, CarryRefusal};
+use crate::cost::profit::{self, Unprofitable};
 use crate::legality::contents::Contents;
 use crate::passes::triage::{Triage, total_frequency};
 
@@ -251,7 +251,7 @@ impl Web<'_> {
         let most_growth = if cost::is_optimized_for_size(body) { 0 } else { MOST_GROWTH };
         let is_small = balance.added_loads <= balance.size.loads + most_growth;
         let profit = balance.carry.check();
-        if is_small && profit == Err(CarryRefusal::NoRegister) {
+        if is_small && profit == Err(Unprofitable::NoRegister) {
             body.journal.refuse(load, Kept::NoRegister);
         }
         if is_small && profit.is_ok() && body.permit("webs of phis for loads", load) {
