@@ -21,7 +21,7 @@ pub(crate) enum CopyRefusal {
     Misaligned(Value),
     /// The home is constant, and this instruction writes the slot.
     HomeIsConstant(Value),
-    /// This instruction may read bytes of the slot that have no value yet, and the home is `writeonly`.
+    /// This instruction may read bytes of the slot that have no value yet, and the home may be `writeonly`.
     ReadsUninitialized(Value),
     /// At this instruction, the slot and its home may hold different values that are both needed.
     Interferes(Value),

@@ -77,6 +77,14 @@ pub(crate) fn is_plain_access(f: &Function<'_>, inst: Value) -> bool {
         && f.ordering(inst) == Ordering::NotAtomic
 }
 
+/// Whether it is a plain load or store, or an `unordered` atomic one.
+#[inline]
+pub(crate) fn is_unordered_access(f: &Function<'_>, inst: Value) -> bool {
+    matches!(f.op(inst), Op::Load | Op::Store)
+        && !f.flags(inst).has(Flags::VOLATILE)
+        && f.ordering(inst) <= Ordering::Unordered
+}
+
 /// Whether it is a `memcpy`, `memmove` or `memset` that is not volatile.
 #[inline]
 pub(crate) fn is_plain_mem_intrinsic(program: &Program<'_>, f: &Function<'_>, inst: Value) -> bool {

@@ -16,6 +16,7 @@ use super::{Known, Link, ParameterSet, Target};
 pub(crate) struct Program<'m> {
     pub module: &'m Module<'m>,
     pub target: Target,
+    pub link: Link,
     pub type_fields: TypeFields,
     /// By global.
     builtins: Vec<Option<Box<Builtin>>>,
@@ -32,6 +33,7 @@ impl<'m> Program<'m> {
         Self {
             module,
             target: Target::of(module.triple()),
+            link,
             type_fields: TypeFields::default(),
             builtins,
             trust,

@@ -28,9 +28,14 @@ pub(crate) fn is_barrier_for_callee(body: &Body<'_>, slot: &Slot, copies: impl I
                 None => may_access_with_tbaa(body, used.inst),
             }
     };
-    copies.into_iter().any(|copy| is_untyped(body, copy))
-        && slot.accesses().any(is_seen_with_tbaa)
-        && body.program.uses_tbaa()
+    let ends_may_differ = |copy| is_untyped(body, copy) || body.op(copy) == Op::Store && converts_type(body, copy);
+    copies.into_iter().any(ends_may_differ) && slot.accesses().any(is_seen_with_tbaa) && body.program.uses_tbaa()
+}
+
+/// Whether a store of a loaded value has another access type than the load, as when a `long` goes to a `long long`.
+fn converts_type(body: &Body<'_>, store: Value) -> bool {
+    let access_type = |inst| body.module().tuple(body.metadata(inst, MetadataKind::Tbaa)?).get(1)?.node();
+    access_type(store) != access_type(body.operand(store, 0))
 }
 
 /// Whether an access has a TBAA tag other than that of `char`, or a call may run code whose accesses do.

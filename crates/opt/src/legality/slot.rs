@@ -19,6 +19,8 @@ pub(crate) enum UseKind {
     Scalar,
     /// One end of a copy, or the destination of a `memset`.
     MemIntrinsic,
+    /// A store that [stands for](super::scalar_copy) a copy from the slot. No operand of it points there.
+    CopiedByStore,
     /// An argument of any other call.
     Passed,
     /// A `byval` argument, which is read before the callee runs.

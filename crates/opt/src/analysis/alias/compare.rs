@@ -5,7 +5,7 @@
 //! pays nothing for the reason.
 
 use memopt_cfg::Dominators;
-use memopt_ir::{Function, Linkage, Metadata, Value};
+use memopt_ir::{Op, Function, Linkage, Metadata, Value};
 
 use super::effects::{Barrier, Part};
 use super::location::{self, AliasTags, Location};
@@ -101,12 +101,25 @@ impl<'m> Alias<'m> {
             || b.pointer.root == RootId::ERRNO && a.extent.least() > ERRNO_BYTES;
         is_wider_than_errno
             || self.is_hidden_from_allocator(f, a, b, query)
+            || self.is_hidden_from_tail_call(f, inst, part, query)
             || self.is_too_small(f, self.root(a.pointer.root), b)
             || self.is_too_small(f, self.root(b.pointer.root), a)
             || self.scopes_exclude(f, dominators, inst, &a.tags, query)
             || self.are_separate(f, dominators, inst, self.root(a.pointer.root), query)
             || self.are_unequal(f, dominators, inst, a, b)
             || self.scalable_offsets_differ(f, a, b)
+    }
+
+    /// A `tail` call touches no alloca of its caller, even one that has escaped. No access is delayed past its fences.
+    #[inline]
+    fn is_hidden_from_tail_call(&self, f: &Function<'m>, inst: Value, part: &Part, query: &Query) -> bool {
+        let is_tail_call = f.op(inst) == Op::Call && f.call(inst).is_tail && !f.call(inst).is_intrinsic;
+        let object = || self.root(query.location.pointer.root).underlying.object();
+        is_tail_call
+            && part.location.pointer.root == RootId::SHARED
+            && part.barrier != Barrier::Fence
+            && !query.is_delayed
+            && object().is_some_and(|object| f.op(object) == Op::Alloca)
     }
 
     /// A replaced allocator may use any global that another file can name. Through other pointers it is taken to

@@ -42,12 +42,16 @@ impl Owner {
         }
         let attrs = &body.header().parameters[object.index()].attrs;
         let is_byval = attrs.flags.has(ValueFlags::BYVAL);
-        let is_result = attrs.flags.has(ValueFlags::SRET | ValueFlags::NOALIAS | ValueFlags::WRITABLE);
+        // LLVM takes `sret` off the results of internal functions, and leaves them their other attributes.
+        let is_result = attrs.flags.has(ValueFlags::NOALIAS | ValueFlags::WRITABLE)
+            && attrs.flags.any(ValueFlags::SRET | ValueFlags::DEAD_ON_UNWIND);
         let access = attrs.access & body.header().attrs.memory.on(Memory::ARGUMENTS);
         if !(is_byval || is_result) || !access.has(ModRef::WRITE) {
             return None;
         }
-        let fits = end <= body.types().store_size(attrs.pointee)?;
+        let has_pointee = attrs.flags.any(ValueFlags::BYVAL | ValueFlags::SRET);
+        let room = if has_pointee { body.types().store_size(attrs.pointee)? } else { attrs.dereferenceable.into() };
+        let fits = end <= room;
         let dies_on_unwind = is_byval || attrs.flags.has(ValueFlags::DEAD_ON_UNWIND);
         fits.then_some(Self { object, dies_on_unwind, dies_on_return: is_byval })
     }
@@ -63,17 +67,23 @@ pub(crate) fn links(
     let mut links = FxHashSet::default();
     let mut copies_in = false;
     let mut copies_out = false;
-    for used in slot.uses.iter().filter(|used| used.kind == UseKind::MemIntrinsic) {
-        let other_end = body.operand(used.inst, 1 - used.operand);
+    for used in &slot.uses {
+        let other_end = match used.kind {
+            UseKind::MemIntrinsic if calls::constant_length(body, used.inst).is_some() => {
+                body.operand(used.inst, 1 - used.operand)
+            }
+            UseKind::CopiedByStore => body.operand(used.inst, 1),
+            _ => continue,
+        };
         let Some(offset) = used.offset.filter(|_| body.types().is_pointer(body.ty(other_end))) else { continue };
         let is_link = moves.pointer(body, other_end) == Some(body.alias().advance(home, offset as i64));
-        if is_link && calls::constant_length(body, used.inst).is_some() {
+        if is_link {
             links.insert(used.inst);
-            copies_in |= used.operand == 0;
-            copies_out |= used.operand == 1;
+            let is_source = used.kind == UseKind::CopiedByStore || used.operand == 1;
+            copies_in |= !is_source;
+            copies_out |= is_source;
         }
     }
-    CopyRefusal::PartialCopy.unless(!links.is_empty())?;
     let copies = Vec::from_iter(links.iter().copied());
     if copies_in && copies_out && retyping::may_change_type(body, &copies)
         || retyping::is_barrier_for_callee(body, slot, copies)
@@ -96,9 +106,17 @@ pub(crate) struct Sharing<'a> {
     pub moves: &'a Moves,
 }
 
+/// What must be done for a move to be sound.
+pub(crate) struct Terms {
+    /// The slot's accesses may claim no more alignment than this.
+    pub align: u8,
+    /// An argument that the function may now read before it writes it, and so must lose any promise not to.
+    pub read_argument: Option<Value>,
+}
+
 impl Sharing<'_> {
-    /// Checks that the move is sound, and returns the alignment that the slot will have.
-    pub fn check(&self, body: &mut Body<'_>, fuel: &mut Fuel) -> Result<u8, CopyRefusal> {
+    /// Checks that the move is sound.
+    pub fn check(&self, body: &mut Body<'_>, fuel: &mut Fuel) -> Result<Terms, CopyRefusal> {
         let align = self.alignment(body);
         for used in self.other_accesses() {
             self.slot.check_alignment(body, used, align)?;
@@ -109,11 +127,16 @@ impl Sharing<'_> {
             CopyRefusal::PartialCopy
                 .unless(self.link_uses().all(|link| link.reads == whole || link.writes == whole))?;
         }
-        if !self.home_shows_old_bytes(body) {
-            self.check_reads_are_initialized(body, fuel)?;
-        }
         interference::check(body, self, fuel)?;
-        Ok(align)
+        let mut read_argument = None;
+        if !self.home_shows_old_bytes(body)
+            && let Err(refusal) = self.check_reads_are_initialized(body, fuel)
+        {
+            let object = body.alias().root(self.home.pointer.root).underlying.object();
+            let argument = object.filter(|&object| body.op(object) == Op::Argument && body.read_header().is_ok());
+            read_argument = Some(argument.ok_or(refusal)?);
+        }
+        Ok(Terms { align, read_argument })
     }
 
     fn link_uses(&self) -> impl Iterator<Item = &SlotUse> {
@@ -131,7 +154,10 @@ impl Sharing<'_> {
             Some(object) if body.op(object) == Op::Alloca => align_after(body.align(self.slot.alloca), offset),
             Some(argument) => align_after(body.header().parameters[argument.index()].attrs.align, offset),
             None => {
-                let claimed = |link: &SlotUse| body.argument_attrs(link.inst)[1 - link.operand].align;
+                let claimed = |link: &SlotUse| match link.kind {
+                    UseKind::CopiedByStore => body.align(link.inst),
+                    _ => body.argument_attrs(link.inst)[1 - link.operand].align,
+                };
                 self.link_uses().map(claimed).min().unwrap_or(0)
             }
         }

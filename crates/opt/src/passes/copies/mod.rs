@@ -29,24 +29,25 @@ use crate::body::{Body, CopyRefusal, Kept};
 use crate::facts::Known;
 use crate::legality::copy_source::Source;
 use crate::legality::fuel::Fuel;
-use crate::legality::slot::Slot;
-use crate::legality::{calls, visibility};
+use crate::legality::slot::{Slot, fixed_size};
+use crate::legality::{calls, scalar_copy, visibility};
 use crate::rewrite::address;
 use crate::rewrite::dead::DeadWorklist;
 
 /// Takes the copies that are left. Each is a step of its own, since it may give an access another object.
 type Phase = fn(&mut Body<'_>, &[Value], &mut Context);
 
-/// The phases that give the accesses of a slot another address.
-const RELOCATING_PHASES: [Phase; 3] = [slots::share, heap::build_in_place, snapshot::read_originals];
-
 pub(crate) fn run(body: &mut Body<'_>) {
     let mut found = Scan::of(body);
     let mut cx = Context::default();
+    if found.may_relocate_slots && !found.scalar_copies.is_empty() {
+        cx.run(body, slots::share, &found.scalar_copies);
+    }
     if !found.intrinsics.is_empty() {
-        let relocating: &[Phase] = if found.may_relocate_slots { &RELOCATING_PHASES } else { &[] };
-        for &phase in relocating {
-            cx.run(body, phase, &found.copies(body));
+        if found.may_relocate_slots {
+            cx.run(body, slots::share, &found.copies(body));
+            cx.run(body, heap::build_in_place, &found.copies(body));
+            cx.run(body, snapshot::read_originals, &found.copies(body));
         }
         cx.run(body, forward::simplify, &found.copies(body));
         if !found.returns_twice {
@@ -61,6 +62,8 @@ pub(crate) fn run(body: &mut Body<'_>) {
 struct Scan {
     /// The copies and `memset`s that may be rewritten, in reverse post-order.
     intrinsics: Vec<Value>,
+    /// The stores of a value that was loaded from a slot.
+    scalar_copies: Vec<Value>,
     /// The blocks that have several writes of one repeated byte.
     splat_blocks: Vec<Block>,
     returns_twice: bool,
@@ -70,6 +73,7 @@ struct Scan {
 impl Scan {
     fn of(body: &Body<'_>) -> Self {
         let mut intrinsics = Vec::new();
+        let mut scalar_copies = Vec::new();
         let mut splat_blocks = Vec::new();
         let mut returns_twice = false;
         let mut starts_invariant = false;
@@ -78,6 +82,8 @@ impl Scan {
             for inst in body.insts(block).filter(|&inst| body.op(inst).may_have_effects_beyond_loading()) {
                 if calls::is_rewritable_mem_intrinsic(body.program, body, inst) {
                     intrinsics.push(inst);
+                } else if scalar_copy::load_from_slot(body, inst).is_some() {
+                    scalar_copies.push(inst);
                 }
                 returns_twice |= visibility::returns_twice(body, inst);
                 starts_invariant |= calls::starts_invariant(body, inst);
@@ -90,7 +96,7 @@ impl Scan {
         // A sanitizer checks each slot's bounds, and the slots of a coroutine have yet to be laid out in its frame.
         let slots_are_special = body.header().attrs.flags.any(FnFlags::SANITIZED | FnFlags::PRESPLIT_COROUTINE);
         let may_relocate_slots = !(slots_are_special || returns_twice || starts_invariant);
-        Self { intrinsics, splat_blocks, returns_twice, may_relocate_slots }
+        Self { intrinsics, scalar_copies, splat_blocks, returns_twice, may_relocate_slots }
     }
 
     /// The copies that are still there.
@@ -107,6 +113,7 @@ struct Context {
     slots: FxHashMap<Value, Result<Rc<Slot>, CopyRefusal>>,
     worklist: DeadWorklist,
     fuel: Fuel,
+    frame_allowance: Option<u64>,
 }
 
 impl Context {
@@ -123,6 +130,13 @@ impl Context {
         if body.edit_count() != edits {
             self.slots.clear();
         }
+    }
+
+    /// How many more bytes the frame may grow by, as slots that live longer share it with fewer others. It starts
+    /// as the size of the largest slot, so the frame at most doubles.
+    fn frame_allowance(&mut self, body: &Body<'_>) -> &mut u64 {
+        let largest_slot = || body.insts(body.entry()).filter_map(|inst| fixed_size(body, inst)).max().unwrap_or(0);
+        self.frame_allowance.get_or_insert_with(largest_slot)
     }
 
     /// The uses of an alloca.

@@ -1,6 +1,6 @@
 //! What every rewrite that gives a slot's accesses another address has to do.
 
-use memopt_ir::{Op, Value};
+use memopt_ir::{Attribute, AttributeArgument, Memory, ModRef, Op, Value};
 
 use super::lifetimes;
 use crate::body::{Body, CopyRefusal};
@@ -18,6 +18,27 @@ pub(super) fn weaken(body: &mut Body<'_>, used: &SlotUse, align: u8) {
         }
         _ => {}
     }
+}
+
+/// Withdraws the function's promise that it does not read an argument's memory before it writes it.
+///
+/// Callers may have counted on the promise, and left anything there. That is no worse than what a new slot holds.
+pub(super) fn allow_reads(body: &mut Body<'_>, argument: Value) {
+    let reads_arguments = body.header().attrs.memory.on(Memory::ARGUMENTS).has(ModRef::READ);
+    let mut header = body.read_header().expect("the move was allowed only after reading it");
+    let attributes = &mut header.parameters[argument.index()].attributes;
+    attributes.retain(|attribute| !attribute.is("writeonly") && !attribute.is("initializes"));
+    if !reads_arguments {
+        header.properties.attributes.retain_mut(|attribute| !attribute.is("memory") || allow_argument_reads(attribute));
+    }
+    body.function_mut().set_header(header);
+}
+
+/// Adds reads of arguments to a `memory` attribute. False if it does not list arguments, and so must go.
+fn allow_argument_reads(memory: &mut Attribute) -> bool {
+    let Attribute::Keyword(_, AttributeArgument::Other(effects)) = memory else { return false };
+    let widened = String::from_utf8_lossy(effects).replace("argmem: write", "argmem: readwrite").into_bytes();
+    std::mem::replace(effects, widened) != *effects
 }
 
 /// The last instruction before which an address can be computed to replace the alloca, in no loop that `copy` is

@@ -20,9 +20,9 @@ use super::{Context, accept, relocate};
 use crate::analysis::alias::{AliasTags, Location, Pointer};
 use crate::body::{Body, CopyRefusal};
 use crate::facts::Extent;
-use crate::legality::calls;
-use crate::legality::sharing::{self, Moves, Owner, Sharing};
-use crate::legality::slot::{Slot, fixed_size};
+use crate::legality::sharing::{self, Moves, Owner, Sharing, Terms};
+use crate::legality::slot::{Slot, UseKind, fixed_size};
+use crate::legality::{calls, scalar_copy};
 use crate::rewrite::address;
 use crate::rewrite::lift::Lift;
 
@@ -46,6 +46,13 @@ struct Candidate {
     home: Pointer,
 }
 
+/// The addresses of a copy, as one of its ends sees them, and its length.
+struct Operands {
+    own_end: Value,
+    other_end: Value,
+    length: u64,
+}
+
 struct Plan {
     slot: Rc<Slot>,
     home: Location,
@@ -55,7 +62,7 @@ struct Plan {
     /// The home's address is computed before this instruction, from what `lift` brings there.
     point: Value,
     lift: Lift,
-    align: u8,
+    terms: Terms,
     lifetime: MergedLifetime,
 }
 
@@ -64,23 +71,27 @@ struct Coalescer<'a> {
     moves: Moves,
     /// Each alloca with the homes that it was offered.
     tried: FxHashSet<(Value, Pointer)>,
-    /// How many more bytes the frame may grow by, as slots that live longer share it with fewer others. It starts
-    /// as the size of the largest slot, so the frame at most doubles.
-    frame_allowance: u64,
+    /// The arguments whose memory the function may now read before it writes it.
+    read_arguments: Vec<Value>,
 }
 
-/// Tries the slots at both ends of each copy.
+/// Tries the slots at both ends of each copy. A store of a value that was loaded from a slot counts as a copy.
 pub(super) fn share(body: &mut Body<'_>, copies: &[Value], cx: &mut Context) {
     let mut ends = copies.iter().flat_map(|&copy| &body.operands(copy)[..2]);
-    if !ends.any(|&end| body.op(super::base_pointer(body, end)) == Op::Alloca) {
+    let has_stores = copies.iter().any(|&copy| body.op(copy) == Op::Store);
+    if !has_stores && !ends.any(|&end| body.op(super::base_pointer(body, end)) == Op::Alloca) {
         return;
     }
-    let frame_allowance = body.insts(body.entry()).filter_map(|inst| fixed_size(body, inst)).max().unwrap_or(0);
-    let mut coalescer = Coalescer { cx, moves: Moves::default(), tried: FxHashSet::default(), frame_allowance };
+    let mut coalescer =
+        Coalescer { cx, moves: Moves::default(), tried: FxHashSet::default(), read_arguments: Vec::new() };
     // Backward, a chain of temporaries moves to its end one at a time, and no slot gathers the accesses of the others.
     for &copy in copies.iter().rev() {
         coalescer.try_end(body, copy, End::Source);
         coalescer.try_end(body, copy, End::Destination);
+    }
+    // An edit of the header drops all analyses, so it comes last.
+    for argument in coalescer.read_arguments {
+        relocate::allow_reads(body, argument);
     }
 }
 
@@ -103,9 +114,17 @@ impl Coalescer<'_> {
     }
 
     fn candidate(&mut self, body: &mut Body<'_>, copy: Value, end: End) -> Option<Candidate> {
-        let length = calls::constant_length(body, copy).filter(|&length| length > 0)?;
-        let own_end = body.operand(copy, end as usize);
-        let other_end = body.operand(copy, 1 - end as usize);
+        let Operands { own_end, other_end, length } = match body.op(copy) {
+            Op::Store => self.operands_of_store(body, copy).filter(|_| end == End::Source)?,
+            _ => Operands {
+                own_end: body.operand(copy, end as usize),
+                other_end: body.operand(copy, 1 - end as usize),
+                length: calls::constant_length(body, copy)?,
+            },
+        };
+        if length == 0 {
+            return None;
+        }
         let own = self.moves.pointer(body, own_end)?;
         let other = self.moves.pointer(body, other_end)?;
         let root = body.alias().root(own.root);
@@ -118,8 +137,23 @@ impl Coalescer<'_> {
         is_new.then_some(Candidate { copy, length, alloca, offset: own.offset, other_end, home })
     }
 
+    /// None unless the store passes on what a callee left in a slot. `sroa` and `gvn` do better with other slots.
+    fn operands_of_store(&mut self, body: &Body<'_>, store: Value) -> Option<Operands> {
+        let load = scalar_copy::load_from_slot(body, store)?;
+        let own_end = body.operand(load, 0);
+        let length = body.types().store_size(body.ty(load))?;
+        let slot = self.cx.slot(body, own_end).ok().filter(|slot| slot.extent == length)?;
+        self.cx.fuel.spend(slot.uses.len()).ok()?;
+        let is_result = slot.uses.iter().any(|used| used.kind == UseKind::Passed && !used.writes.is_empty());
+        is_result.then_some(Operands { own_end, other_end: body.operand(store, 1), length })
+    }
+
     fn plan(&mut self, body: &mut Body<'_>, candidate: &Candidate) -> Result<Plan, CopyRefusal> {
-        let slot = self.cx.slot(body, candidate.alloca)?;
+        let mut slot = self.cx.slot(body, candidate.alloca)?;
+        if body.op(candidate.copy) == Op::Store {
+            let with_copy = scalar_copy::with_store_as_copy(body, &slot, candidate.copy);
+            slot = Rc::new(with_copy.ok_or(CopyRefusal::Interferes(candidate.copy))?);
+        }
         let home = body.location_at(candidate.home, Extent::Exactly(slot.extent), AliasTags::default());
         let owner = Owner::of(body, &home);
         let host = owner.map(|owner| owner.object).filter(|&object| body.op(object) == Op::Alloca);
@@ -132,24 +166,28 @@ impl Coalescer<'_> {
             CopyRefusal::AddressObserved.unless(host.is_some_and(|host| !host.is_address_observed))?;
         }
         let links = sharing::links(body, &self.moves, &slot, home.pointer)?;
+        CopyRefusal::PartialCopy.unless(links.contains(&candidate.copy))?;
         let point = relocate::first_need(body, slot.alloca, candidate.copy)?;
         // An owner is there from the start.
         let ingredients = address::ingredients(body, home.pointer).filter(|_| owner.is_none());
         let lift = Lift::plan(body, ingredients, point).ok_or(CopyRefusal::AddressKnownTooLate)?;
         let sharing = Sharing { slot: &slot, home, owner, inputs: &lift.inputs, links: &links, moves: &self.moves };
-        let align = sharing.check(body, &mut self.cx.fuel)?;
+        let terms = sharing.check(body, &mut self.cx.fuel)?;
         let lifetime = MergedLifetime::plan(body, slot.alloca, host, &mut self.cx.fuel);
-        CopyRefusal::FrameWouldGrow.unless(lifetime.frame_growth(body) <= self.frame_allowance)?;
-        Ok(Plan { slot, home, host, links, point, lift, align, lifetime })
+        CopyRefusal::FrameWouldGrow.unless(lifetime.frame_growth(body) <= *self.cx.frame_allowance(body))?;
+        Ok(Plan { slot, home, host, links, point, lift, terms, lifetime })
     }
 
     fn apply(&mut self, body: &mut Body<'_>, candidate: &Candidate, plan: Plan) {
         let alloca = candidate.alloca;
         let home_object = body.alias().root(plan.home.pointer.root).underlying.object();
-        self.frame_allowance -= plan.lifetime.frame_growth(body);
+        *self.cx.frame_allowance(body) -= plan.lifetime.frame_growth(body);
         self.moves.add(body, &plan.slot, plan.home);
+        if let Some(argument) = plan.terms.read_argument.filter(|argument| !self.read_arguments.contains(argument)) {
+            self.read_arguments.push(argument);
+        }
         if let Some(host) = plan.host {
-            body.set_align(host, body.align(host).max(plan.align));
+            body.set_align(host, body.align(host).max(plan.terms.align));
             if body.comes_before(alloca, host) {
                 body.move_to(host, Position::Before(alloca));
             }
@@ -162,10 +200,14 @@ impl Coalescer<'_> {
             address::materialize(body, Position::Before(plan.point), plan.home.pointer)
         };
         for used in plan.slot.accesses() {
-            if plan.links.contains(&used.inst) {
+            if used.kind == UseKind::CopiedByStore {
+                let load = body.operand(used.inst, 0);
+                self.cx.worklist.erase(body, used.inst);
+                body.erase(load);
+            } else if plan.links.contains(&used.inst) {
                 self.cx.worklist.erase(body, used.inst);
             } else {
-                relocate::weaken(body, used, plan.align);
+                relocate::weaken(body, used, plan.terms.align);
             }
         }
         body.replace_and_erase(alloca, address);

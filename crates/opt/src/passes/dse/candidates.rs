@@ -35,10 +35,10 @@ pub(super) fn find(body: &mut Body<'_>, events: &Events) -> Vec<Candidate> {
         written.clear();
         written
             .extend(body.parts(write).iter().filter(|part| part.effect.has(ModRef::WRITE)).map(|part| part.location));
-        let length = events.overwrites.of(write).and_then(|overwrite| overwrite.length);
+        let shape = events.overwrites.of(write).and_then(|overwrite| overwrite.shape);
         let mut pieces = SmallVec::new();
         for &location in &written {
-            pieces.push(WrittenBytes::new(body, write, location, length));
+            pieces.push(WrittenBytes::new(body, write, location, shape));
         }
         let may_die = |piece: &WrittenBytes| {
             !piece.visibility.after_return

@@ -11,7 +11,7 @@ use super::piece::{WrittenBytes, span_of};
 use crate::analysis::alias::{self, AliasTags, Buckets, Part, Query, RootId};
 use crate::body::{Body, as_inst, as_value};
 use crate::facts::effects;
-use crate::legality::visibility;
+use crate::legality::{removal, visibility};
 
 #[derive(Clone, Copy, Debug)]
 pub(super) enum Event {
@@ -113,7 +113,7 @@ impl Events {
             if visibility::may_leave(body, inst) {
                 index.file(Key::Leaves, as_inst(inst));
             }
-            if is_atomic_store(body, inst) {
+            if needs_earlier_store(body, inst) {
                 let location = body.location(inst);
                 index.reads.file(body.alias(), inst, &location);
             }
@@ -152,17 +152,17 @@ impl Index {
     }
 }
 
-/// `initializes` forbids that such a store be the first, so it depends on the one before as a read does.
+/// Whether it is a store that depends on the one before it, as a read does.
 #[inline]
-fn is_atomic_store(body: &Body<'_>, inst: Value) -> bool {
-    body.op(inst) == Op::Store && !effects::is_plain_access(body, inst)
+fn needs_earlier_store(body: &Body<'_>, inst: Value) -> bool {
+    body.op(inst) == Op::Store && !removal::kills_earlier_stores(body, inst)
 }
 
 /// What an instruction may read of a piece, other than through the `ignored` argument.
 #[inline(never)]
 pub(super) fn read_by(body: &mut Body<'_>, inst: Value, piece: &WrittenBytes, ignored: Option<u32>) -> Overlap {
     let op = body.op(inst);
-    let interest = if is_atomic_store(body, inst) { ModRef::BOTH } else { ModRef::READ };
+    let interest = if needs_earlier_store(body, inst) { ModRef::BOTH } else { ModRef::READ };
     if op == Op::Erased || op == Op::Store && interest == ModRef::READ {
         return Overlap::Nothing;
     }
@@ -173,8 +173,11 @@ pub(super) fn read_by(body: &mut Body<'_>, inst: Value, piece: &WrittenBytes, ig
     let is_read = |part: &Part| part.effect.any(interest) && (ignored.is_none() || part.argument != ignored);
     let mut reading = body.parts_touching(inst, &query, is_read);
     let Some(read) = reading.next().map(|part| part.location) else { return Overlap::Nothing };
-    let is_comparable = read.pointer.root == piece.root() && reading.next().is_none();
+    let is_only_read = reading.next().is_none();
     drop(reading);
+    // An index with known bounds keeps the read to a part of its object.
+    let read = if read.pointer.root == piece.root() { read } else { body.alias().without_indices(&read) };
+    let is_comparable = is_only_read && read.pointer.root == piece.root();
     let read_span = span_of(body, read.pointer, read.extent).filter(|_| is_comparable);
     match read_span.map(|span| Overlap::of(body, piece, &span)) {
         Some(Overlap::Part(span)) => Overlap::Part(span),

@@ -14,7 +14,7 @@ use memopt_ir::{Flags, Op, Predicate, Value};
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::overwrite::{Overlap, Overwrite, Overwrites};
-use super::piece::{Span, WrittenBytes};
+use super::piece::{Shape, Span, WrittenBytes};
 use crate::analysis::alias::{Pointer, RootId, Term};
 use crate::analysis::conditions::comparison;
 use crate::body::Body;
@@ -39,7 +39,7 @@ fn unextended(body: &Body<'_>, value: Value) -> Value {
 
 impl Length {
     pub fn of(body: &Body<'_>, piece: &WrittenBytes) -> Option<Self> {
-        let length = piece.length?;
+        let Some(Shape::Length(length)) = piece.shape else { return None };
         let width = body.alias().root(piece.root()).index_bits;
         body.types().int_bits(body.ty(length)).filter(|&bits| bits == width && bits <= u64::BITS)?;
         let factor = match body.op(length) {

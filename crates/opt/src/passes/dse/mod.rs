@@ -11,10 +11,12 @@
 //! anything may read it. No execution depends on a dead byte, so a dead write may still be what makes another dead.
 //! Costs one [liveness](ByteLiveness) query for each [candidate](candidates).
 
+mod calloc;
 mod candidates;
 mod events;
 mod liveness;
 mod loop_writes;
+mod merge;
 mod overwrite;
 mod piece;
 mod sink;
@@ -22,12 +24,14 @@ mod trim;
 mod unchanged;
 
 use memopt_ir::{Op, Value};
+use rustc_hash::FxHashSet;
 
 use self::candidates::Candidate;
 use self::events::Events;
 use self::liveness::{ByteLiveness, Live};
 use self::sink::Sinker;
 use self::trim::Trim;
+use crate::analysis::alias::RootId;
 use crate::body::{Body, Kept};
 use crate::facts::{Known, effects};
 use crate::legality::{calls, removal};
@@ -38,17 +42,38 @@ pub(crate) fn run(body: &mut Body<'_>) {
     if !body.blocks().any(|block| body.insts(block).any(writes)) {
         return;
     }
-    unchanged::remove(body);
+    let first_defs = defs(body);
+    let suspect_objects = unchanged::remove(body, &first_defs);
+    // With a store gone from between them, a load and its write-back may have met.
+    if !remove_dead_writes(body).is_disjoint(&suspect_objects) {
+        body.step(|body| _ = unchanged::remove(body, &defs(body)));
+    }
+    merge::run(body, &first_defs);
+    let memsets: Vec<Value> = first_defs.into_iter().filter(|&def| body.known(def) == Known::Memset).collect();
+    calloc::run(body, &memsets);
+}
+
+/// The instructions that may write memory, in reverse post-order.
+fn defs(body: &Body<'_>) -> Vec<Value> {
+    let accesses = body.dominators().rpo().iter().flat_map(|&block| body.ssa().accesses(block));
+    let mut defs = Vec::with_capacity(body.ssa().capacity());
+    defs.extend(accesses.filter_map(|access| body.inst_of(access)).filter(|&inst| body.op(inst) != Op::Load));
+    defs
+}
+
+/// Returns the objects, as roots without indices, that lost a write.
+fn remove_dead_writes(body: &mut Body<'_>) -> FxHashSet<RootId> {
     let events = Events::new(body);
     let candidates = candidates::find(body, &events);
     if candidates.is_empty() {
-        return;
+        return FxHashSet::default();
     }
     let mut eliminator = Eliminator {
         liveness: ByteLiveness::new(body, events),
         worklist: DeadWorklist::default(),
         trims: Vec::new(),
         sinker: Sinker::default(),
+        changed_objects: FxHashSet::default(),
     };
     // Last first, so that what only a dead copy reads is dead too.
     for candidate in candidates.iter().rev() {
@@ -59,6 +84,7 @@ pub(crate) fn run(body: &mut Body<'_>) {
         trim.apply(body);
     }
     eliminator.sinker.apply(body);
+    eliminator.changed_objects
 }
 
 /// Removes dead writes at once. Other rewrites add instructions that liveness does not know, so they wait.
@@ -67,6 +93,7 @@ struct Eliminator {
     worklist: DeadWorklist,
     trims: Vec<Trim>,
     sinker: Sinker,
+    changed_objects: FxHashSet<RootId>,
 }
 
 impl Eliminator {
@@ -76,7 +103,10 @@ impl Eliminator {
         let trimmable = candidate.pieces[0].span(body).filter(|_| is_rewritable);
         let mut answers =
             candidate.pieces.iter().map(|&piece| self.liveness.after(body, write, piece, trimmable.is_some()));
-        let Some(live) = answers.find(|live| !live.is_dead()) else { return self.remove(body, write) };
+        let Some(live) = answers.find(|live| !live.is_dead()) else {
+            self.changed_objects.insert(body.alias().root(candidate.pieces[0].root()).base_root);
+            return self.remove(body, write);
+        };
         if let (Live::Spans(live), Some(whole)) = (live, trimmable)
             && let Some(trim) = Trim::plan(body, write, &whole, live)
         {
@@ -85,7 +115,7 @@ impl Eliminator {
         if let Some(reader) = self.liveness.reader {
             body.journal.refuse(write, Kept::ReadLater(reader));
         }
-        if body.op(write) == Op::Store || is_rewritable {
+        if effects::is_plain_access(body, write) || is_rewritable {
             self.sinker.consider(body, &mut self.liveness, write, candidate.pieces[0]);
         }
     }

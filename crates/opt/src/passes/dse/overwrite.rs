@@ -2,19 +2,19 @@
 
 use memopt_ir::{Op, Value, ValueFlags};
 
-use super::piece::{Span, WrittenBytes, shared, span_of};
+use super::piece::{Shape, Span, WrittenBytes, shared, span_of};
 use crate::analysis::alias::{Location, Pointer};
 use crate::body::Body;
 use crate::facts::Extent;
 use crate::facts::Known;
-use crate::facts::effects;
+use crate::facts::effects::{self, MaskedAccess};
+use crate::legality::removal;
 
 #[derive(Clone, Copy, Debug)]
 pub(super) struct Overwrite {
     pub pointer: Pointer,
     pub extent: Extent,
-    /// Its size, if that is not a constant.
-    pub length: Option<Value>,
+    pub shape: Option<Shape>,
     /// Whether it is all of the object that starts at the pointer.
     pub is_whole: bool,
     /// For `initializes`: the argument through which the call reads none of these bytes.
@@ -69,9 +69,13 @@ pub(super) enum Overlap {
 impl Overwrite {
     pub fn of(body: &mut Body<'_>, inst: Value) -> Option<Self> {
         match body.op(inst) {
-            Op::Store if effects::is_plain_access(body, inst) => {
-                let location = body.location(inst);
-                Some(Self::sized(body, location.pointer, location.size()?))
+            Op::Store if removal::kills_earlier_stores(body, inst) => {
+                let Location { pointer, extent, .. } = body.location(inst);
+                match extent {
+                    Extent::Exactly(size) => Some(Self::sized(body, pointer, size)),
+                    Extent::Scalable(_) => Some(Self { pointer, extent, shape: None, is_whole: false, argument: None }),
+                    _ => None,
+                }
             }
             Op::Call | Op::Invoke => Self::of_call(body, inst),
             _ => None,
@@ -82,14 +86,14 @@ impl Overwrite {
         let root = body.alias().root(pointer.root);
         let start = root.base.filter(|_| pointer.offset == 0 && root.step.is_none());
         let is_whole = start.is_some_and(|base| body.program.object_size(body, base) == Some(size));
-        Self { pointer, extent: Extent::Exactly(size), length: None, is_whole, argument: None }
+        Self { pointer, extent: Extent::Exactly(size), shape: None, is_whole, argument: None }
     }
 
     fn whole(pointer: Pointer) -> Option<Self> {
         (pointer.offset == 0).then_some(Self {
             pointer,
             extent: Extent::Onward,
-            length: None,
+            shape: None,
             is_whole: true,
             argument: None,
         })
@@ -104,7 +108,26 @@ impl Overwrite {
                 let Location { pointer, extent, .. } = body.location(call);
                 Some(match extent {
                     Extent::Exactly(size) => Self::sized(body, pointer, size),
-                    _ => Self { pointer, extent, length: Some(body.operand(call, 2)), is_whole: false, argument: None },
+                    _ => Self {
+                        pointer,
+                        extent,
+                        shape: Some(Shape::Length(body.operand(call, 2))),
+                        is_whole: false,
+                        argument: None,
+                    },
+                })
+            }
+            Known::MaskedStore => {
+                let MaskedAccess { mask, data, .. } = MaskedAccess::of(body.program, body, call)?;
+                let Location { pointer, extent, .. } = body.location(call);
+                let lane_bits = body.types().bits(body.types().scalar(body.ty(data)))?;
+                let lane = body.types_mut().int(lane_bits.try_into().ok()?);
+                Some(Self {
+                    pointer,
+                    extent,
+                    shape: Some(Shape::Masked { mask, lane }),
+                    is_whole: false,
+                    argument: None,
                 })
             }
             Known::LifetimeStart | Known::LifetimeEnd => {
@@ -133,9 +156,10 @@ impl Overwrite {
         Some(Self { argument: Some(index as u32), ..range })
     }
 
+    /// Its offsets, if they are constant.
     #[inline]
     pub fn span(&self, body: &Body<'_>) -> Option<Span> {
-        span_of(body, self.pointer, self.extent)
+        if self.shape.is_some() { None } else { span_of(body, self.pointer, self.extent) }
     }
 
     #[inline(always)]
@@ -149,8 +173,15 @@ impl Overwrite {
         if pointer.root != self.pointer.root || extent == Extent::Anywhere {
             return Overlap::Nothing;
         }
-        if self.length.is_some() && (self.pointer, self.length) == (pointer, piece.length) {
+        if self.shape.is_some() && self.pointer == pointer && self.shape == piece.shape {
             return Overlap::All;
+        }
+        if let Extent::Scalable(least) = self.extent {
+            if self.pointer == pointer && matches!(extent, Extent::Scalable(size) if size <= least) {
+                return Overlap::All;
+            }
+            let certain = span_of(body, self.pointer, Extent::Exactly(least));
+            return certain.map_or(Overlap::Nothing, |span| Overlap::of(body, piece, &span));
         }
         self.span(body).map_or(Overlap::Nothing, |span| Overlap::of(body, piece, &span))
     }

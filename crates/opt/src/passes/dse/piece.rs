@@ -3,7 +3,7 @@
 use std::ops::Range;
 
 use memopt_cfg::{Block, Loop};
-use memopt_ir::Value;
+use memopt_ir::{Type, Value};
 
 use crate::analysis::alias::{Location, Pointer, Query, RootId};
 use crate::body::Body;
@@ -27,13 +27,30 @@ pub(super) fn shared(a: &Span, b: &Span) -> Option<Span> {
     Some(a.start.max(b.start)..a.end.min(b.end)).filter(|span| !span.is_empty())
 }
 
+/// What decides which bytes from its address on a write covers, if that is not constant. Two writes with one address and
+/// one shape cover the same bytes.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) enum Shape {
+    /// The length of a copy or a `memset`.
+    Length(Value),
+    /// The mask of a masked store, and the size of its lanes as a type.
+    Masked { mask: Value, lane: Type },
+}
+
+impl Shape {
+    fn value(self) -> Value {
+        match self {
+            Self::Length(value) | Self::Masked { mask: value, .. } => value,
+        }
+    }
+}
+
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(super) struct WrittenBytes {
     pub location: Location,
     /// The start of the object that has it, while that is known.
     pub object: Option<RootId>,
-    /// Its size, if that is not a constant.
-    pub length: Option<Value>,
+    pub shape: Option<Shape>,
     pub visibility: Visibility,
     /// The innermost loop around the write.
     pub write_loop: Option<Loop>,
@@ -47,7 +64,7 @@ impl std::hash::Hash for WrittenBytes {
 
 impl WrittenBytes {
     /// All that `inst` writes at one location.
-    pub fn new(body: &mut Body<'_>, inst: Value, location: Location, length: Option<Value>) -> Self {
+    pub fn new(body: &mut Body<'_>, inst: Value, location: Location, shape: Option<Shape>) -> Self {
         let root = *body.alias().root(location.pointer.root);
         // An allocation in a cycle names many objects.
         let only_object =
@@ -55,7 +72,7 @@ impl WrittenBytes {
         let object = Some(only_object.map_or(root.base_root, |object| body.pointer(object).root));
         let visibility = Visibility::of(body, &location);
         let write_loop = body.loops().innermost(body.block_of(inst));
-        Self { location, object, length, visibility, write_loop }
+        Self { location, object, shape, visibility, write_loop }
     }
 
     #[inline]
@@ -79,6 +96,10 @@ impl WrittenBytes {
     /// The part at these offsets.
     pub fn within(mut self, span: Span) -> Self {
         let size = span.end.abs_diff(span.start);
+        // A mask counts its lanes from where the whole write starts.
+        if span.start != self.location.pointer.offset {
+            self.shape = None;
+        }
         self.location.pointer.offset = span.start;
         self.location.extent =
             if self.location.size().is_some() { Extent::Exactly(size) } else { Extent::AtMost(size) };
@@ -95,9 +116,9 @@ impl WrittenBytes {
     #[inline]
     pub fn anchor(&self, body: &Body<'_>) -> Block {
         let of_object = self.object.map(|root| body.alias().root(root).anchor);
-        let of_length = self.length.map(|length| body.block_of(length));
+        let of_shape = self.shape.map(|shape| body.block_of(shape.value()));
         let later = |a, b| std::cmp::max_by_key(a, b, |&block| body.dominators().rpo_index(block));
-        [of_object, of_length].into_iter().flatten().fold(body.alias().anchor(&self.location), later)
+        [of_object, of_shape].into_iter().flatten().fold(body.alias().anchor(&self.location), later)
     }
 
     /// The piece as it is known after going back to `header`, from where values are computed anew.
@@ -105,13 +126,13 @@ impl WrittenBytes {
         let is_kept = |block| body.dominators().rpo_index(block) < body.dominators().rpo_index(header);
         if !is_kept(body.alias().anchor(&self.location)) {
             self.location = body.alias().without_indices(&self.location);
-            self.length = None;
+            self.shape = None;
         }
         if !is_kept(body.alias().anchor(&self.location)) {
             self.location.extent = Extent::Anywhere;
         }
         self.object = self.object.filter(|&root| is_kept(body.alias().root(root).anchor));
-        self.length = self.length.filter(|&length| is_kept(body.block_of(length)));
+        self.shape = self.shape.filter(|shape| is_kept(body.block_of(shape.value())));
         self
     }
 }

@@ -19,7 +19,7 @@ use crate::analysis::alias::{AliasTags, Location, Pointer, RootId};
 use crate::analysis::conditions::comparison;
 use crate::body::{Body, Budget};
 use crate::facts::Known;
-use crate::facts::effects;
+use crate::facts::effects::{self, MaskedAccess};
 use crate::legality::contents::{self, Contents, MOST_HARMLESS_WRITES};
 use crate::legality::{calls, merge, operands, retyping};
 use crate::rewrite::dead::DeadWorklist;
@@ -66,7 +66,7 @@ struct Reached {
     parent: Option<usize>,
 }
 
-/// A plain store or `memset`.
+/// A store or a `memset` that may be removed.
 struct Write {
     inst: Value,
     /// Whether an earlier load or write suggests that memory may have its value. A branch may suggest that too.
@@ -89,17 +89,17 @@ struct Evidence {
     joins: FxHashMap<Join, bool>,
 }
 
-pub(super) fn remove(body: &mut Body<'_>) {
-    let accesses = body.dominators().rpo().iter().flat_map(|&block| body.ssa().accesses(block));
-    let mut defs = Vec::with_capacity(body.ssa().capacity());
-    defs.extend(accesses.filter_map(|access| body.inst_of(access)).filter(|&inst| body.op(inst) != Op::Load));
+/// Takes the function's defs, in reverse post-order. Returns the objects, as roots without indices, of the writes that
+/// seemed needless but stay.
+pub(super) fn remove(body: &mut Body<'_>, defs: &[Value]) -> FxHashSet<RootId> {
     let mut seen = Seen::default();
     seen.stored.reserve(defs.len());
     let mut writes = Vec::with_capacity(defs.len());
-    writes.extend(defs.into_iter().filter_map(|def| seen.add(body, def)));
+    writes.extend(defs.iter().filter_map(|&def| seen.add(body, def)));
 
     let mut evidence = Evidence::new(body, &seen.stored);
     let mut worklist = DeadWorklist::default();
+    let mut still_suspect = FxHashSet::default();
     for Write { inst, is_suspect } in writes {
         if !is_suspect && evidence.tests.is_empty() {
             continue;
@@ -109,14 +109,19 @@ pub(super) fn remove(body: &mut Body<'_>) {
             (is_suspect || evidence.tests.contains_key(&(location.pointer, body.operand(inst, 0))))
                 && !operands::is_pinned(body, body.operand(inst, 1))
                 && evidence.is_stored_already(body, inst, location)
+        } else if body.known(inst) == Known::MaskedStore {
+            is_masked_write_back(body, inst, location)
         } else {
             is_set_already(body, inst, location)
         };
         if changes_nothing && body.permit("writes of what is there already", inst) {
             worklist.erase(body, inst);
+        } else if is_suspect {
+            still_suspect.insert(body.alias().root(location.pointer.root).base_root);
         }
     }
     worklist.sweep(body);
+    still_suspect
 }
 
 impl Seen {
@@ -124,9 +129,12 @@ impl Seen {
     fn add(&mut self, body: &mut Body<'_>, inst: Value) -> Option<Write> {
         if body.op(inst) == Op::Store {
             let is_suspect = self.add_store(body, inst);
-            return effects::is_plain_access(body, inst).then_some(Write { inst, is_suspect });
+            return effects::is_unordered_access(body, inst).then_some(Write { inst, is_suspect });
         }
         match body.known(inst) {
+            Known::MaskedStore => {
+                (body.known(body.operand(inst, 0)) == Known::MaskedLoad).then_some(Write { inst, is_suspect: true })
+            }
             Known::AllocateZeroed => {
                 self.memset_roots.insert(body.pointer(inst).root);
                 None
@@ -161,13 +169,23 @@ impl Seen {
 
 #[inline]
 fn is_loaded_from(body: &mut Body<'_>, value: Value, pointer: Pointer) -> bool {
-    body.op(value) == Op::Load && effects::is_plain_access(body, value) && body.location(value).pointer == pointer
+    body.op(value) == Op::Load && effects::is_unordered_access(body, value) && body.location(value).pointer == pointer
 }
 
 /// Whether a write leaves storage that may be read with the location's TBAA tag.
 fn leaves_type(body: &mut Body<'_>, writer: Value, location: &Location) -> bool {
     body.op(writer) != Op::Store && !effects::is_plain_mem_intrinsic(body.program, body, writer)
         || [AliasTags::default().ty, location.tags.ty].contains(&body.location(writer).tags.ty)
+}
+
+/// Whether a masked store puts back the lanes that a load with the same mask took.
+fn is_masked_write_back(body: &mut Body<'_>, store: Value, location: Location) -> bool {
+    let load = body.operand(store, 0);
+    let mask = |inst| MaskedAccess::of(body.program, body, inst).map(|access| access.mask);
+    mask(load) == mask(store)
+        && body.location(load).pointer == location.pointer
+        && !retyping::may_change_type(body, &[load, store])
+        && body.clobber_since(load, body.state_before(store), location.untyped()).is_none()
 }
 
 fn is_set_already(body: &mut Body<'_>, memset: Value, location: Location) -> bool {
