@@ -23,6 +23,7 @@ pub(crate) struct Program<'m> {
     /// By global.
     trust: Vec<Trust>,
     uses_tbaa: OnceLock<bool>,
+    is_rust: OnceLock<bool>,
 }
 
 impl<'m> Program<'m> {
@@ -38,6 +39,7 @@ impl<'m> Program<'m> {
             builtins,
             trust,
             uses_tbaa: OnceLock::new(),
+            is_rust: OnceLock::new(),
         }
     }
 
@@ -70,6 +72,19 @@ impl<'m> Program<'m> {
         global.flags.has(GlobalFlags::DEFINED)
             && !global.flags.any(GlobalFlags::SECTION | GlobalFlags::DEFINED_ELSEWHERE)
             && self.trust[variable.index()] != Trust::Nothing
+    }
+
+    /// Whether rustc made all of the module.
+    pub fn is_rust(&self) -> bool {
+        let names_rustc =
+            |ident: &MetadataOperand<'_>| match ident.node().map(|node| self.module.tuple(node)).as_deref() {
+                Some([MetadataOperand::String(text)]) => text.starts_with(b"rustc "),
+                _ => false,
+            };
+        *self.is_rust.get_or_init(|| {
+            let idents = self.module.named_metadata("llvm.ident");
+            !idents.is_empty() && idents.iter().all(names_rustc)
+        })
     }
 
     /// Whether this module, or one that may be inlined into it at link time, has TBAA tags.

@@ -35,6 +35,7 @@ const COPY_SHAPES: &[Invent] = &[
     |i| i.slot_and_home(),
     |i| i.snapshot(),
     |i| i.boxed(),
+    |i| i.scalar_result(),
 ];
 const VALUE_SHAPES: &[Invent] = &[
     |i| i.overwritten_after_obstacle(),
@@ -57,6 +58,8 @@ const VALUE_SHAPES: &[Invent] = &[
     |i| i.published_block(),
     |i| i.stepped_over(),
     |i| i.ring_neighbours(),
+    |i| i.constant_inside_constant(),
+    |i| i.saved_and_restored(),
 ];
 
 impl Inventor<'_> {
@@ -451,6 +454,40 @@ impl Inventor<'_> {
             let steps = [i.initialize(slot, size), i.noisy(steps), i.observe(&local)];
             i.noisy(steps)
         })
+    }
+
+    /// Has a callee write a slot, and passes on what it left with a load and a store.
+    fn scalar_result(&mut self) -> Vec<Action> {
+        self.with_slot(|i, slot, size| {
+            let ty = Type::DATA.into_iter().find(|ty| ty.size() == size).unwrap_or(Type::I64);
+            let result = i.place_at(slot.clone(), ty);
+            let destination = i.new_place(ty);
+            let var = i.fresh(ty);
+            let pass_on = vec![i.load_into(var, &result), i.store_value(&destination, Operand::Var(var))];
+            let steps = [i.call_with(&slot), pass_on, i.observe(&destination)];
+            i.noisy(steps)
+        })
+    }
+
+    fn constant_inside_constant(&mut self) -> Vec<Action> {
+        let address = self.fixed_address(16);
+        let offset = self.pick(&[0, 1, 4, 7, 8]);
+        let narrow_type = self.pick(&[Type::I8, Type::I32]);
+        let narrow = self.place_at(address.shifted(offset), narrow_type);
+        let wide = self.place_at(address, Type::I64);
+        let first = Operand::Const(self.rng.u64(..).into());
+        let second = Operand::Const(self.rng.u8(..).into());
+        let steps =
+            [vec![self.store_value(&wide, first)], vec![self.store_value(&narrow, second)], self.observe(&wide)];
+        self.noisy(steps)
+    }
+
+    fn saved_and_restored(&mut self) -> Vec<Action> {
+        let place = self.place();
+        let saved = self.fresh(place.ty);
+        let restore = self.store_value(&place, Operand::Var(saved));
+        let steps = [vec![self.load_into(saved, &place)], vec![self.store(&place)], vec![restore]];
+        self.noisy(steps)
     }
 
     fn dead_on_one_path(&mut self) -> Vec<Action> {

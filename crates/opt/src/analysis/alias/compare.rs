@@ -5,7 +5,7 @@
 //! pays nothing for the reason.
 
 use memopt_cfg::Dominators;
-use memopt_ir::{Op, Function, Linkage, Metadata, Value};
+use memopt_ir::{Function, Linkage, Metadata, Op, Value};
 
 use super::effects::{Barrier, Part};
 use super::location::{self, AliasTags, Location};

@@ -3,6 +3,9 @@
 //! Once they share their bytes, a write to one side clobbers the other, and a link makes them equal again. They do not
 //! interfere if nothing reads a clobbered side. That is a forward data-flow problem over the chunks of the slot, solved
 //! only where the slot is live or the home is clobbered.
+//!
+//! A home that has no value yet cannot be clobbered. That lets a `Result` be built in the place where it is returned,
+//! although the path that returns an error never copies it there.
 
 use std::ops::Range;
 
@@ -17,6 +20,7 @@ use crate::analysis::alias::{Barrier, Location, Query};
 use crate::analysis::must_execute::must_progress;
 use crate::body::{Body, CopyRefusal};
 use crate::facts::{Known, effects};
+use crate::legality::copy_source::is_undefined;
 use crate::legality::fuel::Fuel;
 use crate::legality::slot::{SlotUse, UseKind};
 
@@ -80,6 +84,8 @@ struct Solver<'a, 'm> {
     /// Without an owner, the reads that may come before any link has shown the home to be there.
     early_uses: FxHashSet<Value>,
     live_in: FxHashSet<Block>,
+    /// The chunks that a write of the slot leaves clean if the home has no value yet.
+    free_if_undefined: ChunkSet,
     fuel: &'a mut Fuel,
 }
 
@@ -91,7 +97,12 @@ pub(super) fn check(body: &mut Body<'_>, sharing: &Sharing<'_>, fuel: &mut Fuel)
         Some(_) => FxHashSet::default(),
         None => region.uses_before_any_link(body, sharing.links, fuel)?,
     };
-    Solver { body, sharing, chunks: Chunks::of(sharing.slot), early_uses, live_in, fuel }.solve(region.accessing)
+    let chunks = Chunks::of(sharing.slot);
+    let mut solver = Solver { body, sharing, chunks, early_uses, live_in, free_if_undefined: 0, fuel };
+    let Err(refusal) = solver.solve(region.accessing.clone()) else { return Ok(()) };
+    // To know where the home has no value takes clobber queries, which most moves can do without.
+    solver.free_if_undefined = solver.chunks_that_may_be_undefined();
+    if solver.free_if_undefined == 0 { Err(refusal) } else { solver.solve(region.accessing) }
 }
 
 impl Solver<'_, '_> {
@@ -198,7 +209,8 @@ impl Solver<'_, '_> {
         }
         state.defined |= slot.writes;
         state.dirty &= !home.overwrites;
-        state.dirty |= slot.writes;
+        let is_free = slot.writes & self.free_if_undefined != 0 && self.home_is_undefined_at(inst);
+        state.dirty |= if is_free { slot.writes & !self.free_if_undefined } else { slot.writes };
         if self.sharing.owner.is_none() {
             // Until a link shows that the home is there, even a read depends on reaching one.
             if self.early_uses.contains(&inst) {
@@ -207,6 +219,29 @@ impl Solver<'_, '_> {
             interferes.unless(state.dirty == 0 || home.writes == 0)?;
         }
         CopyRefusal::EarlyWriteVisible(inst).unless(state.dirty == 0 || self.may_be_dirty_at(inst))
+    }
+
+    fn chunks_that_may_be_undefined(&self) -> ChunkSet {
+        let Some(owner) = self.sharing.owner else { return 0 };
+        if !owner.starts_undefined || self.sharing.moves.may_have_entered(owner.object) {
+            return 0;
+        }
+        if owner.dies_on_return {
+            return ChunkSet::MAX;
+        }
+        // Callers have a summary of the bytes that the function may write, so it must not come to write others.
+        self.sharing.link_uses().fold(0, |chunks, link| chunks | self.chunks.covered(&link.reads))
+    }
+
+    /// Whether nothing has written the home on any path to an instruction, and no other thread can be doing so.
+    fn home_is_undefined_at(&mut self, inst: Value) -> bool {
+        if !self.body.has_access(inst) || !self.is_private(inst) {
+            return false;
+        }
+        let body = &mut *self.body;
+        let home = self.sharing.home;
+        let clobber = body.clobber_within(body.entry(), body.state_before(inst), home);
+        clobber.is_none() || is_undefined(body, clobber, &home)
     }
 
     /// Whether no other thread can know of the home yet.

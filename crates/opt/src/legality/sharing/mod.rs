@@ -28,6 +28,8 @@ pub(crate) struct Owner {
     dies_on_unwind: bool,
     /// Whether nobody looks at it after a return.
     dies_on_return: bool,
+    /// Whether it has no value when the function starts.
+    starts_undefined: bool,
 }
 
 impl Owner {
@@ -38,7 +40,7 @@ impl Owner {
         let end = u64::try_from(home.pointer.offset).ok()?.checked_add(home.size()?)?;
         if body.op(object) != Op::Argument {
             let fits = end <= fixed_size(body, object)?;
-            return fits.then_some(Self { object, dies_on_unwind: true, dies_on_return: true });
+            return fits.then_some(Self { object, dies_on_unwind: true, dies_on_return: true, starts_undefined: true });
         }
         let attrs = &body.header().parameters[object.index()].attrs;
         let is_byval = attrs.flags.has(ValueFlags::BYVAL);
@@ -53,7 +55,10 @@ impl Owner {
         let room = if has_pointee { body.types().store_size(attrs.pointee)? } else { attrs.dereferenceable.into() };
         let fits = end <= room;
         let dies_on_unwind = is_byval || attrs.flags.has(ValueFlags::DEAD_ON_UNWIND);
-        fits.then_some(Self { object, dies_on_unwind, dies_on_return: is_byval })
+        // Rust's return place is uninitialized. In C++ the padding of a result may hold the fields of another object, and
+        // the Language Reference promises nothing.
+        let starts_undefined = !is_byval && body.program.is_rust();
+        fits.then_some(Self { object, dies_on_unwind, dies_on_return: is_byval, starts_undefined })
     }
 }
 

@@ -1,7 +1,7 @@
 //! Corrects alias analysis for the slots that have moved, so that it need not sweep the function after each move.
 
 use memopt_ir::Value;
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 
 use crate::analysis::alias::{AliasTags, Location, Part, Pointer};
 use crate::body::Body;
@@ -12,6 +12,10 @@ use crate::legality::slot::Slot;
 #[derive(Default)]
 pub(crate) struct Moves {
     homes: FxHashMap<Value, Location>,
+    /// The objects that hold those homes.
+    hosts: FxHashSet<Value>,
+    /// Whether one of those homes may be in several objects.
+    has_unknown_host: bool,
     /// What their accesses touched before. A call that was given a slot stays inside that slot's part of the home,
     /// which its new argument no longer shows.
     earlier_parts: FxHashMap<Value, Vec<Part>>,
@@ -21,9 +25,16 @@ impl Moves {
     /// Notes a move that is about to be made.
     pub fn add(&mut self, body: &mut Body<'_>, slot: &Slot, home: Location) {
         self.homes.insert(slot.alloca, home);
+        self.hosts.extend(body.alias().root(home.pointer.root).underlying.object());
+        self.has_unknown_host |= body.alias().root(home.pointer.root).underlying.object().is_none();
         for used in slot.accesses() {
             self.earlier_parts.entry(used.inst).or_insert_with(|| body.parts(used.inst).to_vec());
         }
+    }
+
+    /// Whether a slot may have moved into the object, so that clobber queries may miss some of the writes to it.
+    pub(super) fn may_have_entered(&self, object: Value) -> bool {
+        self.has_unknown_host || self.hosts.contains(&object)
     }
 
     /// The instruction's part with this index, at the place where it is now.

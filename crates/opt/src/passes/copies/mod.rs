@@ -37,6 +37,9 @@ use crate::rewrite::dead::DeadWorklist;
 /// Takes the copies that are left. Each is a step of its own, since it may give an access another object.
 type Phase = fn(&mut Body<'_>, &[Value], &mut Context);
 
+/// One move may make room for another, which a fresh sweep of alias analysis then shows. Later rounds find little.
+const MOST_SHARING_ROUNDS: usize = 2;
+
 pub(crate) fn run(body: &mut Body<'_>) {
     let mut found = Scan::of(body);
     let mut cx = Context::default();
@@ -45,7 +48,13 @@ pub(crate) fn run(body: &mut Body<'_>) {
     }
     if !found.intrinsics.is_empty() {
         if found.may_relocate_slots {
-            cx.run(body, slots::share, &found.copies(body));
+            for _ in 0..MOST_SHARING_ROUNDS {
+                let edits = body.edit_count();
+                cx.run(body, slots::share, &found.copies(body));
+                if body.edit_count() == edits {
+                    break;
+                }
+            }
             cx.run(body, heap::build_in_place, &found.copies(body));
             cx.run(body, snapshot::read_originals, &found.copies(body));
         }
