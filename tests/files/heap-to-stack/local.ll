@@ -217,3 +217,24 @@ define void @calls_setjmp(ptr %state) {
   call void @free(ptr %p)
   ret void
 }
+
+; Only the block in the loop is made more than once.
+; CHECK-LABEL: @main(
+; CHECK-NEXT: start:
+; CHECK-NEXT: alloca [48 x i8]
+; CHECK-NOT: alloca
+define i32 @main() {
+start:
+  %once = call ptr @malloc(i64 8)
+  call void @use(ptr %once)
+  br label %loop
+loop:
+  %p = call ptr @malloc(i64 32)
+  call void @use(ptr %p)
+  %again = load i1, ptr %p
+  call void @free(ptr %p)
+  br i1 %again, label %loop, label %done
+done:
+  call void @free(ptr %once)
+  ret i32 0
+}

@@ -3,7 +3,7 @@
 use std::cell::Cell;
 use std::collections::{BTreeMap, VecDeque};
 
-use memopt_cfg::Graph;
+use memopt_cfg::{Dominators, Graph, Loops};
 use memopt_ir::{FnFlags, Function, GlobalFlags, GlobalId, GlobalKind, Linkage, Module, Op, Value, ValueFlags};
 use rustc_hash::{FxHashMap, FxHashSet};
 
@@ -83,7 +83,7 @@ pub(super) struct Search<'s, 'a> {
     spent_by_owner: FxHashMap<GlobalId, usize>,
     /// The members of the families that were looked at.
     settled: FxHashSet<Candidate>,
-    /// By function, once asked for: its calls by name that are not on the way to a failure.
+    /// By function, once asked for: its calls by name that may run often.
     calls: FxHashMap<GlobalId, FxHashMap<GlobalId, Vec<Value>>>,
     /// By function and number of calls, once asked for: whether a warm function is at most that far above it.
     has_warm_caller: FxHashMap<(GlobalId, usize), bool>,
@@ -308,9 +308,11 @@ fn constant_size(contexts: &Contexts<'_, '_>, call: Site, primitive: Primitive) 
     }
 }
 
-/// A function's calls by name, apart from those that only an exception leads to, or that lead straight to a failure.
+/// A function's calls by name, if they may run often. Those do not that only an exception leads to, that lead straight
+/// to a failure, or that are in `main` and in no loop.
 fn calls_by_callee(f: &Function<'_>) -> FxHashMap<GlobalId, Vec<Value>> {
     let mut calls = FxHashMap::<_, Vec<_>>::default();
+    let loops_of_main = (f.header().name() == b"main").then(|| Loops::new(f, &Dominators::new(f)));
     let mut is_seen = vec![false; f.block_count()];
     let mut pending = vec![f.entry()];
     while let Some(block) = pending.pop() {
@@ -319,6 +321,9 @@ fn calls_by_callee(f: &Function<'_>) -> FxHashMap<GlobalId, Vec<Value>> {
             continue;
         }
         pending.extend(f.successors(block).iter().rev());
+        if loops_of_main.as_ref().is_some_and(|loops| !loops.in_cycle(block)) {
+            continue;
+        }
         for inst in f.insts(block).filter(|&inst| f.op(inst).is_call() && !f.call(inst).is_intrinsic) {
             if let Some(callee) = f.call(inst).callee {
                 calls.entry(callee).or_default().push(inst);
