@@ -83,29 +83,23 @@ impl<'m> Inquiry<'m> {
         let mut workspace = Workspace::new(&self.program);
         workspace.alias.check_metadata(&original)?;
         let journal = Journal { refusals: Some(Vec::new()), ..Journal::default() };
-        let mut body = Body::new(original.clone(), &self.program, workspace, journal);
+        let body = Body::new(original.clone(), &self.program, workspace, journal);
         if is_skipped(&body) {
             return Ok(None);
         }
-        let mut original = Body::new(original, &self.program, Workspace::new(&self.program), Journal::default());
-        let (obstacles, removed) = self
-            .compare(&mut original, &mut body)
-            .map_err(|failure| failure.into_error(self.program.module.offset(id)))?;
-        Ok(Some(Case { original, obstacles, removed, inquiry: self, body }))
+        let original = Body::new(original, &self.program, Workspace::new(&self.program), Journal::default());
+        let case =
+            self.compare(original, body).map_err(|failure| failure.into_error(self.program.module.offset(id)))?;
+        Ok(Some(case))
     }
 
     /// Optimizes `body`, and finds the accesses that stay and those that go.
-    fn compare(
-        &self,
-        original: &mut Body<'_>,
-        body: &mut Body<'_>,
-    ) -> Result<(Vec<Obstacle>, Vec<(Site, f64)>), Failure> {
-        self.optimize(body)?;
-        let (mut obstacles, removed) = self
-            .runner()
-            .step("explain", || (obstacle::collect(self, body), Costs::of(original).removed_in(&Costs::of(body))))?;
-        versions::consult(self, body, &mut obstacles)?;
-        Ok((obstacles, removed))
+    fn compare(&'m self, original: Body<'m>, mut body: Body<'m>) -> Result<Case<'m>, Failure> {
+        self.optimize(&mut body)?;
+        let mut obstacles = self.runner().step("explain", || obstacle::collect(self, &mut body))?;
+        let removed = self.runner().step("explain", || Costs::of(&original).removed_in(&Costs::of(&body)))?;
+        versions::consult(self, &body, &mut obstacles)?;
+        Ok(Case { obstacles, removed, inquiry: self, original, body })
     }
 
     fn runner(&self) -> Runner<'_> {

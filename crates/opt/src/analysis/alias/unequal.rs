@@ -18,7 +18,6 @@ use smallvec::SmallVec;
 
 use super::indices::{descendants, runs_with};
 use super::{Alias, Location, RootId};
-use crate::analysis::conditions::comparison;
 use crate::facts::effects::accessed;
 
 /// How many branches are kept for one pair of roots. It keeps a query's time constant.
@@ -40,20 +39,18 @@ struct Inequality {
 }
 
 impl Inequality {
+    #[inline]
     fn shown_by(f: &Function<'_>, branch: Value) -> Option<Self> {
-        if f.op(branch) != Op::Br {
+        let (Op::Br, &[test]) = (f.op(branch), f.operands(branch)) else { return None };
+        let (Op::ICmp, &[left, right]) = (f.op(test), f.operands(test)) else { return None };
+        if f.op(right) == Op::Zero || !f.types().is_pointer(f.ty(left)) {
             return None;
         }
-        let from = f.block_of(branch);
-        let &[taken, other] = f.successors(from) else { return None };
-        let (left, predicate, right) = comparison(f, from, taken)?;
-        let block = match predicate {
-            Predicate::NE => taken,
-            Predicate::EQ => other,
+        let block = match (f.predicate(test), f.successors(f.block_of(branch))) {
+            (Predicate::NE, &[taken, other]) | (Predicate::EQ, &[other, taken]) if taken != other => taken,
             _ => return None,
         };
-        let is_useful = f.types().is_pointer(f.ty(left)) && f.op(right) != Op::Zero;
-        (is_useful && f.predecessors(block).len() == 1).then_some(Self { left, right, block })
+        (f.predecessors(block).len() == 1).then_some(Self { left, right, block })
     }
 }
 
