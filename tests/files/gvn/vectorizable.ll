@@ -74,3 +74,27 @@ loop:
 exit:
   ret void
 }
+
+; A vector would straddle two stores, so LLVM leaves the loop scalar, and both values may as well be in registers.
+; CHECK-LABEL: @two_and_three_back(
+; CHECK: loop:
+; CHECK-NOT: load
+; CHECK: ret
+define void @two_and_three_back(ptr %a, i64 %n) {
+entry:
+  br label %loop
+loop:
+  %i = phi i64 [ 3, %entry ], [ %next, %loop ]
+  %at = getelementptr inbounds i32, ptr %a, i64 %i
+  %two = getelementptr inbounds i32, ptr %at, i64 -2
+  %x = load i32, ptr %two
+  %three = getelementptr inbounds i32, ptr %at, i64 -3
+  %y = load i32, ptr %three
+  %new = mul i32 %x, %y
+  store i32 %new, ptr %at
+  %next = add nuw nsw i64 %i, 1
+  %done = icmp eq i64 %next, %n
+  br i1 %done, label %exit, label %loop
+exit:
+  ret void
+}

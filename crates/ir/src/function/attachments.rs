@@ -49,6 +49,14 @@ impl Function<'_> {
         self.attachments.iter().any(|found| found.kind == kind)
     }
 
+    /// Whether a node is attached whose kind is [`Other`](MetadataKind::Other) and has this name.
+    #[inline]
+    pub fn has_other_metadata(&self, inst: Value, name: &str) -> bool {
+        let is_named =
+            |found: &Attachment| found.kind == MetadataKind::Other && self.kind_name(found) == name.as_bytes();
+        self.attachments(inst).iter().any(is_named)
+    }
+
     /// Drops the attachments that `keep` refuses.
     pub fn retain_metadata(&mut self, inst: Value, mut keep: impl FnMut(MetadataKind) -> bool) {
         self.retain_attachments(inst, |_, attachment| keep(attachment.kind));

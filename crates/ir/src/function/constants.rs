@@ -130,6 +130,25 @@ impl<'m> Function<'m> {
         (value, true)
     }
 
+    /// The lanes of a constant vector of `i1`. A splat has just one. None if any lane is neither true nor false.
+    pub fn as_mask(&self, value: Value) -> Option<Vec<bool>> {
+        let text = match self.op(value) {
+            Op::Zero => return Some(vec![false]),
+            Op::Opaque => str::from_utf8(self.opaque_text(value)).ok()?,
+            _ => return None,
+        };
+        let lanes = match text.strip_prefix("splat") {
+            Some(splat) => splat.trim_start().strip_prefix('(')?.strip_suffix(')')?,
+            None => text.strip_prefix('<')?.strip_suffix('>')?,
+        };
+        let lane = |lane: &str| match lane.trim().strip_prefix("i1 ")?.trim_start() {
+            "true" | "1" => Some(true),
+            "false" | "0" => Some(false),
+            _ => None,
+        };
+        lanes.split(',').map(lane).collect()
+    }
+
     /// The numbered node that an operand of type `metadata` names.
     pub fn as_metadata(&self, value: Value) -> Option<Metadata> {
         let digits = (self.op(value) == Op::Opaque).then(|| self.opaque_text(value))?.strip_prefix(b"!")?;

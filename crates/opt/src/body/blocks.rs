@@ -132,6 +132,18 @@ impl Body<'_> {
         self.f.append_branch(above, Some(condition), &[guarded, below]);
     }
 
+    /// Puts a branch to two new, empty arms before an instruction. Returns the arms for true and for false.
+    pub fn branch_before(&mut self, inst: Value, condition: Value) -> [Block; 2] {
+        let above = self.block_of(inst);
+        let below = self.split_block(inst);
+        let if_true = self.add_block(above);
+        let if_false = self.add_block(if_true);
+        self.append_branch(above, Some(condition), &[if_true, if_false]);
+        self.append_branch(if_true, None, &[below]);
+        self.append_branch(if_false, None, &[below]);
+        [if_true, if_false]
+    }
+
     fn split_block(&mut self, first: Value) -> Block {
         let new = self.f.split_block(first);
         self.block_added(new);

@@ -3,7 +3,7 @@
 use std::ops::Range;
 
 use memopt_cfg::Block;
-use memopt_ir::{CallSite, Error, GlobalId, Header, NameSuffix, Type, Types, Value};
+use memopt_ir::{CallSite, Constant, Error, GlobalId, Header, NameSuffix, Type, Types, Value};
 
 use super::Body;
 
@@ -22,6 +22,7 @@ impl<'m> Body<'m> {
         fn int(ty: Type, bits: u128) -> Value;
         fn bool(truth: bool) -> Value;
         fn with_bits(ty: Type, bits: u128) -> Option<Value>;
+        fn constant(constant: &Constant) -> Value;
         fn zero(ty: Type) -> Value;
         fn undef(ty: Type) -> Value;
         fn poison(ty: Type) -> Value;

@@ -1,7 +1,7 @@
 //! Whether load PRE may add a load on an edge into a join.
 
 use memopt_cfg::Block;
-use memopt_ir::Value;
+use memopt_ir::{Ordering, Value};
 
 use super::speculation;
 use crate::analysis::alias::Location;
@@ -34,6 +34,8 @@ pub(crate) enum Refusal {
     /// The edge cannot be split, or it enters a loop that nothing may be moved out of.
     NoPlace,
     MayFault,
+    /// It is atomic, and with less alignment would become a library call.
+    Underaligned,
 }
 
 impl AddedLoad<'_> {
@@ -44,7 +46,11 @@ impl AddedLoad<'_> {
         if self.is_anticipated(body) {
             return Ok(Safety::Anticipated);
         }
-        self.readable_alignment(body).map(Safety::Readable).ok_or(Refusal::MayFault)
+        let align = self.readable_alignment(body).ok_or(Refusal::MayFault)?;
+        if body.ordering(self.load) != Ordering::NotAtomic && align < body.align(self.load) {
+            return Err(Refusal::Underaligned);
+        }
+        Ok(Safety::Readable(align))
     }
 
     fn is_anticipated(&self, body: &mut Body<'_>) -> bool {
@@ -58,7 +64,10 @@ impl AddedLoad<'_> {
         if let Some(align) = speculation::readable_alignment(body, self.on_edge, self.from) {
             return Some(align);
         }
-        if let Some(align) = speculation::alignment_between_accesses(body, self.at_join, self.join) {
+        // No other access bounds a scalable vector.
+        if self.at_join.size().is_some()
+            && let Some(align) = speculation::alignment_between_accesses(body, self.at_join, self.join)
+        {
             return Some(align);
         }
         let earlier = self.earlier?;

@@ -5,7 +5,7 @@
 //! `i1` and `x86_fp80`, do not fill their bytes.
 
 use memopt_ir::{Function, Op, Type, TypeKind, Types};
-use smallvec::SmallVec;
+use smallvec::{SmallVec, smallvec};
 
 /// The widest integer, in bytes, that is shifted or put together. Constants are modelled up to this size.
 pub(crate) const WIDEST_INTEGER: u64 = 16;
@@ -26,6 +26,8 @@ pub(crate) enum Fidelity {
 pub(crate) enum Step {
     /// `extractvalue` or `extractelement`, with its index.
     Member(Op, u32),
+    /// A `shufflevector` that keeps a run of lanes, from this one on.
+    Lanes(u32),
     ShiftRight(u32),
     Cast(Op),
 }
@@ -115,6 +117,19 @@ pub(crate) fn member_at(types: &Types<'_>, whole: Type, offset: u64) -> Option<M
     member(types, whole, index)
 }
 
+/// The size of a scalable vector of plain numbers if `vscale` is 1. None for any other type.
+fn least_size(types: &Types<'_>, ty: Type) -> Option<u64> {
+    let TypeKind::Vector { element, count, scalable: true } = *types.kind(ty) else { return None };
+    let lane = plain_size(types, element).filter(|_| !types.is_pointer(element))?;
+    Some(lane * u64::from(count))
+}
+
+/// Whether a `to` has a lane that is only a part of a lane, or of the whole, of an equally large `from`.
+fn splits_lanes(types: &Types<'_>, from: Type, to: Type) -> bool {
+    let lane = |ty| types.store_size(types.scalar(ty));
+    !lane(to).zip(lane(from)).is_some_and(|(new, old)| new.is_multiple_of(old))
+}
+
 /// A coercion that is being planned. The wanted bytes are at `offset` in a value of type `ty`.
 struct Planner {
     steps: SmallVec<[(Step, Type); 2]>,
@@ -142,8 +157,8 @@ impl Planner {
         types.store_size(self.ty)?.checked_sub(self.offset.checked_add(self.size)?)
     }
 
-    /// Goes down to the innermost member that has the first wanted byte.
-    fn extract_member(&mut self, types: &Types<'_>) -> Option<()> {
+    /// Goes down to the innermost member that has the first wanted byte, or to the lanes that have them all.
+    fn extract_member(&mut self, types: &mut Types<'_>) -> Option<()> {
         while self.ty != self.to {
             let op = if types.is_aggregate(self.ty) {
                 Op::ExtractValue
@@ -153,9 +168,53 @@ impl Planner {
                 break;
             };
             let member = member_at(types, self.ty, self.offset)?;
+            let lane = types.store_size(member.ty)?;
+            if op == Op::ExtractElement && self.offset + self.size > member.start + lane {
+                return self.extract_lanes(types, member, lane);
+            }
             self.push(Step::Member(op, member.index), member.ty);
             self.offset -= member.start;
         }
+        Some(())
+    }
+
+    /// Leaves only those lanes of a vector that have wanted bytes, since any other may be poison.
+    fn extract_lanes(&mut self, types: &mut Types<'_>, first: Member, lane_size: u64) -> Option<()> {
+        let whole = types.store_size(self.ty)?;
+        let takes_whole_lanes = self.offset == first.start && self.size.is_multiple_of(lane_size);
+        let wants_vector = is_vector(types, self.to);
+        if wants_vector && !takes_whole_lanes {
+            return None;
+        }
+        let is_wider_lane = !wants_vector
+            && takes_whole_lanes
+            && self.size.is_power_of_two()
+            && self.offset.is_multiple_of(self.size)
+            && whole.is_multiple_of(self.size);
+        if is_wider_lane && plain_size(types, self.ty).is_some() {
+            let element =
+                if can_be_assembled(types, self.to) { self.to } else { types.int((8 * self.size).try_into().ok()?) };
+            let count = (whole / self.size) as u32;
+            self.bitcast(types.intern(TypeKind::Vector { element, count, scalable: false }));
+            self.push(Step::Member(Op::ExtractElement, (self.offset / self.size) as u32), element);
+            self.offset = 0;
+            return Some(());
+        }
+        self.offset -= first.start;
+        let count = (self.offset + self.size).div_ceil(lane_size) as u32;
+        let lanes = types.intern(TypeKind::Vector { element: first.ty, count, scalable: false });
+        if lanes != self.ty {
+            self.push(Step::Lanes(first.index), lanes);
+        }
+        Some(())
+    }
+
+    /// Goes down to one of the lanes that a scalable vector has whatever `vscale` is. Any other value stays as it is.
+    fn extract_scalable_lane(&mut self, types: &Types<'_>) -> Option<()> {
+        let Some(least) = least_size(types, self.ty) else { return Some(()) };
+        let member = member_at(types, self.ty, self.offset).filter(|_| self.offset < least)?;
+        self.push(Step::Member(Op::ExtractElement, member.index), member.ty);
+        self.offset -= member.start;
         Some(())
     }
 
@@ -165,7 +224,7 @@ impl Planner {
         let whole = plain_size(types, self.ty)?;
         plain_size(types, self.to)?;
         let is_part = self.size < whole;
-        let spreads_poison = fidelity == Fidelity::Loaded && (is_part || is_vector(types, self.to));
+        let spreads_poison = fidelity == Fidelity::Loaded && (is_part || splits_lanes(types, self.ty, self.to));
         let makes_pointer = types.is_pointer(self.to);
         let loses_provenance = makes_pointer && (fidelity != Fidelity::Stored || types.is_pointer(self.ty));
         if spreads_poison || loses_provenance {
@@ -205,7 +264,13 @@ impl Coercion {
     }
 
     fn search(types: &mut Types<'_>, from: Type, fidelity: Fidelity, offset: u64, to: Type) -> Option<Self> {
+        if let Some(size) = least_size(types, to) {
+            let spreads_poison = fidelity == Fidelity::Loaded && splits_lanes(types, from, to);
+            let is_same_memory = offset == 0 && least_size(types, from) == Some(size);
+            return (is_same_memory && !spreads_poison).then(|| Self(smallvec![(Step::Cast(Op::BitCast), to)]));
+        }
         let mut planner = Planner { steps: SmallVec::new(), ty: from, offset, to, size: types.store_size(to)? };
+        planner.extract_scalable_lane(types)?;
         planner.spare_bytes(types)?;
         planner.extract_member(types)?;
         planner.spare_bytes(types)?;

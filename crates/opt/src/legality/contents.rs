@@ -1,6 +1,6 @@
 //! What a load would find, given the instruction that last wrote or read its bytes.
 
-use memopt_ir::{GlobalFlags, MetadataKind, Op, Type, Value};
+use memopt_ir::{Flags, GlobalFlags, MetadataKind, Op, Ordering, Type, Value};
 use memopt_memssa::Access;
 
 use super::coercion::{Coercion, Fidelity, has_constants, plain_size};
@@ -29,6 +29,31 @@ pub(crate) enum Contents {
 #[inline]
 pub(crate) fn moved_value(body: &Body<'_>, access: Value) -> Value {
     if body.op(access) == Op::Store { body.operand(access, 0) } else { access }
+}
+
+/// Whether a later load that is neither volatile nor ordered may take what this volatile or ordered access moved.
+///
+/// A volatile store does not qualify, since a device need not read back what was written to it.
+pub(crate) fn shows_later_loads(body: &Body<'_>, access: Value) -> bool {
+    body.op(access) == Op::Load || !body.flags(access).has(Flags::VOLATILE)
+}
+
+/// Whether it is a volatile load that orders no other access. It counts as a write only so that it keeps its place.
+#[inline]
+pub(crate) fn only_reads(body: &Body<'_>, def: Value) -> bool {
+    body.op(def) == Op::Load && body.ordering(def) == Ordering::NotAtomic
+}
+
+/// Whether an access that enables the lanes of `outer` touches all those of `inner`. None stands for all lanes.
+pub(crate) fn mask_covers(body: &Body<'_>, outer: Value, inner: Option<Value>) -> bool {
+    if Some(outer) == inner {
+        return true;
+    }
+    let Some(enabled) = body.as_mask(outer) else { return false };
+    let wanted = inner.and_then(|inner| body.as_mask(inner)).unwrap_or_else(|| vec![true]);
+    // A splat has one lane, which stands for all.
+    let lane = |lanes: &[bool], index: usize| lanes[index % lanes.len()];
+    (0..enabled.len().max(wanted.len())).all(|index| lane(&enabled, index) || !lane(&wanted, index))
 }
 
 /// How many writes that [keep](keeps) a value one query looks past. Each costs another query.
@@ -77,7 +102,7 @@ pub(crate) fn is_within(body: &mut Body<'_>, location: &Location, memset: Value)
 }
 
 impl Contents {
-    /// A `ty` at `offset` bytes into what a plain load or store moved.
+    /// A `ty` at `offset` bytes into what a load or a store moved.
     #[inline]
     pub fn moved_by(body: &mut Body<'_>, access: Value, offset: u64, ty: Type) -> Option<Self> {
         let from = body.ty(moved_value(body, access));
@@ -100,7 +125,7 @@ impl Contents {
             let writer = body.inst_of(def)?;
             if body.op(writer) == Op::Store {
                 let offset = location.offset_in(&body.location(writer))?;
-                if !effects::is_plain_access(body, writer) {
+                if !effects::is_unordered_access(body, writer) {
                     return None;
                 }
                 return Self::moved_by(body, writer, offset, ty);
@@ -167,6 +192,14 @@ impl Contents {
             return None;
         }
         body.with_bits(ty, u128::from_le_bytes([byte; _])).map(Self::Constant)
+    }
+
+    /// Whether a load that may be `unordered` can take this value. A load that is not atomic gives `undef` in a race,
+    /// where an atomic one gives one of the stored values. What this thread last wrote is always one of those.
+    #[inline]
+    pub fn suits(&self, body: &Body<'_>, load: Value) -> bool {
+        let is_atomic = |access| body.ordering(access) != Ordering::NotAtomic;
+        !matches!(*self, Self::Moved(source, _) if is_atomic(load) && body.op(source) == Op::Load && !is_atomic(source))
     }
 
     /// Whether the value exists already.

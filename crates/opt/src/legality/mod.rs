@@ -2,6 +2,7 @@
 
 pub(crate) mod added_loads;
 pub(crate) mod calls;
+pub(crate) mod chosen;
 pub(crate) mod coercion;
 pub(crate) mod contents;
 pub(crate) mod copy_source;

@@ -1,5 +1,7 @@
 //! Whether an alloca may leave memory: every use of its address must be a plain access at a constant offset, so that
 //! nothing else can see its bytes. The accesses are listed as slices.
+//!
+//! A load or a store may also reach it through a `select` or a phi. Those must be moved onto the alloca first.
 
 use std::ops::Range;
 
@@ -10,6 +12,12 @@ use super::{operands, visibility};
 use crate::body::Body;
 use crate::facts::Known;
 use crate::facts::effects;
+
+/// How many uses are followed behind a `select` or a phi, counting each path. It ends cycles, and bounds the number of
+/// accesses that moving them makes.
+const MOST_CHOSEN_USES: usize = 64;
+/// The most inputs of a phi that chooses an alloca. Each gets a copy of every access.
+const MOST_CHOICES: usize = 8;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum SliceKind {
@@ -51,6 +59,8 @@ pub(crate) enum Refusal {
     OutOfBounds,
     /// A copy goes from one part of the object to another.
     CopiedToItself,
+    /// A `select` or a phi chooses it, and the accesses through that cannot be moved onto it.
+    Chosen,
     /// Its accesses have types that cannot stand for each other's bytes.
     TypesConflict,
     /// It would be cut into too many values.
@@ -69,6 +79,7 @@ impl Refusal {
             Self::VariableOffset => "allocas refused: a variable offset",
             Self::OutOfBounds => "allocas refused: an access out of bounds",
             Self::CopiedToItself => "allocas refused: copied to itself",
+            Self::Chosen => "allocas refused: behind a select or a phi",
             Self::TypesConflict => "allocas refused: types conflict",
             Self::TooManyCells => "allocas refused: too many cells",
             Self::OnlyCopied => "allocas refused: only copied",
@@ -82,6 +93,8 @@ impl Refusal {
 pub(crate) struct Address {
     pub value: Value,
     pub offset: i64,
+    /// Whether it is behind a `select` or a phi, and so may point elsewhere.
+    pub is_chosen: bool,
 }
 
 /// The uses of one alloca at a time.
@@ -91,6 +104,8 @@ pub(crate) struct Slices {
     pub all: Vec<Slice>,
     /// The alloca, and the addresses computed from it.
     pub addresses: Vec<Address>,
+    /// The loads and stores through a `select` or a phi, once for each path.
+    pub chosen: Vec<Value>,
 }
 
 impl Slices {
@@ -101,16 +116,22 @@ impl Slices {
         }
         self.all.clear();
         self.addresses.clear();
-        self.addresses.push(Address { value: alloca, offset: 0 });
+        self.addresses.push(Address { value: alloca, offset: 0, is_chosen: false });
+        self.chosen.clear();
+        let mut chosen_uses = 0;
         let mut next = 0;
         while let Some(&address) = self.addresses.get(next) {
             next += 1;
             for used in body.uses(address.value) {
+                chosen_uses += usize::from(address.is_chosen);
+                if chosen_uses > MOST_CHOSEN_USES {
+                    return Err(Refusal::Chosen);
+                }
                 self.add_use(body, address, used, size)?;
             }
         }
         self.all.sort_unstable_by(|a, b| program_order(body, a.inst, b.inst));
-        if self.all.windows(2).any(|pair| pair[0].inst == pair[1].inst) {
+        if self.all.windows(2).any(|pair| pair[0].inst == pair[1].inst && pair[0].kind.is_mem_intrinsic()) {
             return Err(Refusal::CopiedToItself);
         }
         Ok(())
@@ -122,12 +143,22 @@ impl Slices {
         if matches!(body.op(user), Op::Gep | Op::BitCast) && body.ty(user) == body.ty(address.value) {
             let step = constant_step(body, user).ok_or(Refusal::VariableOffset)?;
             let offset = address.offset.checked_add(step).ok_or(Refusal::OutOfBounds)?;
-            self.addresses.push(Address { value: user, offset });
+            self.addresses.push(Address { value: user, offset, ..address });
+            return Ok(());
+        }
+        if matches!(body.op(user), Op::Select | Op::Phi) && body.operands(user).len() <= MOST_CHOICES {
+            self.addresses.push(Address { value: user, is_chosen: true, ..address });
             return Ok(());
         }
         let (kind, length) = classify(body, used, object_size).ok_or(Refusal::UsedBy(user))?;
         let start = u64::try_from(address.offset).map_err(|_| Refusal::OutOfBounds)?;
         let end = start.checked_add(length).filter(|&end| end <= object_size).ok_or(Refusal::OutOfBounds)?;
+        if address.is_chosen {
+            if !matches!(kind, SliceKind::Load(_) | SliceKind::Store(_)) {
+                return Err(Refusal::Chosen);
+            }
+            self.chosen.push(user);
+        }
         self.all.push(Slice { inst: user, kind, bytes: start..end });
         Ok(())
     }

@@ -10,7 +10,7 @@ use crate::facts::{Known, Program};
 #[inline]
 pub(crate) fn is_removable(program: &Program<'_>, f: &Function<'_>, inst: Value) -> bool {
     match f.op(inst) {
-        Op::Load => is_plain_access(f, inst),
+        Op::Load => is_unordered_access(f, inst),
         Op::Phi | Op::Alloca => true,
         Op::Call => match program.known(f, inst) {
             Known::Assume => f.as_unsigned(f.operand(inst, 0)) == Some(1) && f.call(inst).bundles == Bundles::None,

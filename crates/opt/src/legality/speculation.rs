@@ -104,6 +104,14 @@ pub(crate) fn readable_alignment(body: &Body<'_>, location: &Location, block: Bl
     (is_inside && is_alive && !may_hold_guard_page).then_some(room.align.min(offset.trailing_zeros() as u8))
 }
 
+/// The alignment of some bytes of a static alloca or a global, if they can be read anywhere in the function. It needs no
+/// alias analysis.
+pub(crate) fn always_readable_alignment(body: &Body<'_>, base: Value, offset: i64, size: u64) -> Option<u8> {
+    let room = room_at(body, base).filter(|room| !room.may_be_freed && room.bytes < PAGE_BYTES)?;
+    let is_inside = u64::try_from(offset).ok()?.checked_add(size)? <= room.bytes;
+    (is_inside && !is_sanitized(body)).then_some(room.align.min(offset.trailing_zeros() as u8))
+}
+
 /// Whether what the load or store `earlier` accessed is still there at the end of `block`, which it dominates.
 ///
 /// `is_used_again` says whether the program goes on to access the same object, which then has not been freed.

@@ -6,7 +6,7 @@
 //!                                            %v = bitcast i32 %bits to float
 //! ```
 
-use memopt_ir::{Flags, Op, Position, Type, Value};
+use memopt_ir::{Constant, ConstantValue, Flags, Op, Position, Type, TypeKind, Value};
 
 use super::{build, fold};
 use crate::body::Body;
@@ -25,6 +25,20 @@ pub(crate) fn repeat_byte(body: &mut Body<'_>, position: Position, byte: Value, 
     build::binary(body, position, Op::Mul, Flags::NONE, wide, ones)
 }
 
+/// The vector of type `ty` that has the lanes of another from `first` on.
+fn lanes(body: &mut Body<'_>, position: Position, vector: Value, first: u32, ty: Type) -> Value {
+    if let Some(folded) = fold::uniform_member(body, vector, ty) {
+        return folded;
+    }
+    let TypeKind::Vector { count, .. } = *body.types().kind(ty) else { unreachable!("lanes make a vector") };
+    let indices = (first..first + count).map(|index| Constant::int(Type::I32, index.into())).collect();
+    let mask_type = body.types_mut().intern(TypeKind::Vector { element: Type::I32, count, scalable: false });
+    let mask = body.constant(&Constant { ty: mask_type, value: ConstantValue::Aggregate(indices) });
+    let vector_type = body.ty(vector);
+    let unused = body.poison(vector_type);
+    body.insert(position, Op::ShuffleVector, ty, &[vector, unused, mask])
+}
+
 impl Coercion {
     /// Adds the instructions, unless the value is a constant that folds.
     #[inline]
@@ -36,6 +50,7 @@ impl Coercion {
                     let folded = fold::uniform_member(body, value, ty);
                     folded.unwrap_or_else(|| body.insert(position, op, ty, &[value, index]))
                 }
+                Step::Lanes(first) => lanes(body, position, value, first, ty),
                 Step::ShiftRight(bits) => {
                     let bits = body.int(ty, bits.into());
                     build::binary(body, position, Op::LShr, Flags::NONE, value, bits)

@@ -17,7 +17,7 @@ use crate::rewrite::reaching::place_phis;
 
 const NONE: u32 = u32::MAX;
 
-/// A plain access. Memory intrinsics have the type `void`.
+/// An access. Memory intrinsics have the type `void`.
 #[derive(Clone, Copy)]
 pub(super) struct Member {
     offset: i64,
@@ -307,13 +307,13 @@ fn last_member(body: &Body<'_>, members: &[Member], block: Block, before: Option
     members[..count].last().filter(|member| member.preorder == preorder).map(|member| member.inst)
 }
 
-/// The plain loads and stores, and the memory intrinsics, in dominator-tree preorder.
+/// The plain and `unordered` loads and stores, and the memory intrinsics, in dominator-tree preorder.
 pub(super) fn accesses(body: &Body<'_>) -> Vec<Value> {
     let ssa = body.ssa();
     let mut plain = Vec::with_capacity(ssa.capacity());
     for &block in body.dominators().preorder() {
         for inst in ssa.accesses(block).filter_map(|access| body.inst_of(access)) {
-            if effects::is_plain_access(body, inst) || effects::is_plain_mem_intrinsic(body.program, body, inst) {
+            if effects::is_unordered_access(body, inst) || effects::is_plain_mem_intrinsic(body.program, body, inst) {
                 plain.push(inst);
             }
         }

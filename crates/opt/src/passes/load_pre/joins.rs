@@ -16,6 +16,7 @@ use super::translate::{MOST_ITERATIONS, PhiTranslator, is_back_edge};
 use crate::analysis::alias::{AliasTags, Location, Query};
 use crate::body::{Body, Budget, Kept};
 use crate::cost::vectors;
+use crate::facts::Extent;
 use crate::legality::added_loads::AddedLoad;
 use crate::legality::contents::Contents;
 
@@ -127,7 +128,7 @@ enum Above {
 
 pub(super) struct Joins {
     pub all: Vec<Join>,
-    /// Places in `all`, by block, location and type.
+    /// Places in `all`, by block, location, type and atomicity.
     places: HashTable<u32>,
     classes: Classes,
     translator: PhiTranslator,
@@ -152,7 +153,8 @@ impl Joins {
         let follows_member = first.is_some_and(|first| first.inst != load && body.block_of(first.inst) == block);
         let rank = if follows_member { Rank::end(body, block) } else { Rank::start(body, block) };
         let may_be_known = found.reach <= rank || self.translator.may_be_known(body, &mut self.classes, pointer, ty);
-        if !may_be_known || body.types().store_size(ty).is_none() {
+        let is_scalable = || matches!(Extent::of_type(body.types(), ty), Extent::Scalable(_));
+        if !may_be_known || body.types().store_size(ty).is_none() && !is_scalable() {
             return Source::Missing;
         }
         let mut location = body.location(load);
@@ -189,7 +191,7 @@ impl Joins {
             (None, Nearest::Member(member)) => Contents::moved_by(body, member, 0, ty),
             (None, Nearest::Join(block)) => return Above::Start(block),
         };
-        contents.map_or(Above::Clobber, Above::Contents)
+        contents.filter(|contents| contents.suits(body, load)).map_or(Above::Clobber, Above::Contents)
     }
 
     fn resolve(&mut self, body: &mut Body<'_>, point: Point, state: Access, search: &Search) -> Source {
@@ -218,10 +220,10 @@ impl Joins {
     /// The join for this location at this block. It is made if no search has come here before.
     fn join_at(&mut self, body: &mut Body<'_>, block: Block, search: &Search, is_direct: bool) -> usize {
         let Search { load, location, found, iterations } = *search;
-        let key = (block, &location, body.ty(load));
+        let key = (block, &location, body.ty(load), body.ordering(load));
         let key_at = |&place: &u32| {
             let join = &self.all[place as usize];
-            (join.block, &join.location, body.ty(join.load))
+            (join.block, &join.location, body.ty(join.load), body.ordering(join.load))
         };
         let hash = |key| FxBuildHasher.hash_one(key);
         let index = self.all.len();
@@ -329,7 +331,7 @@ impl Joins {
         }
         if let Source::Known(Contents::Moved(access, _)) = source
             && is_back_edge
-            && vectors::needs_memory_for_vectors(body, access, iterations, from)
+            && vectors::needs_memory_for_vectors(body, access, search.load, iterations, from)
         {
             return Err(Refusal::Vectorizable);
         }

@@ -18,7 +18,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use super::assembly;
 use crate::analysis::alias::{Location, Pointer, Query, RootId};
 use crate::body::{Body, Kept};
-use crate::facts::Known;
+use crate::facts::{Known, effects};
 use crate::legality::contents::{self, Contents, MOST_HARMLESS_WRITES, moved_value};
 use crate::legality::{merge, retyping};
 
@@ -126,7 +126,7 @@ impl AvailableLoads {
         None
     }
 
-    /// The value that replaces a plain load, if there is one.
+    /// The value that replaces a plain or `unordered` load, if there is one.
     #[inline]
     pub fn visit_load(&mut self, body: &mut Body<'_>, load: Value, is_thorough: bool) -> Option<Value> {
         let location = body.location(load);
@@ -141,7 +141,7 @@ impl AvailableLoads {
             None => self.left_by_last_write(body, load, location),
         };
         match known {
-            Ok(contents) if body.permit("loads replaced by known values", load) => {
+            Ok(contents) if contents.suits(body, load) && body.permit("loads replaced by known values", load) => {
                 // The next query at this address need look no further back than here.
                 if let Contents::Moved(source, ref coercion) = contents
                     && has_same_address
@@ -151,7 +151,7 @@ impl AvailableLoads {
                 }
                 return Some(contents.materialize(body, Position::Before(load), load));
             }
-            Err(Unknown { clobber: Some(clobber) }) if is_thorough => {
+            Err(Unknown { clobber: Some(clobber) }) if is_thorough && effects::is_plain_access(body, load) => {
                 match assembly::plan(body, load, location, clobber) {
                     Some(Ok(parts)) if body.permit("loads assembled from several writes", load) => {
                         return Some(assembly::join(body, load, parts));
@@ -170,13 +170,36 @@ impl AvailableLoads {
     #[inline]
     fn left_by_last_write(&self, body: &mut Body<'_>, load: Value, location: Location) -> Result<Contents, Unknown> {
         let start = body.state_before(load);
-        let mut clobber = body.clobber_within(body.alias().anchor(&location), start, location);
+        let anchor = body.alias().anchor(&location);
+        let floor = body.ssa().entry_state(anchor);
+        let mut clobber = last_write(body, start, &Query::new(location, anchor), floor);
         let root = body.alias().root(location.pointer.root);
         // The `memset` may be above the block that computes an index.
         if clobber.is_none() && root.step.is_some() && self.memset_roots.contains(&root.base_root) {
             clobber = Some(body.clobber_anywhere(start, location));
         }
         Contents::left_by(body, clobber, location, body.ty(load)).ok_or(Unknown { clobber })
+    }
+
+    /// What all the lanes of a masked load hold, enabled or not, if unmasked accesses have shown that.
+    pub fn whole_vector(&mut self, body: &mut Body<'_>, call: Value) -> Option<Contents> {
+        // Targets disagree on where a masked access finds a lane that is smaller than its slot in an array.
+        body.types().array_element(body.ty(call))?;
+        let location = body.location(call);
+        let nearest = self.nearest(body, location.pointer, body.block_of(call));
+        match self.covering(body, nearest, 0, body.ty(call)) {
+            Some(covering) => since_earlier_access(body, call, location, covering).ok(),
+            None => self.left_by_last_write(body, call, location).ok(),
+        }
+    }
+
+    /// Notes a volatile or atomic access, which stays whatever is known.
+    pub fn visit_special(&mut self, body: &mut Body<'_>, access: Value) {
+        if contents::shows_later_loads(body, access) {
+            let pointer = body.location(access).pointer;
+            let nearest = self.nearest(body, pointer, body.block_of(access));
+            self.record(body, pointer, nearest, access, access);
+        }
     }
 
     /// Notes a `memset` or a zeroed allocation.
@@ -202,6 +225,17 @@ impl AvailableLoads {
     }
 }
 
+/// A clobber query that looks past a few volatile loads.
+#[inline]
+fn last_write(body: &mut Body<'_>, start: Access, query: &Query, floor: Access) -> Option<Access> {
+    let mut clobber = body.clobber(start, query, floor)?;
+    for _ in 0..MOST_HARMLESS_WRITES {
+        let Some(load) = body.inst_of(clobber).filter(|&def| contents::only_reads(body, def)) else { break };
+        clobber = body.clobber(body.state_before(load), query, floor)?;
+    }
+    Some(clobber)
+}
+
 /// The value of a load that an earlier access covers.
 #[inline]
 fn since_earlier_access(
@@ -210,7 +244,8 @@ fn since_earlier_access(
     location: Location,
     Covering { available, contents }: Covering,
 ) -> Result<Contents, Unknown> {
-    let clobber = body.clobber(body.state_before(load), &Query::new(location, available.block), available.state);
+    let start = body.state_before(load);
+    let clobber = last_write(body, start, &Query::new(location, available.block), available.state);
     if clobber.is_none() {
         return Ok(contents);
     }
@@ -245,7 +280,10 @@ fn is_only_rewritten(body: &mut Body<'_>, available: &Available, load: Value, mu
 #[inline]
 fn changes_nothing(body: &mut Body<'_>, store: Value, location: Location, available: &Available) -> bool {
     let source = available.source;
-    if moved_value(body, source) != body.operand(store, 0) || merge::restricts_contents(body, source) {
+    if moved_value(body, source) != body.operand(store, 0)
+        || merge::restricts_contents(body, source)
+        || !effects::is_unordered_access(body, source)
+    {
         return false;
     }
     // Storage may be reused at another type, so a store that changes the TBAA tag does change something.

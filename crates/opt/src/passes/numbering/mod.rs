@@ -15,16 +15,21 @@
 
 mod assembly;
 mod equalities;
+mod invariant_groups;
 mod leaders;
 mod loads;
+mod masked;
+mod strings;
 
 use memopt_cfg::Block;
 use memopt_ir::{Op, Value};
 use smallvec::SmallVec;
 
 use self::equalities::Equalities;
+use self::invariant_groups::InvariantGroups;
 pub(crate) use self::leaders::{Expression, Leaders};
 use self::loads::AvailableLoads;
+use self::masked::MaskedAccesses;
 use crate::analysis::conditions;
 use crate::body::Body;
 use crate::facts::Known;
@@ -49,6 +54,8 @@ pub(super) fn sweep(body: &mut Body<'_>, is_thorough: bool) {
         equalities: Equalities::new(body),
         leaders: Leaders::with_capacity(body.value_count() / 2),
         loads: AvailableLoads::with_capacity(body.value_count() / 4),
+        masked: MaskedAccesses::default(),
+        groups: InvariantGroups::default(),
         worklist: DeadWorklist::default(),
         cyclic_phis: Vec::new(),
         body,
@@ -69,6 +76,8 @@ struct Numberer<'a, 'm> {
     equalities: Equalities,
     leaders: Leaders,
     loads: AvailableLoads,
+    masked: MaskedAccesses,
+    groups: InvariantGroups,
     worklist: DeadWorklist,
     /// The phis that were visited before some of their inputs may have been.
     cyclic_phis: Vec<Value>,
@@ -98,26 +107,48 @@ impl Numberer<'_, '_> {
         let body = &mut *self.body;
         match op {
             Op::Phi => self.visit_phi(inst, block),
-            Op::Load | Op::Store if !effects::is_plain_access(body, inst) => None,
-            Op::Load => self.loads.visit_load(body, inst, self.is_thorough),
-            Op::Store => {
+            Op::Load if effects::is_unordered_access(body, inst) => self.visit_load(inst),
+            Op::Store if effects::is_plain_access(body, inst) => {
+                self.groups.record(body, inst, body.operand(inst, 0));
                 if self.loads.visit_store(body, inst) {
                     self.worklist.erase(body, inst);
                 }
                 None
             }
-            Op::Call if body.known(inst) == Known::Assume => {
-                self.equalities.assume(body, body.operand(inst, 0), true, block);
+            Op::Load | Op::Store => {
+                self.loads.visit_special(body, inst);
                 None
             }
-            Op::Call if self.is_thorough && matches!(body.known(inst), Known::Memset | Known::AllocateZeroed) => {
-                self.loads.visit_memset(body, inst);
-                None
-            }
-            Op::Call if calls::is_function_of_inputs(body.program, body, inst) => self.find_leader(inst, block),
+            Op::Call => self.visit_call(inst, block),
             _ if op.is_arithmetic() => self.visit_arithmetic(inst, block),
             _ => None,
         }
+    }
+
+    #[inline]
+    fn visit_load(&mut self, load: Value) -> Option<Value> {
+        let body = &mut *self.body;
+        let value = self
+            .groups
+            .visit_load(body, load)
+            .or_else(|| self.masked.visit_unmasked_load(body, load))
+            .or_else(|| self.loads.visit_load(body, load, self.is_thorough));
+        self.groups.record(body, load, value.unwrap_or(load));
+        value
+    }
+
+    #[inline]
+    fn visit_call(&mut self, call: Value, block: Block) -> Option<Value> {
+        let body = &mut *self.body;
+        match body.known(call) {
+            Known::Assume => self.equalities.assume(body, body.operand(call, 0), true, block),
+            Known::Memset | Known::AllocateZeroed if self.is_thorough => self.loads.visit_memset(body, call),
+            Known::MaskedStore if body.has_access(call) => self.masked.record(body, call),
+            _ if !calls::is_function_of_inputs(body.program, body, call) => {}
+            Known::MaskedLoad if body.has_access(call) => return self.masked.visit_load(body, &mut self.loads, call),
+            _ => return strings::known_length(body, call).or_else(|| self.find_leader(call, block)),
+        }
+        None
     }
 
     #[inline]

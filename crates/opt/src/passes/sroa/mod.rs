@@ -12,6 +12,7 @@
 //! MemorySSA.
 
 mod cells;
+mod choices;
 mod copies;
 mod phi_budget;
 mod pieces;
@@ -22,6 +23,7 @@ use memopt_cfg::Graph;
 use memopt_ir::{Op, Value};
 
 use self::cells::Cells;
+use self::choices::Choices;
 use self::queue::Queue;
 use crate::body::Body;
 use crate::legality::promotion::{self, Refusal, SliceKind, Slices};
@@ -32,10 +34,11 @@ pub(crate) fn run(body: &mut Body<'_>) {
     let mut slices = Slices::default();
     let mut worklist = DeadWorklist::default();
     let mut variables = None;
-    let edges = body.blocks().map(|block| body.successors(block).len()).sum();
+    let mut edges = body.blocks().map(|block| body.successors(block).len()).sum();
+    let mut is_checked = false;
     while let Some(alloca) = queue.pop(body) {
-        let cells = match plan(body, alloca, &mut slices, edges) {
-            Ok(cells) => cells,
+        let step = match plan(body, alloca, &mut slices, edges) {
+            Ok(step) => step,
             Err(refusal) => {
                 body.journal.count(refusal.statistic(), 1);
                 postpone(body, &mut queue, alloca, &slices, refusal);
@@ -43,10 +46,24 @@ pub(crate) fn run(body: &mut Body<'_>) {
             }
         };
         // The scan for `setjmp` is made only for a function that has something to promote.
-        let is_first = variables.is_none();
-        if is_first && promotion::may_resume_elsewhere(body) || !body.permit("allocas promoted", alloca) {
+        if !std::mem::replace(&mut is_checked, true) && promotion::may_resume_elsewhere(body) {
             return;
         }
+        let cells = match step {
+            Step::Promote(cells) if body.permit("allocas promoted", alloca) => cells,
+            Step::Unfold(choices) if body.permit("allocas taken out from behind a select or a phi", alloca) => {
+                let blocks = body.block_count();
+                match choices.apply(body, &mut worklist) {
+                    Ok(()) => queue.retry(alloca),
+                    Err(refusal) => body.journal.count(refusal.statistic(), 1),
+                }
+                worklist.sweep(body);
+                // A new block brings at most two edges.
+                edges += 2 * (body.block_count() - blocks);
+                continue;
+            }
+            _ => return,
+        };
         let variables = variables.get_or_insert_with(|| SourceVariables::new(body)).at(alloca);
         for address in &slices.addresses {
             worklist.push(address.value);
@@ -62,12 +79,22 @@ pub(crate) fn run(body: &mut Body<'_>) {
     }
 }
 
-/// `edges` is the number of edges in the function.
-fn plan(body: &mut Body<'_>, alloca: Value, slices: &mut Slices, edges: usize) -> Result<Cells, Refusal> {
+/// What to do with an alloca.
+enum Step {
+    Promote(Cells),
+    /// It can be promoted once no `select` or phi chooses it.
+    Unfold(Choices),
+}
+
+/// The function has at most so many `edges`.
+fn plan(body: &mut Body<'_>, alloca: Value, slices: &mut Slices, edges: usize) -> Result<Step, Refusal> {
     slices.collect(body, alloca)?;
     let cells = Cells::plan(body, alloca, &slices.all)?;
     phi_budget::check(body, &slices.all, &cells, edges)?;
-    Ok(cells)
+    if slices.addresses.iter().any(|address| address.is_chosen) {
+        return Choices::plan(body, slices).map(Step::Unfold);
+    }
+    Ok(Step::Promote(cells))
 }
 
 /// Has a refused alloca looked at again if the promotion of another may remove its obstacle.

@@ -62,6 +62,11 @@ impl Queue {
         }
     }
 
+    /// Has an alloca looked at again, now that its uses have changed.
+    pub fn retry(&mut self, alloca: Value) {
+        self.add_remainder(alloca, alloca);
+    }
+
     pub fn wake(&mut self, rewritten: Value) {
         for alloca in self.waiting.remove(&rewritten).into_iter().flatten() {
             if let Some(visits) = self.visits.get_mut(&alloca)
