@@ -57,6 +57,7 @@ const VALUE_SHAPES: &[Invent] = &[
     |i| i.beside_a_barrier(),
     |i| i.published_block(),
     |i| i.stepped_over(),
+    |i| i.chosen_slot(),
     |i| i.ring_neighbours(),
     |i| i.constant_inside_constant(),
     |i| i.saved_and_restored(),
@@ -488,6 +489,35 @@ impl Inventor<'_> {
         let restore = self.store_value(&place, Operand::Var(saved));
         let steps = [vec![self.load_into(saved, &place)], vec![self.store(&place)], vec![restore]];
         self.noisy(steps)
+    }
+
+    /// Accesses through a `select` or a phi that chooses a slot, another slot or some other memory.
+    fn chosen_slot(&mut self) -> Vec<Action> {
+        self.with_slot(|i, first, first_size| {
+            i.with_slot(|i, second, second_size| {
+                let ty = i.word_type();
+                let addresses = [first.clone(), second.clone(), second.clone(), i.fixed_address(8)];
+                let [pointer, other] = [(); 2].map(|()| i.fresh(Type::Ptr));
+                let mut steps = [i.initialize(first.clone(), first_size), i.initialize(second, second_size)].concat();
+                steps.push(Action::Point(pointer, first.clone()));
+                for _ in 0..i.rng.u8(1..3) {
+                    if i.chance(50) {
+                        steps.push(Action::Point(other, i.pick(&addresses)));
+                        steps.push(Action::Select(pointer, i.condition(), [pointer, other]));
+                    } else {
+                        steps.push(when(i.condition(), [Action::Point(pointer, i.pick(&addresses))]));
+                    }
+                }
+                let chosen = i.place_at(Address::at(Base::Var(pointer), 0), ty);
+                let own = i.place_at(first, ty);
+                for _ in 0..i.rng.u8(1..4) {
+                    let place = if i.chance(75) { &chosen } else { &own };
+                    steps.extend(if i.chance(60) { i.observe(place) } else { vec![i.store(place)] });
+                }
+                steps.extend(i.observe(&own));
+                steps
+            })
+        })
     }
 
     fn dead_on_one_path(&mut self) -> Vec<Action> {
