@@ -1,4 +1,4 @@
-//! Why `memcpyopt` left a copy where it was.
+//! Why a copy was left where it was.
 
 use memopt_ir::Value;
 
@@ -43,9 +43,9 @@ pub(crate) enum CopyRefusal {
     LoadCannotMove(Value),
     /// This instruction in the loop, if it is known, may write one end of the copy.
     WrittenInLoop(Option<Value>),
-    /// This instruction may read the destination before the first iteration comes to the copy.
+    /// This instruction may read the destination in a loop, before the copy would have run.
     ReadInLoop(Value),
-    /// Some iteration may not come to the copy.
+    /// Some iteration may not come to the copy, or no block can take it.
     Conditional,
     /// The loop is marked so that nothing may leave it, or has no place for a preheader.
     LoopIsClosed,

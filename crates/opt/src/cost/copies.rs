@@ -39,6 +39,12 @@ pub(crate) fn pays_to_load_early(loads: u64, size: u64) -> bool {
     loads * VECTOR < size
 }
 
+/// Whether sparing a copy of `size` bytes is worth keeping its source's address across calls, which may take a spill
+/// and a reload.
+pub(crate) fn pays_to_keep_source(size: u64) -> bool {
+    moves(size) > 1
+}
+
 /// The cheapest ranges that cover the live bytes of an intrinsic of `size` bytes. None if they would save nothing.
 pub(crate) fn cheapest_cover(mut live: Vec<Range<u64>>, size: u64, may_split: bool) -> Option<Vec<Range<u64>>> {
     let cost = |range: &Range<u64>| moves(range.end - range.start);

@@ -7,6 +7,8 @@ use crate::body::Body;
 
 /// How many registers the values that cross one branch may take. x86-64 has few more to spare in ordinary code.
 const SPARE_REGISTERS: i32 = 4;
+/// Without a profile, only paths that throw, abort or are marked unlikely are estimated to be this rare.
+const COLD_SHARE: f64 = 0.01;
 /// A taken jump to a block on a split edge, in machine moves.
 const COST_OF_JUMP: f64 = 0.5;
 /// A write is not moved for the sake of paths that are rarer than this, since the estimate is no more exact.
@@ -43,4 +45,9 @@ pub(crate) fn pays_to_sink(body: &Body<'_>, home: Block, moves: f64, spared: f64
 /// Whether a sunk write may keep its operand in a register, beside `held` others from its block.
 pub(crate) fn has_register_for(body: &Body<'_>, operand: Value, held: i32) -> bool {
     body.op(operand).is_constant() || held < SPARE_REGISTERS
+}
+
+/// Whether a block runs so much less often than `usual` that its time does not matter beside that one's.
+pub(crate) fn is_cold_beside(body: &Body<'_>, block: Block, usual: Block) -> bool {
+    block != usual && body.frequency().of(block) <= COLD_SHARE * body.frequency().of(usual)
 }

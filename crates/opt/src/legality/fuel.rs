@@ -1,4 +1,4 @@
-//! The part of a function's budget that one phase of `memcpyopt` may spend.
+//! The part of a function's budget that one rewrite of copies may spend.
 
 use crate::body::CopyRefusal;
 

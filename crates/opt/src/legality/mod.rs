@@ -10,6 +10,7 @@ pub(crate) mod early_allocation;
 pub(crate) mod fuel;
 pub(crate) mod induction;
 pub(crate) mod invariant_copy;
+pub(crate) mod late_copy;
 pub(crate) mod look_ahead;
 pub(crate) mod loops;
 pub(crate) mod merge;

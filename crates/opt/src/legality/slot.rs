@@ -25,6 +25,8 @@ pub(crate) enum UseKind {
     Passed,
     /// A `byval` argument, which is read before the callee runs.
     PassedByValue,
+    /// Any use that [`Slot::of`] refuses. It may keep the address, and read and write all of the slot.
+    Escaping,
     /// An operand of a comparison of addresses.
     Compared,
     LifetimeStart,
@@ -77,6 +79,14 @@ pub(crate) fn fixed_size(body: &Body<'_>, value: Value) -> Option<u64> {
     body.program.object_size(body, value)
 }
 
+/// What an address is an offset from.
+pub(crate) fn base_pointer(body: &Body<'_>, mut address: Value) -> Value {
+    while body.op(address) == Op::Gep {
+        address = body.operand(address, 0);
+    }
+    address
+}
+
 /// The alignment of an address `offset` bytes from one that has `align`. Both are base-two logarithms.
 pub(crate) fn align_after(align: u8, offset: u64) -> u8 {
     align.min(offset.trailing_zeros() as u8)
@@ -85,6 +95,15 @@ pub(crate) fn align_after(align: u8, offset: u64) -> u8 {
 impl Slot {
     /// Refuses if the slot may escape, or has an access that is volatile, atomic or out of bounds.
     pub fn of(body: &Body<'_>, alloca: Value) -> Result<Self, CopyRefusal> {
+        Self::list_uses(body, alloca, false)
+    }
+
+    /// The same, but it lists the uses by which the slot escapes. What is done through the escaped address is not listed.
+    pub fn with_escapes(body: &Body<'_>, alloca: Value) -> Result<Self, CopyRefusal> {
+        Self::list_uses(body, alloca, true)
+    }
+
+    fn list_uses(body: &Body<'_>, alloca: Value, may_escape: bool) -> Result<Self, CopyRefusal> {
         let size = fixed_size(body, alloca).ok_or(CopyRefusal::SlotEscapes(alloca))?;
         let mut slot = Self { alloca, uses: Vec::new(), extent: 0, is_address_observed: false };
         let mut pending = vec![Derived { address: alloca, offset: Some(0) }];
@@ -96,7 +115,18 @@ impl Slot {
                 let user = used.user;
                 let op = body.op(user);
                 if !matches!(op, Op::Gep | Op::Phi | Op::Select) || body.ty(user) != Type::PTR {
-                    slot.add_use(body, user, used.index, offset, size).ok_or(CopyRefusal::SlotEscapes(user))?;
+                    if slot.add_use(body, user, used.index, offset, size).is_none() {
+                        CopyRefusal::SlotEscapes(user).unless(may_escape)?;
+                        slot.uses.push(SlotUse {
+                            inst: user,
+                            operand: used.index,
+                            kind: UseKind::Escaping,
+                            offset,
+                            reads: 0..size,
+                            writes: 0..size,
+                            overwrites: NO_BYTES,
+                        });
+                    }
                 } else if !derived.insert(user) {
                     continue;
                 } else if op == Op::Gep {

@@ -12,11 +12,11 @@
 use memopt_ir::{Op, Position, Predicate, Type, Value, ValueFlags};
 use rustc_hash::FxHashSet;
 
-use super::{Context, accept, base_pointer, lifetimes, relocate};
+use super::{Context, accept, lifetimes, relocate};
 use crate::body::{Body, CopyRefusal};
 use crate::facts::Known;
 use crate::legality::early_allocation::EarlyAllocation;
-use crate::legality::slot::Slot;
+use crate::legality::slot::{Slot, base_pointer};
 use crate::legality::{calls, merge};
 use crate::rewrite::address;
 use crate::rewrite::lift::Lift;

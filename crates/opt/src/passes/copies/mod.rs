@@ -29,7 +29,7 @@ use crate::body::{Body, CopyRefusal, Kept};
 use crate::facts::Known;
 use crate::legality::copy_source::Source;
 use crate::legality::fuel::Fuel;
-use crate::legality::slot::{Slot, fixed_size};
+use crate::legality::slot::{Slot, base_pointer, fixed_size};
 use crate::legality::{calls, scalar_copy, visibility};
 use crate::rewrite::address;
 use crate::rewrite::dead::DeadWorklist;
@@ -120,6 +120,8 @@ impl Scan {
 struct Context {
     /// By alloca.
     slots: FxHashMap<Value, Result<Rc<Slot>, CopyRefusal>>,
+    /// The same with their escapes, which only the last phase that looks at slots asks for.
+    escaping_slots: FxHashMap<Value, Option<Rc<Slot>>>,
     worklist: DeadWorklist,
     fuel: Fuel,
     frame_allowance: Option<u64>,
@@ -159,10 +161,13 @@ impl Context {
         slot.clone()
     }
 
-    /// The slot that an address points into, if that is one whose uses are all known.
+    /// The slot that an address points into, which may escape.
     fn slot_around(&mut self, body: &Body<'_>, address: Value) -> Option<Rc<Slot>> {
         let base = base_pointer(body, address);
-        if body.op(base) == Op::Alloca { self.slot(body, base).ok() } else { None }
+        if body.op(base) != Op::Alloca {
+            return None;
+        }
+        self.escaping_slots.entry(base).or_insert_with(|| Slot::with_escapes(body, base).ok().map(Rc::new)).clone()
     }
 }
 
@@ -175,14 +180,6 @@ fn accept<Plan>(body: &mut Body<'_>, copy: Value, verdict: Result<Plan, CopyRefu
     };
     body.journal.refuse(copy, kept);
     None
-}
-
-/// What an address is an offset from.
-fn base_pointer(body: &Body<'_>, mut address: Value) -> Value {
-    while body.op(address) == Op::Gep {
-        address = body.operand(address, 0);
-    }
-    address
 }
 
 /// Where a new `memset` or copy writes.

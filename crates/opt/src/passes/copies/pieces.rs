@@ -17,10 +17,11 @@ use super::{Context, Destination};
 use crate::analysis::alias::Location;
 use crate::body::{Body, CopyRefusal};
 use crate::cost::copies::most_writes_for_copy;
+use crate::cost::placement;
 use crate::facts::{Extent, Known, effects};
 use crate::legality::calls;
 use crate::legality::copy_source::{Source, is_undefined};
-use crate::legality::slot::align_after;
+use crate::legality::slot::{SlotUse, align_after};
 use crate::rewrite::address;
 
 /// Sizes and offsets below this cannot wrap round when they are added, even with 32-bit pointers.
@@ -57,8 +58,10 @@ pub(super) fn split(
     let size = size.ok_or(CopyRefusal::CannotRepeatWrites)?;
     let slot = cx.slot_around(body, body.operand(copy, 1));
     cx.fuel.spend(slot.as_ref().map_or(0, |slot| slot.uses.len()))?;
-    let is_only_reader =
-        slot.is_some_and(|slot| slot.uses.iter().all(|used| used.reads.is_empty() || used.inst == copy));
+    // `dse` can move the writes to any cold path that still reads them.
+    let is_cold = |used: &SlotUse| placement::is_cold_beside(body, body.block_of(used.inst), body.block_of(copy));
+    let is_only_reader = slot
+        .is_some_and(|slot| slot.uses.iter().all(|used| used.reads.is_empty() || used.inst == copy || is_cold(used)));
 
     let mut pieces = Vec::new();
     let mut gaps = vec![Gap { bytes: 0..size, below: copy }];

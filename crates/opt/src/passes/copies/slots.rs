@@ -21,7 +21,7 @@ use crate::analysis::alias::{AliasTags, Location, Pointer};
 use crate::body::{Body, CopyRefusal};
 use crate::facts::Extent;
 use crate::legality::sharing::{self, Moves, Owner, Sharing, Terms};
-use crate::legality::slot::{Slot, UseKind, fixed_size};
+use crate::legality::slot::{Slot, UseKind, base_pointer, fixed_size};
 use crate::legality::{calls, scalar_copy};
 use crate::rewrite::address;
 use crate::rewrite::lift::Lift;
@@ -79,7 +79,7 @@ struct Coalescer<'a> {
 pub(super) fn share(body: &mut Body<'_>, copies: &[Value], cx: &mut Context) {
     let mut ends = copies.iter().flat_map(|&copy| &body.operands(copy)[..2]);
     let has_stores = copies.iter().any(|&copy| body.op(copy) == Op::Store);
-    if !has_stores && !ends.any(|&end| body.op(super::base_pointer(body, end)) == Op::Alloca) {
+    if !has_stores && !ends.any(|&end| body.op(base_pointer(body, end)) == Op::Alloca) {
         return;
     }
     let mut coalescer =

@@ -13,6 +13,7 @@
 
 mod calloc;
 mod candidates;
+mod cold;
 mod events;
 mod liveness;
 mod loop_writes;
@@ -49,6 +50,7 @@ pub(crate) fn run(body: &mut Body<'_>) {
         body.step(|body| _ = unchanged::remove(body, &defs(body)));
     }
     merge::run(body, &first_defs);
+    cold::run(body, &first_defs);
     let memsets: Vec<Value> = first_defs.into_iter().filter(|&def| body.known(def) == Known::Memset).collect();
     calloc::run(body, &memsets);
 }
