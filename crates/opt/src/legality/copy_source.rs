@@ -1,5 +1,6 @@
 //! Where the bytes of a copy came from, and whether a later instruction may fetch them from there.
 
+use memopt_cfg::Block;
 use memopt_ir::{GlobalFlags, Op, Value};
 use memopt_memssa::Access;
 
@@ -37,12 +38,19 @@ impl Source {
         }
     }
 
-    /// A part of it, for a later copy to read. Refuses if it may have changed by then.
-    pub fn part_for(self, body: &mut Body<'_>, copy: Value, offset: u64, extent: Extent) -> Result<Self, CopyRefusal> {
+    /// A part of it, for a later copy to read. Refuses if it may have changed by the state `end`, which `first` dominates.
+    pub fn part_for(
+        self,
+        body: &mut Body<'_>,
+        copy: Value,
+        end: Access,
+        offset: u64,
+        extent: Extent,
+    ) -> Result<Self, CopyRefusal> {
         CopyRefusal::MayOverlap.unless(!self.may_overlap)?;
         let pointer = body.alias().advance(self.location.pointer, offset as i64);
         let location = Location { pointer, extent, ..self.location };
-        if !body.may_read_later(self.first, body.state_before(copy), location) {
+        if !body.may_read_later(self.first, end, location) {
             let clobbered = |writer| CopyRefusal::SourceClobbered { first: self.first, writer };
             return Err(body.witness().map_or(CopyRefusal::OutOfBudget, clobbered));
         }
@@ -53,6 +61,15 @@ impl Source {
             may_overlap: writes_over(body, copy, location),
             ..self
         })
+    }
+
+    /// Checks that the bytes do not change from the start of a block, which the address dominates, to the state `end`.
+    pub fn check_unchanged_below(&self, body: &mut Body<'_>, block: Block, end: Access) -> Result<(), CopyRefusal> {
+        // The alias tags are those of the copy on one path only.
+        let is_constant = self.location.is_constant && body.alias().is_fixed(body, &self.location);
+        let location = Location { tags: AliasTags::default(), is_constant, ..self.location };
+        let is_unchanged = body.clobber(end, &Query::delayed(location, block), body.ssa().entry_state(block)).is_none();
+        CopyRefusal::CannotRepeatWrites.unless(is_unchanged)
     }
 }
 

@@ -36,6 +36,8 @@ const COPY_SHAPES: &[Invent] = &[
     |i| i.snapshot(),
     |i| i.boxed(),
     |i| i.scalar_result(),
+    |i| i.copied_in_each_arm(),
+    |i| i.copied_for_a_rare_path(),
 ];
 const VALUE_SHAPES: &[Invent] = &[
     |i| i.overwritten_after_obstacle(),
@@ -466,6 +468,31 @@ impl Inventor<'_> {
             let var = i.fresh(ty);
             let pass_on = vec![i.load_into(var, &result), i.store_value(&destination, Operand::Var(var))];
             let steps = [i.call_with(&slot), pass_on, i.observe(&destination)];
+            i.noisy(steps)
+        })
+    }
+
+    fn copied_in_each_arm(&mut self) -> Vec<Action> {
+        let original = self.fixed_address(RECORD);
+        self.with_slot(|i, slot, size| {
+            let choice = i.arms(|i| {
+                let source = if i.chance(85) { original.clone() } else { i.fixed_address(size) };
+                let steps = [vec![i.copy(&slot, &source, Amount::fixed(size))], Vec::new()];
+                i.noisy(steps)
+            });
+            let destination = i.fixed_address(size);
+            let steps = [vec![choice], vec![i.copy(&destination, &slot, Amount::fixed(size))]];
+            i.noisy(steps)
+        })
+    }
+
+    /// Fills a slot that is used only just before an exception is raised.
+    fn copied_for_a_rare_path(&mut self) -> Vec<Action> {
+        let original = self.fixed_address(RECORD);
+        self.with_slot(|i, slot, size| {
+            let show = vec![Action::Show(slot.clone(), Cell::new(u64::MAX)), Action::Raise];
+            let failure = when(i.condition(), [i.call_with(&slot), show].concat());
+            let steps = [vec![i.copy(&slot, &original, Amount::fixed(size))], i.several(0..=2), vec![failure]];
             i.noisy(steps)
         })
     }

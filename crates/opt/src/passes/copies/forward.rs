@@ -17,7 +17,7 @@ use crate::analysis::alias::Location;
 use crate::body::{Body, CopyRefusal};
 use crate::facts::Known;
 use crate::legality::copy_source::{Source, constant_byte, is_undefined};
-use crate::legality::slot::fixed_size;
+use crate::legality::slot::{base_pointer, fixed_size};
 use crate::legality::{calls, retyping};
 
 enum Plan {
@@ -107,7 +107,11 @@ impl Planner<'_> {
         if is_undefined(body, clobber, &read) {
             return Some(Ok(Plan::Remove("copies of undefined bytes")));
         }
-        let writer = body.inst_of(clobber?)?;
+        let Some(writer) = body.inst_of(clobber?) else {
+            // Paths are compared only for a temporary, whose writes can then go.
+            let reads_slot = body.op(base_pointer(body, body.operand(copy, 1))) == Op::Alloca;
+            return reads_slot.then(|| pieces::split(body, copy, read, self.cx).map(Plan::Split));
+        };
         if calls::is_rewritable_mem_intrinsic(body.program, body, writer) {
             let written = body.location(writer);
             let is_same_range = read.pointer == written.pointer && body.operand(writer, 2) == body.operand(copy, 2);
@@ -133,7 +137,8 @@ impl Planner<'_> {
             return Ok(Plan::Memset(body.operand(writer, 1)));
         }
         let own_source = Source::of(body, writer);
-        let mut part_of = |source: Source| source.part_for(body, copy, offset, read.extent);
+        let before_copy = body.state_before(copy);
+        let mut part_of = |source: Source| source.part_for(body, copy, before_copy, offset, read.extent);
         let source = match self.plans.get(&writer) {
             Some(&Plan::Memset(byte)) => return Ok(Plan::Memset(byte)),
             // The start of a chain is best. Its refusal is the one to report, as the writer is about to go.
