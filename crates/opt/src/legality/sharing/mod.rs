@@ -133,14 +133,7 @@ impl Sharing<'_> {
                 .unless(self.link_uses().all(|link| link.reads == whole || link.writes == whole))?;
         }
         interference::check(body, self, fuel)?;
-        let mut read_argument = None;
-        if !self.home_shows_old_bytes(body)
-            && let Err(refusal) = self.check_reads_are_initialized(body, fuel)
-        {
-            let object = body.alias().root(self.home.pointer.root).underlying.object();
-            let argument = object.filter(|&object| body.op(object) == Op::Argument && body.read_header().is_ok());
-            read_argument = Some(argument.ok_or(refusal)?);
-        }
+        let read_argument = if self.home_shows_old_bytes(body) { None } else { self.check_early_reads(body, fuel)? };
         Ok(Terms { align, read_argument })
     }
 
@@ -186,23 +179,41 @@ impl Sharing<'_> {
         }
     }
 
-    /// Checks that writes which dominate each read of the slot, other than a link, cover all its bytes.
-    fn check_reads_are_initialized(&self, body: &Body<'_>, fuel: &mut Fuel) -> Result<(), CopyRefusal> {
-        let chunks = Chunks::of(self.slot);
+    /// For a home that may not be read before it is written. Returns the argument that must lose that promise, if one must.
+    ///
+    /// The promise is withdrawn only for the function's own loads, as of an array that a loop has filled. A slot that a
+    /// callee or a copy may read before it is written stays where it is.
+    fn check_early_reads(&self, body: &mut Body<'_>, fuel: &mut Fuel) -> Result<Option<Value>, CopyRefusal> {
+        let mut early_load = None;
         for (place, read) in self.slot.uses.iter().enumerate() {
-            if self.links.contains(&read.inst) || read.kind == UseKind::Compared {
+            let is_exempt = self.links.contains(&read.inst) || read.kind == UseKind::Compared;
+            let is_load = read.kind == UseKind::Scalar;
+            if is_exempt || is_load && early_load.is_some() || self.is_initialized(body, place, fuel)? {
                 continue;
             }
-            let mut unwritten = chunks.overlapped(&read.reads);
-            let mut earlier = self.slot.uses[..place].iter();
-            while unwritten != 0 {
-                fuel.spend(1)?;
-                let write = earlier.next().ok_or(CopyRefusal::ReadsUninitialized(read.inst))?;
-                if body.is_available(write.inst, read.inst) {
-                    unwritten &= !chunks.covered(&write.overwrites);
-                }
+            CopyRefusal::ReadsUninitialized(read.inst).unless(is_load)?;
+            early_load = Some(read.inst);
+        }
+        let Some(load) = early_load else { return Ok(None) };
+        let object = body.alias().root(self.home.pointer.root).underlying.object();
+        let argument = object.filter(|&object| body.op(object) == Op::Argument && body.read_header().is_ok());
+        argument.map(Some).ok_or(CopyRefusal::ReadsUninitialized(load))
+    }
+
+    /// Whether writes that dominate the slot's use at this place cover all that it reads.
+    fn is_initialized(&self, body: &Body<'_>, place: usize, fuel: &mut Fuel) -> Result<bool, CopyRefusal> {
+        let chunks = Chunks::of(self.slot);
+        let read = &self.slot.uses[place];
+        let mut unwritten = chunks.overlapped(&read.reads);
+        for write in &self.slot.uses[..place] {
+            if unwritten == 0 {
+                break;
+            }
+            fuel.spend(1)?;
+            if body.is_available(write.inst, read.inst) {
+                unwritten &= !chunks.covered(&write.overwrites);
             }
         }
-        Ok(())
+        Ok(unwritten == 0)
     }
 }
