@@ -9,7 +9,8 @@ use anyhow::{Context, Result, bail};
 use memopt_driver::cc::{self, LinkTime, Place};
 use memopt_driver::{Plugin, Transform};
 
-use crate::{in_build, profiled_build};
+use crate::in_build::{self, Next};
+use crate::profiled_build;
 
 /// Compile C or C++ with clang and memopt, as in CC="memopt cc clang"
 #[derive(clap::Args)]
@@ -48,7 +49,11 @@ pub fn run(args: &Args) -> Result<ExitCode> {
         Some(name) => name.to_string_lossy().parse::<Place>().context("bad MEMOPT_PLACE")?,
         None => Place::default(),
     };
-    cc::launch(compiler, flags, place, Plugin { transform: &in_build::optimize, link_inputs: &[] }, link_time(place)?)
+    let link_time = link_time(place)?;
+    // If LTO objects wait for the link, no other module is optimized again.
+    let next = if link_time.is_some() { Next::CodeGeneration } else { Next::Optimization };
+    let plugin = Plugin { transform: &|module| in_build::optimize(module, next), link_inputs: &[] };
+    cc::launch(compiler, flags, place, plugin, link_time)
 }
 
 /// What is done to LTO objects, unless they are optimized when they are compiled.
@@ -62,13 +67,13 @@ fn link_time(place: Place) -> Result<Option<LinkTime<'static>>> {
         // The profile is of each file's code, and its weights stay in the code through LTO.
         prepare: in_build::profile().map(|_| &in_build::apply_profile as Transform<'_>),
         resolved: &optimize_resolved,
-        unresolved: &|module| in_build::rewrite(module, in_build::options()?),
+        unresolved: &|module| in_build::rewrite(module, in_build::options(Next::Optimization)?),
     }))
 }
 
 /// It is not `whole_program`: a function that LTO leaves external may still be replaced when the program is loaded.
 fn optimize_resolved(module: Vec<u8>) -> Result<Vec<u8>> {
-    let mut options = in_build::options()?;
+    let mut options = in_build::options(Next::CodeGeneration)?;
     options.unseen_link = false;
     in_build::rewrite(module, options)
 }

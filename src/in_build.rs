@@ -14,9 +14,17 @@ use memopt_opt::{Options, Outcome};
 
 use crate::{diagnostic, failure, findings};
 
+/// What the compiler does to a module after memopt.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Next {
+    CodeGeneration,
+    #[allow(dead_code, reason = "Cargo builds always generate code next")]
+    Optimization,
+}
+
 /// Optimizes a module that has not been linked.
-pub fn optimize(source: Vec<u8>) -> Result<Vec<u8>> {
-    rewrite(apply_profile(source)?, options()?)
+pub fn optimize(source: Vec<u8>, next: Next) -> Result<Vec<u8>> {
+    rewrite(apply_profile(source)?, options(next)?)
 }
 
 /// The profile that the build is to use.
@@ -28,12 +36,14 @@ pub fn profile() -> Option<PathBuf> {
 pub fn apply_profile(source: Vec<u8>) -> Result<Vec<u8>> {
     let Some(profile) = profile() else { return Ok(source) };
     // A module that cannot be read is reported when it is optimized.
-    let Ok(functions) = Module::parse(&source).map(|module| module.definitions().len()) else { return Ok(source) };
+    if Module::parse(&source).is_err() {
+        return Ok(source);
+    }
     let place = format!("<IR of {}>", name_of(&source));
     let weighted = findings::weigh(&[profile], Path::new(&place), &source)?;
     // A few functions, such as Rust's `main`, are the same in every program. Changed ones have had their warning.
-    if weighted.matched * 2 < functions && weighted.changed == 0 && should_be_profiled() {
-        let matched = weighted.matched;
+    if weighted.matched * 2 < weighted.eligible && weighted.changed == 0 && should_be_profiled() {
+        let (matched, functions) = (weighted.matched, weighted.eligible);
         terminal::say(format_args!(
             "memopt: warning: {place}: the profile matches {matched} of its {functions} functions"
         ));
@@ -51,7 +61,7 @@ pub fn rewrite(source: Vec<u8>, mut options: Options) -> Result<Vec<u8>> {
         let module = Module::parse(&source).map_err(located)?;
         options.rewrite_limit = step.as_ref().map(|step| step.limit(key_of(&name, &module)));
         let outcome = memopt_opt::optimize(&module, &options).map_err(located)?;
-        let report = options.rewrite_limit.map(|limit| report(&name, &module, &outcome, limit));
+        let report = options.rewrite_limit.map(|limit| report(&name, &module, &options, &outcome, limit));
         Ok((outcome.text(&module).concat(), outcome.warnings, report))
     });
     match result {
@@ -84,7 +94,7 @@ fn should_be_profiled() -> bool {
 }
 
 /// The settings for a module whose link is still to come.
-pub fn options() -> Result<Options> {
+pub fn options(next: Next) -> Result<Options> {
     let mut options = Options::default();
     options.unseen_link = true;
     // The build tool decides how many jobs run at once.
@@ -92,6 +102,8 @@ pub fn options() -> Result<Options> {
     options.strict = memopt_driver::is_strict();
     if let Some(passes) = env::var_os("MEMOPT_PASSES") {
         options.pipeline = passes.to_string_lossy().parse().context("bad MEMOPT_PASSES")?;
+    } else if next == Next::CodeGeneration {
+        options.pipeline.extend("inline-mem".parse()?);
     }
     Ok(options)
 }
@@ -113,7 +125,7 @@ fn key_of(name: &str, module: &Module<'_>) -> u64 {
     hasher.finish()
 }
 
-fn report(name: &str, module: &Module<'_>, outcome: &Outcome, limit: u64) -> Report {
+fn report(name: &str, module: &Module<'_>, options: &Options, outcome: &Outcome, limit: u64) -> Report {
     let last = outcome.last_rewrite.as_ref().map(|last| {
         let id = module.definitions().iter().rfind(|&&id| module.offset(id) <= last.offset);
         let function = String::from_utf8_lossy(id.map_or(b"a function", |&id| module.spelling(id)));
@@ -123,6 +135,7 @@ fn report(name: &str, module: &Module<'_>, outcome: &Outcome, limit: u64) -> Rep
         )
     });
     let rewrites = limit - outcome.rewrites_left.unwrap_or(limit);
-    let (last, passes) = (last.unwrap_or_default(), env::var("MEMOPT_PASSES").ok());
+    let (last, passes) =
+        (last.unwrap_or_default(), env::var("MEMOPT_PASSES").ok().or_else(|| Some(options.pipeline.to_string())));
     Report { key: key_of(name, module), name: name.to_owned(), rewrites, last, passes }
 }

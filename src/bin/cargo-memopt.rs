@@ -39,7 +39,8 @@ enum Cargo {
 }
 
 fn main() -> ExitCode {
-    let plugin = cargo_explain::plugin().unwrap_or(Plugin { transform: &in_build::optimize, link_inputs: &[] });
+    let optimize = |module| in_build::optimize(module, in_build::Next::CodeGeneration);
+    let plugin = cargo_explain::plugin().unwrap_or(Plugin { transform: &optimize, link_inputs: &[] });
     failure::report(|| cargo::resume(plugin).unwrap_or_else(start))
 }
 

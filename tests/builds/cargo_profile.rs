@@ -44,7 +44,8 @@ fn a_profile_changes_the_code_or_says_that_it_does_not_match() {
     shell.write("src/main.rs", "fn main() { std::env::vars().for_each(|pair| println!(\"{pair:?}\")) }");
     let other = shell.succeed("MEMOPT_USE_PROFILE=memopt.profile cargo memopt build -qr");
     assert_has(&other.stderr, &["memopt: warning: ", "the profile matches "]);
-    shell.write("a.c", "int f(void) { return 0; }");
+    // No profile has a function that memopt never optimizes.
+    shell.write("a.c", "int f(void) { return 0; } __attribute__((optnone)) int g(void) { return 1; }");
     let foreign = shell.succeed("MEMOPT_USE_PROFILE=memopt.profile memopt cc clang -O2 -c a.c");
     assert_has(&foreign.stderr, &["<IR of a.c>: the profile matches 0 of its 1 functions"]);
 }

@@ -3,6 +3,7 @@
 
 use memopt_cfg::{Block, Graph};
 use memopt_ir::{Constant, Error, FieldValue, Function, MetadataNode, Module, NodeRef, Op, Type};
+use memopt_opt::inquiry::Inquiry;
 
 use super::{Counts, Profile, cache, read_function};
 
@@ -15,6 +16,8 @@ pub struct Weighted {
     pub matched: usize,
     /// How many have other code than the profile has under their name.
     pub changed: usize,
+    /// How many a profile could be of.
+    pub eligible: usize,
 }
 
 impl Profile {
@@ -24,9 +27,10 @@ impl Profile {
     /// If a function is not valid IR.
     pub fn weigh(&self, module: &Module<'_>) -> Result<Weighted, Error> {
         let mut edits = Vec::new();
-        let mut changed = 0;
+        let (mut changed, mut eligible) = (0, 0);
         for &id in module.definitions() {
             let Some(mut f) = read_function(module, id)? else { continue };
+            eligible += usize::from(Inquiry::examines(&f));
             match self.counts(&f) {
                 Some(counts) => {
                     attach_weights(&mut f, &counts);
@@ -36,7 +40,7 @@ impl Profile {
                 None => changed += usize::from(self.names(&f)),
             }
         }
-        Ok(Weighted { text: module.write(&edits).concat(), matched: edits.len(), changed })
+        Ok(Weighted { text: module.write(&edits).concat(), matched: edits.len(), changed, eligible })
     }
 }
 

@@ -71,6 +71,11 @@ impl<'m> Inquiry<'m> {
         Self { program: Program::new(module, Link::Ordinary), options, versioning, solution: OnceLock::new(), effects }
     }
 
+    /// Whether [`examine`](Self::examine) gives a case for the function.
+    pub fn examines(f: &Function<'_>) -> bool {
+        !is_skipped(f)
+    }
+
     /// Optimizes a function and keeps what the passes said. None for a function that is never optimized.
     ///
     /// # Errors

@@ -24,6 +24,17 @@ pub(crate) fn is_rewritable_mem_intrinsic(program: &Program<'_>, f: &Function<'_
         && !(call.is_must_tail || must_keep_operands(f, inst) || call.callee.is_some_and(is_inline))
 }
 
+/// Whether it is a call of the C library's `memcmp` or `bcmp` that loads can stand in for.
+pub(crate) fn is_rewritable_comparison(program: &Program<'_>, f: &Function<'_>, inst: Value) -> bool {
+    let call = f.call(inst);
+    let is_comparison = |callee| matches!(f.module().global(callee).name(), b"memcmp" | b"bcmp");
+    call.callee.is_some_and(is_comparison)
+        && program.is_library_call(f, inst)
+        && f.ty(inst) == Type::I32
+        && f.call_arguments(inst).iter().take(2).all(|&side| f.ty(side) == Type::PTR)
+        && !is_tied_to_its_place(program, f, inst)
+}
+
 /// The number of bytes that a `memcpy`, `memmove` or `memset` writes, if it is constant.
 pub(crate) fn constant_length(f: &Function<'_>, intrinsic: Value) -> Option<u64> {
     f.as_unsigned(f.operand(intrinsic, 2))?.try_into().ok()

@@ -8,8 +8,8 @@ use crate::editor::Editor;
 use crate::module_passes::heap::HeapToStack;
 use crate::module_passes::plan::AnyModulePass;
 use crate::passes::{
-    adce, addressing, copies, dse, gvn, gvn_hoist, licm, mldst_motion, numbering, prefetch, print, shrink_wrap,
-    simplifycfg, sroa,
+    adce, addressing, copies, dse, gvn, gvn_hoist, inline_mem, licm, mldst_motion, numbering, prefetch, print,
+    shrink_wrap, simplifycfg, sroa,
 };
 
 pub(crate) const DEFAULT: &str = "sroa,simplifycfg,heap-to-stack,gvn<quick>,gvn-hoist,mldst-motion,memcpyopt,dse,\
@@ -32,6 +32,7 @@ pub(crate) static ALL: &[Pass] = &[
     transform(Phase::Main, "mldst-motion", &[], mldst_motion::run),
     transform(Phase::Main, "dse", &[], dse::run),
     transform(Phase::Main, "prefetch", &[], prefetch::run),
+    transform(Phase::Main, "inline-mem", &[], inline_mem::run),
     transform(Phase::Late, "shrink-wrap", &[], shrink_wrap::run),
     Pass { name: "verify", aliases: &[], phase: Phase::Main, action: Action::Verify },
     printer("print<memoryssa>", print::memory_ssa),

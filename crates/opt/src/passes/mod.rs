@@ -6,6 +6,7 @@ pub(crate) mod copies;
 pub(crate) mod dse;
 pub(crate) mod gvn;
 pub(crate) mod gvn_hoist;
+pub(crate) mod inline_mem;
 pub(crate) mod licm;
 mod load_pre;
 pub(crate) mod mldst_motion;
