@@ -20,7 +20,7 @@ pub(crate) struct Outline {
     pub(super) indirect_calls: Vec<Shape>,
 }
 
-/// As much of a signature as programs keep to when they cast a function pointer.
+/// As much of a signature as Rust programs keep to when they cast a function pointer.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub(super) struct Shape {
     pub parameters: usize,

@@ -4,6 +4,7 @@ use memopt_cfg::{Block, Dominators, EdgeList, Loops};
 use memopt_ir::{FnFlags, Global, GlobalFlags, GlobalId, Linkage, Memory, Module};
 use rustc_hash::FxHashMap;
 
+use super::allocator::Language;
 use super::bodies::{Bodies, Shape};
 use crate::ipo::CallGraph;
 
@@ -59,7 +60,8 @@ impl Recursion {
     /// Reads the functions that these may call.
     pub fn among(functions: impl Iterator<Item = GlobalId>, bodies: &Bodies<'_>, graph: &CallGraph) -> Self {
         let module = bodies.program.module;
-        let is_closed = is_whole_program(module);
+        // C calls functions through pointers of other types, and a variadic one with any number of arguments.
+        let keeps_to_shapes = bodies.language == Language::Rust && is_whole_program(module);
         let has_other_callers =
             |&id: &GlobalId| module.global(id).name() != b"main" && !graph.sees_all_calls(module, id);
         let entries: Vec<GlobalId> = module.definitions().iter().copied().filter(has_other_callers).collect();
@@ -68,7 +70,7 @@ impl Recursion {
             match node {
                 Node::Entry => functions.take().into_iter().flatten().map(Node::Function).collect(),
                 Node::Function(id) => callees(bodies, id),
-                Node::IndirectCall(shape) if is_closed => {
+                Node::IndirectCall(shape) if keeps_to_shapes => {
                     let has_shape = |&&id: &&GlobalId| shape_of(module, id) == shape;
                     entries.iter().filter(has_shape).copied().map(Node::Function).collect()
                 }
