@@ -2,7 +2,7 @@
 ; RUN: memopt --passes=heap-to-stack -stats %s -o /dev/null 2>&1 | FileCheck %s --check-prefix=STATS
 ; A pointer is followed through values of any type and through allocas. Stored anywhere else, it escapes.
 
-; STATS-DAG: 10 heap-to-stack - blocks left: a pointer is stored outside the frame
+; STATS-DAG: 12 heap-to-stack - blocks left: a pointer is stored outside the frame
 ; STATS-DAG: 2 heap-to-stack - blocks left: a use is not understood
 ; STATS-DAG: 1 heap-to-stack - blocks left: they outlive their function
 ; STATS-DAG: 4 heap-to-stack - blocks left: unknown code may keep or free them
@@ -246,6 +246,55 @@ define void @offset_from_either_leaves(i64 %n, i1 %c, ptr %other) {
   %p = call ptr @malloc(i64 32)
   %base = select i1 %c, ptr %p, ptr %other
   %end = getelementptr i8, ptr %p, i64 %n
+  %a = ptrtoint ptr %end to i64
+  %b = ptrtoint ptr %base to i64
+  %difference = sub i64 %a, %b
+  store i64 %difference, ptr @global
+  call void @free(ptr %p)
+  ret void
+}
+
+; CHECK-LABEL: @offset_from_null_leaves(
+; CHECK-NOT: alloca [48 x i8]
+define void @offset_from_null_leaves(i64 %n, i1 %c) {
+  %p = call ptr @malloc(i64 32)
+  %base = select i1 %c, ptr %p, ptr null
+  %end = getelementptr i8, ptr %p, i64 %n
+  %a = ptrtoint ptr %end to i64
+  %b = ptrtoint ptr %base to i64
+  %difference = sub i64 %a, %b
+  store i64 %difference, ptr @global
+  call void @free(ptr %base)
+  ret void
+}
+
+; CHECK-LABEL: @offset_from_stored_null_leaves(
+; CHECK-NOT: alloca [48 x i8]
+define void @offset_from_stored_null_leaves(i1 %c) {
+  %slot = alloca ptr
+  store ptr null, ptr %slot
+  %p = call ptr @malloc(i64 32)
+  br i1 %c, label %set, label %join
+set:
+  store ptr %p, ptr %slot
+  br label %join
+join:
+  %base = load ptr, ptr %slot
+  %a = ptrtoint ptr %p to i64
+  %b = ptrtoint ptr %base to i64
+  %difference = sub i64 %a, %b
+  store i64 %difference, ptr @global
+  call void @free(ptr %base)
+  ret void
+}
+
+; CHECK-LABEL: @length_of_empty_leaves(
+; CHECK: alloca [48 x i8]
+define void @length_of_empty_leaves(i64 %n, i1 %c) {
+  %p = call ptr @malloc(i64 32)
+  %last = getelementptr i8, ptr %p, i64 %n
+  %base = select i1 %c, ptr %p, ptr null
+  %end = select i1 %c, ptr %last, ptr null
   %a = ptrtoint ptr %end to i64
   %b = ptrtoint ptr %base to i64
   %difference = sub i64 %a, %b

@@ -4,13 +4,15 @@
 //!
 //! `end - start` is a length and no pointer, so it may be stored anywhere. But `block - other` is a pointer in
 //! disguise, which `other` turns back into one. So a difference is unmarked only if both sides always point to objects
-//! that are followed: whatever it is then added to has the same marks.
+//! that are followed: whatever it is then added to has the same marks. `block - null` is a pointer too, so
+//! the right side may become null only where the left side does, as the two ends of an empty vector do.
 
+use memopt_cfg::Block;
 use memopt_ir::{Op, Value};
 use rustc_hash::FxHashSet;
 
 use super::allocator::{Language, Primitive};
-use super::contexts::Site;
+use super::contexts::{Context, Site};
 use super::escape::{Escape, bases};
 use super::offsets::Offsets;
 use super::refusal::Refusal;
@@ -21,6 +23,16 @@ struct Sources {
     allocations: Vec<Site>,
     /// Whether the pointer may also be one that is not followed.
     has_others: bool,
+    nulls: FxHashSet<NullOrigin>,
+}
+
+/// A point at which a pointer is given no object. Two pointers that have one in common are emptied together.
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+enum NullOrigin {
+    /// One operand of a `select`.
+    Arm { condition: Site, index: usize },
+    /// Any other instruction of a block, or an edge from the block into a phi.
+    Block { context: Context, block: Block },
 }
 
 impl Escape<'_, '_> {
@@ -60,10 +72,12 @@ impl Escape<'_, '_> {
             return Ok(None);
         }
         if self.has_one_base(sides)? {
-            return Ok(Some(Vec::new()));
+            let is_length = self.local_nulls(sides[1])?.is_subset(&self.local_nulls(sides[0])?);
+            return Ok(is_length.then(Vec::new));
         }
-        let sources = self.sources(sides.into())?;
-        Ok((!sources.has_others).then_some(sources.allocations))
+        let (left, right) = (self.sources(vec![sides[0]])?, self.sources(vec![sides[1]])?);
+        let is_length = !left.has_others && !right.has_others && right.nulls.is_subset(&left.nulls);
+        Ok(is_length.then(|| [left.allocations, right.allocations].concat()))
     }
 
     /// The values of its function that a value points into the same object as one of. None if it is a base itself.
@@ -85,6 +99,46 @@ impl Escape<'_, '_> {
             Op::Zero | Op::Int | Op::Undef | Op::Poison => true,
             op => op == Op::Opaque && self.contexts.bodies.language == Language::Rust,
         }
+    }
+
+    /// Whether a value is no object, and is one that the program may go on to use.
+    fn is_null(&self, value: Site) -> bool {
+        let op = self.contexts.function(value.context).op(value.value);
+        self.is_no_object(value) && !matches!(op, Op::Undef | Op::Poison)
+    }
+
+    /// The origin of a null that an instruction stores, passes, returns or computes with.
+    fn null_at(&self, inst: Site) -> NullOrigin {
+        NullOrigin::Block { context: inst.context, block: self.contexts.function(inst.context).block_of(inst.value) }
+    }
+
+    /// The origins of the nulls among a value's [local bases](Self::local_bases).
+    fn nulls_among(&self, value: Site, bases: &[Value]) -> Vec<NullOrigin> {
+        let Site { context, value: inst } = value;
+        let f = self.contexts.function(context);
+        let origin = |index: usize| match f.op(inst) {
+            Op::Phi => NullOrigin::Block { context, block: f.incoming_blocks(inst)[index] },
+            Op::Select => NullOrigin::Arm { condition: context.at(f.operand(inst, 0)), index },
+            _ => self.null_at(value),
+        };
+        (0..bases.len()).filter(|&index| self.is_null(context.at(bases[index]))).map(origin).collect()
+    }
+
+    /// Where a value may become null on the way from its base.
+    fn local_nulls(&self, value: Site) -> Result<FxHashSet<NullOrigin>, Refusal> {
+        let mut nulls = FxHashSet::default();
+        let mut pending = vec![value];
+        let mut seen = FxHashSet::default();
+        while let Some(value) = pending.pop() {
+            self.contexts.charge(1)?;
+            if seen.insert(value)
+                && let Some(bases) = self.local_bases(value)
+            {
+                nulls.extend(self.nulls_among(value, &bases));
+                pending.extend(bases.into_iter().map(|base| value.context.at(base)));
+            }
+        }
+        Ok(nulls)
     }
 
     /// Whether two values of one function are offsets from one pointer.
@@ -116,6 +170,7 @@ impl Escape<'_, '_> {
             }
             let f = self.contexts.function(value.context);
             if let Some(bases) = self.local_bases(value) {
+                sources.nulls.extend(self.nulls_among(value, &bases));
                 pending.extend(bases.into_iter().map(|base| value.context.at(base)));
             } else if let Some(primitive) = self.primitive(value) {
                 sources.allocations.push(value);
@@ -131,7 +186,13 @@ impl Escape<'_, '_> {
                     _ => None,
                 };
                 sources.has_others |= inputs.is_none();
-                pending.extend(inputs.into_iter().flatten());
+                let inputs = inputs.unwrap_or_default();
+                if f.op(value.value) != Op::Load && inputs.iter().any(|&input| self.is_null(input)) {
+                    let is_passed = f.op(value.value) == Op::Argument;
+                    let call = self.contexts.caller(value.context).filter(|_| is_passed).unwrap_or(value);
+                    sources.nulls.insert(self.null_at(call));
+                }
+                pending.extend(inputs);
             }
         }
         Ok(sources)
@@ -156,10 +217,13 @@ impl Escape<'_, '_> {
             self.contexts.charge(writers.len())?;
             for (&writer, _) in writers.iter().filter(|(_, bytes)| bytes.overlaps(place.bytes)) {
                 let f = self.contexts.function(writer.context);
-                match f.op(writer.value) {
-                    Op::Store => values.push(writer.context.at(f.operand(writer.value, 0))),
-                    _ => sources.has_others |= self.contexts.bodies.program.known(f, writer.value) != Known::Memset,
+                let stored = (f.op(writer.value) == Op::Store).then(|| writer.context.at(f.operand(writer.value, 0)));
+                let is_memset = self.contexts.bodies.program.known(f, writer.value) == Known::Memset;
+                if is_memset || stored.is_some_and(|stored| self.is_null(stored)) {
+                    sources.nulls.insert(self.null_at(writer));
                 }
+                sources.has_others |= stored.is_none() && !is_memset;
+                values.extend(stored);
             }
         }
         values.sort_unstable();
