@@ -1,7 +1,8 @@
-// Another file wraps or replaces the allocator to make it fail, so no call of it may be left out. In the second build,
-// that file is not bitcode.
+// Another file wraps or replaces the allocator to make it fail, so no call of it may be left out. In the builds with
+// LTO, that file is not bitcode.
 //
-// RUN: %cc -O2 -DWRAPPER -c %s -o wrapper.o && %cc -O2 %s wrapper.o -Wl,--wrap=malloc -o main && ./main && %cc -O2 -fno-builtin -DWRAPPER -D__wrap_malloc=malloc -D__real_malloc=__libc_malloc -c %s -o own.o && %cc -O2 -flto -fuse-ld=lld %s own.o -o main && ./main
+// RUN: %cc -O2 -DWRAPPER -c %s -o wrapper.o && %cc -O2 %s wrapper.o -Wl,--wrap=malloc -o main && ./main && %cc -O2 -fno-builtin -DWRAPPER -D__wrap_malloc=malloc -D__real_malloc=__libc_malloc -c %s -o own.o && %cc -O2 -flto -fuse-ld=lld %s own.o -o main && ./main && %cc -O2 -flto=thin -fuse-ld=lld %s own.o -o main && ./main
+// OUTPUT: 3 -1
 // OUTPUT: 3 -1
 // OUTPUT: 3 -1
 

@@ -2,6 +2,8 @@
 ; RUN: (cat %s; echo 'declare void @__wrap_free(ptr)') | memopt --strict --passes=dse - -o - | FileCheck %s --check-prefix=NONE
 ; RUN: (cat %s; echo 'define void @free(ptr) { ret void }') | memopt --strict --passes=dse - -o - | FileCheck %s --check-prefix=NONE
 ; RUN: (echo 'target triple = "nvptx64-nvidia-cuda"'; cat %s) | memopt --strict --passes=dse - -o - | FileCheck %s --check-prefix=NONE
+; RUN: (cat %s; echo 'declare dso_local void @free(ptr)') | memopt --strict --passes=dse - -o - | FileCheck %s --check-prefix=NONE
+; RUN: (cat %s; echo '!llvm.module.flags = !{!99}'; echo '!99 = !{i32 1, !"EnableSplitLTOUnit", i32 0}') | memopt --strict --passes=dse - -o - | FileCheck %s --check-prefix=NONE
 ; A block from `malloc` that is cleared at once comes from `calloc`, if the allocator is the C library's.
 
 ; NONE-NOT: {{^declare.*@calloc}}

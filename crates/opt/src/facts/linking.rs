@@ -96,10 +96,28 @@ fn may_become_elf_shared_object(module: &Module<'_>) -> bool {
     is_elf && has_flag(module, "PIC Level") && !has_flag(module, "PIE Level")
 }
 
+/// Whether clang made the module for ThinLTO. Its declarations then do not show what the link's other inputs define.
+fn is_for_thin_lto(module: &Module<'_>) -> bool {
+    // Clang gives the first flag to all modules for LTO, and the second, as zero, to those for full LTO.
+    flag(module, "EnableSplitLTOUnit").is_some() && flag(module, "ThinLTO") != Some(false)
+}
+
+impl Link {
+    /// Whether another file of the build may define or wrap a library function without a sign of it in this module.
+    pub fn hides_replacements(self, module: &Module<'_>) -> bool {
+        self == Self::Unseen || is_for_thin_lto(module)
+    }
+}
+
 fn has_flag(module: &Module<'_>, wanted: &str) -> bool {
+    flag(module, wanted) == Some(true)
+}
+
+/// Whether a module flag is other than zero. None if the module lacks it.
+fn flag(module: &Module<'_>, wanted: &str) -> Option<bool> {
     let flags = module.named_metadata("llvm.module.flags");
-    flags.iter().filter_map(MetadataOperand::node).any(|flag| match &module.tuple(flag)[..] {
-        [_, MetadataOperand::String(name), value] => **name == *wanted.as_bytes() && value.int() != Some(0),
-        _ => false,
+    flags.iter().filter_map(MetadataOperand::node).find_map(|flag| match &module.tuple(flag)[..] {
+        [_, MetadataOperand::String(name), value] if **name == *wanted.as_bytes() => Some(value.int() != Some(0)),
+        _ => None,
     })
 }

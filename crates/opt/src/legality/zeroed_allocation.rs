@@ -7,7 +7,7 @@ use memopt_ir::{FnFlags, GlobalFlags, GlobalKind, Op, Value};
 
 use super::calls;
 use crate::body::Body;
-use crate::facts::{Known, Link, Target};
+use crate::facts::{Known, Target};
 
 /// If the module defines or wraps one of these, its allocator is not the C library's.
 const ALLOCATOR_FUNCTIONS: [&str; 4] = ["malloc", "calloc", "realloc", "free"];
@@ -48,8 +48,10 @@ fn may_call_calloc(body: &Body<'_>, malloc: Value) -> bool {
 fn has_standard_allocator(body: &Body<'_>, malloc: Value) -> bool {
     let module = body.module();
     let find = |prefix: &str, name: &str| module.find_global(format!("{prefix}{name}").as_bytes());
+    // A linker marks a declaration `dso_local` if one of its other inputs has the definition.
+    let in_program = GlobalFlags::DEFINED | GlobalFlags::DSO_LOCAL;
     let is_replaced = |name: &&str| {
-        find("", name).is_some_and(|id| module.global(id).flags.has(GlobalFlags::DEFINED))
+        find("", name).is_some_and(|id| module.global(id).flags.any(in_program))
             || find("__wrap_", name).is_some()
             || find("__real_", name).is_some()
     };
@@ -68,5 +70,5 @@ fn has_standard_allocator(body: &Body<'_>, malloc: Value) -> bool {
         },
     };
     // Another file of a build may replace or wrap `malloc` and `free` alone.
-    has_calloc && body.program.link != Link::Unseen && !ALLOCATOR_FUNCTIONS.iter().any(is_replaced)
+    has_calloc && !body.program.link.hides_replacements(module) && !ALLOCATOR_FUNCTIONS.iter().any(is_replaced)
 }

@@ -87,7 +87,7 @@ pub(super) fn is_standard(module: &Module<'_>, link: Link) -> bool {
         && !INSPECTORS.iter().any(|name| find(name).is_some())
         // Another file may define or wrap `malloc`. Rust replaces `__rust_alloc` instead, which is no primitive: the
         // calls of `malloc` appear once link-time optimization has brought in the program's global allocator.
-        && (link != Link::Unseen || is_rust)
+        && (is_rust || !link.hides_replacements(module))
 }
 
 /// Which compilers wrote a module.
