@@ -105,6 +105,9 @@ pub fn options(next: Next) -> Result<Options> {
     } else if next == Next::CodeGeneration {
         options.pipeline.extend("inline-mem".parse()?);
     }
+    if next == Next::Optimization {
+        options.pipeline.extend("untag-puns".parse()?);
+    }
     Ok(options)
 }
 

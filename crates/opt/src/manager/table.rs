@@ -9,7 +9,7 @@ use crate::module_passes::heap::HeapToStack;
 use crate::module_passes::plan::AnyModulePass;
 use crate::passes::{
     adce, addressing, copies, dse, gvn, gvn_hoist, inline_mem, licm, mldst_motion, numbering, prefetch, print,
-    shrink_wrap, simplifycfg, sroa,
+    shrink_wrap, simplifycfg, sroa, untag_puns,
 };
 
 pub(crate) const DEFAULT: &str = "sroa,simplifycfg,heap-to-stack,gvn<quick>,gvn-hoist,mldst-motion,memcpyopt,dse,\
@@ -33,6 +33,7 @@ pub(crate) static ALL: &[Pass] = &[
     transform(Phase::Main, "dse", &[], dse::run),
     transform(Phase::Main, "prefetch", &[], prefetch::run),
     transform(Phase::Main, "inline-mem", &[], inline_mem::run),
+    transform(Phase::Main, "untag-puns", &[], untag_puns::run),
     transform(Phase::Late, "shrink-wrap", &[], shrink_wrap::run),
     Pass { name: "verify", aliases: &[], phase: Phase::Main, action: Action::Verify },
     printer("print<memoryssa>", print::memory_ssa),

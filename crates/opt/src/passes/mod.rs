@@ -17,3 +17,4 @@ pub(crate) mod shrink_wrap;
 pub(crate) mod simplifycfg;
 pub(crate) mod sroa;
 mod triage;
+pub(crate) mod untag_puns;
