@@ -62,6 +62,13 @@ pub(crate) struct Suspended<'m> {
     budget: Budget,
 }
 
+impl<'m> Suspended<'m> {
+    /// The function, if it is still as the source has it.
+    pub fn unedited(&self) -> Option<&Function<'m>> {
+        (self.f.edit_count() == 0).then_some(&self.f)
+    }
+}
+
 /// How often each analysis was computed since that was last reported.
 #[derive(Default)]
 struct Computed {

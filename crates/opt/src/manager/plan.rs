@@ -4,7 +4,7 @@ use memopt_ir::GlobalId;
 use rustc_hash::FxHashSet;
 
 use super::failure::Failure;
-use super::summarize::Summarized;
+use super::summarize::{Progress, Summarized};
 use super::workers::{Worker, Workers};
 use crate::body::Journal;
 use crate::ipo::{CallGraph, LocalSummary, Solution};
@@ -58,6 +58,12 @@ impl Planned {
         dropped: &[PlanKey],
     ) -> FxHashSet<GlobalId> {
         let mut claimed = FxHashSet::default();
+        let mut unedited = vec![None; worker.program.module.globals().len()];
+        for function in &summarized.functions {
+            if let Progress::Kept { body, .. } = &function.progress {
+                unedited[function.id.index()] = body.unedited();
+            }
+        }
         for (position, (name, pass)) in worker.options.pipeline.module_passes().enumerate() {
             let functions = summarized.functions.iter();
             let summaries: Vec<_> = functions
@@ -70,6 +76,7 @@ impl Planned {
                 link: worker.options.link(),
                 graph,
                 solution: &self.solution,
+                unedited: &unedited,
                 dropped,
                 journal: &mut self.journal,
                 plans: &mut self.plans,

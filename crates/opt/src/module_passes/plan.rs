@@ -2,7 +2,7 @@
 
 use std::any::Any;
 
-use memopt_ir::{Edits, FnAttrs, GlobalId, Module, Symbol};
+use memopt_ir::{Edits, FnAttrs, Function, GlobalId, Module, Symbol};
 use rustc_hash::FxHashSet;
 
 use crate::body::Journal;
@@ -104,6 +104,8 @@ pub struct Planner<'a> {
     pub(crate) link: Link,
     pub(crate) graph: &'a CallGraph,
     pub(crate) solution: &'a Solution,
+    /// By global, the bodies that are in memory and as the source has them.
+    pub(crate) unedited: &'a [Option<&'a Function<'a>>],
     pub(crate) dropped: &'a [PlanKey],
     pub(crate) journal: &'a mut Journal,
     pub(crate) plans: &'a mut Vec<(PlanKey, Plan)>,

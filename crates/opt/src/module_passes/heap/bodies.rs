@@ -2,6 +2,7 @@
 //!
 //! They are as the source has them. The early passes neither add calls nor renumber them, and keep the flow of pointers.
 
+use std::borrow::Cow;
 use std::cell::OnceCell;
 
 use memopt_ir::{FnFlags, Function, GlobalFlags, GlobalId, GlobalKind, Op, Value};
@@ -55,15 +56,21 @@ pub(super) struct Bodies<'a> {
     pub program: &'a Program<'a>,
     pub allocator: Allocator,
     pub language: Language,
+    /// By global, the bodies that need not be read again.
+    unedited: &'a [Option<&'a Function<'a>>],
     /// By global.
-    functions: Vec<OnceCell<Option<Box<Function<'a>>>>>,
+    functions: Vec<OnceCell<Option<Box<Cow<'a, Function<'a>>>>>>,
     /// By global: of the functions that were summarized, and so verified, and of the others.
     summaries: Vec<Option<&'a Outline>>,
     outlines: Vec<OnceCell<Option<Outline>>>,
 }
 
 impl<'a> Bodies<'a> {
-    pub fn new(program: &'a Program<'a>, summarized: &[(GlobalId, &'a Outline)]) -> Self {
+    pub fn new(
+        program: &'a Program<'a>,
+        unedited: &'a [Option<&'a Function<'a>>],
+        summarized: &[(GlobalId, &'a Outline)],
+    ) -> Self {
         let module = program.module;
         let mut summaries = vec![None; module.globals().len()];
         for &(id, outline) in summarized {
@@ -73,30 +80,35 @@ impl<'a> Bodies<'a> {
             program,
             allocator: Allocator::new(module),
             language: allocator::language(module),
+            unedited,
             functions: module.globals().map(|_| OnceCell::new()).collect(),
             summaries,
             outlines: module.globals().map(|_| OnceCell::new()).collect(),
         }
     }
 
-    fn read(&self, id: GlobalId) -> Option<Function<'a>> {
+    fn read(&self, id: GlobalId) -> Option<Cow<'a, Function<'a>>> {
+        if let Some(f) = self.unedited[id.index()] {
+            return Some(Cow::Borrowed(f));
+        }
         let global = self.program.module.global(id);
         let has_body = global.kind == GlobalKind::Function && global.flags.has(GlobalFlags::DEFINED);
-        has_body.then(|| Function::parse(self.program.module, id).ok())?
+        has_body.then(|| Function::parse(self.program.module, id).ok().map(Cow::Owned))?
     }
 
     /// A function that may be analyzed and changed.
     pub fn get(&self, id: GlobalId) -> Result<&Function<'a>, Refusal> {
         let is_valid = |f: &Function<'_>| self.summaries[id.index()].is_some() || f.verify().is_ok();
         let read = || self.read(id).filter(|f| is_valid(f) && is_ordinary(f)).map(Box::new);
-        self.functions[id.index()].get_or_init(read).as_deref().ok_or(Refusal::UnusualFunction)
+        let f = self.functions[id.index()].get_or_init(read).as_deref().ok_or(Refusal::UnusualFunction)?;
+        Ok(f)
     }
 
     /// None for a function that has no body, or one that cannot be read.
     pub fn outline(&self, id: GlobalId) -> Option<&Outline> {
         let outline = || match self.functions[id.index()].get() {
             Some(Some(f)) => Some(Outline::of(f)),
-            _ => self.read(id).as_ref().map(Outline::of),
+            _ => self.read(id).as_deref().map(Outline::of),
         };
         self.summaries[id.index()].or_else(|| self.outlines[id.index()].get_or_init(outline).as_ref())
     }

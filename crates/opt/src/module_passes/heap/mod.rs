@@ -64,7 +64,7 @@ impl ModulePass for HeapToStack {
         if !allocator::is_standard(planner.module(), planner.link) {
             return;
         }
-        let bodies = Bodies::new(planner.program, outlines);
+        let bodies = Bodies::new(planner.program, planner.unedited, outlines);
         let found = Search::new(&bodies, planner).run();
         let recursion = Recursion::among(found.families.keys().copied(), &bodies, planner.graph);
         let mut refusals = found.refusals;
