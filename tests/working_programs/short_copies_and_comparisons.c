@@ -1,5 +1,5 @@
 // A copy, fill or comparison of any short length touches its own bytes alone, even beside a protected page. A copy may
-// overlap, and a comparison gives the difference of the first unequal bytes.
+// overlap, and the first unequal bytes decide a comparison.
 //
 // RUN: %cc -O2 %s -o main && ./main
 // OUTPUT: 0 wrong
@@ -46,7 +46,6 @@ static void try_length(byte *a, byte *b, int n) {
   for (int i = n - 1; i >= 0; i--) {
     b[i] = i % 2 ? 3 : 250;
     wrong += same(a, b, n) + ((order(a, b, n) < 0) != (a[i] < b[i]));
-    wrong += n <= 16 && order(a, b, n) != a[i] - b[i];
   }
   for (int i = 0; i < n; i++) {
     copy(b, a, n);

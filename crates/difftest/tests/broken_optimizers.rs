@@ -180,8 +180,10 @@ fn each_kind_of_c_program_catches_its_fault() {
         ("arenas", r"s/MIX\(kept\.cell/MIX(table->cell/"),
         // A pointer from a constant integer reaches no other object.
         ("integers", r"s/\(char \*\)([0-9]+) \+ \(address - [0-9]+\)/(char *)\&sum + (address - (uintptr_t)\&sum)/"),
+        // A block that is stored for the caller does not outlive its function.
+        ("blocks", r"s/\*out = p;/*out = memcpy(__builtin_alloca(size), p, size);/"),
     ];
-    let broken = broken_in_c(&faults.map(|(_, edit)| edit).join("\n"), 0..80);
+    let broken = broken_in_c(&faults.map(|(_, edit)| edit).join("\n"), 0..180);
     for (kind, _) in faults {
         for with_lto in [false, true] {
             let shows_it = |name: &String| name.starts_with(kind) && name.ends_with("-lto") == with_lto;

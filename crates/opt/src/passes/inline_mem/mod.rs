@@ -12,7 +12,7 @@
 //! ```
 //!
 //! Sound because the pieces cover the bytes of the call and no others. A copy loads all its pieces before it stores
-//! any, so its two sides may overlap. A comparison gives the difference of the first unequal bytes, as C libraries do.
+//! any, so its two sides may overlap. A comparison gives the difference of the first unequal bytes.
 //!
 //! The result hides the copy from later optimizations, so only code generation should follow. It costs one scan.
 
