@@ -42,6 +42,10 @@ impl EarlyAllocation<'_> {
         if body.clobber_since(allocation, body.state_before(copy), destination).is_some() {
             return Err(CopyRefusal::Interferes(body.witness().unwrap_or(copy)));
         }
+        // A relaxed store of the address is no clobber, but no write may move from after it to before it.
+        let block = body.alias().root(destination.pointer.root).underlying;
+        let is_published = body.alias().may_publish_quietly() && body.alias().escapes_by(body, block, copy);
+        CopyRefusal::AllocationBlocked(allocation).unless(!is_published)?;
         CopyRefusal::NotBuiltPerAllocation.unless(self.is_built_once_per_allocation(body))?;
         let crossed = self.crossed_code(body, fuel)?;
         let align = self.alignment(body)?;
