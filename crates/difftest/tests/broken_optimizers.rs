@@ -180,8 +180,8 @@ fn each_kind_of_c_program_catches_its_fault() {
         ("arenas", r"s/MIX\(kept\.cell/MIX(table->cell/"),
         // A pointer from a constant integer reaches no other object.
         ("integers", r"s/\(char \*\)([0-9]+) \+ \(address - [0-9]+\)/(char *)\&sum + (address - (uintptr_t)\&sum)/"),
-        // A block that is stored for the caller does not outlive its function.
-        ("blocks", r"s/\*out = p;/*out = memcpy(__builtin_alloca(size), p, size);/"),
+        // A block that is handed on does not outlive its function.
+        ("blocks", r"s/(_keep\(|_settle\(|\*out = )p([,;)])/\1memcpy(__builtin_alloca(size), p, size)\2/"),
     ];
     let broken = broken_in_c(&faults.map(|(_, edit)| edit).join("\n"), 0..180);
     for (kind, _) in faults {

@@ -11,7 +11,7 @@ use super::fuel::Fuel;
 use super::slot::{Slot, UseKind, align_after};
 use super::visibility::{self, Visibility};
 use super::{operands, retyping};
-use crate::analysis::alias::{Part, Query};
+use crate::analysis::alias::{Location, Part, Query};
 use crate::body::{Body, CopyRefusal};
 use crate::facts::effects;
 
@@ -42,10 +42,7 @@ impl EarlyAllocation<'_> {
         if body.clobber_since(allocation, body.state_before(copy), destination).is_some() {
             return Err(CopyRefusal::Interferes(body.witness().unwrap_or(copy)));
         }
-        // A relaxed store of the address is no clobber, but no write may move from after it to before it.
-        let block = body.alias().root(destination.pointer.root).underlying;
-        let is_published = body.alias().may_publish_quietly() && body.alias().escapes_by(body, block, copy);
-        CopyRefusal::AllocationBlocked(allocation).unless(!is_published)?;
+        CopyRefusal::AllocationBlocked(allocation).unless(!self.is_published_before_copy(body, &destination))?;
         CopyRefusal::NotBuiltPerAllocation.unless(self.is_built_once_per_allocation(body))?;
         let crossed = self.crossed_code(body, fuel)?;
         let align = self.alignment(body)?;
@@ -54,6 +51,16 @@ impl EarlyAllocation<'_> {
             slot.check_alignment(body, used, align)?;
         }
         Ok(align)
+    }
+
+    /// A relaxed store of the block's address is no clobber, but the block's writes should not move above it.
+    fn is_published_before_copy(&self, body: &Body<'_>, destination: &Location) -> bool {
+        let alias = body.alias();
+        let block = alias.root(destination.pointer.root).underlying;
+        // An allocator that keeps the address, as `operator new` may, publishes nothing by that.
+        let escapes_later =
+            alias.first_escape(self.allocation).is_some_and(|escape| escape.by != Some(self.allocation));
+        alias.may_publish_quietly() && escapes_later && alias.escapes_by(body, block, self.copy)
     }
 
     fn alignment(&self, body: &Body<'_>) -> Result<u8, CopyRefusal> {
