@@ -87,4 +87,4 @@ declare i32 @bcmp(ptr, ptr, i64)
 declare void @llvm.memcpy.p0.p0.i64(ptr, ptr, i64, i1)
 declare void @llvm.memset.p0.i64(ptr, i8, i64, i1)
 
-!0 = !{!"branch_weights", i32 1, i32 100000}
+!0 = !{!"branch_weights", i32 1, i32 1}

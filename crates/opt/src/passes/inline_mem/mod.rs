@@ -30,10 +30,11 @@ use crate::legality::calls::{constant_length, is_rewritable_comparison, is_rewri
 const LONGEST_CHUNK: u64 = 128;
 /// For a longer copy of constant length, the library's wider registers make up for the call.
 const LONGEST_CONSTANT_COPY: u64 = 384;
-/// A block that runs less often than this, for each call of its function, is not worth the code.
-const RAREST_BLOCK: f64 = 1.0 / 1000.0;
+/// A block that runs less often than this, for each call of its function, is not worth the code. Inlining in every
+/// block that is not cold makes C++ programs a fifth larger.
+const RAREST_BLOCK: f64 = 0.9;
 /// Each call that is inlined takes up to 200 bytes, so a function made of little else must not inline them all.
-const MOST_CALLS: usize = 24;
+const MOST_CALLS: usize = 4;
 
 #[derive(Clone, Copy)]
 enum Kind {
