@@ -7,6 +7,7 @@ use crate::debug::{Chain, Debug, Names};
 use crate::finding::{Blocker, Finding, Fix, Identity, Mark, Reason};
 use crate::profile::Counts;
 use crate::subject::Subject;
+use crate::summary::{CYCLES_PER_REPEAT, Category};
 use crate::words;
 
 const BUILD_WITH_MEMOPT: &str = "build with `memopt cc` or `cargo memopt`";
@@ -81,12 +82,14 @@ impl Describer<'_, '_> {
         let (frame, Chain { frames, is_library, .. }) = (chain.frame().clone(), chain);
         let field = field.unwrap_or_default().to_owned();
         let measured = self.counts.map(|counts| counts.of(access, waste));
+        let weight = if self.has_profile { measured.map_or(0.0, |measured| measured.wasted as f64) } else { estimate };
         let finding = Finding {
             identity: Identity { location: frame.location.clone(), access: kind, field, is_removable: waste.is_none() },
             function: frame.function,
             symbol: self.debug.symbol(self.subject.id()),
             access: kind,
             kind: words::kind(waste),
+            category: Category::Repeats,
             message: words::message(waste, kind, variable.as_deref()),
             variable,
             owner,
@@ -98,7 +101,13 @@ impl Describer<'_, '_> {
             versioning: None,
             blocker: None,
             related: None,
-            weight: if self.has_profile { measured.map_or(0.0, |measured| measured.wasted as f64) } else { estimate },
+            places: Vec::new(),
+            evidence: None,
+            decision: None,
+            layout: None,
+            cycles: weight * CYCLES_PER_REPEAT,
+            share: None,
+            weight,
             estimate,
             measured,
             copies: 1,

@@ -5,6 +5,8 @@ use std::sync::Arc;
 use serde::Serialize;
 
 use crate::drawing::Drawing;
+use crate::layout::Layout;
+use crate::summary::Category;
 
 /// Why an access is still there.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -156,6 +158,7 @@ pub(crate) struct Finding {
     pub symbol: String,
     pub access: &'static str,
     pub kind: &'static str,
+    pub category: Category,
     pub variable: Option<String>,
     /// The object, if the variable is a member that only a library's own code can name.
     #[serde(skip)]
@@ -172,6 +175,17 @@ pub(crate) struct Finding {
     pub blocker: Option<Blocker>,
     /// The access that had the value before, or that overwrites it.
     pub related: Option<Mark>,
+    /// Other places that matter, such as the one at which a block escapes.
+    pub places: Vec<Mark>,
+    /// What was counted or estimated, unless the finding is of a repeated access.
+    pub evidence: Option<String>,
+    /// What the pass that could have removed the cost decided.
+    pub decision: Option<String>,
+    pub layout: Option<Layout>,
+    /// The estimated cost, by which findings are ranked: in the whole run with a profile, and otherwise in one call.
+    pub cycles: f64,
+    /// That as a part of the run's estimated time.
+    pub share: Option<f64>,
     /// The wasted runs with a profile, and otherwise the estimate.
     pub weight: f64,
     /// How often it is expected to run in one call of its function, summed over its copies.
@@ -199,6 +213,7 @@ impl Fix {
 impl Finding {
     /// Takes in another copy of the same source access.
     pub fn absorb(&mut self, other: &Self) {
+        self.cycles += other.cycles;
         self.weight += other.weight;
         self.estimate += other.estimate;
         self.copies += other.copies;
@@ -220,11 +235,12 @@ impl Finding {
         blocker
             .flat_map(|blocker| [&blocker.mark].into_iter().chain(&blocker.inside).chain(&blocker.escape))
             .chain(&self.related)
+            .chain(&self.places)
     }
 
-    /// The order of a report: heaviest first.
+    /// The order of a report: costliest first.
     pub fn rank(&self, other: &Self) -> std::cmp::Ordering {
-        let by_weight = other.weight.total_cmp(&self.weight).then(other.estimate.total_cmp(&self.estimate));
-        by_weight.then_with(|| self.identity.cmp(&other.identity))
+        let by_cost = other.cycles.total_cmp(&self.cycles).then(other.estimate.total_cmp(&self.estimate));
+        by_cost.then_with(|| self.identity.cmp(&other.identity))
     }
 }

@@ -24,11 +24,13 @@ mod draw;
 mod drawing;
 mod finding;
 mod fixes;
+mod layout;
 mod profile;
 mod render;
 mod report;
 mod study;
 mod subject;
+mod summary;
 mod words;
 
 pub use finding::Reason;

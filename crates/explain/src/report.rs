@@ -6,6 +6,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use rustc_hash::FxHashMap;
 
 use crate::finding::{Finding, Identity};
+use crate::summary::Summary;
 use crate::words;
 
 /// Ranked findings, ready to be written in any format.
@@ -13,6 +14,8 @@ use crate::words;
 pub struct Report {
     /// Heaviest first.
     pub(crate) findings: Vec<Finding>,
+    /// None without a profile.
+    pub(crate) summary: Option<Summary>,
     pub(crate) top: Option<usize>,
     pub(crate) notes: BTreeSet<String>,
     /// The IR that findings point into, by name.
@@ -72,6 +75,10 @@ impl Report {
             format!("the profile is of other code for {functions}, such as `{name}`, whose findings are not measured")
         });
         self.notes.iter().cloned().chain(stale).collect()
+    }
+
+    pub(crate) fn summary(&self) -> Option<Summary> {
+        self.summary.clone()
     }
 
     pub(crate) fn shown(&self) -> &[Finding] {

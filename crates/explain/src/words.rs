@@ -156,6 +156,9 @@ pub(crate) fn counted(count: u64, one: &str, many: &str) -> String {
 
 /// How often the access runs.
 pub(crate) fn cost(finding: &Finding) -> String {
+    if let Some(evidence) = &finding.evidence {
+        return evidence.clone();
+    }
     let times = |count| if count == 1 { "once".to_owned() } else { format!("{} times", grouped(count)) };
     let mut text = match finding.measured {
         None if finding.estimate < 0.95 => "estimated to run less than once a call".to_owned(),

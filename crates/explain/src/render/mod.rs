@@ -13,9 +13,10 @@ impl Report {
         #[derive(serde::Serialize)]
         struct Document<'a> {
             version: u32,
+            summary: Option<crate::summary::Summary>,
             findings: &'a [crate::finding::Finding],
         }
-        pretty(&Document { version: 1, findings: self.shown() })
+        pretty(&Document { version: 1, summary: self.summary(), findings: self.shown() })
     }
 }
 
