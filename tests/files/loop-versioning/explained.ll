@@ -18,14 +18,14 @@ exit:
 }
 
 ; CHECK-DAG: no second version of the loop, as the range of addresses that the loop touches is not known
-define void @uncounted(ptr %out, ptr %value) {
+define void @irregular(ptr %out, ptr %value) {
 entry:
   br label %loop
 loop:
   %at = phi ptr [ %out, %entry ], [ %next, %loop ]
   %byte = load i8, ptr %value
   store i8 %byte, ptr %at
-  %next = getelementptr i8, ptr %at, i64 1
+  %next = getelementptr i8, ptr %at, i8 %byte
   %following = load i8, ptr %next
   %done = icmp eq i8 %following, 0
   br i1 %done, label %exit, label %loop

@@ -3,7 +3,7 @@
 
 ; The first iteration reads the cell.
 ; CHECK-LABEL: @starts_at_the_cell(
-; CHECK-NOT: icmp ule
+; CHECK-NOT: icmp uge
 ; CHECK: ret void
 define void @starts_at_the_cell(ptr %a, ptr noalias %order, i64 %k, i64 %n) {
 entry:
@@ -25,7 +25,7 @@ exit:
 
 ; The range of the masked index holds the cell.
 ; CHECK-LABEL: @masked_index(
-; CHECK-NOT: icmp ule
+; CHECK-NOT: icmp uge
 ; CHECK: ret void
 define void @masked_index(ptr %a, ptr noalias %order, i64 %k, i64 %n) {
 entry:
@@ -50,7 +50,7 @@ exit:
 
 ; The same, at an element of the array.
 ; CHECK-LABEL: @masked_index_from_an_element(
-; CHECK-NOT: icmp ule
+; CHECK-NOT: icmp uge
 ; CHECK: ret void
 define void @masked_index_from_an_element(ptr %a, ptr noalias %order, i64 %k, i64 %n) {
 entry:
@@ -75,7 +75,7 @@ exit:
 
 ; The loop may end before it comes to the cell.
 ; CHECK-LABEL: @may_stop_short(
-; CHECK: icmp ule
+; CHECK: icmp uge
 ; CHECK: ret void
 define void @may_stop_short(ptr %a, ptr noalias %order, i64 %k, i64 %n) {
 entry:
@@ -97,7 +97,7 @@ exit:
 
 ; The cell may be anywhere.
 ; CHECK-LABEL: @unknown_element(
-; CHECK: icmp ule
+; CHECK: icmp uge
 ; CHECK: ret void
 define void @unknown_element(ptr %a, ptr noalias %order, i64 %k, i64 %n) {
 entry:

@@ -7,8 +7,11 @@
 ; CHECK: [[FAST]]:
 ; CHECK: loop:
 ; CHECK-NOT: {{load|store i64}}
-; CHECK: br i1 %done, label %[[LEAVE:.*]], label %loop
+; CHECK: br i1 %done, label %[[LEAVE:.*]], label
 ; CHECK: [[LEAVE]]:
+; CHECK-NEXT: store i64 %after
+; CHECK: br i1 {{.*}}, label %[[AGAIN:.*]], label %loop
+; CHECK: [[AGAIN]]:
 ; CHECK-NEXT: store i64 %after
 ; CHECK: [[SLOW]]:
 ; CHECK: load i64
@@ -33,11 +36,10 @@ exit:
   ret void
 }
 
-; Both halves share one range, which ends two bytes after the last trip's start.
+; Both halves share one range. Its two bytes meet the cursor's eight at nine offsets.
 ; CHECK-LABEL: @unrolled(
-; CHECK: [[END:%.*]] = getelementptr i8, ptr {{.*}}, i64 2
-; CHECK-NEXT: icmp ult ptr {{.*}}, [[END]]
-; CHECK-NOT: icmp ult
+; CHECK: icmp uge i64 {{.*}}, 9
+; CHECK-NOT: icmp uge
 ; CHECK: loop:
 ; CHECK-NOT: {{load|store ptr}}
 ; CHECK: br i1 %done
@@ -189,7 +191,7 @@ exit:
   ret i64 %i
 }
 
-; The range goes down past address zero, so that its ends change places.
+; The range goes down, and would pass address zero.
 ; CHECK-LABEL: @address_wraps(
 ; CHECK: loop:
 ; CHECK-NOT: load
@@ -199,7 +201,7 @@ entry:
   br label %loop
 loop:
   %i = phi i64 [ 0, %entry ], [ %next, %latch ]
-  %down = mul i64 %i, -64
+  %down = mul i64 %i, -16
   %at = getelementptr i32, ptr %out, i64 %down
   store i32 1, ptr %at
   %seen = load i32, ptr %stop
@@ -213,6 +215,25 @@ latch:
   br i1 %done, label %exit, label %loop, !prof !0
 exit:
   ret i64 %i
+}
+
+; Too few iterations fit in a page to share a test.
+; CHECK-LABEL: @long_stride(
+; CHECK-NEXT: entry:
+; CHECK-NEXT: br label %loop
+define void @long_stride(ptr %out, ptr %value, i64 %n) {
+entry:
+  br label %loop
+loop:
+  %i = phi i64 [ 0, %entry ], [ %next, %loop ]
+  %byte = load i8, ptr %value
+  %at = getelementptr [1024 x i8], ptr %out, i64 %i
+  store i8 %byte, ptr %at
+  %next = add i64 %i, 1
+  %done = icmp eq i64 %next, %n
+  br i1 %done, label %exit, label %loop
+exit:
+  ret void
 }
 
 ; Nothing bounds this index.
@@ -284,7 +305,7 @@ define i32 @main() {
   %error2 = xor i64 %got2, 7
   %errors2 = or i64 %errors1, %error2
   %got3 = call i64 @address_wraps(ptr getelementptr (i32, ptr @memory, i64 4072),
-      ptr getelementptr (i32, ptr @memory, i64 3944), i64 1099511627775)
+      ptr getelementptr (i32, ptr @memory, i64 4040), i64 1099511627775)
   %error3 = xor i64 %got3, 2
   %errors3 = or i64 %errors2, %error3
   %got4 = call i64 @length_wraps(ptr getelementptr (i32, ptr @memory, i64 4096),

@@ -157,7 +157,19 @@ const MOST_RANGE_CHECKS: usize = 4;
 /// The accesses that each comparison must save, which is about as many as it has instructions.
 const LEAST_GAIN_PER_CHECK: f64 = 6.0;
 /// A loop that is known to make fewer iterations is not worth a test.
-const LEAST_TESTED_ITERATIONS: i128 = 8;
+const LEAST_TESTED_ITERATIONS: i64 = 8;
+/// An address that moves needs a new test in each page. With a longer stride, too few iterations share one.
+const LONGEST_TESTED_STRIDE: u64 = 64;
+/// How many of a page's offsets may fail the test of an address that moves. Each iteration there is tested again.
+const WIDEST_MOVING_WINDOW: i64 = 128;
+/// The same for an address that stays put. It admits a table of 256 words of 32 bits, which fails one time in four.
+const WIDEST_FIXED_WINDOW: i64 = 1280;
+
+/// Whether a test for overlap passes often enough, if it fails at `window` of the offsets in a page.
+pub(crate) fn is_usually_clear(window: i64, stride: i64) -> bool {
+    let widest = if stride == 0 { WIDEST_FIXED_WINDOW } else { WIDEST_MOVING_WINDOW };
+    window <= widest && stride.unsigned_abs() <= LONGEST_TESTED_STRIDE
+}
 
 /// Whether a test of `checks` pairs of ranges pays. The fast loop then holds a value of each of these types.
 pub(crate) fn check_overlap_test(
@@ -165,10 +177,10 @@ pub(crate) fn check_overlap_test(
     l: Loop,
     checks: usize,
     gain: f64,
-    trip_count: Option<i128>,
+    back_edges: Option<i64>,
     held: &[Type],
 ) -> Result<(), Declined> {
-    let is_short = trip_count.is_some_and(|count| count < LEAST_TESTED_ITERATIONS);
+    let is_short = back_edges.is_some_and(|taken| taken < LEAST_TESTED_ITERATIONS - 1);
     if checks > MOST_RANGE_CHECKS || gain < LEAST_GAIN_PER_CHECK * checks as f64 || is_short {
         return Err(Declined::TestTooCostly);
     }

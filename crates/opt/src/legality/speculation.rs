@@ -46,7 +46,7 @@ pub(crate) fn is_sanitized(body: &Body<'_>) -> bool {
 }
 
 /// The least that can be protected. Part of a larger object may be a guard page, whatever is promised of the whole.
-const PAGE_BYTES: u64 = 4096;
+pub(crate) const PAGE_BYTES: u64 = 4096;
 
 /// What is promised of the memory at a base pointer.
 struct Room {

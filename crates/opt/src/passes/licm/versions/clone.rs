@@ -32,7 +32,7 @@ fn drop_scopes_outside(body: &mut Body<'_>, blocks: &[Block], declarations: &[Va
     users.into_iter().for_each(|inst| merge::leave_iteration(body, inst, true));
 }
 
-fn incoming<'a>(body: &'a Body<'_>, phi: Value) -> impl Iterator<Item = (Value, Block)> + 'a {
+pub(super) fn incoming<'a>(body: &'a Body<'_>, phi: Value) -> impl Iterator<Item = (Value, Block)> + 'a {
     body.operands(phi).iter().copied().zip(body.incoming_blocks(phi).iter().copied())
 }
 

@@ -3,18 +3,17 @@
 //! Besides the header's phis, a cell counts as an induction variable if every iteration adds a constant to it, as in
 //! `w->buffer[w->position++]`. That holds as long as only the cell's own stores write it, which the test makes sure of.
 
-use memopt_cfg::{Block, Graph, Loop};
-use memopt_ir::{Op, Predicate, Type, Value};
+use memopt_cfg::{Block, Loop};
+use memopt_ir::{Op, Type, Value};
 use smallvec::{SmallVec, smallvec};
 
-use crate::analysis::conditions::comparison;
 use crate::body::Body;
 use crate::passes::licm::cells::Cell;
 
 /// How many values one sum may have. Each costs the test an addition.
 const MOST_LEAVES: usize = 4;
-/// Steps below this, times a trip count that the test admits, stay far from overflow when a few are added.
-pub(super) const MOST_STEP: u64 = 1 << 16;
+/// Steps below this stay far from overflow when a few are added.
+const MOST_STEP: u64 = 1 << 16;
 
 /// In iteration `t` it is the sum of its leaves' first values, `addend` and `t * step`, and wraps like its type.
 #[derive(Clone, PartialEq)]
@@ -22,12 +21,6 @@ pub(super) struct Recurrence {
     pub leaves: SmallVec<[Value; 2]>,
     pub addend: i64,
     pub step: i64,
-}
-
-/// A branch in every iteration that leaves the loop, at the latest, when `counter` equals `bound`.
-pub(super) struct TripCount {
-    pub counter: Recurrence,
-    pub bound: Recurrence,
 }
 
 pub(super) struct Evolution<'a> {
@@ -132,24 +125,6 @@ impl Evolution<'_> {
         }
         Some(Advance { before_load: added_before(&loads, load)?, in_all: added })
     }
-
-    /// Looks for a counted exit among the blocks that every iteration runs.
-    pub fn trip_count(&self, body: &mut Body<'_>) -> Option<TripCount> {
-        let above = std::iter::successors(Some(self.latch), |&block| body.dominators().idom(block));
-        let regular: SmallVec<[Block; 4]> = above.take_while(|&block| body.loops().contains(self.l, block)).collect();
-        regular.into_iter().find_map(|block| self.trip_count_at(body, block))
-    }
-
-    fn trip_count_at(&self, body: &mut Body<'_>, block: Block) -> Option<TripCount> {
-        let exit = *body.successors(block).iter().find(|&&target| !body.loops().contains(self.l, target))?;
-        let (left, leaves_if, right) = comparison(body, block, exit)?;
-        let left = self.recurrence(body, left)?;
-        let right = self.recurrence(body, right)?;
-        let (counter, bound) = if left.step == 0 { (right, left) } else { (left, right) };
-        // With such a step, the test needs no division.
-        let is_counted = bound.step == 0 && counter.step.unsigned_abs().is_power_of_two();
-        (is_counted && leaves_if.has(Predicate::EQ)).then_some(TripCount { counter, bound })
-    }
 }
 
 impl Recurrence {
@@ -161,13 +136,5 @@ impl Recurrence {
             sum += body.as_signed(first)?;
         }
         Some(sum)
-    }
-}
-
-impl TripCount {
-    /// The number of iterations, if both ends are constants.
-    pub fn constant(&self, body: &Body<'_>, preheader: Block) -> Option<i128> {
-        let distance = self.bound.constant_start(body, preheader)? - self.counter.constant_start(body, preheader)?;
-        Some(distance / i128::from(self.counter.step) + 1)
     }
 }

@@ -4,15 +4,12 @@ use memopt_ir::{Op, Position, Predicate, Type, Value};
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 
-use super::evolution::{Recurrence, TripCount};
+use super::evolution::Recurrence;
 use crate::body::Body;
 use crate::rewrite::{address, fold};
 
-/// The test computes in this width, and counts on its headroom.
+/// The test computes in this width.
 pub(super) const POINTER_BITS: u32 = 64;
-/// The test fails for a trip count that needs more bits. With [`MOST_STEP`](super::evolution::MOST_STEP), this keeps
-/// the length of a range far from overflow.
-const TRIP_COUNT_BITS: u32 = 40;
 
 /// Adds arithmetic at the end of a preheader. None of it has flags, and what it starts from is frozen, so that a value
 /// which the loop would never have used cannot make the test poison.
@@ -21,8 +18,6 @@ pub(super) struct Expander<'a, 'm> {
     pub position: Position,
     /// The first value of each leaf that is in the loop.
     pub first_values: FxHashMap<Value, Value>,
-    /// What must all be true.
-    pub conditions: Vec<Value>,
 }
 
 impl Expander<'_, '_> {
@@ -37,7 +32,7 @@ impl Expander<'_, '_> {
     }
 
     pub fn with_constant(&mut self, op: Op, left: Value, right: i64) -> Value {
-        if matches!((op, right), (Op::Mul, 1) | (Op::Add | Op::LShr, 0)) {
+        if matches!((op, right), (Op::UDiv, 1) | (Op::Add, 0)) {
             return left;
         }
         let ty = self.body.ty(left);
@@ -49,15 +44,17 @@ impl Expander<'_, '_> {
         self.body.insert_compare(self.position, predicate, left, right)
     }
 
-    pub fn require(&mut self, predicate: Predicate, left: Value, right: Value) {
-        let condition = self.compare(predicate, left, right);
-        self.conditions.push(condition);
+    /// Whether all the conditions hold.
+    pub fn all(&mut self, conditions: impl Iterator<Item = Value>) -> Value {
+        let always = self.body.bool(true);
+        let open = conditions.filter(|&condition| condition != always);
+        open.reduce(|all, next| self.binary(Op::And, all, next)).unwrap_or(always)
     }
 
-    /// Whether all that was required holds.
-    pub fn conjunction(mut self) -> Value {
-        let conditions = std::mem::take(&mut self.conditions).into_iter();
-        conditions.reduce(|all, next| self.binary(Op::And, all, next)).expect("something was required")
+    /// The lesser of two unsigned numbers.
+    pub fn least(&mut self, a: Value, b: Value) -> Value {
+        let is_less = self.compare(Predicate::LT, a, b);
+        self.body.insert(self.position, Op::Select, Type::I64, &[is_less, a, b])
     }
 
     pub fn widen(&mut self, value: Value, is_unsigned: bool) -> Value {
@@ -85,24 +82,5 @@ impl Expander<'_, '_> {
             Type::PTR => address::offset_by(self.body, self.position, sum, recurrence.addend),
             _ => self.with_constant(Op::Add, sum, recurrence.addend),
         }
-    }
-
-    /// A bound on the number of the last iteration, counting from zero. It is required to fit in `TRIP_COUNT_BITS`.
-    pub fn last_iteration(&mut self, TripCount { counter, bound }: &TripCount) -> Value {
-        let [from, to] = [counter, bound].map(|recurrence| match self.first(recurrence) {
-            pointer if self.body.ty(pointer) == Type::PTR => self.unary(Op::PtrToInt, Type::I64, pointer),
-            integer => integer,
-        });
-        let distance = if counter.step > 0 { self.binary(Op::Sub, to, from) } else { self.binary(Op::Sub, from, to) };
-        let may_be_far = self.body.types().int_bits(self.body.ty(from)) > Some(TRIP_COUNT_BITS);
-        let distance = self.widen(distance, true);
-        // The counter must meet the bound exactly, and soon enough.
-        let too_far = if may_be_far { -1 << TRIP_COUNT_BITS } else { 0 };
-        let forbidden = too_far | (counter.step.abs() - 1);
-        if forbidden != 0 {
-            let (bits, zero) = (self.with_constant(Op::And, distance, forbidden), self.body.int(Type::I64, 0));
-            self.require(Predicate::EQ, bits, zero);
-        }
-        self.with_constant(Op::LShr, distance, counter.step.trailing_zeros().into())
     }
 }

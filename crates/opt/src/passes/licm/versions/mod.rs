@@ -10,6 +10,7 @@
 //!
 //! Costs an alias query for each pair of a cell and an access in a loop, whose size is bounded.
 
+mod check;
 mod clone;
 mod evolution;
 mod expander;
@@ -109,8 +110,11 @@ impl Plans {
         let tests: Vec<_> = versions.iter_mut().map(|version| version.add_test(body)).collect();
         peels.iter().for_each(|peel| peel.add_addresses(body));
         let mut clones: Vec<_> = peels.iter().map(|peel| peel.apply(body)).collect();
-        clones.extend(versions.iter_mut().zip(tests).map(|(version, test)| version.add_slow_loop(body, test)));
+        clones.extend(versions.iter_mut().zip(&tests).map(|(version, test)| version.add_slow_loop(body, test)));
         clones.iter().for_each(|clone| clone.merge_results(body));
+        for ((version, test), slow) in versions.iter().zip(&tests).zip(&clones[peels.len()..]) {
+            version.return_to_test(body, test, slow);
+        }
         let promotions = versions.iter().flat_map(|version| version.promote(body)).collect();
         let promoted = promotion::apply(body, promotions);
         super::tidy(body, promoted);

@@ -1,35 +1,37 @@
-//! Keeps cells in registers although other accesses may alias them, in a version of the loop that is entered only if
+//! Keeps cells in registers although other accesses may alias them, in a version of the loop that runs only while
 //! those accesses stay clear of the cells.
 //!
 //! ```text
-//! loop:                             %clear = &a[%n] <= %sum || %sum + 4 <= %a
-//!   %x = load a[%i]                 br %clear, fast, loop
-//!   %old = load %sum        =>    fast:
-//!   store %old + %x, %sum           %old = phi ...       ; *%sum is stored at the exit
-//!                                 loop:                  ; as before
+//! loop:                           test:
+//!   %x = load a[%i]                 %n = the number of iterations before a[%i] meets %sum
+//!   %old = load %sum        =>      br %n > 0, fast, slow
+//!   store %old + %x, %sum         fast:   ; %n iterations with *%sum in a register, which is stored on the way out
+//!                                 slow:   ; one iteration as before
 //! ```
+//!
+//! Both versions go back to the test, because an address that moves meets the cell's offset [once in each
+//! page](super::check). If an address that stays put meets it, the slow version runs to the end.
 //!
 //! The ranges are worked out as if nothing overlapped. That is sound: the first access that did would still have an
 //! address computed from undisturbed values, and so would lie in its range.
 
-use std::ops::Range;
-
 use memopt_cfg::{Block, Loop};
-use memopt_ir::{ModRef, Op, Position, Predicate, Type, Value};
+use memopt_ir::{ModRef, NameSuffix, Op, Position, Predicate, Type, Value};
 use rustc_hash::FxHashMap;
 
+use super::check::{Clearance, RangeCheck};
 use super::clone::{self, LoopClone};
-use super::evolution::{Evolution, TripCount};
+use super::evolution::Evolution;
 use super::expander::{Expander, POINTER_BITS};
 use super::ranges::{self, AccessRange};
-use crate::analysis::alias::{Pointer, Query, RootId};
+use crate::analysis::alias::{Pointer, Query};
 use crate::body::{Body, Deadline, Declined};
 use crate::cost;
 use crate::facts::effects;
+use crate::legality::induction::CountedExit;
 use crate::legality::retyping::holds_back_store;
 use crate::passes::licm::cells::{Cell, Survey, exit_edges};
 use crate::passes::licm::promotion::{Point, Promotion};
-use crate::rewrite::address;
 
 /// A cell that could be in a register, if not for some plain accesses.
 struct Candidate {
@@ -40,23 +42,25 @@ struct Candidate {
     conflicts: Vec<Value>,
 }
 
-/// Bytes at an invariant root, which must lie outside a range that the loop accesses.
-struct RangeCheck {
-    root: RootId,
-    bytes: Range<i64>,
-    accessed: AccessRange,
-}
-
 pub(super) struct Version {
     preheader: Block,
     /// The header comes first.
     blocks: Vec<Block>,
+    latch: Block,
     candidates: Vec<Candidate>,
     checks: Vec<RangeCheck>,
-    /// None if no range depends on it.
-    trip_count: Option<TripCount>,
     /// By candidate, once they are made, the loads before the loop.
     loads: Vec<Value>,
+}
+
+/// What chooses between the two versions.
+pub(super) struct Test {
+    block: Block,
+    is_clear: Value,
+    /// Whether the ranges that do not move are clear.
+    is_clear_for_good: Value,
+    /// How many iterations the fast version may make after its first. None if no range moves.
+    further: Option<Value>,
 }
 
 /// Whether the loop is left only by edges that can take a store.
@@ -66,6 +70,21 @@ fn can_store_at_exits(body: &Body<'_>, l: Loop) -> bool {
     !exits.is_empty()
         && exits.iter().all(|&(from, to)| body.can_split_edge(from, to))
         && !insts.any(|inst| effects::may_not_transfer_execution(body.program, body, inst))
+}
+
+fn input(body: &Body<'_>, phi: Value, from: Block) -> Value {
+    body.incoming(phi, from).expect("a phi has an input for each predecessor")
+}
+
+/// Splits a loop's back edge, and gives the phis of its [reentry](Version::add_reentry) the next iteration's values from the new block.
+fn add_way_back(body: &mut Body<'_>, header: Block, latch: Block) -> Block {
+    let end = body.split_predecessors(header, &[latch]);
+    for phi in body.phis(header).collect::<Vec<_>>() {
+        let (resumed, _) = clone::incoming(body, phi).find(|&(_, from)| from != end).expect("the loop is entered");
+        let inputs: Vec<_> = clone::incoming(body, resumed).chain([(input(body, phi, end), end)]).collect();
+        body.set_incoming(resumed, &inputs);
+    }
+    end
 }
 
 impl Candidate {
@@ -101,7 +120,6 @@ impl Candidate {
         body: &mut Body<'_>,
         evolution: &Evolution<'_>,
         preheader: Block,
-        is_counted: bool,
         checks: &mut Vec<RangeCheck>,
     ) -> Result<(), Declined> {
         let Pointer { root, offset } = self.cell.location.pointer;
@@ -109,54 +127,20 @@ impl Candidate {
         for &conflict in &self.conflicts {
             let location = body.location(conflict);
             let accessed = AccessRange::new(body, evolution, &location).ok_or(Declined::UnknownRange)?;
-            if accessed.moves() && !is_counted {
-                return Err(Declined::UnknownRange);
-            }
             let is_one_object = body.alias().root(root).base_root == body.alias().root(location.pointer.root).base_root;
             let check = RangeCheck { root, bytes: bytes.clone(), accessed };
-            match checks.iter_mut().find(|other| other.can_absorb(&check, is_one_object)) {
-                Some(other) => other.absorb(&check),
+            if !check.usually_passes() {
+                return Err(Declined::TestTooCostly);
+            }
+            match checks.iter_mut().find_map(|other| Some((other.merged(&check, is_one_object)?, other))) {
+                Some((merged, other)) => *other = merged,
                 None => checks.push(check),
             }
         }
-        if checks.iter().any(|check| check.always_fails(body, preheader)) {
+        if checks.iter().any(|check| check.fails_at_once(body, preheader)) {
             return Err(Declined::AlwaysOverlaps);
         }
         Ok(())
-    }
-}
-
-impl RangeCheck {
-    /// Whether one comparison can serve for both.
-    fn can_absorb(&self, other: &Self, is_one_object: bool) -> bool {
-        // An array may lie between two fields of its own object.
-        let is_below = |check: &Self| check.bytes.start < check.accessed.bytes.start;
-        self.root == other.root
-            && self.accessed.address == other.accessed.address
-            && (!is_one_object || is_below(self) == is_below(other))
-    }
-
-    fn absorb(&mut self, other: &Self) {
-        let hull = |a: &Range<i64>, b: &Range<i64>| a.start.min(b.start)..a.end.max(b.end);
-        self.bytes = hull(&self.bytes, &other.bytes);
-        self.accessed.bytes = hull(&self.accessed.bytes, &other.accessed.bytes);
-    }
-
-    /// Whether the two are at one pointer, and overlap already in the first iteration.
-    fn always_fails(&self, body: &mut Body<'_>, preheader: Block) -> bool {
-        let first = self.accessed.first_bytes_at(body, preheader, self.root);
-        first.is_some_and(|first| first.start < self.bytes.end.into() && first.end > self.bytes.start.into())
-    }
-
-    /// Adds the comparison to what the test requires.
-    fn expand(&self, expander: &mut Expander<'_, '_>, last_iteration: Option<Value>) {
-        let [low, high] = self.accessed.expand_ends(expander, last_iteration);
-        let [start, end] = [self.bytes.start, self.bytes.end]
-            .map(|offset| address::materialize(expander.body, expander.position, Pointer { root: self.root, offset }));
-        let is_below = expander.compare(Predicate::LE, high, start);
-        let is_above = expander.compare(Predicate::LE, end, low);
-        let is_clear = expander.binary(Op::Or, is_below, is_above);
-        expander.conditions.push(is_clear);
     }
 }
 
@@ -171,28 +155,25 @@ impl Version {
         let mut version = Self {
             preheader: survey.preheader,
             blocks: body.loops().blocks(survey.l).to_vec(),
+            latch,
             candidates: survey.cells.iter().filter_map(|cell| Candidate::new(body, survey, cell, can_store)).collect(),
             checks: Vec::new(),
-            trip_count: None,
             loads: Vec::new(),
         };
         if version.contested().next().is_none() {
             return Ok(None);
         }
         // A cell that drops out may have been what made another's ranges known, so all are found again.
-        while let Err((index, declined)) = version.find_checks(body, survey, latch) {
+        while let Err((index, declined)) = version.find_checks(body, survey) {
             version.candidates.remove(index);
             if version.contested().next().is_none() {
                 return Err(declined);
             }
         }
         let gain = survey.runs(body, version.contested().flat_map(Cell::insts));
-        let iterations = version.trip_count.as_ref().and_then(|count| count.constant(body, survey.preheader));
+        let iterations = CountedExit::of(body, survey.l).and_then(|exit| exit.iterations(body));
         let held: Vec<Type> = version.candidates.iter().map(|candidate| candidate.ty).collect();
         cost::loops::check_overlap_test(body, survey.l, version.checks.len(), gain, iterations, &held)?;
-        if !version.checks.iter().any(|check| check.accessed.moves()) {
-            version.trip_count = None;
-        }
         Ok(Some(version))
     }
 
@@ -201,23 +182,38 @@ impl Version {
         self.candidates.iter().filter(|candidate| !candidate.conflicts.is_empty()).map(|candidate| &candidate.cell)
     }
 
-    /// Finds the trip count and the checks. The error has the index of the first candidate that cannot be checked.
-    fn find_checks(&mut self, body: &mut Body<'_>, survey: &Survey, latch: Block) -> Result<(), (usize, Declined)> {
+    /// Finds the checks. The error has the index of the first candidate that cannot be checked.
+    fn find_checks(&mut self, body: &mut Body<'_>, survey: &Survey) -> Result<(), (usize, Declined)> {
         let cells: Vec<&Cell> = self.candidates.iter().map(|candidate| &candidate.cell).collect();
-        let evolution = Evolution { l: survey.l, latch, cells: &cells };
-        self.trip_count = evolution.trip_count(body);
+        let evolution = Evolution { l: survey.l, latch: self.latch, cells: &cells };
         self.checks.clear();
         for (index, candidate) in self.candidates.iter().enumerate() {
-            let added =
-                candidate.add_checks(body, &evolution, self.preheader, self.trip_count.is_some(), &mut self.checks);
+            let added = candidate.add_checks(body, &evolution, self.preheader, &mut self.checks);
             added.map_err(|declined| (index, declined))?;
         }
         Ok(())
     }
 
-    /// Loads the cells before the loop, and returns whether nothing overlaps them.
-    pub fn add_test(&mut self, body: &mut Body<'_>) -> Value {
-        let first_value = |phi| (phi, body.incoming(phi, self.preheader).expect("the preheader leads to the header"));
+    /// Gives the loop a preheader that it can go back to, which has a phi for each of the header's.
+    fn add_reentry(&mut self, body: &mut Body<'_>) {
+        let header = self.blocks[0];
+        let reentry = body.split_predecessors(header, &[self.preheader]);
+        for phi in body.phis(header).collect::<Vec<_>>() {
+            let [first, next] = [reentry, self.latch].map(|from| input(body, phi, from));
+            let ty = body.ty(phi);
+            let resumed = body.insert_phi(reentry, ty, &[(first, self.preheader)]);
+            body.name_after(resumed, phi, NameSuffix::Pre);
+            body.set_incoming(phi, &[(resumed, reentry), (next, self.latch)]);
+        }
+        self.preheader = reentry;
+    }
+
+    /// Loads the cells before the loop, and finds out for how long nothing overlaps them.
+    pub fn add_test(&mut self, body: &mut Body<'_>) -> Test {
+        if self.checks.iter().any(|check| check.accessed.stride() != 0) {
+            self.add_reentry(body);
+        }
+        let first_value = |phi| (phi, input(body, phi, self.preheader));
         let mut first_values: FxHashMap<Value, Value> = body.phis(self.blocks[0]).map(first_value).collect();
         for Candidate { cell, ty, align, .. } in &self.candidates {
             let load = cell.load(body, self.preheader, *ty, *align);
@@ -225,22 +221,45 @@ impl Version {
             self.loads.push(load);
         }
         let position = Position::Before(body.terminator(self.preheader));
-        let mut expander = Expander { body, position, first_values, conditions: Vec::new() };
-        let last_iteration = self.trip_count.as_ref().map(|count| expander.last_iteration(count));
-        for check in &self.checks {
-            check.expand(&mut expander, last_iteration);
-        }
-        expander.conjunction()
+        let mut expander = Expander { body, position, first_values };
+        let clearances = self.checks.iter().map(|check| check.expand(&mut expander));
+        let (moving, fixed): (Vec<Clearance>, Vec<Clearance>) = clearances.partition(|found| found.further.is_some());
+        let is_clear_for_good = expander.all(fixed.iter().map(|found| found.is_clear));
+        let is_clear = expander.all(moving.iter().map(|found| found.is_clear).chain([is_clear_for_good]));
+        let further = moving.iter().filter_map(|found| found.further).reduce(|a, b| expander.least(a, b));
+        Test { block: self.preheader, is_clear, is_clear_for_good, further }
     }
 
     /// Sends control to a copy of the loop unless the test holds.
-    pub fn add_slow_loop(&mut self, body: &mut Body<'_>, test: Value) -> LoopClone {
+    pub fn add_slow_loop(&mut self, body: &mut Body<'_>, test: &Test) -> LoopClone {
         let header = self.blocks[0];
         let slow = LoopClone::new(body, &self.blocks, self.blocks[self.blocks.len() - 1]);
         let entry = body.split_predecessors(header, &[self.preheader]);
-        clone::redirect(body, self.preheader, Some(test), &[entry, slow.block(header)]);
+        clone::redirect(body, self.preheader, Some(test.is_clear), &[entry, slow.block(header)]);
         self.preheader = entry;
         slow
+    }
+
+    /// Sends the fast loop back to the test when it has made its iterations, and the slow one after each.
+    pub fn return_to_test(&self, body: &mut Body<'_>, test: &Test, slow: &LoopClone) {
+        let Some(further) = test.further else { return };
+        let header = self.blocks[0];
+        let slow_header = slow.block(header);
+        let slow_end = add_way_back(body, slow_header, slow.block(self.latch));
+        clone::redirect(body, slow_end, Some(test.is_clear_for_good), &[test.block, slow_header]);
+
+        let fast_end = add_way_back(body, header, self.latch);
+        let left = body.insert_phi(header, Type::I64, &[]);
+        let position = Position::Before(body.terminator(fast_end));
+        let [zero, one] = [0, 1].map(|number| body.int(Type::I64, number));
+        let fewer = body.insert(position, Op::Sub, Type::I64, &[left, one]);
+        let is_spent = body.insert_compare(position, Predicate::LT | Predicate::SIGNED, fewer, zero);
+        body.set_incoming(left, &[(further, self.preheader), (fewer, fast_end)]);
+        clone::redirect(body, fast_end, Some(is_spent), &[test.block, header]);
+
+        if body.op(test.is_clear_for_good) == Op::Int {
+            body.fold_branches(&[(slow_end, test.block)]);
+        }
     }
 
     /// Removes the fast loop's loads of the cells, and plans the promotion of its stores to them.

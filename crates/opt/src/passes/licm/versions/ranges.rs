@@ -1,24 +1,22 @@
-//! The range of addresses that an access may reach during a whole loop.
+//! The range of addresses that an access may reach in one iteration of a loop, and how it moves.
 
 use std::ops::Range;
 
 use memopt_cfg::Block;
-use memopt_ir::{Op, Predicate, Type, Value};
+use memopt_ir::{Op, Type, Value};
 use smallvec::SmallVec;
 
-use super::evolution::{Evolution, MOST_STEP, Recurrence};
+use super::evolution::{Evolution, Recurrence};
 use super::expander::Expander;
 use crate::analysis::alias::{Location, RootId, Term};
 use crate::analysis::range;
 use crate::body::Body;
+use crate::legality::speculation::PAGE_BYTES;
 use crate::passes::licm::cells::MOST_BYTES;
 use crate::rewrite::address;
 
-/// An index that follows no rule may still be used, if its type or its mask keeps it within this many bytes. A wider
-/// range would too often hold a cell that the loop never touches.
-const MOST_SPREAD: i128 = 1 << 16;
-
 /// Some bytes at a moving address.
+#[derive(Clone)]
 pub(super) struct AccessRange {
     pub address: MovingAddress,
     /// As offsets from there.
@@ -26,7 +24,7 @@ pub(super) struct AccessRange {
 }
 
 /// How an address with no constant offset changes from one iteration to the next.
-#[derive(PartialEq)]
+#[derive(Clone, PartialEq)]
 pub(super) struct MovingAddress {
     base: Recurrence,
     indices: SmallVec<[Index; 2]>,
@@ -37,7 +35,7 @@ pub(super) struct MovingAddress {
     stride: i64,
 }
 
-#[derive(PartialEq)]
+#[derive(Clone, PartialEq)]
 struct Index {
     value: Recurrence,
     scale: i64,
@@ -51,15 +49,32 @@ pub(super) fn bytes(offset: i64, location: &Location) -> Option<Range<i64>> {
     (offset.unsigned_abs().max(size) < MOST_BYTES).then(|| offset..offset + size as i64)
 }
 
+/// Whether the index moves the address by whole pages when it wraps, so that its offset in a page keeps its stride.
+fn wraps_by_whole_pages(body: &Body<'_>, term: Term) -> bool {
+    let bits = body.types().int_bits(body.ty(term.index));
+    bits.is_some_and(|bits| bits + term.scale.trailing_zeros() >= PAGE_BYTES.ilog2())
+}
+
 impl MovingAddress {
-    /// Adds a term that follows no rule. None if it may reach too far.
+    /// Adds a term that follows no rule. None unless its type or its mask keeps it within a page.
     fn add_bounded(&mut self, body: &Body<'_>, term: Term) -> Option<()> {
         let (low, high) = range::bounds(body, term.index, !term.is_unsigned)?;
-        let scaled = |end: i128| end.checked_mul(term.scale.into()).filter(|end| end.abs() < MOST_SPREAD);
+        let scaled = |end: i128| end.checked_mul(term.scale.into()).filter(|end| end.abs() < PAGE_BYTES.into());
         let (a, b) = (scaled(low)? as i64, scaled(high)? as i64);
         self.least_added += a.min(b);
         self.most_added += a.max(b);
         Some(())
+    }
+
+    /// Its value in the first iteration, without the indices that follow no rule.
+    pub fn expand(&self, expander: &mut Expander<'_, '_>) -> Value {
+        let mut first = expander.first(&self.base);
+        for index in &self.indices {
+            let narrow = expander.first(&index.value);
+            let wide = expander.widen(narrow, index.is_unsigned);
+            first = address::index_by(expander.body, expander.position, first, wide, index.scale);
+        }
+        first
     }
 }
 
@@ -73,7 +88,8 @@ impl AccessRange {
         let mut address =
             MovingAddress { stride: base.step, base, indices: SmallVec::new(), least_added: 0, most_added: 0 };
         for term in body.alias().terms(root) {
-            let Some(mut value) = evolution.recurrence(body, term.index) else {
+            let value = evolution.recurrence(body, term.index);
+            let Some(mut value) = value.filter(|value| value.step == 0 || wraps_by_whole_pages(body, term)) else {
                 address.add_bounded(body, term)?;
                 continue;
             };
@@ -83,13 +99,21 @@ impl AccessRange {
             address.stride = address.stride.checked_add(value.step.checked_mul(term.scale)?)?;
             address.indices.push(Index { value, scale: term.scale, is_unsigned: term.is_unsigned });
         }
-        let bytes = bytes(offset, location)?;
-        (address.stride.unsigned_abs() < MOST_STEP).then_some(Self { address, bytes })
+        Some(Self { address, bytes: bytes(offset, location)? })
+    }
+
+    /// The bytes that one iteration may cover, as offsets from the address.
+    pub fn reach(&self) -> Range<i64> {
+        self.bytes.start + self.address.least_added..self.bytes.end + self.address.most_added
+    }
+
+    pub fn stride(&self) -> i64 {
+        self.address.stride
     }
 
     /// The bytes that it is taken to cover in the first iteration, as offsets from `root`, if those are constants.
     pub fn first_bytes_at(&self, body: &mut Body<'_>, preheader: Block, root: RootId) -> Option<Range<i128>> {
-        let Self { address, bytes } = self;
+        let address = &self.address;
         let base = address.base.leaves[0];
         let first_base = if body.op(base) == Op::Phi { body.incoming(base, preheader).unwrap_or(base) } else { base };
         let start = body.pointer(first_base);
@@ -115,43 +139,8 @@ impl AccessRange {
             unmatched.swap_remove(unmatched.iter().position(|&other| other == term)?);
         }
         let is_same_base = body.alias().root(start.root).base_root == body.alias().root(root).base_root;
-        let least = offset + i128::from(bytes.start + address.least_added);
-        let most = offset + i128::from(bytes.end + address.most_added);
+        let least = offset + i128::from(self.reach().start);
+        let most = offset + i128::from(self.reach().end);
         (is_same_base && unmatched.is_empty()).then_some(least..most)
-    }
-
-    /// Whether its ends depend on the trip count.
-    pub fn moves(&self) -> bool {
-        self.address.stride != 0 || self.address.indices.iter().any(|index| index.value.step != 0)
-    }
-
-    /// The first address that it may cover, and the one after the last. They are required to be in that order, which
-    /// they are unless they wrap round the address space.
-    pub fn expand_ends(&self, expander: &mut Expander<'_, '_>, last_iteration: Option<Value>) -> [Value; 2] {
-        let Self { address, bytes } = self;
-        let last_iteration = || last_iteration.expect("a loop in which an address moves is counted");
-        let mut first = expander.first(&address.base);
-        for index in &address.indices {
-            let narrow = expander.first(&index.value);
-            let wide = expander.widen(narrow, index.is_unsigned);
-            if wide != narrow && index.value.step != 0 {
-                // The index must not wrap in its own width.
-                let advance = expander.with_constant(Op::Mul, last_iteration(), index.value.step);
-                let last = expander.binary(Op::Add, wide, advance);
-                let cut = expander.unary(Op::Trunc, expander.body.ty(narrow), last);
-                let restored = expander.widen(cut, index.is_unsigned);
-                expander.require(Predicate::EQ, restored, last);
-            }
-            first = address::index_by(expander.body, expander.position, first, wide, index.scale);
-        }
-        let last = match address.stride {
-            0 => first,
-            stride => address::index_by(expander.body, expander.position, first, last_iteration(), stride),
-        };
-        let (lowest, highest) = if address.stride < 0 { (last, first) } else { (first, last) };
-        let start = address::offset_by(expander.body, expander.position, lowest, bytes.start + address.least_added);
-        let end = address::offset_by(expander.body, expander.position, highest, bytes.end + address.most_added);
-        expander.require(Predicate::LT, start, end);
-        [start, end]
     }
 }
