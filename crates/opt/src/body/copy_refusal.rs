@@ -6,7 +6,7 @@ use memopt_ir::Value;
 ///
 /// The *slot* is the alloca at one end of the copy, and its *home* is the memory at the other end.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) enum CopyRefusal {
+pub enum CopyRefusal {
     /// This instruction may keep the slot's address, or accesses the slot in a way that must not be redirected.
     SlotEscapes(Value),
     /// The program may compare the slot's address with that of its home.

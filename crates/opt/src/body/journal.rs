@@ -28,6 +28,8 @@ pub(crate) enum Kept {
     NoRegister,
     /// A second version of the loop might have done without the access, but none was made.
     OneVersion(Declined),
+    /// The access misses the cache, and one loop around it does or does not prefetch it.
+    Prefetch(Result<(), crate::passes::prefetch::Declined>),
 }
 
 /// Why a loop was neither peeled nor given a test for overlap.
@@ -65,6 +67,8 @@ pub(crate) struct Journal {
     pub last: Option<(&'static str, &'static str, usize)>,
     /// Each refusal in order, if they are wanted.
     pub refusals: Option<Vec<(Value, Kept)>>,
+    /// What `heap-to-stack` decided.
+    pub heap_verdicts: Vec<crate::module_passes::heap::Verdict>,
     /// What printing passes wrote.
     pub printed: Vec<u8>,
     /// What `dot-cfg-mssa` wrote.

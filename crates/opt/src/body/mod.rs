@@ -32,7 +32,7 @@ use memopt_memssa::{Inst, MemorySsa, Walker};
 
 pub(crate) use self::blocks::BranchFolder;
 pub(crate) use self::budget::{Budget, Deadline};
-pub(crate) use self::copy_refusal::CopyRefusal;
+pub use self::copy_refusal::CopyRefusal;
 use self::flow::Flow;
 pub use self::journal::Declined;
 pub(crate) use self::journal::{Journal, Kept};

@@ -4,6 +4,7 @@
 mod callee;
 mod cause;
 mod cost;
+mod decisions;
 mod obstacle;
 mod report;
 mod trial;
@@ -13,18 +14,21 @@ use std::sync::OnceLock;
 
 use memopt_cfg::{Block, Dominators, Loops};
 use memopt_ir::{Error, Function, GlobalId, Module, Value};
+use rustc_hash::FxHashMap;
 
 use self::callee::Effects;
 use self::cost::Costs;
 pub use self::cost::{AccessKind, Site};
 pub use self::report::{Cause, Inside, Obstacle, Waste};
 pub use self::trial::{Assumption, Trials};
-pub use crate::body::Declined;
 use crate::body::{Body, Journal, Workspace};
+pub use crate::body::{CopyRefusal, Declined};
 use crate::facts::{Link, Program};
-use crate::ipo::Solution;
+pub use crate::legality::look_ahead::Refusal as LookAheadRefusal;
 use crate::legality::skipped::is_skipped;
-use crate::manager::{self, Failure, Options, Pass, Runner};
+use crate::manager::{self, Failure, Options, Pass, Runner, Solved};
+pub use crate::module_passes::heap::{Located, Refusal as HeapRefusal, Verdict as HeapVerdict};
+pub use crate::passes::prefetch::Declined as PrefetchRefusal;
 use crate::passes::print;
 
 /// These remove no access, and would hide that an address is the same in every iteration of a loop.
@@ -38,7 +42,7 @@ pub struct Inquiry<'m> {
     program: Program<'m>,
     options: Options,
     versioning: Option<Pass>,
-    solution: OnceLock<Solution>,
+    solved: OnceLock<Solved>,
     /// By global.
     effects: Vec<OnceLock<Effects>>,
 }
@@ -49,6 +53,9 @@ pub struct Case<'m> {
     pub obstacles: Vec<Obstacle>,
     /// The accesses of the original that the pipeline removes or takes out of a loop, and how often each ran.
     pub removed: Vec<(Site, f64)>,
+    /// Why each copy stays that a rewrite tried.
+    pub kept_copies: FxHashMap<Site, CopyRefusal>,
+    prefetches: FxHashMap<Site, Result<(), PrefetchRefusal>>,
     inquiry: &'m Inquiry<'m>,
     original: Body<'m>,
     body: Body<'m>,
@@ -68,7 +75,7 @@ impl<'m> Inquiry<'m> {
         let versioning = pipeline.passes.extract_if(.., |pass| pass.name == versions::PASS).last();
         pipeline.passes.retain(|pass| !ADDRESS_PASSES.contains(&pass.name));
         let effects = module.globals().map(|_| OnceLock::new()).collect();
-        Self { program: Program::new(module, Link::Ordinary), options, versioning, solution: OnceLock::new(), effects }
+        Self { program: Program::new(module, Link::Ordinary), options, versioning, solved: OnceLock::new(), effects }
     }
 
     /// Whether [`examine`](Self::examine) gives a case for the function.
@@ -101,10 +108,12 @@ impl<'m> Inquiry<'m> {
     /// Optimizes `body`, and finds the accesses that stay and those that go.
     fn compare(&'m self, original: Body<'m>, mut body: Body<'m>) -> Result<Case<'m>, Failure> {
         self.optimize(&mut body)?;
+        let kept_copies = decisions::kept_copies(&body);
+        let prefetches = decisions::prefetches(&body);
         let mut obstacles = self.runner().step("explain", || obstacle::collect(self, &mut body))?;
         let removed = self.runner().step("explain", || Costs::of(&original).removed_in(&Costs::of(&body)))?;
         versions::consult(self, &body, &mut obstacles)?;
-        Ok(Case { obstacles, removed, inquiry: self, original, body })
+        Ok(Case { obstacles, removed, kept_copies, prefetches, inquiry: self, original, body })
     }
 
     fn runner(&self) -> Runner<'_> {
@@ -118,13 +127,22 @@ impl<'m> Inquiry<'m> {
     }
 
     fn tell_of_callees(&self, body: &mut Body<'_>) -> Result<(), Failure> {
-        self.runner().step("(summaries)", || self.solution.get_or_init(|| manager::solve(&self.program)).inform(body))
+        self.runner().step("(summaries)", || self.solved().solution.inform(body))
+    }
+
+    fn solved(&self) -> &Solved {
+        self.solved.get_or_init(|| manager::solve(&self.program))
     }
 }
 
 impl<'m> Case<'m> {
     pub fn original(&self) -> &Function<'m> {
         &self.original
+    }
+
+    /// How often an instruction of the original is expected to run in one call.
+    pub fn frequency(&self, inst: Value) -> f64 {
+        self.original.frequency().of(self.original.block_of(inst))
     }
 
     /// The dominators and loops of the original.

@@ -67,13 +67,20 @@ pub fn optimize(module: &Module<'_>, options: &Options) -> Result<Outcome, Error
     }
 }
 
-/// What the default pipeline learns of each function from the others.
-pub(crate) fn solve(program: &Program<'_>) -> Solution {
+/// What the default pipeline works out for a module as a whole.
+pub(crate) struct Solved {
+    /// What it learns of each function from the others.
+    pub solution: Solution,
+    pub heap_verdicts: Vec<crate::module_passes::heap::Verdict>,
+}
+
+pub(crate) fn solve(program: &Program<'_>) -> Solved {
     // Whoever asks has threads of its own.
     let options = Options { threads: Some(std::num::NonZeroUsize::MIN), ..Options::default() };
     let mut workers = Workers::new(program, &options);
     let summarized = summarize::run(&mut workers);
-    plan::run(&mut workers, &summarized, &[]).solution
+    let planned = plan::run(&mut workers, &summarized, &[]);
+    Solved { solution: planned.solution, heap_verdicts: planned.journal.heap_verdicts }
 }
 
 /// Shows each function of a module to `visit`, in source order. Edits are not kept.
@@ -108,7 +115,7 @@ pub(crate) fn solve(program: &Program<'_>) -> Solution {
 /// At the first function that is not valid IR, or that the reader does not know.
 pub fn analyze(module: &Module<'_>, mut visit: impl FnMut(&mut Editor<'_, '_>)) -> Result<(), Error> {
     let program = Program::new(module, Link::Ordinary);
-    let solution = solve(&program);
+    let solution = solve(&program).solution;
     let mut workspace = Workspace::new(&program);
     for &id in module.definitions() {
         let f = Function::parse(module, id)?;

@@ -17,7 +17,7 @@ use crate::facts::effects;
 
 /// Why a loop may not look ahead, or not for some address.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) enum Refusal {
+pub enum Refusal {
     /// The latch does not test a counter against a bound that is known before the loop.
     Uncounted,
     /// The loop has another exit.

@@ -7,6 +7,7 @@ use super::contexts::Path;
 use super::refusal::Refusal;
 use super::rewrite::{Action, TRAILER};
 use super::search::Family;
+use super::verdict::Verdicts;
 
 /// The capacities for blocks whose size varies, best first. Most short-lived blocks are smaller than the first.
 const VARIABLE_CAPACITIES: [u64; 4] = [256, 128, 64, 32];
@@ -56,13 +57,13 @@ impl Family {
 }
 
 /// Gives buffers to the families that fit in `room` bytes, and takes the others from the list.
-pub(super) fn place(families: &mut Vec<Family>, room: u64, refusals: &mut Vec<Refusal>) -> Placed {
+pub(super) fn place(families: &mut Vec<Family>, room: u64, verdicts: &mut Verdicts) -> Placed {
     let [.., least] = VARIABLE_CAPACITIES;
     let mut left = room;
     families.retain(|family| {
         let rest = family.capacity(least).ok_or(Refusal::TooLarge);
         let rest = rest.and_then(|_| left.checked_sub(family.bytes(least)).ok_or(Refusal::FrameFull));
-        rest.map(|rest| left = rest).map_err(|refusal| refusals.push(refusal)).is_ok()
+        rest.map(|rest| left = rest).map_err(|refusal| verdicts.decide(family, Err(refusal))).is_ok()
     });
     let fits = |&variable: &u64| families.iter().map(|family| family.bytes(variable)).sum::<u64>() <= room;
     let variable = VARIABLE_CAPACITIES.into_iter().find(fits).unwrap_or(least);

@@ -78,7 +78,7 @@ impl<'b, 'a> Contexts<'b, 'a> {
     }
 
     /// The calls that lead to a context, the nearest first.
-    fn calls_to(&self, context: Context) -> impl Iterator<Item = Site> {
+    pub fn calls_to(&self, context: Context) -> impl Iterator<Item = Site> {
         std::iter::successors(self.caller(context), |call| self.caller(call.context))
     }
 

@@ -72,6 +72,8 @@ pub(super) struct Escape<'b, 'a> {
     pub holders: FxHashMap<Site, Holder>,
     /// Subtractions, which are judged once all else has settled.
     pub differences: BTreeSet<Site>,
+    /// The instruction that let a pointer out, or that could not be followed.
+    pub lost_at: Option<Site>,
     outlives_owner: bool,
     marks: FxHashMap<Site, Pointees>,
     /// Addresses all of whose underlying objects are holders already.
@@ -90,6 +92,7 @@ impl<'b, 'a> Escape<'b, 'a> {
             exposed_calls: BTreeSet::new(),
             holders: FxHashMap::default(),
             differences: BTreeSet::new(),
+            lost_at: None,
             outlives_owner: false,
             marks: FxHashMap::default(),
             held_addresses: FxHashSet::default(),
@@ -104,7 +107,10 @@ impl<'b, 'a> Escape<'b, 'a> {
         self.add_allocation(context.at(allocation));
         while !self.pending.is_empty() {
             while let Some(inst) = self.pending.pop() {
-                self.visit(inst)?;
+                self.visit(inst).inspect_err(|_| self.lost_at = Some(inst))?;
+                if self.outlives_owner {
+                    self.lost_at.get_or_insert(inst);
+                }
             }
             if self.outlives_owner {
                 return Err(Refusal::OutlivesFunction);

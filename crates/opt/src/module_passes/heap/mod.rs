@@ -34,13 +34,16 @@ mod refusal;
 mod rewrite;
 mod search;
 mod sources;
+mod verdict;
 
 use memopt_ir::GlobalId;
 
 use self::bodies::{Bodies, Outline};
 use self::clones::Clones;
 use self::recursion::Recursion;
+pub use self::refusal::Refusal;
 use self::search::Search;
+pub use self::verdict::{Located, Verdict};
 use super::plan::{ModulePass, Plan, Planner};
 use crate::editor::Editor;
 
@@ -67,7 +70,7 @@ impl ModulePass for HeapToStack {
         let bodies = Bodies::new(planner.program, planner.unedited, outlines);
         let found = Search::new(&bodies, planner).run();
         let recursion = Recursion::among(found.families.keys().copied(), &bodies, planner.graph);
-        let mut refusals = found.refusals;
+        let mut verdicts = found.verdicts;
 
         // Functions share clones, so all is one plan. Bisection still takes one function at a time.
         let mut plan = Plan::default();
@@ -75,7 +78,7 @@ impl ModulePass for HeapToStack {
         let mut subject = None;
         for (owner, mut families) in found.families {
             let room = frame::room(&bodies, owner, recursion.may_recurse(owner));
-            let placed = buffers::place(&mut families, room, &mut refusals);
+            let placed = buffers::place(&mut families, room, &mut verdicts);
             if placed.uses.is_empty() {
                 continue;
             }
@@ -84,13 +87,15 @@ impl ModulePass for HeapToStack {
                     planner.count("buffers", placed.capacities.len());
                     planner.count("functions cloned", proposal.clone_count());
                     clones.accept(proposal, &mut plan);
+                    families.iter().for_each(|family| verdicts.decide(family, Ok(())));
                     subject.get_or_insert(owner);
                 }
                 Ok(_) => break,
-                Err(refusal) => refusals.extend(families.iter().map(|_| refusal)),
+                Err(refusal) => families.iter().for_each(|family| verdicts.decide(family, Err(refusal))),
             }
         }
-        for refusal in refusals {
+        planner.journal.heap_verdicts = verdicts.all;
+        for refusal in verdicts.refusals {
             planner.count(refusal.statistic(), 1);
         }
         if let Some(subject) = subject {

@@ -1,7 +1,7 @@
 //! Why a block stays on the heap.
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(super) enum Refusal {
+pub enum Refusal {
     /// A pointer to it is returned, or stored through a parameter. A caller may yet take it.
     OutlivesFunction,
     /// A pointer to it is stored in a global, in the heap, or through a pointer that was loaded.
@@ -28,6 +28,8 @@ pub(super) enum Refusal {
     FrameFull,
     /// The program may grow no further.
     CodeSize,
+    /// The function that would have the buffer is cold, or is optimized for size.
+    Cold,
     /// The analysis ran out of steps.
     Budget,
 }
@@ -48,6 +50,7 @@ impl Refusal {
             Self::TooLarge => "blocks left: too large",
             Self::FrameFull => "blocks left: the frame is full",
             Self::CodeSize => "blocks left: the code may grow no further",
+            Self::Cold => "blocks left: the function is cold",
             Self::Budget => "blocks left: the budget is spent",
         }
     }

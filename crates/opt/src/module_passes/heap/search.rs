@@ -15,6 +15,7 @@ use super::escape::Escape;
 use super::must_free;
 use super::refusal::Refusal;
 use super::rewrite::Action;
+use super::verdict::Verdicts;
 use crate::legality::sibling_calls::last_calls;
 use crate::module_passes::plan::Planner;
 
@@ -33,6 +34,7 @@ const STEPS_TO_START: usize = 20;
 const MOST_SIZE_ON_PATH: usize = 300;
 
 /// Allocations whose blocks take each other's place, and that do not outlive one function.
+#[derive(Default)]
 pub(super) struct Family {
     /// The calls that get a test, from that function.
     pub actions: Vec<(Path, Action)>,
@@ -40,6 +42,8 @@ pub(super) struct Family {
     pub sizes: Vec<Option<u64>>,
     /// The function's own calls that may now touch its frame, and are marked `tail`.
     pub tail_calls: Vec<Value>,
+    /// The index of the verdict on each allocation.
+    pub verdicts: Vec<usize>,
 }
 
 impl Family {
@@ -55,6 +59,7 @@ impl Family {
         }
         alike.sizes.extend(self.sizes);
         alike.tail_calls.extend(self.tail_calls);
+        alike.verdicts.extend(self.verdicts);
     }
 
     fn frees(&self) -> impl Iterator<Item = &Path> {
@@ -62,10 +67,9 @@ impl Family {
     }
 }
 
-#[derive(Default)]
 pub(super) struct Found {
     pub families: BTreeMap<GlobalId, Vec<Family>>,
-    pub refusals: Vec<Refusal>,
+    pub verdicts: Verdicts,
 }
 
 #[derive(Clone, PartialEq, Eq, Hash)]
@@ -81,6 +85,7 @@ pub(super) struct Search<'s, 'a> {
     is_warm: Vec<bool>,
     steps: Allowance<'s, 'a>,
     spent_by_owner: FxHashMap<GlobalId, usize>,
+    verdicts: Verdicts,
     /// The members of the families that were looked at.
     settled: FxHashSet<Candidate>,
     /// By function, once asked for: its calls by name that may run often.
@@ -97,6 +102,7 @@ impl<'s, 'a> Search<'s, 'a> {
             is_warm: warm_globals(planner.module()),
             steps: Allowance::new(bodies, LEAST_STEPS, 100 * STEPS_PER_INSTRUCTION),
             spent_by_owner: FxHashMap::default(),
+            verdicts: Verdicts::default(),
             settled: FxHashSet::default(),
             calls: FxHashMap::default(),
             has_warm_caller: FxHashMap::default(),
@@ -104,7 +110,7 @@ impl<'s, 'a> Search<'s, 'a> {
     }
 
     pub fn run(mut self) -> Found {
-        let mut found = Found::default();
+        let mut families = BTreeMap::new();
         let mut candidates = self.allocations();
         while let Some(candidate) = candidates.pop_front() {
             if self.settled.contains(&candidate) {
@@ -112,18 +118,18 @@ impl<'s, 'a> Search<'s, 'a> {
             }
             match self.examine(&candidate) {
                 Ok(family) if self.may_own(candidate.owner) => {
-                    family.add_to(found.families.entry(candidate.owner).or_default());
+                    family.add_to(families.entry(candidate.owner).or_default());
                 }
                 Ok(_) => {}
                 Err(Refusal::OutlivesFunction) => {
                     let count = candidates.len();
                     self.add_callers(&candidate, &mut candidates);
-                    found.refusals.extend((candidates.len() == count).then_some(Refusal::OutlivesFunction));
+                    self.verdicts.refusals.extend((candidates.len() == count).then_some(Refusal::OutlivesFunction));
                 }
-                Err(refusal) => found.refusals.push(refusal),
+                Err(refusal) => self.verdicts.refusals.push(refusal),
             }
         }
-        found
+        Found { families, verdicts: self.verdicts }
     }
 
     fn may_own(&self, function: GlobalId) -> bool {
@@ -228,7 +234,9 @@ impl<'s, 'a> Search<'s, 'a> {
             let member = |&call: &Site| Candidate { owner: candidate.owner, path: escape.contexts.path(call) };
             self.settled.extend(escape.allocations.iter().map(member));
         }
-        family
+        // A family that is found is left only if its owner may have no buffer, or by a later decision.
+        let verdicts = self.verdicts.add(&escape, family.as_ref().err().copied().unwrap_or(Refusal::Cold));
+        family.map(|family| Family { verdicts, ..family })
     }
 
     fn family(&self, escape: &Escape<'_, '_>, owner: &Function<'_>) -> Result<Family, Refusal> {
@@ -239,7 +247,7 @@ impl<'s, 'a> Search<'s, 'a> {
         if escape.is_lent {
             must_free::check(escape)?;
         }
-        let mut family = Family { actions: Vec::new(), sizes: Vec::new(), tail_calls: Vec::new() };
+        let mut family = Family::default();
         let primitive = |call: Site| escape.primitive(call).expect("only primitives are recorded");
         for &call in &escape.allocations {
             if starts_block(self.bodies, contexts.function(call.context), call.value) {

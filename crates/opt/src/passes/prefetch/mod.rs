@@ -31,7 +31,7 @@ use std::collections::BTreeMap;
 use memopt_cfg::{Graph, Loop};
 use memopt_ir::{MetadataKind, Op, Type, Value};
 
-use crate::body::Body;
+use crate::body::{Body, Kept};
 use crate::facts::effects;
 use crate::legality::look_ahead::{Assumption, Forecast, Refusal, SureLoop};
 
@@ -53,8 +53,8 @@ const MOST_PREFETCHES: usize = 16;
 const USUAL_SHARE: f64 = 0.99;
 
 /// Why a loop does not prefetch an access.
-#[derive(Clone, Copy)]
-enum Declined {
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Declined {
     ShortLoop,
     FewMisses,
     /// No load leads from a counter to the address. The processor finds such strides by itself.
@@ -130,6 +130,7 @@ fn choose_loop(body: &mut Body<'_>, plans: &mut Plans, access: Value) {
             Ok(plan) => plan.add(body, access, misses),
             Err(reason) => Err(*reason),
         };
+        body.journal.refuse(access, Kept::Prefetch(outcome));
         let Err(reason) = outcome else { return };
         body.journal.count(reason.words(), 1);
         candidate = body.loops().parent(l);
