@@ -29,15 +29,15 @@ pub struct Args {
 }
 
 pub fn run(args: &Args) -> Result<()> {
-    let Culprit { report: Report { name, rewrites, last, passes, .. }, module } =
+    let Culprit { report: Report { name, rewrites, last, passes, unseen_link, .. }, module } =
         bisect::search(&args.build, &args.test)?;
     let print = |line: String| writeln!(io::stdout(), "{}", terminal::escape(line.as_bytes()));
     print(format!("The failure starts at rewrite {rewrites} of {name}, {last}"))?;
     files::write(&args.output, &[module])?;
     let quoted = |word: &str| format!("'{}'", word.replace('\'', r"'\''"));
-    let passes = passes.map_or(String::new(), |passes| format!(" -passes={}", quoted(&passes)));
+    let flags = format!("-passes={}{}", quoted(&passes), if unseen_link { " -unseen-link" } else { "" });
     let command =
-        |limit| format!("<(memopt{passes} -opt-bisect-limit={limit} {})", quoted(&args.output.to_string_lossy()));
+        |limit| format!("<(memopt {flags} -opt-bisect-limit={limit} {})", quoted(&args.output.to_string_lossy()));
     print(format!("To see it: diff {} {}", command(rewrites - 1), command(rewrites)))?;
     Ok(())
 }

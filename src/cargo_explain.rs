@@ -5,6 +5,7 @@
 use std::env;
 use std::ffi::OsString;
 use std::os::unix::process::CommandExt;
+use std::path;
 use std::process::{ExitCode, Stdio};
 
 use anyhow::{Context, Result, ensure};
@@ -13,11 +14,14 @@ use memopt_driver::Plugin;
 use memopt_driver::cargo::{self, Build, Purpose};
 use serde_json::Value;
 
+use crate::cargo_options::CargoOptions;
 use crate::findings::{self, Input};
 use crate::profiled_build;
 
 /// Set while `cargo memopt profile` builds.
 const PROFILING: &str = "__MEMOPT_PROFILING";
+/// Tells a profiled program where to write.
+const PROFILE_FILE: &str = "MEMOPT_PROFILE_FILE";
 
 /// Build the package, and say why each costly access is still there and what would remove it
 #[derive(Parser)]
@@ -26,7 +30,10 @@ struct Explain {
     #[command(flatten)]
     options: findings::Options,
 
-    /// Arguments for `cargo build`. --release is added if they name no profile
+    #[command(flatten)]
+    cargo: CargoOptions,
+
+    /// More arguments for `cargo build`. --release is added if they name no profile
     #[arg(last = true, value_name = "ARGS")]
     build: Vec<OsString>,
 }
@@ -52,12 +59,15 @@ pub fn profile(args: &[OsString]) -> Result<ExitCode> {
     let Profile { command, .. } = crate::parse(args.first());
     let args = cargo::separated(&command, &args[1..]);
     let mut build = optimized_build(&command, &args, "memopt-profile", Purpose::Profile)?;
-    Err(build.command.env(PROFILING, "1").exec()).context("cannot run Cargo")
+    // Cargo runs each package's tests in that package's folder.
+    let file = env::var_os(PROFILE_FILE).filter(|file| !file.is_empty());
+    let file = path::absolute(file.unwrap_or_else(|| "memopt.profile".into()))?;
+    Err(build.command.env(PROFILING, "1").env(PROFILE_FILE, file).exec()).context("cannot run Cargo")
 }
 
 pub fn explain(args: Vec<OsString>) -> Result<ExitCode> {
-    let Explain { options, mut build } = crate::parse(args);
-    build.push("--message-format=json-render-diagnostics".into());
+    let Explain { options, cargo, build } = crate::parse(args);
+    let build = [cargo.0, build, vec!["--message-format=json-render-diagnostics".into()]].concat();
     let Build { mut command, index } = optimized_build("build", &build, "memopt-explain", Purpose::Keep)?;
     let built = command.stderr(Stdio::inherit()).output().context("cannot run Cargo")?;
     ensure!(built.status.success(), "the build failed");

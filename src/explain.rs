@@ -5,11 +5,11 @@ use std::path::{Path, PathBuf};
 use std::process::Command;
 
 use anyhow::{Context, Result, ensure};
-use memopt_driver::cc::Source;
+use memopt_driver::cc::{self, Source};
 
 use crate::findings::{self, Input};
 
-const SOURCE_EXTENSIONS: [&str; 10] = ["c", "i", "cc", "cp", "cpp", "cxx", "c++", "C", "ii", "m"];
+const SOURCE_EXTENSIONS: [&str; 9] = ["c", "i", "cc", "cp", "cpp", "cxx", "c++", "ii", "m"];
 
 /// Say why each costly access is still there, and what would remove it
 #[derive(clap::Args)]
@@ -33,16 +33,11 @@ pub struct Args {
 pub fn run(args: &Args) -> Result<()> {
     let (mut inputs, mut sources) = (Vec::new(), Vec::new());
     for path in &args.inputs {
-        if path.extension().is_some_and(|extension| extension == "json") {
-            sources.extend(Source::from_database(path)?.into_iter().filter(|source| is_source(&source.file)));
+        if has_extension(path, "json") {
+            sources.extend(cc::read_database(path)?.into_iter().filter(|source| is_source(&source.file)));
         } else if is_source(path) {
-            let (file, compiler) = (path.clone(), OsString::new());
-            sources.push(Source {
-                args: vec!["-c".into(), Path::new(".").join(path).into()],
-                file,
-                directory: ".".into(),
-                compiler,
-            });
+            let args = vec!["-c".into(), Path::new(".").join(path).into()];
+            sources.push(Source { file: path.clone(), directory: ".".into(), args, ..Source::default() });
         } else {
             ensure!(path.extension() != Some("rs".as_ref()), "for Rust, run `cargo memopt explain` in the package");
             inputs.push(Input::Module(path.clone()));
@@ -50,27 +45,24 @@ pub fn run(args: &Args) -> Result<()> {
     }
     ensure!(args.flags.is_empty() || !sources.is_empty(), "there are flags for the compiler, but no source to compile");
     ensure!(!inputs.is_empty() || !sources.is_empty(), "the database has no C or C++ source");
-    let is_clang = |source: &Source| {
-        Path::new(&source.compiler).file_name().is_some_and(|name| name.to_string_lossy().contains("clang"))
-    };
-    let fallback = (args.compiler.is_none() && !sources.iter().all(is_clang)).then(find_clang).transpose()?;
+    let fallback = (args.compiler.is_none() && !sources.iter().all(Source::has_clang)).then(find_clang).transpose()?;
+    let added = ["-g", "-fstandalone-debug", "-w"].map(OsString::from);
+    let flags = [&args.flags[..], &added].concat();
     for mut source in sources {
-        if let Some(compiler) = args.compiler.as_deref().or(fallback.filter(|_| !is_clang(&source))) {
-            source.compiler = compiler.to_owned();
+        if let Some(compiler) = args.compiler.as_deref().or(fallback.filter(|_| !source.has_clang())) {
+            source.use_clang(compiler);
         }
-        // Options go first, in case the command has a `--`.
-        let end = source.args.iter().position(|arg| arg == "--").unwrap_or(source.args.len());
-        let added = ["-g", "-fstandalone-debug", "-w"].map(OsString::from);
-        source.args.splice(end..end, args.flags.iter().cloned().chain(added));
-        // Any level that is given comes later, and so counts.
-        source.args.insert(0, "-O2".into());
-        inputs.push(Input::Source(source));
+        inputs.push(Input::Source { source, flags: flags.clone() });
     }
     findings::report(&args.options, &inputs)
 }
 
+fn has_extension(path: &Path, wanted: &str) -> bool {
+    path.extension().is_some_and(|extension| extension.eq_ignore_ascii_case(wanted))
+}
+
 fn is_source(path: &Path) -> bool {
-    path.extension().is_some_and(|extension| SOURCE_EXTENSIONS.iter().any(|known| extension == *known))
+    SOURCE_EXTENSIONS.iter().any(|extension| has_extension(path, extension))
 }
 
 fn find_clang() -> Result<&'static OsStr> {

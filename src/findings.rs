@@ -1,6 +1,7 @@
 //! What `memopt explain` and `cargo memopt explain` share: the options of a report, and writing it.
 
 use std::env;
+use std::ffi::OsString;
 use std::io::{self, IsTerminal};
 use std::num::NonZeroUsize;
 use std::path::{Path, PathBuf};
@@ -87,7 +88,10 @@ fn reason_parser() -> impl TypedValueParser<Value = Reason> {
 pub enum Input {
     Module(PathBuf),
     #[allow(dead_code, reason = "Cargo's builds have only modules")]
-    Source(Source),
+    Source {
+        source: Source,
+        flags: Vec<OsString>,
+    },
 }
 
 impl Input {
@@ -98,7 +102,7 @@ impl Input {
                     bitcode::to_text(files::read(path)?).with_context(|| format!("cannot read {}", path.display()))?;
                 (if path == "-" { "<stdin>".to_owned() } else { path.display().to_string() }, text.0)
             }
-            Self::Source(source) => (format!("<IR of {}>", source.file.display()), source.ir()?),
+            Self::Source { source, flags } => (format!("<IR of {}>", source.file.display()), source.ir(flags)?),
         };
         let report = Module::parse(&text).and_then(|module| memopt_explain::explain(&module, &name, settings));
         report.map_err(|error| diagnostic::at(Path::new(&name), &text, error.offset(), error))
@@ -120,10 +124,9 @@ pub fn read_profiles(paths: &[PathBuf]) -> Result<Profile> {
 }
 
 /// A module with the branch weights of some profiles, and a warning if it has changed since.
-pub fn weigh(profiles: &[PathBuf], name: &Path, source: &[u8]) -> Result<Weighted> {
-    let profile = read_profiles(profiles)?;
-    let weighted = Module::parse(source).and_then(|module| profile.weigh(&module));
-    let weighted = weighted.map_err(|error| diagnostic::at(name, source, error.offset(), error))?;
+pub fn weigh(profiles: &[PathBuf], name: &Path, module: &Module<'_>) -> Result<Weighted> {
+    let weighted = read_profiles(profiles)?.weigh(module);
+    let weighted = weighted.map_err(|error| diagnostic::at(name, module.source(), error.offset(), error))?;
     if weighted.changed > 0 {
         let (name, changed) = (name.display(), weighted.changed);
         terminal::say(format_args!(

@@ -10,9 +10,9 @@ use memchr::memmem;
 use memopt_driver::bisect::{Report, Step};
 use memopt_driver::terminal;
 use memopt_ir::Module;
-use memopt_opt::{Options, Outcome};
+use memopt_opt::{Options, Outcome, Pipeline};
 
-use crate::{diagnostic, failure, findings};
+use crate::{diagnostic, failure, findings, trace};
 
 /// What the compiler does to a module after memopt.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -36,11 +36,9 @@ pub fn profile() -> Option<PathBuf> {
 pub fn apply_profile(source: Vec<u8>) -> Result<Vec<u8>> {
     let Some(profile) = profile() else { return Ok(source) };
     // A module that cannot be read is reported when it is optimized.
-    if Module::parse(&source).is_err() {
-        return Ok(source);
-    }
+    let Ok(module) = Module::parse(&source) else { return Ok(source) };
     let place = format!("<IR of {}>", name_of(&source));
-    let weighted = findings::weigh(&[profile], Path::new(&place), &source)?;
+    let weighted = findings::weigh(&[profile], Path::new(&place), &module)?;
     // A few functions, such as Rust's `main`, are the same in every program. Changed ones have had their warning.
     if weighted.matched * 2 < weighted.eligible && weighted.changed == 0 && should_be_profiled() {
         let (matched, functions) = (weighted.matched, weighted.eligible);
@@ -60,14 +58,20 @@ pub fn rewrite(source: Vec<u8>, mut options: Options) -> Result<Vec<u8>> {
     let result = failure::catch(|| {
         let module = Module::parse(&source).map_err(located)?;
         options.rewrite_limit = step.as_ref().map(|step| step.limit(key_of(&name, &module)));
-        let outcome = memopt_opt::optimize(&module, &options).map_err(located)?;
+        let mut outcome = memopt_opt::optimize(&module, &options).map_err(located)?;
+        if has_passes(&options) {
+            trace::mark(&module, outcome.edits_mut());
+        }
         let report = options.rewrite_limit.map(|limit| report(&name, &module, &options, &outcome, limit));
-        Ok((outcome.text(&module).concat(), outcome.warnings, report))
+        Ok((outcome.text(&module).concat(), outcome, report))
     });
     match result {
-        Ok((text, warnings, report)) => {
-            for warning in warnings {
+        Ok((text, outcome, report)) => {
+            for warning in &outcome.warnings {
                 terminal::say(format_args!("memopt: warning: {name}: {}", warning.message));
+            }
+            if options.statistics {
+                terminal::say(format_args!("memopt: {name}: {}", trace::summary(&outcome)));
             }
             if let Some((step, report)) = step.zip(report) {
                 step.record(&report, &source).context("cannot report to `memopt bisect`")?;
@@ -100,15 +104,20 @@ pub fn options(next: Next) -> Result<Options> {
     // The build tool decides how many jobs run at once.
     options.threads = Some(NonZeroUsize::MIN);
     options.strict = memopt_driver::is_strict();
+    options.statistics = trace::wants_summary();
     if let Some(passes) = env::var_os("MEMOPT_PASSES") {
         options.pipeline = passes.to_string_lossy().parse().context("bad MEMOPT_PASSES")?;
     } else if next == Next::CodeGeneration {
         options.pipeline.extend("inline-mem".parse()?);
     }
-    if next == Next::Optimization {
+    if next == Next::Optimization && has_passes(&options) {
         options.pipeline.extend("untag-puns".parse()?);
     }
     Ok(options)
+}
+
+fn has_passes(options: &Options) -> bool {
+    !options.pipeline.to_string().is_empty()
 }
 
 fn name_of(source: &[u8]) -> String {
@@ -138,7 +147,12 @@ fn report(name: &str, module: &Module<'_>, options: &Options, outcome: &Outcome,
         )
     });
     let rewrites = limit - outcome.rewrites_left.unwrap_or(limit);
-    let (last, passes) =
-        (last.unwrap_or_default(), env::var("MEMOPT_PASSES").ok().or_else(|| Some(options.pipeline.to_string())));
-    Report { key: key_of(name, module), name: name.to_owned(), rewrites, last, passes }
+    Report {
+        key: key_of(name, module),
+        name: name.to_owned(),
+        rewrites,
+        last: last.unwrap_or_default(),
+        passes: options.pipeline.to_string().replacen(&Pipeline::default().to_string(), "default", 1),
+        unseen_link: options.unseen_link,
+    }
 }

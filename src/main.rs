@@ -13,6 +13,7 @@ mod mir;
 mod optimize;
 mod profile;
 mod profiled_build;
+mod trace;
 
 use std::env;
 use std::process::ExitCode;

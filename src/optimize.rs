@@ -37,6 +37,10 @@ pub struct Args {
     #[arg(long)]
     whole_program: bool,
 
+    /// Trust the bodies of local functions only, as a build does before the link
+    #[arg(long, conflicts_with = "whole_program")]
+    unseen_link: bool,
+
     /// Take branch weights from this profile of the same module. May be repeated
     #[arg(long, value_name = "FILE")]
     profile: Vec<PathBuf>,
@@ -101,7 +105,8 @@ pub fn run(args: &Args) -> Result<()> {
     };
     let (mut source, origin) = bitcode::to_text(files::read(&input)?).with_context(|| input.display().to_string())?;
     if !args.profile.is_empty() {
-        let weighted = findings::weigh(&args.profile, &input, &source)?;
+        let module = Module::parse(&source).map_err(|error| diagnostic::at(&input, &source, error.offset(), error))?;
+        let weighted = findings::weigh(&args.profile, &input, &module)?;
         ensure!(weighted.matched > 0, "the profile is of other code: it matches no function of {}", input.display());
         source = weighted.text;
     }
@@ -151,6 +156,7 @@ impl Args {
         options.print_after = self.print_after_all.then(|| options.pipeline.clone()).or(self.print_after.clone());
         options.threads = self.jobs;
         options.whole_program = self.whole_program;
+        options.unseen_link = self.unseen_link;
         options.strict = self.strict;
         options.verify_each = self.verify_each;
         options.rewrite_limit = self.rewrite_limit();

@@ -10,6 +10,8 @@ use memopt_driver::{Plugin, cargo};
 
 #[path = "../cargo_explain.rs"]
 mod cargo_explain;
+#[path = "../cargo_options.rs"]
+mod cargo_options;
 #[path = "../diagnostic.rs"]
 mod diagnostic;
 #[path = "../failure.rs"]
@@ -22,6 +24,8 @@ mod findings;
 mod in_build;
 #[path = "../profiled_build.rs"]
 mod profiled_build;
+#[path = "../trace.rs"]
+mod trace;
 
 #[derive(Parser)]
 #[command(bin_name = "cargo")]

@@ -74,3 +74,17 @@ fn a_search_that_cannot_work_says_why() {
         assert_has(&shell.fail(&format!("memopt bisect --build '{build}' --test '{test}'")), &[cause]);
     }
 }
+
+#[test]
+fn the_command_that_shows_the_rewrite_has_the_builds_settings() {
+    let shell = shell();
+    // Only a build that knows its link could rewrite `first`, which would shift the numbers.
+    let first = "define dso_local void @idle() noinline { ret void }
+        define i32 @first(ptr %p) { store i32 1, ptr %p  call void @idle()  %a = load i32, ptr %p  ret i32 %a }\n";
+    shell.write("b.ll", [first, MISLED].concat());
+    let build = "make -B MEMOPT_PASSES=early-cse MEMOPT_PLACE=before";
+    let found = shell.succeed(&format!("memopt bisect --build '{build}' --test ./program")).stdout;
+    assert_has(&found, &["-passes='early-cse,untag-puns' -unseen-link"]);
+    let difference = shell.attempt(found.split_once("To see it: ").unwrap().1).stdout;
+    assert_has(&difference, &["<   ret i32 %stale", ">   ret i32 1"]);
+}

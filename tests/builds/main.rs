@@ -9,6 +9,7 @@ mod launcher;
 mod lto;
 mod sanitizers;
 mod systems;
+mod trace;
 
 use memopt_testkit::shell::Shell;
 

@@ -76,10 +76,12 @@ fn sarif_has_rules_regions_and_escaped_text() {
     assert_eq!(run["tool"]["driver"]["rules"][result["ruleIndex"].as_u64().unwrap() as usize]["id"], "same-type");
     let start = ODD_COMMENT.chars().count() + "\t for (int x = 0; x < ".len() + 1;
     let expected = json!({
-        "artifactLocation": { "uri": "%3Cb%3E%22a%26b%22%20%5Bx%5D%28y%29%20%7B0%7D%20%C3%A9%25.c" },
+        "artifactLocation": { "uri": "%3Cb%3E%22a%26b%22%20%5Bx%5D%28y%29%20%7B0%7D%20%C3%A9%25.c", "uriBaseId": "%SRCROOT%" },
         "region": { "startLine": 3, "startColumn": start, "endColumn": start + "image->width".len() },
     });
     assert_eq!(result["locations"][0]["physicalLocation"], expected);
     assert_eq!(result["relatedLocations"][0]["physicalLocation"]["region"]["startLine"], 4);
-    assert_has(result["message"]["text"].as_str().unwrap(), &["\\[link\\](2){{0}}", "`out\\[x\\]`"]);
+    assert_has(result["message"]["text"].as_str().unwrap(), &["\\[link\\](2){{0}}", "`out[x]`"]);
+    let base = run["originalUriBaseIds"]["%SRCROOT%"]["uri"].as_str().unwrap();
+    assert!(base.starts_with("file:///") && base.ends_with("/my%20work/"), "{base}");
 }

@@ -7,6 +7,7 @@ mod manual;
 mod page;
 mod prefetch;
 mod profile;
+mod projects;
 mod scale;
 
 use memopt_testkit::shell::Shell;

@@ -36,8 +36,10 @@ pub struct Report {
     pub rewrites: u64,
     /// A description of the last of them.
     pub last: String,
-    /// The pipeline, unless it is the default one.
-    pub passes: Option<String>,
+    /// The pipeline that ran.
+    pub passes: String,
+    /// Whether the module's link was still to come.
+    pub unseen_link: bool,
 }
 
 /// The rewrite that makes the test fail.

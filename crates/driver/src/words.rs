@@ -1,4 +1,4 @@
-//! Command lines as text, in the GNU quoting that response files, `clang -###` and compilation databases share.
+//! Command lines as text, in the GNU quoting that response files and `clang -###` share.
 
 use std::ffi::{OsStr, OsString};
 use std::fs;

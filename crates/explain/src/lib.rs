@@ -33,6 +33,7 @@ mod subject;
 mod summary;
 mod words;
 
+pub use debug::demangle;
 pub use finding::Reason;
 pub use profile::{Profile, ProfileError, Weighted, instrument};
 pub use report::Report;

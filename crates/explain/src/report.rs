@@ -6,6 +6,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use rustc_hash::FxHashMap;
 
 use crate::finding::{Finding, Identity};
+use crate::profile::Key;
 use crate::summary::Summary;
 use crate::words;
 
@@ -24,8 +25,10 @@ pub struct Report {
     pub(crate) writers: BTreeSet<String>,
     /// With a profile, how many functions it matches.
     pub(crate) profiled: Option<usize>,
-    /// The functions that it does not match, and whether it has other code under the same name.
-    pub(crate) unprofiled: Vec<(String, bool)>,
+    /// The functions that it does not match, and those that it has under the same name.
+    pub(crate) unprofiled: Vec<(String, Vec<Key>)>,
+    /// The functions that it matches.
+    pub(crate) matched: BTreeSet<Key>,
 }
 
 impl Report {
@@ -40,6 +43,7 @@ impl Report {
             all.writers.extend(report.writers);
             all.profiled = report.profiled.map(|count| count + all.profiled.unwrap_or(0));
             all.unprofiled.extend(report.unprofiled);
+            all.matched.extend(report.matched);
         }
         for finding in &mut findings {
             finding.fixes.retain(|fix| fix.harmless.as_ref().is_none_or(|callee| !all.writers.contains(callee)));
@@ -48,7 +52,11 @@ impl Report {
         let mut places: FxHashMap<Identity, usize> = FxHashMap::default();
         // The linker keeps one body of an inline function, and the profile gave each module its whole count.
         let mut seen = rustc_hash::FxHashSet::default();
-        findings.retain(|finding| seen.insert((finding.identity.clone(), finding.symbol.clone())));
+        findings.retain(|finding| {
+            // Two files may each have a `main`, or a static function of one name.
+            let body_file = finding.inlining.last().map(|outermost| outermost.location.file.clone());
+            seen.insert((finding.identity.clone(), finding.symbol.clone(), body_file))
+        });
         for finding in findings {
             match places.entry(finding.identity.clone()) {
                 Entry::Occupied(place) => all.findings[*place.get()].absorb(&finding),
@@ -69,7 +77,9 @@ impl Report {
 
     /// What the reader should know about the report as a whole.
     pub fn notes(&self) -> Vec<String> {
-        let changed: Vec<_> = self.unprofiled.iter().filter(|function| function.1).collect();
+        // A namesake that another module has is another function, and no older version of this one.
+        let has_older = |namesakes: &[Key]| namesakes.iter().any(|key| !self.matched.contains(key));
+        let changed: Vec<_> = self.unprofiled.iter().filter(|(_, namesakes)| has_older(namesakes)).collect();
         let stale = changed.first().map(|(name, _)| {
             let functions = words::counted(changed.len() as u64, "function", "functions");
             format!("the profile is of other code for {functions}, such as `{name}`, whose findings are not measured")

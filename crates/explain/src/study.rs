@@ -13,7 +13,7 @@ use crate::describe::{Describer, Instance};
 use crate::draw;
 use crate::finding::{Finding, Reason};
 use crate::fixes::{self, Group};
-use crate::profile::{Counts, Profile};
+use crate::profile::{Counts, Profile, key_of};
 use crate::report::Report;
 use crate::subject::{self, Subject};
 
@@ -81,8 +81,12 @@ pub fn explain(module: &Module<'_>, name: &str, settings: &Settings) -> Result<R
     if let Some(profile) = &settings.profile {
         let unmatched = subjects.iter().zip(&counts).filter(|(_, counts)| counts.is_none()).map(|pair| pair.0);
         report.unprofiled = unmatched
-            .map(|subject| (debug.function_name(subject.id()), profile.names(subject.case.original())))
+            .map(|subject| {
+                (debug.function_name(subject.id()), profile.namesakes(subject.case.original()).cloned().collect())
+            })
             .collect();
+        let matched = subjects.iter().zip(&counts).filter(|(_, counts)| counts.is_some());
+        report.matched = matched.map(|(subject, _)| key_of(subject.case.original())).collect();
         report.profiled = Some(counts.iter().flatten().count());
     }
 

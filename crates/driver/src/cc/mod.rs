@@ -15,6 +15,7 @@ use std::str::FromStr;
 use anyhow::{Error, Result, bail};
 
 use self::compile::Compile;
+pub use self::entries::read_database;
 use self::job::Job;
 use self::link::Link;
 pub use self::link::LinkTime;
@@ -25,6 +26,7 @@ use crate::{Plugin, Transform, terminal, words};
 
 mod compile;
 mod database;
+mod entries;
 mod job;
 mod link;
 mod plan;
@@ -72,13 +74,13 @@ pub fn launch(
     let mut args = if args.iter().any(|arg| words::names_stream(arg)) { given.clone() } else { args.to_vec() };
     if !has("-###") && !has("-fdriver-only") {
         let scratch = Scratch::new()?;
-        let mut plan = Plan::ask(compiler, &args, Path::new("."), &scratch)?;
+        let mut plan = Plan::ask(Command::new(compiler), &args, &scratch)?;
         if !plugin.link_inputs.is_empty() && plan.jobs.iter().any(|job| !job.is_clang()) {
             // A job that is not clang's own may be an assembler, and then these go unused.
             args.push("--start-no-unused-arguments".into());
             args.extend(plugin.link_inputs.iter().flat_map(|input| ["-Xlinker".into(), input.into()]));
             args.push("--end-no-unused-arguments".into());
-            plan = Plan::ask(compiler, &args, Path::new("."), &scratch)?;
+            plan = Plan::ask(Command::new(compiler), &args, &scratch)?;
         }
         let build = Build { plan: &plan, place, plugin, link_time };
         if build.has_work() {

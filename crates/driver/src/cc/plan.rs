@@ -4,7 +4,7 @@ use std::env;
 use std::ffi::{OsStr, OsString};
 use std::io::{self, IsTerminal};
 use std::os::unix::ffi::{OsStrExt, OsStringExt};
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 use std::process::{Command, Stdio};
 
 use anyhow::{Result, ensure};
@@ -27,13 +27,13 @@ pub struct Plan {
 }
 
 impl Plan {
-    /// The plan for running in `directory`, with its temporary files in `scratch`.
-    pub fn ask(compiler: &OsStr, args: &[OsString], directory: &Path, scratch: &Scratch) -> Result<Self> {
+    /// The plan for running `driver` with `args`, with its temporary files in `scratch`.
+    pub fn ask(mut driver: Command, args: &[OsString], scratch: &Scratch) -> Result<Self> {
         // The driver sees a pipe, so it cannot tell by itself that colours are wanted. The user's flags come later.
         let added: &[_] = if wants_colour() { &["-###", "-fcolor-diagnostics"] } else { &["-###"] };
-        let mut driver = Command::new(compiler);
-        driver.args(added).args(args).current_dir(directory).env("TMPDIR", scratch.path());
+        driver.args(added).args(args).env("TMPDIR", scratch.path());
         let answer = process::run(driver.stdin(Stdio::null()).stdout(Stdio::null()).stderr(Stdio::piped()))?;
+        let compiler = driver.get_program();
         ensure!(
             answer.stderr.contains_str(CLANG_BANNER) || is_clang(compiler),
             "`{}` is not clang. memopt works on the IR that clang emits: use `memopt cc clang` or `memopt cc clang++`",

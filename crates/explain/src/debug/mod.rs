@@ -1,5 +1,6 @@
 //! Reads debug information: source locations, and the names of functions and variables.
 
+mod dependencies;
 mod members;
 mod names;
 mod types;
@@ -11,6 +12,7 @@ use memchr::memmem;
 use memopt_ir::{GlobalId, Metadata, MetadataOperand, Module};
 use rustc_hash::FxHashMap;
 
+use self::dependencies::Dependencies;
 use self::members::Members;
 pub(crate) use self::names::Names;
 use crate::finding::{Frame, Location};
@@ -52,6 +54,7 @@ pub(crate) struct Debug<'m> {
     /// What to call the module's own text.
     pub input: &'m str,
     working_directory: PathBuf,
+    dependencies: Dependencies,
     line_starts: std::sync::OnceLock<Vec<u32>>,
     /// By type, for those that have been searched.
     members: Mutex<FxHashMap<Metadata, Arc<Members>>>,
@@ -63,6 +66,7 @@ impl<'m> Debug<'m> {
             module,
             input,
             working_directory: std::env::current_dir().unwrap_or_default(),
+            dependencies: Dependencies::default(),
             line_starts: Default::default(),
             members: Default::default(),
         }
@@ -107,7 +111,8 @@ impl<'m> Debug<'m> {
         let is_library = LIBRARY_ROOTS.iter().any(|root| full.starts_with(root))
             || LIBRARY_FOLDERS.iter().any(|folder| full.contains(folder))
             || is_dependency;
-        Some((shown.unwrap_or(&path).to_string_lossy().into_owned(), is_library && shown.is_none()))
+        let is_library = is_library && shown.is_none() || self.dependencies.have(&path, &self.working_directory);
+        Some((shown.unwrap_or(&path).to_string_lossy().into_owned(), is_library))
     }
 
     /// Where a function or a variable is declared, if that is in the user's own code.
@@ -206,7 +211,8 @@ fn normalize(path: &Path) -> PathBuf {
     plain
 }
 
-fn demangle(symbol: &str) -> Option<String> {
+/// The name in the source of a Rust or C++ symbol.
+pub fn demangle(symbol: &str) -> Option<String> {
     if let Ok(name) = rustc_demangle::try_demangle(symbol) {
         return Some(format!("{name:#}"));
     }

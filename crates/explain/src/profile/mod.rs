@@ -138,9 +138,21 @@ impl Profile {
 
     /// Whether the profile has any function of this one's name.
     pub(crate) fn names(&self, f: &Function<'_>) -> bool {
-        let name = name_of(f);
-        self.functions.range((name.clone(), 0)..=(name, u64::MAX)).next().is_some()
+        self.namesakes(f).next().is_some()
     }
+
+    /// The functions of this one's name. There is a `main` for each executable, for example.
+    pub(crate) fn namesakes(&self, f: &Function<'_>) -> impl Iterator<Item = &Key> {
+        let name = name_of(f);
+        self.functions.range((name.clone(), 0)..=(name, u64::MAX)).map(|(key, _)| key)
+    }
+}
+
+/// A function's name, and the hash of its code.
+pub(crate) type Key = (String, u64);
+
+pub(crate) fn key_of(f: &Function<'_>) -> Key {
+    Shape::of(f).key
 }
 
 impl Counts {

@@ -45,6 +45,11 @@ impl Outcome {
         module.write(std::slice::from_ref(&self.edits))
     }
 
+    /// The edits that make that text, for a caller that has more to change.
+    pub fn edits_mut(&mut self) -> &mut Edits {
+        &mut self.edits
+    }
+
     pub(super) fn record(&mut self, journal: Journal) {
         self.printed.extend(journal.printed);
         self.graphs.extend(journal.graphs);
