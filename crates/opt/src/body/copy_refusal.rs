@@ -6,6 +6,7 @@ use memopt_ir::Value;
 ///
 /// The *slot* is the alloca at one end of the copy, and its *home* is the memory at the other end.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[allow(missing_docs, reason = "each variant describes its fields")]
 pub enum CopyRefusal {
     /// This instruction may keep the slot's address, or accesses the slot in a way that must not be redirected.
     SlotEscapes(Value),

@@ -1,5 +1,6 @@
 //! Why a block stays on the heap.
 
+/// Why an allocation gets no buffer.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Refusal {
     /// A pointer to it is returned, or stored through a parameter. A caller may yet take it.
@@ -35,7 +36,7 @@ pub enum Refusal {
 }
 
 impl Refusal {
-    pub fn statistic(self) -> &'static str {
+    pub(super) fn statistic(self) -> &'static str {
         match self {
             Self::OutlivesFunction => "blocks left: they outlive their function",
             Self::Stored => "blocks left: a pointer is stored outside the frame",

@@ -10,7 +10,9 @@ use super::search::Family;
 /// An instruction of a function as the source has it.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct Located {
+    /// The function that has it.
     pub function: GlobalId,
+    /// The instruction.
     pub inst: Value,
 }
 
@@ -19,6 +21,7 @@ pub struct Located {
 pub struct Verdict {
     /// The allocation, and then the calls that lead to it.
     pub calls: Vec<Located>,
+    /// Whether they get one, or else why not.
     pub outcome: Result<(), Refusal>,
     /// The instruction past which a pointer to the block could not be followed.
     pub escape: Option<Located>,

@@ -55,12 +55,17 @@ const USUAL_SHARE: f64 = 0.99;
 /// Why a loop does not prefetch an access.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Declined {
+    /// The loop makes too few iterations.
     ShortLoop,
+    /// Too few of its iterations miss.
     FewMisses,
     /// No load leads from a counter to the address. The processor finds such strides by itself.
     Direct,
+    /// The address takes too many loads.
     TooDeep,
+    /// The loop has all the prefetches that it may.
     TooMany,
+    /// Looking ahead might change what the program does.
     Illegal(Refusal),
 }
 
