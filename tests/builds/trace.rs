@@ -43,12 +43,12 @@ fn each_kind_of_removal_is_counted() {
         void loop(int *restrict p, int n) { do *p = *p * 3 + n; while (--n); }
         int block(int i) { char *p = malloc(40); memset(p, i, 40); p[i] = 0; i = p[i / 2]; free(p); return i; }";
     let shell = crate::shell(&[("a.c", source), ("main.c", MAIN)]);
+    // LLVM would leave memopt little to do.
     let line = |setting| format!("MEMOPT_STATS={setting} MEMOPT_PLACE=before memopt cc clang -O2 -c a.c main.c");
     let counts = shell.succeed(&line("1")).stderr;
     assert_has(&counts, &["memopt: a.c: loads removed: ", ", writes removed: ", ", copies removed: 1, "]);
-    assert_has(
-        &counts,
-        &["moved out of loops: 1, stack buffers for heap blocks: 1\nmemopt: main.c: nothing removed\n"],
-    );
+    assert_has(&counts, &["moved out of loops: 1\nmemopt: main.c: nothing removed\n"]);
     shell.run(&line("0"));
+    let linked = shell.succeed("MEMOPT_STATS=1 memopt cc clang -O2 -fPIC -shared -flto -fuse-ld=lld a.c").stderr;
+    assert_has(&linked, &["memopt: ld-temp.o: ", "stack buffers for heap blocks: 1\n"]);
 }
