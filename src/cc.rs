@@ -7,6 +7,7 @@ use std::process::{Command, ExitCode};
 
 use anyhow::{Context, Result, bail};
 use memopt_driver::cc::{self, LinkTime, Place};
+use memopt_driver::compare::Step;
 use memopt_driver::{Plugin, Transform};
 
 use crate::in_build::{self, Next};
@@ -40,6 +41,9 @@ pub fn run(args: &Args) -> Result<ExitCode> {
         let status = Command::new(compiler).arg("--version").status();
         let status = status.with_context(|| format!("cannot run `{}`", compiler.display()))?;
         return Ok(if status.success() { ExitCode::SUCCESS } else { ExitCode::FAILURE });
+    }
+    if let Some(step) = Step::current() {
+        step.enter(compiler, flags)?;
     }
     if args.profile {
         // `memopt explain` looks for the functions of each file in a profile, so LTO objects are instrumented at once.

@@ -8,7 +8,7 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, Error, Result};
 use memchr::memmem;
 use memopt_driver::bisect::{Report, Step};
-use memopt_driver::terminal;
+use memopt_driver::{compare, terminal};
 use memopt_ir::Module;
 use memopt_opt::{Options, Outcome, Pipeline};
 
@@ -51,6 +51,9 @@ pub fn apply_profile(source: Vec<u8>) -> Result<Vec<u8>> {
 
 /// The compiler's output is valid, so a module that memopt cannot handle is no reason to stop a build.
 pub fn rewrite(source: Vec<u8>, mut options: Options) -> Result<Vec<u8>> {
+    if let Some(step) = compare::Step::current() {
+        step.record_module()?;
+    }
     let step = Step::current()?;
     let name = name_of(&source);
     let place = format!("<IR of {name}>");

@@ -2,6 +2,8 @@
 
 mod bisect;
 mod cc;
+mod compare;
+mod comparison;
 mod completions;
 mod diagnostic;
 mod explain;
@@ -39,6 +41,7 @@ struct Cli {
 #[derive(Subcommand)]
 enum Command {
     Cc(cc::Args),
+    Compare(compare::Args),
     Explain(explain::Args),
     Profile(profile::Args),
     Bisect(bisect::Args),
@@ -63,6 +66,7 @@ fn run() -> Result<ExitCode> {
     match cli.command {
         None => optimize::run(&cli.optimize).map(|()| ExitCode::SUCCESS),
         Some(Command::Cc(args)) => cc::run(&args),
+        Some(Command::Compare(args)) => compare::run(&args).map(|()| ExitCode::SUCCESS),
         Some(Command::Explain(args)) => explain::run(&args).map(|()| ExitCode::SUCCESS),
         Some(Command::Profile(args)) => profile::run(&args).map(|()| ExitCode::SUCCESS),
         Some(Command::Bisect(args)) => bisect::run(&args).map(|()| ExitCode::SUCCESS),

@@ -7,7 +7,6 @@ use memopt_opt::Outcome;
 
 /// The list of a module's producers. For ELF, the code generator writes them to `.comment`.
 const PRODUCERS: &str = "llvm.ident";
-const MARK: &str = concat!("memopt version ", env!("CARGO_PKG_VERSION"));
 
 /// One figure of the summary.
 struct Total {
@@ -58,13 +57,13 @@ const TOTALS: [Total; 5] = [
 /// Adds memopt to the module's producers. A module that names none, as with `-fno-ident`, is meant to stay so.
 pub fn mark(module: &Module<'_>, edits: &mut Edits) {
     let producers: Vec<_> = module.named_metadata(PRODUCERS).iter().filter_map(MetadataOperand::node).collect();
-    let is_mark =
-        |&node: &_| matches!(&module.tuple(node)[..], [MetadataOperand::String(text)] if **text == *MARK.as_bytes());
+    let mark = [memopt_driver::MARK, env!("CARGO_PKG_VERSION")].concat().into_bytes();
+    let is_mark = |&node: &_| matches!(&module.tuple(node)[..], [MetadataOperand::String(text)] if **text == *mark);
     if producers.is_empty() || producers.iter().any(is_mark) {
         return;
     }
     let mut nodes: Vec<_> = producers.into_iter().map(NodeRef::from).collect();
-    nodes.push(NodeRef::new(&MetadataNode::tuple([FieldValue::String(MARK.into())]), module.types()));
+    nodes.push(NodeRef::new(&MetadataNode::tuple([FieldValue::String(mark)]), module.types()));
     edits.set_named_metadata(module, PRODUCERS, &nodes);
 }
 

@@ -8,10 +8,14 @@ use anyhow::Result;
 use clap::Parser;
 use memopt_driver::{Plugin, cargo};
 
+#[path = "../cargo_compare.rs"]
+mod cargo_compare;
 #[path = "../cargo_explain.rs"]
 mod cargo_explain;
 #[path = "../cargo_options.rs"]
 mod cargo_options;
+#[path = "../comparison/mod.rs"]
+mod comparison;
 #[path = "../diagnostic.rs"]
 mod diagnostic;
 #[path = "../failure.rs"]
@@ -33,7 +37,7 @@ enum Cargo {
     /// Run a Cargo command with memopt applied to every optimized crate, building in target/memopt
     #[command(version, display_name = "cargo-memopt", arg_required_else_help = true)]
     Memopt {
-        #[arg(value_parser = ["build", "run", "test", "bench", "explain", "profile"])]
+        #[arg(value_parser = ["build", "run", "test", "bench", "compare", "explain", "profile"])]
         command: String,
 
         /// The command's usual arguments, such as --release
@@ -53,6 +57,7 @@ fn start() -> Result<ExitCode> {
     let Cargo::Memopt { command, .. } = parse(env::args_os().take(3));
     let args = cargo::separated(&command, &env::args_os().skip(3).collect::<Vec<_>>());
     match command.as_str() {
+        "compare" => return cargo_compare::run(args),
         "explain" => return cargo_explain::explain(args),
         "profile" => return cargo_explain::profile(&args),
         _ => {}

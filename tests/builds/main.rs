@@ -4,6 +4,7 @@ mod bisect;
 mod cargo;
 mod cargo_profile;
 mod codegen;
+mod compare;
 mod heap;
 mod launcher;
 mod lto;

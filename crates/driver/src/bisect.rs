@@ -23,7 +23,6 @@ const PLAN: &str = "plan.json";
 const REPORTS: &str = "reports";
 const WATCHED_MODULE: &str = "module.ll";
 const LOG: &str = "log";
-const LOG_LINES_SHOWN: usize = 20;
 
 /// What a compilation did to one module.
 #[derive(Debug, Serialize, Deserialize)]
@@ -125,10 +124,7 @@ impl Step {
     }
 
     fn end_of_log(&self) -> String {
-        let log = fs::read(self.folder.join(LOG)).unwrap_or_default();
-        let log = String::from_utf8_lossy(&log);
-        let lines: Vec<_> = log.lines().collect();
-        lines[lines.len().saturating_sub(LOG_LINES_SHOWN)..].iter().flat_map(|line| ["\n  ", line]).collect()
+        process::end_of_log(&self.folder.join(LOG))
     }
 }
 
@@ -183,7 +179,7 @@ impl Search<'_> {
     }
 }
 
-const MUST_REBUILD: &str = "The build must compile everything each time, as `make -B` does";
+pub(crate) const MUST_REBUILD: &str = "The build must compile everything each time, as `make -B` does";
 
 /// Runs two shell commands until it has the rewrite without which both succeed and with which one fails.
 pub fn search(build: &OsStr, test: &OsStr) -> Result<Culprit> {

@@ -18,10 +18,26 @@ pub struct Live {
     pub children: Vec<Pid>,
     /// Files and folders.
     pub temporaries: Vec<PathBuf>,
+    pub displaced: Vec<Displaced>,
+}
+
+/// A file of the user's that has been moved aside.
+#[derive(Clone)]
+pub struct Displaced {
+    pub path: PathBuf,
+    pub aside: PathBuf,
+}
+
+impl Displaced {
+    /// If its folder has been removed meanwhile, there is nothing to put back.
+    pub fn restore(&self) {
+        let _ = fs::rename(&self.aside, &self.path);
+    }
 }
 
 pub fn live() -> MutexGuard<'static, Live> {
-    static LIVE: Mutex<Live> = Mutex::new(Live { is_watching: false, children: Vec::new(), temporaries: Vec::new() });
+    static LIVE: Mutex<Live> =
+        Mutex::new(Live { is_watching: false, children: Vec::new(), temporaries: Vec::new(), displaced: Vec::new() });
     LIVE.lock().unwrap_or_else(PoisonError::into_inner)
 }
 
@@ -49,6 +65,7 @@ fn watch() -> io::Result<()> {
         for &child in &live.children {
             let _ = waitid(WaitId::Pid(child), WaitIdOptions::EXITED | WaitIdOptions::NOWAIT);
         }
+        live.displaced.iter().for_each(Displaced::restore);
         for path in &live.temporaries {
             let _ = if path.is_dir() { fs::remove_dir_all(path) } else { fs::remove_file(path) };
         }

@@ -16,6 +16,7 @@ pub mod bitcode;
 mod bitstream;
 pub mod cargo;
 pub mod cc;
+pub mod compare;
 mod interrupt;
 mod jobserver;
 pub mod output;
@@ -26,6 +27,9 @@ mod words;
 
 /// Names the profile to optimize with.
 pub const PROFILE_VARIABLE: &str = "MEMOPT_USE_PROFILE";
+
+/// What memopt calls itself in the objects that it has optimized. Its version follows.
+pub const MARK: &str = "memopt version ";
 
 /// Takes a module's text and returns the new text. It must keep to one thread: the build decides how many run.
 pub type Transform<'a> = &'a (dyn Fn(Vec<u8>) -> Result<Vec<u8>> + Sync);

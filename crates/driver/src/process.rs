@@ -5,12 +5,16 @@ use std::fs::{self, File};
 use std::io::{self, Seek, Write};
 use std::os::unix::process::{CommandExt, ExitStatusExt};
 use std::path::{Path, PathBuf};
-use std::process::{Command, ExitCode, ExitStatus, Output, Stdio};
+use std::process::{Child, Command, ExitCode, ExitStatus, Output, Stdio};
+use std::time::{Duration, Instant};
 
 use anyhow::{Context, Error, Result, ensure};
-use rustix::process::Pid;
+use rustix::process::{Pid, getegid};
+use wait4::Wait4;
 
 use crate::interrupt::{self, live};
+
+const LOG_LINES_SHOWN: usize = 20;
 
 /// A temporary folder that goes away when it is dropped, or when the process is interrupted.
 pub struct Scratch(PathBuf);
@@ -67,6 +71,30 @@ fn cannot_run(command: &Command, error: io::Error) -> Error {
 
 /// Runs a command to its end. Only the streams that it sets to `Stdio::piped` are captured.
 pub fn run(command: &mut Command) -> Result<Output> {
+    supervise(command, Child::wait_with_output)
+}
+
+/// What a command used, together with the processes that it waited for.
+#[derive(Clone, Copy)]
+pub struct Usage {
+    pub status: ExitStatus,
+    pub wall_time: Duration,
+    pub cpu_time: Duration,
+    /// The resident memory of the largest process.
+    pub peak_bytes: u64,
+}
+
+/// Runs a command to its end, and measures it.
+pub fn measure(command: &mut Command) -> Result<Usage> {
+    // This changes no group, but makes the child a fork. One that borrowed our memory would inherit our peak.
+    command.gid(getegid().as_raw());
+    let start = Instant::now();
+    let ended = supervise(command, |mut child| child.wait4())?;
+    let (wall_time, cpu_time) = (start.elapsed(), ended.rusage.utime + ended.rusage.stime);
+    Ok(Usage { status: ended.status, wall_time, cpu_time, peak_bytes: ended.rusage.maxrss })
+}
+
+fn supervise<T>(command: &mut Command, wait: impl FnOnce(Child) -> io::Result<T>) -> Result<T> {
     let (child, pid) = {
         let mut live = live();
         let child = command.spawn().map_err(|error| cannot_run(command, error))?;
@@ -74,7 +102,7 @@ pub fn run(command: &mut Command) -> Result<Output> {
         live.children.push(pid);
         (child, pid)
     };
-    let output = child.wait_with_output();
+    let output = wait(child);
     live().children.retain(|&other| other != pid);
     output.map_err(|error| cannot_run(command, error))
 }
@@ -89,6 +117,14 @@ pub fn read(command: &mut Command) -> Result<Vec<u8>> {
 
 fn failure(output: &Output, complaint: &str) -> String {
     if complaint.is_empty() { output.status.to_string() } else { complaint.trim_end().to_owned() }
+}
+
+/// The last lines of a command's log, indented to follow a message.
+pub fn end_of_log(log: &Path) -> String {
+    let log = fs::read(log).unwrap_or_default();
+    let log = String::from_utf8_lossy(&log);
+    let lines: Vec<_> = log.lines().collect();
+    lines[lines.len().saturating_sub(LOG_LINES_SHOWN)..].iter().flat_map(|line| ["\n  ", line]).collect()
 }
 
 /// A standard input that holds `bytes`. The file has no name, so no path reaches the output and none is left behind.

@@ -14,11 +14,13 @@ use serde::{Deserialize, Serialize};
 
 pub use self::arguments::separated;
 use self::arguments::{configured_wrapper, take_option};
+pub use self::compared::{Compared, Run};
 pub use self::kept::modules_of;
 use crate::{Plugin, process, tools};
 
 mod arguments;
 mod codegen;
+mod compared;
 mod kept;
 mod objects;
 mod rustc;
@@ -70,6 +72,13 @@ pub struct Build {
 struct Metadata {
     target_directory: PathBuf,
     build_directory: Option<PathBuf>,
+    packages: Vec<Package>,
+}
+
+#[derive(Deserialize)]
+struct Package {
+    id: String,
+    default_run: Option<String>,
 }
 
 /// Replaces this process by `cargo subcommand args`, building in `folder` under the usual target directory.
@@ -97,32 +106,19 @@ pub fn resume(plugin: Plugin<'_>) -> Option<Result<ExitCode>> {
 
 /// The command that [`launch`] runs.
 pub fn prepare(subcommand: &str, args: &[OsString], folder: &str, purpose: Purpose) -> Result<Build> {
-    let cargo = env::var_os("CARGO").unwrap_or_else(|| "cargo".into());
     let (own, programs) = args.split_at(args.iter().position(|arg| arg == "--").unwrap_or(args.len()));
     if own.iter().any(|arg| arg == "--help" || arg == "-h") {
-        let mut command = Command::new(cargo);
+        let mut command = cargo();
         command.arg(subcommand).args(args);
         return Ok(Build { command, index: PathBuf::new() });
     }
     let mut own = own.to_vec();
-    let target_dir = take_option(&mut own, "--target-dir").pop();
-
-    let mut metadata = Command::new(&cargo);
-    metadata.args(["metadata", "--no-deps", "--format-version=1"]).stdin(Stdio::null());
-    for option in ["--manifest-path", "--config"] {
-        for value in take_option(&mut own.clone(), option) {
-            metadata.arg(option).arg(value);
-        }
-    }
-    if let Some(target_dir) = target_dir {
-        metadata.env("CARGO_TARGET_DIR", target_dir);
-    }
-    let metadata: Metadata = serde_json::from_slice(&process::read(&mut metadata)?)?;
+    let metadata = metadata(&mut own)?;
     let build_dir = metadata.build_directory.as_ref().unwrap_or(&metadata.target_directory).join(folder);
 
     let index = build_dir.join("index");
     let settings = settings(configured_wrapper(&own), (purpose == Purpose::Keep).then(|| index.clone()))?;
-    let mut command = Command::new(cargo);
+    let mut command = cargo();
     command.arg(subcommand).args(own).arg("--target-dir").arg(metadata.target_directory.join(folder));
     // Unlike variables, these do not reach a Cargo that a test starts. A JSON string is also a TOML string.
     for (key, path) in [("build.build-dir", build_dir), ("build.rustc-wrapper", env::current_exe()?)] {
@@ -140,6 +136,25 @@ pub fn prepare(subcommand: &str, args: &[OsString], folder: &str, purpose: Purpo
         command.env_remove(DEBUG_VARIABLE);
     }
     Ok(Build { command, index })
+}
+
+fn cargo() -> Command {
+    Command::new(env::var_os("CARGO").unwrap_or_else(|| "cargo".into()))
+}
+
+/// Of the workspace that Cargo's arguments choose. Their `--target-dir` is taken out, and is in the result instead.
+fn metadata(args: &mut Vec<OsString>) -> Result<Metadata> {
+    let mut metadata = cargo();
+    metadata.args(["metadata", "--no-deps", "--format-version=1"]).stdin(Stdio::null());
+    if let Some(target_dir) = take_option(args, "--target-dir").pop() {
+        metadata.env("CARGO_TARGET_DIR", target_dir);
+    }
+    for option in ["--manifest-path", "--config"] {
+        for value in take_option(&mut args.clone(), option) {
+            metadata.arg(option).arg(value);
+        }
+    }
+    Ok(serde_json::from_slice(&process::read(&mut metadata)?)?)
 }
 
 fn settings(given_wrapper: Option<PathBuf>, index: Option<PathBuf>) -> Result<Settings> {

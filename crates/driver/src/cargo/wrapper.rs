@@ -18,6 +18,7 @@ use super::objects::Remaker;
 use super::rustc::Arguments;
 use super::unit::Unit;
 use super::{DEBUG_VARIABLE, SETTINGS_VARIABLE, Settings, kept};
+use crate::compare::Step;
 use crate::process::{self, Scratch};
 use crate::{Plugin, jobserver, terminal, words};
 
@@ -64,6 +65,18 @@ fn compile(command: &[OsString], settings: &Settings, plugin: Plugin<'_>) -> Res
     if !unit.has_machine_code() {
         add_debug_information(&mut rustc, settings);
         return leave_to_rustc(&mut rustc, &unit, None);
+    }
+    if let Some(step) = Step::current() {
+        step.record_crate()?;
+        if step.is_plain() {
+            let code = leave_to_rustc(&mut rustc, &unit, None)?;
+            // The next step must compile it again.
+            return if code == ExitCode::SUCCESS {
+                depend_on(&unit, SETTINGS_VARIABLE).map(|()| code)
+            } else {
+                Ok(code)
+            };
+        }
     }
     let codegen = match Codegen::new(&args, &settings.host) {
         Ok(codegen) => codegen,
