@@ -14,6 +14,9 @@ use memopt_opt::{Options, Outcome, Pipeline};
 
 use crate::{diagnostic, failure, findings, trace};
 
+/// Any pipeline needs this pass, since LLVM's may follow in ways that a build does not show.
+const UNTAG_PUNS: &str = "untag-puns";
+
 /// What the compiler does to a module after memopt.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Next {
@@ -110,11 +113,12 @@ pub fn options(next: Next) -> Result<Options> {
     options.statistics = trace::wants_summary();
     if let Some(passes) = env::var_os("MEMOPT_PASSES") {
         options.pipeline = passes.to_string_lossy().parse().context("bad MEMOPT_PASSES")?;
+        let is_missing = !options.pipeline.to_string().contains(UNTAG_PUNS);
+        if is_missing && has_passes(&options) {
+            options.pipeline.extend(UNTAG_PUNS.parse()?);
+        }
     } else if next == Next::CodeGeneration {
         options.pipeline.extend("inline-mem".parse()?);
-    }
-    if next == Next::Optimization && has_passes(&options) {
-        options.pipeline.extend("untag-puns".parse()?);
     }
     Ok(options)
 }

@@ -2,8 +2,9 @@
 ; RUN: memopt --passes=heap-to-stack -stats %s -o /dev/null 2>&1 | FileCheck %s --check-prefix=STATS
 ; A pointer is followed through values of any type and through allocas. Stored anywhere else, it escapes.
 
-; STATS-DAG: 12 heap-to-stack - blocks left: a pointer is stored outside the frame
-; STATS-DAG: 2 heap-to-stack - blocks left: a use is not understood
+; STATS-DAG: 10 heap-to-stack - blocks left: a pointer is stored outside the frame
+; STATS-DAG: 3 heap-to-stack - blocks left: a use is not understood
+; STATS-DAG: 1 heap-to-stack - blocks left: lent to unknown code, and may not be freed
 ; STATS-DAG: 1 heap-to-stack - blocks left: they outlive their function
 ; STATS-DAG: 4 heap-to-stack - blocks left: unknown code may keep or free them
 

@@ -13,7 +13,7 @@ use crate::passes::{
 };
 
 pub(crate) const DEFAULT: &str = "sroa,simplifycfg,heap-to-stack,gvn<quick>,gvn-hoist,mldst-motion,memcpyopt,dse,\
-     licm,loop-versioning,adce,separate-const-offset-from-gep,sink-addr,prefetch";
+     licm,loop-versioning,adce,separate-const-offset-from-gep,sink-addr,prefetch,untag-puns";
 
 pub(crate) static ALL: &[Pass] = &[
     transform(Phase::Early, "sroa", &["mem2reg"], sroa::run),

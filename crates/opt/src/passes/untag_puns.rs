@@ -7,7 +7,8 @@
 //! ```
 //!
 //! memopt honours a pun through one pointer, but LLVM believes the tags if an index varies. A program may survive that
-//! as clang leaves it, and not in the simpler shape that memopt gives it. So this runs if LLVM's passes follow.
+//! as clang leaves it, and not in the simpler shape that memopt gives it. So this runs last, in case LLVM's
+//! passes follow.
 //!
 //! Dropping a tag is always sound. It costs an alias query for each pair of accesses to one object whose tags conflict.
 
@@ -18,6 +19,15 @@ use memopt_ir::{Metadata, MetadataKind, ModRef, Op, Value};
 use crate::analysis::alias::Query;
 use crate::body::Body;
 
+/// What two accesses must have in common for memopt to honour a pun between them.
+#[derive(PartialEq, Eq, PartialOrd, Ord)]
+enum Origin {
+    Pointer(usize),
+    /// The objects that selects and phis choose among.
+    Class(u32),
+}
+
+#[derive(Clone, Copy)]
 struct Tagged {
     access: Value,
     tag: Metadata,
@@ -28,7 +38,7 @@ pub(crate) fn run(body: &mut Body<'_>) {
         return;
     }
     let mut puns = Vec::new();
-    for accesses in by_source_pointer(body).into_values() {
+    for accesses in by_origin(body).into_values() {
         let mut is_pun = vec![false; accesses.len()];
         let stores: Vec<usize> =
             (0..accesses.len()).filter(|&index| body.op(accesses[index].access) == Op::Store).collect();
@@ -46,6 +56,8 @@ pub(crate) fn run(body: &mut Body<'_>) {
         }
         puns.extend(accesses.iter().zip(is_pun).filter_map(|(tagged, is_pun)| is_pun.then_some(tagged.access)));
     }
+    puns.sort_unstable();
+    puns.dedup();
     // It is no rewrite for bisection to withhold: the rewrites before it need it.
     body.journal.count("tags dropped", puns.len() as u64);
     for access in puns {
@@ -53,16 +65,20 @@ pub(crate) fn run(body: &mut Body<'_>) {
     }
 }
 
-fn by_source_pointer(body: &mut Body<'_>) -> BTreeMap<usize, Vec<Tagged>> {
+fn by_origin(body: &mut Body<'_>) -> BTreeMap<Origin, Vec<Tagged>> {
     let insts = body.blocks().flat_map(|block| body.insts(block));
     let accesses = insts.filter(|&inst| matches!(body.op(inst), Op::Load | Op::Store));
     let tagged: Vec<Tagged> = accesses
         .filter_map(|access| Some(Tagged { access, tag: body.metadata(access, MetadataKind::Tbaa)? }))
         .collect();
-    let mut groups = BTreeMap::<usize, Vec<Tagged>>::new();
+    let mut groups = BTreeMap::<Origin, Vec<Tagged>>::new();
     for tagged in tagged {
         let root = body.location(tagged.access).pointer.root;
-        groups.entry(body.alias().root(root).source_root.index()).or_default().push(tagged);
+        let root = body.alias().root(root);
+        let class = body.alias().class(root.underlying).map(Origin::Class);
+        for origin in [Origin::Pointer(root.source_root.index())].into_iter().chain(class) {
+            groups.entry(origin).or_default().push(tagged);
+        }
     }
     groups
 }

@@ -316,6 +316,11 @@ impl<'m> Alias<'m> {
         if underlying.kinds & !underlying::SEVERAL == underlying::LOCAL { self.objects.escape(underlying) } else { 0 }
     }
 
+    /// The class of objects that selects and phis choose among, if the pointer may be into any.
+    pub fn class(&self, underlying: UnderlyingObject) -> Option<u32> {
+        self.objects.class(underlying)
+    }
+
     /// Where a local object first escapes. None if it does not before the function returns.
     pub fn first_escape(&self, object: Value) -> Option<Escape> {
         self.objects.first_escape(object)

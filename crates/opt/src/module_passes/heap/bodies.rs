@@ -18,19 +18,12 @@ pub(crate) struct Outline {
     pub(super) size: usize,
     /// What it calls by name, each once.
     pub(super) callees: Vec<GlobalId>,
-    pub(super) indirect_calls: Vec<Shape>,
-}
-
-/// As much of a signature as Rust programs keep to when they cast a function pointer.
-#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
-pub(super) struct Shape {
-    pub parameters: usize,
-    pub result_bytes: Option<u64>,
+    pub(super) has_indirect_call: bool,
 }
 
 impl Outline {
     pub(super) fn of(f: &Function<'_>) -> Self {
-        let mut outline = Self { size: 0, callees: Vec::new(), indirect_calls: Vec::new() };
+        let mut outline = Self { size: 0, callees: Vec::new(), has_indirect_call: false };
         for inst in f.blocks().flat_map(|block| f.insts(block)) {
             outline.size += 1;
             if !f.op(inst).is_call() || f.call(inst).is_intrinsic || f.call(inst).is_assembly {
@@ -38,16 +31,11 @@ impl Outline {
             }
             match f.operands(inst).last().and_then(|&callee| f.as_global(callee)) {
                 Some(callee) => outline.callees.push(callee),
-                None => outline.indirect_calls.push(Shape {
-                    parameters: f.call_arguments(inst).len(),
-                    result_bytes: f.types().store_size(f.ty(inst)),
-                }),
+                None => outline.has_indirect_call = true,
             }
         }
         outline.callees.sort_unstable();
         outline.callees.dedup();
-        outline.indirect_calls.sort_unstable();
-        outline.indirect_calls.dedup();
         outline
     }
 }

@@ -29,6 +29,12 @@ pub(super) struct Placed {
     pub tail_calls: Vec<Value>,
 }
 
+impl Placed {
+    pub fn bytes(&self) -> u64 {
+        self.capacities.iter().map(|capacity| capacity + TRAILER).sum()
+    }
+}
+
 impl Family {
     fn has(&self, action: Action) -> bool {
         self.actions.iter().any(|(_, own)| *own == action)

@@ -11,13 +11,15 @@ use memopt_ir::{Flags, Function, Op, Value};
 use rustc_hash::{FxHashMap, FxHashSet};
 use smallvec::SmallVec;
 
-use super::allocator::Primitive;
+use super::allocator::{Language, Primitive};
 use super::contexts::{Context, Contexts, Site};
 use super::offsets::Offsets;
 use super::refusal::Refusal;
 
 /// The bits of an address that a mask below this leaves say only how it is aligned.
 const PAGE_SIZE: u128 = 4096;
+/// The bits that an address on the stack needs.
+const ADDRESS_BITS: u128 = 47;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(super) enum Object {
@@ -176,6 +178,10 @@ impl<'b, 'a> Escape<'b, 'a> {
             Op::And
                 if f.op(operands[0]) == Op::PtrToInt
                     && f.as_unsigned(operands[1]).is_some_and(|mask| mask < PAGE_SIZE) => {}
+            // A program that is not position-independent may keep a heap address in 32 bits. Rust's always are.
+            _ if self.contexts.bodies.language != Language::Rust && drops_high_bits(f, inst.value) => {
+                return Err(Refusal::UnknownUse);
+            }
             Op::Sub => _ = self.differences.insert(inst),
             Op::Gep => {
                 self.derive(inst, &operands[..1], Offsets::of_gep(f, inst.value, |index| f.as_signed(index)));
@@ -333,6 +339,17 @@ pub(super) fn bases<'f>(f: &'f Function<'_>, value: Value) -> Option<&'f [Value]
         Op::Select => Some(&f.operands(value)[1..]),
         Op::Phi => Some(f.operands(value)),
         _ => None,
+    }
+}
+
+/// Whether an instruction keeps only the low bits of a number.
+pub(super) fn drops_high_bits(f: &Function<'_>, inst: Value) -> bool {
+    let second = || f.as_unsigned(f.operand(inst, 1));
+    match f.op(inst) {
+        Op::Trunc => true,
+        Op::And => second().is_some_and(|mask| mask >> (ADDRESS_BITS - 1) == 0),
+        Op::Shl => second().is_some_and(|shift| shift > 64 - ADDRESS_BITS),
+        _ => false,
     }
 }
 

@@ -5,19 +5,23 @@ use memopt_ir::{GlobalId, Op};
 use rustc_hash::FxHashSet;
 
 use super::bodies::Bodies;
+use super::recursion::Recursion;
 use crate::facts::Known;
 
-/// The most bytes that are added to any frame. A chain of such frames still fits in the smallest thread's stack.
+/// The most bytes that are added to any frame.
 const MOST_GROWTH: u64 = 1024;
+/// The most for all frames on one chain of calls, but for those that may recurse. It is an eighth of the least stack
+/// that a thread may have.
+const MOST_GROWTH_OF_CHAIN: u64 = 2048;
 /// A function that makes calls has at least this frame: the return address, and the alignment of the stack.
 const LEAST_FRAME: u64 = 16;
 
 /// The bytes that may be added. A function that may recurse at most doubles its frame.
-pub(super) fn room(bodies: &Bodies<'_>, function: GlobalId, may_recurse: bool) -> u64 {
-    if may_recurse {
+pub(super) fn room(bodies: &Bodies<'_>, function: GlobalId, recursion: &Recursion) -> u64 {
+    if recursion.may_recurse(function) {
         MOST_GROWTH.min(LEAST_FRAME.saturating_add(most_live_bytes(bodies, function)))
     } else {
-        MOST_GROWTH
+        MOST_GROWTH.min(MOST_GROWTH_OF_CHAIN.saturating_sub(recursion.growth_below(function)))
     }
 }
 

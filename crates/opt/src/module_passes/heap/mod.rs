@@ -69,15 +69,18 @@ impl ModulePass for HeapToStack {
         }
         let bodies = Bodies::new(planner.program, planner.unedited, outlines);
         let found = Search::new(&bodies, planner).run();
-        let recursion = Recursion::among(found.families.keys().copied(), &bodies, planner.graph);
+        let mut recursion = Recursion::among(found.families.keys().copied(), &bodies, planner.graph);
         let mut verdicts = found.verdicts;
 
         // Functions share clones, so all is one plan. Bisection still takes one function at a time.
         let mut plan = Plan::default();
         let mut clones = Clones::new(&bodies);
         let mut subject = None;
-        for (owner, mut families) in found.families {
-            let room = frame::room(&bodies, owner, recursion.may_recurse(owner));
+        // Callees run more often than their callers, so they get the stack's room first.
+        let mut owners = Vec::from_iter(found.families);
+        owners.sort_by_key(|&(owner, _)| recursion.rank(owner));
+        for (owner, mut families) in owners {
+            let room = frame::room(&bodies, owner, &recursion);
             let placed = buffers::place(&mut families, room, &mut verdicts);
             if placed.uses.is_empty() {
                 continue;
@@ -89,6 +92,9 @@ impl ModulePass for HeapToStack {
                     clones.accept(proposal, &mut plan);
                     families.iter().for_each(|family| verdicts.decide(family, Ok(())));
                     subject.get_or_insert(owner);
+                    if !recursion.may_recurse(owner) {
+                        recursion.note_growth(owner, placed.bytes());
+                    }
                 }
                 Ok(_) => break,
                 Err(refusal) => families.iter().for_each(|family| verdicts.decide(family, Err(refusal))),

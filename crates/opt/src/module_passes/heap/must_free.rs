@@ -2,11 +2,12 @@
 //!
 //! That makes it safe to lend a block to unknown code as a Rust `&T`. Such code cannot free it, and a pointer that it
 //! keeps is dead once the owner has freed the block. Rust does not allow `longjmp` past a frame that has drops to run.
+//! The same goes for an address that may leave the function disguised as a [length](super::sources).
 //!
 //! A `Vec` frees its block unless its capacity is zero, so paths are not enough: values matter too. This is property
-//! simulation (Das, Lerner and Seigle, PLDI 2002). Constants are propagated over two copies of the program. The first
-//! stands for any run. At each allocation it also enters the second, which stands for the runs in which that one block
-//! is live, and which a path leaves when it frees the block. No path of the second copy may leave the owner.
+//! simulation (Das, Lerner and Seigle, PLDI 2002). Constants are propagated over copies of the program. The first
+//! stands for any run. At each allocation it also enters another, which stands for the runs in which that one block
+//! is live, and which a path leaves when it frees the block. Only paths of the first copy may leave the owner.
 
 use std::collections::BTreeSet;
 
@@ -44,10 +45,19 @@ impl Fact {
     }
 }
 
+/// Whether the block is live in a copy of the program.
+#[derive(Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
+enum Live {
+    #[default]
+    No,
+    Newest,
+    /// A C++ container makes the next block before it frees this one. Other values then hold the block.
+    Older,
+}
+
 #[derive(Clone, Default)]
 struct State {
-    /// Whether this is the copy of the program in which the block is live.
-    has_block: bool,
+    block: Live,
     /// Of the current function's values that do not follow from their operands.
     values: FxHashMap<Value, Fact>,
     memory: FxHashMap<Place, Fact>,
@@ -91,13 +101,13 @@ struct Exit {
 
 pub(super) fn check(escape: &Escape<'_, '_>) -> Result<(), Refusal> {
     let exits = Simulation::run(escape, Context::OWNER, State::default())?;
-    if exits.iter().any(|exit| exit.state.has_block) { Err(Refusal::LentAndMayLeak) } else { Ok(()) }
+    if exits.iter().any(|exit| exit.state.block != Live::No) { Err(Refusal::LentAndMayLeak) } else { Ok(()) }
 }
 
 /// A block of one copy of the program. In this order, most blocks are run once all their predecessors have settled.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
 struct Point {
-    has_block: bool,
+    block: Live,
     rpo_index: u32,
 }
 
@@ -132,7 +142,7 @@ impl<'e, 'b, 'a> Simulation<'e, 'b, 'a> {
     fn run(escape: &'e Escape<'b, 'a>, context: Context, state: State) -> Result<Vec<Exit>, Refusal> {
         let f = escape.contexts.function(context);
         escape.contexts.charge(f.block_count() / 4)?;
-        let start = Point { has_block: state.has_block, rpo_index: 0 };
+        let start = Point { block: state.block, rpo_index: 0 };
         let mut simulation = Self {
             escape,
             context,
@@ -186,7 +196,7 @@ impl<'e, 'b, 'a> Simulation<'e, 'b, 'a> {
 
     fn leave(&mut self, mut state: State, result: Option<Fact>, unwinds: bool) {
         state.values.clear();
-        let is_alike = |exit: &&mut Exit| exit.unwinds == unwinds && exit.state.has_block == state.has_block;
+        let is_alike = |exit: &&mut Exit| exit.unwinds == unwinds && exit.state.block == state.block;
         if let Some(exit) = self.exits.iter_mut().find(is_alike) {
             exit.state.join(&state);
             exit.result = exit.result.zip(result).and_then(|(a, b)| a.join(b));
@@ -224,14 +234,14 @@ impl<'e, 'b, 'a> Simulation<'e, 'b, 'a> {
 
     fn jump(&mut self, from: Block, to: Block, mut state: State) -> Result<(), Refusal> {
         let f = self.f;
-        if !state.has_block && self.before_allocation.as_ref().is_some_and(|blocks| !blocks.contains(&to)) {
+        if state.block == Live::No && self.before_allocation.as_ref().is_some_and(|blocks| !blocks.contains(&to)) {
             return Ok(());
         }
         let input = |phi: Value| (phi, f.incoming(phi, from).and_then(|input| self.evaluate(&state, input)));
         let inputs: Vec<_> = f.phis(to).map(input).collect();
         self.escape.contexts.charge(1 + inputs.len() + (state.values.len() + state.memory.len()) / 8)?;
         inputs.into_iter().for_each(|(phi, fact)| state.set(phi, fact));
-        let key = Point { has_block: state.has_block, rpo_index: self.dominators.rpo_index(to) };
+        let key = Point { block: state.block, rpo_index: self.dominators.rpo_index(to) };
         let has_changed = match self.entries.get_mut(&key) {
             Some(known) => known.join(&state),
             None => self.entries.insert(key, state).is_none(),
@@ -254,7 +264,7 @@ impl<'e, 'b, 'a> Simulation<'e, 'b, 'a> {
                 self.jump(block, f.successors(block)[usize::from(unwinds)], state)?;
             } else if unwinds {
                 self.leave(state, None, true);
-            } else if let Some(alike) = after.iter_mut().find(|other| other.has_block == state.has_block) {
+            } else if let Some(alike) = after.iter_mut().find(|other| other.block == state.block) {
                 alike.join(&state);
             } else {
                 after.push(state);
@@ -275,15 +285,22 @@ impl<'e, 'b, 'a> Simulation<'e, 'b, 'a> {
                 Primitive::Free if gets_block => return Ok(Vec::new()),
                 // The block lives on only if that fails. A new one starts from the first copy of the program.
                 Primitive::Realloc if gets_block => return Ok(vec![returning(state, Some(Fact::Int(0)))]),
-                Primitive::Malloc | Primitive::Calloc | Primitive::Realloc
-                    if !state.has_block && self.escape.is_marked(site) =>
-                {
-                    let with_block = State { has_block: true, ..state.clone() };
-                    return Ok(vec![returning(state, None), returning(with_block, Some(Fact::TheBlock))]);
-                }
-                Primitive::New | Primitive::CreateString => return Err(Refusal::LentAndMayLeak),
-                _ => return Ok(vec![returning(state, None)]),
+                Primitive::CreateString => return Err(Refusal::LentAndMayLeak),
+                _ => {}
             }
+            let is_followed = primitive != Primitive::Free && self.escape.is_marked(site);
+            let mut exits = vec![returning(state.clone(), None)];
+            match state.block {
+                Live::No if is_followed => {
+                    exits.push(returning(State { block: Live::Newest, ..state.clone() }, Some(Fact::TheBlock)));
+                }
+                Live::Newest if is_followed => exits[0].state.block = Live::Older,
+                _ => {}
+            }
+            if primitive == Primitive::New {
+                exits.push(Exit { state, result: None, unwinds: true });
+            }
+            return Ok(exits);
         }
         if let Some(callee) = self.escape.contexts.callee(site) {
             if f.argument_attrs(call).iter().any(|attrs| attrs.flags.has(ValueFlags::BYVAL)) {

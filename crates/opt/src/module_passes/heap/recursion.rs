@@ -1,15 +1,18 @@
-//! Which functions may be on the stack many times at once.
+//! Which functions may be on the stack many times at once, and which may be on it together.
 
-use memopt_cfg::{Block, Dominators, EdgeList, Loops};
+use std::cmp::Reverse;
+
+use memchr::memmem;
+use memopt_cfg::{Block, Dominators, EdgeList, Graph, Loops};
 use memopt_ir::{FnFlags, Global, GlobalFlags, GlobalId, Linkage, Memory, Module};
 use rustc_hash::FxHashMap;
 
 use super::allocator::Language;
-use super::bodies::{Bodies, Shape};
+use super::bodies::Bodies;
 use crate::ipo::CallGraph;
 
-/// Functions of the system and of the C and C++ libraries that call none of the program's, but have no attribute for it.
-const LEAF_FUNCTIONS: [&str; 17] = [
+/// Functions of the system and of the C and C++ libraries that start no recursion in the program, but have no attribute for it.
+const LEAF_FUNCTIONS: [&str; 28] = [
     "malloc",
     "calloc",
     "realloc",
@@ -27,6 +30,17 @@ const LEAF_FUNCTIONS: [&str; 17] = [
     "getrandom",
     "sched_yield",
     "__xpg_strerror_r",
+    "abort",
+    "exit",
+    "_exit",
+    "_Exit",
+    "longjmp",
+    "_longjmp",
+    "siglongjmp",
+    "__longjmp_chk",
+    "__assert_fail",
+    "__stack_chk_fail",
+    "_ZSt9terminatev",
 ];
 /// The same for `new` and `delete`, the members of `std::string`, the nodes of `std::map`, exceptions and locks.
 const LEAF_PREFIXES: [&str; 9] = [
@@ -40,41 +54,38 @@ const LEAF_PREFIXES: [&str; 9] = [
     "pthread_mutex_",
     "pthread_cond_",
 ];
+/// With one of these, `printf` and its kin may run the program's own code.
+const STREAM_HOOKS: [&str; 4] = ["fopencookie", "funopen", "register_printf_function", "register_printf_specifier"];
 
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
 enum Node {
     /// Leads to the functions that are asked about.
     Entry,
     Function(GlobalId),
-    IndirectCall(Shape),
-    /// All code that is not in the module.
+    /// All code that is not in the module. A call through a pointer may lead there.
     Outside,
 }
 
 pub(super) struct Recursion {
     numbers: FxHashMap<Node, Block>,
+    calls: EdgeList,
     cycles: Loops,
+    /// By node, the most that the frames below it have grown on any one chain of calls.
+    growth_below: Vec<u64>,
 }
 
 impl Recursion {
     /// Reads the functions that these may call.
-    pub fn among(functions: impl Iterator<Item = GlobalId>, bodies: &Bodies<'_>, graph: &CallGraph) -> Self {
+    pub fn among(functions: impl DoubleEndedIterator<Item = GlobalId>, bodies: &Bodies<'_>, graph: &CallGraph) -> Self {
         let module = bodies.program.module;
-        // C calls functions through pointers of other types, and a variadic one with any number of arguments.
-        let keeps_to_shapes = bodies.language == Language::Rust && is_whole_program(module);
         let has_other_callers =
             |&id: &GlobalId| module.global(id).name() != b"main" && !graph.sees_all_calls(module, id);
         let entries: Vec<GlobalId> = module.definitions().iter().copied().filter(has_other_callers).collect();
-        let mut functions = Some(functions);
+        let mut functions = Some(functions.rev());
         let mut successors = |node: Node| -> Vec<Node> {
             match node {
                 Node::Entry => functions.take().into_iter().flatten().map(Node::Function).collect(),
                 Node::Function(id) => callees(bodies, id),
-                Node::IndirectCall(shape) if keeps_to_shapes => {
-                    let has_shape = |&&id: &&GlobalId| shape_of(module, id) == shape;
-                    entries.iter().filter(has_shape).copied().map(Node::Function).collect()
-                }
-                Node::IndirectCall(_) => vec![Node::Outside],
                 Node::Outside => entries.iter().copied().map(Node::Function).collect(),
             }
         };
@@ -91,8 +102,32 @@ impl Recursion {
                 edges.push((numbers[&node], number));
             }
         }
-        let graph = EdgeList::new(numbers.len(), entry, &edges);
-        Self { cycles: Loops::new(&graph, &Dominators::new(&graph)), numbers }
+        let calls = EdgeList::new(numbers.len(), entry, &edges);
+        let cycles = Loops::new(&calls, &Dominators::new(&calls));
+        Self { growth_below: vec![0; numbers.len()], numbers, calls, cycles }
+    }
+
+    /// Of two functions that do not recurse, a callee has the lower rank.
+    pub fn rank(&self, function: GlobalId) -> impl Ord + use<> {
+        Reverse(self.cycles.position(self.numbers[&Node::Function(function)]))
+    }
+
+    pub fn growth_below(&self, function: GlobalId) -> u64 {
+        self.growth_below[self.numbers[&Node::Function(function)].index()]
+    }
+
+    /// Tells all that may call a function how much its frame has grown.
+    pub fn note_growth(&mut self, function: GlobalId, bytes: u64) {
+        let chain = bytes + self.growth_below(function);
+        let mut pending = vec![self.numbers[&Node::Function(function)]];
+        while let Some(callee) = pending.pop() {
+            for &caller in self.calls.predecessors(callee) {
+                if self.growth_below[caller.index()] < chain {
+                    self.growth_below[caller.index()] = chain;
+                    pending.push(caller);
+                }
+            }
+        }
     }
 
     pub fn may_recurse(&self, function: GlobalId) -> bool {
@@ -100,42 +135,32 @@ impl Recursion {
     }
 }
 
-fn shape_of(module: &Module<'_>, function: GlobalId) -> Shape {
-    let function = module.global(function);
-    Shape { parameters: function.parameters.len(), result_bytes: module.types().store_size(function.ty) }
-}
-
 fn callees(bodies: &Bodies<'_>, function: GlobalId) -> Vec<Node> {
     let module = bodies.program.module;
     let Some(outline) = bodies.outline(function) else {
-        return may_call_back(module.global(function)).then_some(Node::Outside).into_iter().collect();
+        return may_call_back(module, module.global(function)).then_some(Node::Outside).into_iter().collect();
     };
-    // A program does not recurse deeply through its reports of failure.
-    let is_failure = |callee: GlobalId| module.global(callee).attrs.flags.has(FnFlags::NORETURN | FnFlags::COLD);
+    // Rust aborts on a panic within a panic. In C, any function that ends in `abort` has the same attributes.
+    let is_failure = |callee: GlobalId| {
+        bodies.language == Language::Rust && module.global(callee).attrs.flags.has(FnFlags::NORETURN | FnFlags::COLD)
+    };
     let named = outline.callees.iter().copied().filter(|&callee| !is_failure(callee)).map(Node::Function);
-    let replacement = (!bodies.program.has_exact_body(function)
-        && module.global(function).linkage == Linkage::Replaceable)
-        .then_some(Node::Outside);
-    named.chain(outline.indirect_calls.iter().copied().map(Node::IndirectCall)).chain(replacement).collect()
-}
-
-/// Whether it has `main` and no other function that code outside could name. Its function pointers are then its own.
-fn is_whole_program(module: &Module<'_>) -> bool {
-    let is_closed = |&id: &GlobalId| {
-        let global = module.global(id);
-        global.linkage == Linkage::Local || matches!(global.name(), b"main" | b"rust_eh_personality")
-    };
-    module.find_global(b"main").is_some() && module.definitions().iter().all(is_closed)
+    let is_replaceable =
+        !bodies.program.has_exact_body(function) && module.global(function).linkage == Linkage::Replaceable;
+    named.chain((outline.has_indirect_call || is_replaceable).then_some(Node::Outside)).collect()
 }
 
 /// Whether a function whose body is unknown may call one of the module's.
-fn may_call_back(global: &Global<'_>) -> bool {
+fn may_call_back(module: &Module<'_>, global: &Global<'_>) -> bool {
     let name = global.name();
     // LLVM gives `nofree` to the functions of the C library that it knows.
-    let is_library = global.attrs.flags.has(FnFlags::NOFREE) && !name.starts_with(b"qsort") && name != b"bsearch";
+    let is_library = global.attrs.flags.has(FnFlags::NOFREE)
+        && !name.starts_with(b"qsort")
+        && name != b"bsearch"
+        && !STREAM_HOOKS.iter().any(|hook| module.find_global(hook.as_bytes()).is_some());
+    let throws = name.starts_with(b"_ZSt") && memmem::find(name, b"__throw_").is_some();
     let is_listed = LEAF_FUNCTIONS.iter().any(|listed| name == listed.as_bytes())
         || LEAF_PREFIXES.iter().any(|prefix| name.starts_with(prefix.as_bytes()));
-    let is_sealed =
-        global.attrs.flags.any(FnFlags::NOCALLBACK | FnFlags::NORETURN) || !global.attrs.memory.any(Memory::OTHER);
-    global.flags.has(GlobalFlags::DEFINED) || !(is_library || is_listed || is_sealed)
+    let is_sealed = global.attrs.flags.has(FnFlags::NOCALLBACK) || !global.attrs.memory.any(Memory::OTHER);
+    global.flags.has(GlobalFlags::DEFINED) || !(is_library || throws || is_listed || is_sealed)
 }

@@ -13,7 +13,7 @@ pub enum Refusal {
     DeepCalls,
     /// It is used by an instruction that the analysis does not follow, such as a volatile store or `cmpxchg`.
     UnknownUse,
-    /// Unknown code may keep it for reading, and some way out of the function may not free it.
+    /// Unknown code may keep it for reading, or may get its address as a number, and some way out of the function may not free it.
     LentAndMayLeak,
     /// Nothing frees it, so a buffer would serve once.
     NeverFreed,

@@ -4,16 +4,17 @@
 //!
 //! `end - start` is a length and no pointer, so it may be stored anywhere. But `block - other` is a pointer in
 //! disguise, which `other` turns back into one. So a difference is unmarked only if both sides always point to objects
-//! that are followed: whatever it is then added to has the same marks. `block - null` is a pointer too, so
-//! the right side may become null only where the left side does, as the two ends of an empty vector do.
+//! that are followed: whatever it is then added to has the same marks. `block - null` is a pointer too. So if the right
+//! side may be null, as the start of an empty vector is, the block counts as lent, and must be seen to be freed.
+//!
+//! The distance from one block to another is longer once one of them is on the stack, and may no longer fit an `int`.
 
-use memopt_cfg::Block;
-use memopt_ir::{Op, Value};
+use memopt_ir::{Function, Op, Value};
 use rustc_hash::FxHashSet;
 
 use super::allocator::{Language, Primitive};
-use super::contexts::{Context, Site};
-use super::escape::{Escape, bases};
+use super::contexts::Site;
+use super::escape::{Escape, bases, drops_high_bits};
 use super::offsets::Offsets;
 use super::refusal::Refusal;
 use crate::facts::Known;
@@ -23,16 +24,14 @@ struct Sources {
     allocations: Vec<Site>,
     /// Whether the pointer may also be one that is not followed.
     has_others: bool,
-    nulls: FxHashSet<NullOrigin>,
+    may_be_null: bool,
 }
 
-/// A point at which a pointer is given no object. Two pointers that have one in common are emptied together.
-#[derive(Clone, Copy, PartialEq, Eq, Hash)]
-enum NullOrigin {
-    /// One operand of a `select`.
-    Arm { condition: Site, index: usize },
-    /// Any other instruction of a block, or an edge from the block into a phi.
-    Block { context: Context, block: Block },
+fn is_from_call(f: &Function<'_>, mut value: Value) -> bool {
+    while matches!(f.op(value), Op::Gep | Op::PtrToInt | Op::Freeze) {
+        value = f.operand(value, 0);
+    }
+    f.op(value).is_call()
 }
 
 impl Escape<'_, '_> {
@@ -72,12 +71,37 @@ impl Escape<'_, '_> {
             return Ok(None);
         }
         if self.has_one_base(sides)? {
-            let is_length = self.local_nulls(sides[1])?.is_subset(&self.local_nulls(sides[0])?);
-            return Ok(is_length.then(Vec::new));
+            self.is_lent |= self.has_local_null(sides[1])?;
+            return Ok(Some(Vec::new()));
+        }
+        // What a call has just returned is not the block that the other side points to.
+        if sides.iter().any(|side| is_from_call(f, side.value)) || self.is_narrow_offset(difference)? {
+            return Ok(None);
         }
         let (left, right) = (self.sources(vec![sides[0]])?, self.sources(vec![sides[1]])?);
-        let is_length = !left.has_others && !right.has_others && right.nulls.is_subset(&left.nulls);
+        let is_length = !left.has_others && !right.has_others;
+        self.is_lent |= is_length && right.may_be_null;
         Ok(is_length.then(|| [left.allocations, right.allocations].concat()))
+    }
+
+    /// Whether its function cuts a difference short, and then moves a pointer by it.
+    fn is_narrow_offset(&self, difference: Site) -> Result<bool, Refusal> {
+        let f = self.contexts.function(difference.context);
+        let mut pending = vec![(difference.value, false)];
+        let mut seen = FxHashSet::default();
+        while let Some((value, is_cut)) = pending.pop() {
+            for user in f.users(value) {
+                self.contexts.charge(1)?;
+                let next = (user, is_cut || drops_high_bits(f, user));
+                match f.op(user) {
+                    Op::Gep | Op::IntToPtr if is_cut => return Ok(true),
+                    Op::Gep | Op::IntToPtr | Op::ICmp => {}
+                    op if (op.is_arithmetic() || op == Op::Phi) && seen.insert(next) => pending.push(next),
+                    _ => {}
+                }
+            }
+        }
+        Ok(false)
     }
 
     /// The values of its function that a value points into the same object as one of. None if it is a base itself.
@@ -107,38 +131,20 @@ impl Escape<'_, '_> {
         self.is_no_object(value) && !matches!(op, Op::Undef | Op::Poison)
     }
 
-    /// The origin of a null that an instruction stores, passes, returns or computes with.
-    fn null_at(&self, inst: Site) -> NullOrigin {
-        NullOrigin::Block { context: inst.context, block: self.contexts.function(inst.context).block_of(inst.value) }
-    }
-
-    /// The origins of the nulls among a value's [local bases](Self::local_bases).
-    fn nulls_among(&self, value: Site, bases: &[Value]) -> Vec<NullOrigin> {
-        let Site { context, value: inst } = value;
-        let f = self.contexts.function(context);
-        let origin = |index: usize| match f.op(inst) {
-            Op::Phi => NullOrigin::Block { context, block: f.incoming_blocks(inst)[index] },
-            Op::Select => NullOrigin::Arm { condition: context.at(f.operand(inst, 0)), index },
-            _ => self.null_at(value),
-        };
-        (0..bases.len()).filter(|&index| self.is_null(context.at(bases[index]))).map(origin).collect()
-    }
-
-    /// Where a value may become null on the way from its base.
-    fn local_nulls(&self, value: Site) -> Result<FxHashSet<NullOrigin>, Refusal> {
-        let mut nulls = FxHashSet::default();
+    /// Whether a value may become null on the way from its base.
+    fn has_local_null(&self, value: Site) -> Result<bool, Refusal> {
         let mut pending = vec![value];
         let mut seen = FxHashSet::default();
         while let Some(value) = pending.pop() {
             self.contexts.charge(1)?;
-            if seen.insert(value)
-                && let Some(bases) = self.local_bases(value)
-            {
-                nulls.extend(self.nulls_among(value, &bases));
-                pending.extend(bases.into_iter().map(|base| value.context.at(base)));
+            if self.is_null(value) {
+                return Ok(true);
+            }
+            if seen.insert(value) {
+                pending.extend(self.local_bases(value).into_iter().flatten().map(|base| value.context.at(base)));
             }
         }
-        Ok(nulls)
+        Ok(false)
     }
 
     /// Whether two values of one function are offsets from one pointer.
@@ -165,12 +171,12 @@ impl Escape<'_, '_> {
         let mut seen = FxHashSet::default();
         while let Some(value) = pending.pop() {
             self.contexts.charge(1)?;
+            sources.may_be_null |= self.is_null(value);
             if !seen.insert(value) || self.is_no_object(value) {
                 continue;
             }
             let f = self.contexts.function(value.context);
             if let Some(bases) = self.local_bases(value) {
-                sources.nulls.extend(self.nulls_among(value, &bases));
                 pending.extend(bases.into_iter().map(|base| value.context.at(base)));
             } else if let Some(primitive) = self.primitive(value) {
                 sources.allocations.push(value);
@@ -186,13 +192,7 @@ impl Escape<'_, '_> {
                     _ => None,
                 };
                 sources.has_others |= inputs.is_none();
-                let inputs = inputs.unwrap_or_default();
-                if f.op(value.value) != Op::Load && inputs.iter().any(|&input| self.is_null(input)) {
-                    let is_passed = f.op(value.value) == Op::Argument;
-                    let call = self.contexts.caller(value.context).filter(|_| is_passed).unwrap_or(value);
-                    sources.nulls.insert(self.null_at(call));
-                }
-                pending.extend(inputs);
+                pending.extend(inputs.unwrap_or_default());
             }
         }
         Ok(sources)
@@ -219,9 +219,7 @@ impl Escape<'_, '_> {
                 let f = self.contexts.function(writer.context);
                 let stored = (f.op(writer.value) == Op::Store).then(|| writer.context.at(f.operand(writer.value, 0)));
                 let is_memset = self.contexts.bodies.program.known(f, writer.value) == Known::Memset;
-                if is_memset || stored.is_some_and(|stored| self.is_null(stored)) {
-                    sources.nulls.insert(self.null_at(writer));
-                }
+                sources.may_be_null |= is_memset;
                 sources.has_others |= stored.is_none() && !is_memset;
                 values.extend(stored);
             }
