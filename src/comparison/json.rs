@@ -10,6 +10,7 @@ pub fn report(comparison: &Comparison, is_cpu_time: bool) -> String {
         "clock": if is_cpu_time { "cpu" } else { "wall" },
         "confidence": CONFIDENCE,
         "rounds": comparison.rounds,
+        "memory_floor": comparison.memory_floor,
         "outputs_checked": comparison.outputs_checked,
         "variants": variants,
         "notes": comparison.notes,

@@ -5,7 +5,7 @@ use memopt_driver::compare::{CONFIDENCE, Comparison, Figures, Interval, Outcome,
 
 pub fn report(comparison: &Comparison, is_cpu_time: bool) -> String {
     let outcomes = own_outcomes(&comparison.outcomes);
-    let mut paragraphs = vec![table(&comparison.plain, &outcomes, is_cpu_time)];
+    let mut paragraphs = vec![table(comparison, &outcomes, is_cpu_time)];
     for outcome in outcomes.iter().filter(|outcome| !outcome.functions.is_empty()) {
         let mut lines = vec![format!("What gained and lost most {}, as a share of the plain run:", outcome.variant)];
         for function in &outcome.functions {
@@ -26,15 +26,20 @@ fn own_outcomes(outcomes: &[Outcome]) -> Vec<&Outcome> {
     outcomes.iter().filter(|outcome| outcome.same_code_as != Some(Variant::Memopt)).collect()
 }
 
-fn table(plain: &Figures, outcomes: &[&Outcome], is_cpu_time: bool) -> String {
+fn table(Comparison { plain, memory_floor, .. }: &Comparison, outcomes: &[&Outcome], is_cpu_time: bool) -> String {
     let run_label = if is_cpu_time { "Run time (CPU)" } else { "Run time" };
     let bytes = |count: f64| HumanBytes(count as u64).to_string();
+    let is_measured = |figures: &Figures| figures.peak_bytes > *memory_floor;
+    let peak = |figures: &Figures| match is_measured(figures) {
+        true => bytes(figures.peak_bytes),
+        false => format!("at most {}", bytes(figures.peak_bytes)),
+    };
     let mut columns = vec![
         ["", run_label, "Peak memory", "Code size", "Build time (CPU)"].map(str::to_owned),
         [
             Variant::Plain.to_string(),
             seconds(plain.run_seconds),
-            bytes(plain.peak_bytes),
+            peak(plain),
             bytes(plain.code_bytes),
             seconds(plain.build_seconds),
         ],
@@ -43,7 +48,11 @@ fn table(plain: &Figures, outcomes: &[&Outcome], is_cpu_time: bool) -> String {
         columns.push([
             variant.to_string(),
             format!("{} ({} to {})", percent(*ratio), percent(*low), percent(*high)),
-            percent(figures.peak_bytes / plain.peak_bytes),
+            if is_measured(plain) && is_measured(figures) {
+                percent(figures.peak_bytes / plain.peak_bytes)
+            } else {
+                peak(figures)
+            },
             percent(figures.code_bytes / plain.code_bytes),
             percent(figures.build_seconds / plain.build_seconds),
         ]);
@@ -92,6 +101,17 @@ mod tests {
         let run_time = Interval { ratio, low: ratio - 0.02, high: ratio + 0.02 };
         let figures = Figures { run_seconds: ratio, peak_bytes: 1.0, code_bytes: 1.0, build_seconds: 1.0 };
         Outcome { variant, figures, run_time, verdict: run_time.verdict(), same_code_as, functions: Vec::new() }
+    }
+
+    #[test]
+    fn a_peak_that_is_too_low_to_measure_is_an_upper_bound() {
+        let outcomes = vec![outcome(Variant::Memopt, 0.9, None)];
+        let plain = Figures { peak_bytes: 4.0, ..outcomes[0].figures };
+        let mut comparison =
+            Comparison { plain, outcomes, rounds: 11, memory_floor: 0.0, outputs_checked: true, notes: Vec::new() };
+        assert!(report(&comparison, false).contains("\nPeak memory        4 B              -75.0%\n"));
+        comparison.memory_floor = 1.0;
+        assert!(report(&comparison, false).contains("\nPeak memory        4 B              at most 1 B\n"));
     }
 
     #[test]

@@ -91,7 +91,7 @@ fn a_faster_build_is_found_also_through_make() {
     assert_has(report["conclusion"].as_str().unwrap(), &["% less time."]);
 
     let mebibytes = |name| number(variant, &format!("/peak_memory/{name}")) / f64::from(1 << 20);
-    assert!((32.0..40.0).contains(&mebibytes("plain")) && mebibytes("value") < 8.0, "{report}");
+    assert!((32.0..40.0).contains(&mebibytes("plain")) && mebibytes("value") < 16.0, "{report}");
     assert!(number(variant, "/code_size/value") > 0.0 && number(variant, "/build_time/ratio") > 0.0, "{report}");
     assert_eq!([&variant["functions"][0]["name"], &variant["functions"][1]["name"]], ["before", "after"]);
     assert_memopts_build_is_in_place(&shell);

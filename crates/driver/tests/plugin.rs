@@ -7,7 +7,7 @@ use std::{env, fs};
 use anyhow::{Result, ensure};
 use bstr::ByteSlice;
 use libtest_mimic::{Arguments, Trial};
-use memopt_driver::cc::{self, Source};
+use memopt_driver::cc;
 use memopt_driver::{Plugin, cargo};
 use memopt_testkit::{llvm, run};
 use tempfile::TempDir;
@@ -172,10 +172,10 @@ fn a_database_entry_gives_its_ir_and_writes_nothing() {
     ]);
     let path = folder.path().join("compile_commands.json");
     fs::write(&path, format!("\u{feff}{database}")).unwrap();
-    let sources = Source::from_database(&path).unwrap();
-    assert!(sources[0].ir().unwrap().contains_str("c\"one\\00\""));
-    assert!(sources[1].ir().unwrap().contains_str("c\"two\\00\""));
-    assert!(format!("{:#}", sources[2].ir().unwrap_err()).contains("undeclared identifier 'TEXT'"));
+    let sources = cc::read_database(&path).unwrap();
+    assert!(sources[0].ir(&[]).unwrap().contains_str("c\"one\\00\""));
+    assert!(sources[1].ir(&[]).unwrap().contains_str("c\"two\\00\""));
+    assert!(format!("{:#}", sources[2].ir(&[]).unwrap_err()).contains("undeclared identifier 'TEXT'"));
     assert_eq!(fs::read_dir(&folder).unwrap().count(), 2);
 }
 

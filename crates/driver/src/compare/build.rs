@@ -70,7 +70,7 @@ impl Build {
         }
         let sources = step.sources().with_context(|| match variant {
             Variant::Plain => format!(
-                "the build compiled nothing through `memopt cc` or `cargo memopt --release`. \
+                "the build compiled nothing through `memopt cc` or `cargo memopt build --release`. \
                  It must use one, as in CC=\"memopt cc clang\". {MUST_REBUILD}{}",
                 end_of_log(&log)
             ),

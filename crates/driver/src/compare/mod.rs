@@ -19,7 +19,7 @@ use self::runner::Runner;
 pub use self::statistics::{CONFIDENCE, Interval, Verdict};
 pub use self::step::Step;
 use crate::bisect::MUST_REBUILD;
-use crate::process::{Scratch, Usage};
+use crate::process::{self, Scratch, Usage};
 
 mod build;
 mod functions;
@@ -32,6 +32,8 @@ mod step;
 
 /// Starting a shell and a program takes a large part of a run that is shorter than this many seconds.
 const SHORTEST_USEFUL_RUN: f64 = 0.02;
+/// The peak memory of a command that does nothing varies by less than this factor.
+const FLOOR_MARGIN: f64 = 1.1;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Variant {
@@ -117,6 +119,8 @@ pub struct Comparison {
     pub plain: Figures,
     pub outcomes: Vec<Outcome>,
     pub rounds: usize,
+    /// The peak memory that is measured for a command that does nothing. A real peak may be lower.
+    pub memory_floor: f64,
     pub outputs_checked: bool,
     /// What the reader should know before trusting the figures.
     pub notes: Vec<String>,
@@ -142,6 +146,7 @@ pub fn run(project: &mut dyn Project, settings: &Settings<'_>) -> Result<Compari
     let idle_heap = builds.get(2).is_some_and(has_memopts_code).then(|| builds.remove(2));
 
     let timing = time(&runner, &builds, settings)?;
+    let memory_floor = FLOOR_MARGIN * process::measure(Command::new("sh").args(["-c", ":"]))?.peak_bytes as f64;
     let plain = figures(&builds[0], &timing.runs[0], settings);
     if plain.run_seconds < SHORTEST_USEFUL_RUN {
         notes.push("Much of so short a run goes into starting it. Give the program more work.".into());
@@ -177,7 +182,7 @@ pub fn run(project: &mut dyn Project, settings: &Settings<'_>) -> Result<Compari
         let same_code_as = Some(Variant::Memopt);
         outcomes.push(Outcome { variant: build.variant, figures, same_code_as, ..outcomes[0].clone() });
     }
-    Ok(Comparison { plain, outcomes, rounds: timing.runs[0].len(), outputs_checked, notes })
+    Ok(Comparison { plain, outcomes, rounds: timing.runs[0].len(), memory_floor, outputs_checked, notes })
 }
 
 struct Timing {
