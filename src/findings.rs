@@ -5,14 +5,16 @@ use std::ffi::OsString;
 use std::io::{self, IsTerminal};
 use std::num::NonZeroUsize;
 use std::path::{Path, PathBuf};
+use std::sync::OnceLock;
 
 use anyhow::{Context, Result, ensure};
 use clap::ColorChoice;
 use clap::builder::{PossibleValue, PossibleValuesParser, TypedValueParser};
 use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
 use memopt_driver::cc::Source;
+use memopt_driver::llvm::Llvm;
 use memopt_driver::{bitcode, terminal};
-use memopt_explain::{Profile, Reason, Report, Settings, Weighted};
+use memopt_explain::{Profile, Reason, Report, Settings, Toolchain, Weighted};
 use memopt_ir::Module;
 use rayon::prelude::*;
 
@@ -95,17 +97,61 @@ pub enum Input {
 }
 
 impl Input {
-    fn explain(&self, settings: &Settings) -> Result<Report> {
-        let (name, text) = match self {
+    fn name(&self) -> String {
+        match self {
+            Self::Module(path) if path == "-" => "<stdin>".to_owned(),
+            Self::Module(path) => path.display().to_string(),
+            Self::Source { source, .. } => format!("<IR of {}>", source.file.display()),
+        }
+    }
+
+    fn text(&self) -> Result<Vec<u8>> {
+        match self {
             Self::Module(path) => {
                 let text =
-                    bitcode::to_text(files::read(path)?).with_context(|| format!("cannot read {}", path.display()))?;
-                (if path == "-" { "<stdin>".to_owned() } else { path.display().to_string() }, text.0)
+                    bitcode::to_text(files::read(path)?).with_context(|| format!("cannot read {}", path.display()));
+                Ok(text?.0)
             }
-            Self::Source { source, flags } => (format!("<IR of {}>", source.file.display()), source.ir(flags)?),
-        };
+            Self::Source { source, flags } => source.ir(flags),
+        }
+    }
+}
+
+/// The modules of a report. A project's would not all fit in memory, so the few that are needed again are made again.
+struct Modules<'i> {
+    inputs: &'i [Input],
+    /// By input: the text of one that cannot be read twice, such as a pipe, or that is the only one.
+    kept: Vec<OnceLock<Vec<u8>>>,
+    llvm: OnceLock<Result<Llvm>>,
+}
+
+impl<'i> Modules<'i> {
+    fn new(inputs: &'i [Input]) -> Self {
+        Self { inputs, kept: vec![OnceLock::new(); inputs.len()], llvm: OnceLock::new() }
+    }
+
+    fn explain(&self, index: usize, settings: &Settings) -> Result<Report> {
+        let input = &self.inputs[index];
+        let (name, text) = (input.name(), input.text()?);
         let report = Module::parse(&text).and_then(|module| memopt_explain::explain(&module, &name, settings));
-        report.map_err(|error| diagnostic::at(Path::new(&name), &text, error.offset(), error))
+        let report = report.map_err(|error| diagnostic::at(Path::new(&name), &text, error.offset(), error))?;
+        if self.inputs.len() == 1 || matches!(input, Input::Module(path) if !path.is_file()) {
+            self.kept[index].get_or_init(|| text);
+        }
+        Ok(report)
+    }
+}
+
+impl Toolchain for Modules<'_> {
+    fn module(&self, name: &str) -> Result<Vec<u8>, String> {
+        let index = self.inputs.iter().position(|input| input.name() == name).ok_or("an input is gone")?;
+        let text = self.kept[index].get().cloned().map_or_else(|| self.inputs[index].text(), Ok);
+        text.map_err(|error| format!("{error:#}"))
+    }
+
+    fn run(&self, tool: &str, arguments: &[&str], modules: &[&[u8]]) -> Result<Vec<u8>, String> {
+        let llvm = self.llvm.get_or_init(Llvm::newest).as_ref().map_err(|error| format!("{error:#}"))?;
+        llvm.run(tool, arguments, modules).map_err(|error| format!("{error:#}"))
     }
 }
 
@@ -163,10 +209,12 @@ pub fn report(options: &Options, inputs: &[Input]) -> Result<()> {
     let style = ProgressStyle::with_template("Explaining [{bar:40}] {pos}/{len} {elapsed}")?.progress_chars("=> ");
     let progress = progress.with_style(style).with_finish(ProgressFinish::AndClear);
     let threads = rayon::ThreadPoolBuilder::new().num_threads(options.jobs.map_or(0, NonZeroUsize::get)).build()?;
-    let explain = |input: &Input| input.explain(&settings);
+    let modules = Modules::new(inputs);
+    let explain = |index| modules.explain(index, &settings);
     progress.tick();
-    let results: Vec<_> =
-        threads.install(|| inputs.par_iter().with_max_len(1).map(explain).inspect(|_| progress.inc(1)).collect());
+    let results: Vec<_> = threads.install(|| {
+        (0..inputs.len()).into_par_iter().with_max_len(1).map(explain).inspect(|_| progress.inc(1)).collect()
+    });
     drop(progress);
 
     let (mut reports, mut failures) = (Vec::new(), 0);
@@ -180,11 +228,14 @@ pub fn report(options: &Options, inputs: &[Input]) -> Result<()> {
             }
         }
     }
-    let report = Report::merge(reports);
+    let mut report = Report::merge(reports);
     ensure!(
         !report.has_foreign_profile(),
         "the profile is of other code: it matches no function here. Profile these sources, built with these flags"
     );
+    if let Some(profile) = &settings.profile {
+        threads.install(|| report.check_in_generated_code(profile, &modules));
+    }
     for note in report.notes() {
         terminal::say(format_args!("memopt: note: {}", terminal::escape_line(note.as_bytes())));
     }

@@ -73,7 +73,7 @@ fn pure_is_not_advised_against_another_file() {
         ("reads.c", "int bias; int score(int n) { return n + bias; }"),
         ("writes.c", "int calls; int score(int n) { return n + calls++; }"),
     ]);
-    assert_eq!(each(fixes_of(&explain(&shell, "a.c reads.c")[0]), "kind"), ["pure", "local-copy"]);
+    assert_eq!(each(fixes_of(&explain(&shell, "a.c reads.c")[0]), "kind"), ["inline", "lto", "pure", "local-copy"]);
     assert_eq!(each(fixes_of(&explain(&shell, "a.c writes.c")[0]), "kind"), ["local-copy"]);
 }
 
@@ -95,13 +95,13 @@ fn static_function() {
 
 #[test]
 fn local_copy_before_a_loop() {
-    let advice = "copy `image->width` to a local variable before the loop";
+    let advice = "copy `image->width` to a local variable before the loop at line 3";
     follow("a.c", FILL, ("local-copy", advice), &[("0; x < image->width", "0, width = image->width; x < width")]);
 }
 
 #[test]
 fn local_copy_of_a_store() {
-    let advice = "keep `this->total` in a local variable during the loop, and store it once afterwards";
+    let advice = "keep `this->total` in a local variable during the loop at line 2, and store it once afterwards";
     let edits = [("{ for", "{ long sum = total; for"), ("total += items[i];", "sum += items[i]; total = sum;")];
     follow("a.cpp", TOTAL, ("local-copy", advice), &edits);
 }
@@ -118,8 +118,8 @@ fn local_copy_names_no_private_member_of_a_library() {
 void blank(std::vector<char> &text) { for (std::size_t i = 0; i < text.size(); i++) text[i] = ' '; }";
     let edits =
         [("{ for", "{ char *p = text.data(); auto n = text.size(); for"), ("< text.size()", "< n"), ("text[", "p[")];
-    let advice = "copy what is needed of `text` to a local variable before the loop";
-    follow("a.cpp", source, ("local-copy", advice), &edits);
+    let advice = "copy `text.data()` and `text.size()` to local variables before the loop at line 2, and use those";
+    follow("a.cpp", source, ("slice", advice), &edits);
 }
 
 #[test]
@@ -178,8 +178,12 @@ pub fn add(c: &mut Counter) {
         (count_accesses(&shell, "lib.ll").0, findings)
     };
     let (before, findings) = build(source);
-    assert_advises(&findings, "reference", "make `step` of `mark` a `&mut` or `&` reference");
-    let advice = "keep `*c.total` in a local variable during the loop, and store it once afterwards";
+    assert_advises(
+        &findings,
+        "reference",
+        "make `step` of `mark` a `&mut` or `&` reference, and have its callers pass one",
+    );
+    let advice = "keep `*c.total` in a local variable during the loop at line 8, and store it once afterwards";
     assert_advises(&findings, "local-copy", advice);
     assert!(findings.iter().all(|finding| finding["location"]["file"] == "src/lib.rs"));
     assert!(findings.iter().flat_map(fixes_of).all(|fix| !fix.to_string().contains("restrict")));

@@ -1,5 +1,7 @@
 //! `memopt explain` and `memopt profile`, from source to report.
 
+mod advice;
+mod causes;
 mod findings;
 mod fixes;
 mod formats;

@@ -19,6 +19,7 @@ pub mod cc;
 pub mod compare;
 mod interrupt;
 mod jobserver;
+pub mod llvm;
 pub mod output;
 mod process;
 pub mod terminal;

@@ -54,6 +54,9 @@ impl Describer<'_, '_> {
             let is_load = self.subject.case.original().op(partner) == Op::Load;
             finding.related = Some(self.mark(partner, words::partner_label(obstacle.waste, is_load).into()));
         }
+        if obstacle.waste > Waste::Reload {
+            self.add_loop(finding, instance.access, obstacle.blocker);
+        }
         finding.reason = words::reason(obstacle.cause);
         finding.explanation = words::explanation(finding, self.debug.language(self.subject.id()));
         match obstacle.second_version {
@@ -77,7 +80,6 @@ impl Describer<'_, '_> {
         let chain = self.subject.chain(self.debug, access);
         let accessed = self.names.accessed(&mut self.subject.case, access, chain.subprogram);
         let (variable, owner) = accessed.map_or((None, None), |accessed| (Some(accessed.text), accessed.owner));
-        let owner = owner.filter(|_| chain.anchor > 0);
         let field = variable.as_deref().and_then(|name| name.split('[').next()?.rsplit(['.', '>', '*']).next());
         let (frame, Chain { frames, is_library, .. }) = (chain.frame().clone(), chain);
         let field = field.unwrap_or_default().to_owned();
@@ -90,7 +92,7 @@ impl Describer<'_, '_> {
             access: kind,
             kind: words::kind(waste),
             category: Category::Repeats,
-            message: words::message(waste, kind, variable.as_deref()),
+            message: words::message(waste, kind, variable.as_deref(), owner),
             variable,
             owner,
             location: frame.location,
@@ -114,9 +116,23 @@ impl Describer<'_, '_> {
             fixes: Vec::new(),
             fixes_withheld: 0,
             fixes_checked: true,
+            fix_notes: Vec::new(),
+            inlinable: None,
             drawing: None,
         };
         Some(Instance { finding, subject: self.index, access, obstacle: None, is_library })
+    }
+
+    fn add_loop(&self, finding: &mut Finding, access: Value, blocker: Option<Value>) {
+        let blocker = blocker.and_then(|blocker| self.subject.original_of(blocker));
+        let Some(head) = self.subject.loop_head(self.debug, access, blocker) else { return };
+        let location = head.frame().location.clone();
+        // All that a loop does to the words of one container is one finding.
+        if let Some(container) = finding.variable.clone().filter(|_| finding.owner.is_some()) {
+            finding.identity =
+                Identity { location: location.clone(), access: "words", field: container, is_removable: false };
+        }
+        finding.places.push(Mark { location, label: "in this loop".into() });
     }
 
     fn blocker(&mut self, obstacle: &Obstacle, inst: Value) -> Blocker {

@@ -4,7 +4,10 @@ use std::sync::Arc;
 
 use serde::Serialize;
 
+use crate::debug::Owner;
 use crate::drawing::Drawing;
+use crate::fixes::Inlinable;
+use crate::generated::{Experiment, Outcome};
 use crate::layout::Layout;
 use crate::summary::Category;
 
@@ -109,6 +112,15 @@ pub(crate) struct Fix {
     /// The symbol of a function that it says writes nothing. Another module may show that it does.
     #[serde(skip)]
     pub harmless: Option<String>,
+    /// Every declaration that must change.
+    pub declarations: Vec<Location>,
+    /// What it does to the code that LLVM generates, if that was checked.
+    pub without_memopt: Option<Outcome>,
+    #[serde(skip)]
+    pub experiment: Option<Experiment>,
+    /// Whether it is a change to the function that the blocker calls, and so serves all of its callers.
+    #[serde(skip)]
+    pub changes_callee: bool,
 }
 
 /// What a profile says of an access.
@@ -160,9 +172,9 @@ pub(crate) struct Finding {
     pub kind: &'static str,
     pub category: Category,
     pub variable: Option<String>,
-    /// The object, if the variable is a member that only a library's own code can name.
+    /// If the access is to a member that the user cannot name, the kind of object that `variable` is.
     #[serde(skip)]
-    pub owner: Option<String>,
+    pub owner: Option<Owner>,
     pub message: String,
     pub location: Location,
     /// From the innermost function out. Empty if nothing was inlined.
@@ -197,6 +209,11 @@ pub(crate) struct Finding {
     pub fixes_withheld: usize,
     /// False if some fix was left untried, to save time.
     pub fixes_checked: bool,
+    /// Why fixes that might be expected are not advised.
+    pub fix_notes: Vec<String>,
+    /// Set until reports are merged, if only the calls of one function in another module are in the way.
+    #[serde(skip)]
+    pub inlinable: Option<Box<Inlinable>>,
     #[serde(skip)]
     pub identity: Identity,
     /// The function's drawing, and the values in it of the access, the blocker and the related access.
@@ -206,7 +223,18 @@ pub(crate) struct Finding {
 
 impl Fix {
     pub fn new(kind: &'static str, advice: String, condition: Option<String>, location: Option<Location>) -> Self {
-        Self { kind, advice, condition, location, also_removes: 0, harmless: None }
+        Self {
+            kind,
+            advice,
+            condition,
+            location,
+            also_removes: 0,
+            harmless: None,
+            declarations: Vec::new(),
+            without_memopt: None,
+            experiment: None,
+            changes_callee: false,
+        }
     }
 }
 

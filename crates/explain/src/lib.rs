@@ -18,12 +18,14 @@
 
 #![doc(hidden)]
 
+mod causes;
 mod debug;
 mod describe;
 mod draw;
 mod drawing;
 mod finding;
 mod fixes;
+mod generated;
 mod layout;
 mod profile;
 mod render;
@@ -35,6 +37,7 @@ mod words;
 
 pub use debug::demangle;
 pub use finding::Reason;
+pub use generated::Toolchain;
 pub use profile::{Profile, ProfileError, Weighted, instrument};
 pub use report::Report;
 pub use study::{Settings, explain};

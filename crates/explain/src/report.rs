@@ -6,6 +6,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use rustc_hash::FxHashMap;
 
 use crate::finding::{Finding, Identity};
+use crate::fixes::{self, Callees};
 use crate::profile::Key;
 use crate::summary::Summary;
 use crate::words;
@@ -23,6 +24,7 @@ pub struct Report {
     pub(crate) texts: BTreeMap<String, Vec<u8>>,
     /// The functions that other modules can call, and that are seen to write memory.
     pub(crate) writers: BTreeSet<String>,
+    pub(crate) callees: Callees,
     /// With a profile, how many functions it matches.
     pub(crate) profiled: Option<usize>,
     /// The functions that it does not match, and those that it has under the same name.
@@ -41,12 +43,14 @@ impl Report {
             all.notes.extend(report.notes);
             all.texts.extend(report.texts);
             all.writers.extend(report.writers);
+            all.callees.extend(report.callees);
             all.profiled = report.profiled.map(|count| count + all.profiled.unwrap_or(0));
             all.unprofiled.extend(report.unprofiled);
             all.matched.extend(report.matched);
         }
         for finding in &mut findings {
             finding.fixes.retain(|fix| fix.harmless.as_ref().is_none_or(|callee| !all.writers.contains(callee)));
+            fixes::advise_inlining(finding, &all.callees);
         }
         findings.sort_by(|a, b| b.fixes_checked.cmp(&a.fixes_checked).then_with(|| a.rank(b)));
         let mut places: FxHashMap<Identity, usize> = FxHashMap::default();

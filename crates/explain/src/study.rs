@@ -10,12 +10,12 @@ use rustc_hash::FxHashMap;
 
 use crate::debug::{Debug, Names};
 use crate::describe::{Describer, Instance};
-use crate::draw;
 use crate::finding::{Finding, Reason};
 use crate::fixes::{self, Group};
 use crate::profile::{Counts, Profile, key_of};
 use crate::report::Report;
 use crate::subject::{self, Subject};
+use crate::{causes, draw};
 
 /// What to report. Start from [`Settings::default`].
 #[derive(Debug, Default)]
@@ -92,7 +92,9 @@ pub fn explain(module: &Module<'_>, name: &str, settings: &Settings) -> Result<R
 
     let describe = |(index, subject)| describe(&debug, subject, index, counts[index].as_ref(), settings);
     let mut groups = fold(subjects.par_iter_mut().enumerate().flat_map_iter(describe).collect());
-    let rest = groups.split_off(settings.top.unwrap_or(usize::MAX).min(groups.len()));
+    let wanted = causes::promote(&mut groups, settings.top);
+    let rest = groups.split_off(wanted);
+    report.callees = fixes::callees(&debug, &subjects);
     fixes::check(&debug, &mut subjects, &counts, &mut groups);
     if settings.drawings {
         add_drawings(&debug, &mut subjects, &mut groups);

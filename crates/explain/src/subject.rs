@@ -1,5 +1,6 @@
 //! A function under study. Reports and profiles speak of its instructions as the compiler left them.
 
+use memopt_cfg::Loop;
 use memopt_ir::{Error, GlobalId, MetadataKind, Module, Value};
 use memopt_opt::inquiry::{Case, Inquiry, Site};
 use rayon::prelude::*;
@@ -47,6 +48,19 @@ impl<'m> Subject<'m> {
     pub fn original_of(&self, optimized: Value) -> Option<Value> {
         let is_old = optimized.index() < self.case.original().value_count();
         if is_old { Some(optimized) } else { self.at(self.case.optimized().offset(optimized)) }
+    }
+
+    /// The innermost loop of the original that has both an access and its blocker.
+    pub fn loop_around(&self, access: Value, blocker: Option<Value>) -> Option<Loop> {
+        let (f, (_, loops)) = (self.case.original(), self.case.flow());
+        let block = f.block_of(access);
+        let depth = loops.common_depth(block, f.block_of(blocker.unwrap_or(access)));
+        Some(loops.ancestor_at_depth(loops.innermost(block).filter(|_| depth > 0)?, depth))
+    }
+
+    /// Where that loop is in the source.
+    pub fn loop_head(&self, debug: &Debug<'m>, access: Value, blocker: Option<Value>) -> Option<Chain> {
+        debug.loop_head(self.case.original(), self.case.flow().1, self.loop_around(access, blocker)?)
     }
 
     /// Where an instruction of the original is in the source.

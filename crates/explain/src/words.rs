@@ -3,8 +3,10 @@
 use memopt_ir::Op;
 use memopt_opt::inquiry::{AccessKind, Cause, Declined, Waste};
 
-use crate::debug::Language;
-use crate::finding::{Finding, Fix, Reason};
+use crate::debug::{Language, Owner};
+use crate::finding::{Finding, Fix, Location, Reason};
+use crate::generated::{Outcome, Verdict};
+use crate::summary;
 
 pub(crate) fn access(kind: AccessKind) -> &'static str {
     match kind {
@@ -48,8 +50,9 @@ pub(crate) fn quoted(name: Option<&str>, fallback: &str) -> String {
     name.map_or_else(|| fallback.to_owned(), |name| format!("`{name}`"))
 }
 
-pub(crate) fn message(waste: Option<Waste>, access: &str, variable: Option<&str>) -> String {
+pub(crate) fn message(waste: Option<Waste>, access: &str, variable: Option<&str>, owner: Option<Owner>) -> String {
     let value = quoted(variable, "a value");
+    let value = if owner == Some(Owner::Vtable) { format!("the vtable pointer of {value}") } else { value };
     match waste {
         Some(Waste::Reload) => format!("{value} is loaded again"),
         Some(Waste::InvariantLoad) => format!("{value} is loaded on every iteration"),
@@ -175,22 +178,53 @@ pub(crate) fn cost(finding: &Finding) -> String {
         }
     };
     if finding.copies > 1 {
-        text += &format!(" ({} copies)", grouped(finding.copies as u64));
+        let noun = if finding.owner.is_some() { "accesses" } else { "copies" };
+        text += &format!(" ({} {noun})", grouped(finding.copies as u64));
     }
     text
 }
 
-/// The advice with what it gains, and what it asks for.
+pub(crate) fn place(location: &Location) -> String {
+    format!("{}:{}", location.file, location.line)
+}
+
+/// As in "a, b and c".
+pub(crate) fn list(items: &[String]) -> String {
+    match items {
+        [most @ .., last] if !most.is_empty() => format!("{} and {last}", most.join(", ")),
+        _ => items.concat(),
+    }
+}
+
+/// The advice with what it gains, what it asks for, and where it is to be written.
 pub(crate) fn help(fix: &Fix) -> impl Iterator<Item = String> {
     let others = counted(fix.also_removes as u64, "other access", "other accesses");
     let gain = if fix.also_removes > 0 { format!(" (also removes {others})") } else { String::new() };
     let condition = fix.condition.as_ref().map(|condition| format!("be sure that {condition}"));
-    [format!("{}{gain}", fix.advice)].into_iter().chain(condition)
+    let places: Vec<String> = fix.declarations.iter().map(place).collect();
+    let noun = if places.len() == 1 { "declaration" } else { "declarations" };
+    let declarations = (!places.is_empty()).then(|| format!("change the {noun} at {}", list(&places)));
+    let outcome = fix.without_memopt.as_ref().map(|outcome| match outcome.verdict {
+        Verdict::Better => format!("it helps without memopt: the function executes {}", effect(outcome)),
+        _ => "without memopt, it makes no clear difference to the generated code".to_owned(),
+    });
+    [format!("{}{gain}", fix.advice)].into_iter().chain(condition).chain(declarations).chain(outcome)
+}
+
+/// As in "5.0% fewer instructions and 20% fewer memory accesses".
+pub(crate) fn effect(outcome: &Outcome) -> String {
+    let change = |ratio: f64| match 100.0 * (ratio - 1.0) {
+        -0.05..0.05 => "as many".to_owned(),
+        percent => {
+            format!("{} {}", summary::percent((ratio - 1.0).abs()), if percent < 0.0 { "fewer" } else { "more" })
+        }
+    };
+    format!("{} instructions and {} memory accesses", change(outcome.instructions), change(outcome.accesses))
 }
 
 /// What to say of the cures that are not shown.
-pub(crate) fn missing_cures(finding: &Finding) -> impl Iterator<Item = String> + use<> {
-    finding.versioning.clone().into_iter().chain(missing_fixes(finding))
+pub(crate) fn missing_cures(finding: &Finding) -> impl Iterator<Item = String> {
+    finding.versioning.iter().chain(&finding.fix_notes).cloned().chain(missing_fixes(finding))
 }
 
 fn missing_fixes(finding: &Finding) -> Option<String> {
@@ -198,7 +232,10 @@ fn missing_fixes(finding: &Finding) -> Option<String> {
         let fixes = counted(finding.fixes_withheld as u64, "fix is", "fixes are");
         return Some(format!("{fixes} withheld, because the profile shows that the memory really is shared"));
     }
-    (!finding.fixes_checked).then(|| "not every fix was tried: narrow the report with `--function` or `--top`".into())
+    if !finding.fixes_checked {
+        return Some("not every fix was tried: narrow the report with `--function` or `--top`".into());
+    }
+    finding.fixes.is_empty().then(|| "no fix was found".into())
 }
 
 /// The calls through which the access was inlined, from the innermost out.

@@ -1,10 +1,13 @@
 //! Reads debug information: source locations, and the names of functions and variables.
 
 mod dependencies;
+mod functions;
+mod loops;
 mod members;
 mod names;
 mod types;
 
+use std::fs;
 use std::path::{Component, Path, PathBuf};
 use std::sync::{Arc, Mutex};
 
@@ -14,7 +17,7 @@ use rustc_hash::FxHashMap;
 
 use self::dependencies::Dependencies;
 use self::members::Members;
-pub(crate) use self::names::Names;
+pub(crate) use self::names::{Names, Owner};
 use crate::finding::{Frame, Location};
 
 /// Chains of scopes, types and inlined calls end long before this, unless the metadata is cyclic.
@@ -24,6 +27,14 @@ const LONGEST_CHAIN: usize = 1000;
 const LIBRARY_ROOTS: [&str; 7] =
     ["/usr/include/", "/usr/lib/", "/usr/lib64/", "/usr/local/include/", "/opt/homebrew/", "/rustc/", "/rust/deps/"];
 const LIBRARY_FOLDERS: [&str; 5] = ["/include/c++/", "/lib/clang/", "/lib/rustlib/", ".sdk/", "/sysroot/usr/"];
+
+/// What C++'s libraries put in a symbol, and what the user wrote. Each applies to the result of those before it.
+const SPELLINGS: [(&str, &str); 4] = [
+    ("[abi:cxx11]", ""),
+    ("std::__cxx11::", "std::"),
+    ("std::__1::", "std::"),
+    ("std::basic_string<char, std::char_traits<char>, std::allocator<char> >", "std::string"),
+];
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum Language {
@@ -198,6 +209,11 @@ impl<'m> Debug<'m> {
     }
 }
 
+/// A source file, or nothing. Debug information can name anything, and a device or a pipe may never end.
+pub(crate) fn read_source(file: &str) -> Vec<u8> {
+    fs::metadata(file).ok().filter(fs::Metadata::is_file).and_then(|_| fs::read(file).ok()).unwrap_or_default()
+}
+
 /// The path without `.` and `..`.
 fn normalize(path: &Path) -> PathBuf {
     let mut plain = PathBuf::new();
@@ -217,5 +233,7 @@ pub fn demangle(symbol: &str) -> Option<String> {
         return Some(format!("{name:#}"));
     }
     let options = cpp_demangle::DemangleOptions::new().no_params().no_return_type();
-    cpp_demangle::Symbol::new(symbol).ok().filter(|_| symbol.starts_with("_Z"))?.demangle_with_options(&options).ok()
+    let symbol = cpp_demangle::Symbol::new(symbol).ok().filter(|_| symbol.starts_with("_Z"))?;
+    let name = symbol.demangle_with_options(&options).ok()?;
+    Some(SPELLINGS.iter().fold(name, |name, (mangled, written)| name.replace(mangled, written)))
 }

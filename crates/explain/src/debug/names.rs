@@ -5,7 +5,8 @@ use memopt_opt::inquiry::Case;
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::types::{Sought, Step};
-use super::{Debug, Language};
+use super::{Debug, Language, read_source};
+use crate::finding::Location;
 
 /// How many loads are followed back to a pointer that has a name.
 const LONGEST_PATH: usize = 4;
@@ -23,21 +24,49 @@ type Typed = (String, Metadata);
 /// What an instruction accesses.
 pub(crate) struct Accessed {
     pub text: String,
-    /// If that is a member of a library's type, the object that has it.
-    pub owner: Option<String>,
+    /// If the access is to a member that the user cannot name, `text` is the object that has it, of this kind.
+    pub owner: Option<Owner>,
     ty: Metadata,
+}
+
+/// A kind of object whose members are not the user's to name.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Owner {
+    /// A vector or a string.
+    Sequence,
+    SmartPointer,
+    /// A Rust reference to a slice or to a trait object.
+    WidePointer,
+    /// An object of a class with virtual functions, of which the vtable pointer is meant.
+    Vtable,
+    Other,
+}
+
+impl Owner {
+    /// For the type of the standard library that declares the member.
+    pub(super) fn named(ty: &str) -> Self {
+        match ty.split('<').next() {
+            Some("Vec" | "String" | "vector" | "_Vector_base" | "basic_string") => Self::Sequence,
+            Some("Rc" | "Arc" | "unique_ptr" | "shared_ptr" | "__shared_ptr") => Self::SmartPointer,
+            _ => Self::Other,
+        }
+    }
 }
 
 impl<'a, 'm> Names<'a, 'm> {
     pub fn new(debug: &'a Debug<'m>, case: &Case<'m>) -> Self {
         let mut variables: FxHashMap<_, Vec<Described>> = FxHashMap::default();
         let mut seen = FxHashSet::default();
+        let language = debug.language(case.original().id());
+        let mut is_written = FxHashMap::default();
         for described in case.original().described_variables() {
-            if seen.insert((described.value, described.variable)) {
+            let Described { value, variable, .. } = described;
+            let is_made_up = || language == Language::Rust && is_hidden_iterator(debug, variable);
+            if seen.insert((value, variable)) && *is_written.entry(variable).or_insert_with(|| !is_made_up()) {
                 variables.entry(described.value).or_default().push(described);
             }
         }
-        Self { debug, language: debug.language(case.original().id()), variables }
+        Self { debug, language, variables }
     }
 
     /// The name of a parameter of the function that `subprogram` describes, and its `DILocalVariable`.
@@ -90,9 +119,13 @@ impl<'a, 'm> Names<'a, 'm> {
         };
         let found = debug.descend(outer, sought, &mut steps)?;
         let index = |position: usize| self.index_name(case, address.indices.get(position)?.0, subprogram);
-        let public = steps.iter().rposition(|step| !matches!(step, Step::Member(_, true))).map_or(0, |last| last + 1);
-        let owner = (public < steps.len()).then(|| self.spell(name.clone(), via, &steps[..public], index));
-        Some(Accessed { text: self.spell(name, via, &steps, index), owner, ty: found })
+        let named = steps.iter().rposition(|step| matches!(step, Step::Member(_) | Step::Element(_)));
+        let (path, rest) = steps.split_at(named.map_or(0, |last| last + 1));
+        let owner = rest.iter().find_map(|step| if let Step::Private(owner) = step { Some(*owner) } else { None });
+        // A method call in Rust looks through a reference, and so the user thinks of the object by that name.
+        let is_implicit = owner.is_some() && path.is_empty() && self.language == Language::Rust;
+        let text = if is_implicit { name } else { self.spell(name, via, path, index) };
+        Some(Accessed { text, owner, ty: found })
     }
 
     fn spell(
@@ -110,18 +143,18 @@ impl<'a, 'm> Names<'a, 'm> {
         if text.starts_with('*') {
             text = format!("({text})");
         }
-        for (position, step) in steps.iter().enumerate() {
-            match step {
-                // Of a library's private layers, the last says enough.
-                Step::Member(_, true) if matches!(steps.get(position + 1), Some(Step::Member(_, true))) => continue,
-                Step::Member(name, _) if self.language == Language::Rust => {
-                    let tuple_field = name.strip_prefix("__").filter(|rest| rest.parse::<u32>().is_ok());
-                    text = format!("{text}.{}", tuple_field.unwrap_or(name));
-                }
-                Step::Member(name, _) => text = format!("{text}{}{name}", if is_pointer { "->" } else { "." }),
-                Step::Element(Err(constant)) => text = format!("{text}[{constant}]"),
-                Step::Element(Ok(position)) => text = format!("{text}[{}]", index(*position).as_deref().unwrap_or("…")),
-            }
+        let is_rust = self.language == Language::Rust;
+        for step in steps {
+            let arrow = if is_pointer && !is_rust { "->" } else { "." };
+            text = match step {
+                // A container's or a smart pointer's operators lead through its private members.
+                Step::Private(_) if is_pointer && !is_rust => format!("(*{text})"),
+                Step::Private(_) => text,
+                Step::Newtype => format!("{text}.0"),
+                Step::Member(name) => format!("{text}{arrow}{name}"),
+                Step::Element(Err(constant)) => format!("{text}[{constant}]"),
+                Step::Element(Ok(position)) => format!("{text}[{}]", index(*position).as_deref().unwrap_or("…")),
+            };
             is_pointer = false;
         }
         text
@@ -136,9 +169,11 @@ impl<'a, 'm> Names<'a, 'm> {
     ) -> Option<(String, Metadata, u64)> {
         let debug = self.debug;
         let candidates = self.variables.get(&value)?.iter().filter(|described| described.is_address == is_address);
-        // A library's `self` or `__first` means nothing at a line of the user's.
+        // A library's `self` or `__first` means nothing at a line of the user's. `this` has no file of its own.
         let is_known = |described: &&Described| {
-            subprogram.is_none() || !debug.file_of(described.variable).is_some_and(|file| file.1)
+            let file =
+                debug.file_of(described.variable).or_else(|| debug.file_of(debug.subprogram_of(described.variable)?));
+            subprogram.is_none() || !file.is_some_and(|(_, is_library)| is_library)
         };
         let is_elsewhere = |described: &&Described| debug.subprogram_of(described.variable) != subprogram;
         let Described { variable, offset, .. } = *candidates.filter(is_known).min_by_key(is_elsewhere)?;
@@ -162,7 +197,6 @@ impl<'a, 'm> Names<'a, 'm> {
             let sought = Sought { offset, size, is_scalar: true, is_pointer: true, scales: &[], used: 0 };
             let mut steps = Vec::new();
             let ty = self.debug.descend(ty, sought, &mut steps)?;
-            steps.retain(|step| !matches!(step, Step::Member(name, _) if name == "data_ptr"));
             Some((self.spell(name, None, &steps, |_| None), self.debug.pointee(ty).map(|_| ty)?))
         });
         let is_load = case.original().op(value) == Op::Load;
@@ -181,4 +215,17 @@ impl<'a, 'm> Names<'a, 'm> {
             .find_map(|value| self.variable(value, false, subprogram))
             .map(|found| found.0)
     }
+}
+
+/// Whether this is the `iter` that rustc makes up for a `for` loop. Only the source tells it from one of the user's.
+fn is_hidden_iterator(debug: &Debug<'_>, variable: Metadata) -> bool {
+    let line = || {
+        debug.text(variable, "name").filter(|name| name == "iter" && debug.number(variable, "arg").is_none())?;
+        let Location { file, line, .. } = debug.declaration(variable)?;
+        let text = read_source(&file);
+        Some(String::from_utf8_lossy(&text).lines().nth((line as usize).checked_sub(1)?)?.to_owned())
+    };
+    line().is_some_and(|line| {
+        !["let iter", "mut iter", "for iter", "(iter)"].iter().any(|binding| line.contains(binding))
+    })
 }

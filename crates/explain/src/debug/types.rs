@@ -1,15 +1,20 @@
 //! Finds the field or element that an offset into a source type names.
 
+use memchr::memmem;
 use memopt_ir::{Metadata, MetadataOperand};
 
-use super::Debug;
+use super::{Debug, Owner};
 
 /// How many levels of members and elements are searched.
 const DEEPEST: usize = 24;
 
 pub(super) enum Step {
-    /// A member, and whether it belongs to a library's type.
-    Member(String, bool),
+    /// A member that the user can name.
+    Member(String),
+    /// The only field of a Rust tuple struct.
+    Newtype,
+    /// A member that only the library or the compiler can name, of this kind of object.
+    Private(Owner),
     /// An element: the position of its variable index, or else its constant one.
     Element(Result<usize, u64>),
 }
@@ -37,7 +42,7 @@ impl Debug<'_> {
         })
     }
 
-    fn is_pointer_type(&self, ty: Metadata) -> bool {
+    pub(super) fn is_pointer_type(&self, ty: Metadata) -> bool {
         self.keyword(ty, "tag") == b"DW_TAG_pointer_type" || self.is_reference(ty)
     }
 
@@ -94,13 +99,34 @@ impl Debug<'_> {
         let is_library = self.is_library_type(ty);
         for member in self.members_at(ty, sought.offset) {
             let (inner, offset) = (member.ty, sought.offset - member.start);
-            steps.extend(self.text(member.node, "name").map(|name| Step::Member(name, is_library)));
+            steps.extend(self.step_to(member.node, ty, is_library));
             if let Some(found) = self.descend_within(inner, Sought { offset, ..sought }, steps, tries, depth) {
                 return Some(found);
             }
             steps.truncate(before);
         }
         is_whole.then_some(ty).filter(|_| !sought.is_pointer || tag != b"DW_TAG_union_type")
+    }
+
+    /// None for a base class or an anonymous member, which the source passes over.
+    fn step_to(&self, member: Metadata, parent: Metadata, is_library: bool) -> Option<Step> {
+        let name = self.text(member, "name")?;
+        let parent_name = self.text(parent, "name").unwrap_or_default();
+        let position = name.strip_prefix("__").filter(|rest| rest.parse::<u32>().is_ok());
+        let flags = self.keyword(member, "flags");
+        let is_hidden = [&b"Private"[..], b"Protected"].iter().any(|flag| memmem::find(flags, flag).is_some());
+        let is_reserved = name.starts_with('_') && position.is_none();
+        Some(if name.starts_with("_vptr$") {
+            Step::Private(Owner::Vtable)
+        } else if ["&", "*const ", "*mut ", "alloc::boxed::Box<"].iter().any(|start| parent_name.starts_with(start)) {
+            Step::Private(Owner::WidePointer)
+        } else if is_library && (is_hidden || is_reserved) {
+            Step::Private(Owner::named(&parent_name))
+        } else if position.is_some() && self.elements(parent).count() == 1 {
+            Step::Newtype
+        } else {
+            Step::Member(position.map_or(name.clone(), str::to_owned))
+        })
     }
 
     fn is_library_type(&self, ty: Metadata) -> bool {

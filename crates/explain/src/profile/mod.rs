@@ -156,6 +156,11 @@ pub(crate) fn key_of(f: &Function<'_>) -> Key {
 }
 
 impl Counts {
+    /// How often the function was called.
+    pub fn calls(&self, f: &Function<'_>) -> u64 {
+        f.first(f.entry()).and_then(|first| self.runs(first)).unwrap_or(0)
+    }
+
     pub fn runs(&self, inst: Value) -> Option<u64> {
         self.0.get(&inst).map(|counts| counts.runs)
     }

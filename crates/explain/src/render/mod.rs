@@ -14,9 +14,10 @@ impl Report {
         struct Document<'a> {
             version: u32,
             summary: Option<crate::summary::Summary>,
+            causes: Vec<crate::causes::Cause<'a>>,
             findings: &'a [crate::finding::Finding],
         }
-        pretty(&Document { version: 1, summary: self.summary(), findings: self.shown() })
+        pretty(&Document { version: 1, summary: self.summary(), causes: self.shared_causes(), findings: self.shown() })
     }
 }
 

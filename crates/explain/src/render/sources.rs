@@ -1,11 +1,11 @@
 //! The source lines that findings point to.
 
 use std::borrow::Cow;
-use std::fs;
 use std::ops::Range;
 
 use rustc_hash::FxHashMap;
 
+use crate::debug::read_source;
 use crate::finding::Location;
 use crate::report::Report;
 
@@ -27,9 +27,7 @@ impl<'r> Sources<'r> {
 
     fn bytes(&mut self, file: &str, line: u32) -> Option<&[u8]> {
         if !self.files.contains_key(file) {
-            // Debug information can name anything, and a device or a pipe may never end.
-            let read = || fs::metadata(file).ok().filter(fs::Metadata::is_file).and_then(|_| fs::read(file).ok());
-            let bytes = self.report.texts.get(file).map_or_else(|| read().unwrap_or_default().into(), Cow::from);
+            let bytes = self.report.texts.get(file).map_or_else(|| read_source(file).into(), Cow::from);
             let starts = [0].into_iter().chain(memchr::memchr_iter(b'\n', &bytes).map(|end| end + 1));
             let starts = starts.filter(|&start| start < bytes.len()).collect();
             self.files.insert(file.to_owned(), Text { bytes, starts });

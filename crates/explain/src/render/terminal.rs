@@ -26,10 +26,13 @@ impl Report {
     pub fn terminal(&self, has_colour: bool) -> String {
         let (renderer, mut sources) =
             (if has_colour { Renderer::styled() } else { Renderer::plain() }, Sources::new(self));
-        let mut text: String =
-            self.shown().iter().map(|finding| render(finding, &mut sources, &renderer) + "\n\n").collect();
+        let entries = self.entries();
+        let show = |(finding, note): &(&Finding, Option<String>)| {
+            render(finding, note.as_deref(), &mut sources, &renderer) + "\n\n"
+        };
+        let mut text: String = entries.iter().map(show).collect();
         let all = words::counted(self.findings.len() as u64, "finding", "findings");
-        text += &match self.shown().len() {
+        text += &match entries.len() {
             shown if shown < self.findings.len() => {
                 format!("{shown} of {all} shown: see more with `--top N` or `--all`\n")
             }
@@ -52,7 +55,7 @@ fn inert(text: &str) -> String {
     text.chars().map(replace).collect()
 }
 
-fn render(finding: &Finding, sources: &mut Sources<'_>, renderer: &Renderer) -> String {
+fn render(finding: &Finding, cause: Option<&str>, sources: &mut Sources<'_>, renderer: &Renderer) -> String {
     let cost = words::cost(finding);
     let own = (&finding.location, cost.as_str(), true);
     let marks = [own].into_iter().chain(finding.marks().map(|mark| (&mark.location, mark.label.as_str(), false)));
@@ -79,6 +82,7 @@ fn render(finding: &Finding, sources: &mut Sources<'_>, renderer: &Renderer) -> 
     notes.extend(
         words::inlining(finding).into_iter().chain([finding.explanation.clone()]).chain(words::missing_cures(finding)),
     );
+    notes.extend(cause.map(str::to_owned));
     group = group.elements(notes.iter().map(|note| Level::NOTE.message(inert(note))));
     let help = |fix| Level::HELP.message(words::help(fix).map(|line| inert(&line)).collect::<Vec<_>>().join("\n"));
     renderer.render(&[group.elements(finding.fixes.iter().map(help))])

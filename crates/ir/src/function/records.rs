@@ -176,9 +176,11 @@ impl Function<'_> {
         let ((variable_at, variable), (_, expression)) = (next()?, next()?);
         let MetadataOperand::Other(expression) = expression else { return None };
         let expression = str::from_utf8(expression).ok()?.strip_prefix("!DIExpression(")?;
+        // This is how a `#dbg_value` says that the variable is in memory, at the value.
+        let is_indirect = expression == "DW_OP_deref)" && !is_declare;
         let offset = match expression.strip_prefix("DW_OP_LLVM_fragment,") {
             Some(bits) => bits.split(',').next()?.trim().parse::<u64>().ok()? / 8,
-            None => (expression == ")").then_some(0)?,
+            None => (expression == ")" || is_indirect).then_some(0)?,
         };
         let variable = variable.node()?;
         let described =
@@ -188,7 +190,7 @@ impl Function<'_> {
         let operand = |is_later| operands.iter().find(|(span, _)| (span.start as usize > variable_at) == is_later);
         let first = if is_new { Some(record.value) } else { operand(false).map(|found| found.1) };
         let address = operand(true).filter(|_| offset == 0).and_then(|found| described(found.1, true));
-        Some([first.and_then(|value| described(value, is_declare)), address])
+        Some([first.and_then(|value| described(value, is_declare || is_indirect)), address])
     }
 }
 

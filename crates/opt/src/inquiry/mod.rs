@@ -20,7 +20,7 @@ use self::callee::Effects;
 use self::cost::Costs;
 pub use self::cost::{AccessKind, Site};
 pub use self::report::{Cause, Inside, Obstacle, Waste};
-pub use self::trial::{Assumption, Trials};
+pub use self::trial::{Assumption, LocalCopy, Trials};
 use crate::body::{Body, Journal, Workspace};
 pub use crate::body::{CopyRefusal, Declined};
 use crate::facts::{Link, Program};

@@ -3,12 +3,12 @@
 use std::sync::OnceLock;
 
 use memopt_cfg::{Block, Graph, Loop};
-use memopt_ir::{FnAttrs, FnFlags, Function, GlobalId, Memory, Op, Position, Type, Value, ValueFlags};
+use memopt_ir::{Edits, FnAttrs, FnFlags, Function, GlobalId, Memory, Op, Position, Type, Value, ValueFlags};
 
 use super::cost::{Costs, Site};
 use super::{Case, Cause, Inquiry, Obstacle, Waste};
 use crate::body::{Body, Journal, Workspace};
-use crate::facts::effects::accessed;
+use crate::facts::effects::{accessed, is_plain_access};
 
 /// Something that the programmer could promise or do.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -23,6 +23,15 @@ pub enum Assumption {
     Static(GlobalId),
     /// The access of the obstacle with this index uses a local variable instead.
     LocalCopy(usize),
+}
+
+/// An access that is to use a local variable, and the instructions that say for how long. See [`Obstacle`].
+#[derive(Clone, Copy, Debug)]
+pub struct LocalCopy {
+    pub access: Value,
+    pub waste: Waste,
+    pub blocker: Option<Value>,
+    pub partner: Option<Value>,
 }
 
 /// The trials of one function. Threads may share it.
@@ -55,10 +64,7 @@ impl<'m> Case<'m> {
         match (obstacle.cause, obstacle.blocker) {
             (Cause::VariableIndex | Cause::Synchronization, _) => found.clear(),
             (Cause::ReplaceableCall(callee), _) => found.insert(0, Assumption::Static(callee)),
-            // A call that is made for its effects cannot be free of them.
-            (Cause::OpaqueCall(Some(callee)), Some(call))
-                if !body.is_unused(call) && !body.program.is_library_call(body, call) =>
-            {
+            (Cause::OpaqueCall(Some(callee)), Some(call)) if !body.program.is_library_call(body, call) => {
                 found.insert(0, if is_load { Assumption::Pure(callee) } else { Assumption::Const(callee) });
             }
             _ => {}
@@ -70,8 +76,30 @@ impl<'m> Case<'m> {
         found
     }
 
+    /// What a callee would be known to do to memory under [`Assumption::Static`].
+    pub fn memory_of_body(&self, callee: GlobalId) -> Memory {
+        self.inquiry.memory_of_body(callee)
+    }
+
     pub fn trials(&self) -> Trials<'_, 'm> {
         Trials { inquiry: self.inquiry, f: &self.body, obstacles: &self.obstacles, control: OnceLock::new() }
+    }
+}
+
+impl<'m> Inquiry<'m> {
+    /// Edits a function that has not been optimized, as the programmer would. The result is valid, but not to be run.
+    pub fn with_local_copy(&'m self, f: &Function<'m>, copy: &LocalCopy) -> Option<Edits> {
+        let edited = self.runner().step("explain", || {
+            let mut body = Body::new(f.clone(), &self.program, Workspace::new(&self.program), Journal::default());
+            let mut peers: Vec<Value> = body.dominators().rpo().iter().flat_map(|&block| body.insts(block)).collect();
+            let (pointer, ty) = (body.location(copy.access).pointer, accessed(&body, copy.access).1);
+            peers.retain(|&inst| {
+                is_plain_access(&body, inst) && accessed(&body, inst).1 == ty && body.location(inst).pointer == pointer
+            });
+            use_local_copy(&mut body, copy, &peers)?;
+            body.verify().ok().map(|()| body.write())
+        });
+        edited.ok().flatten()
     }
 }
 
@@ -99,7 +127,8 @@ impl Trials<'_, '_> {
         let tried = self.inquiry.runner().step("explain", || {
             let mut body = Body::new(f, program, Workspace::new(program), Journal::default());
             if let Some(Assumption::LocalCopy(index)) = assumption {
-                use_local_copy(&mut body, &self.obstacles[index])?;
+                let Obstacle { access, waste, blocker, partner, ref peers, .. } = self.obstacles[index];
+                use_local_copy(&mut body, &LocalCopy { access, waste, blocker, partner }, peers)?;
             }
             self.inquiry.optimize(&mut body).ok()?;
             Some(Costs::of(&body))
@@ -119,13 +148,14 @@ fn promise(f: &mut Function<'_>, callee: GlobalId, memory: Memory) {
     calls.into_iter().for_each(|call| f.assume_of_call(call, &attrs));
 }
 
-/// Does what the programmer would: reads the value into a new variable, keeps that up to date, and uses it.
+/// Does what the programmer would: reads the value into a new variable, keeps that up to date, and uses it. A
+/// loop that assigns the value stores it once, afterwards.
 ///
 /// The result is only counted, never run, so the stores after a loop need not be on exactly the right edges.
-fn use_local_copy(body: &mut Body<'_>, obstacle: &Obstacle) -> Option<()> {
-    let access = obstacle.access;
+fn use_local_copy(body: &mut Body<'_>, wanted: &LocalCopy, peers: &[Value]) -> Option<()> {
+    let access = wanted.access;
     let (address, ty) = accessed(body, access);
-    let (start, region) = start_of_copy(body, obstacle)?;
+    let (start, region) = start_of_copy(body, wanted)?;
     let address = rebuild_before(body, address, start)?;
     let entry = Position::Start(body.entry());
     let local = body.insert_typed(entry, Op::Alloca, Type::PTR, ty, &[]);
@@ -135,7 +165,8 @@ fn use_local_copy(body: &mut Body<'_>, obstacle: &Obstacle) -> Option<()> {
         [value, store].into_iter().for_each(|inst| body.copy_metadata(inst, access, is_tbaa_tag));
     };
     copy(body, address, local, start);
-    for &peer in obstacle.peers.iter() {
+    let mut is_stored = false;
+    for &peer in peers {
         let is_inside = match region {
             Some(region) => body.loops().contains(region, body.block_of(peer)),
             None => peer == access || body.op(peer) == Op::Store && body.is_available(address, peer),
@@ -149,12 +180,13 @@ fn use_local_copy(body: &mut Body<'_>, obstacle: &Obstacle) -> Option<()> {
         } else {
             let value = body.operand(peer, 0);
             body.insert(Position::Before(peer), Op::Store, Type::VOID, &[value, local]);
-            if obstacle.waste == Waste::StoreInLoop {
+            if region.is_some() {
                 body.erase(peer);
+                is_stored = true;
             }
         }
     }
-    if let Some(region) = region.filter(|_| obstacle.waste == Waste::StoreInLoop) {
+    if let Some(region) = region.filter(|_| is_stored) {
         let successors = body.loops().blocks(region).iter().flat_map(|&block| body.successors(block));
         let mut exits: Vec<Block> = successors.copied().filter(|&next| !body.loops().contains(region, next)).collect();
         exits.sort_unstable();
@@ -173,13 +205,13 @@ fn is_tbaa_tag(kind: memopt_ir::MetadataKind) -> bool {
 }
 
 /// The instruction before which the copy is made, and the loop that uses it.
-fn start_of_copy(body: &Body<'_>, obstacle: &Obstacle) -> Option<(Value, Option<Loop>)> {
-    let block = body.block_of(obstacle.access);
+fn start_of_copy(body: &Body<'_>, copy: &LocalCopy) -> Option<(Value, Option<Loop>)> {
+    let block = body.block_of(copy.access);
     let above = |block| Some(body.terminator(body.dominators().idom(block)?));
-    if obstacle.waste == Waste::Reload {
-        let earlier = obstacle.partner?;
+    if copy.waste == Waste::Reload {
+        let earlier = copy.partner?;
         let common = body.dominators().common_dominator(block, body.block_of(earlier));
-        let start = match body.is_available(earlier, obstacle.access) {
+        let start = match body.is_available(earlier, copy.access) {
             true => body.next(earlier),
             false if common == block => above(block),
             false => Some(body.terminator(common)),
@@ -187,7 +219,7 @@ fn start_of_copy(body: &Body<'_>, obstacle: &Obstacle) -> Option<(Value, Option<
         return Some((start?, None));
     }
     let inner = body.loops().innermost(block)?;
-    let depth = obstacle.blocker.map(|blocker| body.loops().common_depth(block, body.block_of(blocker)));
+    let depth = copy.blocker.map(|blocker| body.loops().common_depth(block, body.block_of(blocker)));
     let region = depth.map_or(inner, |depth| body.loops().ancestor_at_depth(inner, depth));
     Some((above(body.loops().header(region))?, Some(region)))
 }
