@@ -81,7 +81,7 @@ fn rust_gets_the_inline_attribute() {
     let main = "pub struct Bounds { pub limit: Box<u32> }
 #[inline(never)]
 pub fn count(bounds: &Bounds) -> u32 { let mut n = 0; while scores::score(n) < *bounds.limit { n += 1 } n }";
-    let scores = "pub fn score(n: u32) -> u32 { 1000 / (100 - n) }";
+    let scores = "pub fn score(n: u32) -> u32 { assert!(n < 100); n * n }";
     let shell = shell(&[("app.rs", main), ("scores.rs", scores)]);
     let rustc = "rustc --edition 2024 --crate-type lib -O -g --emit llvm-ir,link";
     shell.run(&format!("{rustc} scores.rs && {rustc} app.rs --extern scores=libscores.rlib"));

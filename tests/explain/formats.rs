@@ -26,7 +26,7 @@ fn the_terminal_underlines_both_places() {
  --> a.c:3:23
   |
 3 |   for (int x = 0; x < image->width; x++)
-  |   ---                 ^^^^^^^^^^^^ estimated to run ";
+  |   --- in this loop    ^^^^^^^^^^^^ estimated to run ";
     let blocker = "
 4 |     out[x] = x;
   |            - this store to `out[x]` may change it";

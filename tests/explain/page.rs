@@ -7,6 +7,13 @@ use memopt_testkit::{find_program, run, workspace_root};
 use crate::formats::{ODD_COMMENT, ODD_FILE, ODD_NAME, compile_odd_text};
 use crate::{FILL, shell};
 
+const SHARED: &str = "void step(void);
+int both(int *p, long *q) {
+  int first = *p + *q;
+  step();
+  return first + *p + *q;
+}";
+
 #[test]
 fn the_page_works_in_a_browser() {
     let padding = "\n".repeat(60);
@@ -21,6 +28,10 @@ fn the_page_works_in_a_browser() {
     let many: String = (0..3000).map(once).collect();
     let shell = shell(&[("fill.c", FILL), ("far.c", &far), ("wide.c", &wide), ("many.c", &many), ("none.c", "int x;")]);
     compile_odd_text(&shell);
+    shell.write("shared.c", SHARED);
+    shell.run("memopt explain shared.c fill.c --format html -o causes.html");
+    shell.run("mkdir build src lib && cp fill.c src && cp far.c lib");
+    shell.run("cd build && memopt explain ../src/fill.c ../lib/far.c --format html -o ../project.html");
     for (page, inputs) in
         [("small", "fill.c far.c"), ("wide", "wide.c"), ("many", "many.c"), ("none", "none.c"), ("odd", "odd.ll")]
     {

@@ -12,6 +12,27 @@ const { CHROMIUM, ODD_FILE = "", ODD_NAME = "", ODD_COMMENT = "" } = process.env
 /** @param {Page} page */
 const heading = (page) => page.locator("h2").innerText();
 
+/** @param {Page} page */
+const selectedRank = (page) => page.locator("[aria-selected=true] .rank").innerText();
+
+/**
+ * Does something that changes the address, and waits until the page has followed it.
+ * @param {Page} page
+ * @param {() => Promise<unknown>} action
+ */
+async function navigate(page, action) {
+  const followed = await page.evaluateHandle(() => ({
+    done: new Promise((resolve) => addEventListener("hashchange", () => resolve(null), { once: true })),
+  }));
+  await action();
+  await followed.evaluate(({ done }) => done);
+}
+
+/** @param {import("playwright-core").Locator} locator */
+async function boxOf(locator) {
+  return (await locator.boundingBox()) ?? assert.fail("it is not on the screen");
+}
+
 test("the page", async (suite) => {
   const browser = await chromium.launch({ executablePath: CHROMIUM, args: ["--disable-gpu", "--disable-quic"] });
   suite.after(() => browser.close());
@@ -45,7 +66,7 @@ test("the page", async (suite) => {
   });
 
   await check("leads from the access to the blocker and back", "small", async (page) => {
-    await page.locator(".row").nth(1).click();
+    await navigate(page, () => page.locator(".row").nth(1).click());
     await page.getByRole("button", { name: "Go to the blocker" }).click();
     assert.match(await page.locator(":focus").innerText(), /call to step may change it/);
     await page.locator(":focus").getByRole("button").click();
@@ -53,6 +74,8 @@ test("the page", async (suite) => {
     const lines = await page.locator(".line").count();
     await page.getByRole("button", { name: "More lines" }).click();
     assert.ok((await page.locator(".line").count()) > lines);
+    await page.getByRole("button", { name: "Fewer lines" }).click();
+    assert.equal(await page.locator(".line").count(), lines);
   });
 
   await check("keeps the finding in the address", "small", async (page) => {
@@ -64,14 +87,88 @@ test("the page", async (suite) => {
   await check("filters", "small", async (page) => {
     for (const [menu, value] of Object.entries({ file: "far.c", function: "far", reason: "opaque-call" })) {
       await page.selectOption(`#${menu}`, value);
-      assert.match(await page.locator("#summary").innerText(), /^1 of 2 findings/);
+      assert.match(await page.locator("#count").innerText(), /^1 of 2 findings/);
       assert.match(await heading(page), /in far$/);
       await page.selectOption(`#${menu}`, "");
     }
     await page.fill("#search", "WIDTH fill.c:3");
     assert.match(await heading(page), /in fill$/);
+  });
+
+  await check("moves through the list with no Tab first, and from the search", "small", async (page) => {
+    await page.keyboard.press("ArrowDown");
+    assert.equal(await selectedRank(page), "2");
+    await page.keyboard.press("/");
+    await page.keyboard.press("ArrowUp");
+    assert.equal(await selectedRank(page), "1");
+    await page.keyboard.type("far");
+    assert.equal(await page.inputValue("#search"), "far");
+    assert.equal(await selectedRank(page), "2");
+  });
+
+  await check("counts each choice beside the other filters", "small", async (page) => {
+    const reasons = () => page.locator("#reason option").allTextContents();
+    assert.deepEqual(await reasons(), ["All reasons", "opaque-call (1)", "same-type (1)"]);
+    await page.selectOption("#file", "fill.c");
+    assert.deepEqual(await reasons(), ["All reasons", "same-type (1)"]);
+    assert.equal(await page.locator("#file option").count(), 3);
+  });
+
+  await check("keeps the selection through an empty result, and clears all filters", "small", async (page) => {
+    await page.keyboard.press("ArrowDown");
+    await page.check("#fixable");
+    await page.selectOption("#file", "far.c");
     await page.fill("#search", "absent");
-    assert.equal(await page.locator("main").innerText(), "No finding matches the filters.");
+    assert.equal(await page.locator(".row").count(), 0);
+    assert.ok(await page.getByText("No finding matches the filters.").isVisible());
+    await page.getByRole("button", { name: "Clear filters" }).click();
+    assert.equal(await page.locator(".row").count(), 2);
+    assert.equal(await selectedRank(page), "2");
+    assert.deepEqual([await page.inputValue("#search"), await page.inputValue("#file")], ["", ""]);
+    assert.equal(await page.isChecked("#fixable"), false);
+  });
+
+  await check("applies the filters that it shows after Back", "small", async (page) => {
+    const state = async () => [await page.inputValue("#file"), await page.locator(".row").count()];
+    await page.selectOption("#file", "far.c");
+    await page.goto("about:blank");
+    await page.goBack();
+    assert.deepEqual(await state(), ["far.c", 1]);
+    await navigate(page, () => page.evaluate(() => (location.hash = "#1")));
+    assert.deepEqual(await state(), ["", 2]);
+    await navigate(page, () => page.evaluate(() => history.back()));
+    assert.deepEqual(await state(), ["far.c", 1]);
+  });
+
+  await check("says that a link's finding is missing, and shows one that was hidden", "small", async (page) => {
+    await navigate(page, () => page.evaluate(() => (location.hash = "#99")));
+    assert.equal(await page.locator("main").innerText(), "This report has no finding 99. It has 2 findings.");
+    assert.equal(await page.locator("[aria-selected=true]").count(), 0);
+    await navigate(page, () => page.evaluate(() => (location.hash = "#1?file=far.c")));
+    assert.equal(await selectedRank(page), "1");
+    assert.equal(await page.inputValue("#file"), "");
+    assert.match(await page.getByRole("alert").innerText(), /The filters hid finding 1/);
+  });
+
+  await check("searches names and not prose, and has paths within the project", "project", async (page) => {
+    assert.deepEqual(await page.locator("#file option").allTextContents(), [
+      "All files",
+      "lib/far.c (1)",
+      "src/fill.c (1)",
+    ]);
+    assert.ok(!(await page.content()).includes("my work"));
+    const found = { h: 0, src: 0, loaded: 0, "(": 0, w: 1, idt: 1, step: 1, "src/": 1, "fill.c:3": 1, "far.c:6": 0 };
+    for (const [term, count] of Object.entries(found)) {
+      await page.fill("#search", term);
+      assert.equal(await page.locator(".row").count(), count, term);
+    }
+  });
+
+  await check("leads to the findings that share a cause", "causes", async (page) => {
+    await navigate(page, () => page.getByRole("link", { name: "Summary" }).click());
+    await navigate(page, () => page.getByRole("link", { name: "The call to step at shared.c:4" }).click());
+    assert.match(await page.locator("#count").innerText(), /^2 of 3 findings/);
+    assert.match(await page.locator(".cause").innerText(), /^2 findings have one cause/);
   });
 
   await check("draws the clobber path", "small", async (page) => {
@@ -94,6 +191,39 @@ test("the page", async (suite) => {
         assert.ok(a.right <= b.left || b.right <= a.left || a.bottom <= b.top || b.bottom <= a.top);
       }
     });
+  });
+
+  await check("grows a graph a little at a time, around the block that was chosen", "wide", async (page) => {
+    const [boxes, picture, frame] = ["svg .box", "svg", ".drawing"].map((selector) => page.locator(selector));
+    const first = await boxes.count();
+    const most = page.locator("[data-block]", { has: page.getByRole("button", { name: /of \d\d hidden/ }) }).first();
+    const block = page.locator(`[data-block="${await most.getAttribute("data-block")}"]`);
+    await block.getByRole("button").focus();
+    const before = await boxOf(block.locator(".box"));
+    for (const steps of [1, 2]) {
+      await page.keyboard.press("Enter");
+      const after = await boxOf(block.locator(".box"));
+      assert.equal(await boxes.count(), first + 6 * steps);
+      assert.ok(Math.hypot(after.x - before.x, after.y - before.y) < 2, "the block has moved");
+    }
+    await page.getByRole("button", { name: "Undo" }).click();
+    assert.equal(await boxes.count(), first + 6);
+
+    await page.getByRole("button", { name: "Show all" }).click();
+    const { width } = await boxOf(picture);
+    assert.ok(width < 2000, `it is ${width} px wide`);
+    await frame.press("+");
+    assert.ok(Math.abs((await boxOf(picture)).width - 1.25 * width) < 1);
+    await frame.press("f");
+    const [fitted, room] = [await boxOf(picture), await boxOf(frame)];
+    assert.ok(fitted.y > room.y - 1 && fitted.height < room.height + 1 && fitted.width < room.width + 1);
+    await frame.press("0");
+    assert.deepEqual([await boxes.count(), await page.getByLabel("Zoom").innerText()], [first, "100%"]);
+  });
+
+  await check("fits a narrow screen", "wide", async (page) => {
+    await page.setViewportSize({ width: 360, height: 700 });
+    assert.equal(await page.evaluate(() => document.documentElement.scrollWidth), 360);
   });
 
   await check("makes only the rows in view", "many", async (page) => {

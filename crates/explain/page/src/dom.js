@@ -1,5 +1,5 @@
 // Builds elements. Strings only ever become text nodes, so nothing from the program is read as markup.
-/* exported html, svg, button, prose, counted */
+/* exported html, svg, button, prose, counted, percent, byId, shortPlace */
 
 /** @typedef {Record<string, string | number>} Attributes */
 
@@ -67,4 +67,28 @@ function prose(text) {
  */
 function counted(count, noun) {
   return `${count.toLocaleString("en")} ${noun}${count === 1 ? "" : "s"}`;
+}
+
+/**
+ * A share, no more exactly than an estimate deserves.
+ * @param {number} share
+ */
+function percent(share) {
+  return share < 0.0005 ? "<0.1%" : `${(100 * share).toFixed(share < 0.0995 ? 1 : 0)}%`;
+}
+
+/** @param {Mark} mark */
+function shortPlace({ file, line }) {
+  return `${file.slice(file.lastIndexOf("/") + 1)}:${line}`;
+}
+
+/**
+ * @template {HTMLElement} E
+ * @param {string} id
+ * @param {new () => E} kind
+ */
+function byId(id, kind) {
+  const element = document.getElementById(id);
+  if (element instanceof kind) return element;
+  throw new Error(`the page has no #${id}`);
 }

@@ -1,5 +1,5 @@
 // Draws a function's control flow and MemorySSA, with the way from the blocker to the access marked.
-/* global html, svg, button, counted, layOut */
+/* global html, svg, button, counted, layOut, clobberPath, makeViewport */
 /* exported drawFunction */
 
 const ROW = 16;
@@ -9,54 +9,10 @@ const LONGEST_TEXT = 34;
 const SMALL_FUNCTION = 12;
 /** Beyond this, the whole function is too tangled to read. */
 const LARGEST_WHOLE = 300;
+/** How many neighbours one step adds. All those of a large `switch` would bury the path. */
+const REVEALED_AT_ONCE = 6;
 /** Of a block with more accesses, only those near a marked one are listed. */
 const SHORT_BLOCK = 6;
-
-/** @typedef {{ block: number, row: number }} Place */
-
-/**
- * The blocks of a shortest way from one access to another, with both ends. Empty if there is none.
- * @param {Block[]} blocks
- * @param {Place} from
- * @param {Place} to
- */
-function wayBetween(blocks, from, to) {
-  if (from.block === to.block && from.row < to.row) return [from.block];
-  /** @type {Map<number, number>} */
-  const before = new Map();
-  const queue = [from.block];
-  for (const block of queue) {
-    for (const next of blocks[block][1].filter((next) => !before.has(next))) {
-      before.set(next, block);
-      queue.push(next);
-    }
-  }
-  const way = [to.block];
-  for (let block = before.get(to.block); block !== undefined; block = before.get(block)) {
-    way.push(block);
-    if (block === from.block) return way.reverse();
-  }
-  return [];
-}
-
-/**
- * The blocks, edges and accesses that lie between a finding's instructions.
- * @param {Block[]} blocks
- * @param {Place[]} stops In the order in which they run.
- */
-function clobberPath(blocks, stops) {
-  const path = { blocks: new Set(stops.map((stop) => stop.block)), edges: new Set(), accesses: new Set() };
-  stops.slice(1).forEach((to, leg) => {
-    const way = wayBetween(blocks, stops[leg], to);
-    way.forEach((block, step) => {
-      path.blocks.add(block);
-      if (step) path.edges.add(`${way[step - 1]} ${block}`);
-      const passed = blocks[block][2].slice(step ? 0 : stops[leg].row, step === way.length - 1 ? to.row : undefined);
-      for (const access of passed) if (!access[1].startsWith("MemoryUse")) path.accesses.add(access);
-    });
-  });
-  return path;
-}
 
 /** @param {string} text */
 function shortened(text) {
@@ -117,29 +73,58 @@ function drawFunction(blocks, finding, marked) {
 
   const neighbours = blocks.map(([, successors]) => [...successors]);
   blocks.forEach(([, successors], block) => successors.forEach((next) => neighbours[next].push(block)));
-  const shown = new Set(blocks.length <= SMALL_FUNCTION ? blocks.keys() : path.blocks);
+  const atFirst = blocks.length <= SMALL_FUNCTION ? [...blocks.keys()] : [...path.blocks];
+  let shown = new Set(atFirst);
+  /** @type {Set<number>[]} What was shown before each step. */
+  let steps = [];
+  /** @type {Map<number, Box>} Where each block is in the picture. */
+  let placed = new Map();
   const hiddenBeside = (/** @type {number} */ block) =>
     [...new Set(neighbours[block])].filter((near) => !shown.has(near));
+  const home = access[0]?.block ?? atFirst[0] ?? 0;
 
-  const scroller = html("div", { class: "scroller drawing" });
-  const extent = html("span", { class: "faint" });
-  const whole = button("Show all", () => reveal([...blocks.keys()]));
+  const view = makeViewport(`Control flow of ${finding.function}`, reset);
+  const extent = html("span", { class: "faint", role: "status" });
+  const whole = button("Show all", () => reveal([...blocks.keys()], home));
+  const back = button("Undo", () => redraw(steps.pop() ?? shown, home));
 
-  /** @param {number[]} more */
-  function reveal(more) {
-    for (const block of more) shown.add(block);
+  /**
+   * Draws other blocks, and leaves one where it is on the screen.
+   * @param {Set<number>} next
+   * @param {number} kept
+   */
+  function redraw(next, kept) {
+    const before = placed.get(kept);
+    shown = next;
     extent.textContent = `${shown.size} of ${counted(blocks.length, "block")}`;
-    whole.hidden = shown.size === blocks.length || blocks.length > LARGEST_WHOLE;
-    scroller.replaceChildren(picture());
-    requestAnimationFrame(() => {
-      const [own, frame] = [scroller.querySelector(".access") ?? scroller, scroller].map((part) =>
-        part.getBoundingClientRect(),
-      );
-      scroller.scrollBy(
-        (own.left + own.right - frame.left - frame.right) / 2,
-        (own.top + own.bottom - frame.top - frame.bottom) / 2,
-      );
-    });
+    // A disabled button would drop the keyboard's focus.
+    whole.setAttribute("aria-disabled", String(shown.size === blocks.length));
+    back.setAttribute("aria-disabled", String(steps.length === 0));
+    view.replace(picture(), before, placed.get(kept));
+  }
+
+  /**
+   * @param {number[]} more
+   * @param {number} kept
+   */
+  function reveal(more, kept) {
+    if (more.every((block) => shown.has(block))) return;
+    steps.push(shown);
+    redraw(new Set([...shown, ...more]), kept);
+  }
+
+  /** @param {number} block */
+  function expand(block) {
+    reveal(hiddenBeside(block).slice(0, REVEALED_AT_ONCE), block);
+    const group = view.element.querySelector(`[data-block="${block}"]`);
+    const target = group?.querySelector(".reveal") ?? group;
+    if (target instanceof SVGElement) target.focus({ preventScroll: true });
+  }
+
+  function reset() {
+    steps = [];
+    redraw(new Set(atFirst), home);
+    view.centreOn(placed.get(home));
   }
 
   function picture() {
@@ -153,10 +138,11 @@ function drawFunction(blocks, finding, marked) {
     const listings = order.map((block) => listing(blocks[block][2], roles));
     const sizes = listings.map((lines, place) => {
       const letters = lines.map(({ text, access }) => text.length + (access?.[3] ? String(access[3]).length + 3 : 0));
-      const widest = Math.max(shortened(blocks[order[place]][0]).length + 6, ...letters);
+      const widest = Math.max(shortened(blocks[order[place]][0]).length + 7, ...letters);
       return { width: widest * LETTER + 16, height: (lines.length + 1) * ROW + 8 };
     });
     const { boxes, routes, width, height } = layOut(sizes, edges);
+    placed = new Map(order.map((block, place) => [block, boxes[place]]));
     const arrow = (/** @type {string} */ id) => {
       const shape = {
         id,
@@ -174,7 +160,8 @@ function drawFunction(blocks, finding, marked) {
       return svg("path", { class: `edge${from >= to ? " back" : ""}${isOnPath ? " on-path" : ""}`, d: routes[index] });
     });
     const nodes = order.map((block, place) => node(block, boxes[place], listings[place]));
-    return svg("svg", { width, height }, arrow("arrow"), arrow("arrow-on-path"), ...lines, ...nodes);
+    const shapes = [arrow("arrow"), arrow("arrow-on-path"), ...lines, ...nodes];
+    return { image: svg("svg", { viewBox: `0 0 ${width} ${height}` }, ...shapes), width, height };
   }
 
   /**
@@ -186,15 +173,28 @@ function drawFunction(blocks, finding, marked) {
     const right = { x: width - 8, "text-anchor": "end" };
     const group = svg(
       "g",
-      { transform: `translate(${x} ${y})` },
+      { transform: `translate(${x} ${y})`, "data-block": block, tabindex: -1 },
       svg("rect", { class: path.blocks.has(block) ? "box on-path" : "box", width, height, rx: 4 }),
       svg("text", { class: "name", x: 8, y: ROW }, shortened(blocks[block][0])),
     );
     const hidden = hiddenBeside(block);
     if (hidden.length) {
-      const title = svg("title", {}, `Show ${counted(hidden.length, "neighbouring block")}`);
-      const more = svg("text", { class: "reveal", ...right, y: ROW }, `+${hidden.length}`, title);
-      more.addEventListener("click", () => reveal(hidden));
+      const label = `Show ${Math.min(hidden.length, REVEALED_AT_ONCE)} of ${counted(hidden.length, "hidden neighbour")}`;
+      const text = `+${hidden.length}`;
+      const size = text.length * LETTER + 10;
+      const more = svg(
+        "g",
+        { class: "reveal", role: "button", tabindex: 0, "aria-label": label },
+        svg("title", {}, label),
+        svg("rect", { x: width - size - 3, y: 3, width: size, height: ROW, rx: 8 }),
+        svg("text", { ...right, y: ROW - 1 }, text),
+      );
+      more.addEventListener("click", () => expand(block));
+      more.addEventListener("keydown", (event) => {
+        if (event.key !== "Enter" && event.key !== " ") return;
+        event.preventDefault();
+        expand(block);
+      });
       group.append(more);
     }
     lines.forEach(({ text, access }, index) => {
@@ -211,12 +211,18 @@ function drawFunction(blocks, finding, marked) {
     return group;
   }
 
-  reveal([]);
+  redraw(shown, home);
+  // A picture that cannot grow needs no more room than it has.
+  const isWhole = shown.size === blocks.length;
+  if (isWhole) view.shrinkToPicture();
+  requestAnimationFrame(() => view.centreOn(placed.get(home)));
   const legend = [...roles.values()].map((role) => html("span", { class: `tag ${role}` }, role));
+  const growth = isWhole ? [] : blocks.length > LARGEST_WHOLE ? [back] : [whole, back];
   return html(
     "figure",
     {},
-    html("figcaption", {}, html("code", {}, finding.symbol), ...legend, extent, whole),
-    scroller,
+    html("figcaption", {}, html("code", {}, finding.function), ...legend, extent),
+    html("div", { class: "tools" }, ...view.controls, ...growth),
+    view.element,
   );
 }

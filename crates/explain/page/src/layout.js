@@ -3,6 +3,10 @@
 
 const GAP = { across: 22, down: 34, lane: 10, margin: 16 };
 const SWEEPS = 6;
+/** Further blocks go to a lower layer, so that a large `switch` grows downwards and stays about a screen wide. */
+const WIDEST_LAYER = 3;
+/** A block with more edges in or out has them drawn as one trunk with branches. */
+const MOST_SEPARATE_EDGES = 3;
 
 /** @typedef {Box & { layer: number, above: Cell[], below: Cell[] }} Cell A block, or an edge's way through a layer. */
 
@@ -14,17 +18,14 @@ const SWEEPS = 6;
 function layOut(sizes, edges) {
   /** @type {Cell[]} */
   const boxes = sizes.map((size) => ({ ...size, x: 0, y: 0, layer: 0, above: [], below: [] }));
-  for (const [from, to] of edges) {
-    if (from < to) boxes[to].layer = Math.max(boxes[to].layer, boxes[from].layer + 1);
-  }
-  /** @type {Cell[][]} */
-  const layers = [];
-  for (const box of boxes) (layers[box.layer] ??= []).push(box);
-
-  const lanes = edges.map(([from, to]) => addLane(layers, boxes[from], boxes[to], from >= to));
+  const layers = assignLayers(boxes, edges);
+  const trunks = trunksOf(edges);
+  const lanes = edges.map(([from, to], index) => addLane(layers, boxes[from], boxes[to], from >= to, trunks[index]));
+  // Without a bound, each layer may lean the same way, and a tall graph would be as wide.
+  const band = Math.max(...layers.map((layer) => layer.reduce((sum, cell) => sum + cell.width + GAP.across, 0)));
   for (let sweep = 0; sweep <= SWEEPS; sweep++) {
     const isDown = sweep % 2 === 0;
-    for (const layer of isDown ? layers : [...layers].reverse()) align(layer, isDown ? "above" : "below");
+    for (const layer of isDown ? layers : [...layers].reverse()) align(layer, isDown ? "above" : "below", band);
   }
 
   const cells = layers.flat();
@@ -42,21 +43,57 @@ function layOut(sizes, edges) {
 }
 
 /**
+ * Puts each block below its predecessors, in the first layer that has room.
+ * @param {Cell[]} boxes
+ * @param {[number, number][]} edges Sorted by source.
+ */
+function assignLayers(boxes, edges) {
+  /** @type {Cell[][]} */
+  const layers = [];
+  let next = 0;
+  boxes.forEach((box, from) => {
+    while (layers[box.layer]?.length >= WIDEST_LAYER) box.layer++;
+    (layers[box.layer] ??= []).push(box);
+    for (; edges[next]?.[0] === from; next++) {
+      const to = edges[next][1];
+      if (from < to) boxes[to].layer = Math.max(boxes[to].layer, box.layer + 1);
+    }
+  });
+  return layers;
+}
+
+/**
+ * For each edge, the cells of its lane by layer. The edges of one trunk share them.
+ * @param {[number, number][]} edges
+ */
+function trunksOf(edges) {
+  const ends = edges.map(([from, to]) => (from < to ? [`from ${from}`, `to ${to}`] : [`back to ${to}`]));
+  /** @type {Map<string, { count: number, cells: Cell[] }>} */
+  const trunks = new Map();
+  for (const end of ends.flat()) trunks.set(end, { count: (trunks.get(end)?.count ?? 0) + 1, cells: [] });
+  const isTrunk = (/** @type {{ count: number } | undefined} */ trunk) => trunk && trunk.count > MOST_SEPARATE_EDGES;
+  return ends.map((own) => own.map((end) => trunks.get(end)).find(isTrunk)?.cells ?? []);
+}
+
+/**
  * Keeps room for an edge in each layer that it passes, from the top down. A back edge passes its own ends too.
  * @param {Cell[][]} layers
  * @param {Cell} from
  * @param {Cell} to
  * @param {boolean} isBack
+ * @param {Cell[]} trunk By layer, the cells that it shares with other edges.
  */
-function addLane(layers, from, to, isBack) {
+function addLane(layers, from, to, isBack, trunk) {
   const [top, bottom] = from.layer <= to.layer ? [from, to] : [to, from];
   const [first, last] = isBack ? [top.layer, bottom.layer] : [top.layer + 1, bottom.layer - 1];
   /** @type {Cell[]} */
   const lane = [];
   for (let layer = first; layer <= last; layer++) {
-    const cell = { x: 0, y: 0, width: 0, height: 0, layer, above: [], below: [] };
-    lane.push(cell);
-    layers[layer].push(cell);
+    if (!trunk[layer]) {
+      trunk[layer] = { x: 0, y: 0, width: 0, height: 0, layer, above: [], below: [] };
+      layers[layer].push(trunk[layer]);
+    }
+    lane.push(trunk[layer]);
   }
   const chain = isBack ? lane : [top, ...lane, bottom];
   for (let index = 1; index < chain.length; index++) {
@@ -64,7 +101,7 @@ function addLane(layers, from, to, isBack) {
     chain[index - 1].below.push(chain[index]);
   }
   if (isBack) {
-    lane[0].above = top.above;
+    lane[0].above = [...top.above];
     lane[lane.length - 1].below.push(bottom);
   }
   return lane;
@@ -79,8 +116,9 @@ function centre(box) {
  * Orders a layer by where its neighbours are, and moves each cell as near to them as the others let it.
  * @param {Cell[]} layer
  * @param {"above" | "below"} side
+ * @param {number} band The width within which it must stay, around zero.
  */
-function align(layer, side) {
+function align(layer, side, band) {
   const wishes = layer.map((cell) => {
     const others = cell[side].length ? cell[side] : [cell];
     return { cell, wish: others.reduce((sum, other) => sum + centre(other), 0) / others.length, offset: 0 };
@@ -101,8 +139,10 @@ function align(layer, side) {
     }
     runs.push(run);
   });
+  const last = wishes[wishes.length - 1];
   for (const { start, count, shift } of runs) {
-    for (const { cell, offset } of wishes.slice(start, start + count)) cell.x = shift + offset;
+    const bounded = Math.min(Math.max(shift, -band / 2), band / 2 - last.offset - last.cell.width);
+    for (const { cell, offset } of wishes.slice(start, start + count)) cell.x = bounded + offset;
   }
 }
 

@@ -1,49 +1,29 @@
-// The ranked list, its filters, and the finding on show. The address ends in that finding's rank.
-/* global html, button, prose, counted, showSource, goTo, drawFunction */
+// The ranked list and the screen beside it. Both follow the address, and everything else only changes that.
+/* global html, byId, prose, counted, shortPlace, describeFinding, describeSummary, costOf */
+/* global entriesOf, admitted, readAddress, addressOf, linkTo, filterControls, NO_FILTERS */
 
 const ROW_HEIGHT = 74;
-
-/**
- * @template {HTMLElement} E
- * @param {string} id
- * @param {new () => E} kind
- */
-function byId(id, kind) {
-  const element = document.getElementById(id);
-  if (element instanceof kind) return element;
-  throw new Error(`the page has no #${id}`);
-}
+const SUMMARY = "summary";
 
 /** @type {Data} */
 const data = JSON.parse(byId("data", HTMLScriptElement).text);
-const sources = new Map(data.sources);
-const entries = data.findings.map((finding, index) => {
-  const { file, line } = finding.marks[0];
-  const words = [finding.message, finding.function, finding.symbol, finding.explanation, `${file}:${line}`];
-  const facets = { file, function: finding.function, reason: finding.reason };
-  return { rank: index + 1, finding, facets, place: `${file}:${line}`, words: words.join("\n").toLowerCase() };
-});
-/** @typedef {(typeof entries)[number]} Entry */
+const entries = entriesOf(data);
+const controls = filterControls(data, entries);
+const [list, rows, detail, overview] = ["list", "rows", "detail", "overview"].map((id) => byId(id, HTMLElement));
+const search = byId("search", HTMLInputElement);
 
 /** @type {Map<string, number[]>} */
 const ranksByPlace = new Map();
-for (const { place, rank } of entries) ranksByPlace.set(place, [...(ranksByPlace.get(place) ?? []), rank]);
-
-const [list, rows, detail] = ["list", "rows", "detail"].map((id) => byId(id, HTMLElement));
-const [search, fixable] = ["search", "fixable"].map((id) => byId(id, HTMLInputElement));
-const menus = /** @type {const} */ (["file", "function", "reason"]).map((facet) => ({
-  facet,
-  menu: byId(facet, HTMLSelectElement),
-}));
+for (const { finding, rank } of entries) {
+  const place = `${finding.marks[0].file}:${finding.marks[0].line}`;
+  ranksByPlace.set(place, [...(ranksByPlace.get(place) ?? []), rank]);
+}
 
 let matching = entries;
 /** @type {Entry | undefined} */
 let chosen;
-
-/** @param {Mark} mark */
-function shortPlace({ file, line }) {
-  return `${file.slice(file.lastIndexOf("/") + 1)}:${line}`;
-}
+/** @type {string | undefined} */
+let appliedFilters;
 
 /**
  * @param {Entry} entry
@@ -51,21 +31,19 @@ function shortPlace({ file, line }) {
  */
 function listRow(entry, position) {
   const { rank, finding } = entry;
-  const weight = finding.weight.toLocaleString(
-    "en",
-    finding.weight < 10 ? { maximumSignificantDigits: 2 } : { maximumFractionDigits: 0 },
-  );
-  const share = finding.weight / (entries[0].finding.weight || 1);
+  const share = finding.cycles / (entries[0].finding.cycles || 1);
   const style = `top: ${position * ROW_HEIGHT}px; height: ${ROW_HEIGHT}px`;
   return html(
     "a",
     {
       class: "row",
       id: `row-${rank}`,
-      href: `#${rank}`,
+      href: linkTo(rank),
       role: "option",
       tabindex: -1,
       "aria-selected": String(entry === chosen),
+      "aria-posinset": position + 1,
+      "aria-setsize": matching.length,
       style,
     },
     html("span", { class: "rank" }, String(rank)),
@@ -73,7 +51,7 @@ function listRow(entry, position) {
     html("span", { class: "faint" }, `${finding.function} · ${shortPlace(finding.marks[0])}`),
     finding.fixes.length ? html("span", { class: "tag fix" }, "fix") : html("span", {}),
     html("span", { class: "bar", style: `width: ${Math.max(share * 100, 1)}%` }),
-    html("span", { class: "weight" }, weight),
+    html("span", { class: "weight" }, costOf(finding)),
   );
 }
 
@@ -84,105 +62,123 @@ function showRows() {
   rows.replaceChildren(...inView.map((entry, index) => listRow(entry, first + index)));
 }
 
-/** @param {Entry} entry */
-function describe({ rank, finding }) {
-  const { marks, fixes, drawing } = finding;
-  const place = (/** @type {Mark} */ mark, /** @type {number} */ index) => [
-    button(shortPlace(mark), () => goTo(index), { class: mark.role }),
-    html("span", {}, ...prose(mark.label)),
-  ];
-  const advice = (/** @type {string[]} */ lines) =>
-    html(
-      "div",
-      { class: "advice fix" },
-      ...lines.map((line, index) => html("p", index ? { class: "faint" } : {}, ...prose(line))),
-    );
-  const source = (/** @type {string} */ file) =>
-    showSource(file, sources.get(file) ?? {}, marks, (line) =>
+/** @param {Filters} filters */
+function showList(filters) {
+  const key = addressOf("", filters);
+  if (key === appliedFilters) return;
+  appliedFilters = key;
+  matching = admitted(entries, filters);
+  controls.show(filters);
+  const part = matching.length < entries.length ? `${matching.length.toLocaleString("en")} of ` : "";
+  const order = data.measured ? "share of time" : "cycles a call";
+  byId("count", HTMLElement).textContent = `${part}${counted(entries.length, "finding")}, by ${order}`;
+  byId("empty", HTMLElement).hidden = matching.length > 0 || entries.length === 0;
+  rows.style.height = `${matching.length * ROW_HEIGHT}px`;
+  overview.setAttribute("href", addressOf(SUMMARY, filters));
+}
+
+/** @param {string} screen */
+function contentsOf(screen) {
+  if (chosen) {
+    const { rank } = chosen;
+    return describeFinding(data, chosen, (file, line) =>
       ranksByPlace.get(`${file}:${line}`)?.find((other) => other !== rank),
     );
-  const reason = html("span", { class: "tag", title: data.reasons[finding.reason] }, finding.reason);
-  return [
-    html("h2", {}, ...prose(finding.message), " in ", html("code", {}, finding.function)),
-    html("p", {}, reason, " ", ...prose(finding.explanation)),
-    ...finding.notes.map((note) => html("p", { class: "faint" }, ...prose(note))),
-    html(
-      "div",
-      { class: "places" },
-      ...marks.flatMap((mark, index) => (mark.role === "fix" ? [] : place(mark, index))),
-    ),
-    ...(fixes.length ? [html("h3", {}, "Checked fixes"), ...fixes.map(advice)] : []),
-    html("h3", {}, "Source"),
-    ...[...new Set(marks.map((mark) => mark.file))].map(source),
-    ...(drawing
-      ? [
-          html("h3", {}, "Control flow and MemorySSA"),
-          drawFunction(data.drawings[drawing[0]].blocks, finding, drawing[1]),
-        ]
-      : []),
-  ];
+  }
+  if (screen === SUMMARY) return describeSummary(data, entries);
+  if (screen === "") return [html("p", { class: "faint" }, "No access looks avoidable.")];
+  return [notice(`This report has no finding ${screen}. It has ${counted(entries.length, "finding")}.`)];
+}
+
+/** @param {string} text */
+function notice(text) {
+  return html("p", { class: "notice", role: "alert" }, text);
+}
+
+/** @param {string} screen */
+function entryNamed(screen) {
+  return /^\d+$/.test(screen) ? entries[Number(screen) - 1] : undefined;
 }
 
 /** @param {Entry | undefined} entry */
-function choose(entry) {
-  chosen = entry;
-  const nothing = entries.length ? "No finding matches the filters." : "No access looks avoidable.";
-  detail.replaceChildren(...(entry ? describe(entry) : [html("p", { class: "faint" }, nothing)]));
-  detail.scrollTop = 0;
-  const top = entry ? matching.indexOf(entry) * ROW_HEIGHT : 0;
-  if (top >= 0) list.scrollTop = Math.min(Math.max(list.scrollTop, top + ROW_HEIGHT - list.clientHeight), top);
-  list.setAttribute("aria-activedescendant", entry ? `row-${entry.rank}` : "");
-  showRows();
-}
-
-/** @param {Entry | undefined} entry */
-function chooseAndRecord(entry) {
-  history.replaceState(null, "", `#${entry?.rank ?? ""}`);
-  choose(entry);
-}
-
-function filter() {
-  const words = search.value.toLowerCase().split(/\s+/);
-  const chosenMenus = menus.filter(({ menu }) => menu.selectedIndex > 0);
-  matching = entries.filter(
-    (entry) =>
-      (!fixable.checked || entry.finding.fixes.length > 0) &&
-      chosenMenus.every(({ facet, menu }) => menu.value === entry.facets[facet]) &&
-      words.every((word) => entry.words.includes(word)),
-  );
-  const share = matching.length < entries.length ? `${matching.length.toLocaleString("en")} of ` : "";
-  const order = data.measured ? "wasted runs" : "estimated runs a call";
-  byId("summary", HTMLElement).textContent = `${share}${counted(entries.length, "finding")}, by ${order}`;
-  rows.style.height = `${matching.length * ROW_HEIGHT}px`;
+function isHidden(entry) {
+  // While nothing matches, as halfway through a word, the finding on show stays.
+  return entry !== undefined && matching.length > 0 && !matching.includes(entry);
 }
 
 function followAddress() {
-  choose(entries[Number(location.hash.slice(1)) - 1] ?? matching[0]);
+  const address = readAddress();
+  showList(address.filters);
+  const screen = address.screen || (data.summary ? SUMMARY : String((matching[0] ?? entries[0])?.rank ?? ""));
+  chosen = entryNamed(screen);
+  const notices = [];
+  if (isHidden(chosen)) {
+    history.replaceState(null, "", addressOf(screen, NO_FILTERS));
+    showList(NO_FILTERS);
+    notices.push(notice(`The filters hid finding ${screen}, so they were cleared.`));
+  }
+  detail.replaceChildren(...notices, ...contentsOf(screen));
+  detail.scrollTop = 0;
+  const top = chosen ? matching.indexOf(chosen) * ROW_HEIGHT : 0;
+  if (top >= 0) list.scrollTop = Math.min(Math.max(list.scrollTop, top + ROW_HEIGHT - list.clientHeight), top);
+  list.setAttribute("aria-activedescendant", chosen ? `row-${chosen.rank}` : "");
+  overview.setAttribute("aria-current", String(screen === SUMMARY));
+  showRows();
+  // The link that was followed may have gone with the old screen.
+  if (document.activeElement === document.body) list.focus({ preventScroll: true });
 }
 
-for (const { facet, menu } of menus) {
-  /** @type {Map<string, number>} */
-  const counts = new Map();
-  for (const { facets } of entries) counts.set(facets[facet], (counts.get(facets[facet]) ?? 0) + 1);
-  for (const value of [...counts.keys()].sort())
-    menu.append(html("option", { value }, `${value} (${counts.get(value)})`));
+/**
+ * Small steps replace the address, so that Back is not spent on each letter and arrow key.
+ * @param {string} address
+ */
+function step(address) {
+  history.replaceState(null, "", address);
+  followAddress();
 }
+
+/** @param {Filters} filters */
+function applyFilters(filters) {
+  showList(filters);
+  const first = matching[0] ?? chosen;
+  step(addressOf((!chosen || isHidden(chosen) ? first : chosen)?.rank ?? readAddress().screen, filters));
+}
+
+/**
+ * The arrow keys move through the list from wherever they have no other use.
+ * @param {KeyboardEvent} event
+ */
+function handleKey(event) {
+  const target = event.target instanceof Element ? event.target : document.body;
+  if (event.ctrlKey || event.metaKey || event.altKey || target instanceof HTMLSelectElement) return;
+  if (event.key === "/" && target !== search) {
+    event.preventDefault();
+    return search.focus();
+  }
+  if (detail.contains(target)) return;
+  const position = chosen ? matching.indexOf(chosen) : -1;
+  const ends = target === search ? {} : { Home: 0, End: matching.length - 1 };
+  /** @type {Record<string, number | undefined>} */
+  const moves = { ArrowDown: position + 1, ArrowUp: position - 1, ...ends };
+  const next = moves[event.key];
+  if (next === undefined) return;
+  event.preventDefault();
+  if (matching[next]) step(linkTo(matching[next].rank));
+}
+
+overview.hidden = !data.summary && data.causes.length === 0;
 byId("notes", HTMLElement).append(...data.notes.map((note) => html("li", {}, ...prose(note))));
 
-document.addEventListener("input", () => {
-  filter();
-  chooseAndRecord(chosen && matching.includes(chosen) ? chosen : matching[0]);
-});
-list.addEventListener("keydown", (event) => {
-  const position = chosen ? matching.indexOf(chosen) : -1;
-  const target = { ArrowDown: position + 1, ArrowUp: position - 1, Home: 0, End: matching.length - 1 }[event.key];
-  if (target === undefined) return;
+const form = byId("filters", HTMLFormElement);
+form.addEventListener("input", () => applyFilters(controls.read()));
+form.addEventListener("submit", (event) => {
   event.preventDefault();
-  if (matching[target]) chooseAndRecord(matching[target]);
+  list.focus();
 });
-list.addEventListener("click", () => list.focus());
+byId("clear", HTMLElement).addEventListener("click", () => applyFilters(NO_FILTERS));
+document.addEventListener("keydown", handleKey);
+list.addEventListener("click", () => list.focus({ preventScroll: true }));
 list.addEventListener("scroll", showRows);
 addEventListener("resize", showRows);
 addEventListener("hashchange", followAddress);
-filter();
 followAddress();

@@ -1,9 +1,10 @@
 // Shows the lines around a finding's marks.
-/* global html, button, prose, counted */
+/* global html, button, prose, counted, linkTo */
 /* exported showSource, goTo */
 
 /** How many lines are shown on each side of a mark, until more are asked for. */
 const CONTEXT = 3;
+const WIDE_CONTEXT = 40;
 
 const KEYWORDS =
   "break case class const continue default do else enum fn for goto if impl in let loop match mut pub restrict return " +
@@ -85,7 +86,7 @@ function showSource(file, lines, marks, otherAt) {
         const gap = index && number - all[index - 1] - 1;
         if (gap) listing.append(html("div", { class: "more" }, `⋮ ${counted(gap, "line")}`));
         const link = other
-          ? html("a", { class: "other", href: `#${other}`, title: `Finding ${other}` }, "●")
+          ? html("a", { class: "other", href: linkTo(other), title: `Finding ${other}` }, "●")
           : html("span", {});
         const cells = [
           html("span", { class: "number" }, String(number)),
@@ -98,9 +99,11 @@ function showSource(file, lines, marks, otherAt) {
   }
 
   list(CONTEXT);
+  let isExpanded = false;
   const more = button("More lines", () => {
-    list(40);
-    more.hidden = true;
+    isExpanded = !isExpanded;
+    list(isExpanded ? WIDE_CONTEXT : CONTEXT);
+    more.textContent = isExpanded ? "Fewer lines" : "More lines";
   });
   const caption = html("figcaption", {}, html("code", {}, file), own.length ? more : "The source could not be read");
   return html("figure", {}, caption, own.length ? html("div", { class: "scroller" }, listing) : "");

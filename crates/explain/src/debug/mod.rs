@@ -116,12 +116,7 @@ impl<'m> Debug<'m> {
             normalize(&Path::new(&self.text(file, "directory").unwrap_or_default()).join(self.text(file, "filename")?));
         let shown =
             path.strip_prefix(&self.working_directory).ok().filter(|_| self.working_directory.parent().is_some());
-        let full = path.to_string_lossy();
-        let is_dependency =
-            full.ends_with(".rs") && ["/registry/src/", "/git/checkouts/"].iter().any(|part| full.contains(part));
-        let is_library = LIBRARY_ROOTS.iter().any(|root| full.starts_with(root))
-            || LIBRARY_FOLDERS.iter().any(|folder| full.contains(folder))
-            || is_dependency;
+        let is_library = is_in_library_folder(&path.to_string_lossy());
         let is_library = is_library && shown.is_none() || self.dependencies.have(&path, &self.working_directory);
         Some((shown.unwrap_or(&path).to_string_lossy().into_owned(), is_library))
     }
@@ -207,6 +202,15 @@ impl<'m> Debug<'m> {
             None => Language::C,
         }
     }
+}
+
+/// Whether an absolute path is where a system, a compiler or Cargo keeps libraries.
+pub(crate) fn is_in_library_folder(path: &str) -> bool {
+    let is_crate =
+        path.ends_with(".rs") && ["/registry/src/", "/git/checkouts/"].iter().any(|part| path.contains(part));
+    LIBRARY_ROOTS.iter().any(|root| path.starts_with(root))
+        || LIBRARY_FOLDERS.iter().any(|folder| path.contains(folder))
+        || is_crate
 }
 
 /// A source file, or nothing. Debug information can name anything, and a device or a pipe may never end.

@@ -5,6 +5,7 @@
 //! Neither depends on debug information.
 
 mod cache;
+mod edges;
 mod file;
 mod instrument;
 mod probes;

@@ -5,6 +5,7 @@ use memopt_cfg::{Block, Graph};
 use memopt_ir::{Constant, Error, FieldValue, Function, MetadataNode, Module, NodeRef, Op, Type};
 use memopt_opt::inquiry::Inquiry;
 
+use super::edges::{self, Edges};
 use super::{Counts, Profile, cache, read_function};
 
 /// A module with the branch weights that a profile measured.
@@ -45,8 +46,9 @@ impl Profile {
 }
 
 fn attach_weights(f: &mut Function<'_>, counts: &Counts) {
+    let known = edges::solve(f, counts);
     for block in f.blocks().collect::<Vec<_>>() {
-        let Some(weights) = weights(f, counts, block) else { continue };
+        let Some(weights) = weights(f, counts, &known, block) else { continue };
         let label = FieldValue::String(b"branch_weights".to_vec());
         let weights = weights.into_iter().map(|weight| FieldValue::Constant(Constant::int(Type::I32, weight.into())));
         let node = NodeRef::new(&MetadataNode::tuple([label].into_iter().chain(weights)), f.types());
@@ -54,9 +56,9 @@ fn attach_weights(f: &mut Function<'_>, counts: &Counts) {
     }
 }
 
-/// Only blocks are counted. A successor with no other predecessor gives its edge exactly, and the other edges share
-/// what is left, in proportion to what their targets could have had from here.
-fn weights(f: &Function<'_>, counts: &Counts, block: Block) -> Option<Vec<u32>> {
+/// Only blocks are counted. The edges that are not `known` from that share what is left, in proportion to what their
+/// targets could have had from here.
+fn weights(f: &Function<'_>, counts: &Counts, known: &Edges, block: Block) -> Option<Vec<u32>> {
     let (branch, successors) = (f.terminator(block), f.successors(block));
     if !matches!(f.op(branch), Op::Br | Op::Switch | Op::IndirectBr) || successors.len() < 2 {
         return None;
@@ -67,7 +69,8 @@ fn weights(f: &Function<'_>, counts: &Counts, block: Block) -> Option<Vec<u32>> 
     let edge = |&next: &Block| {
         let parallel = sorted.partition_point(|&other| other <= next) - sorted.partition_point(|&other| other < next);
         let entries = f.insertion_point(next).and_then(|first| counts.runs(first)).unwrap_or(0) as f64;
-        (entries.min(total) / parallel as f64, f.predecessors(next).len() == parallel)
+        let exact = known.get(&(block, next)).map(|&runs| runs as f64);
+        (exact.unwrap_or(entries).min(total) / parallel as f64, exact.is_some())
     };
     let edges: Vec<_> = successors.iter().map(edge).collect();
     let [exact, shared] =

@@ -6,20 +6,29 @@ use std::sync::Arc;
 use rustc_hash::FxHashMap;
 use serde_json::{Value, json};
 
+use super::project::Project;
 use super::sources::Sources;
+use crate::causes::Cause;
 use crate::drawing::Drawing;
-use crate::finding::{Finding, Location, Reason};
+use crate::finding::{Finding, Fix, Location, Reason};
 use crate::report::Report;
+use crate::summary::Summary;
 use crate::words;
 
 /// How many lines are kept on each side of a place.
 const CONTEXT: u32 = 12;
 
-const SCRIPTS: [&str; 5] = [
+const SCRIPTS: [&str; 11] = [
     include_str!("../../page/src/dom.js"),
     include_str!("../../page/src/layout.js"),
+    include_str!("../../page/src/viewport.js"),
+    include_str!("../../page/src/path.js"),
     include_str!("../../page/src/graph.js"),
     include_str!("../../page/src/source.js"),
+    include_str!("../../page/src/struct.js"),
+    include_str!("../../page/src/finding.js"),
+    include_str!("../../page/src/summary.js"),
+    include_str!("../../page/src/filters.js"),
     include_str!("../../page/src/page.js"),
 ];
 
@@ -28,16 +37,18 @@ const SCRIPTS: [&str; 5] = [
 struct Data<'r> {
     notes: Vec<String>,
     measured: bool,
+    summary: Option<Summary>,
+    causes: Vec<Value>,
     reasons: BTreeMap<&'r str, &'r str>,
     findings: Vec<Value>,
-    sources: Vec<(&'r str, BTreeMap<u32, String>)>,
+    sources: Vec<(String, BTreeMap<u32, String>)>,
     drawings: Vec<&'r Drawing>,
 }
 
 impl Report {
     /// The findings as a web page. It has drawings if they were [asked for](crate::Settings::drawings).
     pub fn html(&self) -> String {
-        let mut page = Page { sources: Sources::new(self), lines: BTreeMap::new() };
+        let mut page = Page { sources: Sources::new(self), lines: BTreeMap::new(), project: Project::of(self.shown()) };
         let (mut drawings, mut places) = (Vec::new(), FxHashMap::default());
         let mut findings = Vec::new();
         for finding in self.shown() {
@@ -52,8 +63,16 @@ impl Report {
             findings.push(data);
         }
         let reasons: BTreeMap<_, _> = Reason::ALL.iter().map(|&(_, name, summary)| (name, summary)).collect();
-        let (notes, measured, sources) = (self.notes(), self.profiled.is_some(), page.lines.into_iter().collect());
-        let data = Data { notes, measured, reasons, findings, sources, drawings };
+        let data = Data {
+            notes: self.notes(),
+            measured: self.profiled.is_some(),
+            summary: self.summary(),
+            causes: self.shared_causes().iter().map(|cause| page.cause(cause)).collect(),
+            reasons,
+            findings,
+            sources: page.lines.into_iter().map(|(file, lines)| (page.project.file(file), lines)).collect(),
+            drawings,
+        };
         let data = serde_json::to_string(&data).expect("a report is plain data");
         // Only `<` can end a script element or change how it is read.
         let data = data.replace('<', "\\u003c");
@@ -70,6 +89,7 @@ impl Report {
 
 struct Page<'r> {
     sources: Sources<'r>,
+    project: Project,
     /// The lines that the page can show, by file and number.
     lines: BTreeMap<&'r str, BTreeMap<u32, String>>,
 }
@@ -83,14 +103,35 @@ impl<'r> Page<'r> {
             marks.push(self.mark(&mark.location, &mark.label, if is_blocker { "blocker" } else { "related" }));
         }
         for fix in &finding.fixes {
-            marks.extend(fix.location.as_ref().map(|location| self.mark(location, &fix.advice, "fix")));
+            // The loop is marked already, and the advice names it.
+            let location =
+                fix.location.iter().filter(|&location| finding.places.iter().all(|place| place.location != *location));
+            let locations: Vec<_> =
+                if fix.declarations.is_empty() { location.collect() } else { fix.declarations.iter().collect() };
+            marks.extend(locations.into_iter().map(|location| self.mark(location, &fix.advice, "fix")));
         }
-        let notes: Vec<_> = words::inlining(finding).into_iter().chain(words::missing_cures(finding)).collect();
-        let fixes: Vec<Vec<_>> = finding.fixes.iter().map(|fix| words::help(fix).collect()).collect();
+        let notes =
+            words::inlining(finding).into_iter().chain(finding.decision.clone()).chain(words::missing_cures(finding));
+        let notes: Vec<_> = notes.map(|note| self.project.prose(&note)).collect();
+        let fixes: Vec<_> = finding.fixes.iter().map(|fix| self.help(fix)).collect();
+        let blocker = finding.blocker.as_ref().and_then(|blocker| blocker.name.as_ref());
+        let names: Vec<_> = finding.variable.iter().chain(blocker).collect();
         json!({
             "message": finding.message, "function": finding.function, "symbol": finding.symbol, "reason": finding.reason,
-            "kind": finding.kind, "explanation": finding.explanation, "weight": finding.weight,
-            "marks": marks, "notes": notes, "fixes": fixes,
+            "kind": finding.kind, "category": finding.category, "explanation": self.project.prose(&finding.explanation),
+            "cycles": finding.cycles, "share": finding.share, "layout": finding.layout,
+            "names": names, "marks": marks, "notes": notes, "fixes": fixes,
+        })
+    }
+
+    fn help(&self, fix: &Fix) -> Vec<String> {
+        words::help(fix).map(|line| self.project.prose(&line)).collect()
+    }
+
+    fn cause(&self, cause: &Cause<'_>) -> Value {
+        json!({
+            "title": self.project.prose(&cause.title), "findings": cause.findings, "lead": cause.lead,
+            "cycles": cause.cycles, "share": cause.share, "advice": cause.fix.map(|fix| self.project.prose(&fix.advice)),
         })
     }
 
@@ -107,6 +148,6 @@ impl<'r> Page<'r> {
             .sources
             .underline(location)
             .map(|(text, range)| [range.start, range.end].map(|at| text[..at].encode_utf16().count()));
-        json!({ "file": file, "line": line, "span": span, "label": label, "role": role })
+        json!({ "file": self.project.file(file), "line": line, "span": span, "label": self.project.prose(label), "role": role })
     }
 }

@@ -1,6 +1,7 @@
 //! Writes a report in each format.
 
 mod html;
+mod project;
 mod sarif;
 mod sources;
 mod terminal;
