@@ -6,9 +6,10 @@ use std::io::{self, Write};
 use std::process::{Command, ExitCode};
 
 use anyhow::{Context, Result, bail};
-use memopt_driver::cc::{self, LinkTime, Place};
+use memopt_driver::cc::{self, Allocator, LinkTime, Place};
 use memopt_driver::compare::Step;
 use memopt_driver::{Plugin, Transform};
+use memopt_opt::allocator;
 
 use crate::in_build::{self, Next};
 use crate::profiled_build;
@@ -72,6 +73,11 @@ fn link_time(place: Place) -> Result<Option<LinkTime<'static>>> {
         prepare: in_build::profile().map(|_| &in_build::apply_profile as Transform<'_>),
         resolved: &optimize_resolved,
         unresolved: &|module| in_build::rewrite(module, in_build::options(Next::Optimization)?),
+        allocator: Allocator {
+            functions: || allocator::replaceable_functions().collect(),
+            inspectors: &allocator::INSPECTORS,
+            mark: allocator::SYSTEM_ALLOCATOR,
+        },
     }))
 }
 

@@ -20,7 +20,7 @@ use trial::Trial;
 pub use trial::{DEFAULT_PIPELINE, NO_PIPELINE, Symptom};
 
 /// The whole pipeline, no pass at all, then each of memopt's passes.
-pub const PIPELINES: [&str; 18] = [
+pub const PIPELINES: [&str; 19] = [
     DEFAULT_PIPELINE,
     NO_PIPELINE,
     "early-cse",
@@ -33,6 +33,7 @@ pub const PIPELINES: [&str; 18] = [
     "dse",
     "memcpyopt",
     "sroa",
+    "borrow-copies",
     "heap-to-stack",
     "adce",
     "simplifycfg",

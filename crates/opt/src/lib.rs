@@ -32,3 +32,10 @@ mod tables;
 pub use editor::{AliasResult, Clobber, Editor, Touched};
 pub use manager::{Options, Outcome, Pipeline, PipelineError, Remark, analyze, optimize};
 pub use module_passes::plan::{ModulePass, Plan, Planner};
+
+/// What a link needs in order to tell the optimizer whose allocator the program has.
+#[doc(hidden)]
+pub mod allocator {
+    pub use crate::facts::SYSTEM_ALLOCATOR;
+    pub use crate::legality::allocator::{INSPECTORS, replaceable_functions};
+}

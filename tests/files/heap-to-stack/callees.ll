@@ -127,5 +127,5 @@ define void @callee_has_assembly(i1 %c) {
 }
 
 ; The clones promise less than their originals.
-; CHECK-LABEL: define internal void @grow.stack.1(ptr %holder, i64 %n, ptr %{{[^,]*}}) {
+; CHECK-LABEL: define internal void @grow.stack.1(ptr captures(none) %holder, i64 %n, ptr %{{[^,]*}}) {
 ; CHECK-LABEL: define internal ptr @make.stack.0(i64 %n, ptr %{{[^,]*}}) {

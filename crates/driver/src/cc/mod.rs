@@ -18,7 +18,7 @@ use self::compile::Compile;
 pub use self::entries::read_database;
 use self::job::Job;
 use self::link::Link;
-pub use self::link::LinkTime;
+pub use self::link::{Allocator, LinkTime};
 use self::plan::Plan;
 pub use self::source::Source;
 use crate::process::{self, Scratch};

@@ -155,7 +155,7 @@ impl Function<'_> {
     }
 
     /// Removes one input from `predecessor` from each of a block's phis.
-    pub(crate) fn remove_phi_inputs(&mut self, block: Block, predecessor: Block) {
+    pub fn remove_phi_inputs(&mut self, block: Block, predecessor: Block) {
         let mut next = self.first(block);
         while let Some(phi) = next.filter(|&inst| self.op(inst) == Op::Phi) {
             let node = *self.node(phi);

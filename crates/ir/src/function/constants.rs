@@ -180,6 +180,13 @@ impl<'m> Function<'m> {
         }
     }
 
+    /// The number in a constant pointer of the form `inttoptr (i64 8 to ptr)`.
+    pub fn as_fixed_address(&self, value: Value) -> Option<u64> {
+        let text = (self.op(value) == Op::Opaque).then(|| self.opaque_text(value))?;
+        let number = text.strip_prefix(b"inttoptr (i64 ")?.strip_suffix(b" to ptr)")?;
+        str::from_utf8(number).ok()?.parse().ok()
+    }
+
     /// The global whose address this is.
     #[inline]
     pub fn as_global(&self, value: Value) -> Option<GlobalId> {

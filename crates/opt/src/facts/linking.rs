@@ -3,6 +3,9 @@
 use memopt_ir::{GlobalFlags, GlobalId, GlobalKind, Linkage, MetadataOperand, Module};
 use rustc_hash::FxHashSet;
 
+/// Named metadata by which a ThinLTO link says that none of its inputs defines the allocator or looks inside it.
+pub const SYSTEM_ALLOCATOR: &str = "memopt.system.allocator";
+
 /// What is known of the link that a module is bound for.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub(crate) enum Link {
@@ -103,9 +106,9 @@ fn is_for_thin_lto(module: &Module<'_>) -> bool {
 }
 
 impl Link {
-    /// Whether another file of the build may define or wrap a library function without a sign of it in this module.
-    pub fn hides_replacements(self, module: &Module<'_>) -> bool {
-        self == Self::Unseen || is_for_thin_lto(module)
+    /// Whether another file of the build may define or wrap the allocator without a sign of it in this module.
+    pub fn hides_allocator(self, module: &Module<'_>) -> bool {
+        self == Self::Unseen || is_for_thin_lto(module) && module.named_metadata(SYSTEM_ALLOCATOR).is_empty()
     }
 }
 

@@ -14,6 +14,8 @@ struct Node {
     /// The defined functions that call it, and that it calls. Each is there once, in the order of the source.
     callers: Vec<GlobalId>,
     callees: Vec<GlobalId>,
+    /// The globals that its body names, other than intrinsics, each time with whether it is called there.
+    mentions: Vec<(GlobalId, bool)>,
     is_address_taken: bool,
     /// How many calls by name it makes, other than of intrinsics.
     calls: u32,
@@ -31,7 +33,10 @@ impl CallGraph {
         for &caller in module.definitions() {
             for (named, is_called) in module.mentions(caller) {
                 let global = module.global(named);
-                nodes[caller.index()].calls += u32::from(is_called && !global.is_intrinsic());
+                if !global.is_intrinsic() {
+                    nodes[caller.index()].calls += u32::from(is_called);
+                    nodes[caller.index()].mentions.push((named, is_called));
+                }
                 let node = &mut nodes[named.index()];
                 if !is_called {
                     node.is_address_taken = true;
@@ -59,6 +64,11 @@ impl CallGraph {
 
     pub fn callees(&self, function: GlobalId) -> &[GlobalId] {
         &self.nodes[function.index()].callees
+    }
+
+    /// [`Module::mentions`] of a function, without intrinsics and without another scan of its text.
+    pub fn mentions(&self, function: GlobalId) -> impl Iterator<Item = (GlobalId, bool)> + '_ {
+        self.nodes[function.index()].mentions.iter().copied()
     }
 
     /// Whether some call in this module may reach the function.

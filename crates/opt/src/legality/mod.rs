@@ -1,6 +1,8 @@
 //! The rules that say whether a rewrite is allowed. No pass has its own copy of one.
 
 pub(crate) mod added_loads;
+pub(crate) mod allocator;
+pub(crate) mod borrowing;
 pub(crate) mod calls;
 pub(crate) mod chosen;
 pub(crate) mod coercion;
@@ -11,6 +13,7 @@ pub(crate) mod fuel;
 pub(crate) mod induction;
 pub(crate) mod invariant_copy;
 pub(crate) mod late_copy;
+pub(crate) mod local_block;
 pub(crate) mod look_ahead;
 pub(crate) mod loops;
 pub(crate) mod merge;

@@ -3,14 +3,12 @@
 //! The block's contents are undefined until the `memset`, so they may as well be zero, provided that nothing writes
 //! them in between. The harder question is whether the program has a `calloc` that goes with its `malloc` and `free`.
 
-use memopt_ir::{FnFlags, GlobalFlags, GlobalKind, Op, Value};
+use memopt_ir::{FnFlags, GlobalKind, Op, Value};
 
+use super::allocator::{self, Provider};
 use super::calls;
 use crate::body::Body;
 use crate::facts::{Known, Target};
-
-/// If the module defines or wraps one of these, its allocator is not the C library's.
-const ALLOCATOR_FUNCTIONS: [&str; 4] = ["malloc", "calloc", "realloc", "free"];
 
 /// The `malloc` whose whole block this instruction clears, with nothing written there before.
 pub(crate) fn cleared_malloc(body: &mut Body<'_>, memset: Value) -> Option<Value> {
@@ -42,21 +40,17 @@ fn may_call_calloc(body: &Body<'_>, malloc: Value) -> bool {
     // The program's `calloc` may be this function, or call it.
     let may_be_allocator = own_flags.any(FnFlags::ALLOC | FnFlags::REALLOC)
         || memchr::memmem::find(body.header().name(), b"calloc").is_some();
-    !is_forbidden && !may_be_allocator && has_standard_allocator(body, malloc)
+    // A program may replace `malloc` and `free` alone.
+    !is_forbidden
+        && !may_be_allocator
+        && has_calloc(body, malloc)
+        && allocator::provider(body.program) == Provider::System
 }
 
-fn has_standard_allocator(body: &Body<'_>, malloc: Value) -> bool {
+fn has_calloc(body: &Body<'_>, malloc: Value) -> bool {
     let module = body.module();
-    let find = |prefix: &str, name: &str| module.find_global(format!("{prefix}{name}").as_bytes());
-    // A linker marks a declaration `dso_local` if one of its other inputs has the definition.
-    let in_program = GlobalFlags::DEFINED | GlobalFlags::DSO_LOCAL;
-    let is_replaced = |name: &&str| {
-        find("", name).is_some_and(|id| module.global(id).flags.any(in_program))
-            || find("__wrap_", name).is_some()
-            || find("__real_", name).is_some()
-    };
     let size_type = body.ty(body.operand(malloc, 0));
-    let has_calloc = match find("", "calloc").map(|id| module.global(id)) {
+    match module.find_global(b"calloc").map(|id| module.global(id)) {
         Some(calloc) => {
             calloc.kind == GlobalKind::Function
                 && calloc.ty == body.ty(malloc)
@@ -68,7 +62,5 @@ fn has_standard_allocator(body: &Body<'_>, malloc: Value) -> bool {
             Target::Generic => module.triple().is_empty(),
             Target::X86_64 | Target::AArch64 | Target::RiscV => true,
         },
-    };
-    // Another file of a build may replace or wrap `malloc` and `free` alone.
-    has_calloc && !body.program.link.hides_replacements(module) && !ALLOCATOR_FUNCTIONS.iter().any(is_replaced)
+    }
 }

@@ -4,7 +4,7 @@ use memopt_ir::GlobalId;
 use rustc_hash::FxHashSet;
 
 use super::failure::Failure;
-use super::summarize::{Progress, Summarized};
+use super::summarize::Summarized;
 use super::workers::{Worker, Workers};
 use crate::body::Journal;
 use crate::ipo::{CallGraph, LocalSummary, Solution};
@@ -19,7 +19,7 @@ pub(super) struct Planned {
     pub failures: Vec<Failure>,
 }
 
-pub(super) fn run(workers: &mut Workers<'_>, summarized: &Summarized<'_>, dropped: &[PlanKey]) -> Planned {
+pub(super) fn run<'m>(workers: &mut Workers<'m>, summarized: &Summarized<'m>, dropped: &[PlanKey]) -> Planned {
     let worker = workers.main();
     let mut planned = Planned { journal: worker.new_journal(), ..Planned::default() };
     let Some(graph) = &summarized.graph else { return planned };
@@ -50,20 +50,15 @@ impl Planned {
     }
 
     /// Returns the functions that the plans edit or copy.
-    fn run_module_passes(
+    fn run_module_passes<'m>(
         &mut self,
-        worker: &mut Worker<'_>,
+        worker: &mut Worker<'m>,
         graph: &CallGraph,
-        summarized: &Summarized<'_>,
+        summarized: &Summarized<'m>,
         dropped: &[PlanKey],
     ) -> FxHashSet<GlobalId> {
         let mut claimed = FxHashSet::default();
-        let mut unedited = vec![None; worker.program.module.globals().len()];
-        for function in &summarized.functions {
-            if let Progress::Kept { body, .. } = &function.progress {
-                unedited[function.id.index()] = body.unedited();
-            }
-        }
+        let source = summarized.source(worker.program.module);
         for (position, (name, pass)) in worker.options.pipeline.module_passes().enumerate() {
             let functions = summarized.functions.iter();
             let summaries: Vec<_> = functions
@@ -73,10 +68,9 @@ impl Planned {
             worker.runner.lend_limit(name, &mut self.journal);
             let mut planner = Planner {
                 program: worker.program,
-                link: worker.options.link(),
                 graph,
                 solution: &self.solution,
-                unedited: &unedited,
+                source: &source,
                 dropped,
                 journal: &mut self.journal,
                 plans: &mut self.plans,

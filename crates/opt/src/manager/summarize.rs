@@ -1,6 +1,8 @@
 //! The second phase: reads each function, runs the early passes on it, and summarizes it.
 
-use memopt_ir::GlobalId;
+use std::cell::OnceCell;
+
+use memopt_ir::{Function, GlobalId, Module};
 
 use super::failure::Failure;
 use super::workers::{Worker, Workers};
@@ -8,7 +10,7 @@ use crate::body::{Body, Suspended};
 use crate::editor::Editor;
 use crate::ipo::{self, CallGraph, LocalSummary};
 use crate::legality::skipped::is_skipped;
-use crate::module_passes::plan::AnySummary;
+use crate::module_passes::plan::{AnySummary, Source};
 
 /// Bodies are kept for the fourth phase up to this much of their text, and the rest are read again there. Reading
 /// twice costs a fifth more time, and a body takes about four times the memory of its text.
@@ -27,11 +29,33 @@ pub(super) struct SummarizedFunction<'m> {
     pub local: Option<LocalSummary>,
     /// One for each module pass. Empty if the function could not be read.
     pub for_module_passes: Vec<AnySummary>,
+    /// The body as the source has it, if a module pass has asked for one that was not in memory.
+    pub parsed: OnceCell<Option<Box<Function<'m>>>>,
+}
+
+pub(super) struct Bodies<'a, 'm> {
+    module: &'m Module<'m>,
+    /// By global.
+    functions: Vec<Option<&'a SummarizedFunction<'m>>>,
+}
+
+impl Source for Bodies<'_, '_> {
+    fn function(&self, id: GlobalId) -> Option<&Function<'_>> {
+        let function = self.functions[id.index()]?;
+        if let Progress::Kept { body, .. } = &function.progress
+            && let Some(f) = body.unedited()
+        {
+            return Some(f);
+        }
+        function.parsed.get_or_init(|| Function::parse(self.module, id).ok().map(Box::new)).as_deref()
+    }
 }
 
 /// Where the fourth phase takes a function up.
 pub(super) enum Progress<'m> {
     Unread,
+    /// Only a module pass has read it.
+    Parsed(Box<Function<'m>>),
     /// It was read, when bisection still allowed this many rewrites, and then let go.
     Released {
         rewrites_left: Option<u64>,
@@ -48,15 +72,28 @@ impl Progress<'_> {
     pub fn for_copy(&self) -> Self {
         match *self {
             Self::Kept { rewrites_left, .. } | Self::Released { rewrites_left } => Self::Released { rewrites_left },
-            Self::Unread | Self::Failed(_) => Self::Unread,
+            Self::Unread | Self::Parsed(_) | Self::Failed(_) => Self::Unread,
         }
     }
 }
 
 impl<'m> Summarized<'m> {
+    pub fn source(&self, module: &'m Module<'m>) -> Bodies<'_, 'm> {
+        let mut functions = vec![None; module.globals().len()];
+        for function in &self.functions {
+            functions[function.id.index()] = Some(function);
+        }
+        Bodies { module, functions }
+    }
+
     /// Lets go of the summaries.
     pub fn into_functions(self) -> Vec<(GlobalId, Progress<'m>)> {
-        self.functions.into_iter().map(|function| (function.id, function.progress)).collect()
+        let resume =
+            |function: SummarizedFunction<'m>| match (function.progress, function.parsed.into_inner().flatten()) {
+                (Progress::Unread, Some(f)) => (function.id, Progress::Parsed(f)),
+                (progress, _) => (function.id, progress),
+            };
+        self.functions.into_iter().map(resume).collect()
     }
 }
 
@@ -82,8 +119,13 @@ pub(super) fn run<'m>(workers: &mut Workers<'m>) -> Summarized<'m> {
     };
     let jobs = module.definitions().iter().map(job).collect();
     let summarize = |worker: &mut Worker<'m>, job: Job| {
-        let mut function =
-            SummarizedFunction { id: job.id, progress: Progress::Unread, local: None, for_module_passes: Vec::new() };
+        let mut function = SummarizedFunction {
+            id: job.id,
+            progress: Progress::Unread,
+            local: None,
+            for_module_passes: Vec::new(),
+            parsed: OnceCell::new(),
+        };
         if let Some(graph) = graph.as_ref().filter(|_| job.is_wanted) {
             function.progress = read_and_summarize(worker, graph, &job, &mut function).unwrap_or_else(Progress::Failed);
         }

@@ -8,16 +8,17 @@ use crate::editor::Editor;
 use crate::module_passes::heap::HeapToStack;
 use crate::module_passes::plan::AnyModulePass;
 use crate::passes::{
-    adce, addressing, copies, dse, gvn, gvn_hoist, inline_mem, licm, mldst_motion, numbering, prefetch, print,
-    shrink_wrap, simplifycfg, sroa, untag_puns,
+    adce, addressing, borrow_copies, copies, dse, gvn, gvn_hoist, inline_mem, licm, mldst_motion, numbering, prefetch,
+    print, shrink_wrap, simplifycfg, sroa, untag_puns,
 };
 
-pub(crate) const DEFAULT: &str = "sroa,simplifycfg,heap-to-stack,gvn<quick>,gvn-hoist,mldst-motion,memcpyopt,dse,\
-     licm,loop-versioning,adce,separate-const-offset-from-gep,sink-addr,prefetch,untag-puns";
+pub(crate) const DEFAULT: &str = "sroa,simplifycfg,borrow-copies,heap-to-stack,gvn<quick>,gvn-hoist,mldst-motion,\
+     memcpyopt,dse,licm,loop-versioning,adce,separate-const-offset-from-gep,sink-addr,prefetch,untag-puns";
 
 pub(crate) static ALL: &[Pass] = &[
     transform(Phase::Early, "sroa", &["mem2reg"], sroa::run),
     transform(Phase::Early, "simplifycfg", &[], simplifycfg::run),
+    transform(Phase::Early, "borrow-copies", &[], borrow_copies::run),
     module_pass("heap-to-stack", &HeapToStack),
     transform(Phase::Main, "adce", &["dce"], adce::run),
     transform(Phase::Main, "early-cse", &[], numbering::early_cse),

@@ -40,8 +40,14 @@ impl<'m> Worker<'m> {
 
     /// Parses and verifies a function, and runs the early passes on it. The same values come out every time.
     pub fn read(&mut self, id: GlobalId) -> Result<Body<'m>, Failure> {
+        let module = self.program.module;
+        let f = self.runner.step("(read)", || Function::parse(module, id))??;
+        self.prepare(f)
+    }
+
+    /// The same for a function that is parsed already.
+    pub fn prepare(&mut self, f: Function<'m>) -> Result<Body<'m>, Failure> {
         let (program, mut workspace, journal) = (self.program, self.take_workspace(), self.new_journal());
-        let f = self.runner.step("(read)", || Function::parse(program.module, id))??;
         let dominators = self.runner.step("(verify)", || {
             let dominators = f.verified_dominators()?;
             workspace.alias.check_metadata(&f).map(|()| dominators)

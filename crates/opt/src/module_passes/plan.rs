@@ -7,7 +7,7 @@ use rustc_hash::FxHashSet;
 
 use crate::body::Journal;
 use crate::editor::Editor;
-use crate::facts::{Link, Program};
+use crate::facts::Program;
 use crate::ipo::{CallGraph, Solution};
 
 /// A pass that changes several functions together, or adds and deletes globals.
@@ -98,14 +98,18 @@ pub(crate) struct PlanKey {
     pub subject: GlobalId,
 }
 
+/// The module's functions as the source has them.
+pub(crate) trait Source {
+    /// None if it has no body that can be parsed. The body is kept for the function passes.
+    fn function(&self, id: GlobalId) -> Option<&Function<'_>>;
+}
+
 /// What a [`ModulePass`] knows of the module as a whole, and where it submits its plans.
 pub struct Planner<'a> {
     pub(crate) program: &'a Program<'a>,
-    pub(crate) link: Link,
     pub(crate) graph: &'a CallGraph,
     pub(crate) solution: &'a Solution,
-    /// By global, the bodies that are in memory and as the source has them.
-    pub(crate) unedited: &'a [Option<&'a Function<'a>>],
+    pub(crate) source: &'a dyn Source,
     pub(crate) dropped: &'a [PlanKey],
     pub(crate) journal: &'a mut Journal,
     pub(crate) plans: &'a mut Vec<(PlanKey, Plan)>,

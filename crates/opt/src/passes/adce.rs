@@ -1,5 +1,5 @@
-//! Aggressive dead code elimination: removes what no effect depends on. That includes cycles of phis, allocas that are only
-//! written, and branches that then decide nothing.
+//! Aggressive dead code elimination: removes what no effect depends on. That includes cycles of phis, allocas and
+//! [heap blocks](LocalBlock::unread) that are only written, and branches that then decide nothing.
 //!
 //! ```text
 //! %slot = alloca i32
@@ -11,21 +11,41 @@
 //! Every instruction is taken to be dead until something that must stay is seen to need it. Sound because what goes has no
 //! effect, or writes only an alloca that nothing live can read. Costs one sweep, and another if a branch was folded.
 
-use memopt_ir::{Op, Value};
+use memopt_ir::{Op, Type, Value};
 use rustc_hash::{FxHashMap, FxHashSet};
 use smallvec::SmallVec;
 
 use crate::body::Body;
 use crate::facts::Known;
 use crate::facts::effects;
-use crate::legality::{calls, operands, removal};
+use crate::legality::local_block::LocalBlock;
+use crate::legality::{allocator, calls, operands, removal};
 use crate::rewrite::branches::fold_idle_branches;
+use crate::rewrite::local_block;
 
 pub(crate) fn run(body: &mut Body<'_>) {
-    remove_dead_values(body);
+    let allocations = remove_dead_values(body);
+    if remove_unread_blocks(body, &allocations) {
+        remove_dead_values(body);
+    }
     if fold_idle_branches(body) {
         remove_dead_values(body);
     }
+}
+
+/// Removes each heap block that nothing reads, with its writes and its `free`. True if there was one.
+fn remove_unread_blocks(body: &mut Body<'_>, allocations: &[Value]) -> bool {
+    let unread = |&allocation: &Value| LocalBlock::unread(body, allocation).ok();
+    let mut blocks: Vec<LocalBlock> = allocations.iter().filter_map(unread).collect();
+    if blocks.is_empty() || !allocator::may_omit_calls(body.program) {
+        return false;
+    }
+    blocks.retain(|block| body.permit("unread heap blocks removed", block.allocation));
+    for block in &blocks {
+        local_block::remove_unread(body.function_mut(), block);
+    }
+    body.remove_unreachable_blocks();
+    !blocks.is_empty()
 }
 
 /// A lifetime marker. It goes with its alloca, and does not keep that alive.
@@ -34,7 +54,9 @@ struct Marker {
     alloca: Value,
 }
 
-fn remove_dead_values(body: &mut Body<'_>) {
+/// Returns the allocations that it has met.
+fn remove_dead_values(body: &mut Body<'_>) -> Vec<Value> {
+    let mut allocations = Vec::new();
     let writes = local_writes(body);
     let is_local_write: FxHashSet<Value> = writes.values().flatten().copied().collect();
     let mut is_needed = vec![false; body.value_count()];
@@ -50,6 +72,9 @@ fn remove_dead_values(body: &mut Body<'_>) {
                 markers.push(Marker { inst, alloca });
             } else {
                 body.operands(inst).iter().for_each(|operand| is_needed[operand.index()] = true);
+                if body.ty(inst) == Type::PTR && body.known(inst).is_allocation() {
+                    allocations.push(inst);
+                }
             }
         }
     }
@@ -79,6 +104,7 @@ fn remove_dead_values(body: &mut Body<'_>) {
             body.erase(inst);
         }
     }
+    allocations
 }
 
 /// The plain writes to each alloca that may turn out to have no other use. They are needed only if it is.

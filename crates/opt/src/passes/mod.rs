@@ -2,6 +2,7 @@
 
 pub(crate) mod adce;
 pub(crate) mod addressing;
+pub(crate) mod borrow_copies;
 pub(crate) mod copies;
 pub(crate) mod dse;
 pub(crate) mod gvn;

@@ -7,6 +7,7 @@ pub(crate) mod coerce;
 pub(crate) mod dead;
 pub(crate) mod fold;
 pub(crate) mod lift;
+pub(crate) mod local_block;
 mod materialize;
 pub(crate) mod phis;
 pub(crate) mod preheaders;

@@ -35,6 +35,8 @@ const COPY_SHAPES: &[Invent] = &[
     |i| i.slot_and_home(),
     |i| i.snapshot(),
     |i| i.boxed(),
+    |i| i.heap_copy(),
+    |i| i.unread_block(),
     |i| i.scalar_result(),
     |i| i.copied_in_each_arm(),
     |i| i.copied_for_a_rare_path(),

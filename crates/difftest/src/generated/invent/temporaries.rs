@@ -86,6 +86,36 @@ impl Inventor<'_> {
         })
     }
 
+    /// Copies a record to the heap and reads the copy, while the record may change.
+    pub fn heap_copy(&mut self) -> Vec<Action> {
+        let original = self.fixed_address(RECORD);
+        let var = self.fresh(Type::Ptr);
+        let object = Address::at(Base::Var(var), 0);
+        let allocate = vec![Action::Allocate { var, size: RECORD, zeroed: false }];
+        let copy = vec![self.copy(&object, &original, Amount::fixed(RECORD))];
+        let step = |i: &mut Self| match i.rng.u8(..8) {
+            0 => i.use_either(&[original.clone(), object.clone()], RECORD),
+            1 => i.call_with(&original),
+            _ => i.read_element(&object, RECORD),
+        };
+        let first = step(self);
+        let later = match self.chance(40) {
+            true => vec![self.repeat(|i, _| [step(i), step(i)].concat())],
+            false => vec![when(self.condition(), step(self))],
+        };
+        self.noisy([allocate, copy, first, later, vec![Action::Free(object)]])
+    }
+
+    /// Writes a block and frees it, with seldom a read in between.
+    pub fn unread_block(&mut self) -> Vec<Action> {
+        let var = self.fresh(Type::Ptr);
+        let object = Address::at(Base::Var(var), 0);
+        let allocate = vec![Action::Allocate { var, size: RECORD, zeroed: self.chance(30) }];
+        let writes = self.initialize(object.clone(), RECORD);
+        let read = if self.chance(20) { self.read_element(&object, RECORD) } else { Vec::new() };
+        self.noisy([allocate, writes, read, vec![Action::Free(object)]])
+    }
+
     /// Builds a value, allocates a block, and copies the value into part of it.
     pub fn boxed(&mut self) -> Vec<Action> {
         let var = self.fresh(Type::Ptr);

@@ -21,6 +21,7 @@ use std::{fs, panic, thread};
 use anyhow::{Context, Error, Result, ensure};
 use bstr::ByteSlice;
 
+pub use self::allocator::Allocator;
 use self::backend::Backend;
 use self::inputs::{Inputs, Module};
 use self::options::{Options, Product, Reach};
@@ -29,6 +30,7 @@ use crate::bitstream::Summary;
 use crate::process::{self, Scratch};
 use crate::{Transform, bitcode, terminal, words};
 
+mod allocator;
 mod archive;
 mod backend;
 mod distributor;
@@ -44,6 +46,8 @@ pub struct LinkTime<'a> {
     pub resolved: Transform<'a>,
     /// For a module whose external functions a linker may yet replace, as `--wrap` does.
     pub unresolved: Transform<'a>,
+    /// What the modules of a ThinLTO link are told of its other inputs.
+    pub allocator: Allocator<'a>,
 }
 
 /// Whether LTO objects for this target wait for the link. Other systems' linkers have other command lines.
@@ -166,13 +170,20 @@ impl<'a> Link<'a> {
     /// Modules for full LTO may be mixed in. The linker keeps those to itself, so they are transformed beforehand.
     fn thin(&self, backend: &Backend<'_>, scratch: &Scratch) -> Result<Output> {
         let mut job = self.with_transformed_inputs(scratch, |module| module.summary != Summary::Thin)?;
+        let allocator = self.link_time.allocator;
+        let has_system_allocator = allocator.is_from_system(&self.job, scratch)?;
         if self.options.has_cache {
             // LLVM's options are a part of the cache's key, and this one only narrows what a debugging dump shows.
-            job = job.with(["-mllvm".to_owned(), format!("-filter-print-funcs=memopt-{}", crate::fingerprint()?)]);
+            let key = format!("-filter-print-funcs=memopt-{}-{has_system_allocator}", crate::fingerprint()?);
+            job = job.with(["-mllvm".to_owned(), key]);
         }
         let mut linked = distributor::link(job, scratch, |request| {
             in_parallel(&request.jobs, self.options.threads, |job| {
-                let text = self.transform_linked(backend.import_and_optimize(&request.common.args, job)?)?;
+                let mut text = backend.import_and_optimize(&request.common.args, job)?;
+                if has_system_allocator {
+                    allocator.mark(&mut text);
+                }
+                let text = self.transform_linked(text)?;
                 backend.generate_code(&text, job.task()?, job.output()?)
             })
         })?;

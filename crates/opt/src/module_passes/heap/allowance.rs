@@ -6,7 +6,8 @@ use super::bodies::Bodies;
 
 pub(super) struct Allowance<'b, 'a> {
     bodies: &'b Bodies<'a>,
-    uncounted: std::slice::Iter<'a, GlobalId>,
+    /// Those that need no reading are at the end, and are counted first.
+    uncounted: Vec<GlobalId>,
     /// The instructions of the other functions.
     counted: usize,
     least: usize,
@@ -17,7 +18,9 @@ pub(super) struct Allowance<'b, 'a> {
 
 impl<'b, 'a> Allowance<'b, 'a> {
     pub fn new(bodies: &'b Bodies<'a>, least: usize, percent: usize) -> Self {
-        Self { bodies, uncounted: bodies.program.module.definitions().iter(), counted: 0, least, percent, spent: 0 }
+        let mut uncounted = bodies.program.module.definitions().to_vec();
+        uncounted.sort_by_key(|&function| bodies.is_summarized(function));
+        Self { bodies, uncounted, counted: 0, least, percent, spent: 0 }
     }
 
     fn known_left(&self) -> usize {
@@ -27,7 +30,7 @@ impl<'b, 'a> Allowance<'b, 'a> {
     /// As much of what is wanted as is left.
     pub fn up_to(&mut self, wanted: usize) -> usize {
         while self.known_left() < wanted
-            && let Some(&function) = self.uncounted.next()
+            && let Some(function) = self.uncounted.pop()
         {
             self.counted += self.bodies.outline(function).map_or(0, |outline| outline.size);
         }

@@ -2,12 +2,12 @@
 
 use memopt_ir::Value;
 
-use super::allocator::{ALIGN, Primitive};
 use super::contexts::Path;
 use super::refusal::Refusal;
 use super::rewrite::{Action, TRAILER};
 use super::search::Family;
 use super::verdict::Verdicts;
+use crate::legality::allocator::{ALIGN, Primitive};
 
 /// The capacities for blocks whose size varies, best first. Most short-lived blocks are smaller than the first.
 const VARIABLE_CAPACITIES: [u64; 4] = [256, 128, 64, 32];

@@ -3,12 +3,12 @@
 use memchr::memmem;
 use memopt_ir::{Bundles, Captures, FnFlags, Function, GlobalFlags, Memory, ModRef, Type, Value, ValueFlags};
 
-use super::allocator::{Language, Primitive};
 use super::contexts::{Context, Site};
 use super::escape::{Escape, Object, Pointee, constant_length};
 use super::offsets::Offsets;
 use super::refusal::Refusal;
 use crate::facts::Known;
+use crate::legality::allocator::{Language, Primitive};
 
 impl Escape<'_, '_> {
     pub fn visit_call(&mut self, call: Site) -> Result<(), Refusal> {

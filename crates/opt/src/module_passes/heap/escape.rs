@@ -11,10 +11,10 @@ use memopt_ir::{Flags, Function, Op, Value};
 use rustc_hash::{FxHashMap, FxHashSet};
 use smallvec::SmallVec;
 
-use super::allocator::{Language, Primitive};
 use super::contexts::{Context, Contexts, Site};
 use super::offsets::Offsets;
 use super::refusal::Refusal;
+use crate::legality::allocator::{self, Language, Primitive};
 
 /// The bits of an address that a mask below this leaves say only how it is aligned.
 const PAGE_SIZE: u128 = 4096;
@@ -132,7 +132,7 @@ impl<'b, 'a> Escape<'b, 'a> {
     }
 
     pub fn primitive(&self, inst: Site) -> Option<Primitive> {
-        self.contexts.bodies.allocator.primitive(self.contexts.function(inst.context), inst.value)
+        allocator::primitive(self.contexts.function(inst.context), inst.value)
     }
 
     pub fn pointees(&self, value: Site) -> Pointees {

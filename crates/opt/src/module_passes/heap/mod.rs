@@ -18,7 +18,6 @@
 //! It costs nothing in a module that frees nothing. Otherwise it reads the functions around each allocation, and
 //! follows only the uses of pointers to the block, within a budget that is linear in the size of the module.
 
-mod allocator;
 mod allowance;
 mod bodies;
 mod buffers;
@@ -46,6 +45,7 @@ use self::search::Search;
 pub use self::verdict::{Located, Verdict};
 use super::plan::{ModulePass, Plan, Planner};
 use crate::editor::Editor;
+use crate::legality::allocator;
 
 const REWRITE: &str = "functions given buffers for heap blocks";
 
@@ -64,10 +64,10 @@ impl ModulePass for HeapToStack {
     }
 
     fn plan(&self, outlines: &[(GlobalId, &Outline)], planner: &mut Planner<'_>) {
-        if !allocator::is_standard(planner.module(), planner.link) {
+        if !allocator::frees_blocks(planner.module()) || !allocator::may_omit_calls(planner.program) {
             return;
         }
-        let bodies = Bodies::new(planner.program, planner.unedited, outlines);
+        let bodies = Bodies::new(planner.program, planner.source, outlines);
         let found = Search::new(&bodies, planner).run();
         let mut recursion = Recursion::among(found.families.keys().copied(), &bodies, planner.graph);
         let mut verdicts = found.verdicts;

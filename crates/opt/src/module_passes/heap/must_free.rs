@@ -15,12 +15,12 @@ use memopt_cfg::{Block, Dominators, Graph};
 use memopt_ir::{Flags, FnFlags, Function, Op, Predicate, Type, Value, ValueFlags};
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use super::allocator::Primitive;
 use super::contexts::{Context, Site};
 use super::escape::{Escape, Place, constant_length};
 use super::offsets::Offsets;
 use super::refusal::Refusal;
 use crate::facts::Known;
+use crate::legality::allocator::Primitive;
 
 /// How many instructions deep an expression is evaluated.
 const MOST_DEPTH: usize = 6;

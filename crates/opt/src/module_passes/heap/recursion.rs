@@ -7,9 +7,9 @@ use memopt_cfg::{Block, Dominators, EdgeList, Graph, Loops};
 use memopt_ir::{FnFlags, Global, GlobalFlags, GlobalId, Linkage, Memory, Module};
 use rustc_hash::FxHashMap;
 
-use super::allocator::Language;
 use super::bodies::Bodies;
 use crate::ipo::CallGraph;
+use crate::legality::allocator::Language;
 
 /// Functions of the system and of the C and C++ libraries that start no recursion in the program, but have no attribute for it.
 const LEAF_FUNCTIONS: [&str; 28] = [
@@ -75,17 +75,21 @@ pub(super) struct Recursion {
 }
 
 impl Recursion {
-    /// Reads the functions that these may call.
+    /// Calls by name are known without reading a body. Few functions have to be read for their other calls.
     pub fn among(functions: impl DoubleEndedIterator<Item = GlobalId>, bodies: &Bodies<'_>, graph: &CallGraph) -> Self {
         let module = bodies.program.module;
         let has_other_callers =
             |&id: &GlobalId| module.global(id).name() != b"main" && !graph.sees_all_calls(module, id);
         let entries: Vec<GlobalId> = module.definitions().iter().copied().filter(has_other_callers).collect();
-        let mut functions = Some(functions.rev());
-        let mut successors = |node: Node| -> Vec<Node> {
+        let functions: Vec<GlobalId> = functions.rev().collect();
+        let calls_outside = calls_outside(&functions, bodies, graph);
+        let successors = |node: Node| -> Vec<Node> {
             match node {
-                Node::Entry => functions.take().into_iter().flatten().map(Node::Function).collect(),
-                Node::Function(id) => callees(bodies, id),
+                Node::Entry => functions.iter().copied().map(Node::Function).collect(),
+                Node::Function(id) => {
+                    let outside = calls_outside[id.index()].then_some(Node::Outside);
+                    named_callees(bodies, graph, id).map(Node::Function).chain(outside).collect()
+                }
                 Node::Outside => entries.iter().copied().map(Node::Function).collect(),
             }
         };
@@ -135,19 +139,49 @@ impl Recursion {
     }
 }
 
-fn callees(bodies: &Bodies<'_>, function: GlobalId) -> Vec<Node> {
-    let module = bodies.program.module;
-    let Some(outline) = bodies.outline(function) else {
-        return may_call_back(module, module.global(function)).then_some(Node::Outside).into_iter().collect();
-    };
+fn named_callees(bodies: &Bodies<'_>, graph: &CallGraph, function: GlobalId) -> impl Iterator<Item = GlobalId> {
     // Rust aborts on a panic within a panic. In C, any function that ends in `abort` has the same attributes.
     let is_failure = |callee: GlobalId| {
-        bodies.language == Language::Rust && module.global(callee).attrs.flags.has(FnFlags::NORETURN | FnFlags::COLD)
+        let flags = bodies.program.module.global(callee).attrs.flags;
+        bodies.language == Language::Rust && flags.has(FnFlags::NORETURN | FnFlags::COLD)
     };
-    let named = outline.callees.iter().copied().filter(|&callee| !is_failure(callee)).map(Node::Function);
-    let is_replaceable =
-        !bodies.program.has_exact_body(function) && module.global(function).linkage == Linkage::Replaceable;
-    named.chain((outline.has_indirect_call || is_replaceable).then_some(Node::Outside)).collect()
+    graph.mentions(function).filter(move |&(named, is_called)| is_called && !is_failure(named)).map(|(named, _)| named)
+}
+
+/// By global, whether it may lead to code outside the module. Only what the owners reach by name is looked at: the
+/// rest is reached from outside, so a way back there closes no new cycle through an owner.
+fn calls_outside(owners: &[GlobalId], bodies: &Bodies<'_>, graph: &CallGraph) -> Vec<bool> {
+    enum Step {
+        Enter(GlobalId),
+        Leave(GlobalId),
+    }
+    let module = bodies.program.module;
+    let by_itself = |id: GlobalId| match bodies.outline(id) {
+        Some(outline) => {
+            let is_replaceable =
+                !bodies.program.has_exact_body(id) && module.global(id).linkage == Linkage::Replaceable;
+            outline.has_indirect_call || is_replaceable
+        }
+        None => may_call_back(module, module.global(id)),
+    };
+    let mut answers = vec![false; module.globals().len()];
+    let mut is_entered = answers.clone();
+    let mut steps: Vec<Step> = owners.iter().copied().map(Step::Enter).collect();
+    // Callees come first, since a function is read only if none of them settles the question.
+    while let Some(step) = steps.pop() {
+        match step {
+            Step::Enter(id) if std::mem::replace(&mut is_entered[id.index()], true) => {}
+            Step::Enter(id) => {
+                steps.push(Step::Leave(id));
+                steps.extend(named_callees(bodies, graph, id).map(Step::Enter));
+            }
+            Step::Leave(id) => {
+                let through_callee = named_callees(bodies, graph, id).any(|callee| answers[callee.index()]);
+                answers[id.index()] = through_callee || by_itself(id);
+            }
+        }
+    }
+    answers
 }
 
 /// Whether a function whose body is unknown may call one of the module's.

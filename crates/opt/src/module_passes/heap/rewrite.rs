@@ -6,7 +6,7 @@ use memopt_ir::{
     Position, Predicate, Symbol, TailMarker, Type, TypeKind, Value,
 };
 
-use super::allocator::{ALIGN, Primitive};
+use crate::legality::allocator::{ALIGN, Primitive};
 
 /// The bytes of a buffer after its capacity. glibc gives a block up to [`SLACK`] more bytes than that, and programs that
 /// run over by a byte work because of it. The busy flag comes next.
@@ -16,10 +16,9 @@ const SLACK: u64 = 8;
 /// What a clone and its calls may no longer promise, now that its blocks may be in a buffer that it is passed.
 const FUNCTION_PROMISES: [&str; 6] =
     ["memory", "allockind", "allocsize", "alloc-family", "alloc-variant-zeroed", "speculatable"];
-const POINTER_PROMISES: [&str; 12] = [
+/// `captures` stays. A clone compares a pointer only with the buffer, and that is passed with no promise at all.
+const POINTER_PROMISES: [&str; 10] = [
     "noalias",
-    "captures",
-    "nocapture",
     "readnone",
     "readonly",
     "writeonly",

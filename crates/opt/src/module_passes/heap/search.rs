@@ -7,7 +7,6 @@ use memopt_cfg::{Dominators, Graph, Loops};
 use memopt_ir::{FnFlags, Function, GlobalFlags, GlobalId, GlobalKind, Linkage, Module, Op, Value, ValueFlags};
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use super::allocator::{Language, Primitive};
 use super::allowance::Allowance;
 use super::bodies::Bodies;
 use super::contexts::{Contexts, Path, Site};
@@ -16,6 +15,8 @@ use super::must_free;
 use super::refusal::Refusal;
 use super::rewrite::Action;
 use super::verdict::Verdicts;
+use crate::ipo::CallGraph;
+use crate::legality::allocator::{self, Language, Primitive};
 use crate::legality::sibling_calls::last_calls;
 use crate::module_passes::plan::Planner;
 
@@ -99,7 +100,7 @@ impl<'s, 'a> Search<'s, 'a> {
         Self {
             bodies,
             planner,
-            is_warm: warm_globals(planner.module()),
+            is_warm: warm_globals(planner.module(), planner.graph),
             steps: Allowance::new(bodies, LEAST_STEPS, 100 * STEPS_PER_INSTRUCTION),
             spent_by_owner: FxHashMap::default(),
             verdicts: Verdicts::default(),
@@ -160,9 +161,9 @@ impl<'s, 'a> Search<'s, 'a> {
         let mut candidates = VecDeque::new();
         let module = self.planner.module();
         for &owner in module.definitions() {
-            let mut callees: Vec<GlobalId> = module.mentions(owner).map(|(named, _)| named).collect();
+            let mut callees: Vec<GlobalId> = self.planner.graph.mentions(owner).map(|(named, _)| named).collect();
             callees.retain(|&callee| {
-                bodies.allocator.primitive_named(callee).is_some_and(|primitive| primitive != Primitive::Free)
+                allocator::primitive_named(module, callee).is_some_and(|primitive| primitive != Primitive::Free)
             });
             callees.sort_unstable();
             callees.dedup();
@@ -291,7 +292,7 @@ fn tail_calls(escape: &Escape<'_, '_>, owner: &Function<'_>, family: &Family) ->
 
 /// Whether a call may give a block that was not there before.
 fn starts_block(bodies: &Bodies<'_>, f: &Function<'_>, call: Value) -> bool {
-    match bodies.allocator.primitive(f, call) {
+    match allocator::primitive(f, call) {
         Some(Primitive::Realloc) => {
             bodies.language != Language::Rust && !f.argument_attrs(call)[0].flags.has(ValueFlags::NONNULL)
         }
@@ -341,7 +342,7 @@ fn calls_by_callee(f: &Function<'_>) -> FxHashMap<GlobalId, Vec<Value>> {
     calls
 }
 
-fn warm_globals(module: &Module<'_>) -> Vec<bool> {
+fn warm_globals(module: &Module<'_>, graph: &CallGraph) -> Vec<bool> {
     let mut is_warm = vec![false; module.globals().len()];
     let is_root = |&id: &GlobalId| {
         let global = module.global(id);
@@ -350,7 +351,10 @@ fn warm_globals(module: &Module<'_>) -> Vec<bool> {
     let mut pending: Vec<GlobalId> = module.globals().filter(is_root).collect();
     while let Some(id) = pending.pop() {
         if !module.global(id).attrs.flags.has(FnFlags::COLD) && !std::mem::replace(&mut is_warm[id.index()], true) {
-            pending.extend(module.mentions(id).map(|(named, _)| named));
+            match module.global(id).kind {
+                GlobalKind::Function => pending.extend(graph.mentions(id).map(|(named, _)| named)),
+                _ => pending.extend(module.mentions(id).map(|(named, _)| named)),
+            }
         }
     }
     is_warm

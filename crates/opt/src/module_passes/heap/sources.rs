@@ -12,12 +12,12 @@
 use memopt_ir::{Function, Op, Value};
 use rustc_hash::FxHashSet;
 
-use super::allocator::{Language, Primitive};
 use super::contexts::Site;
 use super::escape::{Escape, bases, drops_high_bits};
 use super::offsets::Offsets;
 use super::refusal::Refusal;
 use crate::facts::Known;
+use crate::legality::allocator::{Language, Primitive};
 
 #[derive(Default)]
 struct Sources {

@@ -1,0 +1,129 @@
+//! Whether the readers of a heap block may read what it was copied from instead.
+
+use memopt_cfg::{Block, Graph};
+use memopt_ir::{FnFlags, ModRef, Op, Value};
+use memopt_memssa::Effect;
+use rustc_hash::FxHashSet;
+
+use super::allocator::{self, Primitive};
+use super::local_block::{BlockRefusal, LocalBlock, Read};
+use super::sibling_calls::last_calls;
+use super::visibility::returns_twice;
+use crate::analysis::alias::{AliasTags, Location, Query};
+use crate::body::Body;
+use crate::facts::Target;
+use crate::facts::effects::effect_of;
+
+/// A block that one copy fills, and whose original holds the same bytes whenever the block is read.
+pub(crate) struct Borrow {
+    pub block: LocalBlock,
+    pub copy: Value,
+    /// The original's address is known before this instruction, which dominates the uses that are left.
+    pub point: Value,
+}
+
+/// Whether the function has no paths but those of its edges, and stays on one thread. Costs one scan.
+pub(crate) fn has_plain_control_flow(body: &Body<'_>) -> bool {
+    let calls_setjmp = body.blocks().flat_map(|block| body.insts(block)).any(|inst| returns_twice(body, inst));
+    !calls_setjmp && !body.header().attrs.flags.has(FnFlags::PRESPLIT_COROUTINE)
+}
+
+impl Borrow {
+    /// The function must [have plain control flow](has_plain_control_flow).
+    pub fn of(body: &mut Body<'_>, copy: Value) -> Result<Self, BlockRefusal> {
+        let [allocation, source, length] = [0, 1, 2].map(|index| body.operand(copy, index));
+        let block = LocalBlock::of(body, allocation)?;
+        let has_plain_size = allocator::primitive(body, allocation) != Some(Primitive::Calloc);
+        let is_filled = has_plain_size && body.operand(allocation, 0) == length;
+        let reads_itself = block.reads.iter().any(|read| read.inst == copy);
+        BlockRefusal::NotOnlyACopy.unless(is_filled && block.writes == [copy] && !reads_itself)?;
+
+        let point = if body.is_available(source, allocation) { allocation } else { copy };
+        let borrow = Self { block, copy, point };
+        BlockRefusal::UsedOutOfTurn.unless(borrow.is_used_only_after_copy(body))?;
+        for &read in &borrow.block.reads {
+            borrow.check_reader(body, read)?;
+        }
+        borrow.check_source(body)?;
+        Ok(borrow)
+    }
+
+    /// Whether a pointer to the block leads to a read or a comparison only once the copy has filled it.
+    fn is_used_only_after_copy(&self, body: &Body<'_>) -> bool {
+        let Self { block, copy, point } = self;
+        let is_choice = |value: Value| matches!(body.op(value), Op::Phi | Op::Select);
+        // Such a phi could bring the block of an earlier iteration.
+        if block.derived.iter().any(|&pointer| is_choice(pointer) && body.is_available(pointer, *copy)) {
+            return false;
+        }
+        let removed: FxHashSet<Value> = block.frees.iter().chain(&block.null_tests).chain([copy]).copied().collect();
+        let mut offsets = vec![block.allocation];
+        while let Some(pointer) = offsets.pop() {
+            for used in body.uses(pointer).filter(|used| !removed.contains(&used.user)) {
+                let place = match body.op(used.user) {
+                    Op::Phi => body.terminator(body.incoming_blocks(used.user)[used.index]),
+                    _ => used.user,
+                };
+                if body.is_available(*copy, place) {
+                    continue;
+                }
+                if body.op(used.user) != Op::Gep || point == copy {
+                    return false;
+                }
+                offsets.push(used.user);
+            }
+        }
+        true
+    }
+
+    fn check_reader(&self, body: &mut Body<'_>, read: Read) -> Result<(), BlockRefusal> {
+        let Read { inst, operand } = read;
+        let is_library_call = body.op(inst) == Op::Call && !body.call(inst).is_intrinsic;
+        let claimed =
+            if body.op(inst) == Op::Load { body.align(inst) } else { body.argument_attrs(inst)[operand].align };
+        let may_claim_less = !is_library_call && matches!(body.program.target, Target::X86_64 | Target::AArch64);
+        BlockRefusal::Misaligned.unless(may_claim_less || claimed <= body.argument_attrs(self.copy)[1].align)?;
+        if is_library_call && body.call(inst).is_tail {
+            body.budget.charge(body.block_count() as u64);
+            BlockRefusal::OutOfBudget.unless(!body.budget.is_spent())?;
+            BlockRefusal::SiblingCall.unless(!body.call(inst).is_must_tail && !last_calls(body).contains(&inst))?;
+        }
+        Ok(())
+    }
+
+    /// Walks from the copy over all code in which a pointer to the block may be live. No reader may follow, or be,
+    /// an instruction that may change the original.
+    fn check_source(&self, body: &mut Body<'_>) -> Result<(), BlockRefusal> {
+        #[derive(Clone, Copy, PartialEq, Eq, Hash)]
+        struct Visit {
+            block: Block,
+            is_clobbered: bool,
+        }
+        let home = body.block_of(self.copy);
+        let source = body.parts(self.copy)[1].location;
+        let is_constant = source.is_constant && body.alias().is_fixed(body, &source);
+        let query = Query::delayed(Location { tags: AliasTags::default(), is_constant, ..source }, home);
+        let readers: FxHashSet<Value> = self.block.reads.iter().map(|read| read.inst).collect();
+        let frees: FxHashSet<Value> = self.block.frees.iter().copied().collect();
+
+        let deadline = body.budget.start_search();
+        let mut seen = FxHashSet::default();
+        let mut pending = vec![Visit { block: home, is_clobbered: false }];
+        while let Some(Visit { block, mut is_clobbered }) = pending.pop() {
+            let mut next = if block == home { body.next(self.copy) } else { body.first(block) };
+            while let Some(inst) = next {
+                BlockRefusal::OutOfBudget.unless(body.budget.try_charge(deadline, 1))?;
+                let may_write = effect_of(body.program, body, inst) == Some(Effect::Def) && !frees.contains(&inst);
+                if may_write && !is_clobbered && !is_constant {
+                    is_clobbered = body.mod_ref(inst, &query, ModRef::WRITE) != ModRef::NONE;
+                }
+                BlockRefusal::SourceClobbered.unless(!is_clobbered || !readers.contains(&inst))?;
+                next = body.next(inst);
+            }
+            // From a block above the copy, no path comes to a reader of this block before the copy runs again.
+            let onward = body.successors(block).iter().filter(|&&to| !body.dominators().dominates(to, home));
+            pending.extend(onward.map(|&block| Visit { block, is_clobbered }).filter(|&visit| seen.insert(visit)));
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,182 @@
+//! Lists every use of a heap block whose address stays in the function's registers.
+//!
+//! Nothing else can reach such a block, and the program never learns where it is. So other memory can stand for it,
+//! or none at all if it is not read.
+
+use memopt_ir::{Captures, FnFlags, ModRef, Op, Predicate, Type, Value, ValueFlags};
+use rustc_hash::FxHashSet;
+
+use super::allocator::{self, Primitive};
+use super::{calls, operands};
+use crate::body::Body;
+use crate::facts::Known;
+use crate::facts::effects::{is_plain_access, null_is_invalid};
+
+/// No object has an address in the first page. An empty `Vec` points there.
+const FIRST_PAGE: u64 = 4096;
+/// A program may ask for a larger block just to see whether there is room for it.
+const MOST_UNREAD_BYTES: u64 = 1 << 16;
+
+/// Why a block must be allocated.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum BlockRefusal {
+    /// The call must be made, as under `-fno-builtin` or in a sanitized function.
+    NotBuiltin,
+    /// Its address may be kept or compared, or goes to code that cannot be seen.
+    Escapes,
+    /// A phi or a select may give another object instead.
+    Mixed,
+    NeverFreed,
+    IsRead,
+    /// Its size is unknown or large, so the program may count on the allocation to fail.
+    MayFail,
+    /// More than one copy writes it, or the copy does not fill it.
+    NotOnlyACopy,
+    /// It may be used before the copy has run, or after the next allocation.
+    UsedOutOfTurn,
+    /// The original may change or end while the block is still read.
+    SourceClobbered,
+    /// A reader needs more alignment than the original has.
+    Misaligned,
+    /// A sibling call reads it, and could not read the frame.
+    SiblingCall,
+    /// The function's budget of work is spent.
+    OutOfBudget,
+}
+
+impl BlockRefusal {
+    /// Refuses for this reason unless the condition holds.
+    pub fn unless(self, condition: bool) -> Result<(), Self> {
+        if condition { Ok(()) } else { Err(self) }
+    }
+}
+
+/// An operand through which an instruction reads the block.
+#[derive(Clone, Copy)]
+pub(crate) struct Read {
+    pub inst: Value,
+    pub operand: usize,
+}
+
+pub(crate) struct LocalBlock {
+    pub allocation: Value,
+    /// The offsets, phis and selects that may point into it. Otherwise they point to no object.
+    pub derived: Vec<Value>,
+    pub reads: Vec<Read>,
+    /// Stores and memory intrinsics.
+    pub writes: Vec<Value>,
+    pub frees: Vec<Value>,
+    /// The tests of whether the allocation failed.
+    pub null_tests: Vec<Value>,
+}
+
+impl LocalBlock {
+    pub fn of(body: &Body<'_>, allocation: Value) -> Result<Self, BlockRefusal> {
+        let primitive = allocator::primitive(body, allocation);
+        let is_new = matches!(primitive, Some(Primitive::Malloc | Primitive::Calloc | Primitive::New));
+        let is_sanitized = body.header().attrs.flags.any(FnFlags::SANITIZED);
+        BlockRefusal::NotBuiltin.unless(is_new && !is_sanitized && null_is_invalid(body, Type::PTR))?;
+
+        let mut block = Self {
+            allocation,
+            derived: Vec::new(),
+            reads: Vec::new(),
+            writes: Vec::new(),
+            frees: Vec::new(),
+            null_tests: Vec::new(),
+        };
+        let mut pointers = FxHashSet::from_iter([allocation]);
+        let mut pending = vec![allocation];
+        let mut comparisons = Vec::new();
+        while let Some(pointer) = pending.pop() {
+            for used in body.uses(pointer) {
+                let user = used.user;
+                match body.op(user) {
+                    Op::Gep | Op::Phi | Op::Select if body.ty(user) == Type::PTR => {
+                        if pointers.insert(user) {
+                            block.derived.push(user);
+                            pending.push(user);
+                        }
+                    }
+                    Op::ICmp if is_null_test(body, user, allocation) => block.null_tests.push(user),
+                    Op::ICmp => comparisons.push(user),
+                    Op::PtrToInt => BlockRefusal::Escapes.unless(only_gives_size_to_free(body, user))?,
+                    _ => block.add_access(body, user, used.index)?,
+                }
+            }
+        }
+        let is_own = |&operand: &Value| {
+            body.ty(operand) != Type::PTR || pointers.contains(&operand) || points_to_no_object(body, operand)
+        };
+        let has_own_operands = |&inst: &Value| body.operands(inst).iter().all(is_own);
+        BlockRefusal::Mixed.unless(block.derived.iter().all(has_own_operands))?;
+        BlockRefusal::Escapes.unless(comparisons.iter().all(has_own_operands))?;
+        // Such a program may be using up memory on purpose.
+        BlockRefusal::NeverFreed.unless(!block.frees.is_empty())?;
+        Ok(block)
+    }
+
+    /// The block, if it can go with its writes and nothing in its place.
+    pub fn unread(body: &Body<'_>, allocation: Value) -> Result<Self, BlockRefusal> {
+        let size = body.program.object_size(body, allocation);
+        BlockRefusal::MayFail.unless(size.is_some_and(|size| size <= MOST_UNREAD_BYTES))?;
+        let block = Self::of(body, allocation)?;
+        BlockRefusal::IsRead.unless(block.reads.is_empty())?;
+        Ok(block)
+    }
+
+    fn add_access(&mut self, body: &Body<'_>, inst: Value, operand: usize) -> Result<(), BlockRefusal> {
+        let is_write = match body.op(inst) {
+            Op::Load if is_plain_access(body, inst) => false,
+            Op::Store if is_plain_access(body, inst) && operand == 1 => true,
+            Op::Call if calls::is_rewritable_mem_intrinsic(body.program, body, inst) => operand == 0,
+            Op::Call if is_library_read(body, inst, operand) => false,
+            _ if allocator::primitive(body, inst) == Some(Primitive::Free) => {
+                self.frees.push(inst);
+                return Ok(());
+            }
+            _ => return Err(BlockRefusal::Escapes),
+        };
+        if is_write {
+            self.writes.push(inst);
+        } else {
+            self.reads.push(Read { inst, operand });
+        }
+        Ok(())
+    }
+}
+
+fn is_null_test(body: &Body<'_>, comparison: Value, allocation: Value) -> bool {
+    matches!(body.predicate(comparison), Predicate::EQ | Predicate::NE)
+        && body.operand(comparison, 0) == allocation
+        && body.op(body.operand(comparison, 1)) == Op::Zero
+}
+
+/// Whether it is what an empty container has for its start or its end.
+fn points_to_no_object(body: &Body<'_>, pointer: Value) -> bool {
+    match body.op(pointer) {
+        Op::Zero | Op::Undef | Op::Poison => true,
+        Op::Gep => body.op(body.operand(pointer, 0)) == Op::Zero,
+        _ => body.as_fixed_address(pointer).is_some_and(|address| address < FIRST_PAGE),
+    }
+}
+
+/// Whether an address, as an integer, only goes into the size of a sized `delete`.
+fn only_gives_size_to_free(body: &Body<'_>, integer: Value) -> bool {
+    let is_free = |inst: Value| allocator::primitive(body, inst) == Some(Primitive::Free);
+    body.users(integer).all(|difference| body.op(difference) == Op::Sub && body.users(difference).all(is_free))
+}
+
+/// Whether a function of the C library only reads through an argument. Other callees may count on the alignment of a
+/// heap block, or read it at a type that the original does not have.
+fn is_library_read(body: &Body<'_>, call: Value, operand: usize) -> bool {
+    let is_plain_call = !body.call(call).is_intrinsic && !operands::must_keep_operands(body, call);
+    if !is_plain_call || operand >= body.call_arguments(call).len() || body.known(call) != Known::Nothing {
+        return false;
+    }
+    let attrs = body.program.argument_attrs(body, call, operand);
+    body.program.is_library_call(body, call)
+        && attrs.access == ModRef::READ
+        && attrs.captures == Captures::NONE
+        && !attrs.flags.any(ValueFlags::ALLOCPTR | ValueFlags::RETURNED)
+}
