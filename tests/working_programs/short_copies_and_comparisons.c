@@ -1,7 +1,7 @@
 // A copy, fill or comparison of any short length touches its own bytes alone, even beside a protected page. A copy may
 // overlap, and the first unequal bytes decide a comparison.
 //
-// RUN: %cc -O2 %s -o main && ./main
+// RUN: %cc -O2 -flto -fuse-ld=lld %s -o main && ./main
 // OUTPUT: 0 wrong
 
 #include <stdio.h>

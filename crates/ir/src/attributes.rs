@@ -166,7 +166,7 @@ flag_set! {
         // `"no-builtins"`, or `"no-builtin-NAME"` for any name.
         NO_BUILTINS = 1 << 23,
         ALLOC = 1 << 24, REALLOC = 1 << 25, FREE = 1 << 26, UNINITIALIZED = 1 << 27, ZEROED = 1 << 28,
-        UNKNOWN = 1 << 29,
+        UNKNOWN = 1 << 29, NO_IMPLICIT_FLOAT = 1 << 30,
     }
 }
 

@@ -1,4 +1,9 @@
 ; RUN: %check inline-mem
+; RUN: sed s/x86_64-/aarch64-/ %s | memopt -passes=inline-mem | FileCheck %s --check-prefix=OTHER
+
+; This C library's memcmp returns 1 and -1.
+; OTHER-LABEL: @order(
+; OTHER-NEXT: call i32 @memcmp
 
 target triple = "x86_64-unknown-linux-gnu"
 
@@ -68,6 +73,29 @@ done:
   ret void
 }
 
+; CHECK-LABEL: @new_block(
+; CHECK-NOT: load
+; CHECK: ret ptr
+define ptr @new_block(ptr %allocate, ptr %from, i64 %n) {
+  %to = call ptr %allocate(i64 %n)
+  call void @llvm.memcpy.p0.p0.i64(ptr %to, ptr %from, i64 %n, i1 false)
+  ret ptr %to
+}
+
+; CHECK-LABEL: @kernel(
+; CHECK-NEXT: call void @llvm.memcpy
+define void @kernel(ptr %to, ptr %from, i64 %n) noimplicitfloat {
+  call void @llvm.memcpy.p0.p0.i64(ptr %to, ptr %from, i64 %n, i1 false)
+  ret void
+}
+
+; CHECK-LABEL: @strictly_aligned(
+; CHECK-NEXT: call void @llvm.memcpy
+define void @strictly_aligned(ptr %to, ptr %from, i64 %n) "target-features"="+neon,+strict-align" {
+  call void @llvm.memcpy.p0.p0.i64(ptr %to, ptr %from, i64 %n, i1 false)
+  ret void
+}
+
 ; CHECK-LABEL: @small_code(
 ; CHECK-NEXT: call void @llvm.memcpy
 define void @small_code(ptr %to, ptr %from, i64 %n) optsize {
@@ -87,4 +115,4 @@ declare i32 @bcmp(ptr, ptr, i64)
 declare void @llvm.memcpy.p0.p0.i64(ptr, ptr, i64, i1)
 declare void @llvm.memset.p0.i64(ptr, i8, i64, i1)
 
-!0 = !{!"branch_weights", i32 1, i32 1}
+!0 = !{!"branch_weights", i32 1, i32 9}

@@ -212,6 +212,7 @@ fn function_flag(word: &[u8]) -> Option<FnFlags> {
         b"presplitcoroutine" => FnFlags::PRESPLIT_COROUTINE,
         b"norecurse" => FnFlags::NORECURSE,
         b"naked" => FnFlags::NAKED,
+        b"noimplicitfloat" => FnFlags::NO_IMPLICIT_FLOAT,
         _ if word.starts_with(b"sanitize_") => FnFlags::SANITIZED,
         b"alwaysinline"
         | b"hot"
@@ -222,7 +223,6 @@ fn function_flag(word: &[u8]) -> Option<FnFlags> {
         | b"inlinehint"
         | b"jumptable"
         | b"nodivergencesource"
-        | b"noimplicitfloat"
         | b"noinline"
         | b"nonlazybind"
         | b"noredzone"

@@ -1,10 +1,10 @@
 //! Whether a call may be moved, merged with an equal one, copied or made anew.
 
-use memopt_ir::{Bundles, FnFlags, Function, Memory, Op, Type, TypeKind, Value, ValueFlags};
+use memopt_ir::{Bundles, FnFlags, Function, GlobalFlags, GlobalId, Memory, Op, Type, TypeKind, Value, ValueFlags};
 
 use super::operands::must_keep_operands;
 use crate::facts::effects::is_plain_mem_intrinsic;
-use crate::facts::{Known, Program};
+use crate::facts::{Known, Program, Target};
 
 /// These forms promise to call no library, which a newly made intrinsic would not.
 const INLINE_INTRINSICS: [&[u8]; 2] = [b"llvm.memcpy.inline", b"llvm.memset.inline"];
@@ -28,11 +28,28 @@ pub(crate) fn is_rewritable_mem_intrinsic(program: &Program<'_>, f: &Function<'_
 pub(crate) fn is_rewritable_comparison(program: &Program<'_>, f: &Function<'_>, inst: Value) -> bool {
     let call = f.call(inst);
     let is_comparison = |callee| matches!(f.module().global(callee).name(), b"memcmp" | b"bcmp");
-    call.callee.is_some_and(is_comparison)
+    call.callee.is_some_and(|callee| is_comparison(callee) && compares_like_loads(program, callee))
         && program.is_library_call(f, inst)
         && f.ty(inst) == Type::I32
         && f.call_arguments(inst).iter().take(2).all(|&side| f.ty(side) == Type::PTR)
         && !is_tied_to_its_place(program, f, inst)
+}
+
+/// Whether a program can rely on nothing else of a `memcmp` than that it reads all its bytes, and returns the difference
+/// of the first unequal ones. Other libraries than x86-64's glibc stop early or return 1. Rust counts on neither.
+fn compares_like_loads(program: &Program<'_>, callee: GlobalId) -> bool {
+    let module = program.module;
+    let is_glibc = program.target == Target::X86_64 && module.triple().ends_with(b"-linux-gnu");
+    // A linker marks a declaration `dso_local` if one of its other inputs has the definition.
+    let may_be_replaced =
+        module.global(callee).flags.has(GlobalFlags::DSO_LOCAL) || program.link.hides_replacements(module);
+    is_glibc && !may_be_replaced || program.is_rust()
+}
+
+/// Whether a copy may become unaligned moves of vector registers. A kernel does not save those.
+pub(crate) fn may_move_unaligned_vectors(f: &Function<'_>) -> bool {
+    let mut features = f.module().features(f.id()).split(|&byte| byte == b',');
+    !f.header().attrs.flags.has(FnFlags::NO_IMPLICIT_FLOAT) && !features.any(|feature| feature == b"+strict-align")
 }
 
 /// The number of bytes that a `memcpy`, `memmove` or `memset` writes, if it is constant.

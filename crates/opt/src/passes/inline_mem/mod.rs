@@ -24,17 +24,18 @@ use memopt_ir::{FnFlags, Op, Type, Value};
 
 use crate::body::Body;
 use crate::facts::{Known, Target};
-use crate::legality::calls::{constant_length, is_rewritable_comparison, is_rewritable_mem_intrinsic};
+use crate::legality::calls::{self, constant_length, is_rewritable_comparison, is_rewritable_mem_intrinsic};
 
 /// The code generator itself copies this many bytes in line.
 const LONGEST_CHUNK: u64 = 128;
 /// For a longer copy of constant length, the library's wider registers make up for the call.
 const LONGEST_CONSTANT_COPY: u64 = 384;
-/// A block that runs less often than this, for each call of its function, is not worth the code. Inlining in every
-/// block that is not cold makes C++ programs a fifth larger.
-const RAREST_BLOCK: f64 = 0.9;
+/// A block that runs less often than this, for each call of its function, is not worth the code.
+const RAREST_BLOCK: f64 = 0.2;
+/// The same in a loop. Each arm of an interpreter's `switch` looks rare, and yet some of them are hot.
+const RAREST_BLOCK_IN_LOOP: f64 = 0.01;
 /// Each call that is inlined takes up to 200 bytes, so a function made of little else must not inline them all.
-const MOST_CALLS: usize = 4;
+const MOST_CALLS: usize = 12;
 
 #[derive(Clone, Copy)]
 enum Kind {
@@ -54,7 +55,10 @@ pub(crate) fn run(body: &mut Body<'_>) {
     // Sanitizers and a program's own library expect to see the calls.
     let keeps_calls = FnFlags::OPTSIZE | FnFlags::COLD | FnFlags::SANITIZED | FnFlags::NO_BUILTINS;
     let has_fast_unaligned_access = matches!(body.program.target, Target::X86_64 | Target::AArch64);
-    if body.header().attrs.flags.any(keeps_calls) || !has_fast_unaligned_access {
+    if body.header().attrs.flags.any(keeps_calls)
+        || !has_fast_unaligned_access
+        || !calls::may_move_unaligned_vectors(body)
+    {
         return;
     }
     let insts = body.blocks().flat_map(|block| body.insts(block));
@@ -79,8 +83,19 @@ fn candidate(body: &Body<'_>, call: Value) -> Option<Candidate> {
         return None;
     }
     let kind = kind_of(body, call).filter(|_| body.ty(body.operand(call, 2)) == Type::I64)?;
-    let frequency = body.frequency().of(body.block_of(call));
-    (frequency >= RAREST_BLOCK).then_some(Candidate { call, kind, frequency })
+    let block = body.block_of(call);
+    let frequency = body.frequency().of(block);
+    let rarest = if body.loops().innermost(block).is_some() { RAREST_BLOCK_IN_LOOP } else { RAREST_BLOCK };
+    let is_dwarfed = matches!(kind, Kind::Copy | Kind::Fill) && writes_new_block(body, call);
+    (frequency >= rarest && !is_dwarfed).then_some(Candidate { call, kind, frequency })
+}
+
+/// Whether the destination may come straight from a call, as it does where a string is made. Beside the allocation
+/// the saving does not show, and C++ has very many of these.
+fn writes_new_block(body: &Body<'_>, call: Value) -> bool {
+    let destination = body.operand(call, 0);
+    let inputs = if body.op(destination) == Op::Phi { body.operands(destination) } else { &[destination] };
+    inputs.iter().any(|&input| body.op(input).is_call())
 }
 
 fn kind_of(body: &Body<'_>, call: Value) -> Option<Kind> {
