@@ -19,7 +19,8 @@ function entriesOf({ findings, causes }) {
     const { category, reason, marks } = finding;
     const cause = causeOf.get(index) ?? "";
     const facets = { category, cause, file: marks[0].file, function: finding.function, reason };
-    return { rank: index + 1, finding, facets, names: [...finding.names, finding.function].join("\n").toLowerCase() };
+    const names = [...finding.names, finding.function, finding.outermost].join("\n").toLowerCase();
+    return { rank: index + 1, finding, facets, names };
   });
 }
 
@@ -35,9 +36,9 @@ function searchFor(term) {
   // `a.c:3` is not `a.c:30`.
   const end = /:\d+$/.test(term) ? "$" : "";
   const inPlace = new RegExp(term.includes("/") ? literal + end : `^${literal}${end}`, "u");
-  return ({ names, finding: { marks, symbol } }) => {
+  return ({ names, finding: { marks } }) => {
     const place = term.includes("/") ? `${marks[0].file}:${marks[0].line}` : shortPlace(marks[0]);
-    return inNames.test(names) || inPlace.test(place.toLowerCase()) || symbol.toLowerCase() === term;
+    return inNames.test(names) || inPlace.test(place.toLowerCase());
   };
 }
 

@@ -83,7 +83,7 @@ function drawFunction(blocks, finding, marked) {
     [...new Set(neighbours[block])].filter((near) => !shown.has(near));
   const home = access[0]?.block ?? atFirst[0] ?? 0;
 
-  const view = makeViewport(`Control flow of ${finding.function}`, reset);
+  const view = makeViewport(`Control flow of ${finding.outermost}`, reset);
   const extent = html("span", { class: "faint", role: "status" });
   const whole = button("Show all", () => reveal([...blocks.keys()], home));
   const back = button("Undo", () => redraw(steps.pop() ?? shown, home));
@@ -159,6 +159,8 @@ function drawFunction(blocks, finding, marked) {
       const isOnPath = path.edges.has(`${order[from]} ${order[to]}`);
       return svg("path", { class: `edge${from >= to ? " back" : ""}${isOnPath ? " on-path" : ""}`, d: routes[index] });
     });
+    // The path may share a trunk with other edges, and must not be painted over.
+    lines.sort((a, b) => Number(a.classList.contains("on-path")) - Number(b.classList.contains("on-path")));
     const nodes = order.map((block, place) => node(block, boxes[place], listings[place]));
     const shapes = [arrow("arrow"), arrow("arrow-on-path"), ...lines, ...nodes];
     return { image: svg("svg", { viewBox: `0 0 ${width} ${height}` }, ...shapes), width, height };
@@ -221,7 +223,7 @@ function drawFunction(blocks, finding, marked) {
   return html(
     "figure",
     {},
-    html("figcaption", {}, html("code", {}, finding.function), ...legend, extent),
+    html("figcaption", {}, html("code", {}, finding.outermost), ...legend, extent),
     html("div", { class: "tools" }, ...view.controls, ...growth),
     view.element,
   );

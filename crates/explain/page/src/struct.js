@@ -4,6 +4,8 @@
 
 /** A longer run of cache lines that say nothing new is shown by its first and last. */
 const LONGEST_RUN = 3;
+/** Fewer bytes have no room for a name. */
+const NARROWEST_NAMED = 2;
 
 /** @param {Field} field */
 function fieldName(field) {
@@ -21,7 +23,7 @@ function cacheLine({ fields, line_size: size }, start) {
     if (bytes <= 0) return [];
     const title = `${fieldName(field)}: ${counted(field.size, "byte")} at offset ${field.offset}`;
     const style = `grid-column: ${Math.max(field.offset - start, 0) + 1} / span ${bytes}`;
-    return [html("span", { class: field.heat, title, style }, field.name ?? "")];
+    return [html("span", { class: field.heat, title, style }, bytes < NARROWEST_NAMED ? "" : (field.name ?? ""))];
   });
   const style = `grid-template-columns: repeat(${size}, minmax(0, 1fr))`;
   return [html("span", { class: "offset" }, String(start)), html("div", { class: "bytes", style }, ...parts)];
@@ -66,6 +68,7 @@ function drawStruct(layout) {
     return [...gap, ...cacheLine(layout, line * layout.line_size)];
   });
   const use = `${layout.used.toLocaleString("en")} of ${counted(layout.size, "byte")} are hot`;
+  const hot = layout.fields.filter((field) => field.heat === "hot");
   const heats = new Set(layout.fields.map((field) => field.heat));
   const legend = /** @type {const} */ (["hot", "cold", "padding"]).filter((heat) => heats.has(heat));
   return html(
@@ -79,6 +82,7 @@ function drawStruct(layout) {
       html("span", { class: "faint" }, use),
     ),
     html("div", { class: "lines", role: "img", "aria-label": `Each row is a cache line. ${use}` }, ...rows),
+    html("p", { class: "hot-fields" }, "Hot fields: ", html("code", {}, hot.map(fieldName).join(", "))),
     fieldTable(layout.fields),
   );
 }

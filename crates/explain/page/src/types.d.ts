@@ -14,7 +14,8 @@ interface Mark {
 interface Finding {
   message: string;
   function: string;
-  symbol: string;
+  /** The function that it was compiled into. */
+  outermost: string;
   kind: string;
   reason: string;
   explanation: string;

@@ -115,9 +115,10 @@ impl<'r> Page<'r> {
         let notes: Vec<_> = notes.map(|note| self.project.prose(&note)).collect();
         let fixes: Vec<_> = finding.fixes.iter().map(|fix| self.help(fix)).collect();
         let blocker = finding.blocker.as_ref().and_then(|blocker| blocker.name.as_ref());
+        let outermost = finding.inlining.last().map_or(&finding.function, |frame| &frame.function);
         let names: Vec<_> = finding.variable.iter().chain(blocker).collect();
         json!({
-            "message": finding.message, "function": finding.function, "symbol": finding.symbol, "reason": finding.reason,
+            "message": finding.message, "function": finding.function, "outermost": outermost, "reason": finding.reason,
             "kind": finding.kind, "category": finding.category, "explanation": self.project.prose(&finding.explanation),
             "cycles": finding.cycles, "share": finding.share, "layout": finding.layout,
             "names": names, "marks": marks, "notes": notes, "fixes": fixes,
