@@ -127,6 +127,17 @@ std::string scan(int n) {
 }
 
 #[test]
+fn a_pointer_that_was_cast_has_the_name_of_its_own_variable() {
+    let source = "struct head { int count; }; struct array { struct head head; int length; };
+struct value { long kind; struct head *to; };
+void fill(struct value v, int *out) {
+  struct array *array = (struct array *)v.to;
+  for (int i = 0; i < array->length; i++) out[i] = i;
+}";
+    assert_eq!(each(&findings_of("a.c", source), "variable"), ["array->length"]);
+}
+
+#[test]
 fn the_loop_is_named_where_the_user_wrote_it() {
     let header = "struct image { int width; };\nstatic inline int width(struct image *self) { return self->width; }";
     let source = "#include \"image.h\"

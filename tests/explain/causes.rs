@@ -129,3 +129,26 @@ fn the_profile_decides_whether_a_fix_helps_the_generated_code() {
     assert_has(&ended.stderr, &["no fix is checked in generated code: cannot find `llc`"]);
     assert!(kinds(&parse_findings(&ended.stdout)).contains(&&json!("restrict")));
 }
+
+#[test]
+fn exits_that_never_ran_do_not_shorten_a_long_loop() {
+    let user = "#include \"value.h\"
+int limit = 10000;
+int main(void) {
+  static struct value v;
+  static volatile int sink;
+  for (int i = 0; i < limit && !kind_of(&v); i++) {
+    #pragma unroll
+    for (int k = 0; k < 80; k++) sink;
+  }
+}";
+    let checks = "void abort(void); int kind_of(struct value *v) { if (v->kind < 0) abort(); return v->kind & 15; }";
+    let shell = project(checks);
+    shell.write("main.c", user);
+    shell.run("memopt cc --profile clang -O2 -w main.c value.c -o app && ./app");
+    let findings = explain(&shell, "main.c value.c --profile memopt.profile");
+    let inline = findings.iter().flat_map(fixes_of).find(|fix| fix["kind"] == "inline").expect("advice to inline");
+    // An iteration has about ninety instructions, and inlining saves a few.
+    let ratio = inline["without_memopt"]["instructions"].as_f64().unwrap();
+    assert!((0.85..1.0).contains(&ratio), "{ratio}");
+}

@@ -3,7 +3,7 @@
 use rustc_hash::{FxHashMap, FxHashSet};
 use serde::Serialize;
 
-use crate::finding::{Finding, Fix, Location};
+use crate::finding::{Finding, Fix, Location, Reason};
 use crate::fixes::Group;
 use crate::report::Report;
 use crate::{summary, words};
@@ -114,6 +114,10 @@ pub(crate) fn promote(groups: &mut Vec<Group>, top: Option<usize>) -> usize {
         let causes = group(groups.iter().map(|group| &group.lead.finding), |_| is_curable);
         for members in causes.iter().take(top.saturating_mul(CAUSES_PER_FINDING)) {
             is_wanted[members[0]] = true;
+        }
+        // Any one of a callee's findings may be the one that shows that inlining it helps.
+        for &member in causes.iter().take(top).flatten() {
+            is_wanted[member] |= groups[member].lead.finding.reason == Reason::OpaqueCall;
         }
     }
     let mut is_wanted = is_wanted.into_iter();

@@ -176,7 +176,10 @@ impl<'a, 'm> Names<'a, 'm> {
             subprogram.is_none() || !file.is_some_and(|(_, is_library)| is_library)
         };
         let is_elsewhere = |described: &&Described| debug.subprogram_of(described.variable) != subprogram;
-        let Described { variable, offset, .. } = *candidates.filter(is_known).min_by_key(is_elsewhere)?;
+        // After a cast, the pointer that it was made from has the same value and the wrong type.
+        let is_part = |described: &&Described| !is_address && !debug.is_pointer_variable(described.variable);
+        let rank = |described: &&Described| (is_elsewhere(described), is_part(described));
+        let Described { variable, offset, .. } = *candidates.filter(is_known).min_by_key(rank)?;
         Some((debug.text(variable, "name")?, debug.node(variable, "type")?, offset))
     }
 

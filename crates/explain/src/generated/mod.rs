@@ -159,7 +159,7 @@ fn specimens<'e>(
     let specimen = |&function: &&'e str| {
         let alone = extract(toolchain, &few, [function])?;
         let Some(calls) = calls_of(&alone, function, profile) else { return Ok(None) };
-        let weighted = Module::parse(&alone).and_then(|module| profile.weigh(&module));
+        let weighted = Module::parse(&alone).and_then(|module| profile.weigh_exactly(&module));
         let text = weighted.map_err(|error| error.to_string())?.text;
         Ok(work_of(toolchain, &text, function)?.map(|work| ((input, function), Specimen { text, work, calls })))
     };

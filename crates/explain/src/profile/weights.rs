@@ -27,6 +27,18 @@ impl Profile {
     /// # Errors
     /// If a function is not valid IR.
     pub fn weigh(&self, module: &Module<'_>) -> Result<Weighted, Error> {
+        // A path that never ran is rare but possible.
+        self.weigh_with(module, 1)
+    }
+
+    /// The same for counting what the run did. In a long loop, even a slight chance of each unused exit would cut the
+    /// number of iterations.
+    pub(crate) fn weigh_exactly(&self, module: &Module<'_>) -> Result<Weighted, Error> {
+        self.weigh_with(module, 0)
+    }
+
+    /// `extra` is added to the weight of each edge.
+    fn weigh_with(&self, module: &Module<'_>, extra: u32) -> Result<Weighted, Error> {
         let mut edits = Vec::new();
         let (mut changed, mut eligible) = (0, 0);
         for &id in module.definitions() {
@@ -34,7 +46,7 @@ impl Profile {
             eligible += usize::from(Inquiry::examines(&f));
             match self.counts(&f) {
                 Some(counts) => {
-                    attach_weights(&mut f, &counts);
+                    attach_weights(&mut f, &counts, extra);
                     cache::mark_misses(&mut f, &counts);
                     edits.push(f.write());
                 }
@@ -45,12 +57,13 @@ impl Profile {
     }
 }
 
-fn attach_weights(f: &mut Function<'_>, counts: &Counts) {
+fn attach_weights(f: &mut Function<'_>, counts: &Counts, extra: u32) {
     let known = edges::solve(f, counts);
     for block in f.blocks().collect::<Vec<_>>() {
         let Some(weights) = weights(f, counts, &known, block) else { continue };
         let label = FieldValue::String(b"branch_weights".to_vec());
-        let weights = weights.into_iter().map(|weight| FieldValue::Constant(Constant::int(Type::I32, weight.into())));
+        let weights =
+            weights.into_iter().map(|weight| FieldValue::Constant(Constant::int(Type::I32, (weight + extra).into())));
         let node = NodeRef::new(&MetadataNode::tuple([label].into_iter().chain(weights)), f.types());
         f.set_metadata(f.terminator(block), "prof", Some(node));
     }
@@ -76,12 +89,12 @@ fn weights(f: &Function<'_>, counts: &Counts, known: &Edges, block: Block) -> Op
     let [exact, shared] =
         [true, false].map(|kind| edges.iter().filter(|edge| edge.1 == kind).map(|edge| edge.0).sum::<f64>());
     let share = (total - exact).max(0.0) / shared.max(1.0);
-    // Weights are 32-bit, and a path that never ran is rare but possible.
+    // Weights are 32-bit.
     let scale = (1e9 / total).min(1.0);
     Some(
         edges
             .iter()
-            .map(|&(runs, is_exact)| (runs * scale * if is_exact { 1.0 } else { share }).round() as u32 + 1)
+            .map(|&(runs, is_exact)| (runs * scale * if is_exact { 1.0 } else { share }).round() as u32)
             .collect(),
     )
 }
