@@ -106,7 +106,12 @@ fn is_for_thin_lto(module: &Module<'_>) -> bool {
 }
 
 impl Link {
-    /// Whether another file of the build may define or wrap the allocator without a sign of it in this module.
+    /// Whether another file of the build may define or wrap a library function without a sign of it in this module.
+    pub fn hides_replacements(self, module: &Module<'_>) -> bool {
+        self == Self::Unseen || is_for_thin_lto(module)
+    }
+
+    /// The same for the allocator, for which a ThinLTO link may vouch.
     pub fn hides_allocator(self, module: &Module<'_>) -> bool {
         self == Self::Unseen || is_for_thin_lto(module) && module.named_metadata(SYSTEM_ALLOCATOR).is_empty()
     }
