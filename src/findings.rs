@@ -228,7 +228,7 @@ pub fn report(options: &Options, inputs: &[Input]) -> Result<()> {
             }
         }
     }
-    let mut report = Report::merge(reports);
+    let mut report = Report::merge(reports, &settings);
     ensure!(
         !report.has_foreign_profile(),
         "the profile is of other code: it matches no function here. Profile these sources, built with these flags"

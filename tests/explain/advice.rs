@@ -3,16 +3,16 @@
 use memopt_testkit::shell::assert_has;
 use serde_json::{Value, json};
 
-use crate::{each, explain, fixes_of, shell};
+use crate::{each, explain, explain_repeats, fixes_of, shell};
 
 fn findings_of(file: &str, source: &str) -> Vec<Value> {
-    explain(&shell(&[(file, source)]), file)
+    explain_repeats(&shell(&[(file, source)]), file)
 }
 
 fn findings_in_rust(source: &str) -> Vec<Value> {
     let shell = shell(&[("lib.rs", source)]);
     shell.run("rustc --crate-type lib -O -g -Cno-vectorize-loops --emit llvm-ir lib.rs");
-    explain(&shell, "lib.ll")
+    explain_repeats(&shell, "lib.ll")
 }
 
 #[track_caller]

@@ -3,7 +3,7 @@
 use memopt_testkit::shell::assert_has;
 use serde_json::Value;
 
-use crate::{FILL, count_accesses, count_compiled, each, explain, fixes_of, parse_findings, shell};
+use crate::{FILL, count_accesses, count_compiled, each, explain, explain_repeats, fixes_of, parse_findings, shell};
 
 const COUNT: &str = "int limit;
 int score(int);
@@ -27,7 +27,7 @@ fn edited(source: &str, edits: &[(&str, &str)]) -> String {
     })
 }
 
-/// The fix must be advised, and after the edits clang must leave fewer accesses, and memopt nothing to say.
+/// The fix must be advised, and after the edits clang must leave fewer accesses, and memopt none to explain.
 #[track_caller]
 fn follow(file: &str, source: &str, (kind, advice): (&str, &str), edits: &[(&str, &str)]) {
     let shell = shell(&[(file, source)]);
@@ -36,7 +36,7 @@ fn follow(file: &str, source: &str, (kind, advice): (&str, &str), edits: &[(&str
     shell.write(file, edited(source, edits));
     let after = count_compiled(&shell, "clang", file);
     assert!(after < before, "{after:?} accesses after the fix, and {before:?} before");
-    assert_eq!(explain(&shell, file), [] as [Value; 0]);
+    assert_eq!(explain_repeats(&shell, file), [] as [Value; 0]);
 }
 
 #[test]

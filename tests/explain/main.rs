@@ -2,6 +2,7 @@
 
 mod advice;
 mod causes;
+mod costs;
 mod findings;
 mod fixes;
 mod formats;
@@ -10,6 +11,7 @@ mod page;
 mod prefetch;
 mod profile;
 mod projects;
+mod runtime;
 mod scale;
 
 use memopt_testkit::shell::Shell;
@@ -36,6 +38,12 @@ fn parse_findings(json: &str) -> Vec<Value> {
 #[track_caller]
 fn explain(shell: &Shell, arguments: &str) -> Vec<Value> {
     parse_findings(&shell.run(&format!("memopt explain --format json {arguments}")))
+}
+
+/// The findings of repeated accesses alone.
+#[track_caller]
+fn explain_repeats(shell: &Shell, arguments: &str) -> Vec<Value> {
+    explain(shell, arguments).into_iter().filter(|finding| finding["category"] == "repeats").collect()
 }
 
 /// One member of each of the values.

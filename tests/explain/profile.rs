@@ -63,8 +63,8 @@ fn a_blocker_that_reads_or_writes_the_same_value_also_contradicts() {
   for (long i = 0; i < n; i++) *total += items[i];
 }
 __attribute__((noinline)) int same(int *p, int *q, int v) { int first = *p; *q = v; return first + *p; }
-long items[3] = {1, 2, 3}, total; int x, y;
-int main(int count, char **words) { add(count > 1 ? items + 2 : &total, items, 2 + count / 2); return same(&x, count > 1 ? &x : &y, count / 9); }";
+long items[1000] = {1, 2, 3}, total; int x, y;
+int main(int count, char **words) { add(count > 1 ? items + 999 : &total, items, 999 + count / 2); return same(&x, count > 1 ? &x : &y, count / 9); }";
     let shell = shell(&[("a.c", source)]);
     shell.run("memopt cc --profile clang -O2 a.c -o app && MEMOPT_PROFILE_FILE=apart ./app && ./app shared");
     for (profile, has_fixes) in [("apart", true), ("memopt.profile", false)] {
@@ -105,6 +105,20 @@ fn a_profile_in_format_1_opens_whole_and_merges_with_a_new_one() {
 }
 
 #[test]
+fn a_report_has_all_that_the_first_release_wrote_of_the_same_profile() {
+    let shell = shell(&[("a.ll", include_str!("samples/format-1.ll"))]);
+    shell.write("old", include_bytes!("samples/format-1.profile"));
+    let ended = shell.succeed("memopt explain a.ll --profile old --format json");
+    assert_has(&ended.stderr, &["the profile is in format 1", "profile the program again"]);
+    let (old, new) = (parse_findings(include_str!("samples/format-1.json")), parse_findings(&ended.stdout));
+    assert_eq!(old.len(), new.len());
+    for (member, value) in old[0].as_object().unwrap() {
+        assert_eq!(new[0].get(member), Some(value), "{member}");
+    }
+    assert_eq!(new[0]["share"], Value::Null);
+}
+
+#[test]
 fn threads_lose_no_count() {
     let main = "#include <pthread.h>
 int twice(int *, int *);
@@ -142,7 +156,7 @@ fn a_windows_exception_handler_gets_counters_but_no_calls() {
         let text =
             shell.run(&format!("clang++ --target={target} -O2 -S -emit-llvm a.cpp && memopt profile a.ll | opt -S"));
         assert_has(&text, &["atomicrmw add ptr getelementptr"]);
-        assert_eq!(text.contains("call void @memopt.compare"), has_calls, "{text}");
+        assert_eq!(text.contains("call void @memopt.touch"), has_calls, "{text}");
     }
 }
 

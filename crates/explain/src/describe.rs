@@ -3,11 +3,12 @@
 use memopt_ir::{Op, Value};
 use memopt_opt::inquiry::{AccessKind, Cause, Obstacle, Waste};
 
+use crate::costs::cycles;
 use crate::debug::{Chain, Debug, Names};
 use crate::finding::{Blocker, Finding, Fix, Identity, Mark, Reason};
 use crate::profile::Counts;
 use crate::subject::Subject;
-use crate::summary::{CYCLES_PER_REPEAT, Category};
+use crate::summary::Category;
 use crate::words;
 
 const BUILD_WITH_MEMOPT: &str = "build with `memopt cc` or `cargo memopt`";
@@ -99,26 +100,13 @@ impl Describer<'_, '_> {
             inlining: if frames.len() > 1 { frames } else { Vec::new() },
             instruction,
             reason: Reason::Removable,
-            explanation: String::new(),
-            versioning: None,
-            blocker: None,
-            related: None,
-            places: Vec::new(),
-            evidence: None,
-            decision: None,
-            layout: None,
-            cycles: weight * CYCLES_PER_REPEAT,
-            share: None,
+            cycles: weight * cycles::REPEAT,
             weight,
             estimate,
             measured,
             copies: 1,
-            fixes: Vec::new(),
-            fixes_withheld: 0,
             fixes_checked: true,
-            fix_notes: Vec::new(),
-            inlinable: None,
-            drawing: None,
+            ..Finding::default()
         };
         Some(Instance { finding, subject: self.index, access, obstacle: None, is_library })
     }

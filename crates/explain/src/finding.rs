@@ -11,8 +11,8 @@ use crate::generated::{Experiment, Outcome};
 use crate::layout::Layout;
 use crate::summary::Category;
 
-/// Why an access is still there.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+/// Why an access is still there, or what else takes time.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
 #[non_exhaustive]
 pub enum Reason {
     SameType,
@@ -27,12 +27,20 @@ pub enum Reason {
     MayFault,
     ConditionalStore,
     RegisterPressure,
+    #[default]
     Removable,
+    ShortLivedAllocation,
+    Allocation,
+    Regrowth,
+    ReadOnlyClone,
+    LargeCopy,
+    CacheMiss,
+    SparseStruct,
 }
 
 impl Reason {
     /// Each reason, with its name and a summary.
-    pub const ALL: [(Self, &str, &str); 13] = [
+    pub const ALL: [(Self, &str, &str); 20] = [
         (Self::SameType, "same-type", "Two pointers to one type may point to the same place"),
         (Self::CharAccess, "char-access", "A char pointer may point into any object"),
         (Self::UntypedAccess, "untyped-access", "No type tells the two accesses apart"),
@@ -50,6 +58,13 @@ impl Reason {
         ),
         (Self::RegisterPressure, "register-pressure", "No register is free to hold the value"),
         (Self::Removable, "removable", "The compiler left an access that memopt removes"),
+        (Self::ShortLivedAllocation, "short-lived-allocation", "A heap block is freed soon after it is made"),
+        (Self::Allocation, "allocation", "Many heap blocks are made, and live on"),
+        (Self::Regrowth, "regrowth", "A container moves to a larger block as it grows"),
+        (Self::ReadOnlyClone, "read-only-clone", "A clone is only read"),
+        (Self::LargeCopy, "large-copy", "Much memory is moved, copied or filled"),
+        (Self::CacheMiss, "cache-miss", "An access misses the cache"),
+        (Self::SparseStruct, "sparse-struct", "Hot code uses few bytes in each cache line of a struct"),
     ];
 
     /// The name that reports and filters use.
@@ -65,7 +80,7 @@ impl Serialize for Reason {
 }
 
 /// A place in the source, or in the IR if there is no debug information. A column of 0 is unknown.
-#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize)]
 pub(crate) struct Location {
     pub file: String,
     pub line: u32,
@@ -152,8 +167,24 @@ impl Measured {
     }
 }
 
+/// What is known of an allocation, a copy or the misses of an access. Sizes are in bytes.
+#[derive(Clone, Debug, Default, Serialize)]
+pub(crate) struct Details {
+    #[serde(rename = "type")]
+    pub type_name: Option<String>,
+    /// In all.
+    pub bytes: Option<u64>,
+    pub largest: Option<u64>,
+    pub regrown: Option<u64>,
+    pub short_lived: Option<u64>,
+    pub misses: Option<u64>,
+    pub stride: Option<u64>,
+    /// How much of a cache line was used, on average.
+    pub line_use: Option<u64>,
+}
+
 /// What the copies of one source access have in common.
-#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub(crate) struct Identity {
     pub location: Location,
     pub access: &'static str,
@@ -162,7 +193,7 @@ pub(crate) struct Identity {
     pub is_removable: bool,
 }
 
-#[derive(Clone, Debug, Serialize)]
+#[derive(Clone, Debug, Default, Serialize)]
 pub(crate) struct Finding {
     /// The function whose source has the access.
     pub function: String,
@@ -191,6 +222,8 @@ pub(crate) struct Finding {
     pub places: Vec<Mark>,
     /// What was counted or estimated, unless the finding is of a repeated access.
     pub evidence: Option<String>,
+    /// The same in numbers.
+    pub details: Option<Details>,
     /// What the pass that could have removed the cost decided.
     pub decision: Option<String>,
     pub layout: Option<Layout>,

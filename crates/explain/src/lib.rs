@@ -19,6 +19,7 @@
 #![doc(hidden)]
 
 mod causes;
+mod costs;
 mod debug;
 mod describe;
 mod draw;

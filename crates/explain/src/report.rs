@@ -5,19 +5,25 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use rustc_hash::FxHashMap;
 
-use crate::finding::{Finding, Identity};
+use crate::costs::Survey;
+use crate::finding::{Finding, Identity, Reason};
 use crate::fixes::{self, Callees};
 use crate::profile::Key;
+use crate::study::Settings;
 use crate::summary::Summary;
 use crate::words;
 
 /// Ranked findings, ready to be written in any format.
 #[derive(Debug, Default)]
 pub struct Report {
-    /// Heaviest first.
+    /// Costliest first.
     pub(crate) findings: Vec<Finding>,
     /// None without a profile.
     pub(crate) summary: Option<Summary>,
+    /// What findings are yet to be made of, once all modules are in.
+    pub(crate) survey: Survey,
+    /// By function, how many of its accesses the profile shows to be wasted.
+    pub(crate) repeats: BTreeMap<String, u64>,
     pub(crate) top: Option<usize>,
     pub(crate) notes: BTreeSet<String>,
     /// The IR that findings point into, by name.
@@ -35,10 +41,12 @@ pub struct Report {
 
 impl Report {
     /// One report for several modules. An access in a header is one finding, however many of them include it.
-    pub fn merge(reports: impl IntoIterator<Item = Self>) -> Self {
+    pub fn merge(reports: impl IntoIterator<Item = Self>, settings: &Settings) -> Self {
         let (mut all, mut findings) = (Self::default(), Vec::new());
         for report in reports {
             findings.extend(report.findings);
+            all.survey.merge(report.survey);
+            all.repeats.extend(report.repeats);
             all.top = report.top;
             all.notes.extend(report.notes);
             all.texts.extend(report.texts);
@@ -70,8 +78,32 @@ impl Report {
                 }
             }
         }
+        all.add_costs(settings);
         all.findings.sort_by(Finding::rank);
         all
+    }
+
+    /// Adds the summary, the findings that span modules, and each finding's share of the time.
+    fn add_costs(&mut self, settings: &Settings) {
+        if let Some(profile) = &settings.profile {
+            self.summary = Summary::of(profile, self.repeats.values().fold(0, |sum, &more| more.saturating_add(sum)));
+            if self.summary.is_none() {
+                let how = "profile the program again to see allocations, copies, misses and shares of the time";
+                self.notes.insert(format!("the profile is in format 1, which counts only accesses: {how}"));
+            }
+        }
+        let total = self.summary.as_ref().map(|summary| summary.cycles);
+        let costs = std::mem::take(&mut self.survey).findings(settings, total);
+        // A large copy's own finding says that memopt removes it.
+        let copies = costs.iter().filter(|finding| finding.reason == Reason::LargeCopy);
+        let copies: BTreeSet<_> = copies.map(|finding| (&finding.location, finding.access)).collect();
+        self.findings.retain(|finding| {
+            finding.reason != Reason::Removable || !copies.contains(&(&finding.location, finding.access))
+        });
+        self.findings.extend(costs);
+        for finding in &mut self.findings {
+            finding.share = total.filter(|_| finding.measured.is_some()).map(|total| finding.cycles / total);
+        }
     }
 
     /// Whether a profile was given that matches none of the functions.

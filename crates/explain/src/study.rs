@@ -8,6 +8,7 @@ use memopt_opt::inquiry::Inquiry;
 use rayon::prelude::*;
 use rustc_hash::FxHashMap;
 
+use crate::costs::Survey;
 use crate::debug::{Debug, Names};
 use crate::describe::{Describer, Instance};
 use crate::finding::{Finding, Reason};
@@ -40,7 +41,7 @@ pub struct Settings {
 }
 
 impl Settings {
-    fn admits(&self, Instance { finding, is_library, .. }: &Instance) -> bool {
+    pub(crate) fn admits(&self, finding: &Finding, is_library: bool) -> bool {
         let has_any = |text: &str, parts: &[String]| parts.is_empty() || parts.iter().any(|part| text.contains(part));
         let mut functions =
             finding.inlining.iter().map(|frame| &frame.function).chain([&finding.function, &finding.symbol]);
@@ -51,7 +52,7 @@ impl Settings {
     }
 }
 
-/// Explains a module. Findings that have no source line point into its text, which is called `name`.
+/// Explains a module, for [`Report::merge`] to complete. Findings that have no source line point into its text, which is called `name`.
 ///
 /// # Errors
 /// If a function is not valid IR.
@@ -91,7 +92,14 @@ pub fn explain(module: &Module<'_>, name: &str, settings: &Settings) -> Result<R
     }
 
     let describe = |(index, subject)| describe(&debug, subject, index, counts[index].as_ref(), settings);
-    let mut groups = fold(subjects.par_iter_mut().enumerate().flat_map_iter(describe).collect());
+    let mut instances: Vec<Instance> = subjects.par_iter_mut().enumerate().flat_map_iter(describe).collect();
+    for Instance { finding, .. } in &instances {
+        let wasted = report.repeats.entry(finding.symbol.clone()).or_default();
+        *wasted = wasted.saturating_add(finding.measured.map_or(0, |measured| measured.wasted));
+    }
+    instances.retain(|instance| settings.admits(&instance.finding, instance.is_library));
+    report.survey = Survey::of(&debug, &inquiry, &mut subjects, &counts, settings.profile.as_ref());
+    let mut groups = fold(instances);
     let wanted = causes::promote(&mut groups, settings.top);
     let rest = groups.split_off(wanted);
     report.callees = fixes::callees(&debug, &subjects);
@@ -104,7 +112,7 @@ pub fn explain(module: &Module<'_>, name: &str, settings: &Settings) -> Result<R
         rest.into_iter().map(|group| Finding { fixes_checked: group.lead.obstacle.is_none(), ..group.lead.finding });
     report.findings = groups.into_iter().map(|group| group.lead.finding).chain(rest).collect();
     report.top = settings.top;
-    if report.findings.iter().any(|finding| finding.location.file == name) {
+    if report.survey.points_into(name) || report.findings.iter().any(|finding| finding.location.file == name) {
         report.texts.insert(name.to_owned(), module.source().to_vec());
     }
     Ok(report)
@@ -132,7 +140,6 @@ fn describe<'m>(
         a.access.cmp(&b.access).then(a.obstacle.is_some().cmp(&b.obstacle.is_some())).then(a.finding.rank(&b.finding))
     });
     instances.dedup_by_key(|instance| instance.access);
-    instances.retain(|instance| settings.admits(instance));
     instances
 }
 

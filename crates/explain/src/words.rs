@@ -127,7 +127,8 @@ pub(crate) fn explanation(finding: &Finding, language: Language) -> String {
             "the loop may end without storing, or stop midway, so one store after it would not do the same".into()
         }
         Reason::RegisterPressure => "no register is free to hold the value, so keeping it would cost a spill".into(),
-        Reason::Removable => String::new(),
+        // The others are not of a blocker, and have their own words.
+        _ => String::new(),
     }
 }
 
@@ -155,6 +156,15 @@ pub(crate) fn grouped(count: u64) -> String {
 
 pub(crate) fn counted(count: u64, one: &str, many: &str) -> String {
     format!("{} {}", grouped(count), if count == 1 { one } else { many })
+}
+
+/// A number of bytes, in a unit that suits it.
+pub(crate) fn bytes(count: u64) -> String {
+    match count {
+        ..100_000 => counted(count, "byte", "bytes"),
+        100_000..10_000_000 => format!("{} kB", grouped(count / 1000)),
+        _ => format!("{} MB", grouped(count / 1_000_000)),
+    }
 }
 
 /// How often the access runs.
@@ -224,7 +234,7 @@ pub(crate) fn effect(outcome: &Outcome) -> String {
 
 /// What to say of the cures that are not shown.
 pub(crate) fn missing_cures(finding: &Finding) -> impl Iterator<Item = String> {
-    finding.versioning.iter().chain(&finding.fix_notes).cloned().chain(missing_fixes(finding))
+    finding.decision.iter().chain(&finding.versioning).chain(&finding.fix_notes).cloned().chain(missing_fixes(finding))
 }
 
 fn missing_fixes(finding: &Finding) -> Option<String> {

@@ -5,6 +5,7 @@ mod functions;
 mod loops;
 mod members;
 mod names;
+mod structs;
 mod types;
 
 use std::fs;
@@ -17,7 +18,7 @@ use rustc_hash::FxHashMap;
 
 use self::dependencies::Dependencies;
 use self::members::Members;
-pub(crate) use self::names::{Names, Owner};
+pub(crate) use self::names::{InStruct, Names, Owner};
 use crate::finding::{Frame, Location};
 
 /// Chains of scopes, types and inlined calls end long before this, unless the metadata is cyclic.
@@ -208,14 +209,18 @@ impl<'m> Debug<'m> {
 pub(crate) fn is_in_library_folder(path: &str) -> bool {
     let is_crate =
         path.ends_with(".rs") && ["/registry/src/", "/git/checkouts/"].iter().any(|part| path.contains(part));
-    LIBRARY_ROOTS.iter().any(|root| path.starts_with(root))
-        || LIBRARY_FOLDERS.iter().any(|folder| path.contains(folder))
-        || is_crate
+    is_standard(path) || is_crate
 }
 
 /// A source file, or nothing. Debug information can name anything, and a device or a pipe may never end.
 pub(crate) fn read_source(file: &str) -> Vec<u8> {
     fs::metadata(file).ok().filter(fs::Metadata::is_file).and_then(|_| fs::read(file).ok()).unwrap_or_default()
+}
+
+/// Whether a file is a system's, or a part of a language's own library.
+pub(crate) fn is_standard(file: &str) -> bool {
+    LIBRARY_ROOTS.iter().any(|root| file.starts_with(root))
+        || LIBRARY_FOLDERS.iter().any(|folder| file.contains(folder))
 }
 
 /// The path without `.` and `..`.

@@ -1,9 +1,12 @@
 //! Spells an address as the source would, such as `image->rows[y].width`.
 
+mod objects;
+
 use memopt_ir::{Described, Metadata, Op, Value};
 use memopt_opt::inquiry::Case;
 use rustc_hash::{FxHashMap, FxHashSet};
 
+pub(crate) use self::objects::InStruct;
 use super::types::{Sought, Step};
 use super::{Debug, Language, read_source};
 use crate::finding::Location;

@@ -129,7 +129,7 @@ impl Debug<'_> {
         })
     }
 
-    fn is_library_type(&self, ty: Metadata) -> bool {
+    pub(super) fn is_library_type(&self, ty: Metadata) -> bool {
         // rustc gives types no file.
         let namespace = self.follow(ty, "scope").last().filter(|&scope| self.module.node_kind(scope) == b"DINamespace");
         let name = namespace.and_then(|namespace| self.text(namespace, "name"));

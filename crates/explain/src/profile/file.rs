@@ -1,18 +1,21 @@
 //! The profile file: any number of records, one after another, so that a run merges by appending.
 //!
 //! A record has the magic word, three little-endian 64-bit numbers (the version, the length of the index and the
-//! number of counters), the index in JSON, and the counters of each function of the index in turn.
+//! number of counters), the index in JSON, and the counters of each function of the index in turn. Any counters
+//! after those are the rows of call paths.
 
 use std::ops::Range;
 
 use memchr::memmem;
 use serde::{Deserialize, Serialize};
 
+use super::cache::Misses;
+use super::paths::Row;
 use super::{Profile, WATCH_COUNTERS};
 
 const MAGIC: &[u8; 8] = b"MEMOPTPF";
 const VERSION: u64 = 2;
-/// Version 1 differs only in that it has no `accesses`.
+/// Version 1 differs only in that it has no `lengths`, no `accesses` and no call paths.
 const OLDEST_VERSION: u64 = 1;
 
 /// A fault in a profile.
@@ -27,13 +30,16 @@ pub enum ProfileError {
     Damaged,
 }
 
-/// A function in a record's index. Its counters are one for each stretch, then those of each watch, and then one for
+/// A function in a record's index. Its counters are one for each stretch, then those of each watch, and then those of
 /// each access.
 #[derive(Serialize, Deserialize)]
 pub(super) struct Entry {
     pub name: String,
     pub hash: u64,
     pub stretches: usize,
+    /// How many instructions each stretch has.
+    #[serde(default)]
+    pub lengths: Vec<u32>,
     /// The places of the watched accesses.
     pub watches: Vec<u32>,
     /// The places of the accesses whose misses are counted.
@@ -47,15 +53,16 @@ impl Entry {
     }
 
     fn access_counters(&self) -> usize {
-        self.watches.len() * WATCH_COUNTERS + self.accesses.len()
+        self.watches.len() * WATCH_COUNTERS + self.accesses.len() * Misses::COUNTERS
     }
 }
 
 /// All of a record but its counters. The length is a multiple of eight.
-pub(super) fn heading(entries: &[Entry]) -> Vec<u8> {
+pub(super) fn heading(entries: &[Entry], rows: usize) -> Vec<u8> {
     let mut index = serde_json::to_vec(entries).expect("an index is plain data");
     index.resize(index.len().next_multiple_of(8), b' ');
-    let numbers = [VERSION, index.len() as u64, entries.iter().map(Entry::counters).sum::<usize>() as u64];
+    let counters = entries.iter().map(Entry::counters).sum::<usize>() + rows * Row::WORDS;
+    let numbers = [VERSION, index.len() as u64, counters as u64];
     [&MAGIC[..], numbers.map(u64::to_le_bytes).as_flattened(), &index].concat()
 }
 
@@ -75,6 +82,10 @@ fn number(bytes: &mut &[u8]) -> Option<u64> {
     Some(u64::from_le_bytes(take(bytes, 8)?.try_into().ok()?))
 }
 
+fn numbers<const N: usize>(bytes: &mut &[u8]) -> [u64; N] {
+    std::array::from_fn(|_| number(bytes).expect("a record has the counters that it lists"))
+}
+
 /// A record whose parts agree in size.
 struct Record<'a> {
     entries: Vec<Entry>,
@@ -89,7 +100,8 @@ impl<'a> Record<'a> {
         let entries: Vec<Entry> = serde_json::from_slice(take(bytes, index_length)?).ok()?;
         let counters = take(bytes, counter_count.checked_mul(8)?)?;
         let listed: u128 = entries.iter().map(|entry| entry.stretches as u128 + entry.access_counters() as u128).sum();
-        (listed == counter_count.into()).then_some(Self { entries, counters })
+        let unlisted = u128::from(counter_count).checked_sub(listed)?;
+        unlisted.is_multiple_of(Row::WORDS as u128).then_some(Self { entries, counters })
     }
 }
 
@@ -131,19 +143,25 @@ impl Profile {
     }
 
     fn add_record(&mut self, Record { entries, mut counters }: Record<'_>) {
-        let mut add = |total: &mut u64| {
-            *total = total.saturating_add(number(&mut counters).expect("the record has a counter for each listed"));
-        };
+        let add = |total: &mut u64, counters: &mut &[u8]| *total = total.saturating_add(numbers::<1>(counters)[0]);
         for entry in entries {
             let totals = self.functions.entry((entry.name, entry.hash)).or_default();
             totals.stretches.resize(totals.stretches.len().max(entry.stretches), 0);
-            totals.stretches[..entry.stretches].iter_mut().for_each(&mut add);
+            totals.stretches[..entry.stretches].iter_mut().for_each(|total| add(total, &mut counters));
+            if !entry.lengths.is_empty() {
+                totals.lengths = entry.lengths;
+            }
             for place in entry.watches {
-                totals.watches.entry(place).or_default().iter_mut().for_each(&mut add);
+                totals.watches.entry(place).or_default().iter_mut().for_each(|total| add(total, &mut counters));
             }
             for place in entry.accesses {
-                add(totals.misses.entry(place).or_default());
+                totals.misses.entry(place).or_default().add(Misses::from_words(numbers(&mut counters)));
             }
+        }
+        self.sites.take();
+        while !counters.is_empty() {
+            let Row { path, tally } = Row::from_words(numbers(&mut counters));
+            self.paths.entry(path).or_default().add(tally);
         }
     }
 
@@ -156,14 +174,16 @@ impl Profile {
                 name: name.clone(),
                 hash: *hash,
                 stretches: totals.stretches.len(),
+                lengths: totals.lengths.clone(),
                 watches: totals.watches.keys().copied().collect(),
                 accesses: totals.misses.keys().copied().collect(),
             });
             counters.extend(&totals.stretches);
             counters.extend(totals.watches.values().flatten());
-            counters.extend(totals.misses.values());
+            counters.extend(totals.misses.values().flat_map(|misses| misses.to_words()));
         }
-        let mut bytes = heading(&entries);
+        counters.extend(self.paths.iter().flat_map(|(&path, &tally)| Row { path, tally }.to_words()));
+        let mut bytes = heading(&entries, self.paths.len());
         bytes.extend(counters.into_iter().flat_map(u64::to_le_bytes));
         bytes
     }
@@ -174,9 +194,16 @@ mod tests {
     use super::*;
 
     fn record(name: &str, count: u64) -> Vec<u8> {
-        let entry = Entry { name: name.to_owned(), hash: 1, stretches: 20, watches: vec![3], accesses: vec![3, 5] };
-        let counters = count.to_le_bytes().repeat(entry.counters());
-        [heading(&[entry]), counters].concat()
+        let entry = Entry {
+            name: name.to_owned(),
+            hash: 1,
+            stretches: 20,
+            lengths: vec![4; 20],
+            watches: vec![3],
+            accesses: vec![3, 5],
+        };
+        let counters = count.to_le_bytes().repeat(entry.counters() + Row::WORDS);
+        [heading(&[entry], 1), counters].concat()
     }
 
     #[test]

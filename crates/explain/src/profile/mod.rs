@@ -1,26 +1,36 @@
-//! Profiles: how often each block and access ran, how often its blocker was a real one, and how often it missed a
-//! modelled cache.
+//! Profiles: how often each block and access ran, how often its blocker was a real one, how often it missed a
+//! modelled cache, and what each call path allocated and copied.
 //!
 //! A profile knows a function by its name and a hash of its code, and an instruction by its place in the function.
 //! Neither depends on debug information.
 
+mod builder;
 mod cache;
 mod edges;
+mod events;
 mod file;
 mod instrument;
+mod paths;
 mod probes;
+mod shape;
+mod tracing;
 mod watch;
 mod weights;
 
 use std::collections::BTreeMap;
+use std::sync::OnceLock;
 
-use memopt_cfg::Graph;
-use memopt_ir::{Error, Function, GlobalId, Module, Op, Value};
+use memopt_ir::{Error, Function, GlobalId, Module, Value};
 use memopt_opt::inquiry::Waste;
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 
+pub(crate) use self::cache::{FEWEST_MISSES, LINE_SIZE, Misses};
+pub(crate) use self::events::Event;
 pub use self::file::ProfileError;
 pub use self::instrument::instrument;
+pub(crate) use self::paths::{CallPath, MOST_CALLERS, SHORT_LIFE, SiteId, Tally};
+pub(crate) use self::shape::{Shape, stable_name};
+use self::shape::{name_of, rust_path};
 pub use self::weights::Weighted;
 use crate::finding::Measured;
 
@@ -32,15 +42,20 @@ const WATCH_COUNTERS: usize = 3;
 pub struct Profile {
     /// By name and hash.
     functions: BTreeMap<(String, u64), Totals>,
+    pub(crate) paths: BTreeMap<CallPath, Tally>,
+    /// The sites on those paths, once they are asked for.
+    sites: OnceLock<FxHashSet<SiteId>>,
 }
 
 #[derive(Debug, Default)]
 struct Totals {
     stretches: Vec<u64>,
+    /// Empty if all runs were written in version 1 of the format.
+    lengths: Vec<u32>,
     /// By the access's place.
     watches: BTreeMap<u32, [u64; WATCH_COUNTERS]>,
     /// By the access's place.
-    misses: BTreeMap<u32, u64>,
+    misses: BTreeMap<u32, Misses>,
 }
 
 /// What a profile says of one function.
@@ -50,16 +65,7 @@ pub(crate) struct Counts(FxHashMap<Value, InstCounts>);
 struct InstCounts {
     runs: u64,
     watch: Option<[u64; WATCH_COUNTERS]>,
-    misses: u64,
-}
-
-/// How a profile sees a function.
-struct Shape {
-    key: (String, u64),
-    /// Each instruction in order, with its stretch if its runs are counted.
-    insts: Vec<(Value, Option<usize>)>,
-    /// The first instruction of each stretch: a part of a block that no call, which might not return, interrupts.
-    stretches: Vec<Value>,
+    misses: Misses,
 }
 
 /// Reads and verifies a function. None if it may be valid, but has something that memopt does not know.
@@ -67,46 +73,6 @@ fn read_function<'m>(module: &'m Module<'m>, id: GlobalId) -> Result<Option<Func
     match Function::parse(module, id).and_then(|f| f.verify().map(|()| f)) {
         Err(error) if error.is_unsupported() => Ok(None),
         read => read.map(Some),
-    }
-}
-
-fn name_of(f: &Function<'_>) -> String {
-    let name = String::from_utf8_lossy(&f.module().spelling(f.id())[1..]);
-    // ThinLTO adds a hash of the whole module.
-    name.split(".llvm.").next().unwrap_or(&name).to_owned()
-}
-
-impl Shape {
-    fn of(f: &Function<'_>) -> Self {
-        // FNV-1a, since the hash must be the same in every build of memopt.
-        let mut hash = 0xcbf2_9ce4_8422_2325_u64;
-        let mut add =
-            |bytes: &[u8]| bytes.iter().for_each(|&byte| hash = (hash ^ u64::from(byte)).wrapping_mul(0x100_0000_01b3));
-        let insts: Vec<Value> = f.blocks().flat_map(|block| f.insts(block)).collect();
-        let mut places = vec![0_u128; f.value_count()];
-        f.arguments().chain(insts.iter().copied()).zip(1..).for_each(|(value, place)| places[value.index()] = place);
-        let (mut stretches, mut is_open, mut placed) = (Vec::new(), false, Vec::new());
-        for inst in insts {
-            let op = f.op(inst);
-            add(op.keyword().as_bytes());
-            for &operand in f.operands(inst) {
-                add(&(f.as_unsigned(operand).unwrap_or(places[operand.index()]) as u64).to_le_bytes());
-            }
-            if op.is_terminator() {
-                f.successors(f.block_of(inst)).iter().filter_map(|&next| f.first(next)).for_each(|first| {
-                    add(&(places[first.index()] as u64).to_le_bytes());
-                });
-            }
-            // Nothing may come between a `musttail` call and its return.
-            let is_return_of_call = op == Op::Ret && f.previous(inst).is_some_and(|last| f.op(last).is_call());
-            let is_counted = op != Op::Phi && !op.is_pad() && !is_return_of_call;
-            if is_counted && !std::mem::replace(&mut is_open, true) {
-                stretches.push(inst);
-            }
-            placed.push((inst, is_counted.then(|| stretches.len() - 1)));
-            is_open &= !op.is_terminator() && (!op.is_call() || f.call(inst).is_intrinsic);
-        }
-        Self { key: (name_of(f), hash), insts: placed, stretches }
     }
 }
 
@@ -118,7 +84,7 @@ impl Profile {
         let counts = shape.insts.iter().zip(0..).filter_map(|(&(inst, stretch), place)| {
             let runs = totals.stretches[stretch?];
             let watch = totals.watches.get(&place).copied();
-            let misses = totals.misses.get(&place).copied().unwrap_or(0);
+            let misses = totals.misses.get(&place).copied().unwrap_or_default();
             Some((inst, InstCounts { runs, watch, misses }))
         });
         Some(Counts(counts.collect()))
@@ -127,14 +93,30 @@ impl Profile {
     /// A Rust symbol ends in a hash of Cargo's settings. Under another hash, the only function with the same path and
     /// the same code is the same function.
     fn totals(&self, key @ (name, code): &(String, u64)) -> Option<&Totals> {
-        const HASH_LENGTH: usize = "0123456789abcdefE".len();
         self.functions.get(key).or_else(|| {
-            let name = name.trim_end_matches('"');
-            let path = name.get(..name.len().checked_sub(HASH_LENGTH)?).filter(|path| path.ends_with("17h"))?;
+            let path = rust_path(name)?;
             let namesakes = self.functions.range((path.to_owned(), 0)..).take_while(|(key, _)| key.0.starts_with(path));
             let mut same = namesakes.filter(|(key, _)| key.1 == *code).map(|(_, totals)| totals);
             same.next().filter(|_| same.next().is_none())
         })
+    }
+
+    /// How many instructions ran. None if the profile does not say, as one in version 1 of the format does not.
+    pub(crate) fn instructions(&self) -> Option<f64> {
+        let mut measured = self.functions.values().filter(|totals| !totals.lengths.is_empty()).peekable();
+        measured.peek()?;
+        let stretches = measured.flat_map(|totals| totals.stretches.iter().zip(&totals.lengths));
+        Some(stretches.map(|(&runs, &length)| runs as f64 * f64::from(length)).sum())
+    }
+
+    pub(crate) fn has_on_some_path(&self, site: SiteId) -> bool {
+        let all = || self.paths.keys().flat_map(|path| [path.site].into_iter().chain(path.callers)).collect();
+        self.sites.get_or_init(all).contains(&site)
+    }
+
+    /// The counters of each access.
+    pub(crate) fn misses(&self) -> impl Iterator<Item = &Misses> {
+        self.functions.values().flat_map(|totals| totals.misses.values())
     }
 
     /// Whether the profile has any function of this one's name.
@@ -164,6 +146,10 @@ impl Counts {
 
     pub fn runs(&self, inst: Value) -> Option<u64> {
         self.0.get(&inst).map(|counts| counts.runs)
+    }
+
+    pub fn misses(&self, access: Value) -> Misses {
+        self.0.get(&access).map(|counts| counts.misses).unwrap_or_default()
     }
 
     pub fn of(&self, access: Value, waste: Option<Waste>) -> Measured {

@@ -1,102 +1,254 @@
-//! Adds to one function its counters, and the calls to the runtime that watch its accesses.
+//! Adds to one function its counters, and the code that watches its accesses.
+//!
+//! Each stretch adds to all of its counters at once, just before its last instruction. An atomic addition costs more
+//! than most stretches do, so a process that has never had a second thread takes a path with plain ones.
 
-use memopt_ir::{Atomic, AtomicOrdering, CallSite, Constant, Function, Op, Position, Symbol, Type, TypeKind, Value};
+use memopt_cfg::{Block, Graph};
+use memopt_ir::{Atomic, AtomicOrdering, Function, Op, Position, Predicate, Type, TypeKind, Value};
+use rustc_hash::FxHashMap;
 
+use super::builder::{Builder, WORD_ALIGN};
+use super::cache::Misses;
 use super::watch::{Plan, Probe, Range};
 use super::{Shape, WATCH_COUNTERS};
 
 /// The variable that has a module's counters.
 pub(super) const RECORD: &str = "memopt.record";
-/// The base-two logarithm of the alignment of a counter or a slot.
-pub(super) const WORD_ALIGN: u8 = 3;
+/// Points to a byte that is not zero for as long as the process has only one thread.
+const IS_ALONE: &str = "memopt.is.alone";
 
-struct Inserter<'f, 'm> {
-    f: &'f mut Function<'m>,
-    /// Where in the record the function's counters start, in bytes.
-    first_counter: usize,
+const WORD: u64 = size_of::<u64>() as u64;
+/// The contents of a larger access are digested by a call.
+const MOST_INLINE_BYTES: u64 = 2 * WORD;
+/// Any large odd number mixes two words well enough.
+const MIXER: u64 = 0x9e37_79b9_7f4a_7c15;
+
+/// The order of a watch's counters.
+const REPEATS: usize = 0;
+const CHANGES: usize = 1;
+const OVERLAPS: usize = 2;
+
+#[derive(Clone, Copy)]
+pub(super) struct Placement {
+    /// The byte of the record at which the function's counters start.
+    pub first_counter: usize,
+    /// Whether the runtime may know that there is only one thread.
+    pub may_be_alone: bool,
 }
 
-/// `first_counter` is the byte of the record at which the function's counters start.
-pub(super) fn insert(f: &mut Function<'_>, shape: &Shape, plan: &Plan, first_counter: usize) {
-    let start = f.first(f.entry()).expect("a verified block has a terminator");
-    let mut inserter = Inserter { f, first_counter };
-    let slots: Vec<Value> = (0..plan.slots).map(|_| inserter.slot(start)).collect();
+#[derive(Clone, Copy)]
+struct Addition {
+    counter: usize,
+    amount: Value,
+}
+
+pub(super) fn insert(f: &mut Function<'_>, shape: &Shape, plan: &Plan, placement: Placement) {
+    let slots: Vec<Value> = (0..plan.slots).map(|_| Builder::at_start(f).slot()).collect();
     // What follows one instruction comes before what precedes the next, so it is inserted first.
-    let successors: Vec<Option<Value>> = plan.probes.iter().map(|&(inst, ..)| inserter.f.next(inst)).collect();
+    let successors: Vec<Option<Value>> = plan.probes.iter().map(|&(inst, ..)| f.next(inst)).collect();
     for ((_, slot, probe), next) in plan.probes.iter().zip(successors) {
         if let (Probe::Remember(range), Some(next)) = (probe, next) {
-            inserter.call(next, "memopt.remember", slots[*slot], range, &[]);
+            Builder::before(f, next).remember(slots[*slot], range);
         }
     }
-    for (index, &inst) in shape.stretches.iter().enumerate() {
-        inserter.count(inst, index);
-    }
+
+    let one = f.int(Type::I64, 1);
+    let mut additions: Vec<Vec<Addition>> =
+        (0..shape.stretches.len()).map(|counter| vec![Addition { counter, amount: one }]).collect();
+    let stretches: FxHashMap<Value, usize> =
+        shape.insts.iter().filter_map(|&(inst, stretch)| Some((inst, stretch?))).collect();
     let first_of_watch = |watch: usize| shape.stretches.len() + watch * WATCH_COUNTERS;
     for &(inst, slot, ref probe) in &plan.probes {
+        let mut builder = Builder::before(f, inst);
+        let mut count = |builder: &mut Builder<'_, '_>, counter: usize, truth: Value| {
+            let amount = builder.cast(Op::ZExt, truth, Type::I64);
+            additions[stretches[&inst]].push(Addition { counter, amount });
+        };
         match *probe {
             Probe::Remember(_) => {}
-            Probe::Clear => inserter.clear(inst, slots[slot]),
+            Probe::Clear => builder.clear(slots[slot]),
             Probe::Compare(ref range, watch) => {
-                let counters = inserter.counter(first_of_watch(watch));
-                inserter.call(inst, "memopt.compare", slots[slot], range, &[counters]);
+                let is_repeat = builder.is_repeat(slots[slot], range);
+                let has_changed = builder.has_changed(slots[slot], range, is_repeat);
+                count(&mut builder, first_of_watch(watch) + REPEATS, is_repeat);
+                count(&mut builder, first_of_watch(watch) + CHANGES, has_changed);
             }
             Probe::Overlap(ref range, watch) => {
-                let counters = inserter.counter(first_of_watch(watch));
-                let watched_size = inserter.size_of_access(plan.watches[watch]);
-                inserter.call(inst, "memopt.overlap", slots[slot], range, &[counters, watched_size]);
+                let overlaps = builder.overlaps(slots[slot], plan.watches[watch], range);
+                count(&mut builder, first_of_watch(watch) + OVERLAPS, overlaps);
             }
         }
     }
+
     let first_of_misses = first_of_watch(plan.watches.len());
     for (index, modelled) in plan.modelled.iter().enumerate() {
-        let misses = inserter.counter(first_of_misses + index);
-        inserter.call_runtime(modelled.access, "memopt.touch", &[modelled.address, misses]);
+        let mut builder = Builder::before(f, modelled.access);
+        let counters = builder.counter(placement, first_of_misses + index * Misses::COUNTERS);
+        let words = builder.word(modelled.word_mask());
+        builder.call("memopt.touch", Type::VOID, &[modelled.address, counters, words]);
+    }
+    let mut ends = shape.stretches.clone();
+    spare_sibling_calls(f, &stretches, &mut ends, &mut additions);
+    for (last, additions) in ends.into_iter().zip(additions).filter(|(_, additions)| !additions.is_empty()) {
+        Builder::before(f, last).add(placement, last, &additions);
     }
 }
 
-/// What these add goes just before the instruction `before`.
-impl Inserter<'_, '_> {
-    /// Room in the frame for an address and a digest.
-    fn slot(&mut self, before: Value) -> Value {
+/// A `tail` call that only a jump and a return follow becomes a jump, which a deep recursion may count on. So what
+/// follows such a call is counted before it, and the other ways to the return get a block in which to count it.
+fn spare_sibling_calls(
+    f: &mut Function<'_>,
+    stretches: &FxHashMap<Value, usize>,
+    ends: &mut [Value],
+    additions: &mut [Vec<Addition>],
+) {
+    let only_returns = |&block: &Block| f.insertion_point(block).is_some_and(|first| f.op(first) == Op::Ret);
+    for exit in f.blocks().filter(only_returns).collect::<Vec<_>>() {
+        let tail_call = |block: Block| {
+            let call = f.previous(f.terminator(block)).filter(|_| f.successors(block).len() == 1)?;
+            (f.op(call) == Op::Call && f.call(call).is_tail && !f.call(call).is_intrinsic).then_some(call)
+        };
+        let calls: Vec<Value> = f.predecessors(exit).iter().filter_map(|&block| tail_call(block)).collect();
+        let mut others: Vec<Block> =
+            f.predecessors(exit).iter().copied().filter(|&block| tail_call(block).is_none()).collect();
+        others.sort_unstable();
+        others.dedup();
+        let Some(&of_exit) = stretches.get(&f.terminator(exit)) else { continue };
+        if calls.is_empty() || !others.iter().all(|&block| f.can_split_edge(block, exit)) {
+            continue;
+        }
+        for call in calls {
+            let mut later = std::mem::take(&mut additions[stretches[&f.terminator(f.block_of(call))]]);
+            later.extend(&additions[of_exit]);
+            additions[stretches[&call]].extend(later);
+        }
+        if others.is_empty() {
+            additions[of_exit].clear();
+        } else {
+            let between = f.split_predecessors(exit, &others);
+            ends[of_exit] = f.terminator(between);
+        }
+    }
+}
+
+/// A slot is room in the frame for an address, and a digest of the bytes that were there.
+impl Builder<'_, '_> {
+    fn slot(&mut self) -> Value {
         let words = self.f.types_mut().intern(TypeKind::Array { element: Type::I64, count: 2 });
-        let slot = self.f.insert_typed(Position::Before(before), Op::Alloca, Type::PTR, words, &[]);
+        let slot = self.f.insert_typed(self.position, Op::Alloca, Type::PTR, words, &[]);
         self.f.set_align(slot, WORD_ALIGN);
-        self.clear(before, slot);
+        self.clear(slot);
+        let (zero, contents) = (self.word(0), self.offset(slot, WORD));
+        self.store_aligned(zero, contents);
         slot
     }
 
-    fn clear(&mut self, before: Value, slot: Value) {
+    fn clear(&mut self, slot: Value) {
         let null = self.f.zero(Type::PTR);
-        let store = self.f.insert(Position::Before(before), Op::Store, Type::VOID, &[null, slot]);
-        self.f.set_align(store, WORD_ALIGN);
+        self.store_aligned(null, slot);
     }
 
-    fn count(&mut self, before: Value, counter: usize) {
-        let operands = [self.counter(counter), self.f.int(Type::I64, 1)];
-        let addition = Atomic::update("add", AtomicOrdering::Monotonic);
-        self.f.insert_atomic(Position::Before(before), Op::AtomicRmw, &operands, addition);
+    fn remember(&mut self, slot: Value, range: &Range) {
+        let digest = self.digest(range);
+        let contents = self.offset(slot, WORD);
+        self.store_aligned(range.address, slot);
+        self.store_aligned(digest, contents);
     }
 
-    /// Calls a function of the runtime with a slot, the address and size of a range, and any other arguments.
-    fn call(&mut self, before: Value, name: &str, slot: Value, range: &Range, others: &[Value]) {
-        let size = range.size.map_or_else(|length| length, |size| self.f.int(Type::I64, size.into()));
-        self.call_runtime(before, name, &[&[slot, range.address, size], others].concat());
+    fn is_repeat(&mut self, slot: Value, range: &Range) -> Value {
+        let last = self.load_aligned(Type::PTR, slot);
+        self.compare(Predicate::EQ, last, range.address)
     }
 
-    fn call_runtime(&mut self, before: Value, name: &str, arguments: &[Value]) {
-        let callee = self.f.constant(&Constant::address(Symbol::new(name)));
-        self.f.insert_call(Position::Before(before), CallSite::new(callee, Type::VOID, arguments));
+    fn has_changed(&mut self, slot: Value, range: &Range, is_repeat: Value) -> Value {
+        let contents = self.offset(slot, WORD);
+        let old = self.load_aligned(Type::I64, contents);
+        let new = self.digest(range);
+        let differs = self.compare(Predicate::NE, old, new);
+        self.binary(Op::And, is_repeat, differs)
+    }
+
+    /// Whether a range meets the bytes that the access `watched` last used.
+    fn overlaps(&mut self, slot: Value, watched: Value, range: &Range) -> Value {
+        let moved = if self.f.op(watched) == Op::Store { self.f.operand(watched, 0) } else { watched };
+        let watched_size = self.word(self.f.types().store_size(self.f.ty(moved)).unwrap_or(0));
+        let last = self.load_aligned(Type::PTR, slot);
+        let watched_start = self.cast(Op::PtrToInt, last, Type::I64);
+        let watched_end = self.binary(Op::Add, watched_start, watched_size);
+        let size = self.size_of(range);
+        let start = self.cast(Op::PtrToInt, range.address, Type::I64);
+        let end = self.binary(Op::Add, start, size);
+        let starts_below = self.compare(Predicate::LT, start, watched_end);
+        let ends_above = self.compare(Predicate::LT, watched_start, end);
+        let has_bytes = self.compare(Predicate::NE, start, end);
+        let meets = self.binary(Op::And, starts_below, ends_above);
+        let overlaps = self.binary(Op::And, meets, has_bytes);
+        // A copy of no bytes may be given any pointer.
+        self.f.insert(self.position, Op::Freeze, Type::I1, &[overlaps])
+    }
+
+    fn size_of(&mut self, range: &Range) -> Value {
+        range.size.map_or_else(|length| length, |size| self.word(size))
+    }
+
+    /// Up to eight bytes, different contents have different digests.
+    fn digest(&mut self, range: &Range) -> Value {
+        match range.size {
+            Ok(size @ 1..=WORD) => self.bytes(range.address, size),
+            Ok(size) if (WORD..=MOST_INLINE_BYTES).contains(&size) => {
+                let rest = self.offset(range.address, WORD);
+                let (low, high) = (self.bytes(range.address, WORD), self.bytes(rest, size - WORD));
+                let mixer = self.word(MIXER);
+                let mixed = self.binary(Op::Mul, low, mixer);
+                self.binary(Op::Add, mixed, high)
+            }
+            _ => {
+                let size = self.size_of(range);
+                self.call("memopt.digest", Type::I64, &[range.address, size])
+            }
+        }
+    }
+
+    /// At most a word of memory, which need not be initialized.
+    fn bytes(&mut self, address: Value, size: u64) -> Value {
+        let ty = self.f.types_mut().intern(TypeKind::Int(size as u32 * u8::BITS));
+        let loaded = self.load(ty, address);
+        let defined = self.f.insert(self.position, Op::Freeze, ty, &[loaded]);
+        self.cast(Op::ZExt, defined, Type::I64)
     }
 
     /// The address of one of the function's counters.
-    fn counter(&mut self, index: usize) -> Value {
-        let offset = self.first_counter + index * size_of::<u64>();
-        self.f.constant(&Constant::address(Symbol::new(RECORD)).offset(offset as i64))
+    fn counter(&mut self, placement: Placement, index: usize) -> Value {
+        self.global(RECORD, placement.first_counter + index * size_of::<u64>())
     }
 
-    fn size_of_access(&mut self, access: Value) -> Value {
-        let moved = if self.f.op(access) == Op::Store { self.f.operand(access, 0) } else { access };
-        let size = self.f.types().store_size(self.f.ty(moved)).unwrap_or(0);
-        self.f.int(Type::I64, size.into())
+    /// Makes the additions of the stretch that ends with `last`.
+    fn add(&mut self, placement: Placement, last: Value, additions: &[Addition]) {
+        if placement.may_be_alone {
+            let pointer = self.global(IS_ALONE, 0);
+            let flag = self.load_aligned(Type::PTR, pointer);
+            let byte = self.load(Type::I8, flag);
+            let zero = self.f.zero(Type::I8);
+            let is_alone = self.compare(Predicate::NE, byte, zero);
+
+            let head = self.f.block_of(last);
+            let rest = self.f.split_block(last);
+            let shared = self.f.add_block(head);
+            let alone = self.f.add_block(head);
+            self.f.append_branch(head, Some(is_alone), &[alone, shared]);
+            self.position = Position::Before(self.f.append_branch(alone, None, &[rest]));
+            for &Addition { counter, amount } in additions {
+                let counter = self.counter(placement, counter);
+                let old = self.load_aligned(Type::I64, counter);
+                let new = self.binary(Op::Add, old, amount);
+                self.store_aligned(new, counter);
+            }
+            self.position = Position::Before(self.f.append_branch(shared, None, &[rest]));
+        }
+        for &Addition { counter, amount } in additions {
+            let operands = [self.counter(placement, counter), amount];
+            let addition = Atomic::update("add", AtomicOrdering::Monotonic);
+            self.f.insert_atomic(self.position, Op::AtomicRmw, &operands, addition);
+        }
     }
 }

@@ -57,12 +57,8 @@ pub(super) fn range_of(f: &Function<'_>, inst: Value) -> Option<Range> {
 impl Plan {
     pub fn new(subject: &Subject<'_>) -> Self {
         let (mut plan, mut slots, mut watched) = (Self::default(), FxHashMap::default(), FxHashSet::default());
-        let (f, (_, loops)) = (subject.case.original(), subject.case.flow());
-        // In a Windows exception handler, the code generator makes `unreachable` of a call that does not name it.
-        if f.blocks().flat_map(|block| f.insts(block)).any(|inst| matches!(f.op(inst), Op::CatchPad | Op::CleanupPad)) {
-            return plan;
-        }
-        plan.modelled = cache::modelled_accesses(f);
+        let (f, (dominators, loops)) = (subject.case.original(), subject.case.flow());
+        plan.modelled = cache::modelled_accesses(f, dominators);
         for obstacle in subject.case.obstacles.iter().filter(|obstacle| !obstacle.peers.is_empty()) {
             let Some(access) = subject.original_of(obstacle.access).filter(|&access| watched.insert(access)) else {
                 continue;

@@ -1,5 +1,6 @@
 //! Writes a report in each format.
 
+mod charts;
 mod html;
 mod project;
 mod sarif;

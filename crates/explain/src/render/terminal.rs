@@ -5,10 +5,11 @@ use std::ops::Range;
 
 use annotate_snippets::{AnnotationKind, Group, Level, Origin, Renderer, Snippet};
 
+use super::charts;
 use super::sources::Sources;
 use crate::finding::{Finding, Location};
 use crate::report::Report;
-use crate::words;
+use crate::{summary, words};
 
 /// Lines that are further apart are shown as separate excerpts.
 const NEAR: u32 = 40;
@@ -30,7 +31,8 @@ impl Report {
         let show = |(finding, note): &(&Finding, Option<String>)| {
             render(finding, note.as_deref(), &mut sources, &renderer) + "\n\n"
         };
-        let mut text: String = entries.iter().map(show).collect();
+        let mut text = self.summary.as_ref().map(charts::summary).unwrap_or_default();
+        text.extend(entries.iter().map(show));
         let all = words::counted(self.findings.len() as u64, "finding", "findings");
         text += &match entries.len() {
             shown if shown < self.findings.len() => {
@@ -61,7 +63,8 @@ fn render(finding: &Finding, cause: Option<&str>, sources: &mut Sources<'_>, ren
     let marks = [own].into_iter().chain(finding.marks().map(|mark| (&mark.location, mark.label.as_str(), false)));
     let (readable, unreadable): (Vec<_>, Vec<_>) = marks.partition(|mark| sources.underline(mark.0).is_some());
 
-    let title = format!("{} in `{}`", finding.message, finding.function);
+    let share = finding.share.map(|share| format!(" ({} of the time)", summary::percent(share))).unwrap_or_default();
+    let title = format!("{} in `{}`{share}", finding.message, finding.function);
     let mut group = Group::with_title(Level::WARNING.primary_title(inert(&title)).id(finding.reason.name()));
     let place = |location: &Location| format!("{}:{}:{}", location.file, location.line, location.column);
     let mut notes = Vec::new();
@@ -84,6 +87,8 @@ fn render(finding: &Finding, cause: Option<&str>, sources: &mut Sources<'_>, ren
     );
     notes.extend(cause.map(str::to_owned));
     group = group.elements(notes.iter().map(|note| Level::NOTE.message(inert(note))));
+    let drawing = finding.layout.iter().flat_map(charts::layout).map(|line| inert(&line)).collect::<Vec<_>>();
+    group = group.elements((!drawing.is_empty()).then(|| Level::NOTE.message(drawing.join("\n"))));
     let help = |fix| Level::HELP.message(words::help(fix).map(|line| inert(&line)).collect::<Vec<_>>().join("\n"));
     renderer.render(&[group.elements(finding.fixes.iter().map(help))])
 }

@@ -24,6 +24,8 @@ pub(crate) enum Kept {
     SourceClobbered { first: Value, writer: Value },
     /// One rewrite of a copy was tried, and stopped by something else.
     Copy(super::CopyRefusal),
+    /// The allocation's block is filled by a copy, and its readers cannot be given the original.
+    Clone(crate::legality::local_block::BlockRefusal),
     /// No register is free to hold the value.
     NoRegister,
     /// A second version of the loop might have done without the access, but none was made.

@@ -3,7 +3,7 @@
 use memopt_ir::{Error, GlobalId, Op};
 use rustc_hash::FxHashMap;
 
-use super::{CopyRefusal, HeapVerdict, Inquiry, PrefetchRefusal, Site};
+use super::{CloneRefusal, CopyRefusal, HeapVerdict, Inquiry, PrefetchRefusal, Site};
 use crate::body::{Body, Kept};
 
 /// By the site of each copy that is still there, why the first rewrite that tried it was stopped.
@@ -18,6 +18,13 @@ pub(super) fn kept_copies(body: &Body<'_>) -> FxHashMap<Site, CopyRefusal> {
         kept.entry(body.offset(copy)).or_insert(refusal);
     }
     kept
+}
+
+/// By the site of an allocation, why its readers do not read what it is a copy of.
+pub(super) fn kept_clones(body: &Body<'_>) -> FxHashMap<Site, CloneRefusal> {
+    let refusal =
+        |&(allocation, why)| if let Kept::Clone(why) = why { Some((body.offset(allocation), why)) } else { None };
+    body.journal.refusals.iter().flatten().filter_map(refusal).collect()
 }
 
 /// By the site of each access that is marked as missing the cache, whether it is prefetched. Where no loop around it

@@ -24,6 +24,7 @@ pub use self::trial::{Assumption, LocalCopy, Trials};
 use crate::body::{Body, Journal, Workspace};
 pub use crate::body::{CopyRefusal, Declined};
 use crate::facts::{Link, Program};
+pub use crate::legality::local_block::BlockRefusal as CloneRefusal;
 pub use crate::legality::look_ahead::Refusal as LookAheadRefusal;
 use crate::legality::skipped::is_skipped;
 use crate::manager::{self, Failure, Options, Pass, Runner, Solved};
@@ -55,6 +56,8 @@ pub struct Case<'m> {
     pub removed: Vec<(Site, f64)>,
     /// Why each copy stays that a rewrite tried.
     pub kept_copies: FxHashMap<Site, CopyRefusal>,
+    /// Why each allocation stays whose block is filled by a copy.
+    pub kept_clones: FxHashMap<Site, CloneRefusal>,
     prefetches: FxHashMap<Site, Result<(), PrefetchRefusal>>,
     inquiry: &'m Inquiry<'m>,
     original: Body<'m>,
@@ -109,11 +112,12 @@ impl<'m> Inquiry<'m> {
     fn compare(&'m self, original: Body<'m>, mut body: Body<'m>) -> Result<Case<'m>, Failure> {
         self.optimize(&mut body)?;
         let kept_copies = decisions::kept_copies(&body);
+        let kept_clones = decisions::kept_clones(&body);
         let prefetches = decisions::prefetches(&body);
         let mut obstacles = self.runner().step("explain", || obstacle::collect(self, &mut body))?;
         let removed = self.runner().step("explain", || Costs::of(&original).removed_in(&Costs::of(&body)))?;
         versions::consult(self, &body, &mut obstacles)?;
-        Ok(Case { obstacles, removed, kept_copies, prefetches, inquiry: self, original, body })
+        Ok(Case { obstacles, removed, kept_copies, kept_clones, prefetches, inquiry: self, original, body })
     }
 
     fn runner(&self) -> Runner<'_> {

@@ -143,7 +143,12 @@ fn read(body: &mut Body<'_>, access: Value, kept: Kept) -> Option<Obstacle> {
         Kept::MayAddStore => alone(in_loop?, Cause::ConditionalStore),
         // What runs less often than its loop is entered would stay with any number of registers.
         Kept::NoRegister if frequency > entries(body, block) => alone(in_loop?, Cause::RegisterPressure),
-        Kept::SourceClobbered { .. } | Kept::NoRegister | Kept::OneVersion(_) | Kept::Copy(_) | Kept::Prefetch(_) => {
+        Kept::SourceClobbered { .. }
+        | Kept::NoRegister
+        | Kept::OneVersion(_)
+        | Kept::Copy(_)
+        | Kept::Clone(_)
+        | Kept::Prefetch(_) => {
             return None;
         }
     };

@@ -19,14 +19,16 @@ const MOST_UNREAD_BYTES: u64 = 1 << 16;
 
 /// Why a block must be allocated.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) enum BlockRefusal {
+pub enum BlockRefusal {
     /// The call must be made, as under `-fno-builtin` or in a sanitized function.
     NotBuiltin,
     /// Its address may be kept or compared, or goes to code that cannot be seen.
     Escapes,
     /// A phi or a select may give another object instead.
     Mixed,
+    /// Nothing frees it.
     NeverFreed,
+    /// Something reads it.
     IsRead,
     /// Its size is unknown or large, so the program may count on the allocation to fail.
     MayFail,

@@ -15,7 +15,7 @@
 use memopt_ir::{Op, Position, Predicate, Type, Value};
 use rustc_hash::FxHashSet;
 
-use crate::body::Body;
+use crate::body::{Body, Kept};
 use crate::facts::Known;
 use crate::legality::borrowing::{self, Borrow};
 use crate::legality::local_block::{BlockRefusal, Read};
@@ -29,7 +29,10 @@ pub(crate) fn run(body: &mut Body<'_>) {
     for copy in copies {
         match Borrow::of(body, copy) {
             Ok(borrow) => borrows.push(borrow),
-            Err(refusal) => body.journal.count(statistic(refusal), 1),
+            Err(refusal) => {
+                body.journal.count(statistic(refusal), 1);
+                body.journal.refuse(body.operand(copy, 0), Kept::Clone(refusal));
+            }
         }
     }
     if borrows.is_empty() || !allocator::may_omit_calls(body.program) || !borrowing::has_plain_control_flow(body) {

@@ -46,11 +46,7 @@ pub(super) struct Bodies<'a> {
 }
 
 impl<'a> Bodies<'a> {
-    pub fn new(
-        program: &'a Program<'a>,
-        source: &'a dyn Source,
-        summarized: &[(GlobalId, &'a Outline)],
-    ) -> Self {
+    pub fn new(program: &'a Program<'a>, source: &'a dyn Source, summarized: &[(GlobalId, &'a Outline)]) -> Self {
         let module = program.module;
         let mut summaries = vec![None; module.globals().len()];
         for &(id, outline) in summarized {
