@@ -69,3 +69,20 @@ define void @operator_called_by_name() {
   call void @_ZdlPv(ptr %block)
   ret void
 }
+
+; CHECK-LABEL: @compared_with_earlier_block(
+; CHECK: call ptr @malloc
+define i1 @compared_with_earlier_block() {
+entry:
+  br label %loop
+loop:
+  %old = phi ptr [ null, %entry ], [ %block, %loop ]
+  %block = call ptr @malloc(i64 8)
+  %same = icmp eq ptr %old, %block
+  %is_first = icmp eq ptr %old, null
+  call void @free(ptr %old)
+  br i1 %is_first, label %loop, label %done
+done:
+  call void @free(ptr %block)
+  ret i1 %same
+}

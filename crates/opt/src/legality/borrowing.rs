@@ -44,16 +44,17 @@ impl Borrow {
         for &read in &borrow.block.reads {
             borrow.check_reader(body, read)?;
         }
-        borrow.check_source(body)?;
+        let after_copy = borrow.check_source(body)?;
+        // Then the two sides of a length are both in the block, or else neither is.
+        let is_emptied_late = borrow.block.emptied_in.iter().any(|block| after_copy.contains(block));
+        BlockRefusal::Escapes.unless(borrow.block.lengths.is_empty() || !is_emptied_late)?;
         Ok(borrow)
     }
 
     /// Whether a pointer to the block leads to a read or a comparison only once the copy has filled it.
     fn is_used_only_after_copy(&self, body: &Body<'_>) -> bool {
         let Self { block, copy, point } = self;
-        let is_choice = |value: Value| matches!(body.op(value), Op::Phi | Op::Select);
-        // Such a phi could bring the block of an earlier iteration.
-        if block.derived.iter().any(|&pointer| is_choice(pointer) && body.is_available(pointer, *copy)) {
+        if block.is_carried_round_to(body, *copy) {
             return false;
         }
         let removed: FxHashSet<Value> = block.frees.iter().chain(&block.null_tests).chain([copy]).copied().collect();
@@ -92,8 +93,8 @@ impl Borrow {
     }
 
     /// Walks from the copy over all code in which a pointer to the block may be live. No reader may follow, or be,
-    /// an instruction that may change the original.
-    fn check_source(&self, body: &mut Body<'_>) -> Result<(), BlockRefusal> {
+    /// an instruction that may change the original. Returns the blocks of the walk.
+    fn check_source(&self, body: &mut Body<'_>) -> Result<FxHashSet<Block>, BlockRefusal> {
         #[derive(Clone, Copy, PartialEq, Eq, Hash)]
         struct Visit {
             block: Block,
@@ -124,6 +125,6 @@ impl Borrow {
             let onward = body.successors(block).iter().filter(|&&to| !body.dominators().dominates(to, home));
             pending.extend(onward.map(|&block| Visit { block, is_clobbered }).filter(|&visit| seen.insert(visit)));
         }
-        Ok(())
+        Ok(seen.iter().map(|visit| visit.block).chain([home]).collect())
     }
 }

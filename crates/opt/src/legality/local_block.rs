@@ -3,6 +3,7 @@
 //! Nothing else can reach such a block, and the program never learns where it is. So other memory can stand for it,
 //! or none at all if it is not read.
 
+use memopt_cfg::Block;
 use memopt_ir::{Captures, FnFlags, ModRef, Op, Predicate, Type, Value, ValueFlags};
 use rustc_hash::FxHashSet;
 
@@ -62,8 +63,12 @@ pub(crate) struct Read {
 
 pub(crate) struct LocalBlock {
     pub allocation: Value,
-    /// The offsets, phis and selects that may point into it. Otherwise they point to no object.
+    /// The offsets, phis and selects that may be an address in it, as pointers or as integers.
     pub derived: Vec<Value>,
+    /// The blocks in which, or on leaving which, one of those may be given no object instead.
+    pub emptied_in: Vec<Block>,
+    /// The differences of two of its addresses. If only one points to no object, such a difference is an address.
+    pub lengths: Vec<Value>,
     pub reads: Vec<Read>,
     /// Stores and memory intrinsics.
     pub writes: Vec<Value>,
@@ -82,37 +87,54 @@ impl LocalBlock {
         let mut block = Self {
             allocation,
             derived: Vec::new(),
+            emptied_in: Vec::new(),
+            lengths: Vec::new(),
             reads: Vec::new(),
             writes: Vec::new(),
             frees: Vec::new(),
             null_tests: Vec::new(),
         };
-        let mut pointers = FxHashSet::from_iter([allocation]);
+        let mut addresses = FxHashSet::from_iter([allocation]);
         let mut pending = vec![allocation];
         let mut comparisons = Vec::new();
-        while let Some(pointer) = pending.pop() {
-            for used in body.uses(pointer) {
+        while let Some(address) = pending.pop() {
+            let is_pointer = body.ty(address) == Type::PTR;
+            for used in body.uses(address) {
                 let user = used.user;
                 match body.op(user) {
-                    Op::Gep | Op::Phi | Op::Select if body.ty(user) == Type::PTR => {
-                        if pointers.insert(user) {
+                    _ if derives_address(body, user) => {
+                        if addresses.insert(user) {
                             block.derived.push(user);
                             pending.push(user);
                         }
                     }
+                    Op::Sub => block.lengths.push(user),
+                    _ if !is_pointer => return Err(BlockRefusal::Escapes),
                     Op::ICmp if is_null_test(body, user, allocation) => block.null_tests.push(user),
                     Op::ICmp => comparisons.push(user),
-                    Op::PtrToInt => BlockRefusal::Escapes.unless(only_gives_size_to_free(body, user))?,
                     _ => block.add_access(body, user, used.index)?,
                 }
             }
         }
-        let is_own = |&operand: &Value| {
-            body.ty(operand) != Type::PTR || pointers.contains(&operand) || points_to_no_object(body, operand)
-        };
-        let has_own_operands = |&inst: &Value| body.operands(inst).iter().all(is_own);
-        BlockRefusal::Mixed.unless(block.derived.iter().all(has_own_operands))?;
-        BlockRefusal::Escapes.unless(comparisons.iter().all(has_own_operands))?;
+        for &inst in &block.derived {
+            let inputs = body.operands(inst).iter().enumerate();
+            for (index, &input) in inputs.filter(|&(index, _)| is_address_operand(body, inst, index)) {
+                if addresses.contains(&input) {
+                    continue;
+                }
+                BlockRefusal::Mixed.unless(points_to_no_object(body, input))?;
+                let is_phi = body.op(inst) == Op::Phi;
+                block.emptied_in.push(if is_phi { body.incoming_blocks(inst)[index] } else { body.block_of(inst) });
+            }
+            // An address that is used as an index could lead anywhere.
+            let mut indices = body.operands(inst).iter().skip(1).filter(|_| body.op(inst) == Op::Gep);
+            BlockRefusal::Escapes.unless(!indices.any(|index| addresses.contains(index)))?;
+        }
+        let is_own = |&operand: &Value| addresses.contains(&operand) || points_to_no_object(body, operand);
+        BlockRefusal::Escapes.unless(comparisons.iter().all(|&inst| body.operands(inst).iter().all(is_own)))?;
+        let is_length = |&inst: &Value| body.operands(inst).iter().all(|operand| addresses.contains(operand));
+        BlockRefusal::Escapes.unless(block.lengths.iter().all(is_length))?;
+        BlockRefusal::UsedOutOfTurn.unless(!block.is_carried_round_to(body, allocation))?;
         // Such a program may be using up memory on purpose.
         BlockRefusal::NeverFreed.unless(!block.frees.is_empty())?;
         Ok(block)
@@ -124,7 +146,13 @@ impl LocalBlock {
         BlockRefusal::MayFail.unless(size.is_some_and(|size| size <= MOST_UNREAD_BYTES))?;
         let block = Self::of(body, allocation)?;
         BlockRefusal::IsRead.unless(block.reads.is_empty())?;
+        BlockRefusal::Escapes.unless(block.lengths.is_empty() || block.emptied_in.is_empty())?;
         Ok(block)
+    }
+
+    /// Whether a phi may bring an address from an earlier iteration to an instruction.
+    pub fn is_carried_round_to(&self, body: &Body<'_>, inst: Value) -> bool {
+        self.derived.iter().any(|&address| body.op(address) == Op::Phi && body.is_available(address, inst))
     }
 
     fn add_access(&mut self, body: &Body<'_>, inst: Value, operand: usize) -> Result<(), BlockRefusal> {
@@ -148,6 +176,25 @@ impl LocalBlock {
     }
 }
 
+/// Whether an instruction that uses an address gives another in the same object.
+fn derives_address(body: &Body<'_>, inst: Value) -> bool {
+    let keeps_all_bits = matches!(body.ty(inst), Type::PTR | Type::I64);
+    match body.op(inst) {
+        Op::Gep | Op::Phi | Op::Select | Op::PtrToInt => keeps_all_bits,
+        Op::Add => body.op(body.operand(inst, 1)) == Op::Int,
+        _ => false,
+    }
+}
+
+/// Whether an instruction that [derives an address](derives_address) may take it from this operand.
+fn is_address_operand(body: &Body<'_>, inst: Value, index: usize) -> bool {
+    match body.op(inst) {
+        Op::Phi => true,
+        Op::Select => index > 0,
+        _ => index == 0,
+    }
+}
+
 fn is_null_test(body: &Body<'_>, comparison: Value, allocation: Value) -> bool {
     matches!(body.predicate(comparison), Predicate::EQ | Predicate::NE)
         && body.operand(comparison, 0) == allocation
@@ -161,12 +208,6 @@ fn points_to_no_object(body: &Body<'_>, pointer: Value) -> bool {
         Op::Gep => body.op(body.operand(pointer, 0)) == Op::Zero,
         _ => body.as_fixed_address(pointer).is_some_and(|address| address < FIRST_PAGE),
     }
-}
-
-/// Whether an address, as an integer, only goes into the size of a sized `delete`.
-fn only_gives_size_to_free(body: &Body<'_>, integer: Value) -> bool {
-    let is_free = |inst: Value| allocator::primitive(body, inst) == Some(Primitive::Free);
-    body.users(integer).all(|difference| body.op(difference) == Op::Sub && body.users(difference).all(is_free))
 }
 
 /// Whether a function of the C library only reads through an argument. Other callees may count on the alignment of a
