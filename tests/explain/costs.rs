@@ -68,7 +68,7 @@ int main(void) {
 fn a_block_from_a_wrapper_in_another_file_is_charged_to_the_line_that_asked() {
     let shell = shell(&[("heap.c", WRAPPERS), ("a.c", WRAPPED), ("main.c", DRIVER)]);
     let findings = profiled(&shell, "clang", "heap.c a.c main.c");
-    assert_eq!(each(&findings, "reason"), ["short-lived-allocation", "allocation"]);
+    assert_eq!(each(&findings, "reason"), ["allocation", "short-lived-allocation"]);
     let [brief, lasting] = [only_in(&findings, "brief"), only_in(&findings, "lasting")];
     assert_eq!((&brief["variable"], &brief["location"]["line"]), (&json!("text"), &json!(4)));
     assert_eq!(brief["measured"]["runs"], 1000);
@@ -97,7 +97,7 @@ fn the_summary_comes_first_and_agrees_with_the_shares() {
         costs(parse_findings(&json)).iter().map(|finding| finding["share"].as_f64().unwrap()).collect();
     let allocation = parts[0]["share"].as_f64().unwrap();
     assert!(allocation > 0.5 && allocation < 1.0 && (shares[0] + shares[1] - allocation).abs() < 1e-9, "{json}");
-    assert!((shares[0] / shares[1] - 2.0).abs() < 1e-9, "{shares:?}");
+    assert!((shares[0] / shares[1] - (500.0 * 90.0) / (1000.0 * 35.0)).abs() < 1e-9, "{shares:?}");
 
     let report = shell.run("memopt explain heap.c a.c main.c --profile memopt.profile");
     assert!(report.starts_with("Where memory takes time"), "{report}");
@@ -163,7 +163,8 @@ APART long only_reads(const std::string &all) { std::string own = all; return co
 APART long changes(const std::string &all) { std::string own = all; own[1]++; return count(own); }
 APART long pushes(int n) { std::vector<long> all; while (n--) all.push_back(n); return all[3]; }
 APART long reserves(int n) { std::vector<long> all(n); while (n--) all[n] = n; return all[3]; }
-APART long appends(int n) { std::string out; while (n--) out += \"ten bytes \"; return count(out); }
+APART void add_word(std::string *to) { *to += \"ten bytes \"; }
+APART long appends(int n) { std::string out; while (n--) add_word(&out); return count(out); }
 int main(int one, char **) {
   std::string name(40 * one, 'a');
   long sum = 0;
@@ -259,11 +260,15 @@ APART int gather(int n) { int s = 0; for (int i = 0; i < n; i++) s = s * 3u + ta
 APART int search(int n) { int i = 0; while (i < n && table[order[i] ^ 0x80400] == 0) i++; return i; }
 APART int column(int n) { int s = 0; for (int y = 0; y < n; y++) s = s * 3u + grid[y][n % 7]; return s; }
 APART long masses(int n) { long s = 0; for (int i = 0; i < n; i++) s = s / 3 + sparse[i].mass; return s; }
+struct lent { long key; char name[56]; } lent[2 * N];
+APART int initial(const char *name) { return *name; }
+APART long lends(int n) { long s = 0; for (struct lent *p = lent; p < lent + n; p++) s = s / 3 + p->key + initial(p->name); return s; }
 APART long all(int n) { long s = 0; for (struct full *p = dense; p < dense + n; p++) s = s / 3 + p->a + p->b + p->c; return s; }
 int main(int one, char **words) {
   for (int i = 0; i < N; i++) order[i] = (i * i + i) * 2654435761u >> 11;
-  table[one] = grid[one][one] = sparse[one].mass = dense[one].a = one - 1;
-  return gather(N * one) + search(N * one) - N + column(1024 * one) + masses(2 * N * one) + all(4 * N * one);
+  table[one] = grid[one][one] = sparse[one].mass = dense[one].a = lent[one].key = one - 1;
+  return gather(N * one) + search(N * one) - N + column(1024 * one) + masses(2 * N * one) + all(4 * N * one)
+    + lends(2 * N * one);
 }";
     let shell = shell(&[("a.c", source)]);
     let findings = profiled(&shell, "clang", "a.c");

@@ -63,13 +63,14 @@ fn a_blocker_that_reads_or_writes_the_same_value_also_contradicts() {
   for (long i = 0; i < n; i++) *total += items[i];
 }
 __attribute__((noinline)) int same(int *p, int *q, int v) { int first = *p; *q = v; return first + *p; }
-long items[1000] = {1, 2, 3}, total; int x, y;
-int main(int count, char **words) { add(count > 1 ? items + 999 : &total, items, 999 + count / 2); return same(&x, count > 1 ? &x : &y, count / 9); }";
+long items[3] = {1, 2, 3}, total; int x, y;
+int main(int count, char **words) { add(count > 1 ? items + 2 : &total, items, 2 + count / 2); return same(&x, count > 1 ? &x : &y, count / 9); }";
     let shell = shell(&[("a.c", source)]);
     shell.run("memopt cc --profile clang -O2 a.c -o app && MEMOPT_PROFILE_FILE=apart ./app && ./app shared");
-    for (profile, has_fixes) in [("apart", true), ("memopt.profile", false)] {
+    for (profile, is_refuted) in [("apart", false), ("memopt.profile", true)] {
         let findings = explain(&shell, &format!("a.c --profile {profile}"));
-        assert_eq!(findings.iter().map(|found| !fixes_of(found).is_empty()).collect::<Vec<_>>(), [has_fixes; 2]);
+        assert_eq!(findings.iter().map(|found| found["fixes_withheld"] != 0).collect::<Vec<_>>(), [is_refuted; 2]);
+        assert_eq!(findings.iter().all(|found| fixes_of(found).is_empty()), is_refuted);
     }
 }
 

@@ -64,6 +64,8 @@ pub(super) struct Call {
     pub callee: Option<String>,
     /// Whether it only does what its caller asks, so that a finding belongs further out.
     pub is_wrapper: bool,
+    /// Whether its function is as small as a wrapper, and passes its own first parameter first.
+    pub passes_container_on: bool,
     pub is_in_loop: bool,
     /// How many bytes it allocates or copies, if that is a constant.
     pub size: Option<u64>,
@@ -208,7 +210,7 @@ impl Surveyor<'_, '_> {
         };
         let outside_wrappers = point.frames[point.anchor..].iter().position(is_caller);
         point.anchor += outside_wrappers.unwrap_or(0);
-        point.variable = self.variable(at, &point, event, usage.as_ref());
+        point.variable = self.variable(at, &point, event, usage.as_ref()).filter(|name| point.may_name(name));
 
         let case = &self.subjects[at.subject].case;
         let f = case.original();
@@ -223,6 +225,8 @@ impl Surveyor<'_, '_> {
             function: stable_name(&point.symbol).to_owned(),
             callee: callee.map(|callee| stable_name(&self.debug.symbol(callee)).to_owned()),
             is_wrapper: outside_wrappers.is_none() || size.is_none() && !is_freed && self.hands_block_on(at, event),
+            passes_container_on: f.call_arguments(at.inst).first().copied() == f.arguments().next()
+                && self.is_small(at.subject),
             is_in_loop: case.flow().1.innermost(f.block_of(at.inst)).is_some(),
             size,
             grows: matches!(event, Some(Event::Reallocate(_))) || names.iter().any(|name| GROWERS.contains(name)),
@@ -253,11 +257,17 @@ impl Surveyor<'_, '_> {
         Some(Usage::of(case, at.inst, start))
     }
 
-    /// Whether a small function with no loop returns or regrows a block whose size its caller chooses.
+    /// Whether a function has no loop, and few enough instructions to be a wrapper.
+    fn is_small(&self, subject: usize) -> bool {
+        let case = &self.subjects[subject].case;
+        let (f, (_, loops)) = (case.original(), case.flow());
+        f.blocks().flat_map(|block| f.insts(block)).nth(LARGEST_WRAPPER).is_none()
+            && f.blocks().all(|block| loops.innermost(block).is_none())
+    }
+
+    /// Whether a small function returns or regrows a block whose size its caller chooses.
     fn hands_block_on(&self, at: At, event: Option<Event>) -> bool {
-        let case = &self.subjects[at.subject].case;
-        let f = case.original();
-        let is_small = f.blocks().flat_map(|block| f.insts(block)).nth(LARGEST_WRAPPER).is_none();
+        let f = self.subjects[at.subject].case.original();
         let is_variable_size = |&argument: &Value| f.ty(argument) == Type::I64 && !f.op(argument).is_constant();
         let hands_on = match event {
             Some(Event::Reallocate(_)) => true,
@@ -265,7 +275,7 @@ impl Surveyor<'_, '_> {
             Some(_) => false,
             None => f.header().ty == Type::PTR && f.call_arguments(at.inst).iter().any(is_variable_size),
         };
-        hands_on && is_small && f.blocks().all(|block| case.flow().1.innermost(block).is_none())
+        hands_on && self.is_small(at.subject)
     }
 
     /// What the source calls the block, or the memory that is copied to.

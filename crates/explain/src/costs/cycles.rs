@@ -6,8 +6,9 @@ use crate::profile::{Misses, Tally};
 pub(crate) const INSTRUCTION: f64 = 0.35;
 /// An access that is repeated hits the first-level cache, and costs what any instruction does.
 pub(crate) const REPEAT: f64 = INSTRUCTION;
-/// A `malloc` and its `free`, in glibc.
-const ALLOCATION: f64 = 60.0;
+/// A `malloc` and its `free`, in glibc. A short-lived block stays in the thread's cache of blocks.
+const ALLOCATION: f64 = 90.0;
+const SHORT_LIVED_ALLOCATION: f64 = 35.0;
 /// What moving a block adds to that.
 const REGROWTH: f64 = 40.0;
 /// A call of `memcpy` or `memset`, and then each byte.
@@ -21,7 +22,8 @@ const PREFETCHED_LINE: f64 = 6.0;
 const LONGEST_PREFETCHED_STRIDE: u64 = 2048;
 
 pub(crate) fn of_allocations(tally: &Tally) -> f64 {
-    tally.calls as f64 * ALLOCATION + tally.regrown as f64 * REGROWTH
+    let lasting = tally.calls.saturating_sub(tally.short_lived);
+    lasting as f64 * ALLOCATION + tally.short_lived as f64 * SHORT_LIVED_ALLOCATION + tally.regrown as f64 * REGROWTH
 }
 
 pub(crate) fn of_copies(tally: &Tally) -> f64 {

@@ -38,7 +38,7 @@ pub(super) struct Missing {
 enum Pattern {
     /// An index that is loaded, as in `a[b[i]]`.
     Indirect,
-    /// A pointer that is loaded.
+    /// A pointer that is loaded, or that the caller passes.
     Linked,
     Other,
 }
@@ -103,6 +103,7 @@ impl Surveyor<'_, '_> {
         let pattern = match address {
             Some(address) if address.indices.iter().any(|&(index, _)| is_loaded(index)) => Pattern::Indirect,
             Some(address) if is_loaded(address.base) => Pattern::Linked,
+            Some(address) if f.op(address.base) == Op::Argument && address.indices.is_empty() => Pattern::Linked,
             _ => Pattern::Other,
         };
         // Each copy in an unrolled loop strides over the others.
@@ -176,7 +177,7 @@ fn explanation(missing: &Missing) -> &'static str {
         Pattern::Indirect => {
             "the access is indirect: its index is loaded, so the processor cannot tell where it will go"
         }
-        Pattern::Linked => "its address is loaded, so it cannot start until the load before it is done",
+        Pattern::Linked => "it follows a pointer, so it cannot start until that is known",
         Pattern::Other => "it goes all over more memory than the cache holds",
     }
 }
@@ -186,7 +187,9 @@ fn fixes(missing: &Missing) -> Vec<Fix> {
     let locality = match missing.pattern {
         _ if missing.stride.is_some() => "go through memory in order: swap the loops, or transpose the data",
         Pattern::Indirect => "sort or renumber the indices so that neighbours are near, or make the elements smaller",
-        Pattern::Linked => "keep the objects in one array, in the order in which they are visited",
+        Pattern::Linked => {
+            "keep the objects in one array in the order of their use, or keep what is needed beside the pointer"
+        }
         Pattern::Other => "make the elements smaller, or work on one part of the data at a time",
     };
     let by_hand = match missing.point.language {
@@ -197,6 +200,9 @@ fn fixes(missing: &Missing) -> Vec<Fix> {
         Some(Ok(())) => Some(fix("memopt", "build with memopt, and name this profile in `MEMOPT_USE_PROFILE`")),
         Some(Err(PrefetchRefusal::Illegal(_))) if missing.pattern == Pattern::Indirect => {
             Some(fix("prefetch", by_hand))
+        }
+        _ if missing.pattern == Pattern::Linked => {
+            Some(fix("prefetch", "if the next pointer is known early, prefetch it then"))
         }
         _ => None,
     };

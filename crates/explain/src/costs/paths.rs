@@ -119,7 +119,14 @@ fn known_steps<'c>(calls: &'c Calls, sites: &[SiteId]) -> Vec<(SiteId, &'c Call)
 fn anchor(known: &[(SiteId, &Call)], is_copy: bool) -> Option<usize> {
     let is_outside_library = |(_, call): &(SiteId, &Call)| call.point.standing != Standing::Standard;
     let asker = known.iter().position(|step| if is_copy { is_outside_library(step) } else { !step.1.is_wrapper });
-    asker.or_else(|| known.iter().rposition(is_outside_library)).or(known.len().checked_sub(1))
+    let step = asker.or_else(|| known.iter().rposition(is_outside_library)).or(known.len().checked_sub(1))?;
+    if !known[..=step].iter().any(|(_, call)| call.grows) {
+        return Some(step);
+    }
+    // Room is reserved by whoever owns the container, and not by a helper that adds to it.
+    let is_helper =
+        |[(_, call), caller]: &&[(SiteId, &Call); 2]| call.passes_container_on && is_outside_library(caller);
+    Some(step + known[step..].array_windows().take_while(is_helper).count())
 }
 
 impl<'c> Source<'c> {
@@ -129,7 +136,7 @@ impl<'c> Source<'c> {
     }
 
     pub fn clones(&self) -> bool {
-        self.steps.iter().any(|step| step.clones)
+        self.steps.iter().any(|step| step.clones) && !self.steps.iter().any(|step| step.grows)
     }
 
     pub fn measured(&self) -> Option<Measured> {

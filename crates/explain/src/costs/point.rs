@@ -1,6 +1,8 @@
 //! An instruction in source terms, and the finding that is placed at it.
 
+use memchr::memmem;
 use memopt_ir::Metadata;
+use memopt_opt::inquiry::Case;
 
 use super::{At, Cost, Surveyor};
 use crate::debug::{self, Language, Names};
@@ -75,11 +77,7 @@ impl<'a, 'm> Surveyor<'a, 'm> {
     }
 
     /// Asks a question of a function's variables.
-    pub(super) fn with_names<T>(
-        &mut self,
-        subject: usize,
-        ask: impl FnOnce(&Names<'a, 'm>, &mut memopt_opt::inquiry::Case<'m>) -> T,
-    ) -> T {
+    pub(super) fn with_names<T>(&mut self, subject: usize, ask: impl FnOnce(&Names<'a, 'm>, &mut Case<'m>) -> T) -> T {
         let case = &mut self.subjects[subject].case;
         ask(self.names.entry(subject).or_insert_with(|| Names::new(self.debug, case)), case)
     }
@@ -96,6 +94,18 @@ impl Point {
 
     pub fn mark(&self, label: String) -> Mark {
         Mark { location: self.location().clone(), label }
+    }
+
+    /// In a dependency, a name may come from the standard library's code. One that is on the line is the crate's own.
+    pub fn may_name(&self, variable: &str) -> bool {
+        let is_on_line = || {
+            let Location { file, line, .. } = self.location();
+            let source = debug::read_source(file);
+            let text = source.split(|&byte| byte == b'\n').nth((*line as usize).checked_sub(1)?)?;
+            let start = variable.split(['.', '[']).next()?;
+            memmem::find(text, start.as_bytes())
+        };
+        self.standing != Standing::Dependency || is_on_line().is_some()
     }
 
     /// The variable in backquotes, or else the fallback.

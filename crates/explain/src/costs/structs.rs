@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use memopt_ir::{Metadata, Op};
+use memopt_ir::{Metadata, Op, Value};
 use rustc_hash::FxHashMap;
 
 use super::misses::address_of;
@@ -25,10 +25,13 @@ const SMALLEST: u64 = LINE_SIZE / 2;
 #[derive(Debug, Default)]
 pub(super) struct Structs(BTreeMap<(String, u64, Option<Location>), Uses>);
 
+/// By instruction and offset.
+type Accesses = BTreeMap<(SiteId, u64), Access>;
+
 #[derive(Debug)]
 struct Uses {
     layout: Layout,
-    accesses: BTreeMap<SiteId, Access>,
+    accesses: Accesses,
 }
 
 #[derive(Debug)]
@@ -44,15 +47,16 @@ struct Access {
 
 impl Surveyor<'_, '_> {
     pub(super) fn structs(&mut self) -> Structs {
-        let mut by_type: FxHashMap<Metadata, BTreeMap<SiteId, Access>> = FxHashMap::default();
+        let mut by_type: FxHashMap<Metadata, Accesses> = FxHashMap::default();
         for (subject, counts) in self.counts.iter().enumerate() {
             let Some(counts) = counts else { continue };
             for at in self.instructions(subject) {
                 let runs = counts.runs(at.inst).unwrap_or(0);
-                if runs >= FEWEST_RUNS
-                    && let Some((ty, access)) = self.access_to_struct(at, runs, counts.misses(at.inst))
-                {
-                    by_type.entry(ty).or_default().insert(self.site_id(at), access);
+                if runs < FEWEST_RUNS {
+                    continue;
+                }
+                for (ty, access) in self.accesses_to_structs(at, runs, counts.misses(at.inst)) {
+                    by_type.entry(ty).or_default().insert((self.site_id(at), access.offset), access);
                 }
             }
         }
@@ -65,14 +69,30 @@ impl Surveyor<'_, '_> {
         structs
     }
 
-    fn access_to_struct(&mut self, at: At, runs: u64, misses: Misses) -> Option<(Metadata, Access)> {
+    /// A call that is given the address of a field counts as an access of that field's first byte.
+    fn accesses_to_structs(&mut self, at: At, runs: u64, misses: Misses) -> Vec<(Metadata, Access)> {
         let f = self.subjects[at.subject].case.original();
-        let address = address_of(f, at.inst)?;
         let is_store = f.op(at.inst) == Op::Store;
-        let size = f.types().store_size(f.ty(if is_store { f.operand(at.inst, 0) } else { at.inst }))?;
-        let place = self.with_names(at.subject, |names, case| names.struct_at(case, address))?;
-        let point = (misses.lines() > 0).then(|| self.point(at));
-        Some((place.ty, Access { offset: place.offset, size, runs, misses, point, is_store }))
+        let (addresses, size) = match address_of(f, at.inst) {
+            Some(address) => {
+                let moved = if is_store { f.operand(at.inst, 0) } else { at.inst };
+                (vec![address], f.types().store_size(f.ty(moved)).unwrap_or(1))
+            }
+            None if f.op(at.inst).is_call() => {
+                let is_field = |&argument: &Value| {
+                    f.op(argument) == Op::Gep
+                        && f.operands(argument)[1..].iter().all(|&index| f.op(index).is_constant())
+                };
+                (f.call_arguments(at.inst).iter().copied().filter(is_field).collect(), 1)
+            }
+            None => return Vec::new(),
+        };
+        let access = |address| {
+            let place = self.with_names(at.subject, |names, case| names.struct_at(case, address))?;
+            let point = (misses.lines() > 0).then(|| self.point(at));
+            Some((place.ty, Access { offset: place.offset, size, runs, misses, point, is_store }))
+        };
+        addresses.into_iter().filter_map(access).collect()
     }
 }
 
@@ -120,7 +140,7 @@ impl Uses {
 
         let unused = 1.0 - line_use as f64 / LINE_SIZE as f64;
         let runs = self.accesses.values().fold(0_u64, |sum, access| sum.saturating_add(access.runs));
-        let name = &layout.name;
+        let name = layout.name.split_once('<').map_or(layout.name.clone(), |(template, _)| format!("{template}<…>"));
         let account = Account {
             reason: Reason::SparseStruct,
             category: Category::Misses,
@@ -134,7 +154,7 @@ impl Uses {
             cycles: unused * self.accesses.values().map(|access| cycles::of_misses(&access.misses)).sum::<f64>(),
             measured: Some(Measured { runs, wasted: misses.lines(), ..Measured::default() }),
             details: Details {
-                type_name: Some(name.clone()),
+                type_name: Some(layout.name.clone()),
                 misses: Some(misses.lines()),
                 line_use: Some(line_use),
                 ..Details::default()

@@ -113,7 +113,11 @@ impl Walk<'_, '_> {
             Op::Ret => _ = self.usage.escape.get_or_insert(user),
             _ if Event::of(self.case, user) == Some(Event::Free) => self.usage.is_freed = true,
             _ if self.case.kind_of(f, user) == Some(AccessKind::Copy) => {
-                self.usage.copies_in += usize::from(f.operand(user, 0) == pointer);
+                let is_destination = f.operand(user, 0) == pointer;
+                let is_part = f.op(pointer) == Op::Gep
+                    && !f.operands(pointer)[1..].iter().all(|&index| f.op(index).is_constant());
+                self.usage.copies_in += usize::from(is_destination);
+                self.usage.is_written |= is_destination && is_part;
             }
             _ if self.case.kind_of(f, user) == Some(AccessKind::Fill) => self.usage.is_written = true,
             _ => self.usage.is_lost |= !is_read_by(f, user, pointer),
