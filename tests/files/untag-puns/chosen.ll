@@ -2,7 +2,7 @@
 ; A pun is one too if a select or a phi chooses its pointer.
 
 ; CHECK-LABEL: @chosen(
-; CHECK: store i64 1, ptr %local{{(, align 8)?$}}
+; CHECK: store i64 1, ptr %local, {{.*}}!tbaa
 ; CHECK: load i16, ptr %at{{(, align 2)?$}}
 ; CHECK: load i16, ptr %other, {{.*}}!tbaa
 define i16 @chosen(ptr %page, ptr %other, i1 %c, i64 %i) {

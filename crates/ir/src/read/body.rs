@@ -9,12 +9,18 @@ use super::{Cursor, read_type, skip_constant};
 use crate::error::{Error, Result};
 use crate::function::{Attachment, Details, LocalName, MOST_ATTACHMENTS, NONE, Node, Record, Text};
 use crate::span::{Name, Span};
-use crate::{Function, GlobalId, Metadata, MetadataKind, Module, Op, Type, Value};
+use crate::{Function, Global, GlobalId, Metadata, MetadataKind, Module, Op, Type, Value};
 
 impl Module<'_> {
-    /// About how many bytes of text a function has for each value, with those that passes will add.
+    /// The fewest bytes of text that a function is expected to have for each value.
     fn bytes_per_value(&self) -> usize {
         if self.metadata.named.contains_key(&b"llvm.dbg.cu"[..]) { 64 } else { 40 }
+    }
+
+    /// About how many values a function will have. Bodies are kept between phases, so spare room costs fresh pages.
+    fn expected_values(&self, header: &Global<'_>) -> usize {
+        let lines = memchr::memchr_iter(b'\n', header.body.of(self.source)).count();
+        lines.min(header.text_size() / self.bytes_per_value()) + header.parameters.len() + 4
     }
 }
 
@@ -46,7 +52,7 @@ impl<'m> Function<'m> {
     /// and the rest by [`verify`](Self::verify).
     pub fn parse(module: &'m Module<'m>, id: GlobalId) -> Result<Self> {
         let header = module.global(id);
-        let values = header.text_size() / module.bytes_per_value() + 16;
+        let values = module.expected_values(header);
         let function = Self::empty(module, id, values);
         let mut reader = BodyReader {
             cursor: Cursor::new(&module.source[..header.body.end as usize], header.body.start as usize + 1),

@@ -6,7 +6,7 @@ use memopt_ir::{Function, MetadataKind, MetadataOperand};
 /// Whether the `!llvm.loop` of the loop that this latch closes names one of these properties.
 pub(crate) fn has_loop_property(f: &Function<'_>, latch: Block, names: &[&str]) -> bool {
     let is_named = |property: &MetadataOperand<'_>| {
-        let name = property.node().and_then(|node| f.module().tuple(node).into_iter().next());
+        let name = property.node().and_then(|node| f.module().first_element(node));
         matches!(name, Some(MetadataOperand::String(name)) if names.iter().any(|wanted| *name == *wanted.as_bytes()))
     };
     f.metadata(f.terminator(latch), MetadataKind::Loop).is_some_and(|id| f.module().tuple(id).iter().any(is_named))

@@ -13,8 +13,8 @@ use crate::legality::skipped::is_skipped;
 use crate::module_passes::plan::{AnySummary, Source};
 
 /// Bodies are kept for the fourth phase up to this much of their text, and the rest are read again there. Reading
-/// twice costs a fifth more time, and a body takes about four times the memory of its text.
-const KEPT_TEXT_BYTES: usize = 5 << 20;
+/// twice costs a fifth more time, and a body takes over three times the memory of its text.
+const KEPT_TEXT_BYTES: usize = 6 << 20;
 
 pub(super) struct Summarized<'m> {
     /// None if no pass needs to know of other functions.

@@ -1,26 +1,25 @@
-//! Drops the TBAA tags of type puns, in functions that memopt has changed.
+//! Drops the TBAA tags of what may be type puns, in functions that memopt has changed.
 //!
 //! ```llvm
-//! store float %x, ptr %p, !tbaa !float          store float %x, ptr %p
+//! store float %x, ptr %p, !tbaa !float          store float %x, ptr %p, !tbaa !float
 //! %at = getelementptr i16, ptr %p, i64 %i       %at = getelementptr i16, ptr %p, i64 %i
 //! %half = load i16, ptr %at, !tbaa !short       %half = load i16, ptr %at
 //! ```
 //!
-//! memopt honours a pun through one pointer, but LLVM believes the tags if an index varies. A program may survive that
-//! as clang leaves it, and not in the simpler shape that memopt gives it. So this runs last, in case LLVM's
-//! passes follow.
+//! memopt honours a pun through one pointer, but LLVM believes the tags if an address varies. A program may survive
+//! that as clang leaves it, and not in the simpler shape that memopt gives it. So the access whose address varies loses
+//! its tag, in case LLVM's passes follow.
 //!
-//! Dropping a tag is always sound. It costs an alias query for each pair of accesses to one object whose tags conflict.
+//! Dropping a tag is always sound. It costs one sort, and a comparison for each pair of tags that one object has.
 
-use std::collections::BTreeMap;
+use memopt_ir::{Metadata, MetadataKind, Op, Value};
+use smallvec::SmallVec;
 
-use memopt_ir::{Metadata, MetadataKind, ModRef, Op, Value};
-
-use crate::analysis::alias::Query;
 use crate::body::Body;
+use crate::facts::effects::accessed;
 
 /// What two accesses must have in common for memopt to honour a pun between them.
-#[derive(PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 enum Origin {
     Pointer(usize),
     /// The objects that selects and phis choose among.
@@ -29,32 +28,35 @@ enum Origin {
 
 #[derive(Clone, Copy)]
 struct Tagged {
-    access: Value,
+    origin: Origin,
     tag: Metadata,
+    access: Value,
+    /// Whether its address has an index, or is chosen by a select or a phi.
+    varies: bool,
+}
+
+/// One tag of one origin.
+struct Kind<'a> {
+    accesses: &'a [Tagged],
+    is_stored: bool,
 }
 
 pub(crate) fn run(body: &mut Body<'_>) {
     if body.edit_count() == 0 || !body.may_have_metadata(MetadataKind::Tbaa) {
         return;
     }
+    let mut tagged = tagged_accesses(body);
+    tagged.sort_unstable_by_key(|tagged| (tagged.origin, tagged.tag));
     let mut puns = Vec::new();
-    for accesses in by_origin(body).into_values() {
-        let mut is_pun = vec![false; accesses.len()];
-        let stores: Vec<usize> =
-            (0..accesses.len()).filter(|&index| body.op(accesses[index].access) == Op::Store).collect();
-        for store in stores {
-            body.budget.charge(accesses.len() as u64);
-            if body.budget.is_spent() {
-                is_pun.fill(true);
-                break;
-            }
-            for other in 0..accesses.len() {
-                if is_punned(body, &accesses[store], &accesses[other]) {
-                    (is_pun[store], is_pun[other]) = (true, true);
-                }
+    for group in tagged.chunk_by(|a, b| a.origin == b.origin).filter(|group| group.iter().any(|one| one.varies)) {
+        let kind = |accesses| Kind::new(body, accesses);
+        let kinds: SmallVec<[Kind<'_>; 8]> = group.chunk_by(|a, b| a.tag == b.tag).map(kind).collect();
+        for kind in kinds.iter().filter(|kind| kind.varying().next().is_some()) {
+            body.budget.charge(kinds.len() as u64);
+            if body.budget.is_spent() || kinds.iter().any(|other| kind.conflicts_with(body, other)) {
+                puns.extend(kind.varying());
             }
         }
-        puns.extend(accesses.iter().zip(is_pun).filter_map(|(tagged, is_pun)| is_pun.then_some(tagged.access)));
     }
     puns.sort_unstable();
     puns.dedup();
@@ -65,30 +67,36 @@ pub(crate) fn run(body: &mut Body<'_>) {
     }
 }
 
-fn by_origin(body: &mut Body<'_>) -> BTreeMap<Origin, Vec<Tagged>> {
-    let insts = body.blocks().flat_map(|block| body.insts(block));
-    let accesses = insts.filter(|&inst| matches!(body.op(inst), Op::Load | Op::Store));
-    let tagged: Vec<Tagged> = accesses
-        .filter_map(|access| Some(Tagged { access, tag: body.metadata(access, MetadataKind::Tbaa)? }))
-        .collect();
-    let mut groups = BTreeMap::<Origin, Vec<Tagged>>::new();
-    for tagged in tagged {
-        let root = body.location(tagged.access).pointer.root;
+/// Each load and store that has a tag, once for each of its origins.
+fn tagged_accesses(body: &mut Body<'_>) -> Vec<Tagged> {
+    let mut all = Vec::new();
+    for access in (0..body.value_count()).map(Value::new) {
+        let is_access = matches!(body.op(access), Op::Load | Op::Store);
+        let Some(tag) = is_access.then(|| body.metadata(access, MetadataKind::Tbaa)).flatten() else { continue };
+        let root = body.pointer(accessed(body, access).0).root;
         let root = body.alias().root(root);
+        let varies = root.step.is_some() || root.base.is_some_and(|base| matches!(body.op(base), Op::Phi | Op::Select));
         let class = body.alias().class(root.underlying).map(Origin::Class);
-        for origin in [Origin::Pointer(root.source_root.index())].into_iter().chain(class) {
-            groups.entry(origin).or_default().push(tagged);
-        }
+        let origins = [Origin::Pointer(root.source_root.index())].into_iter().chain(class);
+        all.extend(origins.map(|origin| Tagged { origin, tag, access, varies }));
     }
-    groups
+    all
 }
 
-/// Whether the tags say that the two are apart, and yet their bytes may overlap, in any iterations.
-fn is_punned(body: &mut Body<'_>, store: &Tagged, other: &Tagged) -> bool {
-    if body.tbaa_may_alias(Some(store.tag), Some(other.tag)) {
-        return false;
+impl<'a> Kind<'a> {
+    fn new(body: &Body<'_>, accesses: &'a [Tagged]) -> Self {
+        Self { accesses, is_stored: accesses.iter().any(|tagged| body.op(tagged.access) == Op::Store) }
     }
-    let location = body.location(other.access).untyped();
-    let query = Query::new(body.alias().without_indices(&location), body.block_of(other.access));
-    body.mod_ref(store.access, &query, ModRef::WRITE) != ModRef::NONE
+
+    fn varying(&self) -> impl Iterator<Item = Value> {
+        self.accesses.iter().filter(|tagged| tagged.varies).map(|tagged| tagged.access)
+    }
+
+    /// Whether the tags say that a store is apart from another access, other than as two fields of one struct are.
+    fn conflicts_with(&self, body: &mut Body<'_>, other: &Self) -> bool {
+        let [a, b] = [self, other].map(|kind| kind.accesses[0].tag);
+        (self.is_stored || other.is_stored)
+            && !body.tbaa_may_alias(Some(a), Some(b))
+            && body.module().first_element(a) != body.module().first_element(b)
+    }
 }

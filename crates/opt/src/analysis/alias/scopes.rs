@@ -23,12 +23,17 @@ pub(crate) struct ScopeLists {
     /// Each scope after its domain, sorted within a list.
     scopes: Vec<(Metadata, Metadata)>,
     by_node: FxHashMap<Metadata, ScopeList>,
+    /// After inlining, one scope is in many lists.
+    domains: FxHashMap<Metadata, Option<Metadata>>,
 }
 
 impl ScopeLists {
     pub fn read(&mut self, module: &Module<'_>, node: Metadata) -> ScopeList {
         *self.by_node.entry(node).or_insert_with(|| {
-            let with_domain = |scope: Metadata| Some((module.tuple(scope).get(1)?.node()?, scope));
+            let mut with_domain = |scope: Metadata| {
+                let domain = self.domains.entry(scope).or_insert_with(|| module.tuple(scope).get(1)?.node());
+                Some(((*domain)?, scope))
+            };
             // Leaving out one scope would make a list of scopes easier to exclude, so it is all or none.
             let scopes: Option<Vec<_>> = module.tuple(node).iter().map(|scope| with_domain(scope.node()?)).collect();
             let start = self.scopes.len();
