@@ -14,6 +14,17 @@ int both(int *p, long *q) {
   return first + *p + *q;
 }";
 
+/// Its time goes to a sparse struct, and to short-lived blocks. A field's name is markup by the time it is explained.
+const COSTLY: &str = "#include <stdlib.h>
+struct wide { int id; long mass; char name[1000]; long next; } items[20000];
+void *volatile kept;
+__attribute__((noinline)) long masses(int n) { long s = 0; for (int i = 0; i < n; i++) s = s / 3 + items[i].mass; return s; }
+int main(int one, char **words) {
+  for (int i = 0; i < 5000; i++) free(kept = malloc(one));
+  items[one].mass = one - 1;
+  return masses(20000 * one);
+}";
+
 #[test]
 fn the_page_works_in_a_browser() {
     let padding = "\n".repeat(60);
@@ -30,6 +41,10 @@ fn the_page_works_in_a_browser() {
     compile_odd_text(&shell);
     shell.write("shared.c", SHARED);
     shell.run("memopt explain shared.c fill.c --format html -o causes.html");
+    shell.write("costly.c", COSTLY);
+    shell.run("clang -O2 -g -S -emit-llvm costly.c -o - | sed 's/name: \"id\"/name: \"<b>id\"/' > costly.ll");
+    shell.run("memopt profile costly.ll -o counting.ll && clang -w counting.ll -o costly && ./costly");
+    shell.run("memopt explain costly.ll --profile memopt.profile --format html -o costly.html");
     shell.run("mkdir build src lib && cp fill.c src && cp far.c lib");
     shell.run("cd build && memopt explain ../src/fill.c ../lib/far.c --format html -o ../project.html");
     for (page, inputs) in

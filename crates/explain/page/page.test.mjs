@@ -171,6 +171,35 @@ test("the page", async (suite) => {
     assert.match(await page.locator(".cause").innerText(), /^2 findings have one cause/);
   });
 
+  await check("opens on a chart of where the time goes, whose bars lead to the findings", "costly", async (page) => {
+    assert.equal(await heading(page), "Where memory time goes");
+    let total = 0;
+    for (const part of await page.locator(".part").all()) {
+      const amount = Number((await part.locator(".amount").innerText()).replace(/[<%]/g, ""));
+      const [fill, track] = [await boxOf(part.locator(".fill")), await boxOf(part.locator(".track"))];
+      assert.ok(Math.abs((100 * fill.width) / track.width - amount) < 1, `the bar for ${amount}% has another length`);
+      total += amount;
+    }
+    assert.ok(Math.abs(total - 100) < 2.5, `the parts add up to ${total}%`);
+    await navigate(page, () => page.getByRole("link", { name: "Allocation", exact: true }).press("Enter"));
+    assert.equal(await page.inputValue("#category"), "allocation");
+    assert.match(await heading(page), /in main$/);
+    assert.equal(await page.locator("#list:focus").count(), 1);
+  });
+
+  await check("draws a struct's fields to scale, in cache lines", "costly", async (page) => {
+    await page.selectOption("#reason", "sparse-struct");
+    const first = page.locator(".bytes").first();
+    const fields = await first.locator("span").evaluateAll((all) => all.map((own) => [own.className, own.textContent]));
+    assert.deepEqual(fields.flat(), ["cold", "<b>id", "padding", "", "hot", "mass", "cold", "name"]);
+    const [line, hot] = [await boxOf(first), await boxOf(first.locator(".hot"))];
+    assert.ok(Math.abs(hot.width - line.width / 8) < 1 && Math.abs(hot.x - line.x - line.width / 8) < 1);
+    assert.equal(await page.locator(".skipped").innerText(), "⋮ 12 more cache lines");
+    await page.locator("summary").press("Enter");
+    assert.match(await page.locator("tr", { hasText: "mass" }).innerText(), /8\s+8\s+20,00\d/);
+    assert.equal(await page.locator("b").count(), 0);
+  });
+
   await check("draws the clobber path", "small", async (page) => {
     assert.match((await page.locator("svg .blocker text").first().textContent()) ?? "", /MemoryDef.*store/);
     assert.match((await page.locator("svg .access text").first().textContent()) ?? "", /MemoryUse.*load/);

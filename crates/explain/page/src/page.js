@@ -70,7 +70,7 @@ function showList(filters) {
   matching = admitted(entries, filters);
   controls.show(filters);
   const part = matching.length < entries.length ? `${matching.length.toLocaleString("en")} of ` : "";
-  const order = data.measured ? "share of time" : "cycles a call";
+  const order = data.summary ? "share of time" : data.measured ? "cycles in the run" : "cycles a call";
   byId("count", HTMLElement).textContent = `${part}${counted(entries.length, "finding")}, by ${order}`;
   byId("empty", HTMLElement).hidden = matching.length > 0 || entries.length === 0;
   rows.style.height = `${matching.length * ROW_HEIGHT}px`;

@@ -64,7 +64,7 @@ function rankingItem(link, cost, detail, advice) {
  * @param {Data} data
  * @param {Entry[]} entries
  */
-function describeSummary({ summary, causes }, entries) {
+function describeSummary({ summary, causes, measured }, entries) {
   const cost = (/** @type {Finding | Cause} */ costly) => costOf(costly) + (costly.share === null ? " cycles" : "");
   const findings = entries.slice(0, LISTED).map(({ rank, finding }) => {
     const link = html("a", { href: addressOf(rank, {}) }, ...prose(finding.message));
@@ -78,9 +78,10 @@ function describeSummary({ summary, causes }, entries) {
   });
   const ranking = (/** @type {Element[]} */ items) =>
     items.length ? [html("ol", { class: "ranking" }, ...items)] : [];
-  const basis = summary
-    ? "Shares of the profiled run's time, estimated from what it counted."
+  const withoutSummary = measured
+    ? "Costs are of the whole run. The profile is too old to tell its time, so profile again to get shares."
     : "Costs are estimates for one call of each function. With a profile, they are shares of a whole run.";
+  const basis = summary ? "Shares of the profiled run's time, estimated from what it counted." : withoutSummary;
   return [
     html("h2", {}, summary ? "Where memory time goes" : "Summary"),
     html("p", { class: "faint" }, basis),

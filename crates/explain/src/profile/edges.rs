@@ -1,5 +1,8 @@
 //! Works out how often each edge was taken, from how often each block ran.
 
+use std::collections::VecDeque;
+use std::mem;
+
 use memopt_cfg::{Block, Graph};
 use memopt_ir::Function;
 use rustc_hash::FxHashMap;
@@ -13,8 +16,11 @@ pub(super) type Edges = FxHashMap<(Block, Block), u64>;
 /// once the others on its side are.
 pub(super) fn solve(f: &Function<'_>, counts: &Counts) -> Edges {
     let mut known = Edges::default();
-    let mut pending: Vec<Block> = f.blocks().collect();
-    while let Some(block) = pending.pop() {
+    // A block waits at the back, and only once, so that a large `switch` is not summed again for each of its cases.
+    let mut pending: VecDeque<Block> = f.blocks().collect();
+    let mut is_pending = vec![true; f.block_count()];
+    while let Some(block) = pending.pop_front() {
+        is_pending[block.index()] = false;
         let entries = f.insertion_point(block).and_then(|first| counts.runs(first));
         let incoming = f.predecessors(block).iter().map(|&from| (from, block)).collect();
         let exits = counts.runs(f.terminator(block)).filter(|_| !f.op(f.terminator(block)).is_call());
@@ -22,7 +28,7 @@ pub(super) fn solve(f: &Function<'_>, counts: &Counts) -> Edges {
         for (total, side) in [(entries, incoming), (exits, outgoing)] {
             if let Some((edge @ (from, to), runs)) = total.and_then(|total| last_unknown(&known, side, total)) {
                 known.insert(edge, runs);
-                pending.extend([from, to]);
+                pending.extend([from, to].into_iter().filter(|end| !mem::replace(&mut is_pending[end.index()], true)));
             }
         }
     }

@@ -110,8 +110,7 @@ impl<'r> Page<'r> {
                 if fix.declarations.is_empty() { location.collect() } else { fix.declarations.iter().collect() };
             marks.extend(locations.into_iter().map(|location| self.mark(location, &fix.advice, "fix")));
         }
-        let notes =
-            words::inlining(finding).into_iter().chain(finding.decision.clone()).chain(words::missing_cures(finding));
+        let notes = words::inlining(finding).into_iter().chain(words::missing_cures(finding));
         let notes: Vec<_> = notes.map(|note| self.project.prose(&note)).collect();
         let fixes: Vec<_> = finding.fixes.iter().map(|fix| self.help(fix)).collect();
         let blocker = finding.blocker.as_ref().and_then(|blocker| blocker.name.as_ref());
