@@ -122,7 +122,14 @@ fn the_profile_decides_whether_a_fix_helps_the_generated_code() {
     }
 
     let short = shell.run("clang++ -O2 -g -S -emit-llvm a.cpp -o - | memopt explain - --profile short --top 1");
-    assert_has(&short, &["do not put `__restrict` after the parameters of `Rule::match`", "more memory accesses"]);
+    assert_has(
+        &short,
+        &[
+            "do not put `__restrict` after the parameters of `Rule::match`",
+            "`Rule::match` then executes",
+            "more memory accesses",
+        ],
+    );
     assert!(!short.contains("help: put `__restrict`"), "{short}");
 
     let ended = shell.succeed("MEMOPT_LLVM_BIN=/nowhere memopt explain a.cpp --profile short --format json");

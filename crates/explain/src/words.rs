@@ -3,7 +3,7 @@
 use memopt_ir::Op;
 use memopt_opt::inquiry::{AccessKind, Cause, Declined, Waste};
 
-use crate::debug::{Language, Owner};
+use crate::debug::{Language, Owner, demangle};
 use crate::finding::{Finding, Fix, Location, Reason};
 use crate::generated::{Outcome, Verdict};
 use crate::summary;
@@ -215,21 +215,29 @@ pub(crate) fn help(fix: &Fix) -> impl Iterator<Item = String> {
     let noun = if places.len() == 1 { "declaration" } else { "declarations" };
     let declarations = (!places.is_empty()).then(|| format!("change the {noun} at {}", list(&places)));
     let outcome = fix.without_memopt.as_ref().map(|outcome| match outcome.verdict {
-        Verdict::Better => format!("it helps without memopt: the function executes {}", effect(outcome)),
+        Verdict::Better => format!("it helps without memopt: {}", effect(fix, outcome)),
         _ => "without memopt, it makes no clear difference to the generated code".to_owned(),
     });
     [format!("{}{gain}", fix.advice)].into_iter().chain(condition).chain(declarations).chain(outcome)
 }
 
-/// As in "5.0% fewer instructions and 20% fewer memory accesses".
-pub(crate) fn effect(outcome: &Outcome) -> String {
+/// As in "`f` then executes 5.0% fewer instructions and 20% fewer memory accesses".
+pub(crate) fn effect(fix: &Fix, outcome: &Outcome) -> String {
+    // It need not be the finding's function, which may have been inlined.
+    let symbol = fix.experiment.as_ref().map(|experiment| &experiment.function);
+    let function = symbol.map(|symbol| demangle(symbol).unwrap_or_else(|| symbol.clone()));
+    let function = quoted(function.as_deref(), "the function");
     let change = |ratio: f64| match 100.0 * (ratio - 1.0) {
         -0.05..0.05 => "as many".to_owned(),
         percent => {
             format!("{} {}", summary::percent((ratio - 1.0).abs()), if percent < 0.0 { "fewer" } else { "more" })
         }
     };
-    format!("{} instructions and {} memory accesses", change(outcome.instructions), change(outcome.accesses))
+    format!(
+        "{function} then executes {} instructions and {} memory accesses",
+        change(outcome.instructions),
+        change(outcome.accesses)
+    )
 }
 
 /// What to say of the cures that are not shown.

@@ -101,8 +101,8 @@ fn record(finding: &mut Finding, outcomes: &FxHashMap<&Experiment, Outcome>) {
     }
     let verdict = |outcome: Option<Outcome>| outcome.map(|outcome| outcome.verdict);
     for fix in finding.fixes.extract_if(.., |fix| verdict(fix.without_memopt) == Some(Verdict::Worse)) {
-        let effect = fix.without_memopt.as_ref().map(words::effect).unwrap_or_default();
-        finding.fix_notes.push(format!("do not {}: the function would then execute {effect}", fix.advice));
+        let effect = fix.without_memopt.map(|outcome| words::effect(&fix, &outcome)).unwrap_or_default();
+        finding.fix_notes.push(format!("do not {}: {effect}", fix.advice));
     }
     finding.fixes.sort_by_key(|fix| verdict(fix.without_memopt) == Some(Verdict::Same));
 }
