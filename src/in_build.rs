@@ -119,6 +119,9 @@ pub fn options(next: Next) -> Result<Options> {
         }
     } else if next == Next::CodeGeneration {
         options.pipeline.extend("inline-mem".parse()?);
+        if memopt_driver::heap::is_wanted()? {
+            options.pipeline.extend("inline-alloc".parse()?);
+        }
     }
     Ok(options)
 }

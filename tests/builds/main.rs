@@ -5,6 +5,7 @@ mod cargo;
 mod cargo_profile;
 mod codegen;
 mod compare;
+mod fast_heap;
 mod heap;
 mod launcher;
 mod lto;

@@ -13,7 +13,9 @@ const FIRST_ABBREV: u64 = 4;
 const MODULE_BLOCK: u64 = 8;
 const IDENTIFICATION_BLOCK: u64 = 13;
 const THIN_SUMMARY_BLOCK: u64 = 20;
+const STRING_TABLE_BLOCK: u64 = 23;
 const FULL_SUMMARY_BLOCK: u64 = 24;
+const SYMBOL_TABLE_BLOCK: u64 = 25;
 const TRIPLE_RECORD: u64 = 2;
 
 pub fn is_bitcode(file: &[u8]) -> bool {
@@ -34,6 +36,38 @@ pub fn count_modules(file: &[u8]) -> usize {
     let Some(mut bits) = Bits::after_magic(file) else { return 0 };
     let blocks = std::iter::from_fn(|| bits.top_level_block().inspect(|block| bits.position = block.end));
     blocks.filter(|block| block.id == MODULE_BLOCK).count()
+}
+
+/// The global symbols that the file defines, from the table that LLVM writes for linkers.
+pub fn defined_symbols(file: &[u8]) -> Option<impl Iterator<Item = &[u8]>> {
+    // The table is made of words. Its header has a version and three other ranges before that of the symbols.
+    const SYMBOLS_WORD: usize = 7;
+    // A symbol has the range of its name, that of its name in the IR, a comdat and flags.
+    const SYMBOL_SIZE: usize = 6 * 4;
+    const FLAGS_WORD: usize = 5;
+    const UNDEFINED: usize = 1 << 3;
+    const GLOBAL: usize = 1 << 10;
+
+    let word = |bytes: &[u8], index: usize| Some(u32::from_le_bytes(*bytes.get(index * 4..)?.first_chunk()?) as usize);
+    let table = blob(file, SYMBOL_TABLE_BLOCK)?;
+    let strings = blob(file, STRING_TABLE_BLOCK)?;
+    let symbols = table.get(word(table, SYMBOLS_WORD)?..)?.chunks_exact(SYMBOL_SIZE);
+    Some(symbols.take(word(table, SYMBOLS_WORD + 1)?).filter_map(move |symbol| {
+        let name = strings.get(word(symbol, 0)?..)?.get(..word(symbol, 1)?)?;
+        (word(symbol, FLAGS_WORD)? & (UNDEFINED | GLOBAL) == GLOBAL).then_some(name)
+    }))
+}
+
+/// The contents of a top-level block that has one abbreviation, of a code and a blob, and one record.
+fn blob(file: &[u8], id: u64) -> Option<&[u8]> {
+    let mut bits = Bits::after_magic(file)?;
+    let block = bits.find_top_level_block(id)?;
+    bits.fixed(block.tag_width).filter(|&tag| tag == DEFINE_ABBREV)?;
+    bits.variable(5).filter(|&count| count == 2)?;
+    let [Encoding::Literal(_), Encoding::Blob] = [bits.encoding()?, bits.encoding()?] else { return None };
+    bits.fixed(block.tag_width).filter(|&tag| tag == FIRST_ABBREV)?;
+    let length = usize::try_from(bits.variable(6)?).ok()?;
+    file.get(bits.position.next_multiple_of(32) / 8..)?.get(..length)
 }
 
 /// The summary of a module, which tells a linker what kind of LTO it is for.
@@ -69,11 +103,7 @@ pub struct Outline {
 
 pub fn outline(file: &[u8]) -> Option<Outline> {
     let mut bits = Bits::after_magic(file)?;
-    let mut module = bits.top_level_block()?;
-    while module.id != MODULE_BLOCK {
-        bits.position = module.end;
-        module = bits.top_level_block()?;
-    }
+    let module = bits.find_top_level_block(MODULE_BLOCK)?;
     let mut outline = Outline { triple: String::new(), summary: Summary::Absent };
     let mut abbreviations = Vec::new();
     loop {
@@ -120,6 +150,7 @@ enum Encoding {
     /// The next encoding is that of the elements.
     Array,
     Char6,
+    Blob,
 }
 
 struct Bits<'a> {
@@ -139,6 +170,16 @@ impl<'a> Bits<'a> {
     fn top_level_block(&mut self) -> Option<Block> {
         self.fixed(2).filter(|&tag| tag == ENTER_SUBBLOCK)?;
         self.block_header()
+    }
+
+    fn find_top_level_block(&mut self, id: u64) -> Option<Block> {
+        loop {
+            let block = self.top_level_block()?;
+            if block.id == id {
+                return Some(block);
+            }
+            self.position = block.end;
+        }
     }
 
     fn block_header(&mut self) -> Option<Block> {
@@ -174,7 +215,6 @@ impl<'a> Bits<'a> {
         }
     }
 
-    /// Blobs are left out: the blocks that are read here have none.
     fn encoding(&mut self) -> Option<Encoding> {
         if self.fixed(1)? == 1 {
             return self.variable(8).map(Encoding::Literal);
@@ -184,6 +224,7 @@ impl<'a> Bits<'a> {
             2 => self.variable(5).map(Encoding::Variable),
             3 => Some(Encoding::Array),
             4 => Some(Encoding::Char6),
+            5 => Some(Encoding::Blob),
             _ => None,
         }
     }
@@ -216,7 +257,7 @@ impl<'a> Bits<'a> {
             Encoding::Fixed(width) => self.fixed(width),
             Encoding::Variable(width) => self.variable(width),
             Encoding::Char6 => Some(CHAR6[self.fixed(6)? as usize].into()),
-            Encoding::Array => None,
+            Encoding::Array | Encoding::Blob => None,
         }
     }
 
@@ -273,6 +314,7 @@ mod tests {
             let mut damaged = bitcode.clone();
             damaged[bit / 8] ^= 1 << (bit % 8);
             assert!(producer(&damaged).is_none_or(|name| name.len() <= damaged.len() * 8));
+            assert!(defined_symbols(&damaged).is_none_or(|symbols| symbols.count() <= damaged.len()));
             assert!(outline(&damaged).is_none_or(|outline| outline.triple.len() <= damaged.len() * 8));
         }
     }

@@ -17,6 +17,7 @@ mod bitstream;
 pub mod cargo;
 pub mod cc;
 pub mod compare;
+pub mod heap;
 mod interrupt;
 mod jobserver;
 pub mod llvm;

@@ -21,6 +21,7 @@ use crate::{Plugin, process, tools};
 mod arguments;
 mod codegen;
 mod compared;
+mod heap;
 mod kept;
 mod objects;
 mod rustc;
@@ -112,6 +113,7 @@ pub fn prepare(subcommand: &str, args: &[OsString], folder: &str, purpose: Purpo
         command.arg(subcommand).args(args);
         return Ok(Build { command, index: PathBuf::new() });
     }
+    crate::heap::is_wanted()?;
     let mut own = own.to_vec();
     let metadata = metadata(&mut own)?;
     let build_dir = metadata.build_directory.as_ref().unwrap_or(&metadata.target_directory).join(folder);

@@ -14,11 +14,13 @@ use rustix::stdio::dup2_stderr;
 use serde::{Deserialize, Serialize};
 
 use super::codegen::Codegen;
+use super::heap::FastHeap;
 use super::objects::Remaker;
 use super::rustc::Arguments;
 use super::unit::Unit;
 use super::{DEBUG_VARIABLE, SETTINGS_VARIABLE, Settings, kept};
 use crate::compare::Step;
+use crate::heap::{self, Obstacle};
 use crate::process::{self, Scratch};
 use crate::{Plugin, jobserver, terminal, words};
 
@@ -80,7 +82,12 @@ fn compile(command: &[OsString], settings: &Settings, plugin: Plugin<'_>) -> Res
     }
     let codegen = match Codegen::new(&args, &settings.host) {
         Ok(codegen) => codegen,
-        Err(cause) => return leave_to_rustc(&mut rustc, &unit, Some(cause)),
+        Err(cause) => {
+            if unit.linker.is_some() && heap::is_wanted()? {
+                heap::step_aside(unit.name.as_ref(), &Obstacle::LeftToRustc);
+            }
+            return leave_to_rustc(&mut rustc, &unit, Some(cause));
+        }
     };
     add_debug_information(&mut rustc, settings);
 
@@ -148,13 +155,42 @@ fn depend_on(unit: &Unit, variable: &str) -> Result<()> {
 }
 
 fn link(task: &Task, warnings: &Path, args: &[OsString], settings: &Settings, plugin: Plugin<'_>) -> Result<ExitCode> {
-    let inputs = words::expand_response_files(args);
-    let inputs: Vec<_> = inputs.iter().map(Path::new).collect();
-    let standard_error = io::stderr().as_fd().try_clone_to_owned()?;
-    dup2_stderr(File::create(warnings)?)?;
-    let remade = task.remake(settings, plugin, |remaker| remaker.replace_files(&inputs));
-    dup2_stderr(standard_error)?;
-    remade?;
     let linker = task.unit.linker.as_ref().context("the crate is not one that is linked")?;
-    Err(process::exec(Command::new(linker).args(args).args(plugin.link_inputs)))
+    let expanded = words::expand_response_files(args);
+    let inputs: Vec<_> = expanded.iter().map(Path::new).collect();
+    let scratch = Scratch::new()?;
+    let heap = warning_to(warnings, || {
+        let heap = if heap::is_wanted()? { FastHeap::new(linker, &expanded, &scratch)? } else { None };
+        let declarations = heap.as_ref().map_or("", |heap| &heap.declarations);
+        let transform = |mut module: Vec<u8>| {
+            module.extend(declarations.as_bytes());
+            (plugin.transform)(module)
+        };
+        task.remake(settings, Plugin { transform: &transform, ..plugin }, |remaker| remaker.replace_files(&inputs))?;
+        Ok(heap)
+    })?;
+
+    let command = |args: &[OsString]| {
+        let mut command = Command::new(linker);
+        command.args(args).args(plugin.link_inputs);
+        command
+    };
+    let Some(FastHeap { runtime, .. }) = heap else {
+        drop(scratch);
+        return Err(process::exec(&mut command(args)));
+    };
+    let standard_error = io::stderr().as_fd().try_clone_to_owned()?;
+    let usual = || Ok(process::run(command(args).stderr(standard_error))?.status);
+    let status = warning_to(warnings, || runtime.link(command(&runtime.added_to(args)), usual))?;
+    runtime.mend_dependency_file()?;
+    Ok(process::exit_code(status))
+}
+
+/// Does some work with the standard error added to a file.
+fn warning_to<T>(file: &Path, work: impl FnOnce() -> Result<T>) -> Result<T> {
+    let standard_error = io::stderr().as_fd().try_clone_to_owned()?;
+    dup2_stderr(File::options().create(true).append(true).open(file)?)?;
+    let result = work();
+    dup2_stderr(standard_error)?;
+    result
 }

@@ -2,11 +2,12 @@
 
 use std::ffi::{OsStr, OsString};
 use std::fs;
-use std::process::Command;
+use std::path::Path;
+use std::process::{Command, ExitStatus};
 
 use anyhow::{Context, Result};
 
-use crate::process::Scratch;
+use crate::process::{self, Scratch};
 use crate::words;
 
 /// Arguments longer than this go in a response file. Every system allows at least twice as much.
@@ -45,6 +46,13 @@ impl Job {
     /// Whether this is clang's own compiler or assembler, which explain their failures themselves.
     pub fn is_clang(&self) -> bool {
         self.args.first().is_some_and(|mode| matches(mode, "-cc1*"))
+    }
+
+    /// Whether this is a linker for any system, such as `ld.lld`, `wasm-ld` or `lld-link`.
+    pub fn is_linker(&self) -> bool {
+        let name = Path::new(&self.program).file_stem().unwrap_or_default().to_string_lossy();
+        !self.is_clang()
+            && (self.has(&["--eh-frame-hdr"]) || ["ld", "ld64", "link"].iter().any(|end| name.ends_with(end)))
     }
 
     pub fn has(&self, patterns: &[&str]) -> bool {
@@ -97,6 +105,10 @@ impl Job {
         let is_kept = |&(_, is_match): &(_, bool)| !std::mem::replace(&mut follows_match, is_match) && !is_match;
         self.args = self.marked(options).into_iter().filter(is_kept).map(|(arg, _)| arg.clone()).collect();
         self
+    }
+
+    pub fn run(&self, scratch: &Scratch) -> Result<ExitStatus> {
+        Ok(process::run(&mut self.command(scratch)?)?.status)
     }
 
     pub fn command(&self, scratch: &Scratch) -> Result<Command> {

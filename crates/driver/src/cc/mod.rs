@@ -21,6 +21,7 @@ use self::link::Link;
 pub use self::link::{Allocator, LinkTime};
 use self::plan::Plan;
 pub use self::source::Source;
+use crate::heap::{self, Runtime, Survey};
 use crate::process::{self, Scratch};
 use crate::{Plugin, Transform, terminal, words};
 
@@ -28,7 +29,7 @@ mod compile;
 mod database;
 mod entries;
 mod job;
-mod link;
+pub(crate) mod link;
 mod plan;
 mod source;
 
@@ -82,7 +83,7 @@ pub fn launch(
             args.push("--end-no-unused-arguments".into());
             plan = Plan::ask(Command::new(compiler), &args, &scratch)?;
         }
-        let build = Build { plan: &plan, place, plugin, link_time };
+        let build = Build { plan: &plan, place, plugin, link_time, wants_fast_heap: heap::is_wanted()? };
         if build.has_work() {
             if has("-MJ") || has("-gen-cdb-fragment-path") {
                 database::write_entries(compiler, &args, &given, &scratch)?;
@@ -100,6 +101,7 @@ struct Build<'a> {
     place: Place,
     plugin: Plugin<'a>,
     link_time: Option<LinkTime<'a>>,
+    wants_fast_heap: bool,
 }
 
 impl<'a> Build<'a> {
@@ -110,8 +112,12 @@ impl<'a> Build<'a> {
         }
     }
 
-    fn link(&self, job: &'a Job) -> Option<Link<'a>> {
+    fn link(&self, job: &Job) -> Option<Link<'a>> {
         Link::new(job, &self.plan.clang_folder, self.link_time?)
+    }
+
+    fn wants_fast_heap_in(&self, job: &Job) -> bool {
+        self.wants_fast_heap && job.is_linker()
     }
 
     fn has_work(&self) -> bool {
@@ -119,7 +125,7 @@ impl<'a> Build<'a> {
         // A link's inputs cannot be looked at before they are compiled.
         let links = jobs.iter().any(Link::is_link);
         jobs.iter().filter_map(Compile::optimized).any(|compile| links || self.transform_for(&compile).is_some())
-            || jobs.iter().any(|job| self.link(job).is_some())
+            || jobs.iter().any(|job| self.wants_fast_heap_in(job) || self.link(job).is_some())
     }
 
     fn run(&self, job: &'a Job, scratch: &Scratch) -> Result<ExitStatus> {
@@ -128,10 +134,26 @@ impl<'a> Build<'a> {
         {
             return compile.run(self.place, transform, scratch);
         }
-        match self.link(job) {
-            Some(link) => link.run(scratch),
-            None => Ok(process::run(&mut job.command(scratch)?)?.status),
+        if self.wants_fast_heap_in(job)
+            && let Some(runtime) = Runtime::new(Survey::of(&job.args), scratch)?
+        {
+            return self.link_with(&runtime, job, scratch);
         }
+        match self.link(job) {
+            Some(link) => link.run(scratch, || job.run(scratch)),
+            None => job.run(scratch),
+        }
+    }
+
+    fn link_with(&self, runtime: &Runtime, planned: &Job, scratch: &Scratch) -> Result<ExitStatus> {
+        let job = Job { program: planned.program.clone(), args: runtime.added_to(&planned.args) };
+        let untransformed = || runtime.link(job.command(scratch)?, || planned.run(scratch));
+        let status = match self.link(&job) {
+            Some(link) => link.with_fast_heap(runtime).run(scratch, untransformed)?,
+            None => untransformed()?,
+        };
+        runtime.mend_dependency_file()?;
+        Ok(status)
     }
 
     /// As in clang, a failure removes the job's output and stops only the jobs that need it.

@@ -3,6 +3,7 @@
 mod callees;
 pub(crate) mod effects;
 mod extent;
+pub(crate) mod fast_heap;
 mod library;
 mod linking;
 pub(crate) mod loop_hints;

@@ -3,7 +3,7 @@
 use memchr::memmem;
 use memopt_ir::{Bundles, FnFlags, Function, GlobalFlags, GlobalId, MetadataOperand, Module, Op, Type, Value};
 
-use crate::facts::{Program, Target};
+use crate::facts::{Program, Target, fast_heap};
 
 /// The base-two logarithm of the alignment that `malloc` and `new` give on 64-bit targets.
 pub(crate) const ALIGN: u8 = 4;
@@ -96,8 +96,10 @@ pub(crate) fn provider(program: &Program<'_>) -> Provider {
     if any_has(GlobalFlags::DEFINED) || SIGNATURES.iter().any(is_wrapped) || is_inspected {
         return Provider::Module;
     }
-    // A linker marks a declaration `dso_local` if one of its other inputs has the definition.
-    let may_be_replaced = any_has(GlobalFlags::DSO_LOCAL) || program.link.hides_allocator(module);
+    // A linker marks a declaration `dso_local` if one of its other inputs has the definition. The fast heap is such
+    // an input, and it is linked only if there is no other.
+    let is_linked_in = any_has(GlobalFlags::DSO_LOCAL) && fast_heap::cache(module).is_none();
+    let may_be_replaced = is_linked_in || program.link.hides_allocator(module);
     if may_be_replaced { Provider::Unseen } else { Provider::System }
 }
 

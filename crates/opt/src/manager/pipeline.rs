@@ -49,8 +49,8 @@ impl Pipeline {
     /// The passes that run once functions know of each other, in the order in which they run.
     pub(crate) fn main_and_late_passes(&self) -> impl Iterator<Item = &Pass> {
         let rest = &self.passes[self.early_count()..];
-        let late = rest.iter().find(|pass| pass.phase == Phase::Late);
-        rest.iter().filter(|pass| matches!(pass.phase, Phase::Early | Phase::Main)).chain(late)
+        let [lowering, late] = [Phase::Lowering, Phase::Late].map(|phase| rest.iter().find(|pass| pass.phase == phase));
+        rest.iter().filter(|pass| matches!(pass.phase, Phase::Early | Phase::Main)).chain(lowering).chain(late)
     }
 
     pub(super) fn needs_summaries(&self) -> bool {

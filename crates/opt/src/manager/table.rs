@@ -8,8 +8,8 @@ use crate::editor::Editor;
 use crate::module_passes::heap::HeapToStack;
 use crate::module_passes::plan::AnyModulePass;
 use crate::passes::{
-    adce, addressing, borrow_copies, copies, dse, gvn, gvn_hoist, inline_mem, licm, mldst_motion, numbering, prefetch,
-    print, shrink_wrap, simplifycfg, sroa, untag_puns,
+    adce, addressing, borrow_copies, copies, dse, gvn, gvn_hoist, inline_alloc, inline_mem, licm, mldst_motion,
+    numbering, prefetch, print, shrink_wrap, simplifycfg, sroa, untag_puns,
 };
 
 pub(crate) const DEFAULT: &str = "sroa,simplifycfg,borrow-copies,heap-to-stack,gvn<quick>,gvn-hoist,mldst-motion,\
@@ -34,6 +34,7 @@ pub(crate) static ALL: &[Pass] = &[
     transform(Phase::Main, "dse", &[], dse::run),
     transform(Phase::Main, "prefetch", &[], prefetch::run),
     transform(Phase::Main, "inline-mem", &[], inline_mem::run),
+    transform(Phase::Lowering, "inline-alloc", &[], inline_alloc::run),
     transform(Phase::Main, "untag-puns", &[], untag_puns::run),
     transform(Phase::Late, "shrink-wrap", &[], shrink_wrap::run),
     Pass { name: "verify", aliases: &[], phase: Phase::Main, action: Action::Verify },
@@ -51,6 +52,8 @@ pub(crate) enum Phase {
     Plan,
     /// It runs in the pipeline's order, and knows what calls may do.
     Main,
+    /// It shows memory that calls are believed not to touch. So it runs once after the main passes, wherever it is named.
+    Lowering,
     /// It runs once after all others, wherever it is named.
     Late,
 }

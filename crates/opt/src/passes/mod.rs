@@ -7,6 +7,7 @@ pub(crate) mod copies;
 pub(crate) mod dse;
 pub(crate) mod gvn;
 pub(crate) mod gvn_hoist;
+pub(crate) mod inline_alloc;
 pub(crate) mod inline_mem;
 pub(crate) mod licm;
 mod load_pre;

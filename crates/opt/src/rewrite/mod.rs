@@ -3,6 +3,7 @@
 pub(crate) mod address;
 pub(crate) mod branches;
 pub(crate) mod build;
+pub(crate) mod bypass;
 pub(crate) mod coerce;
 pub(crate) mod dead;
 pub(crate) mod fold;

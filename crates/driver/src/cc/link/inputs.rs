@@ -213,6 +213,6 @@ impl Inputs {
     }
 }
 
-fn escaped_for_make(path: &[u8]) -> Vec<u8> {
+pub fn escaped_for_make(path: &[u8]) -> Vec<u8> {
     path.replace(" ", "\\ ").replace("#", "\\#").replace("$", "$$")
 }

@@ -23,10 +23,12 @@ use bstr::ByteSlice;
 
 pub use self::allocator::Allocator;
 use self::backend::Backend;
+pub(crate) use self::inputs::escaped_for_make;
 use self::inputs::{Inputs, Module};
 use self::options::{Options, Product, Reach};
 use super::job::Job;
 use crate::bitstream::Summary;
+use crate::heap::Runtime;
 use crate::process::{self, Scratch};
 use crate::{Transform, bitcode, terminal, words};
 
@@ -35,7 +37,7 @@ mod archive;
 mod backend;
 mod distributor;
 mod inputs;
-mod options;
+pub(crate) mod options;
 
 /// What a build does to the code of LTO objects, whose transformation waits for the link.
 #[derive(Clone, Copy)]
@@ -66,15 +68,14 @@ impl fmt::Display for Rejected {
 }
 
 pub struct Link<'a> {
-    /// The job as clang planned it.
-    planned: &'a Job,
-    /// The same, without response files.
+    /// The job, without response files.
     job: Job,
     options: Options,
     inputs: Inputs,
     /// Where clang is installed.
     clang_folder: &'a Path,
     link_time: LinkTime<'a>,
+    fast_heap: Option<&'a Runtime>,
 }
 
 impl<'a> Link<'a> {
@@ -84,7 +85,7 @@ impl<'a> Link<'a> {
     }
 
     /// Recognizes a link that has bitcode to transform.
-    pub fn new(planned: &'a Job, clang_folder: &'a Path, link_time: LinkTime<'a>) -> Option<Self> {
+    pub fn new(planned: &Job, clang_folder: &'a Path, link_time: LinkTime<'a>) -> Option<Self> {
         // A pipe can be read only once.
         if !Self::is_link(planned) || planned.args.iter().any(|arg| words::names_stream(arg)) {
             return None;
@@ -96,12 +97,16 @@ impl<'a> Link<'a> {
         }
         let inputs = Inputs::read(&options);
         let is_supported = inputs.modules().any(|module| supports(&module.triple));
-        is_supported.then_some(Self { planned, job, options, inputs, clang_folder, link_time })
+        is_supported.then_some(Self { job, options, inputs, clang_folder, link_time, fast_heap: None })
+    }
+
+    /// For a job that has the fast heap's runtime among its inputs.
+    pub fn with_fast_heap(self, runtime: &'a Runtime) -> Self {
+        Self { fast_heap: Some(runtime), ..self }
     }
 
     /// Links with the transformation, or else as usual. A link that fails both ways fails in the linker's own words.
-    pub fn run(&self, scratch: &Scratch) -> Result<ExitStatus> {
-        let link_as_usual = || Ok(process::run(&mut self.planned.command(scratch)?)?.status);
+    pub fn run(&self, scratch: &Scratch, link_as_usual: impl FnOnce() -> Result<ExitStatus>) -> Result<ExitStatus> {
         let error = match self.transform_and_link(scratch) {
             Ok(Some(linked)) => {
                 io::stdout().write_all(&linked.stdout)?;
@@ -171,10 +176,14 @@ impl<'a> Link<'a> {
     fn thin(&self, backend: &Backend<'_>, scratch: &Scratch) -> Result<Output> {
         let mut job = self.with_transformed_inputs(scratch, |module| module.summary != Summary::Thin)?;
         let allocator = self.link_time.allocator;
-        let has_system_allocator = allocator.is_from_system(&self.job, scratch)?;
+        // The fast heap only stands in for the system's allocator.
+        let mut users_job = self.job.clone();
+        users_job.args.retain(|arg| !self.fast_heap.is_some_and(|runtime| runtime.has_object(arg)));
+        let has_system_allocator = allocator.is_from_system(&users_job, scratch)?;
         if self.options.has_cache {
             // LLVM's options are a part of the cache's key, and this one only narrows what a debugging dump shows.
-            let key = format!("-filter-print-funcs=memopt-{}-{has_system_allocator}", crate::fingerprint()?);
+            let (fingerprint, has_fast_heap) = (crate::fingerprint()?, self.fast_heap.is_some());
+            let key = format!("-filter-print-funcs=memopt-{fingerprint}-{has_system_allocator}-{has_fast_heap}");
             job = job.with(["-mllvm".to_owned(), key]);
         }
         let mut linked = distributor::link(job, scratch, |request| {
@@ -212,6 +221,9 @@ impl<'a> Link<'a> {
 
     fn transform_linked(&self, mut text: Vec<u8>) -> Result<Vec<u8>> {
         bitcode::strip_summary(&mut text);
+        if self.fast_heap.is_some() {
+            text.extend(memopt_heap::CACHE.as_bytes());
+        }
         let is_linked_again = self.options.product == Product::Relocatable;
         let transform = if is_linked_again { self.link_time.unresolved } else { self.link_time.resolved };
         transform(text).context(Rejected)

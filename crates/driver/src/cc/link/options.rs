@@ -34,6 +34,7 @@ const WITH_VALUE: &[&str] = &[
     "thinlto-cache-dir",
     "thinlto-cache-policy",
     "threads",
+    "version-script",
     "wrap",
 ];
 
@@ -94,6 +95,10 @@ pub struct Options {
     pub reach: Reach,
     pub output: PathBuf,
     pub product: Product,
+    pub is_shared: bool,
+    pub has_version_script: bool,
+    /// The symbols of `--wrap` and `--defsym`.
+    pub redefined: Vec<String>,
     pub files: Vec<Named>,
     /// Maps and the like, which name the inputs.
     pub reports: Vec<PathBuf>,
@@ -174,6 +179,9 @@ impl Options {
             reach: Reach::Lto,
             output: "a.out".into(),
             product: Product::Fixed,
+            is_shared: false,
+            has_version_script: false,
+            redefined: Vec::new(),
             files: Vec::new(),
             reports: Vec::new(),
             dependency_file: None,
@@ -228,6 +236,7 @@ impl Options {
 
     fn apply(&mut self, flag: &Flag<'_>) {
         let value = flag.value;
+        self.is_shared |= matches!(flag.name, "shared" | "Bshareable");
         match flag.name {
             "o" | "output" => self.output = value.into(),
             "m" => self.emulation = value.to_string_lossy().into_owned(),
@@ -240,7 +249,12 @@ impl Options {
             "Map" | "why-extract" | "print-archive-stats" => self.reports.push(value.into()),
             "dependency-file" => self.dependency_file = Some(value.into()),
             // LTO leaves on a function that is redefined, and on its callers, what it inferred from the old body.
-            "wrap" | "defsym" | "T" | "script" => self.limit(Reach::Inputs),
+            "wrap" | "defsym" => {
+                self.redefined.push(Flag::split(value.as_bytes()).name.to_owned());
+                self.limit(Reach::Inputs);
+            }
+            "T" | "script" => self.limit(Reach::Inputs),
+            "version-script" => self.has_version_script = true,
             "fat-lto-objects" => self.reads_fat_objects = true,
             "no-fat-lto-objects" => self.reads_fat_objects = false,
             "fatal-warnings" => self.warnings_are_fatal = true,

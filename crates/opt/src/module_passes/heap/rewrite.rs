@@ -1,12 +1,13 @@
 //! The edits: a buffer's alloca or parameter, the test before each call of the allocator, and the calls of clones.
 
-use memopt_cfg::{Block, Graph};
+use memopt_cfg::Block;
 use memopt_ir::{
     Attribute, CallSite, Constant, ConstantValue, Function, HeaderParameter, MemoryIntrinsic, MetadataKind, Op,
     Position, Predicate, Symbol, TailMarker, Type, TypeKind, Value,
 };
 
 use crate::legality::allocator::{ALIGN, Primitive};
+use crate::rewrite::bypass::{Bypass, gather_allocas, separate_lifetimes};
 
 /// The bytes of a buffer after its capacity. glibc gives a block up to [`SLACK`] more bytes than that, and programs that
 /// run over by a byte work because of it. The busy flag comes next.
@@ -145,17 +146,6 @@ impl Changes {
     }
 }
 
-/// Moves the static allocas to the top, so that they stay in the entry block when it is split. Returns what follows.
-fn gather_allocas(f: &mut Function<'_>) -> Value {
-    let is_static =
-        |inst: Value| f.op(inst) == Op::Alloca && f.operands(inst).iter().all(|&count| f.op(count).is_constant());
-    let first_other = f.insts(f.entry()).find(|&inst| !is_static(inst)).expect("a block has a terminator");
-    let late: Vec<Value> =
-        f.insts(f.entry()).skip_while(|&inst| inst != first_other).filter(|&inst| is_static(inst)).collect();
-    late.into_iter().for_each(|alloca| f.move_to(alloca, Position::Before(first_other)));
-    first_other
-}
-
 fn forget(attributes: &mut Vec<Attribute>, names: &[&str]) {
     attributes.retain(|attribute| names.iter().all(|name| attribute.name() != name.as_bytes()));
 }
@@ -171,44 +161,6 @@ impl Redirect {
         site.arguments.extend(self.buffers.iter().map(|&buffer| buffers[buffer].address.into()));
         f.set_call_site(self.call, site);
         f.retain_metadata(self.call, |kind| matches!(kind, MetadataKind::Dbg | MetadataKind::Prof));
-    }
-}
-
-/// A way round a call of the allocator. `test` has no terminator yet, `heap` has the call, and all ways meet at `join`.
-struct Bypass {
-    call: Value,
-    test: Block,
-    heap: Block,
-    join: Block,
-}
-
-impl Bypass {
-    fn open(f: &mut Function<'_>, call: Value) -> Self {
-        let test = f.block_of(call);
-        let heap = f.split_block(call);
-        let join = match f.next(call) {
-            Some(next) => {
-                let join = f.split_block(next);
-                f.append_branch(heap, None, &[join]);
-                join
-            }
-            None => f.split_predecessors(f.successors(heap)[0], &[heap]),
-        };
-        Self { call, test, heap, join }
-    }
-
-    /// Goes on in a new block if `condition` holds, and otherwise to the call.
-    fn branch(&self, f: &mut Function<'_>, condition: Value) -> Block {
-        let block = f.add_block(self.test);
-        f.append_branch(self.test, Some(condition), &[block, self.heap]);
-        block
-    }
-
-    /// Gives the call's users the result of whichever way was taken.
-    fn merge(&self, f: &mut Function<'_>, results: &[(Value, Block)]) {
-        let phi = f.insert_phi(self.join, Type::PTR, &[]);
-        f.replace_uses(self.call, phi);
-        f.set_incoming(phi, &[results, &[(self.call, self.heap)]].concat());
     }
 }
 
@@ -291,14 +243,8 @@ impl Buffer {
     }
 
     /// Ends a block by making the buffer free.
-    ///
-    /// Type tags and scopes say that the old block and the next are disjoint, and only the allocator's calls kept their
-    /// accesses in order. An empty piece of assembly now does.
     fn release(self, f: &mut Function<'_>, block: Block, next: Block) {
-        let barrier = f.inline_assembly(b"", b"r,~{memory}", true);
-        let mut site = CallSite::new(barrier, Type::VOID, &[self.address]);
-        site.attributes = vec![Attribute::flag("nounwind"), Attribute::flag("willreturn")];
-        f.insert_call(Position::End(block), site);
+        separate_lifetimes(f, Position::End(block), self.address);
         self.set_busy(f, Position::End(block), false);
         f.append_branch(block, None, &[next]);
     }

@@ -1,0 +1,40 @@
+//! The runtime of the fast heap: mimalloc behind a small cache for each thread, as objects that are ready to link.
+//! The sources are in `runtime`, and `memopt-driver` decides which programs get them.
+//!
+//! This crate is a part of the `memopt` command, and has no public API.
+
+#![doc(hidden)]
+
+/// Defines `malloc` and its relatives for x86-64 Linux with glibc.
+pub const MALLOC: &[u8] = include_bytes!(concat!(env!("OUT_DIR"), "/malloc.o"));
+
+/// Defines `operator new` and `operator delete`. It needs [`MALLOC`] and a C++ library.
+pub const OPERATORS: &[u8] = include_bytes!(concat!(env!("OUT_DIR"), "/operators.o"));
+
+/// The objects are empty unless memopt itself was built for their target.
+pub const IS_BUILT: bool = !MALLOC.is_empty();
+
+/// The cache of `runtime/cache.h` in LLVM's IR. The pass `inline-alloc` works in modules that have it.
+///
+/// The runtime's definition replaces this one. Should the link go without the runtime after all, this one stays empty.
+pub const CACHE: &str = "
+$__memopt_heap_cache = comdat any
+@__memopt_heap_cache = weak thread_local(localexec) global [17 x { ptr, i64 }] zeroinitializer, comdat, align 16
+";
+
+/// Tells `inline-alloc` that Rust's global allocator is the default one, which calls `malloc` and `free`.
+pub const RUST_USES_MALLOC: &str = "@__memopt_rust_uses_malloc = external global i8\n";
+
+#[cfg(test)]
+mod tests {
+    use memopt_testkit::{llvm, run};
+
+    #[test]
+    fn the_runtime_has_no_warnings() {
+        let mimalloc = env!("MIMALLOC");
+        let mut clang = llvm("clang");
+        clang.args(["-fsyntax-only", "-Wall", "-Wextra", "-Wconversion", "-Wshadow", "-Werror", "-I", env!("OUT_DIR")]);
+        clang.args(["-isystem", &format!("{mimalloc}/include"), "-isystem", &format!("{mimalloc}/src")]);
+        run(clang.args(["runtime/malloc.c", "runtime/operators.c"]));
+    }
+}
