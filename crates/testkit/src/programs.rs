@@ -49,6 +49,7 @@ struct Recipe {
     sources: Vec<String>,
     include: Vec<String>,
     flags: Vec<String>,
+    only_built: bool,
 }
 
 static RECIPES: LazyLock<BTreeMap<String, Recipe>> = LazyLock::new(|| {
@@ -83,7 +84,12 @@ pub fn run_silently(command: &mut Command) {
     assert!(output.status.success() && complaint.is_empty(), "{command:?}: {}\n{complaint:.2000}", output.status);
 }
 
+/// The programs that can be prepared as one module.
 pub fn names() -> Vec<&'static str> {
+    all_names().into_iter().filter(|&name| !RECIPES[name].only_built).collect()
+}
+
+pub fn all_names() -> Vec<&'static str> {
     RECIPES.keys().map(String::as_str).collect()
 }
 
@@ -239,7 +245,7 @@ fn output_of(binary: &Path) -> String {
 
 impl Recipe {
     fn named(name: &str) -> &'static Self {
-        RECIPES.get(name).unwrap_or_else(|| panic!("no program {name}: there are {}", names().join(", ")))
+        RECIPES.get(name).unwrap_or_else(|| panic!("no program {name}: there are {}", all_names().join(", ")))
     }
 
     fn sources_and_flags(&self) -> (Vec<PathBuf>, Vec<String>) {

@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
 use std::time::Instant;
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Context, Result, bail, ensure};
 use clap::ValueEnum;
 use clap::builder::PossibleValuesParser;
 use memopt_testkit::llvm;
@@ -14,7 +14,7 @@ use rayon::prelude::*;
 use rustix::thread::{CpuSet, sched_getaffinity, sched_getcpu, sched_setaffinity};
 use wait4::Wait4;
 
-use crate::tools;
+use crate::{time, tools};
 
 const EARLY_PASSES: &str = "early-cse<memssa>,loop-mssa(licm)";
 const LATER_PASSES: &str = "mldst-motion,gvn,memcpyopt,dse,loop-mssa(licm),adce";
@@ -26,7 +26,7 @@ pub struct Arguments {
     /// What to measure [default: speed, quality and gain]
     job: Option<Job>,
     /// The programs to use [default: all]
-    #[arg(value_parser = PossibleValuesParser::new(programs::names()))]
+    #[arg(value_parser = PossibleValuesParser::new(programs::all_names()))]
     programs: Vec<String>,
     /// Which passes to compare
     #[arg(long, default_value = "full")]
@@ -34,9 +34,11 @@ pub struct Arguments {
     /// A program that is called like memopt [default: memopt, built from this checkout]
     #[arg(long, value_name = "PROGRAM")]
     optimizer: Option<String>,
+    #[command(flatten, next_help_heading = "Options of the job `time`")]
+    time: time::Arguments,
 }
 
-#[derive(Clone, Copy, Debug, ValueEnum)]
+#[derive(Clone, Copy, Debug, PartialEq, ValueEnum)]
 enum Job {
     /// Optimize each stage of each program, then verify, compile and run it
     Check,
@@ -46,6 +48,8 @@ enum Job {
     Quality,
     /// Executed accesses and run time on top of -O2
     Gain,
+    /// Run time, peak memory, code size and build time of real builds, with memopt over without
+    Time,
 }
 
 #[derive(Clone, Copy, PartialEq, ValueEnum)]
@@ -59,10 +63,16 @@ enum Passes {
 pub type Row = Vec<(&'static str, f64)>;
 
 pub fn run(arguments: &Arguments) -> Result<()> {
+    let named: Vec<_> = arguments.programs.iter().map(String::as_str).collect();
+    if arguments.job == Some(Job::Time) {
+        return time::run(&arguments.time, &named, arguments.optimizer.as_deref());
+    }
+    if let Some(name) = named.iter().find(|name| !programs::names().contains(name)) {
+        bail!("{name} serves only the job `time`");
+    }
     tools::install_missing(&[tools::LLVM, tools::VALGRIND])?;
     let bench =
         Bench { optimizer: crate::optimizer(arguments.optimizer.as_deref(), "release")?, passes: arguments.passes };
-    let named: Vec<_> = arguments.programs.iter().map(String::as_str).collect();
     let names = if named.is_empty() { programs::names() } else { named };
     eprintln!("Preparing the programs, which takes minutes the first time");
     let programs: Vec<_> = names.par_iter().copied().map(Program::prepare).collect();
@@ -72,6 +82,7 @@ pub fn run(arguments: &Arguments) -> Result<()> {
             Job::Speed => programs.iter().map(|program| bench.speed(program)).collect::<Result<_>>()?,
             Job::Quality => compare(&programs, |program| [bench.optimize(program, Stage::Ready), bench.peer(program)])?,
             Job::Gain => compare(&programs, |program| [bench.optimize(program, Stage::O2), program.module(Stage::O2)])?,
+            Job::Time => unreachable!("it needs no modules"),
         };
         print_table(&format!("{job:?}"), &names, &rows);
     }
@@ -202,7 +213,7 @@ pub fn count(binary: &Path, tool: &[&str], report_option: &str) -> Result<[f64; 
 pub struct Cost {
     pub cpu: f64,
     wall: f64,
-    memory: f64,
+    pub memory: f64,
 }
 
 /// Runs the commands in turn, so that a change in the machine's load affects them alike.
@@ -259,10 +270,14 @@ pub fn print_table(title: &str, names: &[&str], rows: &[Row]) {
     let labels = names.iter().copied().chain(["geometric mean"]);
     labels.zip(rows.iter().chain([&means])).for_each(|(label, row)| line(label, row, |_, value| format!("{value:.3}")));
 
-    let instructions = means.iter().position(|(name, _)| *name == "instructions");
-    let worst = instructions.map(|index| ("worst_instructions", column(index).fold(0.0, f64::max)));
+    let worst = [("instructions", "worst_instructions"), ("run_time", "worst_run_time")].into_iter().filter_map(
+        |(figure, label)| {
+            let index = means.iter().position(|(name, _)| *name == figure)?;
+            Some((label, column(index).fold(0.0, f64::max)))
+        },
+    );
     let headline: BTreeMap<_, _> =
-        means.into_iter().chain(worst).map(|(name, x)| (name, (x * 1e4).round() / 1e4)).collect();
+        means.iter().copied().chain(worst).map(|(name, x)| (name, (x * 1e4).round() / 1e4)).collect();
     println!("\n{}\n", serde_json::json!(headline));
 }
 

@@ -105,7 +105,7 @@ fn measure_together<'a>(build: &Build, routes: impl Iterator<Item = Route<'a>>, 
 /// The CPU time of a build, and its executable.
 fn timed_build(build: &Build, route: Route<'_>, memopt: &Path, folder: &Path) -> Result<(f64, PathBuf)> {
     fs::create_dir_all(folder)?;
-    let (mut command, built) = command(build, route, memopt, folder);
+    let (mut command, built) = command(build, (!matches!(route, Route::Plain)).then_some(memopt), folder);
     match route {
         Route::Plain => &mut command,
         Route::Idle(place) => command.env("MEMOPT_PLACE", place).env("MEMOPT_PASSES", ""),
@@ -114,26 +114,28 @@ fn timed_build(build: &Build, route: Route<'_>, memopt: &Path, folder: &Path) ->
     Ok((alternate(&mut [command], 1)?[0][0].cpu, built))
 }
 
-/// The build, and the executable that it writes in `folder`.
-fn command(build: &Build, route: Route<'_>, memopt: &Path, folder: &Path) -> (Command, PathBuf) {
-    let is_plain = matches!(route, Route::Plain);
+/// The build, through memopt if that is given, and the executable that it writes in `folder`.
+pub fn command(build: &Build, memopt: Option<&Path>, folder: &Path) -> (Command, PathBuf) {
     match build {
         Build::Clang(arguments) => {
-            let (mut launcher, clang, binary) = (Command::new(memopt), llvm("clang"), folder.join("built"));
-            launcher.arg("cc").arg(clang.get_program());
-            let mut command = if is_plain { clang } else { launcher };
+            let mut command = llvm("clang");
+            if let Some(memopt) = memopt {
+                let clang = std::mem::replace(&mut command, Command::new(memopt));
+                command.arg("cc").arg(clang.get_program());
+            }
+            let binary = folder.join("built");
             command.args(arguments).arg("-o").arg(&binary);
             (command, binary)
         }
         Build::Cargo(project) => {
-            let mut wrapper = Command::new(memopt.with_file_name("cargo-memopt"));
-            wrapper.arg("memopt");
-            let mut command = if is_plain { crate::cargo() } else { wrapper };
-            command
-                .args(["build", "--release", "--locked", "--quiet", "--target-dir"])
-                .arg(folder)
-                .current_dir(project);
-            (command, folder.join(if is_plain { "release/workload" } else { "memopt/release/workload" }))
+            let mut command = crate::cargo();
+            if let Some(memopt) = memopt {
+                command = Command::new(memopt.with_file_name("cargo-memopt"));
+                command.arg("memopt");
+            }
+            command.args(["build", "--release", "--locked", "--quiet", "--target-dir"]).arg(folder);
+            command.current_dir(project);
+            (command, folder.join(if memopt.is_some() { "memopt/release/workload" } else { "release/workload" }))
         }
     }
 }

@@ -6,6 +6,7 @@ mod cases;
 mod difftest;
 mod fuzz;
 mod mir;
+mod time;
 mod tools;
 mod tune;
 

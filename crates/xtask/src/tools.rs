@@ -34,9 +34,11 @@ pub const CSMITH: &[Tool] = &[
 
 pub const VALGRIND: &[Tool] = &[tool("valgrind", "Valgrind", || on_path("valgrind"))];
 
+pub const LLD: Tool = tool("lld-22", "LLVM 22's ld.lld", || in_llvm("ld.lld"));
+
 /// For the tests that run real builds.
 pub const INTEGRATION: &[Tool] = &[
-    tool("lld-22", "LLVM 22's ld.lld", || in_llvm("ld.lld")),
+    LLD,
     tool("llvm-22-linker-tools", "LLVM 22's plugin for GNU ld", || in_llvm("../lib/LLVMgold.so")),
     tool("libclang-rt-22-dev", "clang 22's sanitizer runtimes (compiler-rt)", has_sanitizers),
     tool("make", "make", || on_path("make")),
