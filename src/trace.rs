@@ -15,7 +15,7 @@ struct Total {
     statistics: &'static [&'static str],
 }
 
-const TOTALS: [Total; 5] = [
+const TOTALS: [Total; 6] = [
     Total {
         label: "loads removed",
         statistics: &[
@@ -50,6 +50,10 @@ const TOTALS: [Total; 5] = [
     Total {
         label: "moved out of loops",
         statistics: &["loads, calls and divisions hoisted", "stores moved out of loops", "copies and fills hoisted"],
+    },
+    Total {
+        label: "heap blocks removed",
+        statistics: &["unread heap blocks removed", "heap copies replaced by their original"],
     },
     Total { label: "stack buffers for heap blocks", statistics: &["buffers"] },
 ];

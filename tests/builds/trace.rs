@@ -41,6 +41,7 @@ fn each_kind_of_removal_is_counted() {
         int reload(int *p) { *p = 1; *p = 2; return *p; }
         void copy(struct big *p) { struct big unset; *p = unset; }
         void loop(int *restrict p, int n) { do *p = *p * 3 + n; while (--n); }
+        int pick(char *s, int i) { char *p = malloc(4096); memcpy(p, s, 4096); i = p[i]; free(p); return i; }
         int block(int i) { char *p = malloc(40); memset(p, i, 40); p[i] = 0; i = p[i / 2]; free(p); return i; }";
     let shell = crate::shell(&[("a.c", source), ("main.c", MAIN)]);
     // LLVM would leave memopt little to do.
@@ -50,5 +51,5 @@ fn each_kind_of_removal_is_counted() {
     assert_has(&counts, &["moved out of loops: 1\nmemopt: main.c: nothing removed\n"]);
     shell.run(&line("0"));
     let linked = shell.succeed("MEMOPT_STATS=1 memopt cc clang -O2 -fPIC -shared -flto -fuse-ld=lld a.c").stderr;
-    assert_has(&linked, &["memopt: ld-temp.o: ", "stack buffers for heap blocks: 1\n"]);
+    assert_has(&linked, &["memopt: ld-temp.o: ", "heap blocks removed: 1, stack buffers for heap blocks: 1\n"]);
 }
