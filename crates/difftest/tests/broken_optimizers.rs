@@ -182,8 +182,10 @@ fn each_kind_of_c_program_catches_its_fault() {
         ("integers", r"s/\(char \*\)([0-9]+) \+ \(address - [0-9]+\)/(char *)\&sum + (address - (uintptr_t)\&sum)/"),
         // A block that is handed on does not outlive its function.
         ("blocks", r"s/(_keep\(|_settle\(|\*out = )p([,;)])/\1memcpy(__builtin_alloca(size), p, size)\2/"),
+        // A short copy may be made as one whole vector.
+        ("texts", r"s/memcpy\((near [^,]*, edge - size), size\)/memcpy(\1, size < 16 ? 16 : size)/"),
     ];
-    let broken = broken_in_c(&faults.map(|(_, edit)| edit).join("\n"), 0..180);
+    let broken = broken_in_c(&faults.map(|(_, edit)| edit).join("\n"), 0..200);
     for (kind, _) in faults {
         for with_lto in [false, true] {
             let shows_it = |name: &String| name.starts_with(kind) && name.ends_with("-lto") == with_lto;

@@ -9,7 +9,7 @@ pub use compare::Baseline;
 use grammar::Expander;
 
 /// Each kind of program, and its grammar. Seeds take them in turn.
-const KINDS: [(&str, &str); 9] = [
+const KINDS: [(&str, &str); 10] = [
     ("retyped", include_str!("grammars/retyped.txt")),
     ("copied", include_str!("grammars/copied.txt")),
     ("punned", include_str!("grammars/punned.txt")),
@@ -19,6 +19,7 @@ const KINDS: [(&str, &str); 9] = [
     ("arenas", include_str!("grammars/arenas.txt")),
     ("integers", include_str!("grammars/integers.txt")),
     ("blocks", include_str!("grammars/blocks.txt")),
+    ("texts", include_str!("grammars/texts.txt")),
 ];
 
 pub struct Program {
