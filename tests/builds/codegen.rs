@@ -86,6 +86,13 @@ const PROGRAM: &[(&str, &str)] = &[
     ),
 ];
 
+/// Crates are compiled side by side, so even a temporary file there could spoil another's build.
+#[test]
+fn nothing_is_written_in_the_packages_folder() {
+    let build = "cargo generate-lockfile -q; mkdir target; touch -d @0 .; cargo memopt build -qr";
+    assert_eq!(crate::shell(PROGRAM).run(&format!("{build}; stat -c %Y .")), "0\n");
+}
+
 #[test]
 fn an_option_that_cannot_be_repeated_is_named_and_left_to_rustc() {
     let shell = crate::shell(PROGRAM);

@@ -3,8 +3,8 @@
 //! Most of rustc's options leave their mark in the IR, or act before or after code generation. The rest set up LLVM's
 //! target machine, and each of those is either repeated for `llc` here or refused by name.
 
-use std::env;
 use std::process::Command;
+use std::{env, fs};
 
 use anyhow::{Context, Result, bail, ensure};
 use bstr::ByteSlice;
@@ -12,7 +12,7 @@ use serde::{Deserialize, Serialize};
 
 use super::DEBUG_VARIABLE;
 use super::rustc::Arguments;
-use crate::process;
+use crate::process::{self, Scratch};
 
 /// The options whose effect is known to survive. Any other, such as one from a later rustc, is refused.
 const KNOWN_OPTIONS: &str = include_str!("options.txt");
@@ -186,7 +186,10 @@ fn llc_flags(args: &Arguments) -> Vec<String> {
 /// The IR of an empty function. Only rustc knows what `native` is, what a feature implies, and LLVM's name for it.
 fn probe(args: &Arguments) -> Result<String> {
     let mut rustc = Command::new(args.program().context("there is no rustc to run")?);
-    rustc.args(["-", "--crate-type=lib", "--emit=llvm-ir", "-o-"]);
+    // With `-o-`, its temporary file would be in the package's folder, where probes for other crates have the same name.
+    let scratch = Scratch::new()?;
+    let output = scratch.path().join("probe.ll");
+    rustc.args(["-", "--crate-type=lib", "--emit=llvm-ir", "-o"]).arg(&output);
     for option in ["--target", "--sysroot"] {
         rustc.args(args.value(option).map(|value| format!("{option}={value}")));
     }
@@ -199,7 +202,8 @@ fn probe(args: &Arguments) -> Result<String> {
         rustc.arg(setting.value.map_or(setting.name.clone(), |value| format!("{}={value}", setting.name)));
     }
     rustc.arg("-Ccodegen-units=1").stdin(process::input(b"#![no_std] #[no_mangle] pub fn probe() {}")?);
-    Ok(String::from_utf8(process::read(&mut rustc)?)?)
+    process::read(&mut rustc)?;
+    Ok(fs::read_to_string(output)?)
 }
 
 fn attribute<'a>(module: &'a str, name: &str) -> Option<&'a str> {
