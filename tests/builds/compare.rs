@@ -100,23 +100,25 @@ fn a_faster_build_is_found_also_through_make() {
 #[test]
 fn the_fast_heap_gets_a_build_of_its_own_and_may_step_aside() {
     let shell = shell();
-    shell.write("own.c", "void extra(void) {}");
-    // These builds stand in for the fast heap, so that it does what each case needs.
-    let line = |sources| {
-        let note = r#"test -z "$MEMOPT_HEAP" || echo "memopt: note: heap $MEMOPT_HEAP""#;
-        let build = format!("{note}; env -u MEMOPT_HEAP memopt cc clang -O1 main.c probe.o {sources} -o app");
-        format!("make -s probe.o; touch refuse; MEMOPT_HEAP=mine {}", compare(&build, "./app", "--limit 0"))
+    shell.write("empty.c", "");
+    let own = "static char pool[1 << 20], *next = pool;
+        void *malloc(unsigned long size) { return (next += size + 15 & -16) - (size + 15 & -16); }
+        void free(void *block) {}";
+    shell.write("own.c", own);
+    shell.run("make -s probe.o; touch refuse");
+    let line = |source| {
+        let build = format!("memopt cc clang -O1 -w main.c probe.o {source} -o app");
+        format!("MEMOPT_HEAP=fast {}", compare(&build, "./app", "--limit 0"))
     };
-    let used = shell.succeed(&line("${MEMOPT_HEAP:+own.c}")).stdout;
-    assert_has(
-        &used,
-        &["   with the fast heap\n", "\nmemopt: note: heap fast\n", "No functions are listed", "No permission"],
-    );
-    assert!(!used.contains("stepped aside") && !used.contains("heap mine"), "{used}");
-
-    let report: Value = serde_json::from_str(&shell.succeed(&(line("") + " --format json")).stdout).unwrap();
+    // The fast heap is for this processor only.
+    if cfg!(target_arch = "x86_64") {
+        let used = shell.succeed(&line("empty.c")).stdout;
+        assert_has(&used, &["   with the fast heap\n", "No functions are listed", "No permission"]);
+        assert!(!used.contains("stepped aside"), "{used}");
+    }
+    let report: Value = serde_json::from_str(&shell.succeed(&(line("own.c") + " --format json")).stdout).unwrap();
     assert_eq!([&report["variants"][1]["name"], &report["variants"][1]["same_code_as"]], ["fast-heap", "memopt"]);
-    assert_has(&report["notes"].to_string(), &["The fast heap stepped aside"]);
+    assert_has(&report["notes"].to_string(), &["app goes without the fast heap, because", "fast heap stepped aside"]);
 }
 
 #[test]
