@@ -110,7 +110,8 @@ fn a_program_may_name_what_the_runtime_does() {
 std::shared_ptr<int> kept;
 static void *run(void *) { kept = std::make_shared<int>(7); return nullptr; }
 int main() { pthread_t thread; pthread_create(&thread, nullptr, run, nullptr); pthread_join(thread, nullptr); return *kept - 7; }";
-    let shell = shell(&[("a.cpp", source), ("work.c", "void *malloc(unsigned long); void *make(int n) { return malloc(n); }")]);
+    let shell =
+        shell(&[("a.cpp", source), ("work.c", "void *malloc(unsigned long); void *make(int n) { return malloc(n); }")]);
     shell.run("MEMOPT_STRICT=1 memopt cc --profile clang++ -O2 -pthread a.cpp && ./a.out && test -s memopt.profile");
     for target in ["aarch64-linux-gnu", "arm64-apple-macos", "x86_64-unknown-freebsd"] {
         shell.run(&format!("MEMOPT_STRICT=1 memopt cc --profile clang --target={target} -O2 -c work.c"));
