@@ -76,7 +76,8 @@ fn link_time(place: Place) -> Result<Option<LinkTime<'static>>> {
         allocator: Allocator {
             functions: || allocator::replaceable_functions().collect(),
             inspectors: &allocator::INSPECTORS,
-            mark: allocator::SYSTEM_ALLOCATOR,
+            system_mark: allocator::SYSTEM_ALLOCATOR,
+            loaded_mark: allocator::LOADED_ALLOCATOR,
         },
     }))
 }

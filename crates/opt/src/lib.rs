@@ -36,6 +36,6 @@ pub use module_passes::plan::{ModulePass, Plan, Planner};
 /// What a link needs in order to tell the optimizer whose allocator the program has.
 #[doc(hidden)]
 pub mod allocator {
-    pub use crate::facts::SYSTEM_ALLOCATOR;
+    pub use crate::facts::{LOADED_ALLOCATOR, SYSTEM_ALLOCATOR};
     pub use crate::legality::allocator::{INSPECTORS, replaceable_functions};
 }

@@ -1,5 +1,6 @@
 ; RUN: %check borrow-copies
 ; RUN: (echo 'declare ptr @__wrap_malloc(i64)'; grep -v '^;' %s) | memopt --passes=borrow-copies | FileCheck %s --check-prefix=OWN
+; RUN: grep -v -e '^;' -e llvm.ident %s | memopt --passes=borrow-copies | FileCheck %s --check-prefix=C
 ; A heap copy that is only read goes, unless the program has its own allocator or could tell the two apart.
 
 target triple = "x86_64-unknown-linux-gnu"
@@ -16,7 +17,7 @@ declare void @llvm.memcpy.p0.p0.i64(ptr, ptr, i64, i1)
 
 ; CHECK-LABEL: @cloned_string(
 ; CHECK-NOT: call ptr @malloc
-; CHECK: [[FROM:%.*]] = select i1 {{.*}}, ptr inttoptr (i64 4080 to ptr), ptr %text
+; CHECK: [[FROM:%.*]] = select i1 {{.*}}, ptr inttoptr (i64 {{[0-9]+}} to ptr), ptr %text
 ; CHECK-NEXT: br i1 false
 ; CHECK-NOT: memcpy
 ; CHECK: %p = phi ptr [ inttoptr (i64 1 to ptr), %entry ], [ [[FROM]], %fill ]
@@ -24,6 +25,9 @@ declare void @llvm.memcpy.p0.p0.i64(ptr, ptr, i64, i1)
 ; CHECK-NOT: @free
 ; OWN-LABEL: @cloned_string(
 ; OWN: call ptr @malloc
+; In C, the failure may be what rejects a corrupt length.
+; C-LABEL: @cloned_string(
+; C: call ptr @malloc
 define i32 @cloned_string(ptr %text, ptr %other, i64 %n) {
 entry:
   %empty = icmp eq i64 %n, 0
@@ -56,6 +60,8 @@ done:
 ; CHECK: load i32, ptr %at, align 2
 ; CHECK-NOT: @_ZdlPvm
 ; CHECK-NOT: landingpad
+; C-LABEL: @copied_vector(
+; C: load i32, ptr %at, align 1
 define i32 @copied_vector(ptr %from) personality ptr @personality {
 entry:
   %block = invoke ptr @_Znwm(i64 64) builtin to label %fill unwind label %pad
@@ -203,3 +209,6 @@ define void @callee_may_need_alignment(ptr %from) {
   call void @free(ptr %block)
   ret void
 }
+
+!llvm.ident = !{!90}
+!90 = !{!"rustc version 1.95.0"}

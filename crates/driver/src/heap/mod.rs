@@ -14,7 +14,7 @@ use std::{env, fs};
 use anyhow::{Context, Result, bail};
 use bstr::ByteSlice;
 
-pub(crate) use self::survey::{Obstacle, Survey};
+pub(crate) use self::survey::{Obstacle, Survey, may_load_allocator};
 use crate::cc::link::escaped_for_make;
 use crate::process::{self, Scratch};
 use crate::terminal;

@@ -116,12 +116,21 @@ fn check(options: &Options) -> Result<(), Obstacle> {
     if let Some(symbol) = options.redefined.iter().find(|symbol| is_allocator(symbol.as_bytes())) {
         return Err(Obstacle::Redefined { symbol: symbol.clone() });
     }
-    for file in files().filter(|file| !is_among(file, C_LIBRARIES) && !is_among(file, CPP_LIBRARIES)) {
-        if let Some(symbol) = symbols::find_definition(file, is_allocator) {
-            return Err(Obstacle::OwnAllocator { file: file.file_name().unwrap_or_default().into(), symbol });
-        }
-    }
-    Ok(())
+    own_allocator(files()).map_or(Ok(()), Err)
+}
+
+fn own_allocator<'a>(files: impl Iterator<Item = &'a Path>) -> Option<Obstacle> {
+    files.filter(|file| !is_among(file, C_LIBRARIES) && !is_among(file, CPP_LIBRARIES)).find_map(|file| {
+        let symbol = symbols::find_definition(file, is_allocator)?;
+        Some(Obstacle::OwnAllocator { file: file.file_name().unwrap_or_default().into(), symbol })
+    })
+}
+
+/// Whether the loader may give the link's output another allocator than the system's: that of one of its shared
+/// libraries or, if it is one itself, that of the program.
+pub fn may_load_allocator(options: &Options) -> bool {
+    let libraries = options.files.iter().map(|file| file.path.as_path()).filter(|file| name_of(file).contains(".so"));
+    options.is_shared || own_allocator(libraries).is_some()
 }
 
 fn name_of(file: &Path) -> &str {

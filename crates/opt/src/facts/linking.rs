@@ -5,6 +5,8 @@ use rustc_hash::FxHashSet;
 
 /// Named metadata by which a ThinLTO link says that none of its inputs defines the allocator or looks inside it.
 pub const SYSTEM_ALLOCATOR: &str = "memopt.system.allocator";
+/// Named metadata by which a link says that the loader may bring another allocator than the system's.
+pub const LOADED_ALLOCATOR: &str = "memopt.loaded.allocator";
 
 /// What is known of the link that a module is bound for.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -113,7 +115,8 @@ impl Link {
 
     /// The same for the allocator, for which a ThinLTO link may vouch.
     pub fn hides_allocator(self, module: &Module<'_>) -> bool {
-        self == Self::Unseen || is_for_thin_lto(module) && module.named_metadata(SYSTEM_ALLOCATOR).is_empty()
+        let has_mark = |name| !module.named_metadata(name).is_empty();
+        self == Self::Unseen || has_mark(LOADED_ALLOCATOR) || is_for_thin_lto(module) && !has_mark(SYSTEM_ALLOCATOR)
     }
 }
 

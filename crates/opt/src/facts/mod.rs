@@ -16,7 +16,7 @@ pub(crate) use self::callees::{Callees, ParameterSet};
 pub(crate) use self::extent::Extent;
 pub(crate) use self::library::Known;
 pub(crate) use self::linking::Link;
-pub use self::linking::SYSTEM_ALLOCATOR;
+pub use self::linking::{LOADED_ALLOCATOR, SYSTEM_ALLOCATOR};
 pub(crate) use self::program::Program;
 pub(crate) use self::summary::{Bytes, Coverage, Footprint, Place, Summary, add_footprint};
 pub(crate) use self::target::Target;

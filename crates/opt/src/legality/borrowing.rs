@@ -1,15 +1,16 @@
 //! Whether the readers of a heap block may read what it was copied from instead.
 
 use memopt_cfg::{Block, Graph};
-use memopt_ir::{FnFlags, ModRef, Op, Value};
+use memopt_ir::{FnFlags, ModRef, Op, Value, ValueAttrs, ValueFlags};
 use memopt_memssa::Effect;
 use rustc_hash::FxHashSet;
 
 use super::allocator::{self, Primitive};
-use super::local_block::{BlockRefusal, LocalBlock, Read};
+use super::local_block::{BlockRefusal, LocalBlock, MOST_BYTES_TAKEN_TO_FIT, Read};
 use super::sibling_calls::last_calls;
 use super::visibility::returns_twice;
 use crate::analysis::alias::{AliasTags, Location, Query};
+use crate::analysis::range;
 use crate::body::Body;
 use crate::facts::Target;
 use crate::facts::effects::effect_of;
@@ -28,6 +29,26 @@ pub(crate) fn has_plain_control_flow(body: &Body<'_>) -> bool {
     !calls_setjmp && !body.header().attrs.flags.has(FnFlags::PRESPLIT_COROUTINE)
 }
 
+/// Whether a length is small, or was measured on the source. Any other may be corrupt, and the program may count on
+/// the allocation to reject it. A Rust slice always has its length.
+fn is_true_length(body: &Body<'_>, length: Value, source: Value) -> bool {
+    let is_small = range::bounds(body, length, false).is_some_and(|(_, most)| most <= MOST_BYTES_TAKEN_TO_FIT.into());
+    let is_from_source = |value| body.op(value) == Op::PtrToInt && body.operand(value, 0) == source;
+    let is_measured = body.op(length) == Op::Sub && is_from_source(body.operand(length, 1));
+    is_small || is_measured || body.program.is_rust()
+}
+
+/// Whether the program's promises about the original can be relied on. C copies data to the heap just because it may
+/// be misaligned, or may overlap a `restrict` parameter after all.
+fn keeps_promises(body: &Body<'_>) -> bool {
+    body.program.is_rust()
+}
+
+/// The base-two logarithm of the alignment that the original of a copy is sure to have.
+pub(crate) fn source_align(body: &Body<'_>, copy: Value) -> u8 {
+    if keeps_promises(body) { body.argument_attrs(copy)[1].align } else { 0 }
+}
+
 impl Borrow {
     /// The function must [have plain control flow](has_plain_control_flow).
     pub fn of(body: &mut Body<'_>, copy: Value) -> Result<Self, BlockRefusal> {
@@ -37,6 +58,7 @@ impl Borrow {
         let is_filled = has_plain_size && body.operand(allocation, 0) == length;
         let reads_itself = block.reads.iter().any(|read| read.inst == copy);
         BlockRefusal::NotOnlyACopy.unless(is_filled && block.writes == [copy] && !reads_itself)?;
+        BlockRefusal::MayFail.unless(!block.may_show_failure || is_true_length(body, length, source))?;
 
         let point = if body.is_available(source, allocation) { allocation } else { copy };
         let borrow = Self { block, copy, point };
@@ -83,7 +105,7 @@ impl Borrow {
         let claimed =
             if body.op(inst) == Op::Load { body.align(inst) } else { body.argument_attrs(inst)[operand].align };
         let may_claim_less = !is_library_call && matches!(body.program.target, Target::X86_64 | Target::AArch64);
-        BlockRefusal::Misaligned.unless(may_claim_less || claimed <= body.argument_attrs(self.copy)[1].align)?;
+        BlockRefusal::Misaligned.unless(may_claim_less || claimed <= source_align(body, self.copy))?;
         if is_library_call && body.call(inst).is_tail {
             body.budget.charge(body.block_count() as u64);
             BlockRefusal::OutOfBudget.unless(!body.budget.is_spent())?;
@@ -106,6 +128,10 @@ impl Borrow {
         let query = Query::delayed(Location { tags: AliasTags::default(), is_constant, ..source }, home);
         let readers: FxHashSet<Value> = self.block.reads.iter().map(|read| read.inst).collect();
         let frees: FxHashSet<Value> = self.block.frees.iter().copied().collect();
+        let is_restrict =
+            |attrs: &ValueAttrs| attrs.flags.has(ValueFlags::NOALIAS) && !attrs.flags.has(ValueFlags::SRET);
+        let has_restrict = body.header().parameters.iter().any(|parameter| is_restrict(&parameter.attrs));
+        let any_write_clobbers = has_restrict && !keeps_promises(body);
 
         let deadline = body.budget.start_search();
         let mut seen = FxHashSet::default();
@@ -116,7 +142,7 @@ impl Borrow {
                 BlockRefusal::OutOfBudget.unless(body.budget.try_charge(deadline, 1))?;
                 let may_write = effect_of(body.program, body, inst) == Some(Effect::Def) && !frees.contains(&inst);
                 if may_write && !is_clobbered && !is_constant {
-                    is_clobbered = body.mod_ref(inst, &query, ModRef::WRITE) != ModRef::NONE;
+                    is_clobbered = any_write_clobbers || body.mod_ref(inst, &query, ModRef::WRITE) != ModRef::NONE;
                 }
                 BlockRefusal::SourceClobbered.unless(!is_clobbered || !readers.contains(&inst))?;
                 next = body.next(inst);

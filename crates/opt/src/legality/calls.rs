@@ -35,8 +35,8 @@ pub(crate) fn is_rewritable_comparison(program: &Program<'_>, f: &Function<'_>, 
         && !is_tied_to_its_place(program, f, inst)
 }
 
-/// Whether a program can rely on nothing else of a `memcmp` than that it reads all its bytes, and returns the difference
-/// of the first unequal ones. Other libraries than x86-64's glibc stop early or return 1. Rust counts on neither.
+/// Whether `memcmp` is one that reads whole words, and whose result has no steady size. That is x86-64's glibc. Other
+/// libraries stop at the first unequal byte or always return 1, and a program may count on it. Rust counts on neither.
 fn compares_like_loads(program: &Program<'_>, callee: GlobalId) -> bool {
     let module = program.module;
     let is_glibc = program.target == Target::X86_64 && module.triple().ends_with(b"-linux-gnu");

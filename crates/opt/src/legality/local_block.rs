@@ -16,7 +16,7 @@ use crate::facts::effects::{is_plain_access, null_is_invalid};
 /// No object has an address in the first page. An empty `Vec` points there.
 const FIRST_PAGE: u64 = 4096;
 /// A program may ask for a larger block just to see whether there is room for it.
-const MOST_UNREAD_BYTES: u64 = 1 << 16;
+pub(super) const MOST_BYTES_TAKEN_TO_FIT: u64 = 1 << 16;
 
 /// Why a block must be allocated.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -75,6 +75,8 @@ pub(crate) struct LocalBlock {
     pub frees: Vec<Value>,
     /// The tests of whether the allocation failed.
     pub null_tests: Vec<Value>,
+    /// Whether the program may see that it did, by those or by another comparison, or by an exception.
+    pub may_show_failure: bool,
 }
 
 impl LocalBlock {
@@ -93,6 +95,7 @@ impl LocalBlock {
             writes: Vec::new(),
             frees: Vec::new(),
             null_tests: Vec::new(),
+            may_show_failure: primitive == Some(Primitive::New),
         };
         let mut addresses = FxHashSet::from_iter([allocation]);
         let mut pending = vec![allocation];
@@ -132,6 +135,8 @@ impl LocalBlock {
         }
         let is_own = |&operand: &Value| addresses.contains(&operand) || points_to_no_object(body, operand);
         BlockRefusal::Escapes.unless(comparisons.iter().all(|&inst| body.operands(inst).iter().all(is_own)))?;
+        let has_constant = |&inst: &Value| !body.operands(inst).iter().all(|operand| addresses.contains(operand));
+        block.may_show_failure |= !block.null_tests.is_empty() || comparisons.iter().any(has_constant);
         let is_length = |&inst: &Value| body.operands(inst).iter().all(|operand| addresses.contains(operand));
         BlockRefusal::Escapes.unless(block.lengths.iter().all(is_length))?;
         BlockRefusal::UsedOutOfTurn.unless(!block.is_carried_round_to(body, allocation))?;
@@ -143,7 +148,7 @@ impl LocalBlock {
     /// The block, if it can go with its writes and nothing in its place.
     pub fn unread(body: &Body<'_>, allocation: Value) -> Result<Self, BlockRefusal> {
         let size = body.program.object_size(body, allocation);
-        BlockRefusal::MayFail.unless(size.is_some_and(|size| size <= MOST_UNREAD_BYTES))?;
+        BlockRefusal::MayFail.unless(size.is_some_and(|size| size <= MOST_BYTES_TAKEN_TO_FIT))?;
         let block = Self::of(body, allocation)?;
         BlockRefusal::IsRead.unless(block.reads.is_empty())?;
         BlockRefusal::Escapes.unless(block.lengths.is_empty() || block.emptied_in.is_empty())?;

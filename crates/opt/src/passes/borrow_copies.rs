@@ -58,7 +58,7 @@ fn is_copy_to_new_block(body: &Body<'_>, inst: Value) -> bool {
 }
 
 fn apply(body: &mut Body<'_>, borrow: &Borrow) {
-    let align = body.argument_attrs(borrow.copy)[1].align;
+    let align = borrowing::source_align(body, borrow.copy);
     for &read in &borrow.block.reads {
         withdraw_promises(body, read, align);
     }

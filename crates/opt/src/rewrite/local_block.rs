@@ -5,9 +5,8 @@ use memopt_ir::{Constant, ConstantValue, Flags, Function, Op, Predicate, Type, V
 
 use crate::legality::local_block::LocalBlock;
 
-/// An address that is not null and is never accessed. It has the alignment of a heap block, and is no power of two,
-/// as that of an empty `Vec` is.
-const NOWHERE: &str = "inttoptr (i64 4080 to ptr)";
+/// An address that is never accessed. Like a heap block's it is aligned, and far from both ends of the address space.
+const NOWHERE: &str = "inttoptr (i64 93823560585200 to ptr)";
 
 pub(crate) fn nowhere(f: &mut Function<'_>) -> Value {
     f.constant(&Constant { ty: Type::PTR, value: ConstantValue::Other(NOWHERE.into()) })

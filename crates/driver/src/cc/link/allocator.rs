@@ -1,6 +1,6 @@
-//! Finds out whether the program of a ThinLTO link has an allocator of its own.
+//! Tells the modules of a link whether the program has an allocator of its own.
 //!
-//! Full LTO marks the declarations that other inputs define. ThinLTO's modules show nothing of them, so the linker is
+//! Full LTO marks the declarations that other objects define. ThinLTO's modules show nothing of them, so the linker is
 //! asked, in a link that stops when it is given no objects.
 
 use std::io::Write;
@@ -18,8 +18,10 @@ pub struct Allocator<'a> {
     pub functions: fn() -> Vec<&'static str>,
     /// It looks inside its allocator if it names one of these.
     pub inspectors: &'a [&'a str],
-    /// The named metadata that each module gets if it does neither.
-    pub mark: &'a str,
+    /// The named metadata that each module of a ThinLTO link gets if it does neither.
+    pub system_mark: &'a str,
+    /// The named metadata that a module gets if the loader may bring an allocator, which no module shows.
+    pub loaded_mark: &'a str,
 }
 
 impl Allocator<'_> {
@@ -35,13 +37,13 @@ impl Allocator<'_> {
             && !any_is(&functions, "definition of")
             && !any_is(self.inspectors, "reference to"))
     }
+}
 
-    /// Named metadata needs an element to be told from none, and any node will do.
-    pub(super) fn mark(&self, module: &mut Vec<u8>) {
-        if let Some(first_node) = module.find("\n!0 = ") {
-            let rest = module.split_off(first_node);
-            write!(module, "\n!{} = !{{!0}}", self.mark).expect("a vector takes any write");
-            module.extend(rest);
-        }
+/// Named metadata needs an element to be told from none, and any node will do.
+pub(super) fn mark(module: &mut Vec<u8>, name: &str) {
+    if let Some(first_node) = module.find("\n!0 = ") {
+        let rest = module.split_off(first_node);
+        write!(module, "\n!{name} = !{{!0}}").expect("a vector takes any write");
+        module.extend(rest);
     }
 }

@@ -147,6 +147,14 @@ impl Inputs {
         self.0.iter().flat_map(|input| &input.members).filter_map(|member| member.module.as_ref())
     }
 
+    /// LLVM garbles any other name in the index that it writes for a ThinLTO job.
+    pub fn have_ascii_names(&self) -> bool {
+        let is_ascii = |input: &Input| {
+            input.path.as_os_str().is_ascii() && input.members.iter().all(|member| member.name.is_ascii())
+        };
+        self.0.iter().all(is_ascii)
+    }
+
     /// Whether the files in lld's `--trace` have no bitcode but these. A linker script or a pragma can add some.
     pub fn include_all_bitcode_of(&self, trace: &[u8], options: &Options) -> bool {
         // A member is printed as `archive(member)`, and either name may have parentheses of its own.

@@ -28,7 +28,7 @@ use self::inputs::{Inputs, Module};
 use self::options::{Options, Product, Reach};
 use super::job::Job;
 use crate::bitstream::Summary;
-use crate::heap::Runtime;
+use crate::heap::{self, Runtime};
 use crate::process::{self, Scratch};
 use crate::{Transform, bitcode, terminal, words};
 
@@ -48,7 +48,7 @@ pub struct LinkTime<'a> {
     pub resolved: Transform<'a>,
     /// For a module whose external functions a linker may yet replace, as `--wrap` does.
     pub unresolved: Transform<'a>,
-    /// What the modules of a ThinLTO link are told of its other inputs.
+    /// What the modules of a link are told of its other inputs.
     pub allocator: Allocator<'a>,
 }
 
@@ -135,7 +135,9 @@ impl<'a> Link<'a> {
                 Some(linked) => linked,
                 None => return Ok(None),
             },
-            Some(backend) if has_thin && backend.runs_thin_jobs() => self.thin(backend, scratch)?,
+            Some(backend) if has_thin && backend.runs_thin_jobs() && self.inputs.have_ascii_names() => {
+                self.thin(backend, scratch)?
+            }
             _ => self.one_by_one(scratch)?,
         };
         ensure!(linked.status.success(), "it links only without memopt: {}", first_line(&linked.stderr));
@@ -154,7 +156,11 @@ impl<'a> Link<'a> {
         }
         let Ok(merged) = fs::read(merged) else { return Ok(None) };
         let object = scratch.path().join("merged.o");
-        let text = self.transform_linked(backend.disassemble(&merged)?)?;
+        let mut text = backend.disassemble(&merged)?;
+        if heap::may_load_allocator(&self.options) {
+            allocator::mark(&mut text, self.link_time.allocator.loaded_mark);
+        }
+        let text = self.transform_linked(text)?;
         backend.generate_code(&text, 0, &object)?;
 
         let job = self.inputs.substitute(&self.job, scratch, |member| Ok(member.marked_as_thin()))?;
@@ -179,7 +185,8 @@ impl<'a> Link<'a> {
         // The fast heap only stands in for the system's allocator.
         let mut users_job = self.job.clone();
         users_job.args.retain(|arg| !self.fast_heap.is_some_and(|runtime| runtime.has_object(arg)));
-        let has_system_allocator = allocator.is_from_system(&users_job, scratch)?;
+        let has_system_allocator =
+            !heap::may_load_allocator(&self.options) && allocator.is_from_system(&users_job, scratch)?;
         if self.options.has_cache {
             // LLVM's options are a part of the cache's key, and this one only narrows what a debugging dump shows.
             let (fingerprint, has_fast_heap) = (crate::fingerprint()?, self.fast_heap.is_some());
@@ -190,7 +197,7 @@ impl<'a> Link<'a> {
             in_parallel(&request.jobs, self.options.threads, |job| {
                 let mut text = backend.import_and_optimize(&request.common.args, job)?;
                 if has_system_allocator {
-                    allocator.mark(&mut text);
+                    allocator::mark(&mut text, allocator.system_mark);
                 }
                 let text = self.transform_linked(text)?;
                 backend.generate_code(&text, job.task()?, job.output()?)

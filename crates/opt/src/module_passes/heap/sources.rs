@@ -27,6 +27,27 @@ struct Sources {
     may_be_null: bool,
 }
 
+/// What has become of a difference on its way through arithmetic.
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+enum Width {
+    Whole,
+    Cut,
+    /// It was cut, and is now a part of a sum or the like.
+    CutAndMixed,
+}
+
+impl Width {
+    fn after(self, f: &Function<'_>, inst: Value) -> Self {
+        let mixes = matches!(f.op(inst), Op::Add | Op::Sub | Op::Mul | Op::Xor)
+            && f.operands(inst).iter().all(|&operand| f.op(operand) != Op::Int);
+        match self {
+            Self::Whole if drops_high_bits(f, inst) => Self::Cut,
+            Self::Cut if mixes => Self::CutAndMixed,
+            _ => self,
+        }
+    }
+}
+
 fn is_from_call(f: &Function<'_>, mut value: Value) -> bool {
     while matches!(f.op(value), Op::Gep | Op::PtrToInt | Op::Freeze) {
         value = f.operand(value, 0);
@@ -84,19 +105,27 @@ impl Escape<'_, '_> {
         Ok(is_length.then(|| [left.allocations, right.allocations].concat()))
     }
 
-    /// Whether its function cuts a difference short, and then moves a pointer by it.
+    /// Whether its function cuts a difference short, and then moves a pointer by it, or lets other code do so.
     fn is_narrow_offset(&self, difference: Site) -> Result<bool, Refusal> {
         let f = self.contexts.function(difference.context);
-        let mut pending = vec![(difference.value, false)];
+        let program = self.contexts.bodies.program;
+        let mut pending = vec![(difference.value, Width::Whole)];
         let mut seen = FxHashSet::default();
-        while let Some((value, is_cut)) = pending.pop() {
+        while let Some((value, width)) = pending.pop() {
             for user in f.users(value) {
                 self.contexts.charge(1)?;
-                let next = (user, is_cut || drops_high_bits(f, user));
+                let leaves = match f.op(user) {
+                    op if op.is_call() => !f.call(user).is_intrinsic && !program.is_library_call(f, user),
+                    op => matches!(op, Op::Ret | Op::Store),
+                };
                 match f.op(user) {
-                    Op::Gep | Op::IntToPtr if is_cut => return Ok(true),
+                    _ if leaves && width == Width::Cut => return Ok(true),
+                    Op::Gep | Op::IntToPtr if width != Width::Whole => return Ok(true),
                     Op::Gep | Op::IntToPtr | Op::ICmp => {}
-                    op if (op.is_arithmetic() || op == Op::Phi) && seen.insert(next) => pending.push(next),
+                    op if op.is_arithmetic() || op == Op::Phi => {
+                        let next = (user, width.after(f, user));
+                        pending.extend(seen.insert(next).then_some(next));
+                    }
                     _ => {}
                 }
             }

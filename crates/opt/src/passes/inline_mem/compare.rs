@@ -17,11 +17,24 @@ pub(super) fn inline(f: &mut Function<'_>, call: Value) {
     let gathered = f.add_block(ladder.library);
     let (mut lefts, mut rights) = (Vec::new(), Vec::new());
     for rung in &ladder.rungs {
-        let mut builder = Builder::at_end(f, rung.block, call);
-        let [left, right] = words(&mut builder, rung, sides);
-        builder.jump(gathered);
-        lefts.push((left, rung.block));
-        rights.push((right, rung.block));
+        // The second of two words is read only if the first are equal. Near the end of a page, glibc stops there too.
+        let parts = rung.offsets.chunks((WORD_BYTES / rung.width) as usize);
+        let mut block = rung.block;
+        for (parts_left, offsets) in (0..parts.len()).rev().zip(parts) {
+            let next = (parts_left > 0).then(|| f.add_block(block));
+            let part = Rung { block, width: rung.width, offsets: offsets.to_vec() };
+            let mut builder = Builder::at_end(f, block, call);
+            let [left, right] = sides.map(|base| word(&mut builder, &part, base));
+            lefts.push((left, block));
+            rights.push((right, block));
+            let Some(next) = next else {
+                builder.jump(gathered);
+                break;
+            };
+            let differs = builder.compare(Predicate::NE, left, right);
+            builder.branch(Some(differs), &[gathered, next]);
+            block = next;
+        }
     }
 
     let [left, right] = [lefts, rights].map(|inputs| f.insert_phi(gathered, Type::I64, &inputs));
@@ -45,13 +58,9 @@ fn is_test_for_zero(f: &Function<'_>, inst: Value) -> bool {
         && f.as_unsigned(f.operand(inst, 1)) == Some(0)
 }
 
-fn words(builder: &mut Builder<'_, '_>, rung: &Rung, sides: [Value; 2]) -> [Value; 2] {
-    let [left, right] = sides.map(|base| builder.load_pieces(rung, base));
-    if rung.width < WORD_BYTES {
-        return [left, right].map(|pieces| concatenate(builder, &pieces, rung.width));
-    }
-    let heads_differ = builder.compare(Predicate::NE, left[0], right[0]);
-    [left, right].map(|pieces| builder.insert(Op::Select, Type::I64, &[heads_differ, pieces[0], pieces[1]]))
+fn word(builder: &mut Builder<'_, '_>, part: &Rung, base: Value) -> Value {
+    let pieces = builder.load_pieces(part, base);
+    if part.width == WORD_BYTES { pieces[0] } else { concatenate(builder, &pieces, part.width) }
 }
 
 /// One word that has the pieces in order, from its lowest byte on.

@@ -123,7 +123,7 @@ impl<'f, 'm> Builder<'f, 'm> {
         self.branch(Some(is_below), &targets);
     }
 
-    fn branch(&mut self, condition: Option<Value>, targets: &[Block]) {
+    pub fn branch(&mut self, condition: Option<Value>, targets: &[Block]) {
         let Position::End(block) = self.position else { unreachable!("a branch ends its block") };
         let branch = self.f.append_branch(block, condition, targets);
         self.locate(branch);
