@@ -3,6 +3,8 @@
 use memopt_ir::Value;
 use rustc_hash::FxHashMap;
 
+use super::{BlockRefusal, CopyRefusal, HeapVerdict, PrefetchRefusal};
+
 /// Why an access is still there.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum Kept {
@@ -23,15 +25,15 @@ pub(crate) enum Kept {
     /// The copy reads a temporary that `first` filled, but `writer` may have changed what `first` read.
     SourceClobbered { first: Value, writer: Value },
     /// One rewrite of a copy was tried, and stopped by something else.
-    Copy(super::CopyRefusal),
+    Copy(CopyRefusal),
     /// The allocation's block is filled by a copy, and its readers cannot be given the original.
-    Clone(crate::legality::local_block::BlockRefusal),
+    Clone(BlockRefusal),
     /// No register is free to hold the value.
     NoRegister,
     /// A second version of the loop might have done without the access, but none was made.
     OneVersion(Declined),
     /// The access misses the cache, and one loop around it does or does not prefetch it.
-    Prefetch(Result<(), crate::passes::prefetch::Declined>),
+    Prefetch(Result<(), PrefetchRefusal>),
 }
 
 /// Why a loop was neither peeled nor given a test for overlap.
@@ -70,7 +72,7 @@ pub(crate) struct Journal {
     /// Each refusal in order, if they are wanted.
     pub refusals: Option<Vec<(Value, Kept)>>,
     /// What `heap-to-stack` decided.
-    pub heap_verdicts: Vec<crate::module_passes::heap::Verdict>,
+    pub heap_verdicts: Vec<HeapVerdict>,
     /// What printing passes wrote.
     pub printed: Vec<u8>,
     /// What `dot-cfg-mssa` wrote.

@@ -11,6 +11,7 @@
 //! | Underlying objects and escapes | see [`Body::step`] | swept again |
 
 mod alias;
+mod block_refusal;
 mod blocks;
 mod budget;
 mod callees;
@@ -19,8 +20,10 @@ mod constants;
 mod copy_refusal;
 mod edit;
 mod flow;
+mod heap_refusal;
 mod journal;
 mod memory_ssa;
+mod prefetch_refusal;
 mod repairable;
 
 use std::cell::Cell;
@@ -30,12 +33,15 @@ use memopt_cfg::{Dominators, Loops};
 use memopt_ir::{Function, Value};
 use memopt_memssa::{Inst, MemorySsa, Walker};
 
+pub use self::block_refusal::BlockRefusal;
 pub(crate) use self::blocks::BranchFolder;
 pub(crate) use self::budget::{Budget, Deadline};
 pub use self::copy_refusal::CopyRefusal;
 use self::flow::Flow;
+pub use self::heap_refusal::{HeapRefusal, HeapVerdict, Located};
 pub use self::journal::Declined;
 pub(crate) use self::journal::{Journal, Kept};
+pub use self::prefetch_refusal::{LookAheadRefusal, PrefetchRefusal};
 use self::repairable::Repairable;
 use crate::analysis::alias::{Alias, Buckets, Key};
 use crate::facts::{Known, Program};

@@ -21,15 +21,14 @@ use self::cost::Costs;
 pub use self::cost::{AccessKind, Site};
 pub use self::report::{Cause, Inside, Obstacle, Waste};
 pub use self::trial::{Assumption, LocalCopy, Trials};
+pub use crate::body::{
+    BlockRefusal as CloneRefusal, CopyRefusal, Declined, HeapRefusal, HeapVerdict, Located, LookAheadRefusal,
+    PrefetchRefusal,
+};
 use crate::body::{Body, Journal, Workspace};
-pub use crate::body::{CopyRefusal, Declined};
 use crate::facts::{Link, Program};
-pub use crate::legality::local_block::BlockRefusal as CloneRefusal;
-pub use crate::legality::look_ahead::Refusal as LookAheadRefusal;
 use crate::legality::skipped::is_skipped;
 use crate::manager::{self, Failure, Options, Pass, Runner, Solved};
-pub use crate::module_passes::heap::{Located, Refusal as HeapRefusal, Verdict as HeapVerdict};
-pub use crate::passes::prefetch::Declined as PrefetchRefusal;
 use crate::passes::print;
 
 /// These remove no access, and would hide that an address is the same in every iteration of a loop.

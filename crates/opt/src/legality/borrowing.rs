@@ -6,12 +6,12 @@ use memopt_memssa::Effect;
 use rustc_hash::FxHashSet;
 
 use super::allocator::{self, Primitive};
-use super::local_block::{BlockRefusal, LocalBlock, MOST_BYTES_TAKEN_TO_FIT, Read};
+use super::local_block::{LocalBlock, MOST_BYTES_TAKEN_TO_FIT, Read};
 use super::sibling_calls::last_calls;
 use super::visibility::returns_twice;
 use crate::analysis::alias::{AliasTags, Location, Query};
 use crate::analysis::range;
-use crate::body::Body;
+use crate::body::{BlockRefusal, Body};
 use crate::facts::Target;
 use crate::facts::effects::effect_of;
 

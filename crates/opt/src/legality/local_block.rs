@@ -9,7 +9,7 @@ use rustc_hash::FxHashSet;
 
 use super::allocator::{self, Primitive};
 use super::{calls, operands};
-use crate::body::Body;
+use crate::body::{BlockRefusal, Body};
 use crate::facts::Known;
 use crate::facts::effects::{is_plain_access, null_is_invalid};
 
@@ -17,42 +17,6 @@ use crate::facts::effects::{is_plain_access, null_is_invalid};
 const FIRST_PAGE: u64 = 4096;
 /// A program may ask for a larger block just to see whether there is room for it.
 pub(super) const MOST_BYTES_TAKEN_TO_FIT: u64 = 1 << 16;
-
-/// Why a block must be allocated.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum BlockRefusal {
-    /// The call must be made, as under `-fno-builtin` or in a sanitized function.
-    NotBuiltin,
-    /// Its address may be kept or compared, or goes to code that cannot be seen.
-    Escapes,
-    /// A phi or a select may give another object instead.
-    Mixed,
-    /// Nothing frees it.
-    NeverFreed,
-    /// Something reads it.
-    IsRead,
-    /// Its size is unknown or large, so the program may count on the allocation to fail.
-    MayFail,
-    /// More than one copy writes it, or the copy does not fill it.
-    NotOnlyACopy,
-    /// It may be used before the copy has run, or after the next allocation.
-    UsedOutOfTurn,
-    /// The original may change or end while the block is still read.
-    SourceClobbered,
-    /// A reader needs more alignment than the original has.
-    Misaligned,
-    /// A sibling call reads it, and could not read the frame.
-    SiblingCall,
-    /// The function's budget of work is spent.
-    OutOfBudget,
-}
-
-impl BlockRefusal {
-    /// Refuses for this reason unless the condition holds.
-    pub fn unless(self, condition: bool) -> Result<(), Self> {
-        if condition { Ok(()) } else { Err(self) }
-    }
-}
 
 /// An operand through which an instruction reads the block.
 #[derive(Clone, Copy)]

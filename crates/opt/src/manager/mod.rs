@@ -28,7 +28,7 @@ pub use self::pipeline::{Pipeline, PipelineError};
 pub(crate) use self::runner::Runner;
 pub(crate) use self::table::Pass;
 use self::workers::Workers;
-use crate::body::{Body, Journal, Workspace};
+use crate::body::{Body, HeapVerdict, Journal, Workspace};
 use crate::editor::Editor;
 use crate::facts::{Link, Program};
 use crate::ipo::Solution;
@@ -71,7 +71,7 @@ pub fn optimize(module: &Module<'_>, options: &Options) -> Result<Outcome, Error
 pub(crate) struct Solved {
     /// What it learns of each function from the others.
     pub solution: Solution,
-    pub heap_verdicts: Vec<crate::module_passes::heap::Verdict>,
+    pub heap_verdicts: Vec<HeapVerdict>,
 }
 
 pub(crate) fn solve(program: &Program<'_>) -> Solved {

@@ -15,10 +15,10 @@
 use memopt_ir::{Op, Position, Predicate, Type, Value};
 use rustc_hash::FxHashSet;
 
-use crate::body::{Body, Kept};
+use crate::body::{BlockRefusal, Body, Kept};
 use crate::facts::Known;
 use crate::legality::borrowing::{self, Borrow};
-use crate::legality::local_block::{BlockRefusal, Read};
+use crate::legality::local_block::Read;
 use crate::legality::{allocator, calls, merge};
 use crate::rewrite::local_block;
 

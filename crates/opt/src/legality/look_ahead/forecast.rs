@@ -7,8 +7,8 @@ use memopt_cfg::{Block, Graph};
 use memopt_ir::{Op, Type, Value};
 use rustc_hash::FxHashMap;
 
-use super::{Refusal, SureLoop};
-use crate::body::Body;
+use super::SureLoop;
+use crate::body::{Body, LookAheadRefusal as Refusal};
 use crate::facts::effects;
 use crate::legality::{induction, speculation};
 

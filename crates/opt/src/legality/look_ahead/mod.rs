@@ -12,27 +12,8 @@ use rustc_hash::FxHashSet;
 pub(crate) use self::forecast::{Forecast, Method, Step};
 use super::induction::CountedExit;
 use crate::analysis::must_execute::must_progress;
-use crate::body::Body;
+use crate::body::{Body, LookAheadRefusal as Refusal};
 use crate::facts::effects;
-
-/// Why a loop may not look ahead, or not for some address.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Refusal {
-    /// The latch does not test a counter against a bound that is known before the loop.
-    Uncounted,
-    /// The loop has another exit.
-    EarlyExit,
-    /// Something in the loop may not return, may change what is mapped, or may hear from another thread.
-    Barrier,
-    /// A cycle inside the loop may never end.
-    EndlessCycle,
-    /// The address needs a load that some iterations skip.
-    ConditionalLoad,
-    /// The address needs a load through an index that may be another by the time that the loop gets there.
-    UncertainIndex,
-    /// The address depends on an earlier iteration, on a call, or on a long computation.
-    Unpredictable,
-}
 
 /// A condition from before the loop, and the value that it is taken to have.
 #[derive(Clone, Copy, PartialEq, Eq)]

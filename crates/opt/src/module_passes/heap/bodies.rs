@@ -7,7 +7,7 @@ use std::cell::OnceCell;
 
 use memopt_ir::{FnFlags, Function, GlobalId, Op, Value};
 
-use super::refusal::Refusal;
+use crate::body::HeapRefusal as Refusal;
 use crate::facts::Program;
 use crate::legality::allocator::{self, Language};
 use crate::legality::skipped::is_skipped;

@@ -3,10 +3,10 @@
 use memopt_ir::Value;
 
 use super::contexts::Path;
-use super::refusal::Refusal;
 use super::rewrite::{Action, TRAILER};
 use super::search::Family;
 use super::verdict::Verdicts;
+use crate::body::HeapRefusal as Refusal;
 use crate::legality::allocator::{ALIGN, Primitive};
 
 /// The capacities for blocks whose size varies, best first. Most short-lived blocks are smaller than the first.
@@ -69,7 +69,7 @@ pub(super) fn place(families: &mut Vec<Family>, room: u64, verdicts: &mut Verdic
     families.retain(|family| {
         let rest = family.capacity(least).ok_or(Refusal::TooLarge);
         let rest = rest.and_then(|_| left.checked_sub(family.bytes(least)).ok_or(Refusal::FrameFull));
-        rest.map(|rest| left = rest).map_err(|refusal| verdicts.decide(family, Err(refusal))).is_ok()
+        rest.map(|rest| left = rest).map_err(|refusal| verdicts.decide(&family.verdicts, Err(refusal))).is_ok()
     });
     let fits = |&variable: &u64| families.iter().map(|family| family.bytes(variable)).sum::<u64>() <= room;
     let variable = VARIABLE_CAPACITIES.into_iter().find(fits).unwrap_or(least);

@@ -6,7 +6,7 @@ use memopt_ir::{Bundles, Captures, FnFlags, Function, GlobalFlags, Memory, ModRe
 use super::contexts::{Context, Site};
 use super::escape::{Escape, Object, Pointee, constant_length};
 use super::offsets::Offsets;
-use super::refusal::Refusal;
+use crate::body::HeapRefusal as Refusal;
 use crate::facts::Known;
 use crate::legality::allocator::{Language, Primitive};
 

@@ -8,8 +8,8 @@ use rustc_hash::FxHashMap;
 use super::allowance::Allowance;
 use super::bodies::Bodies;
 use super::buffers::{Placed, Use};
-use super::refusal::Refusal;
 use super::rewrite::{Changes, Redirect, Test};
+use crate::body::HeapRefusal as Refusal;
 use crate::module_passes::plan::Plan;
 
 /// The most instructions in a function that is cloned. `RawVec::grow_one` and `_M_realloc_append` have under 100.

@@ -7,7 +7,7 @@ use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 
 use super::bodies::Bodies;
-use super::refusal::Refusal;
+use crate::body::HeapRefusal as Refusal;
 
 /// How many calls deep a pointer is followed.
 const MOST_DEPTH: usize = 8;

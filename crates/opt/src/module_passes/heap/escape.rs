@@ -13,7 +13,7 @@ use smallvec::SmallVec;
 
 use super::contexts::{Context, Contexts, Site};
 use super::offsets::Offsets;
-use super::refusal::Refusal;
+use crate::body::HeapRefusal as Refusal;
 use crate::legality::allocator::{self, Language, Primitive};
 
 /// The bits of an address that a mask below this leaves say only how it is aligned.

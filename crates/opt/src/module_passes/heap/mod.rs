@@ -29,7 +29,6 @@ mod frame;
 mod must_free;
 mod offsets;
 mod recursion;
-mod refusal;
 mod rewrite;
 mod search;
 mod sources;
@@ -40,9 +39,7 @@ use memopt_ir::GlobalId;
 use self::bodies::{Bodies, Outline};
 use self::clones::Clones;
 use self::recursion::Recursion;
-pub use self::refusal::Refusal;
 use self::search::Search;
-pub use self::verdict::{Located, Verdict};
 use super::plan::{ModulePass, Plan, Planner};
 use crate::editor::Editor;
 use crate::legality::allocator;
@@ -90,14 +87,14 @@ impl ModulePass for HeapToStack {
                     planner.count("buffers", placed.capacities.len());
                     planner.count("functions cloned", proposal.clone_count());
                     clones.accept(proposal, &mut plan);
-                    families.iter().for_each(|family| verdicts.decide(family, Ok(())));
+                    families.iter().for_each(|family| verdicts.decide(&family.verdicts, Ok(())));
                     subject.get_or_insert(owner);
                     if !recursion.may_recurse(owner) {
                         recursion.note_growth(owner, placed.bytes());
                     }
                 }
                 Ok(_) => break,
-                Err(refusal) => families.iter().for_each(|family| verdicts.decide(family, Err(refusal))),
+                Err(refusal) => families.iter().for_each(|family| verdicts.decide(&family.verdicts, Err(refusal))),
             }
         }
         planner.journal.heap_verdicts = verdicts.all;

@@ -18,7 +18,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use super::contexts::{Context, Site};
 use super::escape::{Escape, Place, constant_length};
 use super::offsets::Offsets;
-use super::refusal::Refusal;
+use crate::body::HeapRefusal as Refusal;
 use crate::facts::Known;
 use crate::legality::allocator::Primitive;
 

@@ -15,7 +15,7 @@ use rustc_hash::FxHashSet;
 use super::contexts::Site;
 use super::escape::{Escape, bases, drops_high_bits};
 use super::offsets::Offsets;
-use super::refusal::Refusal;
+use crate::body::HeapRefusal as Refusal;
 use crate::facts::Known;
 use crate::legality::allocator::{Language, Primitive};
 

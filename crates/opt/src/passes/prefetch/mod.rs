@@ -31,9 +31,9 @@ use std::collections::BTreeMap;
 use memopt_cfg::{Graph, Loop};
 use memopt_ir::{MetadataKind, Op, Type, Value};
 
-use crate::body::{Body, Kept};
+use crate::body::{Body, Kept, PrefetchRefusal};
 use crate::facts::effects;
-use crate::legality::look_ahead::{Assumption, Forecast, Refusal, SureLoop};
+use crate::legality::look_ahead::{Assumption, Forecast, SureLoop};
 
 /// About as many instructions as run while a line comes from memory.
 const LATENCY_INSTRUCTIONS: f64 = 512.0;
@@ -52,43 +52,6 @@ const MOST_PREFETCHES: usize = 16;
 /// A branch that goes one way this much of the time is assumed to, if its condition is from before the loop.
 const USUAL_SHARE: f64 = 0.99;
 
-/// Why a loop does not prefetch an access.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Declined {
-    /// The loop makes too few iterations.
-    ShortLoop,
-    /// Too few of its iterations miss.
-    FewMisses,
-    /// No load leads from a counter to the address. The processor finds such strides by itself.
-    Direct,
-    /// The address takes too many loads.
-    TooDeep,
-    /// The loop has all the prefetches that it may.
-    TooMany,
-    /// Looking ahead might change what the program does.
-    Illegal(Refusal),
-}
-
-impl Declined {
-    /// Its name among the statistics.
-    fn words(self) -> &'static str {
-        match self {
-            Self::ShortLoop => "declined: the loop is short",
-            Self::FewMisses => "declined: few iterations miss",
-            Self::Direct => "declined: the access is not indirect",
-            Self::TooDeep => "declined: the address takes more than two loads",
-            Self::TooMany => "declined: the loop has enough prefetches",
-            Self::Illegal(Refusal::Uncounted) => "declined: the iterations cannot be counted",
-            Self::Illegal(Refusal::EarlyExit) => "declined: the loop may end early",
-            Self::Illegal(Refusal::Barrier) => "declined: the loop has a call, or an atomic or volatile access",
-            Self::Illegal(Refusal::EndlessCycle) => "declined: an inner loop may not end",
-            Self::Illegal(Refusal::ConditionalLoad) => "declined: not every iteration loads the index",
-            Self::Illegal(Refusal::UncertainIndex) => "declined: the index may change",
-            Self::Illegal(Refusal::Unpredictable) => "declined: the address cannot be computed ahead",
-        }
-    }
-}
-
 struct Prefetch {
     access: Value,
     forecast: Forecast,
@@ -103,7 +66,7 @@ struct Plan {
 }
 
 /// By loop, once it has been looked at.
-type Plans = BTreeMap<usize, Result<Plan, Declined>>;
+type Plans = BTreeMap<usize, Result<Plan, PrefetchRefusal>>;
 
 pub(crate) fn run(body: &mut Body<'_>) {
     if !body.may_have_metadata(MetadataKind::Misses) {
@@ -137,7 +100,7 @@ fn choose_loop(body: &mut Body<'_>, plans: &mut Plans, access: Value) {
         };
         body.journal.refuse(access, Kept::Prefetch(outcome));
         let Err(reason) = outcome else { return };
-        body.journal.count(reason.words(), 1);
+        body.journal.count(reason.statistic(), 1);
         candidate = body.loops().parent(l);
     }
 }
@@ -154,7 +117,7 @@ fn misses_per_call(body: &Body<'_>, access: Value) -> Option<f64> {
 }
 
 impl Plan {
-    fn new(body: &mut Body<'_>, l: Loop) -> Result<Self, Declined> {
+    fn new(body: &mut Body<'_>, l: Loop) -> Result<Self, PrefetchRefusal> {
         let (frequency, header) = (body.frequency(), body.loops().header(l));
         let blocks = body.loops().blocks(l);
         let work: f64 = blocks.iter().map(|&block| frequency.of(block) * body.insts(block).count() as f64).sum();
@@ -164,24 +127,24 @@ impl Plan {
         let is_short = frequency.of(header) < FEWEST_DISTANCES * distance * entries;
         body.budget.charge(blocks.len() as u64);
         if is_short {
-            return Err(Declined::ShortLoop);
+            return Err(PrefetchRefusal::ShortLoop);
         }
         let assumptions = usual_conditions(body, l);
-        let sure = SureLoop::prove(body, l, assumptions).map_err(Declined::Illegal)?;
+        let sure = SureLoop::prove(body, l, assumptions).map_err(PrefetchRefusal::Illegal)?;
         Ok(Self { sure, distance: distance as u32, prefetches: Vec::new() })
     }
 
-    fn add(&mut self, body: &mut Body<'_>, access: Value, misses: f64) -> Result<(), Declined> {
+    fn add(&mut self, body: &mut Body<'_>, access: Value, misses: f64) -> Result<(), PrefetchRefusal> {
         let iterations = body.frequency().of(self.sure.exit.latch);
         if misses < FEWEST_MISSES_PER_ITERATION * iterations {
-            return Err(Declined::FewMisses);
+            return Err(PrefetchRefusal::FewMisses);
         }
         let (address, _) = effects::accessed(body, access);
-        let forecast = self.sure.forecast(body, address).map_err(Declined::Illegal)?;
+        let forecast = self.sure.forecast(body, address).map_err(PrefetchRefusal::Illegal)?;
         match forecast.levels {
-            0 => return Err(Declined::Direct),
-            levels if levels > MOST_LEVELS => return Err(Declined::TooDeep),
-            _ if self.prefetches.len() == MOST_PREFETCHES => return Err(Declined::TooMany),
+            0 => return Err(PrefetchRefusal::Direct),
+            levels if levels > MOST_LEVELS => return Err(PrefetchRefusal::TooDeep),
+            _ if self.prefetches.len() == MOST_PREFETCHES => return Err(PrefetchRefusal::TooMany),
             _ => self.prefetches.push(Prefetch { access, forecast }),
         }
         Ok(())

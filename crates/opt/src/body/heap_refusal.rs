@@ -1,8 +1,30 @@
-//! Why a block stays on the heap.
+//! Whether a block stays on the heap, and why.
+
+use memopt_ir::{GlobalId, Value};
+
+/// An instruction of a function as the source has it.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct Located {
+    /// The function that has it.
+    pub function: GlobalId,
+    /// The instruction.
+    pub inst: Value,
+}
+
+/// Whether the blocks that one path of calls allocates get a buffer in the frame of the path's outermost function.
+#[derive(Clone, Debug)]
+pub struct HeapVerdict {
+    /// The allocation, and then the calls that lead to it.
+    pub calls: Vec<Located>,
+    /// Whether they get one, or else why not.
+    pub outcome: Result<(), HeapRefusal>,
+    /// The instruction past which a pointer to the block could not be followed.
+    pub escape: Option<Located>,
+}
 
 /// Why an allocation gets no buffer.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Refusal {
+pub enum HeapRefusal {
     /// A pointer to it is returned, or stored through a parameter. A caller may yet take it.
     OutlivesFunction,
     /// A pointer to it is stored in a global, in the heap, or through a pointer that was loaded.
@@ -35,8 +57,8 @@ pub enum Refusal {
     Budget,
 }
 
-impl Refusal {
-    pub(super) fn statistic(self) -> &'static str {
+impl HeapRefusal {
+    pub(crate) fn statistic(self) -> &'static str {
         match self {
             Self::OutlivesFunction => "blocks left: they outlive their function",
             Self::Stored => "blocks left: a pointer is stored outside the frame",
