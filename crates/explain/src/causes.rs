@@ -3,10 +3,11 @@
 use rustc_hash::{FxHashMap, FxHashSet};
 use serde::Serialize;
 
-use crate::finding::{Finding, Fix, Location, Reason};
+use crate::finding::{Finding, Fix, Reason};
 use crate::fixes::Group;
+use crate::location::Location;
 use crate::report::Report;
-use crate::{summary, words};
+use crate::words;
 
 /// How many of a cause's other findings a note lists.
 const LISTED: usize = 4;
@@ -166,7 +167,7 @@ impl<'r> Cause<'r> {
         if others.len() > LISTED {
             list.push(format!("{} more", words::grouped((others.len() - LISTED) as u64)));
         }
-        let total = self.share.map(|share| format!(", with {} of the time in all", summary::percent(share)));
+        let total = self.share.map(|share| format!(", with {} of the time in all", words::percent(share)));
         let (title, count) = (&self.title, words::grouped(self.count as u64));
         Some(format!(
             "{count} findings have one cause, {title}{}: also {}",

@@ -3,12 +3,12 @@
 use memopt_ir::{Op, Value};
 use memopt_opt::inquiry::{AccessKind, Cause, Obstacle, Waste};
 
-use crate::costs::cycles;
+use crate::cycles;
 use crate::debug::{Chain, Debug, Names};
-use crate::finding::{Blocker, Finding, Fix, Identity, Mark, Reason};
+use crate::finding::{Blocker, Category, Finding, Fix, Identity, Reason};
+use crate::location::Mark;
 use crate::profile::Counts;
 use crate::subject::Subject;
-use crate::summary::Category;
 use crate::words;
 
 const BUILD_WITH_MEMOPT: &str = "build with `memopt cc` or `cargo memopt`";

@@ -6,10 +6,21 @@ use serde::Serialize;
 
 use crate::debug::Owner;
 use crate::drawing::Drawing;
-use crate::fixes::Inlinable;
-use crate::generated::{Experiment, Outcome};
+use crate::experiment::{Experiment, Outcome};
+use crate::inlinable::Inlinable;
 use crate::layout::Layout;
-use crate::summary::Category;
+use crate::location::{Frame, Location, Mark};
+
+/// A way in which memory costs time.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "lowercase")]
+pub(crate) enum Category {
+    Allocation,
+    Copies,
+    Misses,
+    #[default]
+    Repeats,
+}
 
 /// Why an access is still there, or what else takes time.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -77,28 +88,6 @@ impl Serialize for Reason {
     fn serialize<S: serde::Serializer>(&self, out: S) -> Result<S::Ok, S::Error> {
         out.serialize_str(self.name())
     }
-}
-
-/// A place in the source, or in the IR if there is no debug information. A column of 0 is unknown.
-#[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize)]
-pub(crate) struct Location {
-    pub file: String,
-    pub line: u32,
-    pub column: u32,
-}
-
-/// One step of an inlining chain.
-#[derive(Clone, Debug, Serialize)]
-pub(crate) struct Frame {
-    pub function: String,
-    pub location: Location,
-}
-
-/// A place, and what happens there.
-#[derive(Clone, Debug, Serialize)]
-pub(crate) struct Mark {
-    pub location: Location,
-    pub label: String,
 }
 
 #[derive(Clone, Debug, Serialize)]

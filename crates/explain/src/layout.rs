@@ -2,6 +2,9 @@
 
 use serde::Serialize;
 
+/// The bytes of a cache line, in drawings and in the cache that a profile models.
+pub(crate) const LINE_SIZE: u64 = 64;
+
 #[derive(Clone, Debug, Serialize)]
 pub(crate) struct Layout {
     pub name: String,

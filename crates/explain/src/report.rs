@@ -9,7 +9,7 @@ use crate::costs::Survey;
 use crate::finding::{Finding, Identity, Reason};
 use crate::fixes::{self, Callees};
 use crate::profile::Key;
-use crate::study::Settings;
+use crate::settings::Settings;
 use crate::summary::Summary;
 use crate::words;
 

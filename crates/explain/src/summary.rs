@@ -2,20 +2,10 @@
 
 use serde::Serialize;
 
-use crate::costs::cycles;
+use crate::cycles;
+use crate::finding::Category;
 use crate::profile::{Misses, Profile, Tally};
 use crate::words;
-
-/// A way in which memory costs time.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize)]
-#[serde(rename_all = "lowercase")]
-pub(crate) enum Category {
-    Allocation,
-    Copies,
-    Misses,
-    #[default]
-    Repeats,
-}
 
 #[derive(Clone, Debug, Serialize)]
 pub(crate) struct Summary {
@@ -66,14 +56,5 @@ impl Summary {
             part(Category::Repeats, "repeated accesses", in_repeats, words::counted(repeats, "access", "accesses")),
         ];
         Some(Self { cycles: total, parts })
-    }
-}
-
-/// A share, no more exactly than an estimate deserves.
-pub(crate) fn percent(share: f64) -> String {
-    match 100.0 * share {
-        ..0.05 => "under 0.1%".to_owned(),
-        percent @ ..9.95 => format!("{percent:.1}%"),
-        percent => format!("{percent:.0}%"),
     }
 }

@@ -4,9 +4,9 @@ use memopt_ir::Op;
 use memopt_opt::inquiry::{AccessKind, Cause, Declined, Waste};
 
 use crate::debug::{Language, Owner, demangle};
-use crate::finding::{Finding, Fix, Location, Reason};
-use crate::generated::{Outcome, Verdict};
-use crate::summary;
+use crate::experiment::{Outcome, Verdict};
+use crate::finding::{Finding, Fix, Reason};
+use crate::location::Location;
 
 pub(crate) fn access(kind: AccessKind) -> &'static str {
     match kind {
@@ -167,6 +167,15 @@ pub(crate) fn bytes(count: u64) -> String {
     }
 }
 
+/// A share, no more exactly than an estimate deserves.
+pub(crate) fn percent(share: f64) -> String {
+    match 100.0 * share {
+        ..0.05 => "under 0.1%".to_owned(),
+        percent @ ..9.95 => format!("{percent:.1}%"),
+        percent => format!("{percent:.0}%"),
+    }
+}
+
 /// How often the access runs.
 pub(crate) fn cost(finding: &Finding) -> String {
     if let Some(evidence) = &finding.evidence {
@@ -229,9 +238,8 @@ pub(crate) fn effect(fix: &Fix, outcome: &Outcome) -> String {
     let function = quoted(function.as_deref(), "the function");
     let change = |ratio: f64| match 100.0 * (ratio - 1.0) {
         -0.05..0.05 => "as many".to_owned(),
-        percent => {
-            format!("{} {}", summary::percent((ratio - 1.0).abs()), if percent < 0.0 { "fewer" } else { "more" })
-        }
+        ..0.0 => format!("{} fewer", percent(1.0 - ratio)),
+        _ => format!("{} more", percent(ratio - 1.0)),
     };
     format!(
         "{function} then executes {} instructions and {} memory accesses",

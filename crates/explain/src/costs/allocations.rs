@@ -4,12 +4,13 @@ use memopt_opt::inquiry::HeapRefusal;
 
 use super::paths::Source;
 use super::point::{Account, Standing};
-use super::{Cost, cycles, decisions};
+use super::{Cost, decisions};
+use crate::cycles;
 use crate::debug::Language;
-use crate::finding::{Details, Fix, Mark, Reason};
+use crate::finding::{Category, Details, Fix, Reason};
+use crate::location::Mark;
 use crate::profile::{SHORT_LIFE, Tally};
-use crate::summary::{Category, percent};
-use crate::words::{self, bytes};
+use crate::words::{self, bytes, percent};
 
 /// A container's first block is no regrowth, so this share of regrowths means that many containers grow.
 const REGROWING: f64 = 0.3;

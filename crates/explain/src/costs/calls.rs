@@ -13,7 +13,7 @@ use super::point::{Point, Standing, short_name};
 use super::usage::{Pointer, Usage, local_at};
 use super::{At, Surveyor, decisions};
 use crate::debug;
-use crate::finding::{Frame, Location, Mark};
+use crate::location::{Frame, Location, Mark};
 use crate::profile::{Event, MOST_CALLERS, Profile, SiteId, stable_name};
 
 /// A copy of this many bytes is worth a look without a profile.

@@ -1,14 +1,14 @@
 //! Findings of large moves, copies and fills, and of small ones that add up.
 
+use super::Cost;
 use super::allocations::borrowed;
 use super::calls::CopyFacts;
 use super::paths::Source;
 use super::point::Account;
-use super::{Cost, cycles};
+use crate::cycles;
 use crate::debug::Language;
-use crate::finding::{Details, Fix, Reason};
+use crate::finding::{Category, Details, Fix, Reason};
 use crate::profile::Tally;
-use crate::summary::Category;
 use crate::words::{self, bytes};
 
 /// `inline-mem` makes a copy or a fill of up to this many bytes without a call.

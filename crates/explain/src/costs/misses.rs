@@ -7,11 +7,12 @@ use memopt_opt::inquiry::{Inquiry, PrefetchRefusal};
 use rustc_hash::FxHashMap;
 
 use super::point::{Account, Point};
-use super::{At, Cost, Surveyor, cycles, decisions};
+use super::{At, Cost, Surveyor, decisions};
+use crate::cycles;
 use crate::debug::Language;
-use crate::finding::{Details, Fix, Measured, Reason};
-use crate::profile::{FEWEST_MISSES, LINE_SIZE, Misses, Profile, SiteId};
-use crate::summary::Category;
+use crate::finding::{Category, Details, Fix, Measured, Reason};
+use crate::layout::LINE_SIZE;
+use crate::profile::{FEWEST_MISSES, Misses, Profile, SiteId};
 use crate::words::{self, bytes};
 
 /// An unrolled loop shares the misses of an access among its copies.

@@ -6,7 +6,6 @@
 mod allocations;
 mod calls;
 mod copies;
-pub(crate) mod cycles;
 mod decisions;
 mod misses;
 mod paths;
@@ -24,9 +23,10 @@ use self::paths::Source;
 use self::point::Standing;
 use self::structs::Structs;
 use crate::debug::{Debug, Names};
-use crate::finding::{Finding, Location, Reason};
+use crate::finding::{Finding, Reason};
+use crate::location::Location;
 use crate::profile::{Counts, Profile, Shape, SiteId};
-use crate::study::Settings;
+use crate::settings::Settings;
 use crate::subject::Subject;
 
 /// With a profile, a finding must take this much of the time, and this many cycles, to be worth a reader's.

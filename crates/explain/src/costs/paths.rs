@@ -7,9 +7,10 @@ use rustc_hash::FxHashSet;
 
 use super::calls::{Call, Calls, Verdict};
 use super::point::Standing;
-use crate::finding::{Location, Mark, Measured};
+use crate::finding::Measured;
+use crate::location::{Location, Mark};
 use crate::profile::{Profile, SiteId, Tally};
-use crate::summary::percent;
+use crate::words::percent;
 
 /// A caller is pointed out if this share of the calls, or more, comes through it.
 const NOTABLE_CALLER: f64 = 0.5;

@@ -6,8 +6,8 @@ use memopt_opt::inquiry::Case;
 
 use super::{At, Cost, Surveyor};
 use crate::debug::{self, Language, Names};
-use crate::finding::{Details, Finding, Frame, Identity, Location, Mark, Measured, Reason};
-use crate::summary::Category;
+use crate::finding::{Category, Details, Finding, Identity, Measured, Reason};
+use crate::location::{Frame, Location, Mark};
 use crate::words;
 
 /// Whose code something is in.

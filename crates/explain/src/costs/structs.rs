@@ -7,11 +7,12 @@ use rustc_hash::FxHashMap;
 
 use super::misses::address_of;
 use super::point::{Account, Point};
-use super::{At, Cost, Surveyor, cycles};
-use crate::finding::{Details, Fix, Location, Mark, Measured, Reason};
-use crate::layout::{Heat, Layout};
-use crate::profile::{FEWEST_MISSES, LINE_SIZE, Misses, SiteId};
-use crate::summary::Category;
+use super::{At, Cost, Surveyor};
+use crate::cycles;
+use crate::finding::{Category, Details, Fix, Measured, Reason};
+use crate::layout::{Heat, LINE_SIZE, Layout};
+use crate::location::{Location, Mark};
+use crate::profile::{FEWEST_MISSES, Misses, SiteId};
 use crate::words::{self, bytes};
 
 /// An access that ran less often than this makes no field hot.

@@ -4,7 +4,7 @@ use memchr::memmem;
 use memopt_ir::{GlobalId, Metadata};
 
 use super::Debug;
-use crate::finding::Location;
+use crate::location::Location;
 
 impl Debug<'_> {
     /// Where a function is defined, and where its class declares it. Only the user's own code is listed.

@@ -5,6 +5,7 @@ mod functions;
 mod loops;
 mod members;
 mod names;
+mod owner;
 mod structs;
 mod types;
 
@@ -18,8 +19,10 @@ use rustc_hash::FxHashMap;
 
 use self::dependencies::Dependencies;
 use self::members::Members;
-pub(crate) use self::names::{InStruct, Names, Owner};
-use crate::finding::{Frame, Location};
+pub(crate) use self::names::Names;
+pub(crate) use self::owner::Owner;
+pub(crate) use self::structs::InStruct;
+use crate::location::{Frame, Location};
 
 /// Chains of scopes, types and inlined calls end long before this, unless the metadata is cyclic.
 const LONGEST_CHAIN: usize = 1000;

@@ -6,10 +6,9 @@ use memopt_ir::{Described, Metadata, Op, Value};
 use memopt_opt::inquiry::Case;
 use rustc_hash::{FxHashMap, FxHashSet};
 
-pub(crate) use self::objects::InStruct;
 use super::types::{Sought, Step};
-use super::{Debug, Language, read_source};
-use crate::finding::Location;
+use super::{Debug, Language, Owner, read_source};
+use crate::location::Location;
 
 /// How many loads are followed back to a pointer that has a name.
 const LONGEST_PATH: usize = 4;
@@ -30,30 +29,6 @@ pub(crate) struct Accessed {
     /// If the access is to a member that the user cannot name, `text` is the object that has it, of this kind.
     pub owner: Option<Owner>,
     ty: Metadata,
-}
-
-/// A kind of object whose members are not the user's to name.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) enum Owner {
-    /// A vector or a string.
-    Sequence,
-    SmartPointer,
-    /// A Rust reference to a slice or to a trait object.
-    WidePointer,
-    /// An object of a class with virtual functions, of which the vtable pointer is meant.
-    Vtable,
-    Other,
-}
-
-impl Owner {
-    /// For the type of the standard library that declares the member.
-    pub(super) fn named(ty: &str) -> Self {
-        match ty.split('<').next() {
-            Some("Vec" | "String" | "vector" | "_Vector_base" | "basic_string") => Self::Sequence,
-            Some("Rc" | "Arc" | "unique_ptr" | "shared_ptr" | "__shared_ptr") => Self::SmartPointer,
-            _ => Self::Other,
-        }
-    }
 }
 
 impl<'a, 'm> Names<'a, 'm> {

@@ -5,9 +5,15 @@ use std::collections::VecDeque;
 use memopt_ir::{GlobalId, Metadata, MetadataOperand};
 use rustc_hash::FxHashSet;
 
-use super::{Debug, InStruct, LONGEST_CHAIN, Language};
-use crate::layout::{Field, Heat, Layout};
-use crate::profile::LINE_SIZE;
+use super::{Debug, LONGEST_CHAIN, Language};
+use crate::layout::{Field, Heat, LINE_SIZE, Layout};
+
+/// Some byte of a struct.
+#[derive(Clone, Copy)]
+pub(crate) struct InStruct {
+    pub ty: Metadata,
+    pub offset: u64,
+}
 
 impl Debug<'_> {
     /// The types of a function's result and parameters.

@@ -5,18 +5,18 @@
 
 use std::collections::BTreeMap;
 
-use memopt_ir::{FnFlags, Function, GlobalFlags, GlobalId, Linkage, Memory, MetadataKind, MetadataOperand};
+use memopt_ir::{FnFlags, Function, GlobalFlags, GlobalId, Linkage, Memory, MetadataOperand};
 use memopt_ir::{ModRef, Module, Op, Value, ValueFlags};
 
 use crate::debug::{Debug, Language};
-use crate::finding::{Finding, Fix, Location};
-use crate::generated::{Change, Experiment};
+use crate::experiment::{Change, Experiment};
+use crate::finding::{Finding, Fix};
+use crate::inlinable::{Inlinable, Tag};
+use crate::location::Location;
 use crate::subject::Subject;
 
 /// LLVM inlines up to about 45 instructions at `-O2`, whether or not that simplifies anything.
 const MOST_INSTRUCTIONS: usize = 40;
-/// A TBAA type has this few ancestors unless the metadata is cyclic.
-const DEEPEST_TYPE: usize = 16;
 
 /// By symbol, each function that other modules can call, with its details if it is worth inlining.
 pub(crate) type Callees = BTreeMap<String, Option<Callee>>;
@@ -35,32 +35,6 @@ pub(crate) struct Callee {
 struct Access {
     effect: ModRef,
     tag: Option<Tag>,
-}
-
-/// A TBAA tag by its names, which are the same in every module.
-#[derive(Clone, Debug)]
-struct Tag {
-    /// The struct, and the field's offset in it.
-    field: Option<(Vec<u8>, i64)>,
-    /// The accessed type, and then ever more general ones.
-    types: Vec<Vec<u8>>,
-}
-
-/// What the caller's module knows of a finding that only one callee is in the way of.
-#[derive(Clone, Debug)]
-pub(crate) struct Inlinable {
-    symbol: String,
-    name: String,
-    language: Language,
-    /// The declarations that the caller sees.
-    declarations: Vec<Location>,
-    /// What the callee must not do to the location.
-    harm: ModRef,
-    tag: Option<Tag>,
-    input: String,
-    caller: String,
-    has_lto: bool,
-    also_removes: usize,
 }
 
 pub(crate) fn callees(debug: &Debug<'_>, subjects: &[Subject<'_>]) -> Callees {
@@ -117,29 +91,6 @@ fn is_own(f: &Function<'_>, pointer: Value) -> bool {
         Op::Argument => f.header().parameters[base.index()].attrs.flags.any(ValueFlags::SRET | ValueFlags::BYVAL),
         op => op == Op::Alloca,
     })
-}
-
-impl Tag {
-    fn of(f: &Function<'_>, access: Value) -> Option<Self> {
-        let module = f.module();
-        let name = |ty| match module.first_element(ty)? {
-            MetadataOperand::String(name) => Some(name.into_owned()),
-            _ => None,
-        };
-        let tag = module.tuple(f.metadata(access, MetadataKind::Tbaa)?);
-        let (base, ty, offset) = (tag.first()?.node()?, tag.get(1)?.node()?, tag.get(2)?.int()?);
-        let ancestors = std::iter::successors(Some(ty), |&ty| module.tuple(ty).get(1)?.node());
-        let types = ancestors.take(DEEPEST_TYPE).map(name).collect::<Option<_>>()?;
-        Some(Self { field: name(base).filter(|name| base != ty && !name.is_empty()).zip(Some(offset)), types })
-    }
-
-    fn may_alias(&self, other: &Self) -> bool {
-        let has_other_root = self.types.last() != other.types.last();
-        let are_related = self.types.contains(&other.types[0]) || other.types.contains(&self.types[0]);
-        let fields = self.field.as_ref().zip(other.field.as_ref());
-        let are_other_fields = fields.is_some_and(|(own, other)| own.0 == other.0 && own.1 != other.1);
-        has_other_root || are_related && !are_other_fields
-    }
 }
 
 impl Inlinable {

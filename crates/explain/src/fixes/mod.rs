@@ -10,13 +10,14 @@ use memopt_opt::inquiry::{Assumption, Site};
 use rayon::prelude::*;
 use rustc_hash::{FxHashMap, FxHashSet};
 
-pub(crate) use self::inlining::{Callees, Inlinable, advise as advise_inlining, callees};
+pub(crate) use self::inlining::{Callees, advise as advise_inlining, callees};
 use self::local_copy::{Advice, Adviser};
 use self::region::GlobalUses;
 use crate::debug::{Debug, Language, Names};
 use crate::describe::Instance;
+use crate::experiment::{Change, Experiment};
 use crate::finding::Fix;
-use crate::generated::{Change, Experiment};
+use crate::inlinable::Inlinable;
 use crate::profile::Counts;
 use crate::subject::Subject;
 

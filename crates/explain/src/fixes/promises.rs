@@ -4,8 +4,8 @@ use memopt_ir::{GlobalId, Memory, ValueFlags};
 use memopt_opt::inquiry::Assumption;
 
 use crate::debug::{Debug, Language, Names};
+use crate::experiment::Change;
 use crate::finding::Fix;
-use crate::generated::Change;
 use crate::subject::Subject;
 
 /// Whether a function is declared in the user's own code.

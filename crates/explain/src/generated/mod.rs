@@ -4,7 +4,6 @@
 //! to be saved on every call, however few iterations follow. So the function is compiled with the fix and without, and
 //! its machine instructions are counted with the profile's branch weights.
 
-mod change;
 mod machine;
 
 use std::collections::{BTreeMap, BTreeSet};
@@ -12,10 +11,9 @@ use std::collections::{BTreeMap, BTreeSet};
 use memopt_ir::{Function, Module};
 use rayon::prelude::*;
 use rustc_hash::{FxHashMap, FxHashSet};
-use serde::Serialize;
 
-pub(crate) use self::change::{Change, Experiment};
 use self::machine::Work;
+use crate::experiment::{Change, Experiment, Outcome, Verdict};
 use crate::finding::Finding;
 use crate::profile::Profile;
 use crate::report::Report;
@@ -40,22 +38,6 @@ pub trait Toolchain: Sync {
 
     /// What one of LLVM's tools writes, given these arguments and then these modules.
     fn run(&self, tool: &str, arguments: &[&str], modules: &[&[u8]]) -> Result<Vec<u8>, String>;
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
-#[serde(rename_all = "lowercase")]
-pub(crate) enum Verdict {
-    Better,
-    Same,
-    Worse,
-}
-
-/// What the function executes with a fix, as ratios to what it does without.
-#[derive(Clone, Copy, Debug, Serialize)]
-pub(crate) struct Outcome {
-    pub verdict: Verdict,
-    pub instructions: f64,
-    pub accesses: f64,
 }
 
 impl Outcome {

@@ -4,12 +4,12 @@ use memopt_cfg::{Block, Dominators};
 use memopt_ir::{Constant, FieldValue, Function, MetadataNode, NodeRef, Op, Type, Value};
 use rustc_hash::FxHashMap;
 
-use super::watch::{Range, range_of};
+use super::range::{Range, range_of};
 use super::{Counts, InstCounts};
+use crate::layout::LINE_SIZE;
 
 /// Fewer misses than this take some tens of microseconds in all, which is not worth any code.
 pub(crate) const FEWEST_MISSES: u64 = 1000;
-pub(crate) const LINE_SIZE: u64 = 64;
 /// The model sees the use of a line in words of this many bytes.
 const WORD_SIZE: u64 = 4;
 

@@ -12,6 +12,7 @@ mod file;
 mod instrument;
 mod paths;
 mod probes;
+mod range;
 mod shape;
 mod tracing;
 mod watch;
@@ -24,7 +25,7 @@ use memopt_ir::{Error, Function, GlobalId, Module, Value};
 use memopt_opt::inquiry::Waste;
 use rustc_hash::{FxHashMap, FxHashSet};
 
-pub(crate) use self::cache::{FEWEST_MISSES, LINE_SIZE, Misses};
+pub(crate) use self::cache::{FEWEST_MISSES, Misses};
 pub(crate) use self::events::Event;
 pub use self::file::ProfileError;
 pub use self::instrument::instrument;

@@ -9,7 +9,8 @@ use rustc_hash::FxHashMap;
 
 use super::builder::{Builder, WORD_ALIGN};
 use super::cache::Misses;
-use super::watch::{Plan, Probe, Range};
+use super::range::Range;
+use super::watch::{Plan, Probe};
 use super::{Shape, WATCH_COUNTERS};
 
 /// The variable that has a module's counters.

@@ -4,18 +4,13 @@
 //! compares. Being in the frame, it is private to one call on one thread.
 
 use memopt_cfg::Loop;
-use memopt_ir::{Function, Op, Type, Value};
+use memopt_ir::{Type, Value};
 use memopt_opt::inquiry::{AccessKind, Obstacle, Waste};
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::cache::{self, Modelled};
+use super::range::{Range, range_of};
 use crate::subject::Subject;
-
-/// Bytes of memory, as operands of a call.
-pub(super) struct Range {
-    pub address: Value,
-    pub size: Result<u64, Value>,
-}
 
 /// A call to the runtime, just before an instruction unless it says otherwise.
 pub(super) enum Probe {
@@ -38,20 +33,6 @@ pub(super) struct Plan {
     pub slots: usize,
     /// Each with its instruction and its slot.
     pub probes: Vec<(Value, usize, Probe)>,
-}
-
-/// What a load or store moves, if the runtime can be handed its address.
-pub(super) fn range_of(f: &Function<'_>, inst: Value) -> Option<Range> {
-    let (address, ty) = match f.op(inst) {
-        Op::Load => (f.operand(inst, 0), f.ty(inst)),
-        Op::Store => (f.operand(inst, 1), f.ty(f.operand(inst, 0))),
-        _ => return None,
-    };
-    let is_pinned = match f.op(address) {
-        Op::Argument => f.header().parameters[address.index()].attrs.flags.has(memopt_ir::ValueFlags::PINNED),
-        _ => f.flags(address).has(memopt_ir::Flags::PINNED),
-    };
-    (f.ty(address) == Type::PTR && !is_pinned).then_some(Range { address, size: Ok(f.types().store_size(ty)?) })
 }
 
 impl Plan {

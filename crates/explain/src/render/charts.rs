@@ -1,7 +1,8 @@
 //! Draws the summary and the layout of a struct in text.
 
 use crate::layout::{Heat, Layout};
-use crate::summary::{Summary, percent};
+use crate::summary::Summary;
+use crate::words::percent;
 
 /// How many characters a bar has for all of the time.
 const BAR_WIDTH: f64 = 20.0;

@@ -6,7 +6,8 @@ use std::os::unix::ffi::OsStrExt;
 use serde_json::{Value, json};
 
 use super::sources::Sources;
-use crate::finding::{Finding, Location, Reason};
+use crate::finding::{Finding, Reason};
+use crate::location::Location;
 use crate::report::Report;
 use crate::words;
 

@@ -6,7 +6,7 @@ use std::ops::Range;
 use rustc_hash::FxHashMap;
 
 use crate::debug::read_source;
-use crate::finding::Location;
+use crate::location::Location;
 use crate::report::Report;
 
 /// Reads each file once, when it is first asked for.

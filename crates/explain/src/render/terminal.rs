@@ -7,9 +7,10 @@ use annotate_snippets::{AnnotationKind, Group, Level, Origin, Renderer, Snippet}
 
 use super::charts;
 use super::sources::Sources;
-use crate::finding::{Finding, Location};
+use crate::finding::Finding;
+use crate::location::Location;
 use crate::report::Report;
-use crate::{summary, words};
+use crate::words;
 
 /// Lines that are further apart are shown as separate excerpts.
 const NEAR: u32 = 40;
@@ -63,7 +64,7 @@ fn render(finding: &Finding, cause: Option<&str>, sources: &mut Sources<'_>, ren
     let marks = [own].into_iter().chain(finding.marks().map(|mark| (&mark.location, mark.label.as_str(), false)));
     let (readable, unreadable): (Vec<_>, Vec<_>) = marks.partition(|mark| sources.underline(mark.0).is_some());
 
-    let share = finding.share.map(|share| format!(" ({} of the time)", summary::percent(share))).unwrap_or_default();
+    let share = finding.share.map(|share| format!(" ({} of the time)", words::percent(share))).unwrap_or_default();
     let title = format!("{} in `{}`{share}", finding.message, finding.function);
     let mut group = Group::with_title(Level::WARNING.primary_title(inert(&title)).id(finding.reason.name()));
     let place = |location: &Location| format!("{}:{}:{}", location.file, location.line, location.column);

@@ -4,17 +4,10 @@ use memopt_ir::{Metadata, Op, Value};
 use memopt_opt::inquiry::Case;
 
 use super::{LONGEST_PATH, Names};
-use crate::debug::Language;
+use crate::debug::{InStruct, Language};
 
 /// The bytes of a vector or a string that hold its pointer, its length and its capacity.
 const CONTAINER_SIZE: i64 = 24;
-
-/// Some byte of a struct.
-#[derive(Clone, Copy)]
-pub(crate) struct InStruct {
-    pub ty: Metadata,
-    pub offset: u64,
-}
 
 impl<'m> Names<'_, 'm> {
     /// The variable that holds a value, or a part of which does.

@@ -1,7 +1,8 @@
-//! A fix as an edit of IR, which can be made again in any copy of the function.
+//! A fix as an edit of IR, which can be made again in any copy of the function, and what it does to generated code.
 
 use memopt_ir::{Attribute, AttributeArgument, Edits, Function, GlobalId, Header, Memory, Module, Value};
 use memopt_opt::inquiry::{Inquiry, LocalCopy, Waste};
+use serde::Serialize;
 
 /// A change to one function of one input.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
@@ -35,6 +36,22 @@ pub(crate) enum Change {
     },
 }
 
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
+#[serde(rename_all = "lowercase")]
+pub(crate) enum Verdict {
+    Better,
+    Same,
+    Worse,
+}
+
+/// What the function executes with a fix, as ratios to what it does without.
+#[derive(Clone, Copy, Debug, Serialize)]
+pub(crate) struct Outcome {
+    pub verdict: Verdict,
+    pub instructions: f64,
+    pub accesses: f64,
+}
+
 fn instructions<'f>(f: &'f Function<'_>) -> impl Iterator<Item = Value> + 'f {
     f.blocks().flat_map(|block| f.insts(block))
 }
@@ -47,7 +64,7 @@ impl Change {
     }
 
     /// The text of a module with the change made to a function. None if it cannot be made there.
-    pub(super) fn apply(&self, text: &[u8], function: &str) -> Option<Vec<u8>> {
+    pub fn apply(&self, text: &[u8], function: &str) -> Option<Vec<u8>> {
         let module = Module::parse(text).ok()?;
         let find = |symbol: &str| module.find_global(symbol.as_bytes());
         let edits = match self {
