@@ -35,7 +35,7 @@ pub struct Arguments {
     #[arg(long, value_name = "PROGRAM")]
     optimizer: Option<String>,
     #[command(flatten, next_help_heading = "Options of the job `time`")]
-    time: time::Arguments,
+    time: time::Options,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, ValueEnum)]

@@ -18,7 +18,7 @@ const FEWEST_PAIRS: usize = 11;
 const SHORTEST_TIMING: Duration = Duration::from_secs(6);
 
 #[derive(clap::Args)]
-pub struct Arguments {
+pub struct Options {
     /// Build both sides without LTO
     #[arg(long)]
     no_lto: bool,
@@ -35,7 +35,7 @@ struct Built {
     cpu: f64,
 }
 
-pub fn run(arguments: &Arguments, named: &[&str], optimizer: Option<&str>) -> Result<()> {
+pub fn run(options: &Options, named: &[&str], optimizer: Option<&str>) -> Result<()> {
     tools::install_missing(&[tools::LLVM, &[tools::LLD]])?;
     let memopt = crate::optimizer(optimizer, "release")?;
     let memopt = find_program(&memopt.to_string_lossy()).context("cannot find memopt")?;
@@ -45,7 +45,7 @@ pub fn run(arguments: &Arguments, named: &[&str], optimizer: Option<&str>) -> Re
     }
     let mut rows = Vec::new();
     for name in &names {
-        let row = arguments.measure(&Build::of(name), &memopt).with_context(|| format!("cannot measure {name}"))?;
+        let row = options.measure(&Build::of(name), &memopt).with_context(|| format!("cannot measure {name}"))?;
         eprintln!("{name}: {row:.3?}");
         rows.push(row);
     }
@@ -53,7 +53,7 @@ pub fn run(arguments: &Arguments, named: &[&str], optimizer: Option<&str>) -> Re
     Ok(())
 }
 
-impl Arguments {
+impl Options {
     fn measure(&self, build: &Build, memopt: &Path) -> Result<Row> {
         let folder = tempfile::tempdir()?;
         // The builds run at the same time, so that a change in the machine's speed affects them alike.
