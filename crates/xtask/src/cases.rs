@@ -69,7 +69,9 @@ fn build(module: &str, binary: &Path) -> Result<[f64; 3]> {
         text.push('\n');
     }
     fs::write(&source, text + "declare void @start_clock()\ndeclare void @stop_clock()\n")?;
-    run(llvm("llc").args(["-O2", "-relocation-model=pic", "-filetype=obj"]).arg(&source).arg("-o").arg(&code));
+    // A short loop that crosses a 32-byte boundary takes up to 40% longer, which would hide what memopt does.
+    let flags = ["-O2", "-align-loops=64", "-relocation-model=pic", "-filetype=obj"];
+    run(llvm("llc").args(flags).arg(&source).arg("-o").arg(&code));
     run(llvm("clang").arg("-O2").arg(&code).arg(folder().join("harness.c")).args(["-Wl,-z,now", "-o"]).arg(binary));
     bench::count(binary, &["--tool=callgrind", "--toggle-collect=kernel"], "--callgrind-out-file")
         .with_context(|| format!("cannot count {}", binary.display()))
