@@ -40,6 +40,8 @@ const TOTALS: [Total; 6] = [
         statistics: &[
             "slots built in their destination",
             "slots built in a heap block",
+            "results built in a box",
+            "results built in a vector",
             "slots replaced by their source",
             "snapshots replaced by loads of the original",
             "copies that change nothing",

@@ -42,3 +42,18 @@ fn thin_lto_moves_blocks_unless_an_input_has_an_allocator() {
     shell.run(&format!("{link} own.o"));
     assert_eq!(shell.run("./main").trim(), "seen 3");
 }
+
+#[test]
+fn results_are_built_in_boxes_and_vectors_unnoticed() {
+    let program = include_str!("../working_programs/results_built_in_place.rs");
+    let shell = crate::shell(&[("Cargo.toml", MANIFEST), ("src/main.rs", program)]);
+    shell.run("cargo memopt build -qr");
+    let printed = shell.run("ulimit -v 100000 && target/memopt/release/app");
+    assert_eq!(printed.trim(), "50000 615 [Some(5615), None] 0");
+    let code = shell.run("llvm-objdump -dC target/memopt/release/app");
+    for function in ["<app::boxed", "<app::pushed"] {
+        let is_it = |text: &&str| text.lines().next().is_some_and(|label| label.contains(function));
+        let text = code.split("\n\n").find(is_it).expect("it is not inlined");
+        assert!(text.contains("cmov") || text.contains("csel"), "{text}");
+    }
+}

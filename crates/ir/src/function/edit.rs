@@ -253,7 +253,8 @@ impl Function<'_> {
         }
     }
 
-    /// Adds an instruction with no flags. It must be arithmetic, a load, a store, an alloca, `ret` or `unreachable`.
+    /// Adds an instruction with no flags. It must be arithmetic, a load, a store, an alloca, `ret`, `resume`,
+    /// `unreachable`, or a `landingpad`, which is a cleanup with no clauses.
     pub fn insert(&mut self, position: Position, op: Op, ty: Type, operands: &[Value]) -> Value {
         let inst = self.push_node(op, ty);
         self.append_operands(inst, operands.iter().map(|&operand| (operand, Span::default())));

@@ -141,6 +141,10 @@ impl Writer<'_, '_> {
                     self.block(target);
                 }
             }
+            Op::LandingPad => {
+                self.ty(node.ty);
+                self.text(" cleanup");
+            }
             Op::Ret if operands.is_empty() => self.text("void"),
             _ => self.typed_list(operands),
         }

@@ -34,6 +34,12 @@ pub enum CopyRefusal {
     AllocationBlocked(Value),
     /// The slot is not built exactly once for each allocation.
     NotBuiltPerAllocation,
+    /// The slot is not just filled by one call and then copied once.
+    NotOneResult,
+    /// The program may have its own allocator, or could tell by `errno` that a block was allocated early.
+    AllocatorMayNotice,
+    /// This call, which builds a value for `Vec::push`, may reach the vector or its buffer.
+    BuilderMayReachVector(Value),
     /// The copy reads a temporary that `first` filled, but `writer` may have changed what `first` read.
     SourceClobbered { first: Value, writer: Value },
     /// The earlier source may overlap a destination.

@@ -6,7 +6,8 @@ use rustc_hash::FxHashMap;
 use super::{CloneRefusal, CopyRefusal, HeapVerdict, Inquiry, PrefetchRefusal, Site};
 use crate::body::{Body, Kept};
 
-/// By the site of each copy that is still there, why the first rewrite that tried it was stopped.
+/// By the site of each copy that is still there, why the first rewrite that tried it was stopped. The
+/// rewrites of `Box::new` and `Vec::push` come last, but their own reasons say more.
 pub(super) fn kept_copies(body: &Body<'_>) -> FxHashMap<Site, CopyRefusal> {
     let mut kept = FxHashMap::default();
     for &(copy, why) in body.journal.refusals.iter().flatten().filter(|(copy, _)| body.op(*copy) != Op::Erased) {
@@ -15,7 +16,10 @@ pub(super) fn kept_copies(body: &Body<'_>) -> FxHashMap<Site, CopyRefusal> {
             Kept::SourceClobbered { first, writer } => CopyRefusal::SourceClobbered { first, writer },
             _ => continue,
         };
-        kept.entry(body.offset(copy)).or_insert(refusal);
+        let reason = kept.entry(body.offset(copy)).or_insert(refusal);
+        if matches!(refusal, CopyRefusal::AllocatorMayNotice | CopyRefusal::BuilderMayReachVector(_)) {
+            *reason = refusal;
+        }
     }
     kept
 }

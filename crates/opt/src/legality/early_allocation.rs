@@ -156,7 +156,25 @@ impl EarlyAllocation<'_> {
     }
 }
 
-fn is_rust_allocator_check(body: &Body<'_>, inst: Value) -> bool {
+/// Where a slot would start in the block that `copy` fills from its byte `copied_from` on, if all of it fits.
+pub(crate) fn place_in_block(
+    body: &mut Body<'_>,
+    copy: Value,
+    allocation: Value,
+    slot: &Slot,
+    copied_from: u64,
+) -> Option<u64> {
+    let destination = body.location(copy).pointer;
+    let root = body.alias().root(destination.root);
+    if root.base != Some(allocation) || root.step.is_some() {
+        return None;
+    }
+    let offset = u64::try_from(destination.offset).ok()?.checked_sub(copied_from)?;
+    let fits = offset.checked_add(slot.extent)? <= body.program.object_size(body, allocation)?;
+    fits.then_some(offset)
+}
+
+pub(crate) fn is_rust_allocator_check(body: &Body<'_>, inst: Value) -> bool {
     body.op(inst).is_call()
         && body
             .call(inst)

@@ -15,8 +15,8 @@ use rustc_hash::FxHashSet;
 use super::{Context, accept, lifetimes, relocate};
 use crate::body::{Body, CopyRefusal};
 use crate::facts::Known;
-use crate::legality::early_allocation::EarlyAllocation;
-use crate::legality::slot::{Slot, base_pointer};
+use crate::legality::early_allocation::{EarlyAllocation, place_in_block};
+use crate::legality::slot::base_pointer;
 use crate::legality::{calls, merge};
 use crate::rewrite::address;
 use crate::rewrite::lift::Lift;
@@ -75,7 +75,7 @@ impl Candidate {
         cx.fuel.spend(slot.uses.len())?;
         let own_use = slot.uses.iter().find(|used| used.inst == copy);
         let copied_from = own_use.and_then(|used| used.offset).ok_or(CopyRefusal::PartialCopy)?;
-        let offset = self.place_in_block(body, &slot, copied_from).ok_or(CopyRefusal::PartialCopy)?;
+        let offset = place_in_block(body, copy, allocation, &slot, copied_from).ok_or(CopyRefusal::PartialCopy)?;
         let point = relocate::first_need(body, alloca, copy)?;
         // If the block is there already, `slots` has tried to use it.
         CopyRefusal::NotBuiltPerAllocation.unless(!body.is_available(allocation, point))?;
@@ -84,18 +84,6 @@ impl Candidate {
         let proposal = EarlyAllocation { slot: &slot, copy, allocation, point, offset, copied_from };
         let align = proposal.check(body, &mut cx.fuel)?;
         Ok(Plan { candidate: self, offset, align, point, arguments })
-    }
-
-    /// Where the slot would start in the block, if all of it fits.
-    fn place_in_block(self, body: &mut Body<'_>, slot: &Slot, copied_from: u64) -> Option<u64> {
-        let destination = body.location(self.copy).pointer;
-        let root = body.alias().root(destination.root);
-        if root.base != Some(self.allocation) || root.step.is_some() {
-            return None;
-        }
-        let offset = u64::try_from(destination.offset).ok()?.checked_sub(copied_from)?;
-        let fits = offset.checked_add(slot.extent)? <= body.program.object_size(body, self.allocation)?;
-        fits.then_some(offset)
     }
 }
 

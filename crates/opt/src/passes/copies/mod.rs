@@ -9,12 +9,15 @@
 //! Each phase is one rewrite, whose file says why it is sound. Finding the copies costs one scan of the function, and
 //! each phase may spend half of what the budget has left.
 
+mod boxed;
 mod forward;
 mod heap;
 mod invariant;
 mod lifetimes;
 mod pieces;
+mod pushed;
 mod relocate;
+mod results;
 mod runs;
 mod slots;
 mod snapshot;
@@ -47,6 +50,11 @@ pub(crate) fn run(body: &mut Body<'_>) {
         cx.run(body, slots::share, &found.scalar_copies);
     }
     if !found.intrinsics.is_empty() {
+        let builds_rust_results = found.may_relocate_slots && body.program.is_rust();
+        // First, since a vector that has moved into the function's result is no longer seen to be private.
+        if builds_rust_results {
+            cx.run(body, pushed::build_in_spare_element, &found.copies(body));
+        }
         if found.may_relocate_slots {
             for _ in 0..MOST_SHARING_ROUNDS {
                 let edits = body.edit_count();
@@ -59,6 +67,9 @@ pub(crate) fn run(body: &mut Body<'_>) {
             cx.run(body, snapshot::read_originals, &found.copies(body));
         }
         cx.run(body, forward::simplify, &found.copies(body));
+        if builds_rust_results {
+            cx.run(body, boxed::build_in_early_block, &found.copies(body));
+        }
         if !found.returns_twice {
             found.intrinsics.retain(|&inst| body.op(inst) != Op::Erased);
             cx.run(body, invariant::hoist, &found.intrinsics);
