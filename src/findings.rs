@@ -41,7 +41,7 @@ pub struct Options {
     #[arg(short, value_name = "FILE", default_value = "-")]
     output: PathBuf,
 
-    /// Rank by the waste that this profile measured. May be repeated
+    /// Rank by time in the run that this profile measured. May be repeated
     #[arg(long, value_name = "FILE")]
     profile: Vec<PathBuf>,
 

@@ -122,8 +122,54 @@ std::string scan(int n) {
   return scalar;
 }";
     let findings = findings_of("a.cpp", source);
-    assert_eq!(kinds(only(&findings, "scan", "scalar")), ["reserve"]);
+    assert!(kinds(only(&findings, "scan", "scalar")).is_empty());
     assert!(findings.iter().all(|finding| finding["variable"] == "scalar" && finding["function"] == "scan"));
+}
+
+#[test]
+fn a_container_that_a_loop_enlarges_is_told_once_to_reserve() {
+    let cpp = "#include <string>
+#include <vector>
+char next();
+void push(std::vector<char> &all, int n) { while (n--) all.push_back(next()); }
+void append(std::string &text, int n) { while (n--) text += next(); }";
+    let rust = "#[inline(never)] pub fn push(all: &mut Vec<u8>, n: u32, next: fn() -> u8) {
+    for _ in 0..n { all.push(next()) }
+}
+#[inline(never)] pub fn append(text: &mut String, n: u32, next: fn() -> &'static str) {
+    for _ in 0..n { text.push_str(next()) }
+}";
+    let shell = shell(&[("a.cpp", cpp), ("lib.rs", rust)]);
+    shell.run("rustc --crate-type lib -O -g --emit llvm-ir lib.rs");
+    for input in ["a.cpp", "lib.ll"] {
+        let findings = explain(&shell, input);
+        assert!(findings.iter().any(|finding| finding["category"] == "repeats"), "{input}");
+        let reserving = findings.iter().filter(|finding| kinds(finding).contains(&&json!("reserve")));
+        let mut told: Vec<_> = reserving.map(|finding| [&finding["variable"], &finding["reason"]]).collect();
+        told.sort_by_key(|[variable, _]| variable.as_str());
+        assert_eq!(told, [["all", "regrowth"], ["text", "regrowth"]], "{input}");
+    }
+}
+
+#[test]
+fn each_index_is_in_its_own_brackets() {
+    for (access, name) in [
+        ("grid[y][x]", "grid[y][x]"),
+        ("grid[y][x * 16]", "grid[y][…]"),
+        ("grid[y * 2][x]", "grid[…][x]"),
+        ("grid[0][x * 16]", "grid[0][…]"),
+        ("rows[y][x * 16]", "rows[y][…]"),
+    ] {
+        for indices in ["long y, long x", "long x, long y"] {
+            let source = format!(
+                "int grid[1024][1024];
+void fill(int (*rows)[1024], {indices}, int n, int *out) {{
+  for (int i = 0; i < n; i++) out[i] = {access} + i;
+}}"
+            );
+            assert_eq!(each(&findings_of("a.c", &source), "variable"), [name], "{access} with {indices}");
+        }
+    }
 }
 
 #[test]
@@ -188,7 +234,7 @@ pub fn mark(spans: &mut [Box<Span>], n: u32) {
 }";
     let findings = findings_in_rust(source);
     let (stack, cur) = (only(&findings, "changes", "p.stack"), only(&findings, "changes", "p.cur"));
-    assert_eq!((kinds(stack), kinds(cur)), (vec![&json!("reserve")], vec![]));
+    assert_eq!((kinds(stack), kinds(cur)), (vec![], vec![]));
     assert_eq!(stack["places"][0]["location"]["line"], 4);
 
     let slice = &fixes_of(only(&findings, "bump", "o.inner.items"))[0];

@@ -29,9 +29,17 @@ fn manifest(name: &str, rest: &str) -> String {
     format!("package = {{ name = '{name}', version = '1.0.0', edition = '2021' }}\n{rest}")
 }
 
+/// The output of a command in which no crate goes without memopt, as that would only lower some counts.
+#[track_caller]
+fn cargo_memopt(shell: &Shell, arguments: &str) -> String {
+    let ended = shell.succeed(&format!("cargo memopt {arguments}"));
+    assert!(!ended.stderr.contains("is left as it was"), "{}", ended.stderr);
+    ended.stdout
+}
+
 #[track_caller]
 fn cargo_explain(shell: &Shell, arguments: &str) -> Vec<Value> {
-    parse_findings(&shell.succeed(&format!("cargo memopt explain --format json {arguments}")).stdout)
+    parse_findings(&cargo_memopt(shell, &format!("explain --format json {arguments}")))
 }
 
 /// A source that needs a header, which has no guard.
@@ -137,7 +145,7 @@ fn a_workspaces_tests_write_one_profile_and_cargos_options_choose_a_part() {
         ("b/Cargo.toml", &manifest("b", "lib.doctest = false")),
         ("b/src/lib.rs", &library),
     ]);
-    shell.succeed("cargo memopt profile test");
+    cargo_memopt(&shell, "profile test");
     assert_eq!(shell.run("find . -name memopt.profile"), "./memopt.profile\n");
     let findings = cargo_explain(&shell, "--profile memopt.profile --tests --function fill");
     assert_eq!(each(&findings, "function"), ["a::fill", "b::fill"]);

@@ -183,10 +183,9 @@ fn blocker_location(finding: &Finding) -> Option<&Location> {
 
 fn title(lead: &Finding, is_one_place: bool) -> String {
     let Some(blocker) = &lead.blocker else { return lead.message.clone() };
-    let preposition = if blocker.kind == "load" { "of" } else { "to" };
-    let object = blocker.name.as_ref().map(|name| format!(" {preposition} `{name}`")).unwrap_or_default();
+    let name = blocker.name.as_deref();
     match is_one_place {
-        true => format!("the {}{object} at {}", blocker.kind, words::place(&blocker.mark.location)),
-        false => format!("the calls{object}"),
+        true => format!("the {} at {}", words::blocker(blocker.kind, name), words::place(&blocker.mark.location)),
+        false => format!("the {}", words::blocker("calls", name)),
     }
 }

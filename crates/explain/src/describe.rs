@@ -1,7 +1,7 @@
 //! Puts one copy of an access into source terms.
 
 use memopt_ir::{Op, Value};
-use memopt_opt::inquiry::{AccessKind, Cause, Obstacle, Waste};
+use memopt_opt::inquiry::{Cause, Obstacle, Waste};
 
 use crate::cycles;
 use crate::debug::{Chain, Debug, Names};
@@ -9,9 +9,7 @@ use crate::finding::{Blocker, Category, Finding, Fix, Identity, Reason};
 use crate::location::Mark;
 use crate::profile::Counts;
 use crate::subject::Subject;
-use crate::words;
-
-const BUILD_WITH_MEMOPT: &str = "build with `memopt cc` or `cargo memopt`";
+use crate::words::{self, BUILD_WITH_MEMOPT};
 
 /// A finding, and what it came from.
 pub(crate) struct Instance {
@@ -37,8 +35,8 @@ impl Describer<'_, '_> {
     /// An access that the compiler left and memopt removes.
     pub fn removable(&mut self, access: Value, estimate: f64) -> Option<Instance> {
         let mut instance = self.instance(access, None, estimate)?;
-        instance.finding.fixes.push(Fix::new("memopt", BUILD_WITH_MEMOPT.into(), None, None));
-        instance.finding.explanation = "memopt removes it, with no change to the source".into();
+        instance.finding.fixes.push(Fix::new("memopt", BUILD_WITH_MEMOPT.into(), None));
+        instance.finding.explanation = words::MEMOPT_REMOVES_IT.into();
         Some(instance)
     }
 
@@ -63,7 +61,7 @@ impl Describer<'_, '_> {
         match obstacle.second_version {
             Some(Ok(())) => {
                 let advice = format!("{BUILD_WITH_MEMOPT}, which gives the loop a second version without it");
-                finding.fixes.push(Fix::new("memopt", advice, None, None));
+                finding.fixes.push(Fix::new("memopt", advice, None));
             }
             Some(Err(why)) => {
                 finding.versioning =
@@ -148,8 +146,6 @@ impl Describer<'_, '_> {
             }
             _ => {}
         }
-        let preposition = if access == Some(AccessKind::Load) { "of" } else { "to" };
-        let object = name.as_ref().map(|name| format!(" {preposition} `{name}`")).unwrap_or_default();
         let caveat = match self.counts.and_then(|counts| counts.runs(inst)) {
             Some(0) => " (it never ran)",
             Some(_) if is_call && obstacle.blocker_reads => " (a profile cannot tell)",
@@ -157,7 +153,7 @@ impl Describer<'_, '_> {
         };
         let mark = Mark {
             location: chain.frame().location.clone(),
-            label: format!("this {kind}{object} may {verb} {target}{caveat}"),
+            label: format!("this {} may {verb} {target}{caveat}", words::blocker(kind, name.as_deref())),
         };
         Blocker { mark, kind, name, instruction: self.instruction(inst), inside, escape }
     }

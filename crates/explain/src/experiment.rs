@@ -1,8 +1,10 @@
 //! A fix as an edit of IR, which can be made again in any copy of the function, and what it does to generated code.
 
-use memopt_ir::{Attribute, AttributeArgument, Edits, Function, GlobalId, Header, Memory, Module, Value};
+use memopt_ir::{Attribute, AttributeArgument, Edits, Function, GlobalId, Header, Memory, Module};
 use memopt_opt::inquiry::{Inquiry, LocalCopy, Waste};
 use serde::Serialize;
+
+use crate::insts::instructions;
 
 /// A change to one function of one input.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
@@ -50,10 +52,6 @@ pub(crate) struct Outcome {
     pub verdict: Verdict,
     pub instructions: f64,
     pub accesses: f64,
-}
-
-fn instructions<'f>(f: &'f Function<'_>) -> impl Iterator<Item = Value> + 'f {
-    f.blocks().flat_map(|block| f.insts(block))
 }
 
 impl Change {

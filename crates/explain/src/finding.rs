@@ -244,12 +244,12 @@ pub(crate) struct Finding {
 }
 
 impl Fix {
-    pub fn new(kind: &'static str, advice: String, condition: Option<String>, location: Option<Location>) -> Self {
+    pub fn new(kind: &'static str, advice: String, condition: Option<&str>) -> Self {
         Self {
             kind,
             advice,
-            condition,
-            location,
+            condition: condition.map(str::to_owned),
+            location: None,
             also_removes: 0,
             harmless: None,
             declarations: Vec::new(),

@@ -1,4 +1,8 @@
-//! Says why each costly memory access is still there, and what would remove it.
+//! Says where memory takes time, why each costly access is still there, and what would remove it.
+//!
+//! `study` works on one module: `describe` puts its repeated accesses into source terms, `fixes` tries their cures, and
+//! `costs` surveys its allocations, copies and misses. `report` merges the modules, `generated` checks the top fixes in
+//! machine code, and `render` writes the result. `profile` makes and reads the counts that rank it all.
 //!
 //! ```
 //! let source = b"define i32 @f(ptr %p, ptr %q) {
@@ -30,6 +34,7 @@ mod finding;
 mod fixes;
 mod generated;
 mod inlinable;
+mod insts;
 mod layout;
 mod location;
 mod profile;

@@ -123,10 +123,6 @@ impl Report {
         self.notes.iter().cloned().chain(stale).collect()
     }
 
-    pub(crate) fn summary(&self) -> Option<Summary> {
-        self.summary.clone()
-    }
-
     pub(crate) fn shown(&self) -> &[Finding] {
         &self.findings[..self.top.unwrap_or(usize::MAX).min(self.findings.len())]
     }

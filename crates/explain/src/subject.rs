@@ -7,6 +7,7 @@ use rayon::prelude::*;
 use rustc_hash::FxHashMap;
 
 use crate::debug::{Chain, Debug};
+use crate::insts::instructions;
 
 pub(crate) struct Subject<'m> {
     pub case: Case<'m>,
@@ -32,7 +33,7 @@ pub(crate) fn examine<'m>(module: &Module<'_>, inquiry: &'m Inquiry<'m>) -> Resu
 impl<'m> Subject<'m> {
     fn new(case: Case<'m>) -> Self {
         let f = case.original();
-        let by_site = f.blocks().flat_map(|block| f.insts(block)).map(|inst| (f.offset(inst), inst)).collect();
+        let by_site = instructions(f).map(|inst| (f.offset(inst), inst)).collect();
         Self { case, by_site }
     }
 

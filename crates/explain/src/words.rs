@@ -8,6 +8,9 @@ use crate::experiment::{Outcome, Verdict};
 use crate::finding::{Finding, Fix, Reason};
 use crate::location::Location;
 
+pub(crate) const BUILD_WITH_MEMOPT: &str = "build with `memopt cc` or `cargo memopt`";
+pub(crate) const MEMOPT_REMOVES_IT: &str = "memopt removes it, with no change to the source";
+
 pub(crate) fn access(kind: AccessKind) -> &'static str {
     match kind {
         AccessKind::Load => "load",
@@ -61,6 +64,12 @@ pub(crate) fn message(waste: Option<Waste>, access: &str, variable: Option<&str>
         Some(Waste::Copy) => format!("{} is filled through a temporary copy", quoted(variable, "memory")),
         None => format!("a needless {access} {} {value}", if access == "load" { "of" } else { "to" }),
     }
+}
+
+/// As in "load of `x`" or "call to `f`".
+pub(crate) fn blocker(kind: &str, name: Option<&str>) -> String {
+    let preposition = if kind == "load" { "of" } else { "to" };
+    name.map_or_else(|| kind.to_owned(), |name| format!("{kind} {preposition} `{name}`"))
 }
 
 pub(crate) fn partner_label(waste: Waste, is_load: bool) -> &'static str {
@@ -158,6 +167,10 @@ pub(crate) fn counted(count: u64, one: &str, many: &str) -> String {
     format!("{} {}", grouped(count), if count == 1 { one } else { many })
 }
 
+pub(crate) fn times(count: u64) -> String {
+    if count == 1 { "once".to_owned() } else { format!("{} times", grouped(count)) }
+}
+
 /// A number of bytes, in a unit that suits it.
 pub(crate) fn bytes(count: u64) -> String {
     match count {
@@ -181,7 +194,6 @@ pub(crate) fn cost(finding: &Finding) -> String {
     if let Some(evidence) = &finding.evidence {
         return evidence.clone();
     }
-    let times = |count| if count == 1 { "once".to_owned() } else { format!("{} times", grouped(count)) };
     let mut text = match finding.measured {
         None if finding.estimate < 0.95 => "estimated to run less than once a call".to_owned(),
         None => format!("estimated to run {} a call", times(finding.estimate.round() as u64)),

@@ -163,7 +163,6 @@ fn places(source: &Source<'_>) -> Vec<Mark> {
 fn fixes(source: &Source<'_>, reason: Reason) -> Vec<Fix> {
     let point = &source.call().point;
     let it = point.subject("it");
-    let fix = |kind, advice, condition: Option<&str>| Fix::new(kind, advice, condition.map(str::to_owned), None);
     let mut fixes = Vec::new();
     if reason == Reason::Regrowth {
         let how = match point.language {
@@ -172,10 +171,10 @@ fn fixes(source: &Source<'_>, reason: Reason) -> Vec<Fix> {
             Language::C => "by starting with a larger block",
         };
         let most = largest(source).map(|size| format!(": it grew to {}", bytes(size))).unwrap_or_default();
-        fixes.push(fix("reserve", format!("give {it} its room at once, {how}{most}"), None));
+        fixes.push(Fix::new("reserve", format!("give {it} its room at once, {how}{most}"), None));
     } else if source.clones() && !source.call().is_written {
         let advice = format!("use {} in place of the clone", borrowed(point.language));
-        fixes.push(fix("borrow", advice, Some("neither of the two changes while it is in use")));
+        fixes.push(Fix::new("borrow", advice, Some("neither of the two changes while it is in use")));
     }
     if reason != Reason::ReadOnlyClone && is_short_lived(source) {
         if let Some(size) = largest(source).filter(|&size| size <= LARGEST_LOCAL_BUFFER && fixes.is_empty()) {
@@ -185,7 +184,7 @@ fn fixes(source: &Source<'_>, reason: Reason) -> Vec<Fix> {
                 Language::C => "a pointer to it",
             };
             let advice = format!("keep the contents in a local array of {}, and pass {view}", bytes(size));
-            fixes.push(fix(
+            fixes.push(Fix::new(
                 "slice",
                 advice,
                 Some("it is not kept after the function returns, and that anything larger still goes to the heap"),
@@ -197,10 +196,10 @@ fn fixes(source: &Source<'_>, reason: Reason) -> Vec<Fix> {
             "in the caller, or in a longer-lived object"
         };
         let advice = format!("keep one block for {it} {place}, and clear it for each use");
-        fixes.push(fix("reuse", advice, Some("each use is over before the next begins")));
+        fixes.push(Fix::new("reuse", advice, Some("each use is over before the next begins")));
     } else if reason == Reason::Allocation {
         let advice = "take the blocks from one array or arena, and free that as a whole".to_owned();
-        fixes.push(fix("arena", advice, Some("the blocks can all be freed together")));
+        fixes.push(Fix::new("arena", advice, Some("the blocks can all be freed together")));
     }
     if source.steps[0].is_removed || source.verdict.is_some_and(|verdict| verdict.outcome.is_ok()) {
         let how = if point.language == Language::Rust {
@@ -208,10 +207,10 @@ fn fixes(source: &Source<'_>, reason: Reason) -> Vec<Fix> {
         } else {
             "`memopt cc` and `-flto`"
         };
-        fixes.push(fix("memopt", format!("build with {how}"), None));
+        fixes.push(Fix::new("memopt", format!("build with {how}"), None));
     }
     if matches!(reason, Reason::ShortLivedAllocation | Reason::Allocation) {
-        fixes.push(fix(
+        fixes.push(Fix::new(
             "fast-heap",
             "build with memopt and `MEMOPT_HEAP=fast`, which makes allocation cheaper".into(),
             None,

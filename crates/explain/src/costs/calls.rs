@@ -13,6 +13,7 @@ use super::point::{Point, Standing, short_name};
 use super::usage::{Pointer, Usage, local_at};
 use super::{At, Surveyor, decisions};
 use crate::debug;
+use crate::insts::instructions;
 use crate::location::{Frame, Location, Mark};
 use crate::profile::{Event, MOST_CALLERS, Profile, SiteId, stable_name};
 
@@ -24,8 +25,9 @@ const LARGEST_WRAPPER: usize = 80;
 const LEAST_ESTIMATE: f64 = 1.0;
 
 /// The functions with which the standard libraries grow a container.
-const GROWERS: [&str; 11] = [
+const GROWERS: [&str; 12] = [
     "grow_one",
+    "do_reserve_and_handle",
     "grow_amortized",
     "reserve_rehash",
     "_M_realloc_insert",
@@ -261,8 +263,7 @@ impl Surveyor<'_, '_> {
     fn is_small(&self, subject: usize) -> bool {
         let case = &self.subjects[subject].case;
         let (f, (_, loops)) = (case.original(), case.flow());
-        f.blocks().flat_map(|block| f.insts(block)).nth(LARGEST_WRAPPER).is_none()
-            && f.blocks().all(|block| loops.innermost(block).is_none())
+        instructions(f).nth(LARGEST_WRAPPER).is_none() && f.blocks().all(|block| loops.innermost(block).is_none())
     }
 
     /// Whether a small function returns or regrows a block whose size its caller chooses.

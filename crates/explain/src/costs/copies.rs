@@ -9,7 +9,7 @@ use crate::cycles;
 use crate::debug::Language;
 use crate::finding::{Category, Details, Fix, Reason};
 use crate::profile::Tally;
-use crate::words::{self, bytes};
+use crate::words::{self, bytes, times};
 
 /// `inline-mem` makes a copy or a fill of up to this many bytes without a call.
 const SHORT: u64 = 32;
@@ -69,7 +69,6 @@ fn message(source: &Source<'_>, facts: Option<&CopyFacts>) -> String {
 }
 
 fn evidence(source: &Source<'_>) -> String {
-    let times = |count| if count == 1 { "once".to_owned() } else { format!("{} times", words::grouped(count)) };
     match source.tally {
         Some(tally) => {
             let average = bytes(tally.bytes / tally.calls.max(1));
@@ -101,7 +100,7 @@ fn explanation(source: &Source<'_>, is_fill: bool) -> &'static str {
 
 fn decision(facts: &CopyFacts, is_short: bool) -> String {
     match facts.refusal {
-        _ if facts.is_removed => "memopt removes it, with no change to the source".to_owned(),
+        _ if facts.is_removed => words::MEMOPT_REMOVES_IT.to_owned(),
         _ if is_short => "memopt keeps it, but its `inline-mem` can do the short ones without a call".to_owned(),
         Some(why) => format!("memopt keeps it, as {why}"),
         None if facts.is_fill => "memopt keeps it, as what it writes may be read".to_owned(),
@@ -111,21 +110,20 @@ fn decision(facts: &CopyFacts, is_short: bool) -> String {
 
 fn fixes(source: &Source<'_>, facts: Option<&CopyFacts>) -> Vec<Fix> {
     let point = &source.call().point;
-    let fix = |kind, advice, condition: Option<&str>| Fix::new(kind, advice, condition.map(str::to_owned), None);
     let mut fixes = Vec::new();
     if facts.is_some_and(|facts| facts.is_fill) {
         let advice = "fill only the part that will be read, or only what the last use changed".to_owned();
-        fixes.push(fix("shrink", advice, Some("nothing reads the rest before it is written")));
+        fixes.push(Fix::new("shrink", advice, Some("nothing reads the rest before it is written")));
     } else if is_move(source) {
         let value = words::quoted(facts.and_then(|facts| facts.type_name.as_deref()), "value");
         let advice = format!("pass the {value} by reference, or keep it in a `Box`, so that a move copies a pointer");
-        fixes.push(fix("box", advice, None));
+        fixes.push(Fix::new("box", advice, None));
     } else if source.clones() || source.call().is_only_read || source.steps.len() == 1 && point.anchor == 0 {
         let advice = format!("use {} in place of the copy", borrowed(point.language));
-        fixes.push(fix("borrow", advice, Some("neither of the two changes while it is in use")));
+        fixes.push(Fix::new("borrow", advice, Some("neither of the two changes while it is in use")));
     }
     if is_short(source) || facts.is_some_and(|facts| facts.is_removed) {
-        fixes.push(fix("memopt", "build with `memopt cc` or `cargo memopt`".into(), None));
+        fixes.push(Fix::new("memopt", words::BUILD_WITH_MEMOPT.into(), None));
     }
     fixes
 }

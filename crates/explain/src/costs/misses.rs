@@ -11,6 +11,7 @@ use super::{At, Cost, Surveyor, decisions};
 use crate::cycles;
 use crate::debug::Language;
 use crate::finding::{Category, Details, Fix, Measured, Reason};
+use crate::insts::LoadOrStore;
 use crate::layout::LINE_SIZE;
 use crate::profile::{FEWEST_MISSES, Misses, Profile, SiteId};
 use crate::words::{self, bytes};
@@ -42,14 +43,6 @@ enum Pattern {
     /// A pointer that is loaded, or that the caller passes.
     Linked,
     Other,
-}
-
-pub(super) fn address_of(f: &Function<'_>, access: Value) -> Option<Value> {
-    match f.op(access) {
-        Op::Load => Some(f.operand(access, 0)),
-        Op::Store => Some(f.operand(access, 1)),
-        _ => None,
-    }
 }
 
 /// Whether a value is computed, in at most `steps`, from a load that `is_near`.
@@ -96,7 +89,7 @@ impl Surveyor<'_, '_> {
         point.variable = accessed.map(|accessed| accessed.text);
 
         let case = &mut self.subjects[at.subject].case;
-        let address = case.address(address_of(case.original(), at.inst)?);
+        let address = case.address(LoadOrStore::of(case.original(), at.inst)?.address);
         let (f, (_, loops)) = (case.original(), case.flow());
         let block = f.block_of(at.inst);
         let is_near = |load: Value| loops.common_depth(block, f.block_of(load)) >= loops.block_depth(block).min(1);
@@ -184,7 +177,7 @@ fn explanation(missing: &Missing) -> &'static str {
 }
 
 fn fixes(missing: &Missing) -> Vec<Fix> {
-    let fix = |kind, advice: &str| Fix::new(kind, advice.to_owned(), None, None);
+    let fix = |kind, advice: &str| Fix::new(kind, advice.to_owned(), None);
     let locality = match missing.pattern {
         _ if missing.stride.is_some() => "go through memory in order: swap the loops, or transpose the data",
         Pattern::Indirect => "sort or renumber the indices so that neighbours are near, or make the elements smaller",

@@ -24,6 +24,7 @@ use self::point::Standing;
 use self::structs::Structs;
 use crate::debug::{Debug, Names};
 use crate::finding::{Finding, Reason};
+use crate::insts::instructions;
 use crate::location::Location;
 use crate::profile::{Counts, Profile, Shape, SiteId};
 use crate::settings::Settings;
@@ -75,7 +76,7 @@ impl Surveyor<'_, '_> {
     /// The instructions of a function, in order.
     fn instructions(&self, subject: usize) -> Vec<At> {
         let f = self.subjects[subject].case.original();
-        f.blocks().flat_map(|block| f.insts(block)).map(|inst| At { subject, inst }).collect()
+        instructions(f).map(|inst| At { subject, inst }).collect()
     }
 }
 

@@ -1,6 +1,5 @@
 //! An instruction in source terms, and the finding that is placed at it.
 
-use memchr::memmem;
 use memopt_ir::Metadata;
 use memopt_opt::inquiry::Case;
 
@@ -98,14 +97,9 @@ impl Point {
 
     /// In a dependency, a name may come from the standard library's code. One that is on the line is the crate's own.
     pub fn may_name(&self, variable: &str) -> bool {
-        let is_on_line = || {
-            let Location { file, line, .. } = self.location();
-            let source = debug::read_source(file);
-            let text = source.split(|&byte| byte == b'\n').nth((*line as usize).checked_sub(1)?)?;
-            let start = variable.split(['.', '[']).next()?;
-            memmem::find(text, start.as_bytes())
-        };
-        self.standing != Standing::Dependency || is_on_line().is_some()
+        let start = variable.split(['.', '[']).next().unwrap_or(variable);
+        self.standing != Standing::Dependency
+            || debug::source_line(self.location()).is_some_and(|line| line.contains(start))
     }
 
     /// The variable in backquotes, or else the fallback.

@@ -5,11 +5,11 @@ use std::collections::BTreeMap;
 use memopt_ir::{Metadata, Op, Value};
 use rustc_hash::FxHashMap;
 
-use super::misses::address_of;
 use super::point::{Account, Point};
 use super::{At, Cost, Surveyor};
 use crate::cycles;
 use crate::finding::{Category, Details, Fix, Measured, Reason};
+use crate::insts::LoadOrStore;
 use crate::layout::{Heat, LINE_SIZE, Layout};
 use crate::location::{Location, Mark};
 use crate::profile::{FEWEST_MISSES, Misses, SiteId};
@@ -74,11 +74,8 @@ impl Surveyor<'_, '_> {
     fn accesses_to_structs(&mut self, at: At, runs: u64, misses: Misses) -> Vec<(Metadata, Access)> {
         let f = self.subjects[at.subject].case.original();
         let is_store = f.op(at.inst) == Op::Store;
-        let (addresses, size) = match address_of(f, at.inst) {
-            Some(address) => {
-                let moved = if is_store { f.operand(at.inst, 0) } else { at.inst };
-                (vec![address], f.types().store_size(f.ty(moved)).unwrap_or(1))
-            }
+        let (addresses, size) = match LoadOrStore::of(f, at.inst) {
+            Some(access) => (vec![access.address], f.types().store_size(access.ty).unwrap_or(1)),
             None if f.op(at.inst).is_call() => {
                 let is_field = |&argument: &Value| {
                     f.op(argument) == Op::Gep
@@ -165,7 +162,7 @@ impl Uses {
         let hot = layout.fields.iter().filter(|field| field.heat == Heat::Hot);
         let hot: Vec<String> = hot.map(|field| words::quoted(field.name.as_deref(), "")).collect();
         let advice = format!("keep {} apart from the other fields, in an array of their own", words::list(&hot));
-        cost.finding.fixes.push(Fix::new("split", advice, None, None));
+        cost.finding.fixes.push(Fix::new("split", advice, None));
         cost.finding.decision = Some("memopt never changes the layout of a type".into());
         let declared =
             declaration.map(|location| Mark { location: location.clone(), label: "it is declared here".into() });

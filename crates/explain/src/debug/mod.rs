@@ -220,6 +220,11 @@ pub(crate) fn read_source(file: &str) -> Vec<u8> {
     fs::metadata(file).ok().filter(fs::Metadata::is_file).and_then(|_| fs::read(file).ok()).unwrap_or_default()
 }
 
+pub(crate) fn source_line(location: &Location) -> Option<String> {
+    let index = (location.line as usize).checked_sub(1)?;
+    String::from_utf8_lossy(&read_source(&location.file)).lines().nth(index).map(str::to_owned)
+}
+
 /// Whether a file is a system's, or a part of a language's own library.
 pub(crate) fn is_standard(file: &str) -> bool {
     LIBRARY_ROOTS.iter().any(|root| file.starts_with(root))

@@ -2,13 +2,15 @@
 
 mod objects;
 
+use std::cmp::Reverse;
+
 use memopt_ir::{Described, Metadata, Op, Value};
 use memopt_opt::inquiry::Case;
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use super::types::{Sought, Step};
-use super::{Debug, Language, Owner, read_source};
-use crate::location::Location;
+use super::types::{Index, Sought, Step};
+use super::{Debug, Language, Owner, source_line};
+use crate::insts::LoadOrStore;
 
 /// How many loads are followed back to a pointer that has a name.
 const LONGEST_PATH: usize = 4;
@@ -64,15 +66,16 @@ impl<'a, 'm> Names<'a, 'm> {
 
     fn access(&self, case: &mut Case<'m>, inst: Value, subprogram: Option<Metadata>, depth: usize) -> Option<Accessed> {
         let (f, debug) = (case.original(), self.debug);
-        let (pointer, ty) = match f.op(inst) {
-            Op::Load => (f.operand(inst, 0), Some(f.ty(inst))),
-            Op::Store => (f.operand(inst, 1), Some(f.ty(f.operand(inst, 0)))),
-            _ => (case.kind_of(f, inst).map(|_| f.operand(inst, 0))?, None),
+        let (pointer, ty) = match LoadOrStore::of(f, inst) {
+            Some(access) => (access.address, Some(access.ty)),
+            None => (case.kind_of(f, inst).map(|_| f.operand(inst, 0))?, None),
         };
         let size =
             ty.map_or_else(|| u64::try_from(f.as_unsigned(f.operand(inst, 2))?).ok(), |ty| f.types().store_size(ty));
         let is_pointer = ty.is_some_and(|ty| f.types().is_pointer(ty));
-        let address = case.address(pointer)?;
+        let mut address = case.address(pointer)?;
+        // A type is searched from its outermost array in, whichever index the code computes first.
+        address.indices.sort_by_key(|&(_, scale)| Reverse(scale.unsigned_abs()));
         let scales: Vec<i64> = address.indices.iter().map(|index| index.1).collect();
         let offset = address.offset.unsigned_abs();
         let mut sought = Sought { offset, size, is_scalar: ty.is_some(), is_pointer, scales: &scales, used: 0 };
@@ -88,8 +91,8 @@ impl<'a, 'm> Names<'a, 'm> {
                     sought.offset = address.offset.rem_euclid(i64::try_from(stride).ok()?) as u64;
                 }
                 match sought.take_element(stride)? {
-                    _ if address.offset < 0 => steps.push(Step::Element(Ok(usize::MAX))),
-                    Step::Element(Err(0)) => {}
+                    _ if address.offset < 0 => steps.push(Step::Element(Index::Computed)),
+                    Step::Element(Index::Constant(0)) => {}
                     element => steps.push(element),
                 }
                 (name, pointee, Some(via))
@@ -130,8 +133,11 @@ impl<'a, 'm> Names<'a, 'm> {
                 Step::Private(_) => text,
                 Step::Newtype => format!("{text}.0"),
                 Step::Member(name) => format!("{text}{arrow}{name}"),
-                Step::Element(Err(constant)) => format!("{text}[{constant}]"),
-                Step::Element(Ok(position)) => format!("{text}[{}]", index(*position).as_deref().unwrap_or("…")),
+                Step::Element(Index::Constant(constant)) => format!("{text}[{constant}]"),
+                Step::Element(Index::Computed) => format!("{text}[…]"),
+                Step::Element(Index::Variable(position)) => {
+                    format!("{text}[{}]", index(*position).as_deref().unwrap_or("…"))
+                }
             };
             is_pointer = false;
         }
@@ -202,9 +208,7 @@ impl<'a, 'm> Names<'a, 'm> {
 fn is_hidden_iterator(debug: &Debug<'_>, variable: Metadata) -> bool {
     let line = || {
         debug.text(variable, "name").filter(|name| name == "iter" && debug.number(variable, "arg").is_none())?;
-        let Location { file, line, .. } = debug.declaration(variable)?;
-        let text = read_source(&file);
-        Some(String::from_utf8_lossy(&text).lines().nth((line as usize).checked_sub(1)?)?.to_owned())
+        source_line(&debug.declaration(variable)?)
     };
     line().is_some_and(|line| {
         !["let iter", "mut iter", "for iter", "(iter)"].iter().any(|binding| line.contains(binding))

@@ -7,6 +7,8 @@ use super::{Debug, Owner};
 
 /// How many levels of members and elements are searched.
 const DEEPEST: usize = 24;
+/// How many types are looked at in all, since nested unions multiply the ways down.
+const MOST_TRIES: u32 = 400;
 
 pub(super) enum Step {
     /// A member that the user can name.
@@ -15,8 +17,15 @@ pub(super) enum Step {
     Newtype,
     /// A member that only the library or the compiler can name, of this kind of object.
     Private(Owner),
-    /// An element: the position of its variable index, or else its constant one.
-    Element(Result<usize, u64>),
+    Element(Index),
+}
+
+pub(super) enum Index {
+    Constant(u64),
+    /// Just the variable index of the address that has this position.
+    Variable(usize),
+    /// A multiple or a sum.
+    Computed,
 }
 
 /// The bytes that are looked for in a type.
@@ -27,7 +36,7 @@ pub(super) struct Sought<'a> {
     pub size: Option<u64>,
     pub is_scalar: bool,
     pub is_pointer: bool,
-    /// The scale of each variable index, and how many of them the levels above have used.
+    /// The scale of each variable index, largest first, and how many of them the levels above have used.
     pub scales: &'a [i64],
     pub used: usize,
 }
@@ -65,7 +74,8 @@ impl Debug<'_> {
 
     /// Adds the steps from a type down to the sought bytes, and gives their type. None if they are not one thing.
     pub(super) fn descend(&self, ty: Metadata, sought: Sought<'_>, steps: &mut Vec<Step>) -> Option<Metadata> {
-        self.descend_within(ty, sought, steps, &mut 400, DEEPEST)
+        let mut tries = MOST_TRIES;
+        self.descend_within(ty, sought, steps, &mut tries, DEEPEST)
     }
 
     /// Unions make this a search, which `tries` keeps short.
@@ -145,10 +155,13 @@ impl Sought<'_> {
         let first = self.used;
         let is_multiple = |scale: &&i64| scale.unsigned_abs().is_multiple_of(stride);
         self.used += self.scales[first..].iter().take_while(is_multiple).count();
+        // An index that is left for an inner level may still step over whole elements of this one.
+        let is_stepped_over = self.scales[self.used..].iter().any(|scale| scale.unsigned_abs() >= stride);
         Some(match self.used - first {
-            0 => Step::Element(Err(constant)),
-            1 if constant == 0 && self.scales[first] as u64 == stride => Step::Element(Ok(first)),
-            _ => Step::Element(Ok(usize::MAX)),
+            _ if is_stepped_over => Step::Element(Index::Computed),
+            0 => Step::Element(Index::Constant(constant)),
+            1 if constant == 0 && self.scales[first] as u64 == stride => Step::Element(Index::Variable(first)),
+            _ => Step::Element(Index::Computed),
         })
     }
 }

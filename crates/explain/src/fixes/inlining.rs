@@ -12,6 +12,7 @@ use crate::debug::{Debug, Language};
 use crate::experiment::{Change, Experiment};
 use crate::finding::{Finding, Fix};
 use crate::inlinable::{Inlinable, Tag};
+use crate::insts::{LoadOrStore, instructions};
 use crate::location::Location;
 use crate::subject::Subject;
 
@@ -45,20 +46,20 @@ pub(crate) fn callees(debug: &Debug<'_>, subjects: &[Subject<'_>]) -> Callees {
 impl Callee {
     fn of(debug: &Debug<'_>, f: &Function<'_>) -> Option<Self> {
         let module = debug.module;
-        let insts: Vec<Value> = f.blocks().flat_map(|block| f.insts(block)).take(MOST_INSTRUCTIONS + 1).collect();
+        let insts: Vec<Value> = instructions(f).take(MOST_INSTRUCTIONS + 1).collect();
         if insts.len() > MOST_INSTRUCTIONS || is_noinline(module, f.id()) {
             return None;
         }
         let mut accesses = Vec::new();
         for &inst in &insts {
-            let (pointer, effect) = match f.op(inst) {
-                Op::Load => (f.operand(inst, 0), ModRef::READ),
-                Op::Store => (f.operand(inst, 1), ModRef::WRITE),
-                Op::Fence | Op::CmpXchg | Op::AtomicRmw | Op::VaArg => return None,
-                op if op.is_call() && !is_harmless(f, inst) => return None,
-                _ => continue,
-            };
-            if !is_own(f, pointer) {
+            let op = f.op(inst);
+            if matches!(op, Op::Fence | Op::CmpXchg | Op::AtomicRmw | Op::VaArg)
+                || op.is_call() && !is_harmless(f, inst)
+            {
+                return None;
+            }
+            let Some(LoadOrStore { address, effect, .. }) = LoadOrStore::of(f, inst) else { continue };
+            if !is_own(f, address) {
                 accesses.push(Access { effect, tag: Tag::of(f, inst) });
             }
         }
@@ -140,7 +141,8 @@ impl Inlinable {
             also_removes: if is_always_harmless { self.also_removes } else { 0 },
             changes_callee: true,
             experiment: Some(experiment.clone()),
-            ..Fix::new(kind, advice, None, location)
+            location,
+            ..Fix::new(kind, advice, None)
         };
         let mut declarations = [&self.declarations[..], &callee.declarations].concat();
         declarations.dedup();

@@ -8,20 +8,15 @@ use crate::debug::{Debug, Language, Names, Owner};
 use crate::describe::Instance;
 use crate::experiment::Change;
 use crate::finding::{Finding, Fix};
+use crate::insts::LoadOrStore;
 use crate::location::Location;
-use crate::profile::Counts;
 use crate::subject::Subject;
 use crate::words::{self, quoted};
 
-/// Parts of the names of the functions with which Rust's, GCC's and LLVM's libraries enlarge a vector or a string.
-const GROWTH: [&str; 7] =
-    ["grow_one", "do_reserve_and_handle", "_M_realloc_", "_M_mutate", "__grow_by", "_back_slow_path", "grow_amortized"];
-
-/// A fix, or why there is none. Where a copy would be wrong there may be another cure, and so both.
-#[derive(Default)]
-pub(super) struct Advice {
-    pub fix: Option<Fix>,
-    pub objection: Option<String>,
+pub(super) enum Advice {
+    Fix(Box<Fix>),
+    /// Why a copy would be wrong.
+    Objection(String),
 }
 
 /// The advice for one finding, whose access a trial has removed.
@@ -30,7 +25,6 @@ pub(super) struct Adviser<'a, 'm> {
     pub subjects: &'a mut [Subject<'m>],
     pub names: &'a Names<'a, 'm>,
     pub globals: &'a mut GlobalUses,
-    pub counts: Option<&'a Counts>,
     pub lead: &'a Instance,
 }
 
@@ -71,10 +65,7 @@ impl<'m> Adviser<'_, 'm> {
         let value = quoted(terms.name.as_deref(), "the value");
         if finding.owner.is_some() && (conflicts.is_stored || !conflicts.calls.is_empty()) {
             let who = if terms.the_loop.is_some() { "the loop itself" } else { "the code in between" };
-            return Some(Advice {
-                fix: self.reserve(&conflicts, &terms),
-                ..Advice::against(&format!("{who} changes {value}"))
-            });
+            return Some(Advice::against(&format!("{who} changes {value}")));
         }
         // A profile sees what a call changes, but not what it reads.
         let never_changed =
@@ -91,7 +82,7 @@ impl<'m> Adviser<'_, 'm> {
         };
         let fix = Fix { location: terms.location, ..fix };
         let change = Change::local_copy(subject.case.original(), &copy)?;
-        Some(Advice { fix: Some(fix.tried_by(self.debug, subject.id(), change)), objection: None })
+        Some(Advice::Fix(Box::new(fix.tried_by(self.debug, subject.id(), change))))
     }
 
     fn conflicts(&mut self, copy: &LocalCopy) -> Option<Conflicts> {
@@ -153,29 +144,11 @@ impl<'m> Adviser<'_, 'm> {
         let location = head.frame().location.clone();
         Terms { name: name_there.or(name), the_loop: Some(the_loop(finding, &location)), location: Some(location) }
     }
-
-    /// For a container that the loop enlarges. With a profile, that must have happened more than once in a call.
-    fn reserve(&self, conflicts: &Conflicts, terms: &Terms) -> Option<Fix> {
-        let (name, the_loop) = terms.name.as_ref().zip(terms.the_loop.as_ref())?;
-        let grows = |call| self.callee_name(call).is_some_and(|name| GROWTH.iter().any(|part| name.contains(part)));
-        let growths = conflicts.calls.iter().copied().filter(|&call| grows(call)).collect::<Vec<_>>();
-        let f = self.subjects[self.lead.subject].case.original();
-        let repeats =
-            |counts: &Counts| growths.iter().filter_map(|&call| counts.runs(call)).sum::<u64>() > counts.calls(f);
-        if growths.is_empty() || !self.counts.is_none_or(repeats) {
-            return None;
-        }
-        let advice = format!(
-            "if the final length is known, call `{}` before {the_loop}: the accesses stay, but the regrowths go",
-            method(name, "reserve")
-        );
-        Some(Fix::new("reserve", advice, None, terms.location.clone()))
-    }
 }
 
 impl Advice {
     fn against(why: &str) -> Self {
-        Self { fix: None, objection: Some(format!("a local copy is not advised: {why}")) }
+        Self::Objection(format!("a local copy is not advised: {why}"))
     }
 }
 
@@ -187,8 +160,7 @@ fn is_vtable_pointer(f: &Function<'_>, access: Value) -> bool {
 }
 
 fn address_of(subject: &mut Subject<'_>, access: Value) -> Option<Address> {
-    let f = subject.case.original();
-    let pointer = f.operand(access, usize::from(f.op(access) == Op::Store));
+    let pointer = LoadOrStore::of(subject.case.original(), access)?.address;
     subject.case.address(pointer)
 }
 
@@ -221,7 +193,7 @@ fn of_scalar(terms: &Terms, is_stored: bool, is_guarded: bool) -> Fix {
         ),
         None => (format!("keep {value} in a local variable, and use that here"), "nothing else changes it in between"),
     };
-    Fix::new("local-copy", advice, Some(condition.into()), None)
+    Fix::new("local-copy", advice, Some(condition))
 }
 
 /// For a private member of a library's type, which the user can reach only through that type's interface.
@@ -246,5 +218,5 @@ fn of_object(owner: Owner, language: Language, terms: &Terms) -> Fix {
             ("local-copy", format!("copy what is needed of `{name}` to a local variable {when}"))
         }
     };
-    Fix::new(kind, advice, Some(format!("nothing changes `{name}` itself {during}")), None)
+    Fix::new(kind, advice, Some(&format!("nothing changes `{name}` itself {during}")))
 }

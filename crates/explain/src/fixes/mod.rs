@@ -101,11 +101,15 @@ pub(crate) fn check<'m>(
             Assumption::Const(callee) => Some(promises::attribute(debug, subject, callee, Memory::NONE)),
             Assumption::Static(callee) => Some(promises::internal_linkage(debug, subject, callee)),
             Assumption::LocalCopy(obstacle) => {
-                let counts = counts[trial.subject].as_ref();
-                let mut adviser = Adviser { debug, subjects, names, globals: &mut globals, counts, lead };
-                let Advice { fix, objection } = adviser.advise(obstacle).unwrap_or_default();
-                lead.finding.fix_notes.extend(objection);
-                fix
+                let mut adviser = Adviser { debug, subjects, names, globals: &mut globals, lead };
+                match adviser.advise(obstacle) {
+                    Some(Advice::Fix(fix)) => Some(*fix),
+                    Some(Advice::Objection(why)) => {
+                        lead.finding.fix_notes.push(why);
+                        None
+                    }
+                    None => None,
+                }
             }
         };
         match fix {

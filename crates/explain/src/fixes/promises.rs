@@ -70,7 +70,7 @@ pub(super) fn restrict<'m>(debug: &Debug<'m>, subject: &Subject<'m>, names: &Nam
     };
     let condition =
         format!("during a call, memory that is reached through {name} and modified is reached in no other way");
-    let fix = Fix { declarations, ..Fix::new(kind, advice, Some(condition), location) };
+    let fix = Fix { location, declarations, ..Fix::new(kind, advice, Some(&condition)) };
     fix.tried_by(debug, id, Change::Restrict(index))
 }
 
@@ -98,6 +98,6 @@ pub(super) fn internal_linkage(debug: &Debug<'_>, subject: &Subject<'_>, callee:
 
 fn of_callee(debug: &Debug<'_>, callee: GlobalId, kind: &'static str, advice: String, condition: &str) -> Fix {
     let declarations = debug.declarations(callee);
-    let fix = Fix::new(kind, advice, Some(condition.into()), declarations.last().cloned());
-    Fix { declarations, changes_callee: true, ..fix }
+    let location = declarations.last().cloned();
+    Fix { location, declarations, changes_callee: true, ..Fix::new(kind, advice, Some(condition)) }
 }

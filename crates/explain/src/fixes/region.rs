@@ -3,11 +3,12 @@
 //! A trial shows only that the copy saves accesses. These are the signs that it would also change what the code does.
 
 use memopt_cfg::Graph;
-use memopt_ir::{Function, GlobalId, Memory, ModRef, Op, Value};
+use memopt_ir::{Function, GlobalId, Memory, ModRef, Value};
 use memopt_opt::inquiry::Address;
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use crate::debug::Debug;
+use crate::insts::{LoadOrStore, instructions};
 use crate::subject::Subject;
 
 /// How many functions are searched, nearest first, for a use of a global.
@@ -105,16 +106,11 @@ impl GlobalUses {
 impl Uses {
     fn of(f: &Function<'_>) -> Self {
         let mut uses = Self::default();
-        for inst in f.blocks().flat_map(|block| f.insts(block)) {
-            let (address, effect) = match f.op(inst) {
-                Op::Load => (f.operand(inst, 0), ModRef::READ),
-                Op::Store => (f.operand(inst, 1), ModRef::WRITE),
-                op if op.is_call() => {
-                    uses.callees.extend(f.call(inst).callee.filter(|_| !f.call(inst).is_intrinsic));
-                    continue;
-                }
-                _ => continue,
-            };
+        for inst in instructions(f) {
+            if f.op(inst).is_call() && !f.call(inst).is_intrinsic {
+                uses.callees.extend(f.call(inst).callee);
+            }
+            let Some(LoadOrStore { address, effect, .. }) = LoadOrStore::of(f, inst) else { continue };
             if let Some(global) = f.as_global_offset(address).and_then(|(base, _)| f.as_global(base)) {
                 *uses.effects.entry(global).or_default() |= effect;
             }

@@ -15,6 +15,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use self::machine::Work;
 use crate::experiment::{Change, Experiment, Outcome, Verdict};
 use crate::finding::Finding;
+use crate::insts::instructions;
 use crate::profile::Profile;
 use crate::report::Report;
 use crate::words;
@@ -165,7 +166,7 @@ fn calls_of(text: &[u8], function: &str, profile: &Profile) -> Option<FxHashMap<
     let f = Function::parse(&module, id).ok()?;
     let counts = profile.counts(&f).filter(|counts| counts.calls(&f) > 0)?;
     let mut calls = FxHashMap::default();
-    for call in f.blocks().flat_map(|block| f.insts(block)).filter(|&inst| f.op(inst).is_call()) {
+    for call in instructions(&f).filter(|&inst| f.op(inst).is_call()) {
         let Some(callee) = f.call(call).callee else { continue };
         let symbol = String::from_utf8_lossy(module.global(callee).name()).into_owned();
         *calls.entry(symbol).or_default() += counts.runs(call).unwrap_or(0) as f64 / counts.calls(&f) as f64;

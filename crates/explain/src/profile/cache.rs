@@ -4,8 +4,9 @@ use memopt_cfg::{Block, Dominators};
 use memopt_ir::{Constant, FieldValue, Function, MetadataNode, NodeRef, Op, Type, Value};
 use rustc_hash::FxHashMap;
 
-use super::range::{Range, range_of};
+use super::range::{Length, Range, range_of};
 use super::{Counts, InstCounts};
+use crate::insts::instructions;
 use crate::layout::LINE_SIZE;
 
 /// Fewer misses than this take some tens of microseconds in all, which is not worth any code.
@@ -84,7 +85,7 @@ pub(super) fn modelled_accesses(f: &Function<'_>, dominators: &Dominators) -> Ve
     let mut last_use: FxHashMap<Value, Block> = FxHashMap::default();
     for &block in dominators.rpo() {
         for access in f.insts(block) {
-            let Some(Range { address, size: Ok(size) }) = range_of(f, access) else { continue };
+            let Some(Range { address, size: Length::Constant(size) }) = range_of(f, access) else { continue };
             let is_used = last_use.get(&address).is_some_and(|&earlier| dominators.dominates(earlier, block));
             if !is_used && !is_fixed(f, address) {
                 last_use.insert(address, block);
@@ -102,7 +103,7 @@ fn is_fixed(f: &Function<'_>, address: Value) -> bool {
 
 /// Attaches `!memopt.misses !{i64 misses, i64 runs}` to each access that missed often, for the pass `prefetch`.
 pub(super) fn mark_misses(f: &mut Function<'_>, counts: &Counts) {
-    let insts: Vec<Value> = f.blocks().flat_map(|block| f.insts(block)).collect();
+    let insts: Vec<Value> = instructions(f).collect();
     for access in insts {
         let InstCounts { runs, misses, .. } = counts.0.get(&access).copied().unwrap_or_default();
         if misses.scattered >= FEWEST_MISSES {

@@ -13,6 +13,7 @@ use super::file::{self, Entry};
 use super::probes::{self, Placement, RECORD};
 use super::watch::Plan;
 use super::{Shape, read_function, tracing};
+use crate::insts::instructions;
 use crate::subject::{self, Subject};
 
 const RUNTIME: &str = concat!(
@@ -105,7 +106,7 @@ fn ifunc_resolvers(module: &Module<'_>) -> FxHashSet<GlobalId> {
 /// In a Windows exception handler, the code generator makes `unreachable` of a call that does not name it.
 fn has_windows_handler(subject: &Subject<'_>) -> bool {
     let f = subject.case.original();
-    f.blocks().flat_map(|block| f.insts(block)).any(|inst| matches!(f.op(inst), Op::CatchPad | Op::CleanupPad))
+    instructions(f).any(|inst| matches!(f.op(inst), Op::CatchPad | Op::CleanupPad))
 }
 
 fn entry(shape: &Shape, plan: &Plan) -> Entry {
@@ -174,7 +175,7 @@ fn forget_effects_of_functions(module: &Module<'_>) -> Result<Edits, Error> {
 }
 
 fn forget_effects_of_calls(f: &mut Function<'_>) -> Result<(), Error> {
-    let calls = f.blocks().flat_map(|block| f.insts(block)).filter(|&inst| f.op(inst).is_call());
+    let calls = instructions(f).filter(|&inst| f.op(inst).is_call());
     let may_count = |&inst: &Value| !f.call(inst).is_intrinsic && !f.call(inst).is_assembly;
     let limited: Vec<Value> =
         calls.filter(may_count).filter(|&inst| f.call(inst).attrs.memory != Memory::ALL).collect();

@@ -9,9 +9,10 @@ use rustc_hash::FxHashMap;
 
 use super::builder::{Builder, WORD_ALIGN};
 use super::cache::Misses;
-use super::range::Range;
+use super::range::{Length, Range};
 use super::watch::{Plan, Probe};
 use super::{Shape, WATCH_COUNTERS};
+use crate::insts::LoadOrStore;
 
 /// The variable that has a module's counters.
 pub(super) const RECORD: &str = "memopt.record";
@@ -171,8 +172,8 @@ impl Builder<'_, '_> {
 
     /// Whether a range meets the bytes that the access `watched` last used.
     fn overlaps(&mut self, slot: Value, watched: Value, range: &Range) -> Value {
-        let moved = if self.f.op(watched) == Op::Store { self.f.operand(watched, 0) } else { watched };
-        let watched_size = self.word(self.f.types().store_size(self.f.ty(moved)).unwrap_or(0));
+        let moved = LoadOrStore::of(self.f, watched).and_then(|access| self.f.types().store_size(access.ty));
+        let watched_size = self.word(moved.unwrap_or(0));
         let last = self.load_aligned(Type::PTR, slot);
         let watched_start = self.cast(Op::PtrToInt, last, Type::I64);
         let watched_end = self.binary(Op::Add, watched_start, watched_size);
@@ -189,14 +190,17 @@ impl Builder<'_, '_> {
     }
 
     fn size_of(&mut self, range: &Range) -> Value {
-        range.size.map_or_else(|length| length, |size| self.word(size))
+        match range.size {
+            Length::Constant(size) => self.word(size),
+            Length::Variable(length) => length,
+        }
     }
 
     /// Up to eight bytes, different contents have different digests.
     fn digest(&mut self, range: &Range) -> Value {
         match range.size {
-            Ok(size @ 1..=WORD) => self.bytes(range.address, size),
-            Ok(size) if (WORD..=MOST_INLINE_BYTES).contains(&size) => {
+            Length::Constant(size @ 1..=WORD) => self.bytes(range.address, size),
+            Length::Constant(size) if (WORD..=MOST_INLINE_BYTES).contains(&size) => {
                 let rest = self.offset(range.address, WORD);
                 let (low, high) = (self.bytes(range.address, WORD), self.bytes(rest, size - WORD));
                 let mixer = self.word(MIXER);

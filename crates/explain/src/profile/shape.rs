@@ -4,6 +4,7 @@ use memopt_cfg::Graph;
 use memopt_ir::{Function, Op, Type, Value};
 
 use super::paths::SiteId;
+use crate::insts::instructions;
 
 pub(crate) struct Shape {
     /// The function's name, and a hash of its code.
@@ -60,7 +61,7 @@ fn is_free(f: &Function<'_>, inst: Value) -> bool {
 
 impl Shape {
     pub fn of(f: &Function<'_>) -> Self {
-        let insts: Vec<Value> = f.blocks().flat_map(|block| f.insts(block)).collect();
+        let insts: Vec<Value> = instructions(f).collect();
         let key = (name_of(f), hash_of_code(f, &insts));
         let mut shape = Self { key, insts: Vec::new(), stretches: Vec::new(), lengths: Vec::new() };
         let mut is_open = false;

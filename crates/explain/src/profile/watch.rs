@@ -9,7 +9,7 @@ use memopt_opt::inquiry::{AccessKind, Obstacle, Waste};
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::cache::{self, Modelled};
-use super::range::{Range, range_of};
+use super::range::{Length, Range, range_of};
 use crate::subject::Subject;
 
 /// A call to the runtime, just before an instruction unless it says otherwise.
@@ -99,9 +99,7 @@ fn reach<'a>(
             Some(Reach { sources: std::slice::from_ref(&obstacle.access), region: None, clear })
         }
         Waste::InvariantLoad | Waste::StoreInLoop => {
-            let block = f.block_of(access);
-            let depth = loops.common_depth(block, blocker.map_or(block, |blocker| f.block_of(blocker)));
-            let region = loops.ancestor_at_depth(loops.innermost(block).filter(|_| depth > 0)?, depth);
+            let region = subject.loop_around(access, blocker)?;
             // The end of this block comes before every entry to the loop.
             let before = f.terminator(dominators.idom(loops.header(region))?);
             (!f.op(before).is_pad()).then_some(Reach {
@@ -122,5 +120,6 @@ fn touched(subject: &Subject<'_>, blocker: Value, reads: bool) -> Option<Range> 
         AccessKind::Fill => f.operand(blocker, 0),
     };
     let length = f.operand(blocker, 2);
-    (f.ty(address) == Type::PTR && f.ty(length) == Type::I64).then_some(Range { address, size: Err(length) })
+    (f.ty(address) == Type::PTR && f.ty(length) == Type::I64)
+        .then_some(Range { address, size: Length::Variable(length) })
 }

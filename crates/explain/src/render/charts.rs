@@ -1,8 +1,8 @@
 //! Draws the summary and the layout of a struct in text.
 
-use crate::layout::{Heat, Layout};
+use crate::layout::{Field, Heat, Layout};
 use crate::summary::Summary;
-use crate::words::percent;
+use crate::words::{self, percent};
 
 /// How many characters a bar has for all of the time.
 const BAR_WIDTH: f64 = 20.0;
@@ -40,10 +40,10 @@ pub(super) fn layout(layout: &Layout) -> Vec<String> {
     if layout.size > bytes.len() as u64 {
         lines.push(format!("      and {} bytes more", layout.size - bytes.len() as u64));
     }
-    let is_listed = |&(index, field): &(usize, &crate::layout::Field)| index < MOST_FIELDS || field.heat == Heat::Hot;
+    let is_listed = |&(index, field): &(usize, &Field)| index < MOST_FIELDS || field.heat == Heat::Hot;
     for (_, field) in layout.fields.iter().enumerate().filter(is_listed) {
         let name = field.name.as_deref().unwrap_or("(padding)");
-        lines.push(format!("{:>5}  {} {name}: {}", field.offset, symbol(field.heat), crate::words::bytes(field.size)));
+        lines.push(format!("{:>5}  {} {name}: {}", field.offset, symbol(field.heat), words::bytes(field.size)));
     }
     lines
 }

@@ -67,7 +67,7 @@ impl Report {
         let data = Data {
             notes: self.notes(),
             measured: self.profiled.is_some(),
-            summary: self.summary(),
+            summary: self.summary.clone(),
             causes: self.shared_causes().iter().map(|cause| page.cause(cause)).collect(),
             reasons,
             findings,

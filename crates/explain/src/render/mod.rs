@@ -7,7 +7,10 @@ mod sarif;
 mod sources;
 mod terminal;
 
+use crate::causes::Cause;
+use crate::finding::Finding;
 use crate::report::Report;
+use crate::summary::Summary;
 
 impl Report {
     /// The findings as JSON.
@@ -15,11 +18,16 @@ impl Report {
         #[derive(serde::Serialize)]
         struct Document<'a> {
             version: u32,
-            summary: Option<crate::summary::Summary>,
-            causes: Vec<crate::causes::Cause<'a>>,
-            findings: &'a [crate::finding::Finding],
+            summary: Option<Summary>,
+            causes: Vec<Cause<'a>>,
+            findings: &'a [Finding],
         }
-        pretty(&Document { version: 1, summary: self.summary(), causes: self.shared_causes(), findings: self.shown() })
+        pretty(&Document {
+            version: 1,
+            summary: self.summary.clone(),
+            causes: self.shared_causes(),
+            findings: self.shown(),
+        })
     }
 }
 
