@@ -160,14 +160,16 @@ fn each_index_is_in_its_own_brackets() {
         ("grid[0][x * 16]", "grid[0][…]"),
         ("rows[y][x * 16]", "rows[y][…]"),
     ] {
-        for indices in ["long y, long x", "long x, long y"] {
+        // LLVM adds the index of the outer loop to the address first.
+        for [outer, inner] in [["y", "x"], ["x", "y"]] {
             let source = format!(
                 "int grid[1024][1024];
-void fill(int (*rows)[1024], {indices}, int n, int *out) {{
-  for (int i = 0; i < n; i++) out[i] = {access} + i;
+void fill(int (*rows)[1024], int n, int *out) {{
+  for (long {outer} = 0; {outer} < n; {outer}++) for (long {inner} = 0; {inner} < n; {inner}++)
+    for (int i = 0; i < n; i++) out[i] = {access} + i;
 }}"
             );
-            assert_eq!(each(&findings_of("a.c", &source), "variable"), [name], "{access} with {indices}");
+            assert_eq!(each(&findings_of("a.c", &source), "variable"), [name], "{access} with {outer} outermost");
         }
     }
 }
