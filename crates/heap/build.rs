@@ -16,7 +16,7 @@ fn main() {
     let notice = format!("{:?}", format!("This program contains mimalloc.\n{licence}"));
     fs::write(out.join("notice.h"), format!("#define MIMALLOC_NOTICE {notice:?}\n")).expect("a writable folder");
 
-    for name in ["malloc", "operators"] {
+    for name in ["malloc", "operators", "wrappers"] {
         let object = if variable("TARGET") == TARGET { compile(name, &mimalloc, &out) } else { Vec::new() };
         fs::write(out.join(name).with_extension("o"), object).expect("a writable folder");
     }

@@ -17,6 +17,12 @@ const SHORT_LIVED: &str = "#include <stdlib.h>\n#include <string.h>
     int use(int i) { char *p = malloc(40); memset(p, i, 40); p[i] = 0; i = p[i / 2]; free(p); return i; }
     int main(int count, char **words) { return use(count) - 1; }";
 
+const FOREIGN_WRAPPERS: &str = r#"char *strdup(const char *text) { return "own"; }
+    char *strndup(const char *text, unsigned long most) { return "own"; }
+    void *reallocarray(void *block, unsigned long count, unsigned long size) { return 0; }"#;
+const USES_WRAPPERS: &str = r#"#include "common.h"
+    int main() { printf("%s %s %d\n", strdup("text"), strndup("text", 2), !!reallocarray(malloc(1), 9, 9)); }"#;
+
 fn shell() -> Shell {
     crate::shell(&[
         ("common.h", include_str!("fast_heap/common.h")),
@@ -26,6 +32,9 @@ fn shell() -> Shell {
         ("operators.cpp", include_str!("fast_heap/operators.cpp")),
         ("library.cpp", include_str!("fast_heap/library.cpp")),
         ("loader.c", include_str!("fast_heap/loader.c")),
+        ("wrong_size.cpp", include_str!("fast_heap/wrong_size.cpp")),
+        ("fork_handlers.c", include_str!("fast_heap/fork_handlers.c")),
+        ("migration.c", include_str!("fast_heap/migration.c")),
         ("own.c", OWN_MALLOC),
         ("own.cpp", OWN_NEW),
         ("Cargo.toml", MANIFEST),
@@ -36,7 +45,7 @@ fn shell() -> Shell {
 /// Whether the function whose symbol matches a pattern reaches into the thread's cache itself.
 fn is_inlined(shell: &Shell, program: &str, function: &str) -> bool {
     let symbol = format!("$(llvm-nm -j {program} | grep -x '{function}')");
-    shell.run(&format!("llvm-objdump --disassemble-symbols={symbol} {program}")).contains("%fs:-")
+    shell.run(&format!("llvm-objdump --disassemble-symbols={symbol} {program}")).contains("%fs:0x")
 }
 
 /// Runs a line that must print exactly one note, with this reason. Returns its output.
@@ -70,7 +79,7 @@ fn c_gets_the_behaviour_of_glibc_in_every_kind_of_link() {
 fn memory_stays_bounded_and_goes_back() {
     let shell = shell();
     shell.run(&format!("{CC} footprint.c"));
-    for case in ["threads", "queue", "return", "steady", "large-heap", "large-block", "vast"] {
+    for case in "threads queue return list steady large-heap large-block light-threads stacks vast".split(' ') {
         assert_eq!(shell.run(&format!("./a.out {case}")), "fast\n", "{case}");
     }
     assert_eq!(shell.run("ulimit -v 200000; ./a.out limited"), "fast\n");
@@ -97,6 +106,70 @@ fn blocks_cross_to_libraries_that_are_linked_or_loaded() {
     for flags in ["", "-flto -fuse-ld=lld -fvisibility=hidden -Wl,--exclude-libs,ALL"] {
         let printed = shell.run(&format!("{CC} -w {flags} loader.c ./linked.so; ./a.out"));
         assert_eq!(printed, "early linked, early loaded, fast\n", "{flags}");
+    }
+}
+
+#[test]
+fn a_release_may_give_the_wrong_size() {
+    let shell = shell();
+    assert_eq!(shell.run(&format!("{CXX} wrong_size.cpp; ./a.out")), "fast\n");
+    assert_eq!(shell.run(&format!("{CXX} -flto -fuse-ld=lld wrong_size.cpp; ./a.out")), "fast\n");
+    assert!(is_inlined(&shell, "a.out", "release"));
+}
+
+#[test]
+fn the_fork_handlers_of_a_library_may_wait_for_a_thread_that_allocates() {
+    let shell = shell();
+    shell.write("forks.c", "#include \"common.h\"\nvoid spawn(void); int main() { spawn(), puts(heap_name()); }");
+    shell.run("clang -shared -fPIC fork_handlers.c -o handlers.so");
+    for link in ["./handlers.so", "-static fork_handlers.c"] {
+        assert_eq!(shell.run(&format!("{CC} forks.c {link}; timeout 60 ./a.out")), "fast\n", "{link}");
+    }
+}
+
+#[test]
+fn a_coroutine_uses_the_cache_of_the_thread_that_it_has_moved_to() {
+    let shell = shell();
+    assert_eq!(shell.run(&format!("{CC} -flto -fuse-ld=lld migration.c; ./a.out")), "fast\n");
+    assert!(is_inlined(&shell, "a.out", "coroutine"));
+}
+
+#[test]
+fn emulated_tls_calls_the_allocator() {
+    let shell = shell();
+    assert_eq!(shell.run(&format!("{CC} -flto -fuse-ld=lld -femulated-tls name.c; ./a.out")), "fast\n");
+    assert!(!is_inlined(&shell, "a.out", "main") && !shell.read("a.out").contains("__emutls"));
+}
+
+#[test]
+fn wrappers_of_malloc_come_from_the_program_and_not_from_a_preloaded_library() {
+    let shell = shell();
+    shell.write("foreign.c", FOREIGN_WRAPPERS);
+    shell.write("a.c", USES_WRAPPERS);
+    shell.run("clang -w -shared -fPIC foreign.c -o foreign.so; clang -w -c foreign.c; llvm-ar rc own.a foreign.o");
+    assert_eq!(shell.run(&format!("{CC} -fno-builtin a.c; LD_PRELOAD=./foreign.so ./a.out")), "text te 1\n");
+    for own in ["own.a", "./foreign.so"] {
+        assert_eq!(shell.run(&format!("{CC} -fno-builtin a.c {own}; ./a.out")), "own own 0\n", "{own}");
+    }
+}
+
+#[test]
+fn an_executable_at_a_fixed_address_gets_addresses_that_fit_an_int() {
+    let shell = shell();
+    shell.write("a.c", "#include \"common.h\"\nint main() { printf(\"%d\", opaque(malloc(9)) < (void *)INT32_MAX); }");
+    for (link, is_low) in [("-no-pie", "1"), ("-static", "1"), ("-pie", "0")] {
+        assert_eq!(shell.run(&format!("{CC} {link} a.c; ./a.out")), is_low, "{link}");
+    }
+}
+
+#[test]
+fn a_program_that_may_lock_all_its_memory_goes_without() {
+    let shell = shell();
+    shell.write("lock.c", "int mlockall(int); int lock(void) { return mlockall(1); }");
+    shell.run("clang -c name.c lock.c; clang -flto -c lock.c -o lto.o; clang -shared lock.o -o lock.so");
+    shell.run("llvm-ar rc lock.a lock.o; llvm-ar rcT thin.a lto.o");
+    for input in ["lock.o", "lto.o", "lock.so", "lock.a", "thin.a"] {
+        steps_aside(&shell, &format!("{CC} -fuse-ld=lld name.o {input}"), &format!("`mlockall`, in {input}"));
     }
 }
 

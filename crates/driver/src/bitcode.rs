@@ -67,6 +67,16 @@ pub(crate) fn strip_summary(text: &mut Vec<u8>) -> bool {
     text.rfind("\n^0 = ").map(|start| text.truncate(start)).is_some()
 }
 
+/// Turns the order of the uses of inline assembly into a comment. LLVM prints it, but cannot read it.
+pub(crate) fn disable_assembly_use_orders(text: &mut [u8]) {
+    let starts: Vec<usize> = text.find_iter("uselistorder ptr asm ").collect();
+    for start in starts {
+        if text[..start].ends_with(b"\n") || text[..start].ends_with(b"\n  ") {
+            text[start] = b';';
+        }
+    }
+}
+
 /// The version in clang's `!llvm.ident`. Apple's clang has numbers of its own.
 fn clang_version(text: &[u8]) -> Option<u32> {
     let (before, after) = text.rsplit_once_str("clang version ")?;

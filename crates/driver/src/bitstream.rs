@@ -38,8 +38,13 @@ pub fn count_modules(file: &[u8]) -> usize {
     blocks.filter(|block| block.id == MODULE_BLOCK).count()
 }
 
-/// The global symbols that the file defines, from the table that LLVM writes for linkers.
-pub fn defined_symbols(file: &[u8]) -> Option<impl Iterator<Item = &[u8]>> {
+pub struct Symbol<'a> {
+    pub name: &'a [u8],
+    pub is_defined: bool,
+}
+
+/// The global symbols that the file defines or refers to, from the table that LLVM writes for linkers.
+pub fn global_symbols(file: &[u8]) -> Option<impl Iterator<Item = Symbol<'_>>> {
     // The table is made of words. Its header has a version and three other ranges before that of the symbols.
     const SYMBOLS_WORD: usize = 7;
     // A symbol has the range of its name, that of its name in the IR, a comdat and flags.
@@ -54,7 +59,8 @@ pub fn defined_symbols(file: &[u8]) -> Option<impl Iterator<Item = &[u8]>> {
     let symbols = table.get(word(table, SYMBOLS_WORD)?..)?.chunks_exact(SYMBOL_SIZE);
     Some(symbols.take(word(table, SYMBOLS_WORD + 1)?).filter_map(move |symbol| {
         let name = strings.get(word(symbol, 0)?..)?.get(..word(symbol, 1)?)?;
-        (word(symbol, FLAGS_WORD)? & (UNDEFINED | GLOBAL) == GLOBAL).then_some(name)
+        let flags = word(symbol, FLAGS_WORD)?;
+        (flags & GLOBAL != 0).then_some(Symbol { name, is_defined: flags & UNDEFINED == 0 })
     }))
 }
 
@@ -314,7 +320,7 @@ mod tests {
             let mut damaged = bitcode.clone();
             damaged[bit / 8] ^= 1 << (bit % 8);
             assert!(producer(&damaged).is_none_or(|name| name.len() <= damaged.len() * 8));
-            assert!(defined_symbols(&damaged).is_none_or(|symbols| symbols.count() <= damaged.len()));
+            assert!(global_symbols(&damaged).is_none_or(|symbols| symbols.count() <= damaged.len()));
             assert!(outline(&damaged).is_none_or(|outline| outline.triple.len() <= damaged.len() * 8));
         }
     }

@@ -32,9 +32,25 @@ static int advise(void *start, size_t size, int advice) {
   return advice == MADV_HUGEPAGE && !uses_huge_pages ? 0 : madvise(start, size, advice);
 }
 
+static void *map(void *start, size_t size, int protection, int flags, int file, off_t offset);
+
 #define madvise advise
+#define mmap map
 #include <static.c>
+#undef mmap
 #undef madvise
+
+// In an executable at a fixed address, glibc's heap begins below 2 GiB, and old programs keep its addresses in an `int`.
+// So the first arena goes there too. The rest of that space is left to the program.
+static void *map(void *start, size_t size, int protection, int flags, int file, off_t offset) {
+  bool is_executable_low = (uintptr_t)&uses_huge_pages <= INT32_MAX;
+  bool may_be_first_arena = size >= MI_ARENA_MIN_SIZE && mi_arenas_get_count(_mi_subproc_main()) == 0;
+  if (is_executable_low && may_be_first_arena) {
+    void *low = mmap(start, size, protection, flags | MAP_32BIT, file, offset);
+    if (low != MAP_FAILED) return low;
+  }
+  return mmap(start, size, protection, flags, file, offset);
+}
 
 // mimalloc's licence asks that its notice go with each copy.
 #include <notice.h>

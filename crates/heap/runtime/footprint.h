@@ -1,4 +1,4 @@
-// When the heap asks the system for huge pages, and when it gives memory back.
+// Watches the heap's size, and decides when it gives memory back.
 //
 // By itself, mimalloc returns free memory after some seconds, and only while the program goes on allocating. That
 // leaves a high peak, and an idle program keeps what it once used. So memory is also returned when the heap reaches a
@@ -7,6 +7,7 @@
 #pragma once
 
 #include "allocator.h"
+#include "huge_pages.h"
 
 enum {
   // A range of 2 MiB that has been touched stays in small pages. So this leaves the heap's first range as it is, and is
@@ -23,6 +24,7 @@ enum {
 };
 
 static _Atomic int64_t next_peak = INT64_MAX;
+static int64_t last_peak;
 // Set by threads that free, and cleared by any allocation that misses the cache.
 static atomic_bool is_only_freeing;
 static _Thread_local size_t bytes_freed, bytes_emptied;
@@ -33,18 +35,6 @@ static inline int64_t heap_size(void) {
 }
 
 static void start_watching_peaks(void) { next_peak = heap_size() + LARGE_HEAP; }
-
-static void use_huge_pages(void) {
-  if (uses_huge_pages) return;
-  uses_huge_pages = true;
-  mi_subproc_t *heap = _mi_subproc_main();
-  int saved = errno;
-  for (size_t index = 0; index < mi_arenas_get_count(heap); index++) {
-    mi_arena_t *arena = mi_arena_from_index(heap, index);
-    if (arena) madvise(mi_arena_start(arena), _mi_size_of_slices(arena->slice_count), MADV_HUGEPAGE);
-  }
-  errno = saved;
-}
 
 static void return_free_huge_pages(void) {
   int saved = errno;
@@ -72,7 +62,7 @@ __attribute__((noinline)) static bool prepare_for_large_block(size_t size) {
     errno = ENOMEM;
     return false;
   }
-  use_huge_pages();
+  start_huge_pages();
   return true;
 }
 
@@ -82,18 +72,23 @@ static inline bool prepare_to_allocate(size_t size) {
   return size < LARGE_HEAP || prepare_for_large_block(size);
 }
 
-__attribute__((noinline)) static void reach_peak(int64_t size) {
-  next_peak = size + size / PEAK_STEP;
-  use_huge_pages();
+// `size` is that of the block that has raised the peak.
+__attribute__((noinline)) static void reach_peak(int64_t peak, size_t size) {
+  static atomic_flag is_busy = ATOMIC_FLAG_INIT;
+  if (atomic_flag_test_and_set(&is_busy)) return;
+  start_huge_pages();
+  if (size < LARGE_BLOCK) note_growth(peak - last_peak);
+  last_peak = peak;
+  next_peak = peak + peak / PEAK_STEP;
+  atomic_flag_clear(&is_busy);
   return_free_huge_pages();
 }
 
-// Comes after each allocation by mimalloc, before the program touches the block, which it returns.
-static inline void *note_allocation(void *block) {
-  if (!block) return NULL;
-  int64_t size = heap_size();
-  if (size > atomic_load_explicit(&next_peak, memory_order_relaxed)) reach_peak(size);
-  return block;
+// Comes after each allocation by mimalloc, before the program touches the block.
+static inline void note_allocation(void *block, size_t size) {
+  if (size >= LARGE_BLOCK) advise_large_block(block, size);
+  int64_t peak = heap_size();
+  if (peak > atomic_load_explicit(&next_peak, memory_order_relaxed)) reach_peak(peak, size);
 }
 
 // Counts a block that goes back to mimalloc, and says whether that is a part of a teardown.
@@ -107,11 +102,13 @@ static inline bool note_release(size_t size) {
 }
 
 static void free_in_teardown(void *block) {
+  // This comes first, because many a loop over a list reads the next link from the node that it has just freed.
+  if (bytes_emptied >= TEARDOWN_STEP) {
+    bytes_emptied = 0;
+    return_all_free_memory();
+  }
   const mi_page_t *page = mi_ptr_page(block);
   // A page whose blocks another thread frees counts one of them late.
   if (mi_page_used(page) <= 2) bytes_emptied += mi_max(mi_page_block_size(page), MI_ARENA_SLICE_SIZE);
   mi_free(block);
-  if (bytes_emptied < TEARDOWN_STEP) return;
-  bytes_emptied = 0;
-  return_all_free_memory();
 }

@@ -14,6 +14,8 @@
 enum { BLOCKS_PER_BIN = 32 };
 
 __attribute__((used)) _Thread_local struct bin __memopt_heap_cache[BIN_COUNT];
+__attribute__((used)) _Atomic size_t __memopt_heap_tags[TAG_COUNT];
+_Static_assert(SLICE_SHIFT == MI_ARENA_SLICE_SHIFT, "a tag stands for one of mimalloc's slices");
 
 // A cache is opened by an allocation, since its blocks must be freed when the thread ends.
 static _Thread_local enum { CLOSED, OPEN, THREAD_ENDED } cache_state;
@@ -43,7 +45,11 @@ static void end_thread(void *cache) {
   cache_state = THREAD_ENDED;
 }
 
-// It runs right after mimalloc's own.
+// mimalloc registers its handlers for `fork` when it starts, and they must be the first, before those of any library's
+// constructor. Then it takes its locks last and releases them first, as glibc does, and other handlers may allocate.
+__attribute__((used, section(".preinit_array"))) static void (*start_mimalloc)(void) = mi_process_init;
+
+// It runs right after mimalloc's own constructor.
 __attribute__((constructor(102))) static void start(void) {
   has_thread_end = pthread_key_create(&thread_end, end_thread) == 0;
   start_watching_peaks();
@@ -60,9 +66,17 @@ static inline size_t size_of_block(void *block) {
   return mi_page_has_interior_pointers(page) ? SIZE_MAX : mi_page_block_size(page);
 }
 
+// Every result of mimalloc's passes through here.
+static inline void *hand_out(void *block, size_t size) {
+  if (!block) return NULL;
+  set_tag(block, size_of_block(block));
+  note_allocation(block, size);
+  return block;
+}
+
 __attribute__((noinline)) static void *allocate_uncached(size_t size) {
   if (cache_state == CLOSED) open_cache();
-  return prepare_to_allocate(size) ? note_allocation(mi_malloc(at_least_granule(size))) : NULL;
+  return prepare_to_allocate(size) ? hand_out(mi_malloc(at_least_granule(size)), size) : NULL;
 }
 
 static inline void *allocate(size_t size) {
@@ -85,7 +99,7 @@ __attribute__((noinline)) static void release_uncached(void *block) {
 }
 
 static inline void release(void *block) {
-  if (block && !cache_push(block, size_of_block(block))) release_uncached(block);
+  if (block && !cache_push(block)) release_uncached(block);
 }
 
 EXPORT void *malloc(size_t size) { return allocate(size); }
@@ -95,7 +109,7 @@ EXPORT void free(void *block) { release(block); }
 EXPORT void *calloc(size_t count, size_t element_size) {
   size_t size;
   if (__builtin_mul_overflow(count, element_size, &size)) size = SIZE_MAX;
-  if (size > LARGEST_CACHED) return prepare_to_allocate(size) ? note_allocation(mi_zalloc(size)) : NULL;
+  if (size > LARGEST_CACHED) return prepare_to_allocate(size) ? hand_out(mi_zalloc(size), size) : NULL;
   void *block = allocate(size);
   // glibc clears every usable byte, and programs that go on to grow the block have come to rely on it.
   return block ? memset(block, 0, mi_usable_size(block)) : NULL;
@@ -107,7 +121,7 @@ EXPORT void *realloc(void *block, size_t size) {
     release(block);
     return NULL;
   }
-  if (size > LARGEST_CACHED) return prepare_to_allocate(size) ? note_allocation(mi_realloc(block, size)) : NULL;
+  if (size > LARGEST_CACHED) return prepare_to_allocate(size) ? hand_out(mi_realloc(block, size), size) : NULL;
 
   size_t old_size = mi_usable_size(block);
   bool fits = size <= old_size;
@@ -128,7 +142,7 @@ EXPORT void *memalign(size_t alignment, size_t size) {
   size_t power_of_two = GRANULE;
   while (power_of_two < alignment) power_of_two *= 2;
   if (!prepare_to_allocate(size)) return NULL;
-  return note_allocation(mi_malloc_aligned(at_least_granule(size), power_of_two));
+  return hand_out(mi_malloc_aligned(at_least_granule(size), power_of_two), size);
 }
 
 EXPORT int posix_memalign(void **result, size_t alignment, size_t size) {
@@ -171,3 +185,5 @@ EXPORT void __libc_free(void *) ALIAS(free);
 EXPORT void *__libc_calloc(size_t, size_t) ALIAS(calloc);
 EXPORT void *__libc_realloc(void *, size_t) ALIAS(realloc);
 EXPORT void *__libc_memalign(size_t, size_t) ALIAS(memalign);
+EXPORT void *__libc_valloc(size_t) ALIAS(valloc);
+EXPORT void *__libc_pvalloc(size_t) ALIAS(pvalloc);

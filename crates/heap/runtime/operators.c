@@ -34,11 +34,14 @@ EXPORT void *_ZnwmRKSt9nothrow_t(size_t size, const struct nothrow *tag) {
 }
 
 // operator delete(void *)
-EXPORT void _ZdlPv(void *block) { free(block); }
+EXPORT void _ZdlPv(void *block) {
+  if (!cache_push(block)) free(block);
+}
 
 // operator delete(void *, size_t)
 EXPORT void _ZdlPvm(void *block, size_t size) {
-  if (block && !cache_push(block, size)) free(block);
+  (void)size;
+  _ZdlPv(block);
 }
 
 // operator delete(void *, const std::nothrow_t &)

@@ -11,15 +11,20 @@ pub const MALLOC: &[u8] = include_bytes!(concat!(env!("OUT_DIR"), "/malloc.o"));
 /// Defines `operator new` and `operator delete`. It needs [`MALLOC`] and a C++ library.
 pub const OPERATORS: &[u8] = include_bytes!(concat!(env!("OUT_DIR"), "/operators.o"));
 
+/// Defines `strdup`, `reallocarray` and the like, so that no preloaded allocator supplies them. It needs [`MALLOC`].
+pub const WRAPPERS: &[u8] = include_bytes!(concat!(env!("OUT_DIR"), "/wrappers.o"));
+
 /// The objects are empty unless memopt itself was built for their target.
 pub const IS_BUILT: bool = !MALLOC.is_empty();
 
-/// The cache of `runtime/cache.h` in LLVM's IR. The pass `inline-alloc` works in modules that have it.
+/// The cache and the tags of `runtime/cache.h` in LLVM's IR. The pass `inline-alloc` works in modules that have them.
 ///
-/// The runtime's definition replaces this one. Should the link go without the runtime after all, this one stays empty.
+/// The runtime's definitions replace these. Should the link go without the runtime after all, these stay empty.
 pub const CACHE: &str = "
 $__memopt_heap_cache = comdat any
 @__memopt_heap_cache = weak thread_local(localexec) global [17 x { ptr, i64 }] zeroinitializer, comdat, align 16
+$__memopt_heap_tags = comdat any
+@__memopt_heap_tags = weak hidden global [65536 x i64] zeroinitializer, comdat, align 16
 ";
 
 /// Tells `inline-alloc` that Rust's global allocator is the default one, which calls `malloc` and `free`.
@@ -35,6 +40,6 @@ mod tests {
         let mut clang = llvm("clang");
         clang.args(["-fsyntax-only", "-Wall", "-Wextra", "-Wconversion", "-Wshadow", "-Werror", "-I", env!("OUT_DIR")]);
         clang.args(["-isystem", &format!("{mimalloc}/include"), "-isystem", &format!("{mimalloc}/src")]);
-        run(clang.args(["runtime/malloc.c", "runtime/operators.c"]));
+        run(clang.args(["runtime/malloc.c", "runtime/operators.c", "runtime/wrappers.c"]));
     }
 }

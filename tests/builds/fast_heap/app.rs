@@ -24,6 +24,12 @@ fn main() {
         assert_eq!((&raw const *black_box(Box::new(Aligned(1)))).addr() % 128, 0);
         words.insert(n % 777, black_box(Box::new(word)));
     }
+    // FFI code gives the length as the capacity. The large block must not come back as a small one.
+    let large = black_box(vec![1u8; 65536]).leak().as_mut_ptr();
+    // SAFETY: the system's allocator ignores the size of a release.
+    drop(unsafe { Vec::from_raw_parts(large, 20, 20) });
+    let small = black_box(vec![1u8; 20]);
+    assert_ne!(small.as_ptr(), large);
     assert!(black_box(Vec::<u8>::new()).try_reserve(black_box(1 << 60)).is_err());
     // SAFETY: the text ends with a zero, and the block is from `malloc`.
     let smallest = unsafe { malloc_usable_size(strdup(black_box(c"".as_ptr()))) };

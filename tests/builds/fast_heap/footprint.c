@@ -125,14 +125,64 @@ static bool asks_for_huge_pages(void *block) {
   return found;
 }
 
+static bool has_huge_pages(void) {
+  char setting[100] = "[never]";
+  FILE *file = fopen("/sys/kernel/mm/transparent_hugepage/enabled", "r");
+  if (file) CHECK(fgets(setting, sizeof setting, file));
+  return !strstr(setting, "[never]");
+}
+
 static void huge_pages(size_t size) {
   CHECK(!asks_for_huge_pages(touched(1000)));
   void *block = NULL;
   for (size_t total = 0; total < 8 * MB; total += size) block = touched(size);
-  char setting[100] = "[never]";
-  FILE *file = fopen("/sys/kernel/mm/transparent_hugepage/enabled", "r");
-  if (file) CHECK(fgets(setting, sizeof setting, file));
-  CHECK(strstr(setting, "[never]") || asks_for_huge_pages(block));
+  CHECK(!has_huge_pages() || asks_for_huge_pages(block));
+}
+
+enum { LIGHT_THREADS = 300 };
+static pthread_barrier_t all_started;
+
+static void *serve_lightly(void *unused) {
+  for (size_t size = 16; size <= 4096; size *= 2) touched(size);
+  opaque(malloc(16384));
+  if (pthread_barrier_wait(&all_started)) CHECK(resident() < 100 * MB);
+  pthread_barrier_wait(&all_started);
+  return unused;
+}
+
+// In huge pages, they would take 170 MB.
+static void light_threads(void) {
+  pthread_t threads[LIGHT_THREADS];
+  pthread_barrier_init(&all_started, NULL, LIGHT_THREADS);
+  for (int i = 0; i < LIGHT_THREADS; i++) CHECK(pthread_create(&threads[i], NULL, serve_lightly, NULL) == 0);
+  for (int i = 0; i < LIGHT_THREADS; i++) pthread_join(threads[i], NULL);
+}
+
+// The heap is dense, then gets 500 MB that are hardly touched, and is then dense again.
+static void stacks(void) {
+  for (size_t total = 0; total < 24 * MB; total += 1024) touched(1024);
+  for (int i = 0; i < 2000; i++) *(char *)opaque(malloc(MB / 4)) = 1;
+  CHECK(resident() < 100 * MB);
+  int in_huge_pages = 0;
+  for (int i = 1; i <= 60 * 1024; i++) {
+    void *block = touched(1024);
+    if (i % 4096 == 0) in_huge_pages += asks_for_huge_pages(block);
+  }
+  CHECK(!has_huge_pages() || (in_huge_pages > 0 && asks_for_huge_pages((char *)touched(8 * MB) + 4 * MB)));
+}
+
+// The loop reads each link just after it has freed the node, as glibc lets it.
+static void list(void) {
+  enum { NODES = 2000000 };
+  struct node { char name[32]; struct node *next; } *head = NULL;
+  for (int i = 0; i < NODES; i++) {
+    struct node *node = malloc(sizeof *node);
+    node->next = head;
+    head = node;
+  }
+  int count = 0;
+  for (struct node *node = head; node; node = node->next, count++) free(opaque(node)), opaque(node);
+  CHECK(count == NODES);
 }
 
 // It fails exactly where the system would refuse the memory.
@@ -160,6 +210,9 @@ int main(int count, char **words) {
   else if (!strcmp(words[1], "steady")) steady_loop();
   else if (!strcmp(words[1], "large-heap")) huge_pages(64);
   else if (!strcmp(words[1], "large-block")) huge_pages(8 * MB);
+  else if (!strcmp(words[1], "light-threads")) light_threads();
+  else if (!strcmp(words[1], "stacks")) stacks();
+  else if (!strcmp(words[1], "list")) list();
   else if (!strcmp(words[1], "vast")) exhaustion();
   else if (!strcmp(words[1], "limited")) limited();
   else abort();

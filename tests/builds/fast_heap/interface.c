@@ -80,6 +80,7 @@ static void failure(void) {
     CHECK_FAILS(calloc(size, 1));
     CHECK_FAILS(calloc(size, size));
     CHECK_FAILS(realloc(opaque(kept), size));
+    CHECK_FAILS(reallocarray(opaque(kept), size, size));
     CHECK_FAILS(memalign(64, size));
     CHECK_FAILS(pvalloc(size));
     CHECK(posix_memalign(&untouched, 64, size) == ENOMEM && untouched == kept);

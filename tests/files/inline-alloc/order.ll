@@ -4,11 +4,13 @@
 target triple = "x86_64-unknown-linux-gnu"
 
 @__memopt_heap_cache = weak thread_local(localexec) global [17 x { ptr, i64 }] zeroinitializer
+@__memopt_heap_tags = weak hidden global [65536 x i64] zeroinitializer
 
 ; CHECK-LABEL: @twice(
 ; CHECK: call void @free
-; CHECK-NEXT: [[BIN:%.*]] = getelementptr i8, ptr @__memopt_heap_cache, i64 16
-; CHECK: load ptr, ptr [[BIN]]
+; CHECK-NEXT: __memopt_heap_cache
+; CHECK-NEXT: [[BIN:%.*]] = getelementptr i8, ptr addrspace(257) {{%.*}}, i64 16
+; CHECK: load ptr, ptr addrspace(257) [[BIN]]
 define ptr @twice() {
   %p = call ptr @malloc(i64 16)
   call void @free(ptr %p)

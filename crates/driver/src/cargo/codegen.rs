@@ -78,6 +78,10 @@ pub struct Codegen {
 }
 
 impl Codegen {
+    pub fn llc_flags(&self) -> &[String] {
+        &self.llc_flags
+    }
+
     /// Fails, with the name of the option or target, if `llc` cannot do as rustc would.
     pub fn new(args: &Arguments, host: &str) -> Result<Self> {
         let target = args.value("--target").unwrap_or(host);

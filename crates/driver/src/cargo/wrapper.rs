@@ -161,7 +161,8 @@ fn link(task: &Task, warnings: &Path, args: &[OsString], settings: &Settings, pl
     let scratch = Scratch::new()?;
     let heap = warning_to(warnings, || {
         let heap = if heap::is_wanted()? { FastHeap::new(linker, &expanded, &scratch)? } else { None };
-        let declarations = heap.as_ref().map_or("", |heap| &heap.declarations);
+        let can_reach_cache = heap::can_reach_cache(task.codegen.llc_flags());
+        let declarations = heap.as_ref().filter(|_| can_reach_cache).map_or("", |heap| &heap.declarations);
         let transform = |mut module: Vec<u8>| {
             module.extend(declarations.as_bytes());
             (plugin.transform)(module)

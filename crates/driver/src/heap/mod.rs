@@ -31,6 +31,11 @@ pub fn is_wanted() -> Result<bool> {
     }
 }
 
+/// Whether code that is generated with these options of LLVM's can reach the runtime's cache, which is in real TLS.
+pub(crate) fn can_reach_cache(llvm_flags: &[impl AsRef<OsStr>]) -> bool {
+    !llvm_flags.iter().any(|flag| flag.as_ref().as_bytes().contains_str("-emulated-tls"))
+}
+
 /// Tells the user that a product goes without the fast heap.
 pub(crate) fn step_aside(product: &Path, obstacle: &Obstacle) {
     let name = product.file_name().unwrap_or_default().display();
@@ -59,6 +64,9 @@ impl Runtime {
             fs::write(&path, object).context("cannot write the fast heap's runtime").map(|()| path)
         };
         let mut objects = vec![write("memopt-malloc.o", memopt_heap::MALLOC)?];
+        if !survey.has_own_wrapper {
+            objects.push(write("memopt-wrappers.o", memopt_heap::WRAPPERS)?);
+        }
         if survey.has_cpp_library {
             objects.push(write("memopt-operators.o", memopt_heap::OPERATORS)?);
         }

@@ -23,6 +23,9 @@ const C_FUNCTIONS: &[&str] = &[
     "valloc",
 ];
 
+/// What [`memopt_heap::WRAPPERS`] may define.
+const WRAPPERS: &[&str] = &["free_aligned_sized", "free_sized", "reallocarray", "strdup", "strndup"];
+
 /// The mangled name of each replaceable `operator new` or `delete` is one of these starts with one of these ends.
 const OPERATOR_STARTS: &[&str] = &["_Znwm", "_Znam", "_ZdlPv", "_ZdaPv", "_ZdlPvm", "_ZdaPvm"];
 const OPERATOR_ENDS: &[&str] = &["", "RKSt9nothrow_t", "St11align_val_t", "St11align_val_tRKSt9nothrow_t"];
@@ -41,6 +44,7 @@ pub enum Obstacle {
     Sanitizer,
     OwnAllocator { file: PathBuf, symbol: String },
     Redefined { symbol: String },
+    LocksMemory { file: PathBuf },
     GlobalAllocator,
     SharedRustLibrary,
     VersionScript,
@@ -61,6 +65,9 @@ impl fmt::Display for Obstacle {
                 write!(out, "it has its own `{}`, in {}", source_name(symbol), file.display())
             }
             Self::Redefined { symbol } => write!(out, "its link redefines `{}`", source_name(symbol)),
+            Self::LocksMemory { file } => {
+                write!(out, "`mlockall`, in {}, would lock all the memory that the heap reserves", file.display())
+            }
             Self::GlobalAllocator => write!(out, "it has its own `#[global_allocator]`"),
             Self::SharedRustLibrary => write!(out, "it takes its allocator from Rust's shared library"),
             Self::VersionScript => write!(out, "its version script could hide `malloc` from its libraries"),
@@ -85,6 +92,8 @@ pub struct Survey {
     pub is_partial: bool,
     pub obstacle: Option<Obstacle>,
     pub has_cpp_library: bool,
+    /// Whether the program brings its own `strdup` or the like, which the runtime must not displace.
+    pub has_own_wrapper: bool,
     pub dependency_file: Option<PathBuf>,
 }
 
@@ -99,6 +108,7 @@ impl Survey {
             is_partial: options.product == Product::Relocatable,
             obstacle: if reads_stream { Some(Obstacle::Unreadable) } else { check(&options).err() },
             has_cpp_library: options.files.iter().any(|file| is_among(&file.path, CPP_LIBRARIES)),
+            has_own_wrapper: has_own_wrapper(&options),
             output: options.output,
             dependency_file: options.dependency_file,
         }
@@ -116,11 +126,21 @@ fn check(options: &Options) -> Result<(), Obstacle> {
     if let Some(symbol) = options.redefined.iter().find(|symbol| is_allocator(symbol.as_bytes())) {
         return Err(Obstacle::Redefined { symbol: symbol.clone() });
     }
-    own_allocator(files()).map_or(Ok(()), Err)
+    if let Some(obstacle) = own_allocator(files()) {
+        return Err(obstacle);
+    }
+    let locker = files().find(|file| !is_standard_library(file) && symbols::refers_to(file, "mlockall"));
+    locker.map_or(Ok(()), |file| Err(Obstacle::LocksMemory { file: name_of(file).into() }))
+}
+
+fn has_own_wrapper(options: &Options) -> bool {
+    let is_wrapper = |symbol: &[u8]| WRAPPERS.iter().any(|wrapper| wrapper.as_bytes() == symbol);
+    let mut files = options.files.iter().map(|file| file.path.as_path());
+    files.any(|file| !is_standard_library(file) && symbols::find_definition(file, is_wrapper).is_some())
 }
 
 fn own_allocator<'a>(files: impl Iterator<Item = &'a Path>) -> Option<Obstacle> {
-    files.filter(|file| !is_among(file, C_LIBRARIES) && !is_among(file, CPP_LIBRARIES)).find_map(|file| {
+    files.filter(|file| !is_standard_library(file)).find_map(|file| {
         let symbol = symbols::find_definition(file, is_allocator)?;
         Some(Obstacle::OwnAllocator { file: file.file_name().unwrap_or_default().into(), symbol })
     })
@@ -139,6 +159,10 @@ fn name_of(file: &Path) -> &str {
 
 fn is_among(file: &Path, starts: &[&str]) -> bool {
     starts.iter().any(|start| name_of(file).starts_with(start))
+}
+
+fn is_standard_library(file: &Path) -> bool {
+    is_among(file, C_LIBRARIES) || is_among(file, CPP_LIBRARIES)
 }
 
 /// Other C libraries have no such file beside them.

@@ -7,6 +7,11 @@ pub(crate) fn cache(module: &Module<'_>) -> Option<GlobalId> {
     module.find_global(b"__memopt_heap_cache")
 }
 
+/// The table that tells from a block's address which bin of the cache it belongs in.
+pub(crate) fn tags(module: &Module<'_>) -> Option<GlobalId> {
+    module.find_global(b"__memopt_heap_tags")
+}
+
 /// Whether Rust's global allocator is known to call `malloc` and `free`.
 pub(crate) fn rust_uses_malloc(module: &Module<'_>) -> bool {
     module.find_global(b"__memopt_rust_uses_malloc").is_some()

@@ -10,16 +10,17 @@
 //!                                       %called = call ptr @malloc(i64 24)
 //! ```
 //!
-//! A release that knows its size, as Rust's and C++'s do, pushes the block on its bin if that has room. `free` has to
-//! look the size up, and stays a call.
+//! A release that knows its size, as Rust's and C++'s do, pushes the block on its bin if that has room. Working
+//! programs give wrong sizes, so the tag of the block's address must confirm it. `free` stays a call.
 //!
-//! Sound because the called function begins with the same steps, on a cache that only this thread uses. Other passes
+//! Sound because the called function begins with the same steps, on a cache that only this thread uses. Each access goes
+//! through `%fs`, so no register holds the cache's address when a call moves a coroutine to another thread. Other passes
 //! believe that the allocator touches no global, so only code generation may follow. It costs one scan.
 
 use memopt_cfg::Block;
 use memopt_ir::{
-    Bundles, Constant, FieldValue, FnFlags, Function, GlobalFlags, MetadataNode, NodeRef, Op, Position, Predicate,
-    Type, Value,
+    Bundles, CallSite, Constant, FieldValue, FnFlags, Function, GlobalFlags, MetadataNode, NodeRef, Op, Position,
+    Predicate, Type, TypeKind, Value,
 };
 
 use crate::body::Body;
@@ -30,6 +31,16 @@ use crate::rewrite::bypass::{Bypass, gather_allocas, separate_lifetimes};
 const GRANULE: u64 = 16;
 /// A bin has its first block, and then the number of blocks that it has room for.
 const ROOM_OFFSET: u64 = 8;
+/// All blocks that start in one slice have one size. A tag is the slice's number plus that size in granules.
+const SLICE_SHIFT: u64 = 15;
+/// Slices share the tags in turn.
+const TAG_COUNT: u64 = 1 << 16;
+/// Above 128 bytes, mimalloc's sizes are two granules apart, so a block may have this many more than it was asked for.
+const SPARE_GRANULES: u64 = 1;
+/// On x86-64, addresses in this space are relative to `%fs`, the thread pointer.
+const THREAD_SPACE: u32 = 257;
+/// Gives the cache's address in that space, which is the same in every thread. IR has no constant for it.
+const CACHE_OFFSET: &[u8] = b"movq $$__memopt_heap_cache@tpoff, $0";
 /// A block that runs less often than this, for each call of its function, is not worth the code.
 const RAREST_BLOCK: f64 = 0.1;
 /// Each call that is inlined takes about 40 bytes, so a function made of little else must not inline them all.
@@ -40,7 +51,7 @@ const HIT_WEIGHTS: [i128; 2] = [100, 1];
 #[derive(Clone, Copy)]
 enum Kind {
     Allocation,
-    Release { may_be_null: bool },
+    Release,
 }
 
 struct Candidate {
@@ -52,13 +63,13 @@ struct Candidate {
 
 #[derive(Clone, Copy)]
 struct Cache {
-    address: Value,
+    tags: Value,
     largest_size: u64,
 }
 
 pub(crate) fn run(body: &mut Body<'_>) {
     let module = body.module();
-    let Some(global) = fast_heap::cache(module) else { return };
+    let (Some(global), Some(tags)) = (fast_heap::cache(module), fast_heap::tags(module)) else { return };
     let Some(bytes) = body.types().alloc_size(module.global(global).ty) else { return };
     if body.header().attrs.flags.any(FnFlags::OPTSIZE | FnFlags::COLD) {
         return;
@@ -75,10 +86,10 @@ pub(crate) fn run(body: &mut Body<'_>) {
         if f.block_of(call) == f.entry() {
             gather_allocas(f);
         }
-        let cache = Cache { address: f.global_address(global, Type::PTR), largest_size };
+        let cache = Cache { tags: f.global_address(tags, Type::PTR), largest_size };
         match kind {
             Kind::Allocation => cache.pop(f, call, size),
-            Kind::Release { may_be_null } => cache.push(f, call, size, may_be_null),
+            Kind::Release => cache.push(f, call, size),
         }
     }
 }
@@ -108,16 +119,14 @@ fn recognize(f: &Function<'_>, call: Value) -> Option<(Kind, Value)> {
     };
     let (kind, size) = match (callee.name(), f.call_arguments(call)) {
         (b"malloc" | b"_Znwm" | b"_Znam", &[size]) => (Kind::Allocation, size),
-        (b"_ZdlPvm" | b"_ZdaPvm", &[_, size]) => (Kind::Release { may_be_null: true }, size),
+        (b"_ZdlPvm" | b"_ZdaPvm", &[_, size]) => (Kind::Release, size),
         (_, &[size, alignment]) if is_rust(b"7___rustc12___rust_alloc", alignment) => (Kind::Allocation, size),
-        (_, &[_, size, alignment]) if is_rust(b"7___rustc14___rust_dealloc", alignment) => {
-            (Kind::Release { may_be_null: false }, size)
-        }
+        (_, &[_, size, alignment]) if is_rust(b"7___rustc14___rust_dealloc", alignment) => (Kind::Release, size),
         _ => return None,
     };
     let is_as_expected = match kind {
         Kind::Allocation => f.ty(call) == Type::PTR,
-        Kind::Release { .. } => f.ty(call) == Type::VOID && f.ty(f.operand(call, 0)) == Type::PTR,
+        Kind::Release => f.ty(call) == Type::VOID && f.ty(f.operand(call, 0)) == Type::PTR,
     };
     (is_as_expected && f.ty(size) == Type::I64).then_some((kind, size))
 }
@@ -152,29 +161,56 @@ struct Bin {
     room: Value,
 }
 
-impl Cache {
-    /// The bin for a size, after a test that there is one.
-    fn bin(self, f: &mut Function<'_>, tests: &mut Tests, size: Value) -> Bin {
-        let offset = match f.as_unsigned(size) {
-            Some(size) => f.int(Type::I64, size.next_multiple_of(GRANULE.into())),
-            None => {
-                let [limit, slack, mask] =
-                    [self.largest_size + 1, GRANULE - 1, !(GRANULE - 1)].map(|number| f.int(Type::I64, number.into()));
-                tests.require(f, Predicate::LT, size, limit);
-                let padded = f.insert(tests.end(), Op::Add, Type::I64, &[size, slack]);
-                f.insert(tests.end(), Op::And, Type::I64, &[padded, mask])
-            }
-        };
-        let first = f.insert_typed(tests.end(), Op::Gep, Type::PTR, Type::I8, &[self.address, offset]);
+impl Bin {
+    fn at(f: &mut Function<'_>, position: Position, offset: Value) -> Self {
+        let pointer = f.types_mut().intern(TypeKind::Ptr(THREAD_SPACE));
+        let assembly = f.inline_assembly(CACHE_OFFSET, b"=r", false);
+        let cache = f.insert_call(position, CallSite::new(assembly, pointer, &[]));
+        let first = f.insert_typed(position, Op::Gep, pointer, Type::I8, &[cache, offset]);
         let room_offset = f.int(Type::I64, ROOM_OFFSET.into());
-        let room = f.insert_typed(tests.end(), Op::Gep, Type::PTR, Type::I8, &[first, room_offset]);
-        Bin { first, room }
+        let room = f.insert_typed(position, Op::Gep, pointer, Type::I8, &[first, room_offset]);
+        Self { first, room }
+    }
+}
+
+impl Cache {
+    /// The offset of the bin for a size, after a test that there is one.
+    fn bin_offset(self, f: &mut Function<'_>, tests: &mut Tests, size: Value) -> Value {
+        if let Some(size) = f.as_unsigned(size) {
+            return f.int(Type::I64, size.next_multiple_of(GRANULE.into()));
+        }
+        let [limit, slack, mask] =
+            [self.largest_size + 1, GRANULE - 1, !(GRANULE - 1)].map(|number| f.int(Type::I64, number.into()));
+        tests.require(f, Predicate::LT, size, limit);
+        let padded = f.insert(tests.end(), Op::Add, Type::I64, &[size, slack]);
+        f.insert(tests.end(), Op::And, Type::I64, &[padded, mask])
+    }
+
+    /// Tests that a block has about the size of a bin. Null passes only for bin 0, which never has room.
+    ///
+    /// Taking the bin from the tag instead would make the next allocation wait for this load.
+    fn confirm_size(self, f: &mut Function<'_>, tests: &mut Tests, block: Value, rounded_size: Value) {
+        let [slice_shift, mask, granule_shift, limit] =
+            [SLICE_SHIFT, TAG_COUNT - 1, GRANULE.ilog2().into(), SPARE_GRANULES + 1]
+                .map(|number| f.int(Type::I64, number.into()));
+        let end = tests.end();
+        let address = f.insert(end, Op::PtrToInt, Type::I64, &[block]);
+        let slice = f.insert(end, Op::LShr, Type::I64, &[address, slice_shift]);
+        let index = f.insert(end, Op::And, Type::I64, &[slice, mask]);
+        let place = f.insert_typed(end, Op::Gep, Type::PTR, Type::I64, &[self.tags, index]);
+        // Another thread may be setting it. This is one instruction, and either value is safe.
+        let tag = f.insert(end, Op::Load, Type::I64, &[place]);
+        let granules = f.insert(end, Op::Sub, Type::I64, &[tag, slice]);
+        let claimed = f.insert(end, Op::LShr, Type::I64, &[rounded_size, granule_shift]);
+        let spare = f.insert(end, Op::Sub, Type::I64, &[granules, claimed]);
+        tests.require(f, Predicate::LT, spare, limit);
     }
 
     fn pop(self, f: &mut Function<'_>, call: Value, size: Value) {
         let bypass = Bypass::open(f, call);
         let mut tests = Tests { passed: bypass.test, miss: bypass.heap };
-        let bin = self.bin(f, &mut tests, size);
+        let offset = self.bin_offset(f, &mut tests, size);
+        let bin = Bin::at(f, tests.end(), offset);
         let block = f.insert(tests.end(), Op::Load, Type::PTR, &[bin.first]);
         let null = f.zero(Type::PTR);
         tests.require(f, Predicate::NE, block, null);
@@ -190,15 +226,13 @@ impl Cache {
         bypass.merge(f, &[(block, tests.passed)]);
     }
 
-    fn push(self, f: &mut Function<'_>, call: Value, size: Value, may_be_null: bool) {
+    fn push(self, f: &mut Function<'_>, call: Value, size: Value) {
         let block = f.operand(call, 0);
         let bypass = Bypass::open(f, call);
         let mut tests = Tests { passed: bypass.test, miss: bypass.heap };
-        if may_be_null {
-            let null = f.zero(Type::PTR);
-            tests.require(f, Predicate::NE, block, null);
-        }
-        let bin = self.bin(f, &mut tests, size);
+        let offset = self.bin_offset(f, &mut tests, size);
+        self.confirm_size(f, &mut tests, block, offset);
+        let bin = Bin::at(f, tests.end(), offset);
         let room = f.insert(tests.end(), Op::Load, Type::I64, &[bin.room]);
         let [zero, one] = [0, 1].map(|number| f.int(Type::I64, number));
         tests.require(f, Predicate::NE, room, zero);

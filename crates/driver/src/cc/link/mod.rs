@@ -228,7 +228,8 @@ impl<'a> Link<'a> {
 
     fn transform_linked(&self, mut text: Vec<u8>) -> Result<Vec<u8>> {
         bitcode::strip_summary(&mut text);
-        if self.fast_heap.is_some() {
+        bitcode::disable_assembly_use_orders(&mut text);
+        if self.fast_heap.is_some() && heap::can_reach_cache(&self.options.llvm_flags) {
             text.extend(memopt_heap::CACHE.as_bytes());
         }
         let is_linked_again = self.options.product == Product::Relocatable;
