@@ -50,6 +50,6 @@ fn each_kind_of_removal_is_counted() {
     assert_has(&counts, &["memopt: a.c: loads removed: ", ", writes removed: ", ", copies removed: 1, "]);
     assert_has(&counts, &["moved out of loops: 1\nmemopt: main.c: nothing removed\n"]);
     shell.run(&line("0"));
-    let linked = shell.succeed("MEMOPT_STATS=1 memopt cc clang -O2 -fPIC -shared -flto -fuse-ld=lld a.c").stderr;
+    let linked = shell.succeed("MEMOPT_STATS=1 memopt cc clang -O2 -rdynamic -flto -fuse-ld=lld a.c main.c").stderr;
     assert_has(&linked, &["memopt: ld-temp.o: ", "heap blocks removed: 1, stack buffers for heap blocks: 1\n"]);
 }

@@ -367,5 +367,133 @@ exit:
   ret void
 }
 
+declare i32 @personality(...)
+declare void @drop_in_place(ptr)
+
+; The drop stops short of the element.
+; CHECK-LABEL: @dropped_on_panic(
+; CHECK: select
+define void @dropped_on_panic(i64 %i) personality ptr @personality {
+start:
+  %t = alloca [4096 x i8], align 8
+  %v = alloca [24 x i8], align 8
+  %pointer = getelementptr i8, ptr %v, i64 8
+  %length = getelementptr i8, ptr %v, i64 16
+  store i64 0, ptr %v
+  store ptr inttoptr (i64 8 to ptr), ptr %pointer
+  store i64 0, ptr %length
+  br label %loop
+loop:
+  call void @llvm.lifetime.start.p0(ptr %t)
+  invoke void @make(ptr %t) to label %made unwind label %pad
+made:
+  %len = load i64, ptr %length
+  %cap = load i64, ptr %v
+  %full = icmp eq i64 %len, %cap
+  br i1 %full, label %grow, label %push
+grow:
+  call void @_ZN5alloc7raw_vec8grow_oneE(ptr %v)
+  br label %push
+push:
+  %buffer = load ptr, ptr %pointer
+  %end = getelementptr [4096 x i8], ptr %buffer, i64 %len
+  call void @llvm.memcpy.p0.p0.i64(ptr align 8 %end, ptr align 8 %t, i64 4096, i1 false)
+  %longer = add i64 %len, 1
+  store i64 %longer, ptr %length
+  %done = icmp eq i64 %longer, 100
+  br i1 %done, label %exit, label %loop
+pad:
+  %panic = landingpad { ptr, i32 } cleanup
+  call void @drop_in_place(ptr %v)
+  resume { ptr, i32 } %panic
+exit:
+  call void @keep(ptr %v)
+  ret void
+}
+
+; This index may be below the length.
+; CHECK-LABEL: @live_element_dropped_on_panic(
+; CHECK-NOT: select
+; CHECK: call void @llvm.memcpy
+define void @live_element_dropped_on_panic(i64 %i) personality ptr @personality {
+start:
+  %t = alloca [4096 x i8], align 8
+  %v = alloca [24 x i8], align 8
+  %pointer = getelementptr i8, ptr %v, i64 8
+  %length = getelementptr i8, ptr %v, i64 16
+  store i64 0, ptr %v
+  store ptr inttoptr (i64 8 to ptr), ptr %pointer
+  store i64 0, ptr %length
+  br label %loop
+loop:
+  call void @llvm.lifetime.start.p0(ptr %t)
+  invoke void @make(ptr %t) to label %made unwind label %pad
+made:
+  %len = and i64 %i, 3
+  %cap = load i64, ptr %v
+  %full = icmp eq i64 %len, %cap
+  br i1 %full, label %grow, label %push
+grow:
+  call void @_ZN5alloc7raw_vec8grow_oneE(ptr %v)
+  br label %push
+push:
+  %buffer = load ptr, ptr %pointer
+  %end = getelementptr [4096 x i8], ptr %buffer, i64 %len
+  call void @llvm.memcpy.p0.p0.i64(ptr align 8 %end, ptr align 8 %t, i64 4096, i1 false)
+  %longer = add i64 %len, 1
+  store i64 %longer, ptr %length
+  %done = icmp eq i64 %longer, 100
+  br i1 %done, label %exit, label %loop
+pad:
+  %panic = landingpad { ptr, i32 } cleanup
+  call void @drop_in_place(ptr %v)
+  resume { ptr, i32 } %panic
+exit:
+  call void @keep(ptr %v)
+  ret void
+}
+
+; The program goes on, and may make the vector longer.
+; CHECK-LABEL: @panic_is_caught(
+; CHECK-NOT: select
+; CHECK: call void @llvm.memcpy
+define void @panic_is_caught(i64 %i) personality ptr @personality {
+start:
+  %t = alloca [4096 x i8], align 8
+  %v = alloca [24 x i8], align 8
+  %pointer = getelementptr i8, ptr %v, i64 8
+  %length = getelementptr i8, ptr %v, i64 16
+  store i64 0, ptr %v
+  store ptr inttoptr (i64 8 to ptr), ptr %pointer
+  store i64 0, ptr %length
+  br label %loop
+loop:
+  call void @llvm.lifetime.start.p0(ptr %t)
+  invoke void @make(ptr %t) to label %made unwind label %pad
+made:
+  %len = load i64, ptr %length
+  %cap = load i64, ptr %v
+  %full = icmp eq i64 %len, %cap
+  br i1 %full, label %grow, label %push
+grow:
+  call void @_ZN5alloc7raw_vec8grow_oneE(ptr %v)
+  br label %push
+push:
+  %buffer = load ptr, ptr %pointer
+  %end = getelementptr [4096 x i8], ptr %buffer, i64 %len
+  call void @llvm.memcpy.p0.p0.i64(ptr align 8 %end, ptr align 8 %t, i64 4096, i1 false)
+  %longer = add i64 %len, 1
+  store i64 %longer, ptr %length
+  %done = icmp eq i64 %longer, 100
+  br i1 %done, label %exit, label %loop
+pad:
+  %panic = landingpad { ptr, i32 } catch ptr null
+  store i64 %i, ptr %length
+  br label %exit
+exit:
+  call void @keep(ptr %v)
+  ret void
+}
+
 !llvm.ident = !{!0}
 !0 = !{!"rustc version 1.95.0"}

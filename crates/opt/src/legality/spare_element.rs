@@ -2,11 +2,13 @@
 //!
 //! The element's address, and whether there is one, must be known before `make` runs. And nobody may see that the
 //! element is written early. So either `make` touches neither the vector nor its buffer and does not unwind, or the
-//! [buffer is private](super::private_buffer). If `make` then unwinds, the element stays beyond the vector's length,
-//! where `Vec` promises no contents.
+//! [buffer is private](super::private_buffer). If `make` then unwinds, nothing may be left to do but to drop the
+//! vector.
 
+use memchr::memmem;
 use memopt_cfg::{Block, Graph};
 use memopt_ir::{ModRef, Op, Predicate, Value};
+use rustc_hash::FxHashSet;
 
 use super::fuel::Fuel;
 use super::private_buffer::{PrivateBuffer, is_growth};
@@ -19,6 +21,12 @@ use crate::facts::{Extent, Known, effects};
 
 /// A `Vec` is a capacity, a pointer and a length.
 const VECTOR_BYTES: u64 = 24;
+const LENGTH_FIELD: i64 = 16;
+
+struct Element {
+    buffer: Value,
+    index: Value,
+}
 
 /// A copy that comes after a test of whether a vector must grow.
 #[derive(Clone, Copy)]
@@ -61,17 +69,19 @@ impl Push {
     pub fn check(self, body: &mut Body<'_>, fuel: &mut Fuel) -> Result<SpareElement, CopyRefusal> {
         let result = ResultSlot::of(body, self.copy)?;
         let builder = result.builder();
-        let buffer = self.buffer(body, result.slot.extent).ok_or(CopyRefusal::AddressKnownTooLate)?;
+        let Element { buffer, index } =
+            self.element(body, result.slot.extent).ok_or(CopyRefusal::AddressKnownTooLate)?;
         result.slot.check_alignment(body, &result.built, body.argument_attrs(self.copy)[0].align)?;
         let steps = self.steps(body, &result)?;
         let is_hidden = self.is_left_alone(body, builder, &steps)
-            || PrivateBuffer { vector: self.vector, buffer, until: builder }.holds(body, fuel)?;
+            || PrivateBuffer { vector: self.vector, buffer, until: builder }.holds(body, fuel)?
+                && self.is_unseen_by_unwinding(body, builder, index, fuel)?;
         CopyRefusal::BuilderMayReachVector(builder).unless(is_hidden)?;
         Ok(SpareElement { push: self, result, steps })
     }
 
-    /// The base of the destination, if that lies in the element whose index the test compares with the capacity.
-    fn buffer(self, body: &mut Body<'_>, length: u64) -> Option<Value> {
+    /// The element that has the destination, if the test compares its index with the capacity.
+    fn element(self, body: &mut Body<'_>, length: u64) -> Option<Element> {
         let test = body.operand(self.branch, 0);
         let when_full = if self.grows_if { Predicate::EQ } else { Predicate::NE };
         if body.op(test) != Op::ICmp || body.predicate(test) != when_full {
@@ -81,7 +91,50 @@ impl Push {
         let [term] = body.alias().terms(destination.root)[..] else { return None };
         let end = u64::try_from(destination.offset).ok()?.checked_add(length)?;
         let is_spare = body.operands(test).contains(&term.index) && end <= u64::try_from(term.scale).ok()?;
-        body.alias().root(destination.root).base.filter(|_| is_spare)
+        let buffer = body.alias().root(destination.root).base.filter(|_| is_spare)?;
+        Some(Element { buffer, index: term.index })
+    }
+
+    /// Whether the builder's cleanup leaves the function, and does not read the element on its way.
+    fn is_unseen_by_unwinding(
+        self,
+        body: &mut Body<'_>,
+        builder: Value,
+        index: Value,
+        fuel: &mut Fuel,
+    ) -> Result<bool, CopyRefusal> {
+        if body.op(builder) != Op::Invoke {
+            return Ok(true);
+        }
+        // The test may be the program's own `i == vec.len()`, and then the element may be one that a drop reads.
+        let may_drop_elements = self.is_length_at(body, index, builder);
+        let is_harmless = |inst| match body.op(inst) {
+            Op::Load => may_drop_elements || is_in_frame(body, body.operand(inst, 0)),
+            // A `#[global_allocator]` may keep counts.
+            Op::AtomicRmw => body.as_global_offset(body.operand(inst, 0)).is_some(),
+            op if op.is_call() => {
+                is_release(body, inst) || may_drop_elements && calls_one_named(body, inst, b"drop_in_place")
+            }
+            op => op.is_arithmetic() || matches!(op, Op::LandingPad | Op::Phi | Op::Br | Op::Resume | Op::Unreachable),
+        };
+        let mut pending = vec![body.successors(body.block_of(builder))[1]];
+        let mut seen = FxHashSet::default();
+        while let Some(block) = pending.pop() {
+            fuel.spend(body.insts(block).count())?;
+            if !body.insts(block).all(is_harmless) {
+                return Ok(false);
+            }
+            pending.extend(body.successors(block).iter().filter(|&&next| seen.insert(next)));
+        }
+        Ok(true)
+    }
+
+    /// Whether a value is what the vector's length is during the builder. Nothing is stored from there to the copy.
+    fn is_length_at(self, body: &mut Body<'_>, value: Value, builder: Value) -> bool {
+        let vector = body.pointer(self.vector);
+        body.op(value) == Op::Load
+            && body.is_available(builder, value)
+            && body.location(value).pointer == body.alias().advance(vector, LENGTH_FIELD)
     }
 
     /// What runs between the builder and the copy if the vector has room. It must all be able to run earlier.
@@ -144,6 +197,21 @@ impl Push {
         let may_unwind = effects::may_unwind(body.program, body, builder);
         !may_unwind && !changes_vector && !may_touch(body, self.copy, ModRef::BOTH)
     }
+}
+
+fn is_in_frame(body: &Body<'_>, address: Value) -> bool {
+    let base = if body.op(address) == Op::Gep { body.operand(address, 0) } else { address };
+    body.op(base) == Op::Alloca
+}
+
+fn calls_one_named(body: &Body<'_>, call: Value, part: &[u8]) -> bool {
+    body.call(call).callee.is_some_and(|callee| memmem::find(body.module().global(callee).name(), part).is_some())
+}
+
+/// Whether a call only gives up memory, or the process, or says something to the optimizer.
+fn is_release(body: &Body<'_>, call: Value) -> bool {
+    matches!(body.known(call), Known::Free | Known::LifetimeEnd | Known::Assume | Known::DeclareScope)
+        || calls_one_named(body, call, b"panic_in_cleanup")
 }
 
 /// The instructions from the start of a block, through plain jumps.
