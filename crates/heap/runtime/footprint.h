@@ -63,6 +63,7 @@ __attribute__((noinline)) static bool prepare_for_large_block(size_t size) {
     return false;
   }
   start_huge_pages();
+  if (size >= LARGE_BLOCK) before_large_block();
   return true;
 }
 
@@ -86,7 +87,7 @@ __attribute__((noinline)) static void reach_peak(int64_t peak, size_t size) {
 
 // Comes after each allocation by mimalloc, before the program touches the block.
 static inline void note_allocation(void *block, size_t size) {
-  if (size >= LARGE_BLOCK) advise_large_block(block, size);
+  if (size >= LARGE_BLOCK) after_large_block(block, size);
   int64_t peak = heap_size();
   if (peak > atomic_load_explicit(&next_peak, memory_order_relaxed)) reach_peak(peak, size);
 }

@@ -52,13 +52,17 @@ static void advise_unused_ranges(mi_arena_t *arena, int advice) {
   }
 }
 
-static void set_huge_pages(bool are_wanted) {
-  uses_huge_pages = are_wanted;
+static void advise_arenas(int advice) {
   mi_subproc_t *heap = _mi_subproc_main();
   for (size_t index = 0; index < mi_arenas_get_count(heap); index++) {
     mi_arena_t *arena = mi_arena_from_index(heap, index);
-    if (arena) advise_unused_ranges(arena, are_wanted ? MADV_HUGEPAGE : MADV_NOHUGEPAGE);
+    if (arena) advise_unused_ranges(arena, advice);
   }
+}
+
+static void set_huge_pages(bool are_wanted) {
+  uses_huge_pages = are_wanted;
+  advise_arenas(are_wanted ? MADV_HUGEPAGE : MADV_NOHUGEPAGE);
 }
 
 // Begins the first stretch, unless that has been done.
@@ -107,9 +111,14 @@ static void note_growth(int64_t bytes) {
   }
 }
 
-// In an arena, the huge pages that the block's ends lie in are included. Elsewhere, it has a mapping to itself.
-__attribute__((noinline)) static void advise_large_block(void *block, size_t size) {
-  size_t unit = mi_ptr_page(block)->memid.memkind == MI_MEM_ARENA ? HUGE_PAGE : SMALL_PAGE;
-  size_t offset = (uintptr_t)block % unit;
-  advise_quietly((uint8_t *)block - offset, (offset + size + unit - 1) / unit * unit, MADV_HUGEPAGE);
+// mimalloc writes to a new block, which would leave its start in small pages. So a probe pauses meanwhile.
+static void before_large_block(void) {
+  if (!uses_huge_pages) advise_arenas(MADV_HUGEPAGE);
+}
+
+// The block may lie in a new mapping, or in ranges that an earlier probe has used.
+__attribute__((noinline)) static void after_large_block(void *block, size_t size) {
+  size_t offset = (uintptr_t)block % SMALL_PAGE;
+  advise_quietly((uint8_t *)block - offset, offset + size, MADV_HUGEPAGE);
+  if (!uses_huge_pages) advise_arenas(MADV_NOHUGEPAGE);
 }
