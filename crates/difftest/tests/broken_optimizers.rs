@@ -50,9 +50,10 @@ fn programs_do_what_the_model_says() {
     assert_eq!((report.generated, report.runs), (1000, 1000));
 }
 
+/// LLVM 22's `sroa` is not one: from a copy of an `i24`'s last byte and its padding, it drops the byte.
 #[test]
 fn a_sound_optimizer_passes() {
-    let (options, _folder) = broken("", "sroa,early-cse<memssa>,loop-mssa(licm),gvn,dse");
+    let (options, _folder) = broken("", "mem2reg,early-cse<memssa>,loop-mssa(licm),gvn,dse");
     // LLVM's `licm` does not keep all the rules that a trace is held to.
     let report = run(&Options { generated: 400, csmith: 3, trace: false, ..options }, |_| {});
     assert!(report.failures.is_empty(), "{}", report.failures[0]);
@@ -61,7 +62,7 @@ fn a_sound_optimizer_passes() {
 
 #[test]
 fn a_sound_optimizer_passes_with_a_trace() {
-    let (options, _folder) = broken("", "sroa,early-cse<memssa>,gvn,dse");
+    let (options, _folder) = broken("", "mem2reg,early-cse<memssa>,gvn,dse");
     let report = run(&Options { generated: 400, ..options }, |_| {});
     assert!(report.failures.is_empty(), "{}", report.failures[0]);
 }
