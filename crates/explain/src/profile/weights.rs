@@ -2,7 +2,7 @@
 //! marks the accesses that miss the cache.
 
 use memopt_cfg::{Block, Graph};
-use memopt_ir::{Constant, Error, FieldValue, Function, MetadataNode, Module, NodeRef, Op, Type};
+use memopt_ir::{Error, Function, Module, Op};
 use memopt_opt::inquiry::Inquiry;
 
 use super::edges::{self, Edges};
@@ -61,11 +61,7 @@ fn attach_weights(f: &mut Function<'_>, counts: &Counts, extra: u32) {
     let known = edges::solve(f, counts);
     for block in f.blocks().collect::<Vec<_>>() {
         let Some(weights) = weights(f, counts, &known, block) else { continue };
-        let label = FieldValue::String(b"branch_weights".to_vec());
-        let weights =
-            weights.into_iter().map(|weight| FieldValue::Constant(Constant::int(Type::I32, (weight + extra).into())));
-        let node = NodeRef::new(&MetadataNode::tuple([label].into_iter().chain(weights)), f.types());
-        f.set_metadata(f.terminator(block), "prof", Some(node));
+        f.set_branch_weights(f.terminator(block), weights.into_iter().map(|weight| weight + extra));
     }
 }
 

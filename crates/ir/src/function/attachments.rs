@@ -5,7 +5,7 @@ use smallvec::SmallVec;
 use super::{Function, NONE, Text, Value, run};
 use crate::read::{Cursor, is_plain_name};
 use crate::span::Span;
-use crate::{Metadata, MetadataKind, NodeRef};
+use crate::{Constant, FieldValue, Metadata, MetadataKind, MetadataNode, NodeRef, Type};
 
 /// LLVM has about 50 kinds, and an instruction has at most one of each.
 pub(crate) const MOST_ATTACHMENTS: usize = 100;
@@ -107,6 +107,14 @@ impl Function<'_> {
             self.built.attachments.push(crate::Attachment { kind: kind.to_owned(), node });
         }
         self.set_attachments(inst, &all);
+    }
+
+    /// Gives a branch a `!prof` with one weight for each of its successors.
+    pub fn set_branch_weights(&mut self, branch: Value, weights: impl IntoIterator<Item = u32>) {
+        let label = FieldValue::String(b"branch_weights".to_vec());
+        let weights = weights.into_iter().map(|weight| FieldValue::Constant(Constant::int(Type::I32, weight.into())));
+        let node = NodeRef::new(&MetadataNode::tuple([label].into_iter().chain(weights)), self.types());
+        self.set_metadata(branch, "prof", Some(node));
     }
 
     fn retain_attachments(&mut self, inst: Value, mut keep: impl FnMut(&Self, &Attachment) -> bool) {

@@ -20,11 +20,15 @@ const POINTER_FIELD: Range<u64> = 8..16;
 
 /// Whether it calls the standard library's `RawVec::grow_one`, which keeps no address but in the vector.
 pub(crate) fn is_growth(body: &Body<'_>, inst: Value) -> bool {
-    if !body.op(inst).is_call() || body.call_arguments(inst).len() != 1 {
-        return false;
-    }
-    let name = body.call(inst).callee.map_or(&[][..], |callee| body.module().global(callee).name());
-    [&b"5alloc7raw_vec"[..], b"8grow_one"].iter().all(|part| memmem::find(name, part).is_some())
+    body.op(inst).is_call()
+        && body.call_arguments(inst).len() == 1
+        && calls_one_named(body, inst, b"5alloc7raw_vec")
+        && calls_one_named(body, inst, b"8grow_one")
+}
+
+/// Whether a call's callee has this part in its mangled name.
+pub(super) fn calls_one_named(body: &Body<'_>, call: Value, part: &[u8]) -> bool {
+    body.call(call).callee.is_some_and(|callee| memmem::find(body.module().global(callee).name(), part).is_some())
 }
 
 /// The claim that `buffer` is the buffer of `vector`, and that both are private up to and during the call `until`.

@@ -5,13 +5,12 @@
 //! [buffer is private](super::private_buffer). If `make` then unwinds, nothing may be left to do but to drop the
 //! vector.
 
-use memchr::memmem;
 use memopt_cfg::{Block, Graph};
 use memopt_ir::{ModRef, Op, Predicate, Value};
 use rustc_hash::FxHashSet;
 
 use super::fuel::Fuel;
-use super::private_buffer::{PrivateBuffer, is_growth};
+use super::private_buffer::{PrivateBuffer, calls_one_named, is_growth};
 use super::result_slot::{MOST_INSTRUCTIONS, ResultSlot};
 use super::slot::fixed_size;
 use super::speculation;
@@ -202,10 +201,6 @@ impl Push {
 fn is_in_frame(body: &Body<'_>, address: Value) -> bool {
     let base = if body.op(address) == Op::Gep { body.operand(address, 0) } else { address };
     body.op(base) == Op::Alloca
-}
-
-fn calls_one_named(body: &Body<'_>, call: Value, part: &[u8]) -> bool {
-    body.call(call).callee.is_some_and(|callee| memmem::find(body.module().global(callee).name(), part).is_some())
 }
 
 /// Whether a call only gives up memory, or the process, or says something to the optimizer.

@@ -18,10 +18,7 @@
 //! believe that the allocator touches no global, so only code generation may follow. It costs one scan.
 
 use memopt_cfg::Block;
-use memopt_ir::{
-    Bundles, CallSite, Constant, FieldValue, FnFlags, Function, GlobalFlags, MetadataNode, NodeRef, Op, Position,
-    Predicate, Type, TypeKind, Value,
-};
+use memopt_ir::{Bundles, CallSite, FnFlags, Function, GlobalFlags, Op, Position, Predicate, Type, TypeKind, Value};
 
 use crate::body::Body;
 use crate::facts::fast_heap;
@@ -46,7 +43,7 @@ const RAREST_BLOCK: f64 = 0.1;
 /// Each call that is inlined takes about 40 bytes, so a function made of little else must not inline them all.
 const MOST_CALLS: usize = 16;
 /// How much likelier a hit is than a miss.
-const HIT_WEIGHTS: [i128; 2] = [100, 1];
+const HIT_WEIGHTS: [u32; 2] = [100, 1];
 
 #[derive(Clone, Copy)]
 enum Kind {
@@ -147,10 +144,7 @@ impl Tests {
         let condition = f.insert_compare(self.end(), predicate, left, right);
         let next = f.add_block(self.passed);
         let branch = f.append_branch(self.passed, Some(condition), &[next, self.miss]);
-        let label = FieldValue::String(b"branch_weights".to_vec());
-        let weights = HIT_WEIGHTS.map(|weight| FieldValue::Constant(Constant::int(Type::I32, weight)));
-        let node = NodeRef::new(&MetadataNode::tuple([label].into_iter().chain(weights)), f.types());
-        f.set_metadata(branch, "prof", Some(node));
+        f.set_branch_weights(branch, HIT_WEIGHTS);
         self.passed = next;
     }
 }

@@ -1,10 +1,7 @@
 //! Adds to the top of a loop the block that looks ahead, and the test that guards it.
 
 use memopt_cfg::Block;
-use memopt_ir::{
-    CallSite, Constant, FieldValue, Flags, Function, Header, MetadataKind, MetadataNode, NodeRef, Op, Position,
-    Predicate, Symbol, Type, Value,
-};
+use memopt_ir::{CallSite, Flags, Function, Header, MetadataKind, Op, Position, Predicate, Symbol, Type, Value};
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::Plan;
@@ -14,7 +11,7 @@ use crate::legality::look_ahead::{Assumption, Forecast, Method, Step, SureLoop};
 const KEEP_CLOSE: u128 = 3;
 const DATA_CACHE: u128 = 1;
 /// The guard's branch weights. It fails only near the end of a long loop.
-const GUARD_WEIGHTS: [i128; 2] = [100, 1];
+const GUARD_WEIGHTS: [u32; 2] = [100, 1];
 
 pub(super) fn look_ahead(f: &mut Function<'_>, plan: &Plan) {
     let intrinsic =
@@ -58,10 +55,7 @@ fn add_guarded_block(f: &mut Function<'_>, sure: &SureLoop, distance: u32) -> Bl
     let guarded = f.add_block(header);
     f.append_branch(guarded, None, &[rest]);
     let guard = f.append_branch(header, Some(condition), &[guarded, rest]);
-    let label = FieldValue::String(b"branch_weights".to_vec());
-    let weights = GUARD_WEIGHTS.map(|weight| FieldValue::Constant(Constant::int(Type::I32, weight)));
-    let node = NodeRef::new(&MetadataNode::tuple([label].into_iter().chain(weights)), f.types());
-    f.set_metadata(guard, "prof", Some(node));
+    f.set_branch_weights(guard, GUARD_WEIGHTS);
     guarded
 }
 
