@@ -10,13 +10,11 @@ use std::process::{ExitCode, Stdio};
 
 use anyhow::{Context, Result, ensure};
 use clap::Parser;
-use memopt_driver::Plugin;
 use memopt_driver::cargo::{self, Build, Purpose};
 use serde_json::Value;
 
 use crate::cargo_options::CargoOptions;
 use crate::findings::{self, Input};
-use crate::profiled_build;
 
 /// Set while `cargo memopt profile` builds.
 const PROFILING: &str = "__MEMOPT_PROFILING";
@@ -50,9 +48,9 @@ struct Profile {
     args: Vec<OsString>,
 }
 
-/// What to do to each module, if this process is part of a profiled build.
-pub fn plugin() -> Option<Plugin<'static>> {
-    env::var_os(PROFILING).map(|_| profiled_build::PLUGIN)
+/// Whether this process is part of a profiled build.
+pub fn is_profiling() -> bool {
+    env::var_os(PROFILING).is_some()
 }
 
 pub fn profile(args: &[OsString]) -> Result<ExitCode> {

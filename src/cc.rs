@@ -6,13 +6,18 @@ use std::io::{self, Write};
 use std::process::{Command, ExitCode};
 
 use anyhow::{Context, Result, bail};
-use memopt_driver::cc::{self, Allocator, LinkTime, Place};
+use memopt_driver::Transform;
+use memopt_driver::cc::{Allocator, Launcher, LinkTime, Place};
 use memopt_driver::compare::Step;
-use memopt_driver::{Plugin, Transform};
+use memopt_driver::shim::Filter;
 use memopt_opt::allocator;
 
 use crate::in_build::{self, Next};
 use crate::profiled_build;
+
+/// The names by which the shim asks for a transformation.
+const OPTIMIZE: &str = "optimize";
+const INSTRUMENT: &str = "instrument";
 
 /// Compile C or C++ with clang and memopt, as in CC="memopt cc clang"
 #[derive(clap::Args)]
@@ -48,7 +53,8 @@ pub fn run(args: &Args) -> Result<ExitCode> {
     }
     if args.profile {
         // `memopt explain` looks for the functions of each file in a profile, so LTO objects are instrumented at once.
-        return cc::launch(compiler, flags, Place::After, profiled_build::PLUGIN, None);
+        let transform = &profiled_build::instrument;
+        return Launcher { transform, name: INSTRUMENT, place: Place::After, link_time: None }.run(&args.command);
     }
     let place = match env::var_os("MEMOPT_PLACE") {
         Some(name) => name.to_string_lossy().parse::<Place>().context("bad MEMOPT_PLACE")?,
@@ -57,8 +63,21 @@ pub fn run(args: &Args) -> Result<ExitCode> {
     let link_time = link_time(place)?;
     // If LTO objects wait for the link, no other module is optimized again.
     let next = if link_time.is_some() { Next::CodeGeneration } else { Next::Optimization };
-    let plugin = Plugin { transform: &|module| in_build::optimize(module, next), link_inputs: &[] };
-    cc::launch(compiler, flags, place, plugin, link_time)
+    let transform = &|module| in_build::optimize(module, next);
+    Launcher { transform, name: OPTIMIZE, place, link_time }.run(&args.command)
+}
+
+/// Does the shim's work on one module.
+pub fn filter(filter: &Filter) -> Result<ExitCode> {
+    filter.run(&|module| {
+        let name = in_build::name_of(&module);
+        let transformed = if filter.name == INSTRUMENT {
+            profiled_build::instrument(module)
+        } else {
+            in_build::optimize(module, Next::CodeGeneration)
+        };
+        transformed.with_context(|| format!("cannot optimize {name}"))
+    })
 }
 
 /// What is done to LTO objects, unless they are optimized when they are compiled.

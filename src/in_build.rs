@@ -130,7 +130,7 @@ fn has_passes(options: &Options) -> bool {
     !options.pipeline.to_string().is_empty()
 }
 
-fn name_of(source: &[u8]) -> String {
+pub fn name_of(source: &[u8]) -> String {
     const LABEL: &[u8] = b"source_filename = \"";
     let rest = memmem::find(source, LABEL).map(|start| &source[start + LABEL.len()..]);
     let name = rest.and_then(|rest| rest.split(|&byte| byte == b'"').next());

@@ -22,6 +22,7 @@ use std::process::ExitCode;
 
 use anyhow::Result;
 use clap::{CommandFactory, FromArgMatches, Parser, Subcommand};
+use memopt_driver::shim::Filter;
 
 /// Passes make many short-lived tables, and the system's allocator takes a tenth of the run on them.
 #[global_allocator]
@@ -54,6 +55,9 @@ fn main() -> ExitCode {
 }
 
 fn run() -> Result<ExitCode> {
+    if let Some(filter) = Filter::current() {
+        return cc::filter(&filter);
+    }
     let mut command = Cli::command();
     let matches = command.try_get_matches_from_mut(optimize::respell(env::args_os().collect(), &command));
     let cli = match matches.and_then(|mut matches| Cli::from_arg_matches_mut(&mut matches)) {

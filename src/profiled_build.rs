@@ -1,14 +1,11 @@
 //! Instruments each module of a build.
 
 use anyhow::Result;
-use memopt_driver::Plugin;
 use memopt_ir::Module;
 
 use crate::{failure, in_build};
 
-pub const PLUGIN: Plugin<'static> = Plugin { transform: &instrument, link_inputs: &[] };
-
-fn instrument(source: Vec<u8>) -> Result<Vec<u8>> {
+pub fn instrument(source: Vec<u8>) -> Result<Vec<u8>> {
     // The build tool decides how many jobs run at once.
     let one_thread = rayon::ThreadPoolBuilder::new().num_threads(1).build()?;
     let instrumented =

@@ -7,6 +7,7 @@ const TARGET: &str = "x86_64-unknown-linux-gnu";
 
 fn main() {
     println!("cargo::rerun-if-changed=runtime");
+    println!("cargo::rustc-env=RUNTIME_TARGET={TARGET}");
     let variable = |name| env::var_os(name).unwrap_or_else(|| panic!("Cargo sets {name}"));
     let out = PathBuf::from(variable("OUT_DIR"));
     let mimalloc = Path::new(&variable("DEP_MIMALLOC_INCLUDE")).with_file_name("");

@@ -6,7 +6,7 @@ use std::process::{self, ExitCode};
 
 use anyhow::Result;
 use clap::Parser;
-use memopt_driver::{Plugin, cargo};
+use memopt_driver::{Transform, cargo};
 
 #[path = "../cargo_compare.rs"]
 mod cargo_compare;
@@ -31,13 +31,16 @@ mod profiled_build;
 #[path = "../trace.rs"]
 mod trace;
 
+#[global_allocator]
+static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
+
 #[derive(Parser)]
 #[command(bin_name = "cargo")]
 enum Cargo {
     /// Run a Cargo command with memopt applied to every optimized crate, building in target/memopt
     #[command(version, display_name = "cargo-memopt", arg_required_else_help = true)]
     Memopt {
-        #[arg(value_parser = ["build", "run", "test", "bench", "compare", "explain", "profile"])]
+        #[arg(value_parser = ["build", "run", "test", "bench", "install", "rustc", "nextest", "compare", "explain", "profile"])]
         command: String,
 
         /// The command's usual arguments, such as --release
@@ -48,8 +51,8 @@ enum Cargo {
 
 fn main() -> ExitCode {
     let optimize = |module| in_build::optimize(module, in_build::Next::CodeGeneration);
-    let plugin = cargo_explain::plugin().unwrap_or(Plugin { transform: &optimize, link_inputs: &[] });
-    failure::report(|| cargo::resume(plugin).unwrap_or_else(start))
+    let transform: Transform<'_> = if cargo_explain::is_profiling() { &profiled_build::instrument } else { &optimize };
+    failure::report(|| cargo::resume(transform).unwrap_or_else(start))
 }
 
 fn start() -> Result<ExitCode> {
@@ -63,7 +66,7 @@ fn start() -> Result<ExitCode> {
         _ => {}
     }
     let mut own = args.iter().filter_map(|arg| arg.to_str()).take_while(|&arg| arg != "--");
-    if command != "bench" && !own.any(needs_no_hint) {
+    if !matches!(command.as_str(), "bench" | "install") && !own.any(needs_no_hint) {
         eprintln!("memopt: note: crates built at opt-level 0 are left as they are, so you may want `--release`");
     }
     Err(cargo::launch(&command, &args, "memopt"))
@@ -82,5 +85,6 @@ fn needs_no_hint(arg: &str) -> bool {
     let short = arg.strip_prefix('-').map(|letters| letters.trim_start_matches(['q', 'v']));
     ["--release", "--help"].contains(&arg)
         || arg.starts_with("--profile")
+        || arg.starts_with("--cargo-profile")
         || short.is_some_and(|letters| letters.starts_with(['r', 'h']))
 }

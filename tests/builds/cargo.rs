@@ -81,11 +81,63 @@ fn the_users_flags_linker_and_wrapper_are_kept() {
 
 #[test]
 fn what_is_missing_is_explained() {
-    let shell = shell();
+    let shell = shell().without_shim();
     let message = shell.fail("MEMOPT_LLVM_BIN=. cargo memopt build --release");
     assert_has(&message, &["cannot find `llvm-dis` from LLVM", "rustup component add llvm-tools"]);
     assert_has(&shell.succeed("cargo memopt build -p dep").stderr, &["`--release`"]);
     assert_eq!(shell.run("cargo memopt build -qr -p dep"), "");
     assert_has(&shell.run("cd /; cargo memopt build --help"), &["--release"]);
     assert_has(&shell.attempt("cargo memopt publish").stderr, &["build, run, test, bench"]);
+}
+
+const LONE: &[(&str, &str)] = &[
+    ("Cargo.toml", "package = { name = 'app', edition = '2024', version = '1.0.0' }\n[workspace]"),
+    ("src/main.rs", "mod a { #[inline(never)] pub fn f() { print!(\"ran\") } }\nfn main() { a::f() }"),
+];
+
+#[test]
+fn install_optimizes_even_after_an_ordinary_build() {
+    let shell = crate::shell(LONE);
+    shell.run("cargo build -qr; git init -q; git add Cargo.* src; git -c user.name=a -c user.email=a@b commit -qm a");
+    for source in ["--path ../'my work'", "--git \"file://$PWD\"", "--git \"file://$PWD\" --target-dir target"] {
+        shell.succeed(&format!("rm -rf root; CARGO_HOME=$PWD/home cargo memopt install --root root {source}"));
+        assert_eq!(shell.run("root/bin/app"), "ran");
+        assert!(shell.read("root/bin/app").contains("memopt version"), "{source}");
+    }
+    assert!(!shell.succeed("cargo build -r").stderr.contains("Compiling"));
+}
+
+#[test]
+fn assembly_is_in_the_file_that_cargo_alone_writes() {
+    // Keeping bitcode for `llc` makes rustc keep the names of its labels.
+    for (shell, edit) in [(crate::shell(LONE), ""), (crate::shell(LONE).without_shim(), r"s/\.L[a-z0-9_.]*//g")] {
+        let assembly = |cargo, folder| {
+            shell.run(&format!("{cargo} rustc -qr -- --emit=asm; cd {folder}/release/deps; ls *.s; sed '{edit}' *.s"))
+        };
+        assert!(assembly("cargo", "target") == assembly("MEMOPT_PASSES= cargo memopt", "target/memopt"), "{edit}");
+    }
+}
+
+/// nextest hands the options that memopt adds on to `cargo test`, as this stand-in does.
+#[test]
+fn nextest_gets_optimized_tests() {
+    let shell = crate::shell(LONE);
+    shell.write(
+        "home/bin/cargo-nextest",
+        "#!/bin/sh\n[ \"$1 $2\" = 'nextest run' ] && shift 2 && exec cargo test \"$@\"",
+    );
+    let line =
+        "chmod +x home/bin/*; PATH=$PWD/home/bin:$PATH CARGO_HOME=$PWD/home MEMOPT_STATS=1 cargo memopt nextest run -r";
+    assert_has(&shell.succeed(line).stderr, &["memopt: app.", "target/memopt/release/deps/app-"]);
+}
+
+#[test]
+fn the_settings_of_a_profiled_program_rebuild_nothing() {
+    let shell = crate::shell(LONE);
+    shell.run("cargo memopt build -qr; cargo memopt profile build -q");
+    for command in ["build -r", "profile run"] {
+        let log = shell.succeed(&format!("MEMOPT_PROFILE_FILE=other MEMOPT_PROFILE_INTERVAL=9 cargo memopt {command}"));
+        assert!(!log.stderr.contains("Compiling"), "{command}");
+    }
+    assert!(shell.path("other").exists());
 }

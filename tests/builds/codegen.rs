@@ -1,4 +1,4 @@
-//! With no passes, `cargo memopt` makes the code that rustc makes, whatever the options.
+//! With no passes, `llc` makes the code that rustc makes, whatever the options.
 
 use memopt_testkit::shell::{Shell, assert_has};
 
@@ -32,7 +32,7 @@ fn object(shell: &Shell, folder: &str) -> String {
 }
 
 fn assert_same_code(lto: bool, cases: &[&str]) {
-    let shell = crate::shell(&[("Cargo.toml", MANIFEST), ("src/lib.rs", LIBRARY)]);
+    let shell = crate::shell(&[("Cargo.toml", MANIFEST), ("src/lib.rs", LIBRARY)]).without_shim();
     let mut seen = Vec::new();
     for flags in cases {
         let build = format!("build -qr --config profile.release.lto={lto}");
@@ -90,12 +90,12 @@ const PROGRAM: &[(&str, &str)] = &[
 #[test]
 fn nothing_is_written_in_the_packages_folder() {
     let build = "cargo generate-lockfile -q; mkdir target; touch -d @0 .; cargo memopt build -qr";
-    assert_eq!(crate::shell(PROGRAM).run(&format!("{build}; stat -c %Y .")), "0\n");
+    assert_eq!(crate::shell(PROGRAM).without_shim().run(&format!("{build}; stat -c %Y .")), "0\n");
 }
 
 #[test]
 fn an_option_that_cannot_be_repeated_is_named_and_left_to_rustc() {
-    let shell = crate::shell(PROGRAM);
+    let shell = crate::shell(PROGRAM).without_shim();
     let flags = "RUSTC_BOOTSTRAP=1 RUSTFLAGS='-g -Ztemps-dir=temps'";
     let ended = shell.succeed(&format!("mkdir temps; {flags} cargo memopt run -qr"));
     assert_has(&ended.stderr, &["app is left as it was: `-Ztemps-dir` is not supported"]);
@@ -104,8 +104,10 @@ fn an_option_that_cannot_be_repeated_is_named_and_left_to_rustc() {
 
 #[test]
 fn split_debug_information_describes_the_new_objects() {
-    let shell = crate::shell(PROGRAM);
-    for (kind, files) in [("unpacked", "deps/*.dwo"), ("packed", "app.dwp")] {
+    let (with_shim, without) = (crate::shell(PROGRAM), crate::shell(PROGRAM).without_shim());
+    for (shell, kind, files) in
+        [(&with_shim, "unpacked", "deps/*.dwo"), (&without, "unpacked", "deps/*.dwo"), (&without, "packed", "app.dwp")]
+    {
         let profile = format!("--config profile.release.debug=2 --config 'profile.release.split-debuginfo=\"{kind}\"'");
         assert_eq!(shell.run(&format!("rm -rf target; cargo memopt run -qr {profile}")), "8\n");
         let dump = |files: &str| {
@@ -127,7 +129,7 @@ fn the_linker_follows_from_its_flavor() {
     let manifest = "package = { name = 'app', edition = '2024' }\nlib.crate-type = ['cdylib']\n[workspace]";
     let library = "#![no_std]\n#[panic_handler] fn panic(_: &core::panic::PanicInfo) -> ! { loop {} }
                    #[unsafe(no_mangle)] pub extern \"C\" fn next(x: u32) -> u32 { x + 1 }";
-    let shell = crate::shell(&[("Cargo.toml", manifest), ("src/lib.rs", library)]);
+    let shell = crate::shell(&[("Cargo.toml", manifest), ("src/lib.rs", library)]).without_shim();
     for flavor in ["ld", "ld.lld", "gcc"] {
         let build = format!("RUSTFLAGS='-Cpanic=abort -Clinker-flavor={flavor}' cargo memopt build -qr");
         assert_has(&shell.run(&format!("{build}; llvm-nm -D target/memopt/release/libapp.so")), &["T next"]);

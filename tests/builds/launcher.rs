@@ -33,7 +33,15 @@ fn shell() -> Shell {
 
 #[test]
 fn programs_run_whatever_the_flags() {
-    let shell = shell();
+    assert_programs_run(&shell());
+}
+
+#[test]
+fn programs_run_without_the_shim() {
+    assert_programs_run(&shell().without_shim());
+}
+
+fn assert_programs_run(shell: &Shell) {
     for flags in [
         "",
         "-g -fPIC",
@@ -88,7 +96,15 @@ fn functions_are_split_only_when_the_pass_is_named() {
 
 #[test]
 fn messages_statuses_and_files_are_clangs_own() {
-    let shell = shell();
+    assert_ends_as_clang_does(&shell());
+}
+
+#[test]
+fn they_are_clangs_own_without_the_shim() {
+    assert_ends_as_clang_does(&shell().without_shim());
+}
+
+fn assert_ends_as_clang_does(shell: &Shell) {
     for flags in [
         "-O2 -Wall -c warns.c",
         "-O2 -Wall -Werror -c warns.c",
@@ -131,8 +147,10 @@ fn messages_statuses_and_files_are_clangs_own() {
 
 #[test]
 fn the_optimization_record_has_both_halves() {
-    let record = shell().run("memopt cc clang @flags -c -fsave-optimization-record; cat add.opt.yaml");
-    assert_has(&record, &["licm", "asm-printer"]);
+    for shell in [shell(), shell().without_shim()] {
+        let record = shell.run("memopt cc clang @flags -c -fsave-optimization-record; cat add.opt.yaml");
+        assert_has(&record, &["licm", "asm-printer"]);
+    }
 }
 
 #[test]

@@ -405,7 +405,8 @@ fn cargo_gives_memopt_what_lto_has_made() {
             "#![no_std] #[panic_handler] fn panic(_: &core::panic::PanicInfo) -> ! { loop {} }
                         #[unsafe(no_mangle)] pub fn entry(n: u32) -> u32 { dep::small(n) + dep::kept(n) }",
         ),
-    ]);
+    ])
+    .without_shim();
     shell.write("tools/llc-22", "#!/bin/sh\ntee \"$0.$$.ll\" | llc \"$@\"");
     shell.run(
         "chmod +x tools/llc-22; for tool in llvm-dis llvm-ar; do ln -s \"$(command -v $tool)\" tools/$tool-22; done",

@@ -1,6 +1,7 @@
 //! Real builds through the `memopt` and `cargo-memopt` executables.
 
 mod bisect;
+mod caches;
 mod cargo;
 mod cargo_profile;
 mod codegen;
@@ -10,6 +11,7 @@ mod heap;
 mod launcher;
 mod lto;
 mod sanitizers;
+mod shim;
 mod systems;
 mod trace;
 

@@ -1,4 +1,4 @@
-//! Make, CMake and ccache, each set up as `docs/builds.md` says.
+//! Make, CMake, Meson and autotools, each set up as `docs/build-tools.md` says.
 
 use memopt_testkit::crate_source;
 use memopt_testkit::shell::assert_has;
@@ -83,20 +83,27 @@ fn cmake_builds_cpp_with_exceptions() {
     }
 }
 
+const PROGRAM: &str = "#include <stdio.h>\nint main(void) { printf(\"%d\", 42); }";
+
 #[test]
-fn ccache_hits_until_memopt_or_its_settings_change() {
-    let shell = shell(&[("a.c", "int f(int *p) { int unused; return *p; }")]);
-    shell.run("mkdir bin; cp \"$(command -v memopt)\" bin");
-    let setup = "PATH=$PWD/bin:$PATH; export CCACHE_DIR=$PWD/cache
-                 export CCACHE_COMPILERCHECK='memopt cc --fingerprint clang'";
-    let is_hit = |change: &str| {
-        let compile = "rm -f a.o a.d; ccache memopt cc clang -O2 -Wall -MD -c a.c; ls a.o a.d";
-        let ended = shell.succeed(&format!("{setup}; {change}; ccache -z; {compile}; ccache --print-stats"));
-        assert_eq!(ended.stderr.matches("warning: unused variable").count(), 1);
-        let is_hit = ended.stdout.contains("\ndirect_cache_hit\t1");
-        assert_ne!(is_hit, ended.stdout.contains("\ncache_miss\t1"), "{}", ended.stdout);
-        is_hit
-    };
-    let changes = [":", ":", "touch bin/memopt", "export MEMOPT_PASSES=", "echo newer >> bin/memopt", ":"];
-    assert_eq!(changes.map(is_hit), [false, true, true, false, false, true]);
+fn meson_builds_with_and_without_lto() {
+    let shell = shell(&[("meson.build", "project('app', 'c')\nexecutable('app', 'main.c')"), ("main.c", PROGRAM)]);
+    for (folder, options) in [("plain", ""), ("lto", "-Db_lto=true")] {
+        shell.succeed(&format!(
+            "CC='memopt cc clang' CC_LD=lld meson setup {folder} --buildtype=release {options}; ninja -C {folder}"
+        ));
+        assert_eq!(shell.run(&format!("{folder}/app")), "42");
+        assert!(shell.read(&format!("{folder}/app")).contains("memopt version"), "{folder}");
+    }
+}
+
+#[test]
+fn autotools_probe_and_build() {
+    let configure = "AC_INIT([app], [1])\nAM_INIT_AUTOMAKE([foreign])\nAC_PROG_CC\nAC_CHECK_FUNCS([strdup nonesuch])
+                     AC_CONFIG_FILES([Makefile])\nAC_OUTPUT";
+    let shell = shell(&[("configure.ac", configure), ("Makefile.am", "bin_PROGRAMS = app"), ("app.c", PROGRAM)]);
+    let log = shell.succeed("autoreconf -i; ./configure CC='memopt cc clang'; make").stdout;
+    assert_has(&log, &["strdup... yes", "nonesuch... no"]);
+    assert_eq!(shell.run("./app"), "42");
+    assert!(shell.read("app").contains("memopt version"));
 }

@@ -6,7 +6,6 @@
 #![doc(hidden)]
 
 use std::hash::{DefaultHasher, Hash, Hasher};
-use std::path::PathBuf;
 use std::{env, fs};
 
 use anyhow::{Context, Result};
@@ -19,10 +18,10 @@ pub mod cc;
 pub mod compare;
 pub mod heap;
 mod interrupt;
-mod jobserver;
 pub mod llvm;
 pub mod output;
 mod process;
+pub mod shim;
 pub mod terminal;
 mod tools;
 mod words;
@@ -36,25 +35,17 @@ pub const MARK: &str = "memopt version ";
 /// Takes a module's text and returns the new text. It must keep to one thread: the build decides how many run.
 pub type Transform<'a> = &'a (dyn Fn(Vec<u8>) -> Result<Vec<u8>> + Sync);
 
-/// What a build does to the code that passes through it.
-#[derive(Clone, Copy)]
-pub struct Plugin<'a> {
-    /// Applied to each optimized module.
-    pub transform: Transform<'a>,
-    /// Objects or archives added to every link.
-    pub link_inputs: &'a [PathBuf],
-}
-
 /// Whether a failure of memopt's own stops a build. Otherwise the code stays as the compiler made it, with a warning.
 pub fn is_strict() -> bool {
     env::var_os("MEMOPT_STRICT").is_some_and(|value| !value.is_empty() && value != "0")
 }
 
-/// A word that changes with the running executable and with any `MEMOPT_*` variable, for build caches to key on.
+/// A word that changes with the running executable and with its settings, for build caches to key on.
 pub fn fingerprint() -> Result<String> {
     let executable = env::current_exe().and_then(fs::read).context("cannot read memopt's own executable")?;
-    let mut settings: Vec<_> =
-        env::vars_os().filter(|(name, _)| name.as_encoded_bytes().starts_with(b"MEMOPT_")).collect();
+    // Only the programs that memopt builds read `MEMOPT_PROFILE_*`.
+    let is_setting = |name: &[u8]| name.starts_with(b"MEMOPT_") && !name.starts_with(b"MEMOPT_PROFILE_");
+    let mut settings: Vec<_> = env::vars_os().filter(|(name, _)| is_setting(name.as_encoded_bytes())).collect();
     settings.sort();
     let profile = env::var_os(PROFILE_VARIABLE).and_then(|path| fs::read(path).ok());
     let mut hasher = DefaultHasher::new();

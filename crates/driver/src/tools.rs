@@ -1,11 +1,15 @@
 //! Finds LLVM's tools by version.
 
+use std::fs::File;
 use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
 use std::{env, fs};
 
 use anyhow::{Context, Result};
 use bstr::ByteSlice;
+use object::elf::{DT_NEEDED, FileHeader64};
+use object::read::elf::{Dyn, FileHeader};
+use object::{NativeEndian, ReadCache};
 
 use crate::process;
 
@@ -55,7 +59,24 @@ fn folders(first: Option<&Path>) -> Vec<PathBuf> {
     first.map(Path::to_owned).into_iter().chain(env::split_paths(&path)).chain(kegs).collect()
 }
 
+/// The major version of the shared LLVM that an ELF program needs. Reading it is much quicker than starting the program.
+pub fn shared_llvm_version(program: &Path) -> Option<u32> {
+    let file = ReadCache::new(File::open(program).ok()?);
+    let (header, endian) = (FileHeader64::parse(&file).ok()?, NativeEndian);
+    let sections = header.sections(endian, &file).ok()?;
+    let (entries, names) = sections.dynamic(endian, &file).ok()??;
+    let names = sections.strings(endian, &file, names).ok()?;
+    let needed = entries.iter().filter(|entry| entry.tag32(endian) == Some(DT_NEEDED));
+    // As in `libLLVM.so.22.1` and `libLLVM-16.so.1`.
+    needed
+        .filter_map(|entry| names.get(entry.val32(endian)?).ok()?.strip_prefix(b"libLLVM"))
+        .find_map(|rest| leading_number(rest.strip_prefix(b".so.").or(rest.strip_prefix(b"-"))?))
+}
+
 fn version_of(tool: &Path) -> Option<u32> {
+    if let Some(version) = shared_llvm_version(tool) {
+        return Some(version);
+    }
     let banner = process::read(Command::new(tool).arg("--version").stdin(Stdio::null())).ok()?;
     leading_number(banner.split_once_str("LLVM version ")?.1)
 }

@@ -5,7 +5,10 @@
 
 #![doc(hidden)]
 
-/// Defines `malloc` and its relatives for x86-64 Linux with glibc.
+/// The one system that the runtime is for.
+pub const TARGET: &str = env!("RUNTIME_TARGET");
+
+/// Defines `malloc` and its relatives.
 pub const MALLOC: &[u8] = include_bytes!(concat!(env!("OUT_DIR"), "/malloc.o"));
 
 /// Defines `operator new` and `operator delete`. It needs [`MALLOC`] and a C++ library.

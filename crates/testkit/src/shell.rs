@@ -11,12 +11,24 @@ use tempfile::TempDir;
 use crate::llvm;
 
 /// Settings of the caller's that would change what the commands do.
-const FOREIGN_VARIABLES: &[&str] =
-    &["MEMOPT_", "CCACHE_", "CARGO_TARGET_DIR", "CARGO_BUILD_", "CARGO_PROFILE_", "MAKEFLAGS", "RUST_BACKTRACE"];
+const FOREIGN_VARIABLES: &[&str] = &[
+    "MEMOPT_",
+    "CCACHE_",
+    "SCCACHE_",
+    "DISTCC_",
+    "RUSTC_WRAPPER",
+    "CARGO_INCREMENTAL",
+    "CARGO_TARGET_DIR",
+    "CARGO_BUILD_",
+    "CARGO_PROFILE_",
+    "MAKEFLAGS",
+    "RUST_BACKTRACE",
+];
 
 pub struct Shell {
     root: TempDir,
     search_path: OsString,
+    temporary_name: &'static str,
 }
 
 /// How a command line ended.
@@ -34,7 +46,8 @@ impl Shell {
         let folders = [Path::new(program), Path::new(llvm("clang").get_program())].map(|path| path.with_file_name(""));
         let inherited = env::var_os("PATH").unwrap_or_default();
         let search_path = env::join_paths(folders.into_iter().chain(env::split_paths(&inherited))).expect("a path");
-        let shell = Self { root: tempfile::tempdir().expect("a temporary folder"), search_path };
+        let shell =
+            Self { root: tempfile::tempdir().expect("a temporary folder"), search_path, temporary_name: "temporary" };
         for folder in [shell.path(""), shell.temporary_folder()] {
             fs::create_dir(folder).expect("a writable temporary folder");
         }
@@ -42,12 +55,19 @@ impl Shell {
         shell
     }
 
+    /// Makes memopt do as it does for a compiler that is linked statically. The loader cannot be given a path with a space.
+    pub fn without_shim(mut self) -> Self {
+        self.temporary_name = "no shim";
+        fs::create_dir(self.temporary_folder()).expect("a writable temporary folder");
+        self
+    }
+
     pub fn path(&self, name: impl AsRef<Path>) -> PathBuf {
         self.root.path().join("my work").join(name)
     }
 
     fn temporary_folder(&self) -> PathBuf {
-        self.root.path().join("temporary")
+        self.root.path().join(self.temporary_name)
     }
 
     /// What the commands have left in `$TMPDIR`.

@@ -44,6 +44,11 @@ pub const INTEGRATION: &[Tool] = &[
     tool("make", "make", || on_path("make")),
     tool("cmake", "CMake", || on_path("cmake")),
     tool("ccache", "ccache", || on_path("ccache")),
+    tool("sccache", "sccache", || on_path("sccache")),
+    tool("distcc", "distcc and distccd", || on_path("distcc") && on_path("distccd")),
+    tool("meson", "Meson and Ninja", || on_path("meson") && on_path("ninja")),
+    tool("automake", "Autoconf and Automake", || on_path("autoreconf") && on_path("automake")),
+    tool("git", "git", || on_path("git")),
 ];
 
 /// For building and running programs for a second target.

@@ -10,7 +10,7 @@ use std::{env, fs};
 use anyhow::{Context, Result, bail, ensure};
 use serde::Deserialize;
 
-use super::{Package, metadata};
+use super::workspace::{Package, metadata};
 use crate::compare::Project;
 
 /// What to time.

@@ -9,6 +9,7 @@ use std::path::{Path, PathBuf};
 use std::{ffi::OsStr, fs};
 
 use anyhow::{Context, Result};
+use bstr::ByteSlice;
 
 use super::unit::Unit;
 
@@ -29,9 +30,10 @@ pub(super) fn clear(unit: &Unit) -> Result<()> {
     removed.and_then(|()| fs::create_dir(&folder)).with_context(|| format!("cannot make {}", folder.display()))
 }
 
-/// Keeps the module of the object with this name.
-pub(super) fn save(unit: &Unit, object: &str, text: &[u8]) -> Result<()> {
-    let file = folder(unit).join(object).with_extension("ll");
+/// Keeps a module, under the name that rustc gave it.
+pub(super) fn save(unit: &Unit, text: &[u8]) -> Result<()> {
+    let name = text.split_once_str("source_filename = \"").and_then(|(_, rest)| rest.split_str("\"").next());
+    let file = folder(unit).join(format!("{}.ll", name.context("a module has no name")?.as_bstr()));
     fs::write(&file, text).with_context(|| format!("cannot write {}", file.display()))
 }
 

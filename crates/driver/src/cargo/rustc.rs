@@ -61,6 +61,11 @@ impl Arguments {
         self.values(&[name]).into_iter().flat_map(|list| list.split(',')).collect()
     }
 
+    /// Whether `--emit` has a kind that starts so.
+    pub fn emits(&self, kind: &str) -> bool {
+        self.list("--emit").iter().any(|given| given.starts_with(kind))
+    }
+
     /// The `-C` options in order, and then the `-Z` options.
     pub fn settings(&self) -> Vec<Setting<'_>> {
         let mut settings = Vec::new();

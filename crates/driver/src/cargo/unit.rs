@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 use super::rustc::Arguments;
 
 /// An optimized crate.
-#[derive(Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Unit {
     pub name: String,
     pub out_dir: PathBuf,
@@ -17,10 +17,7 @@ pub struct Unit {
     pub archives: Vec<PathBuf>,
     /// The linker that rustc would run, if the crate is linked.
     pub linker: Option<PathBuf>,
-    /// What makes rustc keep its bitcode.
-    pub rustc_flags: Vec<String>,
-    /// Whether the user asked for the bitcode too.
-    pub keeps_bitcode: bool,
+    pub is_executable: bool,
 }
 
 /// Not so for probes, checks, unoptimized crates, and code that runs during the build.
@@ -51,15 +48,13 @@ impl Unit {
                 archives.push(out_dir.join(format!("lib{stem}.{extension}")));
             }
         }
-        let emits_bitcode = args.list("--emit").iter().any(|kind| kind.starts_with("llvm-bc"));
         Some(Self {
             name: name.to_owned(),
             out_dir,
             stem,
             archives,
             linker: is_linked.then(|| linker(args).into()),
-            rustc_flags: rustc_flags(args),
-            keeps_bitcode: emits_bitcode || args.is_on("-Csave-temps") == Some(true),
+            is_executable: args.has("--test") || types.iter().all(|kind| *kind == "bin"),
         })
     }
 
@@ -83,15 +78,6 @@ fn linker(args: &Arguments) -> &str {
         flavor if flavor.contains("lld") => "lld",
         _ => "ld",
     })
-}
-
-fn rustc_flags(args: &Arguments) -> Vec<String> {
-    let mut flags = vec!["--emit=llvm-bc".to_owned()];
-    // Emitting bitcode lowers the default to one unit, so the usual default is spelled out.
-    if args.setting("-Ccodegen-units").is_none() {
-        flags.push(format!("-Ccodegen-units={}", if args.setting("-Cincremental").is_some() { 256 } else { 16 }));
-    }
-    flags
 }
 
 #[cfg(test)]

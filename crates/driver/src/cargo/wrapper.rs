@@ -1,125 +1,129 @@
-//! The parts of rustc's wrapper and of rustc's linker.
+//! The parts that this executable plays for one crate: rustc's wrapper, the shim's filter, and rustc's linker.
 
 use std::ffi::OsString;
 use std::fs::{self, File};
+use std::hash::{DefaultHasher, Hash, Hasher};
 use std::io::{self, Write};
 use std::os::fd::AsFd;
 use std::os::unix::fs::symlink;
-use std::path::{Path, PathBuf};
-use std::process::{Command, ExitCode};
+use std::path::Path;
+use std::process::{Command, ExitCode, ExitStatus, Stdio};
 use std::{env, iter};
 
 use anyhow::{Context, Result};
+use memopt_shim::variables;
 use rustix::stdio::dup2_stderr;
-use serde::{Deserialize, Serialize};
 
-use super::codegen::Codegen;
-use super::heap::FastHeap;
-use super::objects::Remaker;
+use super::llc::Remaker;
 use super::rustc::Arguments;
+use super::task::{TASK_FILE, Task};
 use super::unit::Unit;
-use super::{DEBUG_VARIABLE, SETTINGS_VARIABLE, Settings, kept};
+use super::{DEBUG_VARIABLE, SETTINGS_VARIABLE, Settings, heap, kept};
 use crate::compare::Step;
-use crate::heap::{self, Obstacle};
+use crate::heap::{Obstacle, is_wanted, step_aside};
 use crate::process::{self, Scratch};
-use crate::{Plugin, jobserver, terminal, words};
+use crate::shim::{Filter, Shim};
+use crate::{Transform, terminal, words};
 
-/// A file beside the stand-in for the linker. It holds a [`Task`], and tells this executable which part it plays.
-const TASK_FILE: &str = "memopt-task.json";
-/// Another, for the stand-in's warnings. rustc shows what a linker says only if it fails.
+/// A file beside the stand-in for the linker, for its warnings. rustc shows what a linker says only if it fails.
 const WARNINGS_FILE: &str = "memopt-warnings";
 
-#[derive(Serialize, Deserialize)]
-struct Task {
-    unit: Unit,
-    codegen: Codegen,
-    jobserver: Option<PathBuf>,
-}
-
-impl Task {
-    fn remake(&self, settings: &Settings, plugin: Plugin<'_>, how: impl Fn(Remaker<'_>) -> Result<()>) -> Result<()> {
-        how(Remaker {
-            unit: &self.unit,
-            codegen: &self.codegen,
-            settings,
-            plugin,
-            jobserver: self.jobserver.as_deref(),
-        })
-        .with_context(|| format!("cannot optimize {}", self.unit.stem))
-    }
-}
-
 /// Acts on `args`, having been started under `name`.
-pub fn run(name: &Path, args: &[OsString], settings: &Settings, plugin: Plugin<'_>) -> Result<ExitCode> {
-    match fs::read(name.with_file_name(TASK_FILE)) {
-        Ok(task) => link(&serde_json::from_slice(&task)?, &name.with_file_name(WARNINGS_FILE), args, settings, plugin),
-        Err(_) => compile(args, settings, plugin),
+pub fn run(name: &Path, args: &[OsString], settings: &Settings, transform: Transform<'_>) -> Result<ExitCode> {
+    if let Some(filter) = Filter::current() {
+        let task = Task::read(&filter.folder)?;
+        return filter.run(&|module| task.transform(module, transform));
+    }
+    match name.parent().filter(|folder| folder.join(TASK_FILE).exists()) {
+        Some(folder) => link(Task::read(folder)?, &folder.join(WARNINGS_FILE), args, transform),
+        None => compile(args, settings, transform),
     }
 }
 
-fn compile(command: &[OsString], settings: &Settings, plugin: Plugin<'_>) -> Result<ExitCode> {
-    let mut words =
-        settings.users_wrapper.iter().map(|path| path.as_os_str()).chain(command.iter().map(|word| &**word));
-    let mut rustc = Command::new(words.next().context("there is no rustc to run")?);
-    rustc.args(words);
+fn compile(command: &[OsString], settings: &Settings, transform: Transform<'_>) -> Result<ExitCode> {
+    let wrapper = settings.users_wrapper.iter().map(|path| path.as_os_str());
+    let words: Vec<_> = wrapper.chain(command.iter().map(|word| &**word)).collect();
+    let (program, words) = words.split_first().context("there is no rustc to run")?;
+    let as_given = || {
+        let mut rustc = Command::new(program);
+        rustc.args(words);
+        rustc
+    };
     let args = Arguments::new(command)?;
-    let Some(unit) = Unit::new(&args) else { return Err(process::exec(&mut rustc)) };
+    let Some(unit) = Unit::new(&args) else { return Err(process::exec(&mut as_given())) };
+    let mut rustc = as_given();
+    add_debug_information(&mut rustc, settings);
     if !unit.has_machine_code() {
-        add_debug_information(&mut rustc, settings);
-        return leave_to_rustc(&mut rustc, &unit, None);
+        return watching(DEBUG_VARIABLE, &unit, process::run(&mut rustc)?.status);
     }
     if let Some(step) = Step::current() {
         step.record_crate()?;
         if step.is_plain() {
-            let code = leave_to_rustc(&mut rustc, &unit, None)?;
-            // The next step must compile it again.
-            return if code == ExitCode::SUCCESS {
-                depend_on(&unit, SETTINGS_VARIABLE).map(|()| code)
-            } else {
-                Ok(code)
-            };
+            return watching(SETTINGS_VARIABLE, &unit, process::run(&mut as_given())?.status);
         }
     }
-    let codegen = match Codegen::new(&args, &settings.host) {
-        Ok(codegen) => codegen,
-        Err(cause) => {
-            if unit.linker.is_some() && heap::is_wanted()? {
-                heap::step_aside(unit.name.as_ref(), &Obstacle::LeftToRustc);
-            }
-            return leave_to_rustc(&mut rustc, &unit, Some(cause));
-        }
+    let task = match Task::new(unit.clone(), &args, settings) {
+        Ok(task) => task,
+        Err(cause) => return leave_to_rustc(&mut as_given(), &unit, &format!("{cause:#}")),
     };
-    add_debug_information(&mut rustc, settings);
 
     let scratch = Scratch::new()?;
-    let task = Task { unit, codegen, jobserver: jobserver::inherited() };
-    let unit = &task.unit;
-    if let Some(linker) = &unit.linker {
+    if let Some(linker) = unit.linker.as_ref().filter(|_| task.remaker.is_some() || task.wants_fast_heap) {
         // rustc guesses a linker's kind from its name, so the stand-in has the same one.
         let stand_in = scratch.path().join(linker.file_name().context("the linker has no name")?);
+        task.write(scratch.path())?;
         symlink(env::current_exe()?, &stand_in)?;
-        fs::write(scratch.path().join(TASK_FILE), serde_json::to_vec(&task)?)?;
         rustc.arg("-C").arg(iter::once("linker=".as_ref()).chain([stand_in.as_os_str()]).collect::<OsString>());
     }
-    unit.remove_bitcode()?;
-    if settings.index.is_some() {
-        kept::clear(unit)?;
+    rustc.args(task.codegen_units.map(|count| format!("-Ccodegen-units={count}")));
+    if task.keeps_modules {
+        kept::clear(&unit)?;
     }
-    let status = process::run(rustc.args(&unit.rustc_flags))?.status;
+    let (status, is_suspect) = match &task.remaker {
+        Some(remaker) => (compile_for_llc(&mut rustc, remaker, &task, transform)?, false),
+        None => compile_with_shim(&mut rustc, &task, settings)?,
+    };
     io::stderr().write_all(&fs::read(scratch.path().join(WARNINGS_FILE)).unwrap_or_default())?;
+    if is_suspect && !crate::is_strict() {
+        // Cargo has had rustc's messages, and must not hear twice that the metadata is ready.
+        return leave_to_rustc(as_given().stderr(Stdio::null()), &unit, "it compiles only without memopt");
+    }
+    if let Some(index) = settings.index.as_ref().filter(|_| status.success()) {
+        kept::register(&unit, index)?;
+    }
+    watching(SETTINGS_VARIABLE, &unit, status)
+}
+
+/// Also says whether rustc has failed on code that was transformed.
+fn compile_with_shim(rustc: &mut Command, task: &Task, settings: &Settings) -> Result<(ExitStatus, bool)> {
+    let shim = Shim::new()?.context("the temporary folder can no longer hold memopt's shim")?;
+    task.write(shim.folder())?;
+    shim.preload(rustc, "")?;
+    // A macro or the linker may start a compiler too.
+    rustc.env(variables::NOT_INHERITED, "1").envs(task.may_strip.then_some((variables::STRIP, "1")));
+    // No pass uses the seed, but incremental compilation and sccache key on it. A module to be kept must not be reused.
+    let mut key = DefaultHasher::new();
+    (&settings.fingerprint, task.keeps_modules.then(|| shim.folder())).hash(&mut key);
+    rustc.arg(format!("-Cllvm-args=-rng-seed={}", key.finish()));
+    let status = process::run(rustc)?.status;
+    Ok((status, !status.success() && shim.may_be_to_blame()))
+}
+
+fn compile_for_llc(
+    rustc: &mut Command,
+    remaker: &Remaker,
+    task: &Task,
+    transform: Transform<'_>,
+) -> Result<ExitStatus> {
+    remaker.remove_bitcode()?;
+    let status = process::run(rustc.arg("--emit=llvm-bc"))?.status;
     if status.success() {
-        for archive in &unit.archives {
-            task.remake(settings, plugin, |remaker| remaker.replace_members(archive))?;
-        }
-        if let Some(index) = &settings.index {
-            kept::register(unit, index)?;
-        }
-        depend_on(unit, SETTINGS_VARIABLE)?;
+        remaker.replace_members(&|module| task.transform(module, transform))?;
     }
-    if !unit.keeps_bitcode {
-        unit.remove_bitcode()?;
+    if !remaker.keeps_bitcode {
+        remaker.remove_bitcode()?;
     }
-    Ok(process::exit_code(status))
+    Ok(status)
 }
 
 fn add_debug_information(rustc: &mut Command, settings: &Settings) {
@@ -132,51 +136,49 @@ fn add_debug_information(rustc: &mut Command, settings: &Settings) {
     }
 }
 
-/// Builds the crate without memopt, and warns of any cause. If rustc rejects the command, its own message is all.
-fn leave_to_rustc(rustc: &mut Command, unit: &Unit, cause: Option<anyhow::Error>) -> Result<ExitCode> {
+/// Builds the crate without memopt, and warns of the cause. If rustc rejects the command, its own message is all.
+fn leave_to_rustc(rustc: &mut Command, unit: &Unit, cause: &str) -> Result<ExitCode> {
     let status = process::run(rustc)?.status;
     if status.success() {
-        depend_on(unit, DEBUG_VARIABLE)?;
-        if let Some(cause) = cause {
-            terminal::say(format_args!("memopt: warning: {} is left as it was: {cause:#}", unit.name));
-            depend_on(unit, SETTINGS_VARIABLE)?;
+        terminal::say(format_args!("memopt: warning: {} is left as it was: {cause}", unit.name));
+        if unit.linker.is_some() && is_wanted()? {
+            step_aside(unit.name.as_ref(), &Obstacle::LeftToRustc);
         }
+    }
+    watching(SETTINGS_VARIABLE, unit, status)
+}
+
+/// After a success, adds the line that rustc writes for `env!`, so that Cargo builds again when the variable changes.
+fn watching(variable: &str, unit: &Unit, status: ExitStatus) -> Result<ExitCode> {
+    if status.success() {
+        let path = unit.out_dir.join(format!("{}.d", unit.stem));
+        let value = env::var(variable).map_or(String::new(), |value| format!("={}", value.replace('\\', "\\\\")));
+        let line = format!("\n# env-dep:{variable}{value}\n");
+        let appended = File::options().append(true).open(&path).and_then(|mut file| file.write_all(line.as_bytes()));
+        appended.with_context(|| format!("cannot write {}", path.display()))?;
     }
     Ok(process::exit_code(status))
 }
 
-/// Adds the line that rustc writes for `env!`, which makes Cargo watch the variable.
-fn depend_on(unit: &Unit, variable: &str) -> Result<()> {
-    let path = unit.out_dir.join(format!("{}.d", unit.stem));
-    let value = env::var(variable).map_or(String::new(), |value| format!("={}", value.replace('\\', "\\\\")));
-    let line = format!("\n# env-dep:{variable}{value}\n");
-    let appended = File::options().append(true).open(&path).and_then(|mut file| file.write_all(line.as_bytes()));
-    appended.with_context(|| format!("cannot write {}", path.display()))
-}
-
-fn link(task: &Task, warnings: &Path, args: &[OsString], settings: &Settings, plugin: Plugin<'_>) -> Result<ExitCode> {
-    let linker = task.unit.linker.as_ref().context("the crate is not one that is linked")?;
+fn link(mut task: Task, warnings: &Path, args: &[OsString], transform: Transform<'_>) -> Result<ExitCode> {
+    let linker = task.unit.linker.clone().context("the crate is not one that is linked")?;
     let expanded = words::expand_response_files(args);
-    let inputs: Vec<_> = expanded.iter().map(Path::new).collect();
     let scratch = Scratch::new()?;
-    let heap = warning_to(warnings, || {
-        let heap = if heap::is_wanted()? { FastHeap::new(linker, &expanded, &scratch)? } else { None };
-        let can_reach_cache = heap::can_reach_cache(task.codegen.llc_flags());
-        let declarations = heap.as_ref().filter(|_| can_reach_cache).map_or("", |heap| &heap.declarations);
-        let transform = |mut module: Vec<u8>| {
-            module.extend(declarations.as_bytes());
-            (plugin.transform)(module)
-        };
-        task.remake(settings, Plugin { transform: &transform, ..plugin }, |remaker| remaker.replace_files(&inputs))?;
-        Ok(heap)
+    let runtime = warning_to(warnings, || {
+        let runtime = if task.wants_fast_heap { heap::runtime(&linker, &expanded, &scratch)? } else { None };
+        task.may_use_cache &= runtime.is_some();
+        if let Some(remaker) = &task.remaker {
+            remaker.replace_files(&expanded, &|module| task.transform(module, transform))?;
+        }
+        Ok(runtime)
     })?;
 
     let command = |args: &[OsString]| {
-        let mut command = Command::new(linker);
-        command.args(args).args(plugin.link_inputs);
+        let mut command = Command::new(&linker);
+        command.args(args);
         command
     };
-    let Some(FastHeap { runtime, .. }) = heap else {
+    let Some(runtime) = runtime else {
         drop(scratch);
         return Err(process::exec(&mut command(args)));
     };

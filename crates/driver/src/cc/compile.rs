@@ -81,13 +81,22 @@ impl<'a> Compile<'a> {
         Self::new(job).filter(|_| job.last(&["-O*"]).is_some_and(|level| level != "-O0") && !job.has(UNSPLITTABLE))
     }
 
+    fn writes_ir(&self) -> bool {
+        IR_ACTIONS.iter().any(|action| self.action == *action)
+    }
+
     fn writes_lto(&self) -> bool {
-        self.options.has(LTO) && IR_ACTIONS.iter().any(|action| self.action == *action)
+        self.options.has(LTO) && self.writes_ir()
     }
 
     /// Whether the job leaves its code to a link in which the transformation can run.
     pub fn can_wait_for_link(&self) -> bool {
         self.writes_lto() && self.options.value("-triple").and_then(OsStr::to_str).is_some_and(link::supports)
+    }
+
+    /// Whether the job generates code, and can be run a second time.
+    pub fn suits_shim(&self) -> bool {
+        !self.writes_ir() && Path::new(self.input).is_file() && self.input != "-" && self.output != "-"
     }
 
     /// The job that writes the module's text to `ir`.

@@ -42,6 +42,15 @@ fn matches(arg: &OsStr, pattern: &str) -> bool {
     }
 }
 
+pub fn is_among(arg: &OsStr, patterns: &[&str]) -> bool {
+    patterns.iter().any(|pattern| matches(arg, pattern))
+}
+
+/// Whether the last `-O` in a command for clang asks for optimization.
+pub fn is_optimizing(args: &[OsString]) -> bool {
+    args.iter().rfind(|arg| matches(arg, "-O*") && !matches(arg, "-ObjC*")).is_some_and(|level| level != "-O0")
+}
+
 impl Job {
     /// Whether this is clang's own compiler or assembler, which explain their failures themselves.
     pub fn is_clang(&self) -> bool {
@@ -61,7 +70,6 @@ impl Job {
 
     /// Each argument, and whether it is a flag that matches one of `patterns`.
     fn marked<'a>(&'a self, patterns: &[&str]) -> Vec<(&'a OsString, bool)> {
-        let is_among = |arg: &OsStr, patterns: &[&str]| patterns.iter().any(|pattern| matches(arg, pattern));
         let mut next_is_value = false;
         let mark = |arg: &'a OsString| {
             let is_flag = !next_is_value;

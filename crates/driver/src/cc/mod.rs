@@ -1,10 +1,11 @@
 //! A compiler launcher for clang.
 //!
-//! Clang's driver is the only thing that understands clang's command line, so it is asked for its plan (`-###`), and
-//! the plan is carried out here with each optimized compilation split in two around the transformation. The
-//! transformation of LTO objects can wait for their link.
+//! A [plain compilation](direct) is one run of clang, with the shim. For any other command, clang's driver is the only
+//! thing that understands it, so it is asked for its plan (`-###`), and the plan is carried out here. Each optimized
+//! compilation in it gets the shim too or, where that cannot serve, is [split in two](compile) around the
+//! transformation. The transformation of LTO objects can wait for their [link].
 
-use std::ffi::{OsStr, OsString};
+use std::ffi::OsString;
 use std::fs;
 use std::io::{self, Write};
 use std::os::unix::process::ExitStatusExt;
@@ -12,21 +13,25 @@ use std::path::Path;
 use std::process::{Command, ExitCode, ExitStatus};
 use std::str::FromStr;
 
-use anyhow::{Error, Result, bail};
+use anyhow::{Context, Error, Result, bail};
 
 use self::compile::Compile;
+use self::direct::Plain;
 pub use self::entries::read_database;
 use self::job::Job;
+pub(crate) use self::job::is_optimizing;
 use self::link::Link;
 pub use self::link::{Allocator, LinkTime};
 use self::plan::Plan;
 pub use self::source::Source;
 use crate::heap::{self, Runtime, Survey};
 use crate::process::{self, Scratch};
-use crate::{Plugin, Transform, terminal, words};
+use crate::shim::Shim;
+use crate::{Transform, terminal, words};
 
 mod compile;
 mod database;
+mod direct;
 mod entries;
 mod job;
 pub(crate) mod link;
@@ -58,62 +63,92 @@ impl FromStr for Place {
     }
 }
 
-/// Does what `compiler args` does, with `plugin` applied to each optimized compilation, one job at a time.
-///
-/// With `link_time`, that applies to LTO objects instead. When there is nothing to apply either to, this process
-/// becomes the compiler and the call does not return.
-pub fn launch(
-    compiler: &OsStr,
-    args: &[OsString],
-    place: Place,
-    plugin: Plugin<'_>,
-    link_time: Option<LinkTime<'_>>,
-) -> Result<ExitCode> {
-    let given = words::expand_response_files(args);
-    let has = |prefix: &str| given.iter().any(|arg| arg.as_encoded_bytes().starts_with(prefix.as_bytes()));
-    // A pipe can be read only once.
-    let mut args = if args.iter().any(|arg| words::names_stream(arg)) { given.clone() } else { args.to_vec() };
-    if !has("-###") && !has("-fdriver-only") {
-        let scratch = Scratch::new()?;
-        let mut plan = Plan::ask(Command::new(compiler), &args, &scratch)?;
-        if !plugin.link_inputs.is_empty() && plan.jobs.iter().any(|job| !job.is_clang()) {
-            // A job that is not clang's own may be an assembler, and then these go unused.
-            args.push("--start-no-unused-arguments".into());
-            args.extend(plugin.link_inputs.iter().flat_map(|input| ["-Xlinker".into(), input.into()]));
-            args.push("--end-no-unused-arguments".into());
-            plan = Plan::ask(Command::new(compiler), &args, &scratch)?;
+/// The one cache that can only run a compiler, and so has to come after memopt.
+const SCCACHE: &str = "sccache";
+
+/// What a build does to the code that passes through clang.
+#[derive(Clone, Copy)]
+pub struct Launcher<'a> {
+    /// Applied to each optimized compilation.
+    pub transform: Transform<'a>,
+    /// What this executable calls `transform` when it is a [`Filter`](crate::shim::Filter).
+    pub name: &'a str,
+    pub place: Place,
+    /// What is applied to LTO objects instead.
+    pub link_time: Option<LinkTime<'a>>,
+}
+
+impl Launcher<'_> {
+    /// Does what a compiler's command does, one job at a time. When there is nothing to transform, this process becomes
+    /// the compiler and the call does not return.
+    pub fn run(&self, command: &[OsString]) -> Result<ExitCode> {
+        let (cache, command) = match command {
+            [first, rest @ ..] if Path::new(first).file_stem() == Some(SCCACHE.as_ref()) => (Some(first), rest),
+            _ => (None, command),
+        };
+        let (compiler, args) = command.split_first().context("no compiler is given")?;
+        let wants_fast_heap = heap::is_wanted()?;
+        let given = words::expand_response_files(args);
+        // A pipe can be read only once.
+        let args = if args.iter().any(|arg| words::names_stream(arg)) { &given } else { args };
+        let as_given = || {
+            let mut command = Command::new(cache.unwrap_or(compiler));
+            command.args(cache.and(Some(compiler))).args(args);
+            command
+        };
+        let has = |prefix: &str| given.iter().any(|arg| arg.as_encoded_bytes().starts_with(prefix.as_bytes()));
+        if has("-###") || has("-fdriver-only") {
+            return Err(process::exec(&mut as_given()));
         }
-        let build = Build { plan: &plan, place, plugin, link_time, wants_fast_heap: heap::is_wanted()? };
-        if build.has_work() {
-            if has("-MJ") || has("-gen-cdb-fragment-path") {
-                database::write_entries(compiler, &args, &given, &scratch)?;
+
+        let lto_waits_for_link = self.link_time.is_some_and(|link_time| link_time.prepare.is_none());
+        let plain = Plain::recognize(compiler, &given).filter(|plain| !plain.has_lto || lto_waits_for_link);
+        if let Some(plain) = plain.filter(|_| self.place == Place::After && direct::can_take_shim(compiler)) {
+            if !plain.needs_shim {
+                return Err(process::exec(&mut as_given()));
             }
-            io::stderr().write_all(&plan.messages)?;
-            return build.carry_out(&scratch);
+            if let Some(shim) = Shim::new()? {
+                let mut keyed = as_given();
+                if cache.is_some() {
+                    // No path has this prefix, but the cache keys on it.
+                    keyed.arg(format!("-fdebug-prefix-map=/memopt/{}-{}=/memopt", crate::fingerprint()?, self.name));
+                }
+                return direct::run(&shim, self.name, keyed, as_given()).map(process::exit_code);
+            }
         }
+
+        let scratch = Scratch::new()?;
+        let plan = Plan::ask(Command::new(compiler), args, &scratch)?;
+        let build = Build { plan: &plan, launcher: *self, wants_fast_heap };
+        if !build.has_work() {
+            drop(scratch);
+            return Err(process::exec(&mut as_given()));
+        }
+        if has("-MJ") || has("-gen-cdb-fragment-path") {
+            database::write_entries(compiler, args, &given, &scratch)?;
+        }
+        io::stderr().write_all(&plan.messages)?;
+        build.carry_out(&scratch)
     }
-    Err(process::exec(Command::new(compiler).args(args)))
 }
 
 /// A plan, and what to apply to its jobs.
 struct Build<'a> {
     plan: &'a Plan,
-    place: Place,
-    plugin: Plugin<'a>,
-    link_time: Option<LinkTime<'a>>,
+    launcher: Launcher<'a>,
     wants_fast_heap: bool,
 }
 
 impl<'a> Build<'a> {
     fn transform_for(&self, compile: &Compile<'_>) -> Option<Transform<'a>> {
-        match self.link_time {
+        match self.launcher.link_time {
             Some(link_time) if compile.can_wait_for_link() => link_time.prepare,
-            _ => Some(self.plugin.transform),
+            _ => Some(self.launcher.transform),
         }
     }
 
     fn link(&self, job: &Job) -> Option<Link<'a>> {
-        Link::new(job, &self.plan.clang_folder, self.link_time?)
+        Link::new(job, &self.plan.clang_folder, self.launcher.link_time?)
     }
 
     fn wants_fast_heap_in(&self, job: &Job) -> bool {
@@ -132,7 +167,10 @@ impl<'a> Build<'a> {
         if let Some(compile) = Compile::optimized(job)
             && let Some(transform) = self.transform_for(&compile)
         {
-            return compile.run(self.place, transform, scratch);
+            return match self.run_with_shim(job, &compile, scratch)? {
+                Some(status) => Ok(status),
+                None => compile.run(self.launcher.place, transform, scratch),
+            };
         }
         if self.wants_fast_heap_in(job)
             && let Some(runtime) = Runtime::new(Survey::of(&job.args), scratch)?
@@ -143,6 +181,15 @@ impl<'a> Build<'a> {
             Some(link) => link.run(scratch, || job.run(scratch)),
             None => job.run(scratch),
         }
+    }
+
+    /// `None` if the job has to be split instead.
+    fn run_with_shim(&self, job: &Job, compile: &Compile<'_>, scratch: &Scratch) -> Result<Option<ExitStatus>> {
+        if self.launcher.place != Place::After || !compile.suits_shim() || !direct::can_take_shim(&job.program) {
+            return Ok(None);
+        }
+        let Some(shim) = Shim::new()? else { return Ok(None) };
+        direct::run(&shim, self.launcher.name, job.command(scratch)?, job.command(scratch)?).map(Some)
     }
 
     fn link_with(&self, runtime: &Runtime, planned: &Job, scratch: &Scratch) -> Result<ExitStatus> {

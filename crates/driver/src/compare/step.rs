@@ -12,7 +12,7 @@ use std::process::Command;
 use anyhow::{Context, Result};
 
 use super::Variant;
-use crate::process;
+use crate::{cc, process};
 
 /// Part of the [fingerprint](crate::fingerprint), and different for each step, so Cargo and ccache compile again.
 const STEP_VARIABLE: &str = "MEMOPT_COMPARE_STEP";
@@ -56,8 +56,7 @@ impl Step {
 
     /// Reports a command of `memopt cc`. In the plain build, this process then becomes the compiler.
     pub fn enter(&self, compiler: &OsStr, args: &[OsString]) -> Result<()> {
-        let level = args.iter().rfind(|arg| arg.as_bytes().starts_with(b"-O"));
-        let is_optimized = level.is_some_and(|level| level != "-O0");
+        let is_optimized = cc::is_optimizing(args);
         let is_source = |file: &&Path| SOURCE_EXTENSIONS.iter().any(|known| file.extension() == Some(known.as_ref()));
         let mut list = Vec::new();
         for source in args.iter().map(Path::new).filter(is_source).filter(|_| is_optimized) {

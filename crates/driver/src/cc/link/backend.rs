@@ -45,6 +45,10 @@ const CODEGEN_FLAGS: &[&str] = &[
 
 /// The major version of a linker that is lld.
 pub fn lld_version(linker: &OsStr) -> Option<u32> {
+    if let Some(version) = tools::shared_llvm_version(linker.as_ref()).filter(|_| Path::new(linker).ends_with("ld.lld"))
+    {
+        return Some(version);
+    }
     let banner = process::read(Command::new(linker).arg("--version").stdin(Stdio::null())).ok()?;
     tools::leading_number(banner.split_once_str("LLD ")?.1)
 }
@@ -72,8 +76,9 @@ impl<'a> Backend<'a> {
 
     /// Clang must be able to read the index that lld writes.
     pub fn runs_thin_jobs(&self) -> bool {
-        let version = process::read(Command::new(self.clang_folder.join("clang")).arg("-dumpversion"));
-        version.is_ok_and(|version| tools::leading_number(&version) == Some(self.version))
+        let clang = self.clang_folder.join("clang");
+        let ask = || tools::leading_number(&process::read(Command::new(&clang).arg("-dumpversion")).ok()?);
+        tools::shared_llvm_version(&clang).or_else(ask) == Some(self.version)
     }
 
     pub fn disassemble(&self, module: &[u8]) -> Result<Vec<u8>> {

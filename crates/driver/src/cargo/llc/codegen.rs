@@ -3,15 +3,14 @@
 //! Most of rustc's options leave their mark in the IR, or act before or after code generation. The rest set up LLVM's
 //! target machine, and each of those is either repeated for `llc` here or refused by name.
 
+use std::fs;
 use std::process::Command;
-use std::{env, fs};
 
 use anyhow::{Context, Result, bail, ensure};
 use bstr::ByteSlice;
 use serde::{Deserialize, Serialize};
 
-use super::DEBUG_VARIABLE;
-use super::rustc::Arguments;
+use crate::cargo::rustc::Arguments;
 use crate::process::{self, Scratch};
 
 /// The options whose effect is known to survive. Any other, such as one from a later rustc, is refused.
@@ -73,18 +72,11 @@ pub struct Codegen {
     /// In LLVM's spelling, as in `+avx,+avx2,-fma`.
     features: String,
     is_aarch64: bool,
-    /// LLVM's name for as much debug information as the user asked for, if the module has more.
-    emission_kind: Option<String>,
 }
 
 impl Codegen {
-    pub fn llc_flags(&self) -> &[String] {
-        &self.llc_flags
-    }
-
     /// Fails, with the name of the option or target, if `llc` cannot do as rustc would.
-    pub fn new(args: &Arguments, host: &str) -> Result<Self> {
-        let target = args.value("--target").unwrap_or(host);
+    pub fn new(args: &Arguments, target: &str) -> Result<Self> {
         check(args, target)?;
         let probe = probe(args).context("cannot learn the target's features")?;
         let cpu = attribute(&probe, "target-cpu").map(|cpu| format!("-mcpu={cpu}"));
@@ -92,7 +84,6 @@ impl Codegen {
             llc_flags: cpu.into_iter().chain(llc_flags(args)).collect(),
             features: attribute(&probe, "target-features").unwrap_or_default().to_owned(),
             is_aarch64: target.starts_with("aarch64-"),
-            emission_kind: env::var_os(DEBUG_VARIABLE).and(reduced_emission_kind(args)).map(str::to_owned),
         })
     }
 
@@ -111,15 +102,8 @@ impl Codegen {
         flags
     }
 
-    /// Writes into the module what `llc` has no flag for.
-    pub fn complete(&self, module: Vec<u8>) -> Vec<u8> {
-        let module = self.add_features(module);
-        let Some(kind) = &self.emission_kind else { return module };
-        module.replace(", emissionKind: FullDebug", format!(", emissionKind: {kind}"))
-    }
-
     /// Gives the target's features to each function that names none, as those that LTO takes from `std` do.
-    fn add_features(&self, module: Vec<u8>) -> Vec<u8> {
+    pub fn add_features(&self, module: Vec<u8>) -> Vec<u8> {
         if self.features.is_empty() {
             return module;
         }
@@ -141,10 +125,6 @@ fn check(args: &Arguments, target: &str) -> Result<()> {
         is_supported(target),
         "the target `{target}` is not supported: only x86-64 and AArch64 on Linux, macOS and FreeBSD are"
     );
-    ensure!(
-        args.is_on("-Clinker-plugin-lto") != Some(true),
-        "`-Clinker-plugin-lto` leaves the code to the linker, out of memopt's reach"
-    );
     let known = KNOWN_OPTIONS.lines().filter(|line| !line.starts_with('#')).flat_map(str::split_whitespace);
     let known: Vec<_> = known.chain(SWITCHES.iter().map(|switch| switch.option)).collect();
     if let Some(unknown) = args.settings().iter().find(|setting| !known.contains(&setting.name.as_str())) {
@@ -157,15 +137,6 @@ fn check(args: &Arguments, target: &str) -> Result<()> {
 fn is_supported(target: &str) -> bool {
     let systems = ["-linux-gnu", "-linux-musl", "-apple-darwin", "-freebsd"];
     (target.starts_with("x86_64-") || target.starts_with("aarch64-")) && systems.iter().any(|end| target.ends_with(end))
-}
-
-fn reduced_emission_kind(args: &Arguments) -> Option<&'static str> {
-    match args.setting("-Cdebuginfo").unwrap_or("0") {
-        "0" | "none" => Some("NoDebug"),
-        "line-directives-only" => Some("DebugDirectivesOnly"),
-        "line-tables-only" => Some("LineTablesOnly"),
-        _ => None,
-    }
 }
 
 fn llc_flags(args: &Arguments) -> Vec<String> {
@@ -220,7 +191,8 @@ mod tests {
     use crate::words::split;
 
     fn codegen(flags: &str) -> Result<Codegen> {
-        Codegen::new(&Arguments::new(&split(format!("rustc {flags}").as_bytes()))?, "x86_64-unknown-linux-gnu")
+        let args = Arguments::new(&split(format!("rustc {flags}").as_bytes()))?;
+        Codegen::new(&args, args.value("--target").unwrap_or("x86_64-unknown-linux-gnu"))
     }
 
     #[test]
@@ -233,7 +205,6 @@ mod tests {
     fn what_llc_cannot_repeat_is_refused_by_name() {
         for (flags, name) in [
             ("--target wasm32-unknown-unknown", "`wasm32-unknown-unknown`"),
-            ("-Clinker-plugin-lto", "`-Clinker-plugin-lto`"),
             ("-Z debuginfo-compression=zlib", "`-Zdebuginfo-compression`"),
             ("-Zcodegen-backend=cranelift", "`-Zcodegen-backend`"),
             ("-Cyet-to-come", "`-Cyet-to-come`"),
@@ -244,8 +215,7 @@ mod tests {
 
     #[test]
     fn a_function_keeps_features_of_its_own() {
-        let codegen =
-            Codegen { llc_flags: Vec::new(), features: "+a,+b,-a,-c".into(), is_aarch64: true, emission_kind: None };
+        let codegen = Codegen { llc_flags: Vec::new(), features: "+a,+b,-a,-c".into(), is_aarch64: true };
         let own = "attributes #1 = { \"target-cpu\"=\"x\" \"target-features\"=\"+c\" }\n";
         let module = codegen.add_features(format!("attributes #0 = {{ \"target-cpu\"=\"x\" }}\n{own}").into());
         let given = "attributes #0 = { \"target-features\"=\"+a,+b,-a,-c\" \"target-cpu\"=\"x\" }\n";

@@ -1,14 +1,15 @@
-//! Shows that what a plugin returns is what runs, with a plugin whose work can be seen: it changes one number.
+//! Shows that what a transformation returns is what runs, on every route. This one can be seen: it changes one number.
 
-use std::path::{Path, PathBuf};
+use std::path::Path;
 use std::process::{Command, ExitCode};
 use std::{env, fs};
 
 use anyhow::{Result, ensure};
 use bstr::ByteSlice;
 use libtest_mimic::{Arguments, Trial};
-use memopt_driver::cc;
-use memopt_driver::{Plugin, cargo};
+use memopt_driver::cargo;
+use memopt_driver::cc::{self, Launcher};
+use memopt_driver::shim::Filter;
 use memopt_testkit::{llvm, run};
 use tempfile::TempDir;
 
@@ -16,42 +17,76 @@ const WRITTEN: &str = "1234567";
 const CHANGED: &str = "7654321";
 
 fn transform(text: Vec<u8>) -> Result<Vec<u8>> {
-    ensure!(!text.contains_str("@refuse_this"), "the plugin refuses");
+    ensure!(!text.contains_str("@refuse_this"), "the transformation refuses");
     let text = text.replace("break this", "\" = nonesuch \"");
     let is_vectorized = text.contains_str("x i32>");
     Ok(text.replace(WRITTEN, CHANGED).replace("vectorized=?", format!("vectorized={}", u8::from(is_vectorized))))
 }
 
 fn main() -> Result<ExitCode> {
-    let link_inputs: Vec<_> = env::var_os("LINK_INPUT").into_iter().map(PathBuf::from).collect();
-    let plugin = Plugin { transform: &transform, link_inputs: &link_inputs };
-    match &env::args_os().skip(1).collect::<Vec<_>>()[..] {
-        [part, place, compiler, args @ ..] if part == "cc" => {
-            return cc::launch(compiler, args, place.to_string_lossy().parse()?, plugin, None);
+    let args: Vec<_> = env::args_os().skip(1).collect();
+    // The variable is also set when these tests themselves run under `cargo memopt test`.
+    if env::var_os("TRANSFORM_TEST_BUILD").is_some()
+        && let Some(result) = cargo::resume(&transform)
+    {
+        return result;
+    }
+    if let Some(filter) = Filter::current() {
+        return filter.run(&transform);
+    }
+    match &args[..] {
+        [part, place, command @ ..] if part == "cc" => {
+            let place = place.to_string_lossy().parse()?;
+            return Launcher { transform: &transform, name: "", place, link_time: None }.run(command);
         }
         [part, command, args @ ..] if part == "memopt" => {
             return Err(cargo::launch(&command.to_string_lossy(), args, "changed"));
         }
-        // The variable is also set when these tests themselves run under `cargo memopt test`.
-        [_, ..] if env::var_os("PLUGIN_TEST_BUILD").is_some() => return cargo::resume(plugin).expect("a part to play"),
         _ => {}
     }
     macro_rules! trials {
         ($($test:ident),*) => { vec![$(Trial::test(stringify!($test), || { $test(); Ok(()) })),*] };
     }
-    let trials = trials![
-        every_optimized_compilation_is_transformed,
-        the_place_decides_what_the_plugin_sees,
+    macro_rules! on_both_routes {
+        ($($test:ident),*) => {
+            [Route::Shim, Route::Second].into_iter().flat_map(|route| {
+                [$(Trial::test(format!("{}::{route:?}", stringify!($test)), move || { $test(route); Ok(()) })),*]
+            })
+        };
+    }
+    let mut trials = trials![
+        the_place_decides_what_is_seen,
         a_refusal_fails_the_compilation_and_leaves_no_object,
-        link_inputs_reach_every_link,
+        a_database_entry_gives_its_ir_and_writes_nothing
+    ];
+    trials.extend(on_both_routes![
+        every_optimized_compilation_is_transformed,
         code_that_compiles_only_as_it_was_is_left_so,
-        a_database_entry_gives_its_ir_and_writes_nothing,
         every_profile_transforms_programs_and_dependencies,
         incremental_builds_transform_each_module_once,
         libraries_for_c_are_transformed,
         a_library_with_embedded_bitcode_is_transformed_and_keeps_it
-    ];
+    ]);
     Ok(libtest_mimic::run(&Arguments::from_args(), trials).exit_code())
+}
+
+#[derive(Clone, Copy, Debug)]
+enum Route {
+    Shim,
+    /// A second process generates the code.
+    Second,
+}
+
+impl Route {
+    /// The shim cannot be loaded from a folder with a space in its name.
+    fn take(self, mut command: Command, folder: &TempDir) -> Command {
+        if let Self::Second = self {
+            let temporary = folder.path().join("no shim");
+            fs::create_dir_all(&temporary).unwrap();
+            command.env("TMPDIR", temporary);
+        }
+        command
+    }
 }
 
 fn project(files: &[(&str, &str)]) -> TempDir {
@@ -76,7 +111,8 @@ fn output_of(folder: &TempDir, program: &str) -> String {
 
 const PRINT_NUMBER: &str = "#include <stdio.h>\nint main(void) { printf(\"%d\", 1234567); }";
 
-fn every_optimized_compilation_is_transformed() {
+fn every_optimized_compilation_is_transformed(route: Route) {
+    let launcher = |folder, place, line: &str| route.take(launcher(folder, place, line), folder);
     let folder = project(&[("a.c", PRINT_NUMBER), ("flags", "-O2")]);
     for flags in [
         "-O1",
@@ -93,6 +129,11 @@ fn every_optimized_compilation_is_transformed() {
         run(&mut launcher(&folder, "after", &format!("{flags} a.c")));
         assert_eq!(output_of(&folder, "a.out"), CHANGED, "{flags}");
     }
+    for (flags, printed) in [("-O2", CHANGED), ("-O2 -flto -fno-lto", CHANGED), ("-O2 -O0", WRITTEN)] {
+        run(&mut launcher(&folder, "after", &format!("{flags} -c a.c")));
+        run(llvm("clang").arg("a.o").current_dir(&folder));
+        assert_eq!(output_of(&folder, "a.out"), printed, "{flags}");
+    }
     for flags in ["-g", "-O2 -O0"] {
         run(&mut launcher(&folder, "after", &format!("{flags} a.c")));
         assert_eq!(output_of(&folder, "a.out"), WRITTEN, "{flags}");
@@ -101,7 +142,7 @@ fn every_optimized_compilation_is_transformed() {
     assert!(run(&mut launcher(&folder, "after", "-O2 -E a.c")).contains(WRITTEN));
 }
 
-fn the_place_decides_what_the_plugin_sees() {
+fn the_place_decides_what_is_seen() {
     let source = "char seen[] = \"vectorized=?\"; void f(int *a, int n) { for (int i = 0; i < n; i++) a[i] += 3; }";
     let folder = project(&[("a.c", source)]);
     for (place, seen) in [("after", "vectorized=1"), ("before-vectorization", "vectorized=0")] {
@@ -115,16 +156,28 @@ fn the_place_decides_what_the_plugin_sees() {
 }
 
 fn a_refusal_fails_the_compilation_and_leaves_no_object() {
-    let folder = project(&[("a.c", "#warning careful\nint refuse_this;"), ("a.o", "stale")]);
-    let output = launcher(&folder, "after", "-O2 -c a.c").output().unwrap();
-    assert_eq!(output.status.code(), Some(1));
-    for part in ["warning: careful", "cannot optimize a.c", "the plugin refuses"] {
-        assert!(output.stderr.contains_str(part), "{}", output.stderr.as_bstr());
+    let folder = project(&[("a.c", "#warning careful\nint refuse_this;")]);
+    // Without a plan the output's name is not known, so an old object stays, as it does after a bad flag.
+    for (place, line, has_old_object) in [
+        ("after", "-O2 -c a.c", false),
+        ("after", "-O2 --driver-mode=gcc -c a.c", true),
+        ("before", "-O2 -c a.c", true),
+    ] {
+        if has_old_object {
+            fs::write(folder.path().join("a.o"), "stale").unwrap();
+        }
+        let output = launcher(&folder, place, line).output().unwrap();
+        assert_eq!(output.status.code(), Some(1));
+        for part in ["warning: careful", "the transformation refuses"] {
+            assert!(output.stderr.contains_str(part), "{}", output.stderr.as_bstr());
+        }
+        assert_eq!(fs::read_dir(&folder).unwrap().count(), 1, "{place}");
     }
-    assert!(!folder.path().join("a.o").exists());
 }
 
-fn code_that_compiles_only_as_it_was_is_left_so() {
+fn code_that_compiles_only_as_it_was_is_left_so(route: Route) {
+    let launcher = |folder, place, line: &str| route.take(launcher(folder, place, line), folder);
+    let cargo = |folder, line: &str| route.take(cargo(folder, line), folder);
     let folder = rust_project("");
     fs::write(folder.path().join("a.c"), format!("char text[] = \"break this\";\n{PRINT_NUMBER}")).unwrap();
     let main = "fn main() { print!(\"{} {}\", std::hint::black_box(\"break this\").len(), dep::number()) }";
@@ -144,22 +197,6 @@ fn code_that_compiles_only_as_it_was_is_left_so() {
     for mut command in [launcher(&folder, "after", "-O2 a.c"), cargo(&folder, "build --release")] {
         assert!(!command.env("MEMOPT_STRICT", "1").output().unwrap().status.success());
     }
-}
-
-fn link_inputs_reach_every_link() {
-    let runtime = "#include <stdio.h>\n__attribute__((destructor)) static void f(void) { printf(\"!\"); }";
-    let folder = rust_project("");
-    fs::write(folder.path().join("a.c"), PRINT_NUMBER).unwrap();
-    fs::write(folder.path().join("extra.c"), runtime).unwrap();
-    run(llvm("clang").args(["-c", "extra.c"]).current_dir(&folder));
-    let extra = folder.path().join("extra.o");
-    for (line, program) in
-        [("-O2 -Werror -fno-integrated-as -c a.c", None), ("a.o", Some("a.out")), ("-O2 a.c -o b", Some("b"))]
-    {
-        run(launcher(&folder, "after", line).env("LINK_INPUT", &extra));
-        assert!(program.is_none_or(|program| output_of(&folder, program) == "7654321!"), "{line}");
-    }
-    assert_eq!(run(cargo(&folder, "run --release").env("LINK_INPUT", &extra)), "7654321 7654321\n!");
 }
 
 fn a_database_entry_gives_its_ir_and_writes_nothing() {
@@ -193,12 +230,13 @@ fn rust_project(library: &str) -> TempDir {
 
 fn cargo(folder: &TempDir, line: &str) -> Command {
     let mut command = Command::new(env::current_exe().unwrap());
-    command.arg("memopt").args(line.split(' ')).current_dir(folder).env("PLUGIN_TEST_BUILD", "1");
+    command.arg("memopt").args(line.split(' ')).current_dir(folder).env("TRANSFORM_TEST_BUILD", "1");
     command.env_remove("CARGO_TARGET_DIR").env_remove("CARGO_INCREMENTAL");
     command
 }
 
-fn every_profile_transforms_programs_and_dependencies() {
+fn every_profile_transforms_programs_and_dependencies(route: Route) {
+    let cargo = |folder, line: &str| route.take(cargo(folder, line), folder);
     let folder = rust_project("");
     for setting in ["lto=false", "lto='off'", "lto='thin'", "lto='fat'", "codegen-units=1", "opt-level='z'", "debug=2"]
     {
@@ -209,7 +247,8 @@ fn every_profile_transforms_programs_and_dependencies() {
     assert_eq!(run(&mut cargo(&folder, "run --config profile.dev.package.dep.opt-level=2")), "1234567 7654321\n");
 }
 
-fn incremental_builds_transform_each_module_once() {
+fn incremental_builds_transform_each_module_once(route: Route) {
+    let cargo = |folder, line: &str| route.take(cargo(folder, line), folder);
     let folder = rust_project("");
     let line = "run --config profile.dev.opt-level=1";
     assert_eq!(run(&mut cargo(&folder, line)), "7654321 7654321\n");
@@ -218,7 +257,8 @@ fn incremental_builds_transform_each_module_once() {
     assert_eq!(run(&mut cargo(&folder, line)), "7654321, 7654321\n");
 }
 
-fn libraries_for_c_are_transformed() {
+fn libraries_for_c_are_transformed(route: Route) {
+    let cargo = |folder, line: &str| route.take(cargo(folder, line), folder);
     let folder = rust_project("crate-type = [\"rlib\", \"staticlib\", \"cdylib\"]");
     let caller = "#include <stdio.h>\nint number(void); int main(void) { printf(\"%d\", number()); }";
     fs::write(folder.path().join("a.c"), caller).unwrap();
@@ -234,10 +274,11 @@ fn libraries_for_c_are_transformed() {
     }
 }
 
-fn a_library_with_embedded_bitcode_is_transformed_and_keeps_it() {
+fn a_library_with_embedded_bitcode_is_transformed_and_keeps_it(route: Route) {
+    let cargo = |folder, line: &str| route.take(cargo(folder, line), folder);
     let folder = rust_project("");
     assert_eq!(run(cargo(&folder, "run --release").env("RUSTFLAGS", "-Cembed-bitcode=yes")), "7654321 7654321\n");
-    // LTO reads the library's bitcode, in which the plugin has changed nothing.
+    // LTO reads the library's bitcode, in which nothing has been changed.
     run(cargo(&folder, "build --release -p dep").env("RUSTFLAGS", "-Cembed-bitcode=yes"));
     let line = "--edition=2024 -Clto=thin src/main.rs --extern dep=target/changed/release/libdep.rlib";
     run(Command::new("rustc").args(line.split(' ')).current_dir(&folder));

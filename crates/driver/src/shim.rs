@@ -1,0 +1,97 @@
+//! Runs the transformation from inside a compiler, into which the library of `memopt-shim` is preloaded.
+//!
+//! The library starts this executable once for each module, as a [`Filter`].
+
+use std::ffi::OsString;
+use std::io::{self, Read, Write};
+use std::path::{Path, PathBuf};
+use std::process::{Command, ExitCode};
+use std::{env, fs};
+
+use anyhow::{Context, Result};
+use bstr::ByteSlice;
+use memopt_shim::{LIBRARY, variables};
+use rustix::fs::{StatVfsMountFlags, statvfs};
+
+use crate::Transform;
+use crate::process::Scratch;
+
+/// Names the folder of the [`Shim`] that a filter reports to.
+const FOLDER_VARIABLE: &str = "__MEMOPT_SHIM_FOLDER";
+/// Holds [`Filter::name`].
+const NAME_VARIABLE: &str = "__MEMOPT_SHIM_NAME";
+/// A filter leaves one of these files in the folder.
+const TRANSFORMED: &str = "transformed";
+const FAILED: &str = "failed";
+
+/// The library for one run of a compiler.
+pub(crate) struct Shim {
+    scratch: Scratch,
+}
+
+impl Shim {
+    /// `None` if there is no library for this system, or the loader would not take it from the temporary folder.
+    pub fn new() -> Result<Option<Self>> {
+        if LIBRARY.is_empty() {
+            return Ok(None);
+        }
+        let scratch = Scratch::new()?;
+        let is_forbidden = statvfs(scratch.path())?.f_flag.contains(StatVfsMountFlags::NOEXEC);
+        // `LD_PRELOAD` has no way to quote these.
+        if is_forbidden || scratch.path().as_os_str().as_encoded_bytes().find_byteset(" :$").is_some() {
+            return Ok(None);
+        }
+        let file = scratch.path().join(variables::FILE_NAME);
+        fs::write(&file, LIBRARY).with_context(|| format!("cannot write {}", file.display()))?;
+        Ok(Some(Self { scratch }))
+    }
+
+    pub fn folder(&self) -> &Path {
+        self.scratch.path()
+    }
+
+    /// Has a compiler apply the transformation with this name. Libraries that the user preloads stay first.
+    pub fn preload(&self, compiler: &mut Command, name: &str) -> Result<()> {
+        let mut libraries = env::var_os("LD_PRELOAD").filter(|others| !others.is_empty());
+        libraries.iter_mut().for_each(|others| others.push(":"));
+        libraries.get_or_insert_default().push(self.folder().join(variables::FILE_NAME));
+        compiler.envs(libraries.map(|libraries| ("LD_PRELOAD", libraries)));
+        compiler.env(variables::FILTER, env::current_exe().context("cannot find memopt's own executable")?);
+        // These may be left from the compilation that started this one.
+        compiler.env_remove(variables::STRIP).env_remove(variables::NOT_INHERITED);
+        compiler.env(FOLDER_VARIABLE, self.folder()).env(NAME_VARIABLE, name);
+        Ok(())
+    }
+
+    /// Whether a compiler that has failed had been given transformed code. A bad setting is not for another try to hide.
+    pub fn may_be_to_blame(&self) -> bool {
+        self.folder().join(TRANSFORMED).exists() && !self.folder().join(FAILED).exists()
+    }
+}
+
+/// This process, if the library has started it.
+pub struct Filter {
+    /// Which transformation it is to apply.
+    pub name: OsString,
+    pub(crate) folder: PathBuf,
+}
+
+impl Filter {
+    /// An executable that preloads the library must ask this before it reads its arguments.
+    pub fn current() -> Option<Self> {
+        env::args_os().nth(1).filter(|flag| flag == variables::FILTER_FLAG)?;
+        Some(Self { name: env::var_os(NAME_VARIABLE)?, folder: env::var_os(FOLDER_VARIABLE)?.into() })
+    }
+
+    /// Transforms the standard input into the standard output.
+    pub fn run(&self, transform: Transform<'_>) -> Result<ExitCode> {
+        let mut module = Vec::new();
+        io::stdin().read_to_end(&mut module).context("cannot read the compiler's module")?;
+        let transformed = transform(module);
+        let report = self.folder.join(if transformed.is_ok() { TRANSFORMED } else { FAILED });
+        fs::write(&report, []).with_context(|| format!("cannot write {}", report.display()))?;
+        let mut out = io::stdout();
+        out.write_all(&transformed?).and_then(|()| out.flush()).context("cannot write to the compiler")?;
+        Ok(ExitCode::SUCCESS)
+    }
+}

@@ -1,0 +1,81 @@
+//! The shim runs memopt inside the compiler, and changes nothing else.
+
+use memopt_testkit::shell::{Shell, assert_has};
+
+const SOURCE: &str = "struct pair { int a, b; }; void g(char *);
+int f(struct pair *p, int n) { char text[64]; g(text); while (n--) p->a += p->b; return p->a; }";
+
+const PACKAGE: &[(&str, &str)] = &[
+    ("Cargo.toml", "package = { name = 'app', edition = '2024' }\n[workspace]"),
+    ("src/main.rs", "fn main() { println!(\"{:?} {:?}\", option_env!(\"LD_PRELOAD\"), vec![1, 2].iter().max()) }"),
+];
+
+/// How many processes of a command line load a library whose name has this in it.
+fn starts(shell: &Shell, line: &str, library: &str) -> usize {
+    let logged = format!("rm -f log.*; LD_DEBUG=files LD_DEBUG_OUTPUT=\"$PWD/log\" {line}");
+    shell.run(&format!("{logged}; cat log.* | grep 'calling init'")).matches(library).count()
+}
+
+#[test]
+fn clang_starts_once_for_a_compilation() {
+    let shell = crate::shell(&[("a.c", SOURCE)]);
+    for flags in ["-O2 -c", "-O2 -S -g", "-O0 -c", "-O2 -flto -c", "-O2 -c -MJ entry.json -grecord-command-line"] {
+        assert_eq!(starts(&shell, &format!("memopt cc clang {flags} a.c"), "libclang-cpp"), 1, "{flags}");
+    }
+    // The driver, and then the compiler.
+    assert_eq!(starts(&shell, "memopt cc clang -O2 -shared -fPIC a.c", "libclang-cpp"), 2);
+}
+
+#[test]
+fn cargo_needs_no_tool_of_llvms() {
+    let shell = crate::shell(PACKAGE);
+    assert_eq!(shell.run("MEMOPT_LLVM_BIN=. cargo memopt run -qr"), "None Some(2)\n");
+    assert!(shell.read("target/memopt/release/app").contains("memopt version") && shell.litter().is_empty());
+}
+
+#[test]
+fn a_library_that_the_user_preloads_is_all_that_rustc_hands_on() {
+    let shell = crate::shell(PACKAGE);
+    assert_eq!(shell.run("LD_PRELOAD=libm.so.6 cargo memopt run -qr"), "Some(\"libm.so.6\") Some(2)\n");
+}
+
+/// memopt's mark alone makes the compiler read the module again.
+#[test]
+fn a_module_that_is_read_again_gives_clangs_own_code() {
+    let shell = crate::shell(&[("a.c", SOURCE)]);
+    for flags in ["-fPIC -ffunction-sections", "-g -gsplit-dwarf", "-fsanitize=address -fstack-protector-all", "-g"] {
+        let [theirs, ours] = ["clang", "MEMOPT_PASSES=verify memopt cc clang"].map(|compiler| {
+            shell.run(&format!(
+                "{compiler} -O2 {flags} -c a.c; llvm-objdump -drl a.o; llvm-dwarfdump a.o a.dw[o]* 2>&1 || :"
+            ))
+        });
+        assert!(theirs == ours && shell.read("a.o").contains("memopt version"), "{flags}");
+    }
+}
+
+#[test]
+fn a_message_of_the_code_generator_points_at_the_source() {
+    let shell = crate::shell(&[("a.c", SOURCE)]);
+    let messages = shell.succeed("memopt cc clang -O2 -Wframe-larger-than=10 -c a.c").stderr;
+    assert_has(&messages, &["a.c:2:5: warning: stack frame size"]);
+}
+
+#[test]
+fn debug_information_goes_early_only_if_the_link_would_drop_it() {
+    let shell = crate::shell(PACKAGE);
+    for (setting, has_debug_information) in [("strip=false", true), ("strip=true", false)] {
+        let config = format!("--config profile.release.lto=true --config profile.release.{setting}");
+        shell.run(&format!("rm -rf target; RUSTFLAGS=-Csave-temps cargo memopt build -qr {config}"));
+        let sections = shell.run("llvm-objdump -h target/memopt/release/deps/app-*cgu*.o");
+        assert_eq!(sections.contains(".debug_info"), has_debug_information, "{setting}");
+    }
+}
+
+#[test]
+fn an_incremental_build_follows_the_settings() {
+    let shell = crate::shell(PACKAGE);
+    for (setting, is_optimized) in [("", true), ("MEMOPT_PASSES=", false), ("", true)] {
+        shell.run(&format!("{setting} cargo memopt build -qr --config profile.release.incremental=true"));
+        assert_eq!(shell.read("target/memopt/release/app").contains("memopt version"), is_optimized, "{setting}");
+    }
+}
