@@ -141,7 +141,12 @@ fn assert_ends_as_clang_does(shell: &Shell) {
         });
         assert_eq!(ours, theirs, "{flags}");
     }
-    assert_has(&shell.fail("memopt cc clang -O2 main.c"), &["undefined reference to `add'"]);
+    for line in ["memopt cc clang -O2 main.c", "clang -c main.c; memopt cc clang main.o"] {
+        assert_has(
+            &shell.fail(line),
+            &["undefined reference to `add'", "error: linker command failed with exit code 1"],
+        );
+    }
     assert!(shell.litter().is_empty());
 }
 

@@ -339,6 +339,9 @@ done"#,
     shell.run("chmod +x distribute; memopt cc clang -O2 -flto=thin -c main.c get.c");
     let link = "memopt cc clang -O2 -flto=thin -fuse-ld=lld -fthinlto-distributor=./distribute main.o get.o; ./a.out";
     assert_eq!(shell.run(link), format!("main.o\nget.o\n{OUTPUT}"));
+    let early = format!("export MEMOPT_LTO=compile; memopt cc clang -O2 -flto=thin -c main.c get.c; {link}");
+    assert_eq!(shell.run(&early), format!("main.o\nget.o\n{OUTPUT}"));
+    assert!(shell.read("a.out").contains("memopt version"));
 }
 
 #[test]

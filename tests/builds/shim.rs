@@ -22,6 +22,7 @@ fn clang_starts_once_for_a_compilation() {
     for flags in ["-O2 -c", "-O2 -S -g", "-O0 -c", "-O2 -flto -c", "-O2 -c -MJ entry.json -grecord-command-line"] {
         assert_eq!(starts(&shell, &format!("memopt cc clang {flags} a.c"), "libclang-cpp"), 1, "{flags}");
     }
+    assert_eq!(starts(&shell, "memopt cc clang -shared a.o", "libclang-cpp"), 1);
     // The driver, and then the compiler.
     assert_eq!(starts(&shell, "memopt cc clang -O2 -shared -fPIC a.c", "libclang-cpp"), 2);
 }

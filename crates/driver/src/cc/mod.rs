@@ -120,7 +120,9 @@ impl Launcher<'_> {
         let scratch = Scratch::new()?;
         let plan = Plan::ask(Command::new(compiler), args, &scratch)?;
         let build = Build { plan: &plan, launcher: *self, wants_fast_heap };
-        if !build.has_work() {
+        // Starting the driver again would cost as much as a small link. Build systems parse its own `-v`.
+        let only_links = matches!(&plan.jobs[..], [job] if Link::is_link(job)) && !has("-v") && !has("--verbose");
+        if !only_links && !build.has_work() {
             drop(scratch);
             return Err(process::exec(&mut as_given()));
         }
@@ -218,7 +220,10 @@ impl<'a> Build<'a> {
                     let _ = fs::remove_file(output);
                 }
                 let status = status?;
-                if !job.is_clang() || status.signal().is_some() {
+                if let Some(code) = status.code().filter(|_| job.is_linker()) {
+                    // These are clang's words, which editors and scripts know.
+                    terminal::say(format_args!("memopt: error: linker command failed with exit code {code}"));
+                } else if !job.is_clang() || status.signal().is_some() {
                     terminal::say(format_args!("memopt: error: `{}` failed ({status})", job.program.display()));
                 }
                 missing.extend(job.output());
