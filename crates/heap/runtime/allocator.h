@@ -40,8 +40,8 @@ static void *map(void *start, size_t size, int protection, int flags, int file, 
 #undef mmap
 #undef madvise
 
-// In an executable at a fixed address, glibc's heap begins below 2 GiB, and old programs keep its addresses in an `int`.
-// So the first arena goes there too. The rest of that space is left to the program.
+// In an executable at a fixed address, glibc's heap begins below 2 GiB, and old programs keep its addresses in an
+// `int`. So the first arena goes there too. The rest of that space is left to the program.
 static void *map(void *start, size_t size, int protection, int flags, int file, off_t offset) {
   bool is_executable_low = (uintptr_t)&uses_huge_pages <= INT32_MAX;
   bool may_be_first_arena = size >= MI_ARENA_MIN_SIZE && mi_arenas_get_count(_mi_subproc_main()) == 0;

@@ -10,8 +10,8 @@
 struct nothrow;
 
 void *aligned_new(size_t size, size_t alignment) __asm__("_ZnwmSt11align_val_t");
-void *aligned_new_or_null(size_t size, size_t alignment, const struct nothrow *tag)
-    __asm__("_ZnwmSt11align_val_tRKSt9nothrow_t");
+void *aligned_new_or_null(size_t size, size_t alignment,
+                          const struct nothrow *tag) __asm__("_ZnwmSt11align_val_tRKSt9nothrow_t");
 
 // libstdc++ rounds an aligned size up, and in some versions that wraps. No block is this large either way.
 static size_t without_wrapping(size_t size) { return size > __PTRDIFF_MAX__ ? __PTRDIFF_MAX__ : size; }

@@ -35,14 +35,23 @@ pub const RUST_USES_MALLOC: &str = "@__memopt_rust_uses_malloc = external global
 
 #[cfg(test)]
 mod tests {
+    use std::path::Path;
+
+    use memopt_testkit::programs::matching;
     use memopt_testkit::{llvm, run};
+
+    #[test]
+    fn the_runtime_is_formatted() {
+        let files = ["*.c", "*.h"].into_iter().flat_map(|pattern| matching(Path::new("runtime"), pattern));
+        run(llvm("clang-format").args(["--dry-run", "--Werror"]).args(files));
+    }
 
     #[test]
     fn the_runtime_has_no_warnings() {
         let mimalloc = env!("MIMALLOC");
-        let mut clang = llvm("clang");
-        clang.args(["-fsyntax-only", "-Wall", "-Wextra", "-Wconversion", "-Wshadow", "-Werror", "-I", env!("OUT_DIR")]);
-        clang.args(["-isystem", &format!("{mimalloc}/include"), "-isystem", &format!("{mimalloc}/src")]);
-        run(clang.args(["runtime/malloc.c", "runtime/operators.c", "runtime/wrappers.c"]));
+        let mut tidy = llvm("clang-tidy");
+        tidy.arg("--quiet").args(matching(Path::new("runtime"), "*.c"));
+        tidy.args(["--", "-Wall", "-Wextra", "-Wconversion", "-Wshadow", "-I", env!("OUT_DIR")]);
+        run(tidy.args(["-isystem", &format!("{mimalloc}/include"), "-isystem", &format!("{mimalloc}/src")]));
     }
 }

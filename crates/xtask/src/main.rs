@@ -51,7 +51,8 @@ fn main() -> ExitCode {
 fn perform(task: Task) -> Result<()> {
     match task {
         Task::Test { arguments } => {
-            tools::install_missing(&[tools::LLVM, tools::CSMITH, tools::INTEGRATION, tools::AARCH64, tools::BROWSER])?;
+            use tools::{AARCH64, BROWSER, C_LINTERS, CSMITH, INTEGRATION, LLVM};
+            tools::install_missing(&[LLVM, CSMITH, INTEGRATION, C_LINTERS, AARCH64, BROWSER])?;
             execute(cargo().args(["test", "--workspace", "--no-fail-fast"]).args(arguments))
         }
         Task::Difftest(arguments) => difftest::run(arguments),

@@ -51,6 +51,12 @@ pub const INTEGRATION: &[Tool] = &[
     tool("git", "git", || on_path("git")),
 ];
 
+/// For the fast heap's runtime, which is in C.
+pub const C_LINTERS: &[Tool] = &[
+    tool("clang-format-22", "clang-format 22", || in_llvm("clang-format")),
+    tool("clang-tidy-22", "clang-tidy 22", || in_llvm("clang-tidy")),
+];
+
 /// For building and running programs for a second target.
 pub const AARCH64: &[Tool] = &[
     tool("qemu-user", "QEMU's qemu-aarch64", || on_path("qemu-aarch64")),
@@ -113,7 +119,7 @@ fn instructions(tools: &[&Tool]) -> String {
         format!("these tools are missing:\n{list}On Debian: sudo apt-get install {}", packages(tools).join(" "));
     if tools.iter().any(|tool| tool.package.contains("-22")) {
         text += "\nLLVM is looked for in $LLVM_BIN if that is set, and otherwise beside opt-22. From conda-forge:\n  \
-                 micromamba create -p ~/llvm-22 -c conda-forge llvm-tools=22 clangxx=22 lld=22 compiler-rt=22\n  \
+                 micromamba create -p ~/llvm-22 -c conda-forge llvm-tools=22 clangxx=22 lld=22 compiler-rt=22 clang-tools=22\n  \
                  export LLVM_BIN=~/llvm-22/bin";
     }
     text
