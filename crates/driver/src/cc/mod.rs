@@ -1,34 +1,31 @@
 //! A compiler launcher for clang.
 //!
 //! A [plain compilation](direct) is one run of clang, with the shim. For any other command, clang's driver is the only
-//! thing that understands it, so it is asked for its plan (`-###`), and the plan is carried out here. Each optimized
+//! thing that understands it, so it is asked for its plan (`-###`), and the plan is [carried out](build) here. Each optimized
 //! compilation in it gets the shim too or, where that cannot serve, is [split in two](compile) around the
 //! transformation. The transformation of LTO objects can wait for their [link].
 
 use std::ffi::OsString;
-use std::fs;
 use std::io::{self, Write};
-use std::os::unix::process::ExitStatusExt;
 use std::path::Path;
-use std::process::{Command, ExitCode, ExitStatus};
+use std::process::{Command, ExitCode};
 use std::str::FromStr;
 
 use anyhow::{Context, Error, Result, bail};
 
-use self::compile::Compile;
+use self::build::Build;
 use self::direct::Plain;
 pub use self::entries::read_database;
-use self::job::Job;
 pub(crate) use self::job::is_optimizing;
 use self::link::Link;
 pub use self::link::{Allocator, LinkTime};
 use self::plan::Plan;
 pub use self::source::Source;
-use crate::heap::{self, Runtime, Survey};
 use crate::process::{self, Scratch};
 use crate::shim::Shim;
-use crate::{Transform, terminal, words};
+use crate::{Transform, heap, words};
 
+mod build;
 mod compile;
 mod database;
 mod direct;
@@ -131,105 +128,5 @@ impl Launcher<'_> {
         }
         io::stderr().write_all(&plan.messages)?;
         build.carry_out(&scratch)
-    }
-}
-
-/// A plan, and what to apply to its jobs.
-struct Build<'a> {
-    plan: &'a Plan,
-    launcher: Launcher<'a>,
-    wants_fast_heap: bool,
-}
-
-impl<'a> Build<'a> {
-    fn transform_for(&self, compile: &Compile<'_>) -> Option<Transform<'a>> {
-        match self.launcher.link_time {
-            Some(link_time) if compile.can_wait_for_link() => link_time.prepare,
-            _ => Some(self.launcher.transform),
-        }
-    }
-
-    fn link(&self, job: &Job) -> Option<Link<'a>> {
-        Link::new(job, &self.plan.clang_folder, self.launcher.link_time?)
-    }
-
-    fn wants_fast_heap_in(&self, job: &Job) -> bool {
-        self.wants_fast_heap && job.is_linker()
-    }
-
-    fn has_work(&self) -> bool {
-        let jobs = &self.plan.jobs;
-        // A link's inputs cannot be looked at before they are compiled.
-        let links = jobs.iter().any(Link::is_link);
-        jobs.iter().filter_map(Compile::optimized).any(|compile| links || self.transform_for(&compile).is_some())
-            || jobs.iter().any(|job| self.wants_fast_heap_in(job) || self.link(job).is_some())
-    }
-
-    fn run(&self, job: &'a Job, scratch: &Scratch) -> Result<ExitStatus> {
-        if let Some(compile) = Compile::optimized(job)
-            && let Some(transform) = self.transform_for(&compile)
-        {
-            return match self.run_with_shim(job, &compile, scratch)? {
-                Some(status) => Ok(status),
-                None => compile.run(self.launcher.place, transform, scratch),
-            };
-        }
-        if self.wants_fast_heap_in(job)
-            && let Some(runtime) = Runtime::new(Survey::of(&job.args), scratch)?
-        {
-            return self.link_with(&runtime, job, scratch);
-        }
-        match self.link(job) {
-            Some(link) => link.run(scratch, || job.run(scratch)),
-            None => job.run(scratch),
-        }
-    }
-
-    /// `None` if the job has to be split instead.
-    fn run_with_shim(&self, job: &Job, compile: &Compile<'_>, scratch: &Scratch) -> Result<Option<ExitStatus>> {
-        if self.launcher.place != Place::After || !compile.suits_shim() || !direct::can_take_shim(&job.program) {
-            return Ok(None);
-        }
-        let Some(shim) = Shim::new()? else { return Ok(None) };
-        direct::run(&shim, self.launcher.name, job.command(scratch)?, job.command(scratch)?).map(Some)
-    }
-
-    fn link_with(&self, runtime: &Runtime, planned: &Job, scratch: &Scratch) -> Result<ExitStatus> {
-        let job = Job { program: planned.program.clone(), args: runtime.added_to(&planned.args) };
-        let untransformed = || runtime.link(job.command(scratch)?, || planned.run(scratch));
-        let status = match self.link(&job) {
-            Some(link) => link.with_fast_heap(runtime).run(scratch, untransformed)?,
-            None => untransformed()?,
-        };
-        runtime.mend_dependency_file()?;
-        Ok(status)
-    }
-
-    /// As in clang, a failure removes the job's output and stops only the jobs that need it.
-    fn carry_out(&self, scratch: &Scratch) -> Result<ExitCode> {
-        let mut first_failure = None;
-        let mut missing = Vec::new();
-        for job in &self.plan.jobs {
-            if job.args.iter().any(|arg| missing.contains(&arg.as_os_str())) {
-                missing.extend(job.output());
-                continue;
-            }
-            let status = self.run(job, scratch);
-            if !status.as_ref().is_ok_and(ExitStatus::success) {
-                if let Some(output) = job.output().filter(|&output| output != "-" && Path::new(output).is_file()) {
-                    let _ = fs::remove_file(output);
-                }
-                let status = status?;
-                if let Some(code) = status.code().filter(|_| job.is_linker()) {
-                    // These are clang's words, which editors and scripts know.
-                    terminal::say(format_args!("memopt: error: linker command failed with exit code {code}"));
-                } else if !job.is_clang() || status.signal().is_some() {
-                    terminal::say(format_args!("memopt: error: `{}` failed ({status})", job.program.display()));
-                }
-                missing.extend(job.output());
-                first_failure.get_or_insert(status);
-            }
-        }
-        Ok(first_failure.map_or(ExitCode::SUCCESS, process::exit_code))
     }
 }
