@@ -62,7 +62,7 @@ fn ccache_hits_until_memopt_or_its_settings_change() {
 
 /// Builds under sccache after each of some changes, and checks whether it hit and whether `product` is optimized.
 fn assert_sccache_follows_changes(shell: &Shell, executable: &str, build: &str, product: &str) {
-    let environment = "export SCCACHE_DIR=$PWD/cache SCCACHE_SERVER_PORT=$PORT";
+    let environment = "export XDG_CACHE_HOME=$PWD/home SCCACHE_DIR=$PWD/cache SCCACHE_SERVER_PORT=$PORT";
     let server =
         Server::start(shell, &format!("{environment} SCCACHE_START_SERVER=1 SCCACHE_NO_DAEMON=1; exec sccache"));
     let setup = format!("PORT={}; {environment}; PATH=$PWD/bin:$PATH; sccache -z", server.port);

@@ -141,3 +141,23 @@ fn the_settings_of_a_profiled_program_rebuild_nothing() {
     }
     assert!(shell.path("other").exists());
 }
+
+#[test]
+fn commands_that_build_nothing_work() {
+    let shell = crate::shell(LONE);
+    assert_has(&shell.run("cargo memopt rustc -qr -- --print cfg"), &["target_os"]);
+    assert_has(&shell.run("cargo memopt rustc -qr -- -C help"), &["opt-level"]);
+    shell.write("home/bin/cargo-nextest", "#!/bin/sh\necho \"$@\"");
+    let line = "chmod +x home/bin/*; CARGO_HOME=$PWD/home cargo memopt nextest run --archive-file a";
+    assert_eq!(shell.succeed(line).stdout, "nextest run --archive-file a\n");
+}
+
+#[test]
+fn a_build_script_may_run_memopt_too() {
+    let shell = crate::shell(LONE);
+    shell.run("mkdir inner; cp -R Cargo.toml src inner");
+    let script = "let line = \"cd inner; timeout 120 cargo memopt build -qr\";
+                  assert!(std::process::Command::new(\"sh\").args([\"-c\", line]).status().unwrap().success())";
+    shell.write("build.rs", format!("fn main() {{ {script} }}"));
+    assert_eq!(shell.run("cargo memopt run -qr; inner/target/memopt/release/app"), "ranran");
+}

@@ -216,3 +216,8 @@ fn database_fragments_are_clangs_own() {
         |compiler| shell.run(&format!("{compiler} -O2 -gen-cdb-fragment-path db -c main.c; cat db/*; rm -r db"));
     assert_eq!(fragment("memopt cc clang"), fragment("clang"));
 }
+
+#[test]
+fn a_parent_may_ignore_its_children() {
+    shell().run("perl -e '$SIG{CHLD} = q(IGNORE); exec @ARGV' memopt cc clang -O2 -c main.c; test -f main.o");
+}

@@ -80,3 +80,65 @@ fn an_incremental_build_follows_the_settings() {
         assert_eq!(shell.read("target/memopt/release/app").contains("memopt version"), is_optimized, "{setting}");
     }
 }
+
+const WORKSPACE: &[(&str, &str)] = &[
+    ("Cargo.toml", "package = { name = 'app', edition = '2024' }\ndependencies.b.path = 'b'\n[workspace]"),
+    ("src/main.rs", "fn main() { print!(\"{}\", b::get()) }"),
+    ("b/Cargo.toml", "package = { name = 'b', edition = '2024' }\ndependencies.a.path = '../a'"),
+    ("b/src/lib.rs", "#[inline(never)] pub fn get() -> u32 { a::get() + 1 }"),
+    ("a/Cargo.toml", "package = { name = 'a', edition = '2024' }"),
+    ("a/src/lib.rs", "#[inline(never)] pub fn get() -> u32 { std::hint::black_box(1) }"),
+];
+
+fn is_optimized(shell: &Shell, library: &str) -> bool {
+    shell.run(&format!("cat target/memopt/release/deps/lib{library}-*.rlib")).contains("memopt version")
+}
+
+/// Newer versions of sccache do this.
+#[test]
+fn a_wrapper_may_drop_what_is_preloaded() {
+    let shell = crate::shell(WORKSPACE);
+    shell.write("wrapper", "#!/bin/sh\nexec env -u LD_PRELOAD \"$@\"");
+    assert_eq!(shell.run("chmod +x wrapper; RUSTC_WRAPPER=$PWD/wrapper cargo memopt run -qr"), "2");
+    assert!(is_optimized(&shell, "a"));
+}
+
+/// By then, the next crate has been compiled against the metadata of the first try.
+#[test]
+fn a_crate_whose_optimizer_is_killed_is_built_without() {
+    let shell = crate::shell(WORKSPACE);
+    shell.write("filter", "#!/bin/sh\ntouch \"$__MEMOPT_SHIM_FOLDER/started\"; sleep 1; kill -KILL $$");
+    let rustc = "[ \"$2\" = a ] && [ \"$__MEMOPT_SHIM_FILTER\" ] && export __MEMOPT_SHIM_FILTER=\"${0%/*}/filter\"";
+    shell.write("my-rustc", format!("#!/bin/sh\n{rustc}\nexec rustc \"$@\""));
+    let ended = shell.succeed("chmod +x filter my-rustc; MEMOPT_STRICT= RUSTC=$PWD/my-rustc cargo memopt run -r -j2");
+    assert_has(&ended.stderr, &["memopt: warning: a compiles only without memopt"]);
+    assert!(ended.stdout == "2" && !is_optimized(&shell, "a") && is_optimized(&shell, "b"));
+}
+
+#[test]
+fn the_compiler_may_be_given_a_temporary_folder_that_the_shim_cannot_use() {
+    let shell = crate::shell(WORKSPACE);
+    shell.write(".cargo/config.toml", "env.TMPDIR = { value = 'src', relative = true, force = true }");
+    assert_eq!(shell.run("cargo memopt run -qr"), "2");
+    assert!(is_optimized(&shell, "a"));
+}
+
+#[test]
+fn a_second_try_neither_waits_on_a_pipe_nor_touches_another_file() {
+    let shell = crate::shell(&[("a.c", SOURCE), ("wrong.c", "void f(void) { __asm__(\"nonesuch\"); }")]);
+    shell.fail("mkfifo pipe.c; cat wrong.c > pipe.c & MEMOPT_STRICT= timeout 60 memopt cc clang -O2 -c pipe.c");
+    shell.fail("MEMOPT_STRICT= memopt cc clang -O2 -c a.c wrong.c");
+    assert!(shell.read("a.o").contains("memopt version"));
+}
+
+#[test]
+fn optimization_that_the_command_does_not_show_counts() {
+    let shell = crate::shell(&[("a.c", SOURCE), ("bin/clang.cfg", "-O2")]);
+    for line in [
+        "cp \"$(command -v clang)\" bin; LD_LIBRARY_PATH=$(clang -print-resource-dir)/../.. memopt cc bin/clang",
+        "CCC_OVERRIDE_OPTIONS='# +-O2' memopt cc clang",
+    ] {
+        shell.run(&format!("{line} -c a.c"));
+        assert!(shell.read("a.o").contains("memopt version"), "{line}");
+    }
+}

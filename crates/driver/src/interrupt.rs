@@ -1,11 +1,11 @@
 //! Clears away child processes and temporary files when a signal ends the process.
 
 use std::path::PathBuf;
-use std::sync::{Mutex, MutexGuard, PoisonError};
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::{fs, io, thread};
 
 use rustix::process::{Pid, Signal, WaitId, WaitIdOptions, kill_process, waitid};
-use signal_hook::consts::{SIGALRM, SIGHUP, SIGINT, SIGQUIT, SIGTERM, SIGUSR1, SIGUSR2, SIGXCPU, SIGXFSZ};
+use signal_hook::consts::{SIGALRM, SIGCHLD, SIGHUP, SIGINT, SIGQUIT, SIGTERM, SIGUSR1, SIGUSR2, SIGXCPU, SIGXFSZ};
 use signal_hook::iterator::Signals;
 use signal_hook::low_level::emulate_default_handler;
 
@@ -53,7 +53,12 @@ pub fn defer() -> io::Result<MutexGuard<'static, Live>> {
 
 fn watch() -> io::Result<()> {
     let ignored = ignored_signals();
-    let mut signals = Signals::new(FATAL.into_iter().filter(|signal| ignored >> (signal - 1) & 1 == 0))?;
+    let is_ignored = |signal: &i32| ignored >> (signal - 1) & 1 == 1;
+    // While it is ignored, the system throws away the statuses of children.
+    if is_ignored(&SIGCHLD) {
+        signal_hook::flag::register(SIGCHLD, Arc::default())?;
+    }
+    let mut signals = Signals::new(FATAL.into_iter().filter(|signal| !is_ignored(signal)))?;
     thread::Builder::new().spawn(move || {
         // A write past the limit on file sizes also fails, and that error says more than the signal.
         let Some(signal) = signals.forever().find(|&signal| signal != SIGXFSZ) else { return };

@@ -22,6 +22,7 @@ pub mod llvm;
 pub mod output;
 mod process;
 pub mod shim;
+mod stand_in;
 pub mod terminal;
 mod tools;
 mod words;

@@ -1,6 +1,7 @@
 //! Child processes and temporary folders, none of which outlives an interrupt.
 
 use std::collections::HashSet;
+use std::env;
 use std::fs::{self, File};
 use std::io::{self, Seek, Write};
 use std::os::unix::process::{CommandExt, ExitStatusExt};
@@ -21,8 +22,13 @@ pub struct Scratch(PathBuf);
 
 impl Scratch {
     pub fn new() -> Result<Self> {
+        Self::new_in(&env::temp_dir())
+    }
+
+    pub fn new_in(parent: &Path) -> Result<Self> {
         let mut live = interrupt::defer().context("cannot watch for interrupts")?;
-        let folder = tempfile::Builder::new().prefix("memopt-").tempdir().context("cannot make a temporary folder")?;
+        let folder =
+            tempfile::Builder::new().prefix("memopt-").tempdir_in(parent).context("cannot make a temporary folder")?;
         let path = folder.keep();
         live.temporaries.push(path.clone());
         Ok(Self(path))

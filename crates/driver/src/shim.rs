@@ -3,9 +3,10 @@
 //! The library starts this executable once for each module, as a [`Filter`].
 
 use std::ffi::OsString;
+use std::fmt::Display;
 use std::io::{self, Read, Write};
 use std::path::{Path, PathBuf};
-use std::process::{Command, ExitCode};
+use std::process::{Command, ExitCode, ExitStatus, Stdio};
 use std::{env, fs};
 
 use anyhow::{Context, Result};
@@ -13,15 +14,17 @@ use bstr::ByteSlice;
 use memopt_shim::{LIBRARY, variables};
 use rustix::fs::{StatVfsMountFlags, statvfs};
 
-use crate::Transform;
-use crate::process::Scratch;
+use crate::process::{self, Scratch};
+use crate::{Transform, terminal};
 
 /// Names the folder of the [`Shim`] that a filter reports to.
 const FOLDER_VARIABLE: &str = "__MEMOPT_SHIM_FOLDER";
 /// Holds [`Filter::name`].
 const NAME_VARIABLE: &str = "__MEMOPT_SHIM_NAME";
-/// A filter leaves one of these files in the folder.
-const TRANSFORMED: &str = "transformed";
+/// Stands in for `TMPDIR`, which a build may set anew for the compiler.
+pub(crate) const PARENT_VARIABLE: &str = "__MEMOPT_SHIM_PARENT";
+/// The files that a filter leaves in the folder.
+const STARTED: &str = "started";
 const FAILED: &str = "failed";
 
 /// The library for one run of a compiler.
@@ -35,7 +38,7 @@ impl Shim {
         if LIBRARY.is_empty() {
             return Ok(None);
         }
-        let scratch = Scratch::new()?;
+        let scratch = Scratch::new_in(&env::var_os(PARENT_VARIABLE).map_or_else(env::temp_dir, PathBuf::from))?;
         let is_forbidden = statvfs(scratch.path())?.f_flag.contains(StatVfsMountFlags::NOEXEC);
         // `LD_PRELOAD` has no way to quote these.
         if is_forbidden || scratch.path().as_os_str().as_encoded_bytes().find_byteset(" :$").is_some() {
@@ -63,9 +66,23 @@ impl Shim {
         Ok(())
     }
 
-    /// Whether a compiler that has failed had been given transformed code. A bad setting is not for another try to hide.
-    pub fn may_be_to_blame(&self) -> bool {
-        self.folder().join(TRANSFORMED).exists() && !self.folder().join(FAILED).exists()
+    /// Runs a compiler that has the library. If it fails only with the transformation, it is run again without.
+    pub fn run(&self, compiler: &mut Command, subject: impl Display) -> Result<ExitStatus> {
+        let status = process::run(compiler)?.status;
+        // A bad setting is not for another try to hide.
+        let may_be_to_blame = self.folder().join(STARTED).exists() && !self.folder().join(FAILED).exists();
+        if status.success() || !may_be_to_blame || crate::is_strict() {
+            return Ok(status);
+        }
+        // The messages have been shown, and Cargo must not hear twice that a crate's metadata is ready. Other crates may
+        // be using that already, so the flags, which enter its hash, stay as they are.
+        let status = process::run(compiler.env_remove(variables::FILTER).stderr(Stdio::null()))?.status;
+        if status.success() {
+            terminal::say(format_args!(
+                "memopt: warning: {subject} compiles only without memopt, and so is left as it was"
+            ));
+        }
+        Ok(status)
     }
 }
 
@@ -85,11 +102,17 @@ impl Filter {
 
     /// Transforms the standard input into the standard output.
     pub fn run(&self, transform: Transform<'_>) -> Result<ExitCode> {
+        let report = |name| {
+            let file = self.folder.join(name);
+            fs::write(&file, []).with_context(|| format!("cannot write {}", file.display()))
+        };
+        report(STARTED)?;
         let mut module = Vec::new();
         io::stdin().read_to_end(&mut module).context("cannot read the compiler's module")?;
         let transformed = transform(module);
-        let report = self.folder.join(if transformed.is_ok() { TRANSFORMED } else { FAILED });
-        fs::write(&report, []).with_context(|| format!("cannot write {}", report.display()))?;
+        if transformed.is_err() {
+            report(FAILED)?;
+        }
         let mut out = io::stdout();
         out.write_all(&transformed?).and_then(|()| out.flush()).context("cannot write to the compiler")?;
         Ok(ExitCode::SUCCESS)

@@ -18,7 +18,7 @@ pub use self::arguments::separated;
 pub use self::compared::{Compared, Run};
 pub use self::kept::modules_of;
 use self::workspace::Folders;
-use crate::shim::Shim;
+use crate::shim::{self, Shim};
 use crate::{Transform, process, tools};
 
 mod arguments;
@@ -46,13 +46,15 @@ const SHIM_IS_READY: &str = "memopt's shim is ready";
 /// What [`launch`] finds out once for the whole build.
 #[derive(Serialize, Deserialize)]
 struct Settings {
-    /// Of memopt, its settings and the build's purpose.
+    /// Of memopt and its settings, of rustc, and of the build's purpose.
     fingerprint: String,
     host: String,
     /// `None` if rustc takes the shim.
     llc_tools: Option<llc::Tools>,
     /// The wrapper that ours displaced.
     users_wrapper: Option<PathBuf>,
+    /// The build's own folder, unless that is a temporary one.
+    folder: Option<PathBuf>,
     /// Where modules are [found](modules_of), if they are kept instead of transformed.
     index: Option<PathBuf>,
 }
@@ -101,7 +103,13 @@ pub fn resume(transform: Transform<'_>) -> Option<Result<ExitCode>> {
 /// The command that [`launch`] runs.
 pub fn prepare(subcommand: &str, args: &[OsString], folder: &str, purpose: Purpose) -> Result<Build> {
     let (own, programs) = args.split_at(args.iter().position(|arg| arg == "--").unwrap_or(args.len()));
-    if own.iter().any(|arg| arg == "--help" || arg == "-h") {
+    // The last two give nextest tests that are built already.
+    let builds_nothing = |arg: &[u8]| {
+        matches!(arg, b"--help" | b"-h")
+            || arg.starts_with(b"--archive-file") && own[0] != "archive"
+            || arg.starts_with(b"--binaries-metadata")
+    };
+    if own.iter().any(|arg| builds_nothing(arg.as_encoded_bytes())) {
         let mut command = cargo();
         command.arg(subcommand).args(args);
         return Ok(Build { command, index: PathBuf::new() });
@@ -111,8 +119,8 @@ pub fn prepare(subcommand: &str, args: &[OsString], folder: &str, purpose: Purpo
     let folders = Folders::usual(subcommand, &mut own)?;
     let [target_dir, build_dir] = [folders.target, folders.build].map(|usual| usual.map(|usual| usual.join(folder)));
 
-    let index = build_dir.as_ref().or(target_dir.as_ref()).map(|folder| folder.join("index")).unwrap_or_default();
-    let settings = settings(configured_wrapper(&own), purpose, &index)?;
+    let own_folder = build_dir.as_ref().or(target_dir.as_ref()).map(path::absolute).transpose()?;
+    let settings = settings(configured_wrapper(&own), purpose, own_folder)?;
     let mut command = cargo();
     command.arg(subcommand).args(own);
     if let Some(target_dir) = target_dir {
@@ -125,6 +133,7 @@ pub fn prepare(subcommand: &str, args: &[OsString], folder: &str, purpose: Purpo
         }
     }
     command.args(programs).env_remove("RUSTC_WRAPPER").env(SETTINGS_VARIABLE, serde_json::to_string(&settings)?);
+    command.env(shim::PARENT_VARIABLE, path::absolute(env::temp_dir())?);
     let profile = env::var_os(crate::PROFILE_VARIABLE).filter(|path| !path.is_empty());
     if let Some(profile) = &profile {
         // rustc runs in the folder of each package.
@@ -135,14 +144,14 @@ pub fn prepare(subcommand: &str, args: &[OsString], folder: &str, purpose: Purpo
     } else {
         command.env_remove(DEBUG_VARIABLE);
     }
-    Ok(Build { command, index })
+    Ok(Build { command, index: settings.index.unwrap_or_default() })
 }
 
 fn cargo() -> Command {
     Command::new(env::var_os("CARGO").unwrap_or_else(|| "cargo".into()))
 }
 
-fn settings(given_wrapper: Option<PathBuf>, purpose: Purpose, index: &Path) -> Result<Settings> {
+fn settings(given_wrapper: Option<PathBuf>, purpose: Purpose, folder: Option<PathBuf>) -> Result<Settings> {
     let config = cargo_config2::Config::load().context("cannot read Cargo's configuration")?;
     let rustc = config.build.rustc.clone().unwrap_or_else(|| "rustc".into());
     let (mut ask, shim) = (Command::new(&rustc), Shim::new()?);
@@ -156,11 +165,15 @@ fn settings(given_wrapper: Option<PathBuf>, purpose: Purpose, index: &Path) -> R
     };
     let host = field("host")?.to_owned();
     let version = tools::leading_number(field("LLVM version")?.as_bytes()).context("rustc has an odd LLVM version")?;
+    let executable = env::current_exe()?;
+    let own_name = executable.file_name();
     Ok(Settings {
-        fingerprint: format!("{}-{purpose:?}", crate::fingerprint()?),
+        fingerprint: format!("{} {purpose:?} {} {}", crate::fingerprint()?, field("release")?, field("commit-hash")?),
         llc_tools: (!banner.contains(SHIM_IS_READY)).then(|| llc::Tools::find(&rustc, &host, version)).transpose()?,
-        users_wrapper: given_wrapper.or(config.build.rustc_wrapper),
+        // A build script that runs memopt is told of the wrapper of its own build.
+        users_wrapper: given_wrapper.or(config.build.rustc_wrapper).filter(|wrapper| wrapper.file_name() != own_name),
         host,
-        index: (purpose == Purpose::Keep).then(|| index.to_owned()),
+        index: folder.as_ref().filter(|_| purpose == Purpose::Keep).map(|folder| folder.join("index")),
+        folder,
     })
 }

@@ -25,7 +25,11 @@ fn is_optimized(args: &Arguments) -> bool {
     let is_from_cargo = args.setting("-Cmetadata").is_some() && args.list("--emit").contains(&"link");
     let runs_in_build = args.list("--crate-type").contains(&"proc-macro")
         || args.value("--crate-name").is_some_and(|name| name.starts_with("build_script_"));
-    is_from_cargo && !runs_in_build && args.setting("-Copt-level").is_some_and(|level| level != "0")
+    let only_prints = args
+        .values(&["--print"])
+        .iter()
+        .any(|what| !what.starts_with("link-args") && !what.starts_with("native-static-libs"));
+    is_from_cargo && !only_prints && !runs_in_build && args.setting("-Copt-level").is_some_and(|level| level != "0")
 }
 
 impl Unit {
@@ -95,6 +99,7 @@ mod tests {
         for flags in [
             "--crate-type bin -Copt_level=0",
             "--crate-type proc-macro",
+            "--crate-type lib --print file-names",
             "--crate-type bin --crate-name build_script_build",
             "--crate-type lib -C linker-plugin-lto",
         ] {

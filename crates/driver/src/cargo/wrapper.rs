@@ -7,7 +7,7 @@ use std::io::{self, Write};
 use std::os::fd::AsFd;
 use std::os::unix::fs::symlink;
 use std::path::Path;
-use std::process::{Command, ExitCode, ExitStatus, Stdio};
+use std::process::{Command, ExitCode, ExitStatus};
 use std::{env, iter};
 
 use anyhow::{Context, Result};
@@ -23,8 +23,10 @@ use crate::compare::Step;
 use crate::heap::{Obstacle, is_wanted, step_aside};
 use crate::process::{self, Scratch};
 use crate::shim::{Filter, Shim};
-use crate::{Transform, terminal, words};
+use crate::{Transform, stand_in, terminal, words};
 
+/// Comes before rustc's command when the user's wrapper runs this executable in turn.
+const WRAPPED_FLAG: &str = "--wrapped";
 /// A file beside the stand-in for the linker, for its warnings. rustc shows what a linker says only if it fails.
 const WARNINGS_FILE: &str = "memopt-warnings";
 
@@ -36,14 +38,32 @@ pub fn run(name: &Path, args: &[OsString], settings: &Settings, transform: Trans
     }
     match name.parent().filter(|folder| folder.join(TASK_FILE).exists()) {
         Some(folder) => link(Task::read(folder)?, &folder.join(WARNINGS_FILE), args, transform),
-        None => compile(args, settings, transform),
+        None => match (args, &settings.users_wrapper) {
+            ([flag, command @ ..], _) if flag == WRAPPED_FLAG => compile(command, settings, transform),
+            (_, Some(wrapper)) => Err(process::exec(&mut under_wrapper(wrapper, args, settings)?)),
+            (_, None) => compile(args, settings, transform),
+        },
     }
 }
 
+/// The user's wrapper, with a [stand-in](stand_in) for rustc if there is work for memopt.
+fn under_wrapper(wrapper: &Path, command: &[OsString], settings: &Settings) -> Result<Command> {
+    let (rustc, args) = command.split_first().context("there is no rustc to run")?;
+    let mut wrapper = Command::new(wrapper);
+    if Unit::new(&Arguments::new(command)?).is_none() {
+        wrapper.args(command);
+        return Ok(wrapper);
+    }
+    let folder = settings.folder.clone().map_or_else(stand_in::users_folder, |folder| Ok(folder.join("stand-ins")))?;
+    wrapper.arg(stand_in::write(&folder, &[WRAPPED_FLAG.into()], rustc, &settings.fingerprint)?).args(args);
+    // sccache keys on variables that are named so. A module to be kept must not come from a cache.
+    let unique = settings.index.as_ref().map(|_| fastrand::u64(..));
+    wrapper.env("CARGO_MEMOPT_KEY", format!("{} {unique:?}", serde_json::to_string(settings)?));
+    Ok(wrapper)
+}
+
 fn compile(command: &[OsString], settings: &Settings, transform: Transform<'_>) -> Result<ExitCode> {
-    let wrapper = settings.users_wrapper.iter().map(|path| path.as_os_str());
-    let words: Vec<_> = wrapper.chain(command.iter().map(|word| &**word)).collect();
-    let (program, words) = words.split_first().context("there is no rustc to run")?;
+    let (program, words) = command.split_first().context("there is no rustc to run")?;
     let as_given = || {
         let mut rustc = Command::new(program);
         rustc.args(words);
@@ -79,34 +99,28 @@ fn compile(command: &[OsString], settings: &Settings, transform: Transform<'_>) 
     if task.keeps_modules {
         kept::clear(&unit)?;
     }
-    let (status, is_suspect) = match &task.remaker {
-        Some(remaker) => (compile_for_llc(&mut rustc, remaker, &task, transform)?, false),
+    let status = match &task.remaker {
+        Some(remaker) => compile_for_llc(&mut rustc, remaker, &task, transform)?,
         None => compile_with_shim(&mut rustc, &task, settings)?,
     };
     io::stderr().write_all(&fs::read(scratch.path().join(WARNINGS_FILE)).unwrap_or_default())?;
-    if is_suspect && !crate::is_strict() {
-        // Cargo has had rustc's messages, and must not hear twice that the metadata is ready.
-        return leave_to_rustc(as_given().stderr(Stdio::null()), &unit, "it compiles only without memopt");
-    }
     if let Some(index) = settings.index.as_ref().filter(|_| status.success()) {
         kept::register(&unit, index)?;
     }
     watching(SETTINGS_VARIABLE, &unit, status)
 }
 
-/// Also says whether rustc has failed on code that was transformed.
-fn compile_with_shim(rustc: &mut Command, task: &Task, settings: &Settings) -> Result<(ExitStatus, bool)> {
+fn compile_with_shim(rustc: &mut Command, task: &Task, settings: &Settings) -> Result<ExitStatus> {
     let shim = Shim::new()?.context("the temporary folder can no longer hold memopt's shim")?;
     task.write(shim.folder())?;
     shim.preload(rustc, "")?;
     // A macro or the linker may start a compiler too.
     rustc.env(variables::NOT_INHERITED, "1").envs(task.may_strip.then_some((variables::STRIP, "1")));
-    // No pass uses the seed, but incremental compilation and sccache key on it. A module to be kept must not be reused.
+    // No pass uses the seed, but incremental compilation keys on it. A module to be kept must not be reused.
     let mut key = DefaultHasher::new();
     (&settings.fingerprint, task.keeps_modules.then(|| shim.folder())).hash(&mut key);
     rustc.arg(format!("-Cllvm-args=-rng-seed={}", key.finish()));
-    let status = process::run(rustc)?.status;
-    Ok((status, !status.success() && shim.may_be_to_blame()))
+    shim.run(rustc, &task.unit.name)
 }
 
 fn compile_for_llc(
@@ -150,8 +164,9 @@ fn leave_to_rustc(rustc: &mut Command, unit: &Unit, cause: &str) -> Result<ExitC
 
 /// After a success, adds the line that rustc writes for `env!`, so that Cargo builds again when the variable changes.
 fn watching(variable: &str, unit: &Unit, status: ExitStatus) -> Result<ExitCode> {
-    if status.success() {
-        let path = unit.out_dir.join(format!("{}.d", unit.stem));
+    // There is no such file after `-C help`.
+    let path = unit.out_dir.join(format!("{}.d", unit.stem));
+    if status.success() && path.exists() {
         let value = env::var(variable).map_or(String::new(), |value| format!("={}", value.replace('\\', "\\\\")));
         let line = format!("\n# env-dep:{variable}{value}\n");
         let appended = File::options().append(true).open(&path).and_then(|mut file| file.write_all(line.as_bytes()));

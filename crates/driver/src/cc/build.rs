@@ -70,11 +70,14 @@ impl<'a> Build<'a> {
 
     /// `None` if the job has to be split instead.
     fn run_with_shim(&self, job: &Job, compile: &Compile<'_>, scratch: &Scratch) -> Result<Option<ExitStatus>> {
-        if self.launcher.place != Place::After || !compile.suits_shim() || !direct::can_take_shim(&job.program) {
+        if self.launcher.place != Place::After || !compile.suits_shim() || !direct::can_take_shim(job.program.as_ref())
+        {
             return Ok(None);
         }
         let Some(shim) = Shim::new()? else { return Ok(None) };
-        direct::run(&shim, self.launcher.name, job.command(scratch)?, job.command(scratch)?).map(Some)
+        let mut clang = job.command(scratch)?;
+        shim.preload(&mut clang, self.launcher.name)?;
+        shim.run(&mut clang, compile.input.display()).map(Some)
     }
 
     fn link_with(&self, runtime: &Runtime, planned: &Job, scratch: &Scratch) -> Result<ExitStatus> {

@@ -61,7 +61,7 @@ pub struct Compile<'a> {
     action: &'a OsStr,
     output: &'a OsStr,
     language: &'a OsStr,
-    input: &'a OsStr,
+    pub input: &'a OsStr,
 }
 
 impl<'a> Compile<'a> {

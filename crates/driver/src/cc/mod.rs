@@ -5,7 +5,8 @@
 //! compilation in it gets the shim too or, where that cannot serve, is [split in two](compile) around the
 //! transformation. The transformation of LTO objects can wait for their [link].
 
-use std::ffi::OsString;
+use std::env;
+use std::ffi::{OsStr, OsString};
 use std::io::{self, Write};
 use std::path::Path;
 use std::process::{Command, ExitCode};
@@ -23,7 +24,7 @@ use self::plan::Plan;
 pub use self::source::Source;
 use crate::process::{self, Scratch};
 use crate::shim::Shim;
-use crate::{Transform, heap, words};
+use crate::{Transform, heap, stand_in, words};
 
 mod build;
 mod compile;
@@ -60,7 +61,7 @@ impl FromStr for Place {
     }
 }
 
-/// The one cache that can only run a compiler, and so has to come after memopt.
+/// A cache that can only run a compiler. It is named after memopt, which then goes [inside it](stand_in).
 const SCCACHE: &str = "sccache";
 
 /// What a build does to the code that passes through clang.
@@ -79,18 +80,17 @@ impl Launcher<'_> {
     /// Does what a compiler's command does, one job at a time. When there is nothing to transform, this process becomes
     /// the compiler and the call does not return.
     pub fn run(&self, command: &[OsString]) -> Result<ExitCode> {
-        let (cache, command) = match command {
-            [first, rest @ ..] if Path::new(first).file_stem() == Some(SCCACHE.as_ref()) => (Some(first), rest),
-            _ => (None, command),
-        };
         let (compiler, args) = command.split_first().context("no compiler is given")?;
+        if Path::new(compiler).file_stem() == Some(SCCACHE.as_ref()) {
+            return Err(process::exec(&mut under_cache(compiler, args)?));
+        }
         let wants_fast_heap = heap::is_wanted()?;
         let given = words::expand_response_files(args);
         // A pipe can be read only once.
         let args = if args.iter().any(|arg| words::names_stream(arg)) { &given } else { args };
         let as_given = || {
-            let mut command = Command::new(cache.unwrap_or(compiler));
-            command.args(cache.and(Some(compiler))).args(args);
+            let mut command = Command::new(compiler);
+            command.args(args);
             command
         };
         let has = |prefix: &str| given.iter().any(|arg| arg.as_encoded_bytes().starts_with(prefix.as_bytes()));
@@ -99,18 +99,19 @@ impl Launcher<'_> {
         }
 
         let lto_waits_for_link = self.link_time.is_some_and(|link_time| link_time.prepare.is_none());
-        let plain = Plain::recognize(compiler, &given).filter(|plain| !plain.has_lto || lto_waits_for_link);
-        if let Some(plain) = plain.filter(|_| self.place == Place::After && direct::can_take_shim(compiler)) {
+        if self.place == Place::After
+            && let Ok(path) = which::which(compiler)
+            && let Some(plain) = Plain::recognize(&path, &given)
+            && (lto_waits_for_link || !plain.has_lto)
+            && direct::can_take_shim(&path)
+        {
             if !plain.needs_shim {
                 return Err(process::exec(&mut as_given()));
             }
             if let Some(shim) = Shim::new()? {
-                let mut keyed = as_given();
-                if cache.is_some() {
-                    // No path has this prefix, but the cache keys on it.
-                    keyed.arg(format!("-fdebug-prefix-map=/memopt/{}-{}=/memopt", crate::fingerprint()?, self.name));
-                }
-                return direct::run(&shim, self.name, keyed, as_given()).map(process::exit_code);
+                let mut clang = as_given();
+                shim.preload(&mut clang, self.name)?;
+                return shim.run(&mut clang, plain.input.display()).map(process::exit_code);
             }
         }
 
@@ -129,4 +130,17 @@ impl Launcher<'_> {
         io::stderr().write_all(&plan.messages)?;
         build.carry_out(&scratch)
     }
+}
+
+/// The cache, with a stand-in for the compiler of `command`.
+fn under_cache(cache: &OsStr, command: &[OsString]) -> Result<Command> {
+    let (compiler, args) = command.split_first().context("no compiler is given")?;
+    let compiler = which::which(compiler).with_context(|| format!("cannot find `{}`", compiler.display()))?;
+    let own_args: Vec<_> = env::args_os().take(env::args_os().len() - command.len() - 1).skip(1).collect();
+    // The cache would have looked at the compiler's file.
+    let file = compiler.metadata().with_context(|| format!("cannot read {}", compiler.display()))?;
+    let key = (crate::fingerprint()?, file.len(), file.modified()?);
+    let mut cache = Command::new(cache);
+    cache.arg(stand_in::write(&stand_in::users_folder()?, &own_args, compiler.as_ref(), key)?).args(args);
+    Ok(cache)
 }
