@@ -24,9 +24,8 @@ use anyhow::Result;
 use clap::{CommandFactory, FromArgMatches, Parser, Subcommand};
 use memopt_driver::shim::Filter;
 
-/// Passes make many short-lived tables, and the system's allocator takes a tenth of the run on them.
 #[global_allocator]
-static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
+static ALLOCATOR: memopt_alloc::Allocator = memopt_alloc::Allocator;
 
 /// A memory optimizer for LLVM IR
 #[derive(Parser)]
