@@ -6,7 +6,7 @@ use rustc_hash::FxHashMap;
 
 use crate::Module;
 use crate::error::Result;
-use crate::read::Cursor;
+use crate::read::{Cursor, scan};
 use crate::span::{Span, unescape};
 
 /// A numbered metadata node.
@@ -233,7 +233,33 @@ impl<'s> Module<'s> {
     }
 }
 
+#[inline(always)]
 pub(crate) fn operand<'s>(cursor: &mut Cursor<'s>) -> Result<MetadataOperand<'s>> {
+    plain_operand(cursor).map_or_else(|| any_operand(cursor), Ok)
+}
+
+/// Takes `!N`, a small integer with its type, or a string with no escapes, if the next byte ends the operand.
+#[inline(always)]
+fn plain_operand<'s>(cursor: &mut Cursor<'s>) -> Option<MetadataOperand<'s>> {
+    let (source, at) = (cursor.source, cursor.at);
+    let number = |at| scan::short_number(source, at).map(|(number, length)| (number, at + length));
+    let (operand, end) = match source.get(at..)? {
+        [b'!', b'"', ..] => {
+            let close = Some(scan::next_of(source, at + 2, b"\"\\")).filter(|&close| cursor.byte(close) == b'"')?;
+            (MetadataOperand::String(source[at + 2..close].into()), close + 1)
+        }
+        [b'!', ..] => number(at + 1).map(|(number, end)| (MetadataOperand::Node(Metadata(number)), end))?,
+        [b'i', b'3', b'2', b' ', ..] | [b'i', b'6', b'4', b' ', ..] => {
+            number(at + 4).map(|(number, end)| (MetadataOperand::Int(number.into()), end))?
+        }
+        _ => return None,
+    };
+    matches!(cursor.byte(end), b',' | b'}' | b')').then(|| (cursor.at, cursor.previous_end) = (end, end))?;
+    Some(operand)
+}
+
+#[inline(never)]
+fn any_operand<'s>(cursor: &mut Cursor<'s>) -> Result<MetadataOperand<'s>> {
     let (start, mut ahead) = (cursor.at, *cursor);
     let is_metadata = ahead.eat(b'!');
     if ahead.peek() == b'i' && ahead.byte(ahead.at + 1).is_ascii_digit() {

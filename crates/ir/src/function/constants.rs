@@ -24,12 +24,12 @@ impl<'m> Function<'m> {
     #[inline]
     fn intern(&mut self, op: Op, ty: Type, bits: u128, fill: impl FnOnce(&mut Self, Value)) -> Value {
         let key = ConstantKey::Simple(op, ty, [bits as u64, (bits >> 64) as u64]);
-        if let Some(&known) = self.constants.get(&key) {
-            return known;
+        let fresh = Value::new(self.nodes.len());
+        let value = *self.constants.entry(key).or_insert(fresh);
+        if value == fresh {
+            self.push_node(op, ty);
+            fill(self, value);
         }
-        let value = self.push_node(op, ty);
-        self.constants.insert(key, value);
-        fill(self, value);
         value
     }
 

@@ -287,8 +287,12 @@ impl Predicate {
 
     #[inline]
     pub(crate) fn named(op: Op, word: &[u8]) -> Option<Self> {
-        let index = Self::words(op).iter().position(|name| name.bytes().eq(word.iter().copied()) && !word.is_empty());
-        index.map(|index| Self(index as u8))
+        let find = || Self::words(op).iter().position(|name| name.bytes().eq(word.iter().copied()) && !word.is_empty());
+        match (op, word) {
+            (Op::ICmp, b"eq") => Some(Self::EQ),
+            (Op::ICmp, b"ne") => Some(Self::NE),
+            _ => find().map(|index| Self(index as u8)),
+        }
     }
 
     pub(crate) fn keyword(self, op: Op) -> &'static str {

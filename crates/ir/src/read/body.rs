@@ -5,7 +5,7 @@ use rustc_hash::FxHashMap;
 
 use super::global::skip_metadata;
 use super::module::skip_use_order;
-use super::{Cursor, read_type, skip_constant};
+use super::{Cursor, read_type, scan, skip_constant};
 use crate::error::{Error, Result};
 use crate::function::{Attachment, Details, LocalName, MOST_ATTACHMENTS, NONE, Node, Record, Text};
 use crate::span::{Name, Span};
@@ -25,7 +25,7 @@ impl Module<'_> {
 }
 
 #[derive(Clone, Copy, Default)]
-enum Local {
+pub(super) enum Local {
     #[default]
     Unseen,
     Value(Value),
@@ -38,8 +38,8 @@ pub(super) struct BodyReader<'m> {
     /// The current instruction's operands and labels.
     pub operands: Vec<(Value, Span)>,
     pub labels: Vec<(Block, Span)>,
-    numbered: Vec<Local>,
-    named: FxHashMap<Name<'m>, Local>,
+    pub numbered: Vec<Local>,
+    pub named: FxHashMap<Name<'m>, Local>,
     next_number: u32,
     /// Where each block was first named.
     block_mentions: Vec<u32>,
@@ -165,15 +165,22 @@ impl<'m> BodyReader<'m> {
 
     #[inline(always)]
     fn block_named(&mut self, name: Name<'m>, start: usize) -> Result<Block> {
-        let fresh = Block::new(self.function.blocks.len());
-        match self.claim(name, Local::Block(fresh)) {
+        match self.claim(name, Local::Block(self.next_block())) {
             Local::Block(block) => Ok(block),
             Local::Value(_) => Err(Error::new(start, "this is the name of a value, not of a block")),
-            Local::Unseen => {
-                self.block_mentions.push(start as u32);
-                Ok(self.function.push_block(LocalName::Fresh))
-            }
+            Local::Unseen => Ok(self.mention_block(start)),
         }
+    }
+
+    #[inline(always)]
+    pub fn next_block(&self) -> Block {
+        Block::new(self.function.blocks.len())
+    }
+
+    /// Adds the [next block](Self::next_block), which is first named at `start`.
+    pub fn mention_block(&mut self, start: usize) -> Block {
+        self.block_mentions.push(start as u32);
+        self.function.push_block(LocalName::Fresh)
     }
 
     fn blocks(&mut self) -> Result<()> {
@@ -208,15 +215,21 @@ impl<'m> BodyReader<'m> {
                 return self.record(start, is_declare).map(|()| false);
             }
             b'%' => {
-                given = Some((self.local_name()?, self.cursor.span_from(start + 1)));
-                self.cursor.expect(b'=')?;
+                given = Some(self.result_name()?);
             }
             _ => {}
         }
         let body_start = self.cursor.at;
-        self.operands.clear();
-        self.labels.clear();
-        let Some(node) = self.instruction()? else { return Ok(false) };
+        let phi_blocks = self.function.phi_blocks.len();
+        self.start_instruction(phi_blocks);
+        let node = match self.plain_instruction() {
+            Some(node) => node,
+            None => {
+                self.start_instruction(phi_blocks);
+                let Some(node) = self.instruction()? else { return Ok(false) };
+                node
+            }
+        };
         let body = self.cursor.span_from(body_start);
         let first_attachment = self.function.attachments.len() as u32;
         while self.cursor.peek() == b',' {
@@ -265,24 +278,45 @@ impl<'m> BodyReader<'m> {
         Ok(node.op.is_terminator())
     }
 
-    /// Reads an attachment, from the comma before it.
-    #[inline]
-    fn attachment(&mut self) -> Result<Attachment> {
-        let cursor = &mut self.cursor;
-        let mut start = cursor.at + ", ".len();
-        let kind = if cursor.eat_up_to_last(b", !tbaa !") {
-            MetadataKind::Tbaa
-        } else if cursor.eat_up_to_last(b", !dbg !") {
-            MetadataKind::Dbg
-        } else {
-            cursor.eat(b',');
-            start = cursor.at;
-            cursor.expect(b'!')?;
-            let before = *cursor;
-            match cursor.identifier() {
-                [] | [b'0'..=b'9', ..] => return Err(before.expected("a kind of metadata")),
-                name => MetadataKind::named(name),
+    /// Reads `%name =`.
+    #[inline(always)]
+    fn result_name(&mut self) -> Result<(Name<'m>, Span)> {
+        let start = self.cursor.at + 1;
+        if let Some((number, length)) = scan::short_number(self.cursor.source, start) {
+            let mut ahead = Cursor { at: start + length, ..self.cursor };
+            if ahead.eat_spaced(b" = ") {
+                self.cursor = ahead;
+                return Ok((Name::Number(number), Span::new(start, start + length)));
             }
+        }
+        let name = (self.spelled_name()?, self.cursor.span_from(start));
+        self.cursor.expect(b'=').map(|()| name)
+    }
+
+    /// Drops what was read of an instruction. `phi_blocks` is how many there were before it.
+    #[inline(always)]
+    fn start_instruction(&mut self, phi_blocks: usize) {
+        self.operands.clear();
+        self.labels.clear();
+        self.function.phi_blocks.truncate(phi_blocks);
+    }
+
+    /// Reads an attachment, from the comma before it.
+    #[inline(always)]
+    fn attachment(&mut self) -> Result<Attachment> {
+        self.plain_attachment().map_or_else(|| self.any_attachment(), Ok)
+    }
+
+    #[inline(never)]
+    fn any_attachment(&mut self) -> Result<Attachment> {
+        let cursor = &mut self.cursor;
+        cursor.expect(b',')?;
+        let start = cursor.at;
+        cursor.expect(b'!')?;
+        let before = *cursor;
+        let kind = match cursor.identifier() {
+            [] | [b'0'..=b'9', ..] => return Err(before.expected("a kind of metadata")),
+            name => MetadataKind::named(name),
         };
         let mut node = NONE;
         if cursor.peek() == b'!' && cursor.byte(cursor.at + 1).is_ascii_digit() {
@@ -299,6 +333,9 @@ impl<'m> BodyReader<'m> {
     }
 
     fn record_kind(&mut self) -> Result<&[u8]> {
+        if self.cursor.eat_up_to_last(b"#dbg_value(") {
+            return Ok(b"dbg_value");
+        }
         self.cursor.eat(b'#');
         match self.cursor.peek_word() {
             b"dbg_value" | b"dbg_declare" | b"dbg_declare_value" | b"dbg_assign" | b"dbg_label" => {
@@ -341,6 +378,10 @@ impl<'m> BodyReader<'m> {
         self.cursor.expect(b'(')?;
         let mut more = !self.cursor.eat(b')');
         while more {
+            if self.cursor.peek() == b'!' && self.cursor.eat_short_number(1).is_some() {
+                more = self.cursor.continues_until(b')')?;
+                continue;
+            }
             self.cursor.eat_word("metadata");
             if is_outermost && self.cursor.eat_word("!DIArgList") {
                 self.record_operands(false)?;
@@ -372,7 +413,7 @@ impl<'m> BodyReader<'m> {
     }
 
     #[inline(always)]
-    fn local(&mut self, ty: Type) -> Result<Value> {
+    pub fn local(&mut self, ty: Type) -> Result<Value> {
         let start = self.cursor.at;
         let name = self.local_name()?;
         let fresh = Value::new(self.function.value_count());
@@ -392,11 +433,6 @@ impl<'m> BodyReader<'m> {
     /// Reads an operand of a known type.
     #[inline(never)]
     pub fn operand(&mut self, ty: Type) -> Result<Value> {
-        self.take_operand(ty)
-    }
-
-    #[inline(always)]
-    pub fn take_operand(&mut self, ty: Type) -> Result<Value> {
         let start = self.cursor.at;
         let value = if self.cursor.peek() == b'%' {
             self.local(ty)?

@@ -126,11 +126,12 @@ impl<'s> Cursor<'s> {
     fn trivia_end(&self, mut at: usize) -> usize {
         loop {
             at = scan::blank_end(self.source, at);
-            match self.comment_end(at) {
-                Ok(Some(end)) => at = end,
+            at = match self.byte(at) {
+                b';' => scan::next_of(self.source, at, b"\n\r"),
+                b'/' if let Ok(Some(end)) = self.comment_end(at) => end,
                 // No token starts with a slash, so whoever asks for one reports it.
                 _ => return at,
-            }
+            };
         }
     }
 
@@ -243,9 +244,20 @@ impl<'s> Cursor<'s> {
     }
 
     /// Takes the comma after a list's item, or the bracket that closes the list. True if there is another item.
-    #[inline]
+    #[inline(always)]
     pub fn continues_until(&mut self, close: u8) -> Result<bool> {
-        if self.eat(b',') { Ok(true) } else { self.expect(close).map(|()| false) }
+        if self.eat_spaced(b", ") { Ok(true) } else { self.continues_unspaced(close) }
+    }
+
+    #[inline(never)]
+    fn continues_unspaced(&mut self, close: u8) -> Result<bool> {
+        match self.peek() {
+            next if next == b',' || next == close => {
+                self.advance_to(self.at + 1);
+                Ok(next == b',')
+            }
+            _ => Err(self.expected_byte(close)),
+        }
     }
 
     #[inline]
@@ -366,6 +378,12 @@ impl<'s> Cursor<'s> {
     #[inline]
     pub fn label(&mut self) -> Result<Option<(Name<'s>, Span)>> {
         let start = self.at;
+        if let Some((number, length)) = scan::short_number(self.source, start)
+            && self.byte(start + length) == b':'
+        {
+            self.advance_to(start + length + 1);
+            return Ok(Some((Name::Number(number), Span::new(start, start + length))));
+        }
         let end = if self.peek() == b'"' { self.string_end(start)? } else { scan::name_end(self.source, start) };
         if self.byte(end) != b':' || end == start {
             return Ok(None);
@@ -389,7 +407,7 @@ impl<'s> Cursor<'s> {
         }
         let (start, mut index, mut depth) = (self.at, self.at, 0usize);
         loop {
-            index = scan::next_of(self.source, index, b"()[]{}<>\"@%;/");
+            index = scan::next_in_group(self.source, index);
             if index >= self.source.len() {
                 return Err(Error::new(start, "this bracket is never closed"));
             }
@@ -405,7 +423,7 @@ impl<'s> Cursor<'s> {
                     depth += 1;
                     index + 1
                 }
-                _ => {
+                b')' | b']' | b'}' | b'>' => {
                     depth -= 1;
                     if depth == 0 {
                         self.advance_to(index + 1);
@@ -413,6 +431,7 @@ impl<'s> Cursor<'s> {
                     }
                     index + 1
                 }
+                _ => index + 1,
             };
         }
     }

@@ -2,6 +2,8 @@
 
 use std::sync::OnceLock;
 
+use memchr::memrchr3;
+
 use super::attributes::{alignment, function_attribute, unknown_attribute, value_attributes};
 use super::constant::check_outline;
 use super::module::{ModuleReader, note_mention};
@@ -236,6 +238,9 @@ pub(crate) fn skip_metadata(cursor: &mut Cursor<'_>) -> Result<()> {
     if cursor.peek() == b'!' && cursor.eat_short_number(1).is_some() {
         return Ok(());
     }
+    if cursor.eat_up_to_last(b"!DIExpression(),") {
+        return Ok(());
+    }
     cursor.eat_word("distinct");
     cursor.expect(b'!')?;
     match cursor.peek() {
@@ -257,10 +262,14 @@ fn skip_body(cursor: &mut Cursor<'_>, sigils: &mut Vec<u32>) -> Result<Span> {
     let (source, start) = (cursor.source, cursor.at);
     let (mut index, mut depth) = (start, 0);
     loop {
-        let at = scan::next_of(source, index, b"{}\";/@");
+        let at = scan::next_in_body(source, index);
+        // Each block has a comment, and few of those have a byte that matters here.
+        let is_in_comment =
+            || memrchr3(b';', b'\n', b'\r', &source[index..at]).is_some_and(|last| source[index + last] == b';');
         index = match *source.get(at).ok_or_else(|| Error::new(start, "this function is never closed"))? {
+            _ if is_in_comment() => scan::next_of(source, at, b"\n\r"),
             b'"' => cursor.string_end(at)?,
-            b';' | b'/' => cursor.comment_end(at)?.unwrap_or(at + 1),
+            b'/' => cursor.comment_end(at)?.unwrap_or(at + 1),
             b'@' => *sigils.push_mut(at as u32) as usize + 1,
             brace => {
                 depth = if brace == b'{' { depth + 1 } else { depth - 1 };

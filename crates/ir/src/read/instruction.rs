@@ -19,14 +19,21 @@ pub(super) struct Parsed {
     pub extra: u32,
 }
 
+impl Parsed {
+    #[inline(always)]
+    pub fn new(op: Op, ty: Type) -> Self {
+        let (predicate, ordering) = (Predicate::NONE, Ordering::NotAtomic);
+        Self { op, ty, flags: Flags::NONE, predicate, align: 0, ordering, extra: 0 }
+    }
+}
+
 impl BodyReader<'_> {
     /// None if it was a call to a debug intrinsic, which is kept as a record.
-    #[inline(always)]
+    #[inline(never)]
     pub fn instruction(&mut self) -> Result<Option<Parsed>> {
         let (start, previous_end) = (self.cursor.at, self.cursor.previous_end);
-        let common = self.common_op();
-        let word = if common.is_some() { &[] } else { self.cursor.word() };
-        let op = match common.or_else(|| Op::named(word)) {
+        let word = self.cursor.word();
+        let op = match Op::named(word) {
             Some(op) => op,
             None if matches!(word, b"tail" | b"musttail" | b"notail") => {
                 self.cursor.expect_word("call").map(|()| Op::Call)?
@@ -39,8 +46,7 @@ impl BodyReader<'_> {
                 return Err(before.expected("an instruction; every block ends with a terminator such as 'br' or 'ret'"));
             }
         };
-        let (predicate, ordering) = (Predicate::NONE, Ordering::NotAtomic);
-        let mut inst = Parsed { op, ty: Type::VOID, flags: Flags::NONE, predicate, align: 0, ordering, extra: 0 };
+        let mut inst = Parsed::new(op, Type::VOID);
         match op {
             Op::Load | Op::Store | Op::CmpXchg | Op::AtomicRmw | Op::Fence => self.access(&mut inst)?,
             Op::Call | Op::Invoke | Op::CallBr => return Ok(self.call(&mut inst, word, start)?.then_some(inst)),
@@ -53,36 +59,14 @@ impl BodyReader<'_> {
         Ok(Some(inst))
     }
 
-    /// Takes one of the opcodes that most instructions have.
-    #[inline(always)]
-    fn common_op(&mut self) -> Option<Op> {
-        let cursor = &mut self.cursor;
-        match cursor.peek() {
-            b'g' => cursor.eat_spaced(b"getelementptr ").then_some(Op::Gep),
-            b'l' => cursor.eat_spaced(b"load ").then_some(Op::Load),
-            b'b' => cursor.eat_spaced(b"br ").then_some(Op::Br),
-            b's' => cursor.eat_spaced(b"store ").then_some(Op::Store),
-            b'i' => cursor.eat_spaced(b"icmp ").then_some(Op::ICmp),
-            b'p' => cursor.eat_spaced(b"phi ").then_some(Op::Phi),
-            b'c' => cursor.eat_spaced(b"call ").then_some(Op::Call),
-            _ => None,
-        }
-    }
-
     #[inline(always)]
     pub fn flags(&mut self, op: Op) -> Result<Flags> {
-        let mut flags = Flags::NONE;
-        if op == Op::Gep && self.cursor.eat_spaced(b"inbounds ") {
-            flags = Flags::INBOUNDS | Flags::NSW;
-            if self.cursor.eat_spaced(b"nuw ") {
-                flags |= Flags::NUW;
-            }
-        }
         let (first, second) = (self.cursor.peek(), self.cursor.byte(self.cursor.at + 1));
-        if first < b'a' || second <= b'9' || first == b'p' { Ok(flags) } else { self.more_flags(op, flags) }
+        if first < b'a' || second <= b'9' || first == b'p' { Ok(Flags::NONE) } else { self.some_flags(op) }
     }
 
-    fn more_flags(&mut self, op: Op, mut flags: Flags) -> Result<Flags> {
+    fn some_flags(&mut self, op: Op) -> Result<Flags> {
+        let mut flags = Flags::NONE;
         loop {
             let word = self.cursor.peek_word();
             let Some(flag) = Flags::named(word) else { return Ok(flags) };
@@ -115,14 +99,11 @@ impl BodyReader<'_> {
     #[inline(never)]
     pub fn typed(&mut self) -> Result<Type> {
         let ty = self.ty()?;
-        self.take_operand(ty).map(|_| ty)
+        self.operand(ty).map(|_| ty)
     }
 
     #[inline(always)]
     fn comma_typed(&mut self) -> Result<Type> {
-        if self.cursor.eat_up_to_last(b", ptr %") {
-            return self.operand(Type::PTR).map(|_| Type::PTR);
-        }
         self.cursor.expect(b',')?;
         self.typed()
     }
@@ -235,7 +216,7 @@ impl BodyReader<'_> {
         let mut more = self.cursor.peek() == b'[';
         while more {
             self.cursor.expect(b'[')?;
-            self.take_operand(ty)?;
+            self.operand(ty)?;
             self.cursor.expect(b',')?;
             let (block, _) = self.block_operand()?;
             self.function.phi_blocks.push(block);
@@ -322,9 +303,7 @@ impl BodyReader<'_> {
                 inst.ordering = inst.ordering.max(self.ordering(Op::Load)?);
             }
         }
-        inst.align = if self.cursor.eat_spaced(b", align ") {
-            alignment(&mut self.cursor)?
-        } else if self.cursor.eat_operand_comma() {
+        inst.align = if self.cursor.eat_operand_comma() {
             self.cursor.expect_word("align")?;
             alignment(&mut self.cursor)?
         } else {

@@ -10,6 +10,7 @@ mod global;
 mod instruction;
 mod mentions;
 mod module;
+mod plain;
 pub(crate) mod scan;
 mod types;
 

@@ -31,6 +31,20 @@ fn find(source: &[u8], mut at: usize, stops: impl Fn(u8x16) -> u8x16) -> usize {
     }
 }
 
+/// The same for what is likely to be far away.
+#[inline(always)]
+fn find_far(source: &[u8], mut at: usize, stops: impl Fn(u8x16) -> u8x16) -> usize {
+    for block in source.get(at..).unwrap_or_default().as_chunks::<LANES>().0.as_chunks::<2>().0 {
+        let [low, high] = block.map(|bytes| stops(u8x16::from_array(bytes)).to_bitmask());
+        let found = low | high << LANES;
+        if found != 0 {
+            return at + found.trailing_zeros() as usize;
+        }
+        at += 2 * LANES;
+    }
+    find(source, at, stops)
+}
+
 #[inline(always)]
 fn among<const N: usize>(bytes: u8x16, wanted: &[u8; N]) -> u8x16 {
     wanted.iter().fold(u8x16::splat(0), |found, &byte| found | bytes.simd_eq(u8x16::splat(byte)))
@@ -69,6 +83,22 @@ pub(crate) fn next_of<const N: usize>(source: &[u8], at: usize, wanted: &[u8; N]
     find(source, at, |bytes| among(bytes, wanted))
 }
 
+/// Where the next bracket, quote, `@`, `%`, `;` or `/` is. It may stop early at some rarer bytes, since ranges are
+/// cheaper to test than so many single bytes.
+#[inline(always)]
+pub(super) fn next_in_group(source: &[u8], at: usize) -> usize {
+    let brackets = |bytes: u8x16| between(bytes | u8x16::splat(0x20), b'{', b'}');
+    find_far(source, at, |bytes| {
+        between(bytes, b'"', b')') | between(bytes, b';', b'@') | brackets(bytes) | among(bytes, b"/")
+    })
+}
+
+/// Where the next brace, quote, `@` or `/` is.
+#[inline(always)]
+pub(super) fn next_in_body(source: &[u8], at: usize) -> usize {
+    find_far(source, at, |bytes| among(bytes, b"{}\"@/"))
+}
+
 /// Each place where `sigil` is, outside strings and comments.
 pub(crate) fn sigils(text: &[u8], sigil: u8) -> impl Iterator<Item = usize> {
     let cursor = super::Cursor { source: text, at: 0, previous_end: 0 };
@@ -89,7 +119,7 @@ pub(crate) fn sigils(text: &[u8], sigil: u8) -> impl Iterator<Item = usize> {
 
 /// The value and the length of the number at `at`, if it has one to seven digits.
 #[inline(always)]
-pub(super) fn short_number(source: &[u8], at: usize) -> Option<(u32, usize)> {
+pub(crate) fn short_number(source: &[u8], at: usize) -> Option<(u32, usize)> {
     const EACH: u64 = u64::from_le_bytes([1; 8]);
     let digits = u64::from_le_bytes(chunk(source, at)) ^ (EACH * b'0' as u64);
     let above_nine = (digits.wrapping_add(EACH * (0x80 - 10)) | digits) & (EACH * 0x80);
@@ -117,6 +147,10 @@ mod tests {
             assert_eq!(name_end(&text(b'.'), 0), before + usize::from(is_word || b"-$.".contains(&byte)));
             assert_eq!(blank_end(&text(b' '), 0), before + usize::from(b" \t\n\r".contains(&byte)));
             assert_eq!(next_of(&text(b' '), 0, b"@;"), before + usize::from(!b"@;".contains(&byte)));
+            let far = [text(b' '), vec![b' '; 40], vec![b'{']].concat();
+            let stop = |wanted: &[u8]| if wanted.contains(&byte) { before } else { far.len() - 1 };
+            assert_eq!(next_in_body(&far, 0), stop(b"{}\"@/"));
+            assert!((before..=stop(b"()[]{}<>\"@%;/")).contains(&next_in_group(&far, 0)));
         }
     }
 

@@ -63,6 +63,13 @@ static KEYWORDS: [Keyword; 16] = {
     keywords
 };
 
+/// The common type whose keyword these bytes start with, and the keyword's length.
+#[inline(always)]
+pub(super) fn common_keyword(bytes: [u8; 8]) -> Option<(Type, usize)> {
+    let keyword = &KEYWORDS[keyword_slot(bytes)];
+    (u64::from_le_bytes(bytes) & keyword.mask == keyword.text).then_some((keyword.ty, keyword.length.into()))
+}
+
 /// Takes one of the types that most of real code has, if something follows that cannot continue a type.
 #[inline(always)]
 pub(super) fn common_type(cursor: &mut Cursor<'_>) -> Option<Type> {
@@ -74,15 +81,15 @@ pub(super) fn common_type(cursor: &mut Cursor<'_>) -> Option<Type> {
         table
     };
     let bytes = scan::chunk(cursor.source, cursor.at);
-    let (text, keyword) = (u64::from_le_bytes(bytes), &KEYWORDS[keyword_slot(bytes)]);
-    let [next, after, ..] = (text >> (8 * keyword.length)).to_le_bytes();
+    let (ty, length) = common_keyword(bytes)?;
+    let [next, after, ..] = (u64::from_le_bytes(bytes) >> (8 * length)).to_le_bytes();
     let is_spaced = (next == b' ') & STARTS_NO_SUFFIX[usize::from(after)];
-    if text & keyword.mask != keyword.text || !(is_spaced | (next == b',')) {
+    if !(is_spaced | (next == b',')) {
         return None;
     }
-    cursor.previous_end = cursor.at + usize::from(keyword.length);
+    cursor.previous_end = cursor.at + length;
     cursor.at = cursor.previous_end + usize::from(is_spaced);
-    Some(keyword.ty)
+    Some(ty)
 }
 
 #[inline]
