@@ -154,7 +154,12 @@ impl<'s> Module<'s> {
 
     /// The first element of a tuple, without reading the rest.
     pub fn first_element(&self, node: Metadata) -> Option<MetadataOperand<'s>> {
-        let mut cursor = Cursor::new(self.source, self.metadata.start(node)? + 1);
+        let start = self.metadata.start(node)?;
+        let mut cursor = Cursor { source: self.source, at: start, previous_end: start };
+        if cursor.eat_up_to_last(b"!{!") {
+            return operand(&mut cursor).ok();
+        }
+        cursor.advance_to(start + 1);
         (cursor.eat(b'{') && cursor.peek() != b'}').then(|| operand(&mut cursor).ok())?
     }
 

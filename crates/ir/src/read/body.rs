@@ -312,7 +312,7 @@ impl<'m> BodyReader<'m> {
         let cursor = &mut self.cursor;
         cursor.expect(b',')?;
         let start = cursor.at;
-        cursor.expect(b'!')?;
+        cursor.expect_sigil(b'!')?;
         let before = *cursor;
         let kind = match cursor.identifier() {
             [] | [b'0'..=b'9', ..] => return Err(before.expected("a kind of metadata")),
@@ -375,7 +375,7 @@ impl<'m> BodyReader<'m> {
     }
 
     fn record_operands(&mut self, is_outermost: bool) -> Result<()> {
-        self.cursor.expect(b'(')?;
+        self.cursor.expect_sigil(b'(')?;
         let mut more = !self.cursor.eat(b')');
         while more {
             if self.cursor.peek() == b'!' && self.cursor.eat_short_number(1).is_some() {

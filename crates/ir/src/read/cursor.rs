@@ -115,7 +115,7 @@ impl<'s> Cursor<'s> {
         let is_token = |byte: u8| CLASSES[usize::from(byte)] & TRIVIA == 0;
         if is_token(if first == b' ' { second } else { first }) {
             self.at = end + usize::from(first == b' ');
-        } else if bytes.starts_with(b"\n  ") && is_token(fourth) {
+        } else if matches!(bytes, [b'\n', b' ', b' ', _]) && is_token(fourth) {
             self.at = end + 3;
         } else {
             self.at = self.trivia_end(end);
@@ -125,6 +125,11 @@ impl<'s> Cursor<'s> {
     #[inline(never)]
     fn trivia_end(&self, mut at: usize) -> usize {
         loop {
+            match scan::chunk(self.source, at) {
+                [b'\n', b' ', b' ', b'%'] => return at + 3,
+                [b'\n', b'!', ..] => return at + 1,
+                _ => {}
+            }
             at = scan::blank_end(self.source, at);
             at = match self.byte(at) {
                 b';' => scan::next_of(self.source, at, b"\n\r"),
@@ -167,9 +172,15 @@ impl<'s> Cursor<'s> {
         if self.eat_spaced(&[byte, b' ']) { Ok(()) } else { self.expect_unspaced(byte) }
     }
 
+    /// The same for a byte that LLVM prints no space after.
+    #[inline(always)]
+    pub fn expect_sigil(&mut self, byte: u8) -> Result<()> {
+        if self.eat(byte) { Ok(()) } else { Err(self.expected_byte(byte)) }
+    }
+
     #[inline(never)]
     fn expect_unspaced(&mut self, byte: u8) -> Result<()> {
-        if self.eat(byte) { Ok(()) } else { Err(self.expected_byte(byte)) }
+        self.expect_sigil(byte)
     }
 
     #[cold]
@@ -405,7 +416,7 @@ impl<'s> Cursor<'s> {
         if !matches!(self.peek(), b'(' | b'[' | b'{' | b'<') {
             return Err(self.expected("an opening bracket"));
         }
-        let (start, mut index, mut depth) = (self.at, self.at, 0usize);
+        let (start, mut index, mut depth) = (self.at, self.at + 1, 1usize);
         loop {
             index = scan::next_in_group(self.source, index);
             if index >= self.source.len() {

@@ -206,7 +206,7 @@ impl<'s> ModuleReader<'s> {
             cursor.expect(b'=')?;
             index.named.insert(name, cursor.at as u32);
         }
-        cursor.expect(b'!')?;
+        cursor.expect_sigil(b'!')?;
         // `!callees` and the like can name a global.
         let mentions = if cursor.word().starts_with(b"DI") { &mut self.descriptions } else { &mut self.mentions };
         cursor.scan_group(|cursor| note_mention(cursor, mentions))
