@@ -4,8 +4,8 @@ use std::sync::OnceLock;
 
 use memchr::memmem;
 use memopt_ir::{
-    Bundles, Captures, FnAttrs, FnFlags, Function, GlobalFlags, GlobalId, Memory, MetadataOperand, ModRef, Module, Op,
-    Value, ValueAttrs, ValueFlags,
+    Bundles, Call, Captures, FnAttrs, FnFlags, Function, GlobalFlags, GlobalId, Memory, MetadataOperand, ModRef,
+    Module, Op, Value, ValueAttrs, ValueFlags,
 };
 
 use super::library::{self, Builtin};
@@ -19,24 +19,35 @@ pub(crate) struct Program<'m> {
     pub link: Link,
     pub type_fields: TypeFields,
     /// By global.
-    builtins: Vec<Option<Box<Builtin>>>,
+    callees: Vec<Callee>,
     /// By global.
     trust: Vec<Trust>,
     uses_tbaa: OnceLock<bool>,
     is_rust: OnceLock<bool>,
 }
 
+/// What is known of a call from the name that it calls.
+enum Callee {
+    /// What its attributes say.
+    Ordinary,
+    /// Not even what they say of memory.
+    Interposable,
+    Builtin(Box<Builtin>),
+}
+
 impl<'m> Program<'m> {
     pub fn new(module: &'m Module<'m>, link: Link) -> Self {
         let trust = linking::trust(module, link);
-        let recognize = |id: GlobalId| library::recognize(module, id).filter(|_| trust[id.index()] != Trust::Nothing);
-        let builtins = module.globals().map(|id| recognize(id).map(Box::new)).collect();
+        let callee = |id: GlobalId| match trust[id.index()] {
+            Trust::Nothing => Callee::Interposable,
+            _ => library::recognize(module, id).map(Box::new).map_or(Callee::Ordinary, Callee::Builtin),
+        };
         Self {
             module,
             target: Target::of(module.triple()),
             link,
             type_fields: TypeFields::default(),
-            builtins,
+            callees: module.globals().map(callee).collect(),
             trust,
             uses_tbaa: OnceLock::new(),
             is_rust: OnceLock::new(),
@@ -101,17 +112,23 @@ impl<'m> Program<'m> {
         })
     }
 
-    #[inline]
-    fn may_be_interposed(&self, f: &Function<'_>, call: Value) -> bool {
-        f.call(call).callee.is_some_and(|callee| self.trust[callee.index()] == Trust::Nothing)
+    /// A library function is an ordinary one where the call or its caller disables builtins.
+    #[inline(always)]
+    fn callee(&self, f: &Function<'_>, call: &Call) -> &Callee {
+        let is_disabled = || {
+            let flags = call.attrs.flags;
+            !flags.has(FnFlags::BUILTIN)
+                && (flags.has(FnFlags::NOBUILTIN) || f.header().attrs.flags.has(FnFlags::NO_BUILTINS))
+        };
+        match call.callee.map_or(&Callee::Ordinary, |id| &self.callees[id.index()]) {
+            Callee::Builtin(builtin) if !builtin.is_intrinsic && is_disabled() => &Callee::Ordinary,
+            callee => callee,
+        }
     }
 
     #[inline]
     fn builtin(&self, f: &Function<'_>, call: Value) -> Option<&Builtin> {
-        let call = f.call(call);
-        let builtin = self.builtins[call.callee?.index()].as_deref()?;
-        let is_disabled = call.attrs.flags.has(FnFlags::NOBUILTIN) || f.header().attrs.flags.has(FnFlags::NO_BUILTINS);
-        (builtin.is_intrinsic || call.attrs.flags.has(FnFlags::BUILTIN) || !is_disabled).then_some(builtin)
+        if let Callee::Builtin(builtin) = self.callee(f, f.call(call)) { Some(builtin) } else { None }
     }
 
     /// What the instruction does, if it is a call whose meaning memopt knows.
@@ -123,10 +140,11 @@ impl<'m> Program<'m> {
     #[inline]
     fn known_call(&self, f: &Function<'_>, inst: Value) -> Known {
         let call = f.call(inst);
-        if self.may_be_interposed(f, inst) {
-            return Known::Nothing;
-        }
-        let known = self.builtin(f, inst).map_or(Known::Nothing, |builtin| builtin.known);
+        let known = match self.callee(f, call) {
+            Callee::Ordinary => Known::Nothing,
+            Callee::Interposable => return Known::Nothing,
+            Callee::Builtin(builtin) => builtin.known,
+        };
         match known {
             Known::Assume => known,
             _ if call.bundles > Bundles::Inert => Known::Nothing,
@@ -141,8 +159,8 @@ impl<'m> Program<'m> {
     #[inline]
     pub fn call_attrs(&self, f: &Function<'_>, inst: Value) -> FnAttrs {
         let call = f.call(inst);
-        let mut attrs = call.attrs;
-        if let Some(builtin) = self.builtin(f, inst) {
+        let (mut attrs, callee) = (call.attrs, self.callee(f, call));
+        if let Callee::Builtin(builtin) = callee {
             attrs.add(&builtin.attrs);
             if builtin.known == Known::Assume {
                 return attrs;
@@ -155,7 +173,7 @@ impl<'m> Program<'m> {
             if flag.is_some_and(|&flag| f.as_unsigned(flag) != Some(0)) {
                 return with_any_effect(attrs);
             }
-        } else if self.may_be_interposed(f, inst) {
+        } else if let Callee::Interposable = callee {
             return with_any_effect(attrs);
         }
         // LLVM counts `errno` among the allocator's private state, both for `malloc` and for all that call it.
@@ -174,12 +192,14 @@ impl<'m> Program<'m> {
     #[inline]
     pub fn argument_attrs(&self, f: &Function<'_>, call: Value, index: usize) -> ValueAttrs {
         let mut attrs = f.argument_attrs(call)[index];
-        if let Some(builtin) = self.builtin(f, call) {
-            builtin.describe_argument(index, &mut attrs);
-        } else if self.may_be_interposed(f, call) && !attrs.flags.has(ValueFlags::BYVAL) {
-            attrs.access = ModRef::BOTH;
-            attrs.captures = Captures::ALL;
-            attrs.initializes = (0, 0);
+        match self.callee(f, f.call(call)) {
+            Callee::Builtin(builtin) => builtin.describe_argument(index, &mut attrs),
+            Callee::Interposable if !attrs.flags.has(ValueFlags::BYVAL) => {
+                attrs.access = ModRef::BOTH;
+                attrs.captures = Captures::ALL;
+                attrs.initializes = (0, 0);
+            }
+            Callee::Interposable | Callee::Ordinary => {}
         }
         attrs
     }
@@ -188,9 +208,12 @@ impl<'m> Program<'m> {
     /// unless it may touch all memory.
     #[inline]
     pub fn is_library_call(&self, f: &Function<'_>, call: Value) -> bool {
-        self.builtin(f, call).is_some()
-            || f.call(call).attrs.flags.any(FnFlags::ALLOC | FnFlags::REALLOC | FnFlags::FREE)
-                && !self.may_be_interposed(f, call)
+        let call = f.call(call);
+        match self.callee(f, call) {
+            Callee::Ordinary => call.attrs.flags.any(FnFlags::ALLOC | FnFlags::REALLOC | FnFlags::FREE),
+            Callee::Interposable => false,
+            Callee::Builtin(_) => true,
+        }
     }
 
     /// Whether the call's result is an object that no earlier pointer can reach.
