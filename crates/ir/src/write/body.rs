@@ -26,6 +26,8 @@ impl Function<'_> {
                     edits.set(Part::Header(self.id), Edit::Exclusive(writer.header(header)));
                 }
                 writer.body(|_, _, _| {});
+                // The text waits for all other functions, and has room for more than it usually needs.
+                writer.out.bytes.shrink_to_fit();
                 let label_prefix = writer.renames_numbers.then_some(writer.prefix);
                 edits.set(Part::Body(self.id), Edit::Body { text: writer.out, label_prefix });
             }

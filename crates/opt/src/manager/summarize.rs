@@ -12,8 +12,8 @@ use crate::ipo::{self, CallGraph, LocalSummary};
 use crate::legality::skipped::is_skipped;
 use crate::module_passes::plan::{AnySummary, Source};
 
-/// Bodies are kept for the fourth phase up to this much of their text, and the rest are read again there. Reading
-/// twice costs a fifth more time, and a body takes over three times the memory of its text.
+/// Bodies are kept for the fourth phase up to this much of their text, or half the module's if that is more. The rest
+/// are read again there. Reading twice costs a fifth more time, and a body takes three times the memory of its text.
 const KEPT_TEXT_BYTES: usize = 6 << 20;
 
 pub(super) struct Summarized<'m> {
@@ -29,7 +29,7 @@ pub(super) struct SummarizedFunction<'m> {
     pub local: Option<LocalSummary>,
     /// One for each module pass. Empty if the function could not be read.
     pub for_module_passes: Vec<AnySummary>,
-    /// The body as the source has it, if a module pass has asked for one that was not in memory.
+    /// The body as the source has it, if it was read ahead, or a module pass has asked for one that was not in memory.
     pub parsed: OnceCell<Option<Box<Function<'m>>>>,
 }
 
@@ -54,7 +54,7 @@ impl Source for Bodies<'_, '_> {
 /// Where the fourth phase takes a function up.
 pub(super) enum Progress<'m> {
     Unread,
-    /// Only a module pass has read it.
+    /// It was read ahead or by a module pass, and is not verified.
     Parsed(Box<Function<'m>>),
     /// It was read, when bisection still allowed this many rewrites, and then let go.
     Released {
@@ -104,12 +104,13 @@ struct Job {
 }
 
 pub(super) fn run<'m>(workers: &mut Workers<'m>) -> Summarized<'m> {
+    let critical_size = workers.critical_size();
     let main = workers.main();
     let (module, pipeline) = (main.program.module, &main.options.pipeline);
     let graph = pipeline.needs_summaries().then(|| main.runner.step("(call graph)", || CallGraph::new(module)).ok());
     let graph = graph.flatten();
     let wants_all = pipeline.module_passes().any(|(_, pass)| pass.needs_every_summary());
-    let mut room = KEPT_TEXT_BYTES;
+    let mut room = KEPT_TEXT_BYTES.max(module.source().len() / 2);
     let job = |&id: &GlobalId| {
         let is_wanted = graph.as_ref().is_some_and(|graph| wants_all || graph.needs_summary(module, id));
         let size = module.global(id).text_size();
@@ -128,6 +129,10 @@ pub(super) fn run<'m>(workers: &mut Workers<'m>) -> Summarized<'m> {
         };
         if let Some(graph) = graph.as_ref().filter(|_| job.is_wanted) {
             function.progress = read_and_summarize(worker, graph, &job, &mut function).unwrap_or_else(Progress::Failed);
+        } else if module.global(job.id).text_size() >= critical_size {
+            // It may hold up the fourth phase, so it starts now. If it cannot be read, that phase says why.
+            let parsed = worker.runner.step("(read)", || Function::parse(module, job.id).ok().map(Box::new));
+            function.parsed = parsed.map(OnceCell::from).unwrap_or_default();
         }
         function
     };

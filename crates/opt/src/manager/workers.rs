@@ -66,14 +66,24 @@ pub(super) struct Workers<'m> {
 
 impl<'m> Workers<'m> {
     pub fn new(program: &'m Program<'m>, options: &'m Options) -> Self {
-        let available = options.threads.or_else(|| thread::available_parallelism().ok()).map_or(1, NonZeroUsize::get);
         let useful = match options.rewrite_limit {
             // Rewrites are numbered in the order in which one thread makes them.
             Some(_) => 1,
             None => program.module.definitions().len().clamp(1, program.module.source().len() / BYTES_PER_THREAD + 1),
         };
+        // Counting the processors takes several system calls, which a small module would notice.
+        let processors = || (useful > 1).then(thread::available_parallelism)?.ok();
+        let available = options.threads.or_else(processors).map_or(1, NonZeroUsize::get);
         let worker = |_| Worker { program, options, runner: Runner::new(options), workspace: None };
         Self { all: (0..available.min(useful)).map(worker).collect() }
+    }
+
+    /// The size of a function that may still be running when the other threads have finished all the rest.
+    pub fn critical_size(&self) -> usize {
+        let module = self.all[0].program.module;
+        let total: usize = module.definitions().iter().map(|&id| module.global(id).text_size()).sum();
+        // A byte of a huge function takes longer than others, so half a thread's share may be too much.
+        if self.all.len() > 1 { total / (2 * self.all.len()) } else { usize::MAX }
     }
 
     /// The worker for what is not done in parallel.
