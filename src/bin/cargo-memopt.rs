@@ -32,7 +32,7 @@ mod profiled_build;
 mod trace;
 
 #[global_allocator]
-static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
+static ALLOCATOR: memopt_alloc::Allocator = memopt_alloc::Allocator;
 
 #[derive(Parser)]
 #[command(bin_name = "cargo")]
