@@ -65,6 +65,7 @@ impl Function<'_> {
     }
 
     /// The blocks, in the order of the text.
+    #[inline]
     pub fn blocks(&self) -> impl Iterator<Item = Block> + '_ {
         std::iter::successors(Some(self.entry()), |block| self.blocks[block.index()].next)
             .filter(|&block| !self.is_removed(block))
@@ -84,7 +85,12 @@ impl Function<'_> {
     /// A block's instructions.
     #[inline]
     pub fn insts(&self, block: Block) -> impl Iterator<Item = Value> + '_ {
-        std::iter::successors(self.first(block), |&inst| self.next(inst))
+        let mut next = self.blocks[block.index()].first;
+        // The end of the list is out of bounds, so one test does for both.
+        std::iter::from_fn(move || {
+            let after = self.nodes.get(next.index())?.next;
+            Some(std::mem::replace(&mut next, after))
+        })
     }
 
     /// A block's phis.
