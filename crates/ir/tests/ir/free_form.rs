@@ -39,6 +39,34 @@ fn ways_of_saving_give_the_same_result() {
 }
 
 #[test]
+fn an_instruction_may_go_on_after_a_line_that_looks_whole() {
+    let clean = "define i8 @f(ptr %p, i64 %n) {
+entry:
+  br label %loop
+loop:
+  %a = phi i8 [ %next, %loop ], [ 7, %entry ]
+  %b = getelementptr [4 x i8], ptr %p, i64 1, i64 %n
+  %c = inttoptr i64 %n to ptr addrspace(1)
+  %next = load i8, ptr addrspace(1) %c, align 1
+  store i8 %a, ptr %b, align 1, !nontemporal !0
+  br label %loop
+}
+!0 = !{i32 1}
+";
+    for rest in [", [ 7", ", i64 %n\n", " addrspace(1)\n", ", align", ", !nontemporal"] {
+        let broken = clean.replace(rest, &format!("\n  {rest}"));
+        assert_same_module(clean, edited(broken, respell));
+    }
+}
+
+#[test]
+fn a_body_ends_at_no_brace_in_a_comment_or_a_string() {
+    assert_round_trips(
+        "define void @f() { ; } \"\n%\";\" = alloca { i8 }, align 1 /* ; */ ret void }\ndefine void @g() { ret void }\n",
+    );
+}
+
+#[test]
 fn bytes_that_are_not_utf8_are_kept() {
     let source = b"; caf\xe9\n@\"\xff\" = global [1 x i8] c\"\xfe\"\n\
         define ptr @f() {\n  %\"\xe9\" = freeze ptr @\"\xff\"\n  ret ptr %\"\xe9\"\n}\n";
