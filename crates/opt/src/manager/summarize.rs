@@ -12,8 +12,8 @@ use crate::ipo::{self, CallGraph, LocalSummary};
 use crate::legality::skipped::is_skipped;
 use crate::module_passes::plan::{AnySummary, Source};
 
-/// Bodies are kept for the fourth phase up to this much of their text, or half the module's if that is more. The rest
-/// are read again there. Reading twice costs a fifth more time, and a body takes three times the memory of its text.
+/// Bodies are kept for the fourth phase up to this much of their text, or a third of the module if that is more. The
+/// rest are read again. Reading twice costs a fifth more time, and a body takes three times the memory of its text.
 const KEPT_TEXT_BYTES: usize = 6 << 20;
 
 pub(super) struct Summarized<'m> {
@@ -110,7 +110,7 @@ pub(super) fn run<'m>(workers: &mut Workers<'m>) -> Summarized<'m> {
     let graph = pipeline.needs_summaries().then(|| main.runner.step("(call graph)", || CallGraph::new(module)).ok());
     let graph = graph.flatten();
     let wants_all = pipeline.module_passes().any(|(_, pass)| pass.needs_every_summary());
-    let mut room = KEPT_TEXT_BYTES.max(module.source().len() / 2);
+    let mut room = KEPT_TEXT_BYTES.max(module.source().len() / 3);
     let job = |&id: &GlobalId| {
         let is_wanted = graph.as_ref().is_some_and(|graph| wants_all || graph.needs_summary(module, id));
         let size = module.global(id).text_size();
