@@ -6,20 +6,31 @@ pub struct DataLayout {
     big_endian: bool,
     pointers: Vec<PointerLayout>,
     /// Bit widths with their alignments, sorted.
-    integers: Vec<(u64, u64)>,
-    floats: Vec<(u64, u64)>,
-    vectors: Vec<(u64, u64)>,
-    pub(crate) aggregate_align: u64,
+    integers: Vec<(u64, Alignment)>,
+    floats: Vec<(u64, Alignment)>,
+    vectors: Vec<(u64, Alignment)>,
+    pub(crate) aggregate_align: Alignment,
     non_integral: Vec<u32>,
     has_external_state: bool,
     pub(crate) program_space: u32,
 }
 
 #[derive(Clone, Copy, Debug)]
+pub(crate) struct Alignment {
+    pub abi: u64,
+    /// That of an alloca that states none.
+    pub preferred: u64,
+}
+
+const fn exactly(bytes: u64) -> Alignment {
+    Alignment { abi: bytes, preferred: bytes }
+}
+
+#[derive(Clone, Copy, Debug)]
 pub(crate) struct PointerLayout {
     space: u32,
     pub bits: u64,
-    pub align: u64,
+    pub align: Alignment,
     pub index_bits: u32,
 }
 
@@ -27,11 +38,16 @@ impl Default for DataLayout {
     fn default() -> Self {
         Self {
             big_endian: false,
-            pointers: vec![PointerLayout { space: 0, bits: 64, align: 8, index_bits: 64 }],
-            integers: vec![(8, 1), (16, 2), (32, 4), (64, 4)],
-            floats: vec![(16, 2), (32, 4), (64, 8), (128, 16)],
-            vectors: vec![(64, 8), (128, 16)],
-            aggregate_align: 1,
+            pointers: vec![PointerLayout { space: 0, bits: 64, align: exactly(8), index_bits: 64 }],
+            integers: vec![
+                (8, exactly(1)),
+                (16, exactly(2)),
+                (32, exactly(4)),
+                (64, Alignment { abi: 4, preferred: 8 }),
+            ],
+            floats: [16, 32, 64, 128].map(|bits| (bits, exactly(bits / 8))).into(),
+            vectors: [64, 128].map(|bits| (bits, exactly(bits / 8))).into(),
+            aggregate_align: Alignment { abi: 1, preferred: 8 },
             non_integral: Vec::new(),
             has_external_state: false,
             program_space: 0,
@@ -55,6 +71,9 @@ impl DataLayout {
         let text = match triple.split('-').next()? {
             "" => "",
             _ if triple.ends_with("x32") || triple.ends_with("ilp32") => return None,
+            "aarch64" | "arm64" if !triple.contains("apple") && !triple.contains("windows") => {
+                "p270:32:32-p271:32:32-i8:8:32-i16:16:32-i64:64-i128:128"
+            }
             "x86_64" | "aarch64" | "arm64" => "p270:32:32-p271:32:32-i64:64-i128:128",
             "riscv64" | "loongarch64" | "powerpc64le" => "i64:64-i128:128",
             "powerpc64" => "E-i64:64-i128:128",
@@ -70,7 +89,11 @@ impl DataLayout {
     fn apply(&mut self, part: &str) -> Option<()> {
         let (kind, rest) = part.split_at_checked(1)?;
         let numbers = |text: &str| text.split(':').map(|field| field.parse::<u32>().ok()).collect::<Option<Vec<_>>>();
-        let align = |bits: u32| Some(u64::from(bits / 8)).filter(|bytes| bytes.is_power_of_two());
+        let bytes = |bits: u32| Some(u64::from(bits / 8)).filter(|bytes| bytes.is_power_of_two());
+        let align = |fields: &[u32]| {
+            let abi = bytes(*fields.first()?)?;
+            Some(Alignment { abi, preferred: fields.get(1).map_or(Some(abi), |&bits| bytes(bits))? })
+        };
         match kind {
             "e" | "E" => self.big_endian = kind == "E",
             "P" => self.program_space = address_space(rest)?,
@@ -78,31 +101,35 @@ impl DataLayout {
                 Some(spaces) => self.non_integral.extend(numbers(spaces)?),
                 None => drop(numbers(rest)?),
             },
-            "a" => self.aggregate_align = align(numbers(rest.split_once(':')?.1)?[0].max(8))?,
+            "a" => {
+                let fields = numbers(rest.split_once(':')?.1)?;
+                self.aggregate_align = align(&fields.iter().map(|&bits| bits.max(8)).collect::<Vec<_>>())?;
+            }
             "i" | "f" | "v" => {
-                let &[bits, abi, ..] = numbers(rest)?.as_slice() else { return None };
+                let fields = numbers(rest)?;
+                let bits = fields[0];
                 let table = match kind {
                     "i" => &mut self.integers,
                     "f" => &mut self.floats,
                     _ => &mut self.vectors,
                 };
                 table.retain(|&(width, _)| width != u64::from(bits));
-                table.push((bits.into(), align(abi)?));
-                table.sort_unstable();
+                table.push((bits.into(), align(&fields[1..])?));
+                table.sort_unstable_by_key(|&(width, _)| width);
             }
             "p" => {
                 let (head, fields) = rest.split_once(':')?;
                 let unflagged = head.trim_start_matches(['u', 'e']);
                 let space = address_space(unflagged)?;
                 let fields = numbers(fields)?;
-                let (bits, abi) = (Some(fields[0]).filter(|&bits| bits > 0)?, align(*fields.get(1)?)?);
+                let (bits, align) = (Some(fields[0]).filter(|&bits| bits > 0)?, align(&fields[1..])?);
                 let index_bits = Some(fields.get(3).copied().unwrap_or(bits)).filter(|&bits| bits > 0)?;
                 if unflagged.len() != head.len() || index_bits != bits {
                     self.non_integral.push(space);
                 }
                 self.has_external_state |= head.contains('e');
                 self.pointers.retain(|pointer| pointer.space != space);
-                self.pointers.push(PointerLayout { space, bits: bits.into(), align: abi, index_bits });
+                self.pointers.push(PointerLayout { space, bits: bits.into(), align, index_bits });
                 self.pointers.sort_unstable_by_key(|pointer| pointer.space);
             }
             "A" | "G" | "S" | "F" | "m" | "s" => {}
@@ -137,16 +164,16 @@ impl DataLayout {
         self.pointers.iter().find(|pointer| pointer.space == space).unwrap_or(&self.pointers[0])
     }
 
-    pub(crate) fn integer_align(&self, bits: u64) -> u64 {
+    pub(crate) fn integer_align(&self, bits: u64) -> Alignment {
         let wide_enough = self.integers.iter().find(|&&(width, _)| width >= bits);
-        wide_enough.or(self.integers.last()).map_or(1, |&(_, align)| align)
+        wide_enough.or(self.integers.last()).map_or(exactly(1), |&(_, align)| align)
     }
 
-    pub(crate) fn float_align(&self, bits: u64) -> u64 {
+    pub(crate) fn float_align(&self, bits: u64) -> Alignment {
         exact_or_natural(&self.floats, bits)
     }
 
-    pub(crate) fn vector_align(&self, bits: u64) -> u64 {
+    pub(crate) fn vector_align(&self, bits: u64) -> Alignment {
         exact_or_natural(&self.vectors, bits)
     }
 }
@@ -159,7 +186,7 @@ fn address_space(text: &str) -> Option<u32> {
     }
 }
 
-fn exact_or_natural(table: &[(u64, u64)], bits: u64) -> u64 {
+fn exact_or_natural(table: &[(u64, Alignment)], bits: u64) -> Alignment {
     let listed = table.iter().find(|&&(width, _)| width == bits);
-    listed.map_or_else(|| bits.div_ceil(8).next_power_of_two(), |&(_, align)| align)
+    listed.map_or_else(|| exactly(bits.div_ceil(8).next_power_of_two()), |&(_, align)| align)
 }

@@ -216,13 +216,13 @@ impl<'s> Types<'s> {
         // Offsets are signed, and sums of two must not overflow.
         let whole = |size: Option<u64>| size.filter(|&size| size < 1 << 61).map(|size| (size, size));
         match *kind {
-            TypeKind::Int(bits) => plain(bits.into(), layout.integer_align(bits.into())),
-            TypeKind::Float(_, bits) => plain(bits.into(), layout.float_align(bits.into())),
-            TypeKind::Ptr(space) => plain(layout.pointer(space).bits, layout.pointer(space).align),
+            TypeKind::Int(bits) => plain(bits.into(), layout.integer_align(bits.into()).abi),
+            TypeKind::Float(_, bits) => plain(bits.into(), layout.float_align(bits.into()).abi),
+            TypeKind::Ptr(space) => plain(layout.pointer(space).bits, layout.pointer(space).align.abi),
             TypeKind::Vector { element, count, scalable } => {
                 let lane = self.bits(element);
                 let bits = lane.unwrap_or(8).saturating_mul(count.into()).min(1 << 61);
-                let shape = plain(bits, layout.vector_align(bits));
+                let shape = plain(bits, layout.vector_align(bits).abi);
                 Shape { sizes: shape.sizes.filter(|_| !scalable && lane.is_some()), ..shape }
             }
             TypeKind::Array { element, count } => {
@@ -239,7 +239,7 @@ impl<'s> Types<'s> {
                     end = start.zip(self.alloc_size(field)).and_then(|(start, size)| start.checked_add(size));
                 }
                 let size = end.and_then(|end| end.checked_next_multiple_of(align));
-                let align = if packed { 1 } else { align.max(layout.aggregate_align) };
+                let align = if packed { 1 } else { align.max(layout.aggregate_align.abi) };
                 let sizes = whole(size).map(|(size, _)| (size, size.next_multiple_of(align)));
                 Shape { sizes, align, offsets: offsets.into() }
             }
@@ -274,6 +274,23 @@ impl<'s> Types<'s> {
     /// The alignment that the ABI gives the type.
     pub fn align(&self, ty: Type) -> u64 {
         self.entry(ty).1.align.max(1)
+    }
+
+    /// The alignment of an alloca that states none, in bytes.
+    pub(crate) fn preferred_align(&self, mut ty: Type) -> u64 {
+        while let TypeKind::Array { element, .. } = *self.kind(ty) {
+            ty = element;
+        }
+        let layout = self.layout();
+        let alignment = match *self.kind(ty) {
+            TypeKind::Int(bits) => layout.integer_align(bits.into()),
+            TypeKind::Float(_, bits) => layout.float_align(bits.into()),
+            TypeKind::Ptr(space) => layout.pointer(space).align,
+            TypeKind::Vector { .. } if let Some(bits) = self.bits(ty) => layout.vector_align(bits),
+            TypeKind::Struct { .. } => layout.aggregate_align,
+            _ => return self.align(ty),
+        };
+        alignment.preferred.max(self.align(ty))
     }
 
     /// The bits of a scalar or of a vector of fixed length.

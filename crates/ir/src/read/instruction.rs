@@ -247,7 +247,7 @@ impl BodyReader<'_> {
     fn alloca(&mut self, inst: &mut Parsed) -> Result<Type> {
         let allocated = self.ty()?;
         let mut space = 0;
-        (inst.extra, inst.align) = (allocated.0, self.natural_align(allocated));
+        (inst.extra, inst.align) = (allocated.0, self.function.types.preferred_align(allocated).trailing_zeros() as u8);
         while self.cursor.eat_operand_comma() {
             if self.cursor.eat_word("align") {
                 inst.align = alignment(&mut self.cursor)?;
@@ -258,10 +258,6 @@ impl BodyReader<'_> {
             }
         }
         Ok(if space == 0 { Type::PTR } else { self.function.types.intern(TypeKind::Ptr(space)) })
-    }
-
-    fn natural_align(&self, ty: Type) -> u8 {
-        self.function.types.align(ty).trailing_zeros() as u8
     }
 
     fn access(&mut self, inst: &mut Parsed) -> Result<()> {
@@ -307,7 +303,7 @@ impl BodyReader<'_> {
             self.cursor.expect_word("align")?;
             alignment(&mut self.cursor)?
         } else {
-            self.natural_align(accessed)
+            self.function.types.align(accessed).trailing_zeros() as u8
         };
         Ok(())
     }

@@ -1,6 +1,6 @@
 //! Sizes and offsets agree with LLVM's on every target.
 
-use memopt_ir::{Module, Type};
+use memopt_ir::{Function, Module, Op, Type};
 
 use crate::support::{edited, opt, refusal};
 
@@ -8,7 +8,7 @@ const TYPES: &str = "i1; i24; i64; i128; i256; half; double; x86_fp80; fp128; pt
     <3 x i8>; <5 x i1>; <2 x i32>; <3 x float>; <8 x ptr>; [3 x i24]; {}; { i8 }; { i8, i64, i8 }; <{ i8, i64 }>; \
     { i8, [0 x double] }";
 
-/// Compares the size of each type, and its offset after one byte.
+/// Compares the size of each type, its offset after one byte, and its alignment on the stack.
 fn check(target: &str) {
     let mut source = format!("target {target}\n");
     for (index, ty) in TYPES.split("; ").enumerate() {
@@ -26,6 +26,16 @@ fn check(target: &str) {
         let (size, align) = (module.types().alloc_size(ty).unwrap(), module.types().align(ty));
         assert_eq!([align + size, align], expected[index * 2..][..2], "{name} with {target}");
     }
+
+    let allocas: String = TYPES.split("; ").map(|ty| format!("  alloca {ty}\n")).collect();
+    let source = format!("target {target}\ndefine void @f() {{\n{allocas}  ret void\n}}");
+    // Some targets want their allocas in another address space.
+    let printed = opt(source.replace("-A5", ""), "-passes=verify");
+    let stated = printed.lines().filter_map(|line| line.rsplit_once(", align ")?.1.parse().ok());
+    let module = Module::parse(source.as_bytes()).unwrap();
+    let f = Function::parse(&module, module.definitions()[0]).unwrap();
+    let assumed = f.insts(f.entry()).filter(|&inst| f.op(inst) == Op::Alloca).map(|inst| 1u64 << f.align(inst));
+    assert_eq!(Vec::from_iter(assumed), Vec::<u64>::from_iter(stated), "{target}");
 }
 
 #[test]
