@@ -1,22 +1,5 @@
 //! The `memopt` command.
 
-mod bisect;
-mod cc;
-mod compare;
-mod comparison;
-mod completions;
-mod diagnostic;
-mod explain;
-mod failure;
-mod files;
-mod findings;
-mod in_build;
-mod mir;
-mod optimize;
-mod profile;
-mod profiled_build;
-mod trace;
-
 use std::env;
 use std::process::ExitCode;
 
@@ -24,8 +7,7 @@ use anyhow::Result;
 use clap::{CommandFactory, FromArgMatches, Parser, Subcommand};
 use memopt_driver::shim::Filter;
 
-#[global_allocator]
-static ALLOCATOR: memopt_alloc::Allocator = memopt_alloc::Allocator;
+use crate::{bisect, cc, compare, completions, explain, failure, mir, optimize, profile};
 
 /// A memory optimizer for LLVM IR
 #[derive(Parser)]
@@ -49,7 +31,7 @@ enum Command {
     Completions(completions::Args),
 }
 
-fn main() -> ExitCode {
+pub fn main() -> ExitCode {
     failure::report(run)
 }
 

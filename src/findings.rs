@@ -89,11 +89,7 @@ fn reason_parser() -> impl TypedValueParser<Value = Reason> {
 
 pub enum Input {
     Module(PathBuf),
-    #[allow(dead_code, reason = "Cargo's builds have only modules")]
-    Source {
-        source: Source,
-        flags: Vec<OsString>,
-    },
+    Source { source: Source, flags: Vec<OsString> },
 }
 
 impl Input {

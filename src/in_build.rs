@@ -21,7 +21,6 @@ const UNTAG_PUNS: &str = "untag-puns";
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Next {
     CodeGeneration,
-    #[allow(dead_code, reason = "Cargo builds always generate code next")]
     Optimization,
 }
 

@@ -7,7 +7,7 @@ use anyhow::Result;
 use clap::Parser;
 use memopt_driver::cargo::{Compared, Run};
 
-use crate::cargo_options::CargoOptions;
+use super::options::{self, CargoOptions};
 use crate::comparison;
 
 /// Build the package without and with memopt, and say whether it got faster
@@ -34,7 +34,7 @@ struct Compare {
 }
 
 pub fn run(args: Vec<OsString>) -> Result<ExitCode> {
-    let Compare { run, options, profile, cargo: CargoOptions(mut build), args } = crate::parse(args);
+    let Compare { run, options, profile, cargo: CargoOptions(mut build), args } = options::parse(args);
     if !build.contains(&"--release".into()) {
         build.extend(["--profile".into(), profile.unwrap_or_else(|| "release".into())]);
     }

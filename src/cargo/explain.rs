@@ -13,7 +13,7 @@ use clap::Parser;
 use memopt_driver::cargo::{self, Build, Purpose};
 use serde_json::Value;
 
-use crate::cargo_options::CargoOptions;
+use super::options::{self, CargoOptions};
 use crate::findings::{self, Input};
 
 /// Set while `cargo memopt profile` builds.
@@ -54,7 +54,7 @@ pub fn is_profiling() -> bool {
 }
 
 pub fn profile(args: &[OsString]) -> Result<ExitCode> {
-    let Profile { command, .. } = crate::parse(args.first());
+    let Profile { command, .. } = options::parse(args.first());
     let args = cargo::separated(&command, &args[1..]);
     let mut build = optimized_build(&command, &args, "memopt-profile", Purpose::Profile)?;
     // Cargo runs each package's tests in that package's folder.
@@ -64,7 +64,7 @@ pub fn profile(args: &[OsString]) -> Result<ExitCode> {
 }
 
 pub fn explain(args: Vec<OsString>) -> Result<ExitCode> {
-    let Explain { options, cargo, build } = crate::parse(args);
+    let Explain { options, cargo, build } = options::parse(args);
     let build = [cargo.0, build, vec!["--message-format=json-render-diagnostics".into()]].concat();
     let Build { mut command, index } = optimized_build("build", &build, "memopt-explain", Purpose::Keep)?;
     let built = command.stderr(Stdio::inherit()).output().context("cannot run Cargo")?;
@@ -90,7 +90,7 @@ pub fn explain(args: Vec<OsString>) -> Result<ExitCode> {
 /// A build with `--release`, unless its arguments choose a profile.
 fn optimized_build(subcommand: &str, args: &[OsString], folder: &str, purpose: Purpose) -> Result<Build> {
     let mut own = args.iter().take_while(|arg| *arg != "--");
-    let has_profile = subcommand == "bench" || own.any(|arg| crate::needs_no_hint(&arg.to_string_lossy()));
+    let has_profile = subcommand == "bench" || own.any(|arg| options::chooses_profile_or_help(&arg.to_string_lossy()));
     let release = (!has_profile).then(|| OsString::from("--release"));
     let args: Vec<_> = release.into_iter().chain(args.iter().cloned()).collect();
     cargo::prepare(subcommand, &args, folder, purpose)

@@ -1,8 +1,12 @@
 //! Cargo's options that choose what to build, for commands that also have options of their own.
 
 use std::ffi::OsString;
+use std::process;
 
+use clap::Parser;
 use clap::{Arg, ArgAction, ArgMatches, Args, Command, Error, FromArgMatches, value_parser};
+
+use crate::failure;
 
 const FLAGS: [&str; 14] = [
     "release",
@@ -75,4 +79,21 @@ impl FromArgMatches for CargoOptions {
     fn update_from_arg_matches(&mut self, matches: &ArgMatches) -> Result<(), Error> {
         Self::from_arg_matches(matches).map(|options| *self = options)
     }
+}
+
+/// Reads a command line, or ends the process with its usage.
+pub fn parse<T: Parser>(args: impl IntoIterator<Item = impl Into<OsString> + Clone>) -> T {
+    T::try_parse_from(args).unwrap_or_else(|message| {
+        let _ = failure::print_usage(&message);
+        process::exit(message.exit_code())
+    })
+}
+
+/// Whether the argument chooses a profile, alone or in a cluster such as `-qr`, or asks for help.
+pub fn chooses_profile_or_help(arg: &str) -> bool {
+    let short = arg.strip_prefix('-').map(|letters| letters.trim_start_matches(['q', 'v']));
+    ["--release", "--help"].contains(&arg)
+        || arg.starts_with("--profile")
+        || arg.starts_with("--cargo-profile")
+        || short.is_some_and(|letters| letters.starts_with(['r', 'h']))
 }
