@@ -4,7 +4,7 @@ use std::num::NonZeroUsize;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering};
 
-use memopt_ir::{GlobalId, Module, Op, Symbol, Value};
+use memopt_ir::{GlobalId, Memory, Module, Op, Symbol, Value};
 use memopt_opt::{Clobber, Editor, ModulePass, Options, Outcome, Plan, Planner, analyze, optimize};
 
 /// Two groups of functions that have nothing to do with each other.
@@ -227,4 +227,25 @@ fn analyze_knows_what_callees_do() {
     })
     .unwrap();
     assert_eq!(answers, [Clobber::Entry]);
+}
+
+/// Counts the functions that are known not to write.
+struct CountReaders(Arc<AtomicUsize>);
+
+impl ModulePass for CountReaders {
+    type Summary = ();
+
+    fn summarize(&self, _: &Editor) {}
+
+    fn plan(&self, summaries: &[(GlobalId, &())], planner: &mut Planner) {
+        let readers = summaries.iter().filter(|(id, _)| !planner.inferred_attrs(*id).memory.any(Memory::WRITES));
+        self.0.store(readers.count(), Ordering::Relaxed);
+    }
+}
+
+#[test]
+fn a_planner_knows_what_follows_from_bodies_and_callees() {
+    let count = Arc::new(AtomicUsize::new(0));
+    run(SOURCE, |options| options.pipeline.push_module_pass("count", CountReaders(count.clone()))).unwrap();
+    assert_eq!(count.load(Ordering::Relaxed), 2, "@b and @calls_b");
 }

@@ -76,11 +76,6 @@ impl Function<'_> {
         self.built_constant(Type::PTR, text.bytes)
     }
 
-    /// One of the module's nodes, to be an intrinsic's argument.
-    pub fn metadata_operand(&mut self, node: Metadata) -> Value {
-        self.built_constant(Type::METADATA, format!("!{}", node.0).into_bytes())
-    }
-
     fn built_constant(&mut self, ty: Type, text: Vec<u8>) -> Value {
         let key = (ty, text);
         if let Some(&known) = self.built.constants.get(&key) {

@@ -4,6 +4,7 @@ mod callees;
 pub(crate) mod effects;
 mod extent;
 pub(crate) mod fast_heap;
+mod language;
 mod library;
 mod linking;
 pub(crate) mod loop_hints;
@@ -14,6 +15,7 @@ pub(crate) mod tbaa;
 
 pub(crate) use self::callees::{Callees, ParameterSet};
 pub(crate) use self::extent::Extent;
+pub(crate) use self::language::Language;
 pub(crate) use self::library::Known;
 pub(crate) use self::linking::Link;
 pub use self::linking::{LOADED_ALLOCATOR, SYSTEM_ALLOCATOR};

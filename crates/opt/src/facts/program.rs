@@ -11,7 +11,7 @@ use memopt_ir::{
 use super::library::{self, Builtin};
 use super::linking::{self, Trust};
 use super::tbaa::TypeFields;
-use super::{Known, Link, ParameterSet, Target};
+use super::{Known, Language, Link, ParameterSet, Target};
 
 pub(crate) struct Program<'m> {
     pub module: &'m Module<'m>,
@@ -23,7 +23,7 @@ pub(crate) struct Program<'m> {
     /// By global.
     trust: Vec<Trust>,
     uses_tbaa: OnceLock<bool>,
-    is_rust: OnceLock<bool>,
+    language: OnceLock<Language>,
 }
 
 /// What is known of a call from the name that it calls.
@@ -50,7 +50,7 @@ impl<'m> Program<'m> {
             callees: module.globals().map(callee).collect(),
             trust,
             uses_tbaa: OnceLock::new(),
-            is_rust: OnceLock::new(),
+            language: OnceLock::new(),
         }
     }
 
@@ -85,17 +85,13 @@ impl<'m> Program<'m> {
             && self.trust[variable.index()] != Trust::Nothing
     }
 
+    pub fn language(&self) -> Language {
+        *self.language.get_or_init(|| Language::of(self.module))
+    }
+
     /// Whether rustc made all of the module.
     pub fn is_rust(&self) -> bool {
-        let names_rustc =
-            |ident: &MetadataOperand<'_>| match ident.node().map(|node| self.module.tuple(node)).as_deref() {
-                Some([MetadataOperand::String(text)]) => text.starts_with(b"rustc "),
-                _ => false,
-            };
-        *self.is_rust.get_or_init(|| {
-            let idents = self.module.named_metadata("llvm.ident");
-            !idents.is_empty() && idents.iter().all(names_rustc)
-        })
+        self.language() == Language::Rust
     }
 
     /// Whether this module, or one that may be inlined into it at link time, has TBAA tags.

@@ -1,7 +1,6 @@
 //! The functions of the standard allocators, and whether a program can tell that a call of one was left out.
 
-use memchr::memmem;
-use memopt_ir::{Bundles, FnFlags, Function, GlobalFlags, GlobalId, MetadataOperand, Module, Op, Type, Value};
+use memopt_ir::{Bundles, FnFlags, Function, GlobalFlags, GlobalId, Module, Op, Type, Value};
 
 use crate::facts::{Program, Target, fast_heap};
 
@@ -113,7 +112,7 @@ pub(crate) fn may_omit_calls(program: &Program<'_>) -> bool {
         Provider::System => true,
         // Rust replaces `__rust_alloc` instead, which is no primitive: the calls of `malloc` appear once link-time
         // optimization has brought in the program's global allocator.
-        Provider::Unseen => language(program.module) == Language::Rust,
+        Provider::Unseen => program.is_rust(),
         Provider::Module => false,
     }
 }
@@ -122,28 +121,6 @@ pub(crate) fn may_omit_calls(program: &Program<'_>) -> bool {
 pub(crate) fn frees_blocks(module: &Module<'_>) -> bool {
     let mut frees = SIGNATURES.iter().filter(|signature| signature.primitive == Primitive::Free);
     frees.any(|signature| module.find_global(signature.name.as_bytes()).is_some())
-}
-
-/// Which compilers wrote a module.
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub(crate) enum Language {
-    Rust,
-    /// Rust and others, linked together.
-    Mixed,
-    Other,
-}
-
-pub(crate) fn language(module: &Module<'_>) -> Language {
-    let names_rustc = |ident| match &module.tuple(ident)[..] {
-        [MetadataOperand::String(text)] => memmem::find(text, b"rustc").is_some(),
-        _ => false,
-    };
-    let idents = module.named_metadata("llvm.ident");
-    match idents.iter().filter(|ident| ident.node().is_some_and(names_rustc)).count() {
-        0 => Language::Other,
-        count if count == idents.len() => Language::Rust,
-        _ => Language::Mixed,
-    }
 }
 
 /// The primitive that a global declares.

@@ -8,8 +8,7 @@ use std::cell::OnceCell;
 use memopt_ir::{FnFlags, Function, GlobalId, Op, Value};
 
 use crate::body::HeapRefusal as Refusal;
-use crate::facts::Program;
-use crate::legality::allocator::{self, Language};
+use crate::facts::{Language, Program};
 use crate::legality::skipped::is_skipped;
 use crate::module_passes::plan::Source;
 
@@ -54,7 +53,7 @@ impl<'a> Bodies<'a> {
         }
         Self {
             program,
-            language: allocator::language(module),
+            language: program.language(),
             source,
             functions: module.globals().map(|_| OnceCell::new()).collect(),
             summaries,

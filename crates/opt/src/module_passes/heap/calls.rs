@@ -7,8 +7,8 @@ use super::contexts::{Context, Site};
 use super::escape::{Escape, Object, Pointee, constant_length};
 use super::offsets::Offsets;
 use crate::body::HeapRefusal as Refusal;
-use crate::facts::Known;
-use crate::legality::allocator::{Language, Primitive};
+use crate::facts::{Known, Language};
+use crate::legality::allocator::Primitive;
 
 impl Escape<'_, '_> {
     pub fn visit_call(&mut self, call: Site) -> Result<(), Refusal> {

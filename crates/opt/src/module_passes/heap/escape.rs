@@ -14,7 +14,8 @@ use smallvec::SmallVec;
 use super::contexts::{Context, Contexts, Site};
 use super::offsets::Offsets;
 use crate::body::HeapRefusal as Refusal;
-use crate::legality::allocator::{self, Language, Primitive};
+use crate::facts::Language;
+use crate::legality::allocator::{self, Primitive};
 
 /// The bits of an address that a mask below this leaves say only how it is aligned.
 const PAGE_SIZE: u128 = 4096;

@@ -8,8 +8,8 @@ use memopt_ir::{FnFlags, Global, GlobalFlags, GlobalId, Linkage, Memory, Module}
 use rustc_hash::FxHashMap;
 
 use super::bodies::Bodies;
+use crate::facts::Language;
 use crate::ipo::CallGraph;
-use crate::legality::allocator::Language;
 
 /// Functions of the system and of the C and C++ libraries that start no recursion in the program, but have no attribute for it.
 const LEAF_FUNCTIONS: [&str; 28] = [

@@ -15,8 +15,9 @@ use super::must_free;
 use super::rewrite::Action;
 use super::verdict::Verdicts;
 use crate::body::HeapRefusal as Refusal;
+use crate::facts::Language;
 use crate::ipo::CallGraph;
-use crate::legality::allocator::{self, Language, Primitive};
+use crate::legality::allocator::{self, Primitive};
 use crate::legality::sibling_calls::last_calls;
 use crate::module_passes::plan::Planner;
 

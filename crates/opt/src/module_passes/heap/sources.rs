@@ -16,8 +16,8 @@ use super::contexts::Site;
 use super::escape::{Escape, bases, drops_high_bits};
 use super::offsets::Offsets;
 use crate::body::HeapRefusal as Refusal;
-use crate::facts::Known;
-use crate::legality::allocator::{Language, Primitive};
+use crate::facts::{Known, Language};
+use crate::legality::allocator::Primitive;
 
 #[derive(Default)]
 struct Sources {
