@@ -88,7 +88,7 @@ fn reports_go_to_standard_error() {
     let expected = shell.run("memopt -passes=early-cse in.ll");
     for (flags, parts) in [
         ("-stats", &["early-cse - "][..]),
-        ("-time-passes", &["%  early-cse", "%  (read)"]),
+        ("-time-passes", &["%  early-cse", "%  (read)", "%  (alias facts)", "%  (MemorySSA)"]),
         ("-print-after=early-cse", &["; *** IR Dump After early-cse on f ***", "ret i32 15"]),
         ("-print-after-all", &["; *** IR Dump After early-cse on f ***"]),
         ("-passes='print<memoryssa>,early-cse'", &["; 1 = MemoryDef(liveOnEntry)", "; MemoryUse(1)\n  %a"]),

@@ -4,6 +4,7 @@ use memopt_cfg::Dominators;
 use memopt_ir::{Function, Metadata, ModRef, Value};
 
 use super::Body;
+use super::meter::Analysis;
 use crate::analysis::alias::{Alias, AliasTags, Buckets, Location, MayAlias, Part, Pointer, Query};
 use crate::facts::Extent;
 
@@ -15,9 +16,10 @@ impl<'m> Body<'m> {
     }
 
     fn sweep(&self, mut alias: Box<Alias<'m>>) -> Box<Alias<'m>> {
-        alias.analyze(&self.f, self.dominators(), self.loops());
+        let (dominators, loops) = (self.dominators(), self.loops());
+        self.meter.time(Analysis::Alias, || alias.analyze(&self.f, dominators, loops));
         self.swept_at.set(self.edit_count());
-        self.computed.alias_sweeps.update(|count| count + 1);
+        self.meter.alias_sweeps.update(|count| count + 1);
         alias
     }
 

@@ -9,6 +9,7 @@ use memopt_cfg::{Block, Dominators, Frontiers, Graph, Loops, Variable};
 use memopt_ir::{Op, Value};
 
 use super::Body;
+use super::meter::Analysis;
 use crate::analysis::frequency::Frequency;
 use crate::analysis::must_execute::MustExecute;
 use crate::analysis::pressure::Pressure;
@@ -38,18 +39,25 @@ impl Body<'_> {
     #[inline]
     pub fn dominators(&self) -> &Dominators {
         self.flow.dominators.get_or_init(|| {
-            self.computed.dominator_trees.update(|count| count + 1);
-            Dominators::new(&self.f)
+            self.meter.dominator_trees.update(|count| count + 1);
+            self.meter.time(Analysis::ControlFlow, || Dominators::new(&self.f))
         })
     }
 
     #[inline]
     pub fn loops(&self) -> &Loops {
-        self.flow.loops.get_or_init(|| Loops::new(&self.f, self.dominators()))
+        self.flow.loops.get_or_init(|| {
+            let dominators = self.dominators();
+            self.meter.time(Analysis::ControlFlow, || Loops::new(&self.f, dominators))
+        })
     }
 
     pub(super) fn frontiers(&self) -> RefMut<'_, Frontiers> {
-        self.flow.frontiers.get_or_init(|| RefCell::new(Frontiers::new(&self.f, self.dominators()))).borrow_mut()
+        let frontiers = self.flow.frontiers.get_or_init(|| {
+            let dominators = self.dominators();
+            self.meter.time(Analysis::ControlFlow, || RefCell::new(Frontiers::new(&self.f, dominators)))
+        });
+        frontiers.borrow_mut()
     }
 
     /// A variable that these blocks define, with phis in the joins that [matter](Variable::pruned).
@@ -58,17 +66,26 @@ impl Body<'_> {
     }
 
     pub fn must_execute(&self) -> &MustExecute {
-        self.flow.must_execute.get_or_init(|| MustExecute::new(self.program, &self.f, self.dominators(), self.loops()))
+        self.flow.must_execute.get_or_init(|| {
+            let (dominators, loops) = (self.dominators(), self.loops());
+            self.meter.time(Analysis::ControlFlow, || MustExecute::new(self.program, &self.f, dominators, loops))
+        })
     }
 
     /// An estimate, which is made anew only when control flow changes.
     pub fn pressure(&self) -> &Pressure {
-        self.flow.pressure.get_or_init(|| Pressure::new(self.program, &self.f, self.loops(), self.frequency()))
+        self.flow.pressure.get_or_init(|| {
+            let (loops, frequency) = (self.loops(), self.frequency());
+            self.meter.time(Analysis::Estimates, || Pressure::new(self.program, &self.f, loops, frequency))
+        })
     }
 
     /// An estimate too.
     pub fn frequency(&self) -> &Frequency {
-        self.flow.frequency.get_or_init(|| Frequency::new(&self.f, self.loops()))
+        self.flow.frequency.get_or_init(|| {
+            let loops = self.loops();
+            self.meter.time(Analysis::Estimates, || Frequency::new(&self.f, loops))
+        })
     }
 
     /// Whether the block is the header of a loop that nothing may be moved out of.

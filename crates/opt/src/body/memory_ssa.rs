@@ -4,6 +4,7 @@ use memopt_cfg::Graph;
 use memopt_ir::{Function, Value};
 use memopt_memssa::{Access, MemorySsa, Place};
 
+use super::meter::Analysis;
 use super::{Body, as_inst, as_value};
 use crate::facts::effects::effect_of;
 
@@ -14,14 +15,16 @@ impl Body<'_> {
     }
 
     fn link_memory_ssa(&self, outdated: Option<Box<MemorySsa>>) -> Box<MemorySsa> {
-        self.computed.memory_ssa.update(|count| count + 1);
+        self.meter.memory_ssa.update(|count| count + 1);
         let (f, dominators, frontiers) = (&self.f, self.dominators(), &mut self.frontiers());
-        if let Some(mut ssa) = outdated {
-            ssa.commit(f, dominators, frontiers);
-            return ssa;
-        }
-        let effect = |inst| Some((as_inst(inst), effect_of(self.program, f, inst)?));
-        Box::new(MemorySsa::build(f, dominators, frontiers, |block| f.insts(block).filter_map(effect)))
+        self.meter.time(Analysis::MemorySsa, || {
+            if let Some(mut ssa) = outdated {
+                ssa.commit(f, dominators, frontiers);
+                return ssa;
+            }
+            let effect = |inst| Some((as_inst(inst), effect_of(self.program, f, inst)?));
+            Box::new(MemorySsa::build(f, dominators, frontiers, |block| f.insts(block).filter_map(effect)))
+        })
     }
 
     /// Whether the instruction is a use or a def. Asking does not build the graph.

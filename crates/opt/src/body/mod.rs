@@ -23,6 +23,7 @@ mod flow;
 mod heap_refusal;
 mod journal;
 mod memory_ssa;
+mod meter;
 mod prefetch_refusal;
 mod repairable;
 
@@ -41,6 +42,7 @@ use self::flow::Flow;
 pub use self::heap_refusal::{HeapRefusal, HeapVerdict, Located};
 pub use self::journal::Declined;
 pub(crate) use self::journal::{Journal, Kept};
+use self::meter::Meter;
 pub use self::prefetch_refusal::{LookAheadRefusal, PrefetchRefusal};
 use self::repairable::Repairable;
 use crate::analysis::alias::{Alias, Buckets, Key};
@@ -75,18 +77,11 @@ impl<'m> Suspended<'m> {
     }
 }
 
-/// How often each analysis was computed since that was last reported.
-#[derive(Default)]
-struct Computed {
-    dominator_trees: Cell<u64>,
-    alias_sweeps: Cell<u64>,
-    memory_ssa: Cell<u64>,
-}
-
 pub(crate) struct Body<'m> {
     pub program: &'m Program<'m>,
     pub journal: Journal,
     pub budget: Budget,
+    pub meter: Meter,
     f: Function<'m>,
     flow: Flow,
     may_have_unreachable_blocks: bool,
@@ -99,7 +94,6 @@ pub(crate) struct Body<'m> {
     buckets: Option<Buckets>,
     /// Whether the walker may have cached answers.
     has_walked: bool,
-    computed: Computed,
 }
 
 impl<'m> Deref for Body<'m> {
@@ -144,6 +138,7 @@ impl<'m> Body<'m> {
             program,
             journal,
             budget,
+            meter: Meter::default(),
             f,
             flow: Flow::with(dominators, loops),
             may_have_unreachable_blocks,
@@ -153,7 +148,6 @@ impl<'m> Body<'m> {
             walker: workspace.walker,
             buckets: None,
             has_walked: false,
-            computed: Computed::default(),
         }
     }
 
@@ -220,9 +214,9 @@ impl<'m> Body<'m> {
 
     /// Adds to the running pass's statistics the analyses that were computed for it.
     pub fn count_analyses(&mut self) {
-        self.journal.count("dominator trees computed", self.computed.dominator_trees.take());
-        self.journal.count("sweeps of alias analysis", self.computed.alias_sweeps.take());
-        self.journal.count("times that MemorySSA was linked", self.computed.memory_ssa.take());
+        self.journal.count("dominator trees computed", self.meter.dominator_trees.take());
+        self.journal.count("sweeps of alias analysis", self.meter.alias_sweeps.take());
+        self.journal.count("times that MemorySSA was linked", self.meter.memory_ssa.take());
     }
 
     /// Checks the code, and that MemorySSA describes it.

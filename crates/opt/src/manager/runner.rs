@@ -73,6 +73,9 @@ impl<'a> Runner<'a> {
     ) -> Result<(), Failure> {
         self.lend_limit(pass, &mut body.journal);
         let steps_before = body.walker_steps();
+        if self.options.time_passes {
+            body.meter.start_timing();
+        }
         let result = self.step(pass, || {
             let edits_before = body.edit_count();
             body.step_with(|body, work| work(body), work);
@@ -80,11 +83,24 @@ impl<'a> Runner<'a> {
                 body.remove_unreachable_blocks();
             }
         });
+        if self.options.time_passes {
+            self.set_analyses_apart(pass, body);
+        }
         self.take_back_limit(&mut body.journal);
         result?;
         body.count_analyses();
         body.journal.count("steps of clobber queries", body.walker_steps() - steps_before);
         if self.options.verify_each { self.verify(pass, body) } else { Ok(()) }
+    }
+
+    /// Moves the time of the analyses that a pass asked for from its line to theirs.
+    fn set_analyses_apart(&mut self, pass: &'static str, body: &mut Body<'_>) {
+        for (analysis, time) in body.meter.stop_timing() {
+            add_time(&mut self.times, analysis, time);
+            if let Some((_, total)) = self.times.iter_mut().find(|entry| entry.0 == pass) {
+                *total = total.saturating_sub(time);
+            }
+        }
     }
 
     fn verify(&mut self, pass: &'static str, body: &mut Body<'_>) -> Result<(), Failure> {
