@@ -73,6 +73,11 @@ pub enum MemoryIntrinsic {
 }
 
 impl Function<'_> {
+    /// Whether any call passes the test, or one that is gone did. It looks at no instruction.
+    pub fn may_have_call(&self, test: impl Fn(&Call) -> bool) -> bool {
+        self.calls.iter().any(test)
+    }
+
     /// The details of a call.
     #[inline]
     pub fn call(&self, inst: Value) -> &Call {

@@ -3,7 +3,7 @@
 //! Branch weights come from `!prof`, or else from cold calls, paths that end in `unreachable`, and loop exits.
 
 use memopt_cfg::{Block, Graph, Loop, Loops};
-use memopt_ir::{FnFlags, Function, MetadataKind, MetadataOperand, Op, Value};
+use memopt_ir::{Call, FnFlags, Function, MetadataKind, MetadataOperand, Op};
 
 /// The weight of an edge to cold code, beside 1 for an ordinary edge. It is the ratio that `__builtin_expect` gives.
 const COLD_WEIGHT: f64 = 1.0 / 2000.0;
@@ -89,29 +89,35 @@ impl Frequency {
     fn propagate(&mut self, loops: &Loops) {
         // By loop: how often its header runs, for one iteration of the loop around it.
         let mut scales = vec![0.0; loops.len()];
-        let mut open: Vec<(Loop, Vec<(Block, f64)>)> = Vec::new();
-        let mut flows = Vec::with_capacity(16);
+        // The loops around the current block, each with the place in `exits` where its own start.
+        let mut open: Vec<(Loop, usize)> = Vec::new();
+        let mut exits: Vec<(Block, f64)> = Vec::new();
         self.blocks[0] = 1.0;
         for (position, &block) in loops.order().iter().enumerate() {
             if let Some(entered) = loops.innermost(block).filter(|&l| loops.header(l) == block) {
                 scales[entered.index()] = std::mem::replace(&mut self.blocks[block.index()], 1.0);
-                open.push((entered, Vec::new()));
+                open.push((entered, exits.len()));
             }
-            let share = self.of(block);
-            flows.extend(self.probabilities[self.edges(block)].iter().map(|&(to, chance)| (to, share * chance)));
-            loop {
-                for (to, flow) in flows.drain(..) {
-                    match open.last_mut() {
-                        Some((current, exits)) if !loops.contains(*current, to) => exits.push((to, flow)),
-                        _ if loops.position(to) as usize > position => self.blocks[to.index()] += flow,
-                        _ => {}
-                    }
+            let (share, edges) = (self.of(block), self.edges(block));
+            // Adds a flow to its target, unless it is a back edge. True if it leaves the loop instead.
+            let mut leaves = |around: Option<&(Loop, usize)>, to: Block, flow: f64| {
+                let is_exit = around.is_some_and(|&(l, _)| !loops.contains(l, to));
+                if !is_exit && loops.position(to) as usize > position {
+                    self.blocks[to.index()] += flow;
                 }
-                let is_finished = |(l, _): &mut (Loop, _)| loops.positions(*l).end as usize == position + 1;
-                let Some((finished, exits)) = open.pop_if(is_finished) else { break };
-                let iterations = exits.iter().map(|exit| exit.1).sum::<f64>().max(1.0 / MOST_ITERATIONS).recip();
+                is_exit
+            };
+            for &(to, chance) in &self.probabilities[edges] {
+                if leaves(open.last(), to, share * chance) {
+                    exits.push((to, share * chance));
+                }
+            }
+            while let Some((finished, first)) = open.pop_if(|(l, _)| loops.positions(*l).end as usize == position + 1) {
+                let own = exits.split_off(first);
+                let iterations = own.iter().map(|exit| exit.1).sum::<f64>().max(1.0 / MOST_ITERATIONS).recip();
                 scales[finished.index()] *= iterations;
-                flows.extend(exits.iter().map(|&(to, flow)| (to, flow * scales[finished.index()])));
+                let flows = own.into_iter().map(|(to, flow)| (to, flow * scales[finished.index()]));
+                exits.extend(flows.filter(|&(to, flow)| leaves(open.last(), to, flow)));
             }
         }
         for inner in loops.iter() {
@@ -127,17 +133,14 @@ impl Frequency {
 
 fn cold_blocks(f: &Function<'_>, loops: &Loops) -> Vec<bool> {
     let mut is_cold = vec![false; f.block_count()];
-    let mut has_cold_code = is_cold.clone();
-    for inst in (0..f.value_count()).map(Value::new).filter(|&value| f.op(value).is_pad_call_or_terminator()) {
-        has_cold_code[f.block_of(inst).index()] |= match f.op(inst) {
-            op if op.is_call() => f.call(inst).attrs.flags.has(FnFlags::COLD),
-            op => op.is_pad() || matches!(op, Op::Unreachable | Op::Resume),
-        };
-    }
+    let is_cold_call = |call: &Call| call.attrs.flags.has(FnFlags::COLD);
+    let may_have_cold_call = f.may_have_call(is_cold_call);
     for &block in loops.order().iter().rev() {
         let successors = f.successors(block);
-        is_cold[block.index()] = has_cold_code[block.index()]
-            || !successors.is_empty() && successors.iter().all(|next| is_cold[next.index()]);
+        is_cold[block.index()] = !successors.is_empty() && successors.iter().all(|next| is_cold[next.index()])
+            || matches!(f.op(f.terminator(block)), Op::Unreachable | Op::Resume)
+            || f.is_pad(block)
+            || may_have_cold_call && f.insts(block).any(|inst| f.op(inst).is_call() && is_cold_call(f.call(inst)));
     }
     is_cold
 }

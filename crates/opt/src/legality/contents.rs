@@ -101,6 +101,15 @@ pub(crate) fn is_within(body: &mut Body<'_>, location: &Location, memset: Value)
     inner.offset_in(&written).is_some()
 }
 
+/// Whether a location may have known contents that no store or memory intrinsic [left](Contents::left_by): those of a new
+/// object or of a constant global.
+#[inline]
+pub(crate) fn may_be_preset(body: &Body<'_>, location: &Location) -> bool {
+    let root = body.alias().root(location.pointer.root);
+    let is_preset = |object| body.op(object) == Op::Alloca || body.alias().is_read_only(body, object);
+    root.base.is_some_and(is_preset) || root.underlying.object().is_some_and(|object| body.op(object).is_instruction())
+}
+
 impl Contents {
     /// A `ty` at `offset` bytes into what a load or a store moved.
     #[inline]

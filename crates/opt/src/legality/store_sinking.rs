@@ -124,7 +124,7 @@ impl BlockAccesses {
         let deadline = body.budget.start_search();
         for key in self.keys(body, &untyped) {
             let members = self.members.entry(key).or_insert_with(|| match self.buckets.as_ref().zip(key) {
-                Some((buckets, key)) => buckets.members(body.alias(), key).collect(),
+                Some((buckets, key)) => buckets.members(body.alias(), key),
                 None => self.accesses.clone(),
             });
             for index in (0..members.len()).rev() {

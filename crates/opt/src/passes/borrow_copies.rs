@@ -23,6 +23,10 @@ use crate::legality::{allocator, calls, merge};
 use crate::rewrite::local_block;
 
 pub(crate) fn run(body: &mut Body<'_>) {
+    // Going by number is faster than going by block, and most functions have no such copy.
+    if !(0..body.value_count()).any(|index| is_copy_to_new_block(body, Value::new(index))) {
+        return;
+    }
     let insts = body.blocks().flat_map(|block| body.insts(block));
     let copies: Vec<Value> = insts.filter(|&inst| is_copy_to_new_block(body, inst)).collect();
     let mut borrows = Vec::new();

@@ -18,21 +18,24 @@ use smallvec::SmallVec;
 use crate::body::Body;
 use crate::facts::effects::accessed;
 
-/// What two accesses must have in common for memopt to honour a pun between them.
-#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-enum Origin {
-    Pointer(usize),
-    /// The objects that selects and phis choose among.
-    Class(u32),
-}
-
 #[derive(Clone, Copy)]
 struct Tagged {
-    origin: Origin,
+    /// What two accesses must have in common for memopt to honour a pun between them: the pointer that they are computed
+    /// from, as an even number, or a class of objects that selects and phis choose among, as an odd one.
+    origin: usize,
     tag: Metadata,
     access: Value,
     /// Whether its address has an index, or is chosen by a select or a phi.
     varies: bool,
+}
+
+/// What the accesses of one origin have shown.
+#[derive(Clone, Copy, Default)]
+struct Seen {
+    tag: Option<Metadata>,
+    has_other_tag: bool,
+    varies: bool,
+    is_stored: bool,
 }
 
 /// One tag of one origin.
@@ -46,9 +49,10 @@ pub(crate) fn run(body: &mut Body<'_>) {
         return;
     }
     let mut tagged = tagged_accesses(body);
+    retain_suspects(body, &mut tagged);
     tagged.sort_unstable_by_key(|tagged| (tagged.origin, tagged.tag));
     let mut puns = Vec::new();
-    for group in tagged.chunk_by(|a, b| a.origin == b.origin).filter(|group| group.iter().any(|one| one.varies)) {
+    for group in tagged.chunk_by(|a, b| a.origin == b.origin) {
         let kind = |accesses| Kind::new(body, accesses);
         let kinds: SmallVec<[Kind<'_>; 8]> = group.chunk_by(|a, b| a.tag == b.tag).map(kind).collect();
         for kind in kinds.iter().filter(|kind| kind.varying().next().is_some()) {
@@ -69,18 +73,34 @@ pub(crate) fn run(body: &mut Body<'_>) {
 
 /// Each load and store that has a tag, once for each of its origins.
 fn tagged_accesses(body: &mut Body<'_>) -> Vec<Tagged> {
-    let mut all = Vec::new();
+    let mut all = Vec::with_capacity(body.value_count() / 2);
     for access in (0..body.value_count()).map(Value::new) {
         let is_access = matches!(body.op(access), Op::Load | Op::Store);
         let Some(tag) = is_access.then(|| body.metadata(access, MetadataKind::Tbaa)).flatten() else { continue };
         let root = body.pointer(accessed(body, access).0).root;
         let root = body.alias().root(root);
         let varies = root.step.is_some() || root.base.is_some_and(|base| matches!(body.op(base), Op::Phi | Op::Select));
-        let class = body.alias().class(root.underlying).map(Origin::Class);
-        let origins = [Origin::Pointer(root.source_root.index())].into_iter().chain(class);
-        all.extend(origins.map(|origin| Tagged { origin, tag, access, varies }));
+        all.push(Tagged { origin: 2 * root.source_root.index(), tag, access, varies });
+        if let Some(class) = body.alias().class(root.underlying) {
+            all.push(Tagged { origin: 2 * class as usize + 1, tag, access, varies });
+        }
     }
     all
+}
+
+/// Keeps the origins that have what a pun takes: two tags, a store, and an address that varies.
+fn retain_suspects(body: &Body<'_>, tagged: &mut Vec<Tagged>) {
+    let origins = tagged.iter().map(|tagged| tagged.origin + 1).max().unwrap_or(0);
+    let mut by_origin = vec![Seen::default(); origins];
+    for &Tagged { origin, tag, access, varies } in &*tagged {
+        let seen = &mut by_origin[origin];
+        seen.has_other_tag |= *seen.tag.get_or_insert(tag) != tag;
+        seen.varies |= varies;
+        seen.is_stored |= body.op(access) == Op::Store;
+    }
+    tagged.retain(|tagged| {
+        matches!(by_origin[tagged.origin], Seen { has_other_tag: true, varies: true, is_stored: true, .. })
+    });
 }
 
 impl<'a> Kind<'a> {

@@ -57,15 +57,59 @@ struct Member {
     ty: TbaaTag,
     /// It cannot reach a local object that escapes after this.
     time: Time,
+    /// Its first and last offset from the root, if they are known.
+    bytes: Option<(i32, i32)>,
+    /// The members before it in its root's chain, and in that of its family.
+    previous_at_root: u32,
+    previous_in_family: u32,
 }
 
+/// Members that are linked from the last to the first.
+#[derive(Clone, Copy, Default)]
+struct Chain {
+    last: u32,
+    length: u32,
+}
+
+impl Chain {
+    /// Returns the member that was last.
+    fn append(&mut self, member: u32) -> u32 {
+        self.length += 1;
+        std::mem::replace(&mut self.last, member)
+    }
+}
+
+/// The roots that are visibly computed from the same objects or the same pointer.
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+enum Family {
+    Class(u32),
+    SourceRoot(RootId),
+}
+
+/// A level and a cell of that level. None stands for unknown bounds.
+type Cell = Option<(u8, i32)>;
+
+#[derive(Default)]
+struct AtRoot {
+    chain: Chain,
+    /// Each cell with each of its members, sorted. Most roots are never asked about.
+    cells: OnceCell<Box<[(Cell, u32)]>>,
+}
+
+/// Members are named by their place in `all`.
 #[derive(Default)]
 pub(crate) struct Buckets {
-    /// By key with no type and no root left out.
-    members: FxHashMap<Key, SmallVec<[Member; 2]>>,
+    all: Vec<Member>,
+    by_root: FxHashMap<RootId, AtRoot>,
+    by_family: FxHashMap<Family, Chain>,
+    loose: Vec<u32>,
+    exposed: Vec<u32>,
+    fences: Vec<Value>,
+    barrier_calls: Vec<Value>,
+    unanalyzed: Vec<Value>,
     /// The levels of cells that have members.
     levels: SmallVec<[u8; 8]>,
-    views: Views,
+    views: OnceCell<Box<Views>>,
 }
 
 /// Other ways into the largest buckets, each made when a query first needs it.
@@ -74,7 +118,7 @@ struct Views {
     loose_tags: OnceCell<TagIndex>,
     exposed_tags: OnceCell<TagIndex>,
     /// The loose members in order of time.
-    by_time: OnceCell<Vec<Member>>,
+    by_time: OnceCell<Vec<u32>>,
     by_time_tags: OnceCell<TagIndex>,
 }
 
@@ -88,18 +132,15 @@ impl Buckets {
         interest: ModRef,
     ) -> Self {
         let mut buckets = Self::default();
-        buckets.members.reserve(insts.size_hint().1.unwrap_or(0));
         for inst in insts {
             let range = alias.part_range(f, dominators, inst);
             for part in alias.parts[range].iter().filter(|part| part.effect.any(interest)) {
                 buckets.file(alias, inst, &part.location);
-                let key = match part.barrier {
-                    Barrier::Fence => Key::Fences,
-                    Barrier::Call | Barrier::OrderOnly => Key::BarrierCalls,
-                    Barrier::None | Barrier::Failure => continue,
-                };
-                let member = Member { inst, root: RootId::SHARED, ty: TbaaTag::ANY, time: AT_RETURN };
-                buckets.members.entry(key).or_default().push(member);
+                match part.barrier {
+                    Barrier::Fence => buckets.fences.push(inst),
+                    Barrier::Call | Barrier::OrderOnly => buckets.barrier_calls.push(inst),
+                    Barrier::None | Barrier::Failure => {}
+                }
             }
         }
         buckets
@@ -109,79 +150,83 @@ impl Buckets {
     pub fn file(&mut self, alias: &Alias<'_>, inst: Value, location: &Location) {
         let root = location.pointer.root;
         let underlying = alias.root(root).underlying;
-        let member = Member { inst, root, ty: location.tags.ty, time: underlying.latest_escape_seen(location.time) };
-        self.views = Views::default();
-        let mut file = |key| self.members.entry(key).or_default().push(member);
         if underlying.kinds & ANYTHING != 0 {
-            return file(Key::Unanalyzed);
+            return self.unanalyzed.push(inst);
         }
-        file(Key::Root(root));
-        match bytes(alias, location) {
-            Some(bytes) => {
-                let level = level_of(&bytes);
-                cells(&bytes, level).for_each(|cell| file(Key::Cell(root, level, cell)));
-                if !self.levels.contains(&level) {
-                    self.levels.push(level);
-                }
-            }
-            None => file(Key::Wide(root)),
+        let member = self.all.len() as u32;
+        let bytes = bytes(alias, location);
+        if let Some(level) = bytes.map(level_of).filter(|level| !self.levels.contains(level)) {
+            self.levels.push(level);
         }
-        match alias.objects.class(underlying) {
-            Some(class) => file(Key::Class(class, None)),
-            None => file(Key::SourceRoot(alias.root(root).source_root, None)),
-        }
+        let at_root = self.by_root.entry(root).or_default();
+        at_root.cells.take();
+        self.views.take();
+        let source_root = Family::SourceRoot(alias.root(root).source_root);
+        let family = alias.objects.class(underlying).map_or(source_root, Family::Class);
+        self.all.push(Member {
+            inst,
+            root,
+            ty: location.tags.ty,
+            time: underlying.latest_escape_seen(location.time),
+            bytes,
+            previous_at_root: at_root.chain.append(member),
+            previous_in_family: self.by_family.entry(family).or_default().append(member),
+        });
         if underlying.kinds & (ARGUMENT | UNKNOWN) != 0 {
-            file(Key::Loose(TbaaTag::ANY, None));
+            self.loose.push(member);
         } else if underlying.kinds & GLOBAL != 0 || alias.objects.escape(underlying) < AT_RETURN {
-            file(Key::Exposed(TbaaTag::ANY));
+            self.exposed.push(member);
         }
+    }
+
+    /// Whether [`keys`](Self::keys) can narrow down what may touch a location.
+    pub fn have_keys_for(alias: &Alias<'_>, location: &Location) -> bool {
+        alias.root(location.pointer.root).underlying.kinds & ANYTHING == 0
     }
 
     /// Appends buckets that hold every instruction that may touch the query. False if there are no such buckets.
     pub fn keys(&self, alias: &Alias<'_>, Query { location, is_delayed, .. }: &Query, out: &mut Vec<Key>) -> bool {
-        let (root, ty) = (location.pointer.root, location.tags.ty);
-        let underlying = alias.root(root).underlying;
-        if underlying.kinds & ANYTHING != 0 {
+        if !Self::have_keys_for(alias, location) {
             return false;
         }
-        let count = |key| self.filed(key).len();
-        let left_out = |key| (count(Key::Root(root)) * HEAVY_SHARE > count(key)).then_some(root);
-        let mut add = |filed: Key, key: Key| {
-            if count(filed) > 0 {
-                out.push(key);
-            }
-        };
-        add(Key::Unanalyzed, Key::Unanalyzed);
+        let (root, ty) = (location.pointer.root, location.tags.ty);
+        let underlying = alias.root(root).underlying;
+        let own_count = self.by_root.get(&root).map_or(0, |at_root| at_root.chain.length as usize);
+        let left_out = |count| (own_count * HEAVY_SHARE > count).then_some(root);
+        let mut add = |count: usize, key: Key| out.extend((count > 0).then_some(key));
+        add(self.unanalyzed.len(), Key::Unanalyzed);
         let is_loose = underlying.kinds & (ARGUMENT | UNKNOWN) != 0;
         if is_loose || underlying.kinds & GLOBAL != 0 || alias.objects.escape(underlying) < AT_RETURN {
-            let loose = Key::Loose(TbaaTag::ANY, None);
-            add(loose, Key::Loose(ty, left_out(loose).filter(|_| is_loose)));
+            add(self.loose.len(), Key::Loose(ty, left_out(self.loose.len()).filter(|_| is_loose)));
         } else if alias.objects.escape(underlying) == AT_RETURN {
-            add(Key::Fences, Key::Fences);
+            add(self.fences.len(), Key::Fences);
             if *is_delayed {
-                add(Key::BarrierCalls, Key::BarrierCalls);
+                add(self.barrier_calls.len(), Key::BarrierCalls);
             }
         }
         if is_loose {
-            add(Key::Exposed(TbaaTag::ANY), Key::Exposed(ty));
+            add(self.exposed.len(), Key::Exposed(ty));
         }
         if let Some(class) = alias.objects.class(underlying) {
-            add(Key::Class(class, None), Key::Class(class, left_out(Key::Class(class, None))));
+            let count = self.family(Family::Class(class)).length as usize;
+            add(count, Key::Class(class, left_out(count)));
         } else if ty != TbaaTag::ANY {
             let source_root = alias.root(root).source_root;
-            let filed = Key::SourceRoot(source_root, None);
-            add(filed, Key::SourceRoot(source_root, left_out(filed)));
+            let count = self.family(Family::SourceRoot(source_root)).length as usize;
+            add(count, Key::SourceRoot(source_root, left_out(count)));
         }
         let is_narrow =
-            |bytes: &RangeInclusive<i64>| self.levels.iter().all(|&level| cells(bytes, level).count() <= MOST_CELLS);
+            |&bytes: &(i32, i32)| self.levels.iter().all(|&level| cells(bytes, level).count() <= MOST_CELLS);
         let Some(bytes) = bytes(alias, location).filter(is_narrow) else {
-            add(Key::Root(root), Key::Root(root));
+            add(own_count, Key::Root(root));
             return true;
         };
         for &level in &self.levels {
-            cells(&bytes, level).map(|cell| Key::Cell(root, level, cell)).for_each(|key| add(key, key));
+            for cell in cells(bytes, level) {
+                add(self.in_cell(root, Some((level, cell))).len(), Key::Cell(root, level, cell));
+            }
         }
-        add(Key::Wide(root), Key::Wide(root));
+        add(self.in_cell(root, None).len(), Key::Wide(root));
         true
     }
 
@@ -196,10 +241,11 @@ impl Buckets {
             && let Some(place) = out.iter().position(|&key| key == Key::Loose(ty, None))
         {
             let by_time = self.by_time();
-            let first = by_time.partition_point(|member| member.time < escape) / SHORTEST_RUN * SHORTEST_RUN;
+            let first =
+                by_time.partition_point(|&member| self.member(member).time < escape) / SHORTEST_RUN * SHORTEST_RUN;
             if first > 0 {
                 out.remove(place);
-                out.extend(self.members.contains_key(&Key::Fences).then_some(Key::Fences));
+                out.extend((!self.fences.is_empty()).then_some(Key::Fences));
                 let starts = std::iter::successors(Some(first), |&start| Some(end_of_run(start)));
                 out.extend(starts.take_while(|&start| start < by_time.len()).map(|start| Key::Later(ty, start as u32)));
             }
@@ -209,43 +255,83 @@ impl Buckets {
 
     /// A bucket's instructions, in the order in which they were filed, or else in that of time. One may come more than
     /// once.
-    pub fn members(&self, alias: &Alias<'_>, key: Key) -> impl Iterator<Item = Value> + use<> {
-        let (types, views) = (&alias.metadata.types, &self.views);
-        let typed = |list: &[Member], index: &OnceCell<TagIndex>, ty, range: Range<usize>| -> Vec<Member> {
+    pub fn members(&self, alias: &Alias<'_>, key: Key) -> Vec<Value> {
+        let (types, views) = (&alias.metadata.types, self.views());
+        let typed = |list: &[u32], index: &OnceCell<TagIndex>, ty, range: Range<usize>| -> Vec<u32> {
             if ty == TbaaTag::ANY {
                 return list[range].to_vec();
             }
-            let index = index.get_or_init(|| TagIndex::new(types, list.iter().map(|member| member.ty)));
+            let index = index.get_or_init(|| TagIndex::new(types, list.iter().map(|&member| self.member(member).ty)));
             index.aliasing(types, ty, range).into_iter().map(|position| list[position as usize]).collect()
         };
+        let in_cell = |root, cell| self.in_cell(root, cell).iter().map(|&(_, member)| member).collect();
+        let in_family = |family| self.follow(self.family(family), |member| member.previous_in_family);
         let (members, left_out) = match key {
-            Key::Class(class, left_out) => (self.filed(Key::Class(class, None)).to_vec(), left_out),
-            Key::SourceRoot(pointer, left_out) => (self.filed(Key::SourceRoot(pointer, None)).to_vec(), left_out),
-            Key::Loose(ty, left_out) => {
-                let all = self.filed(Key::Loose(TbaaTag::ANY, None));
-                (typed(all, &views.loose_tags, ty, 0..all.len()), left_out)
-            }
-            Key::Exposed(ty) => {
-                let all = self.filed(Key::Exposed(TbaaTag::ANY));
-                (typed(all, &views.exposed_tags, ty, 0..all.len()), None)
-            }
+            Key::Fences => return self.fences.clone(),
+            Key::BarrierCalls => return self.barrier_calls.clone(),
+            Key::Unanalyzed => return self.unanalyzed.clone(),
+            Key::Cell(root, level, cell) => (in_cell(root, Some((level, cell))), None),
+            Key::Wide(root) => (in_cell(root, None), None),
+            Key::Root(root) => (self.by_root.get(&root).map_or(Vec::new(), |at_root| self.at_root(at_root)), None),
+            Key::Class(class, left_out) => (in_family(Family::Class(class)), left_out),
+            Key::SourceRoot(pointer, left_out) => (in_family(Family::SourceRoot(pointer)), left_out),
+            Key::Loose(ty, left_out) => (typed(&self.loose, &views.loose_tags, ty, 0..self.loose.len()), left_out),
+            Key::Exposed(ty) => (typed(&self.exposed, &views.exposed_tags, ty, 0..self.exposed.len()), None),
             Key::Later(ty, start) => {
                 let (all, start) = (self.by_time(), start as usize);
                 (typed(all, &views.by_time_tags, ty, start..end_of_run(start).min(all.len())), None)
             }
-            _ => (self.filed(key).to_vec(), None),
         };
-        members.into_iter().filter(move |member| Some(member.root) != left_out).map(|member| member.inst)
+        let members = members.into_iter().map(|member| self.member(member));
+        members.filter(|member| Some(member.root) != left_out).map(|member| member.inst).collect()
     }
 
-    fn filed(&self, key: Key) -> &[Member] {
-        self.members.get(&key).map_or(&[], SmallVec::as_slice)
+    fn member(&self, member: u32) -> &Member {
+        &self.all[member as usize]
     }
 
-    fn by_time(&self) -> &[Member] {
-        self.views.by_time.get_or_init(|| {
-            let mut loose = self.filed(Key::Loose(TbaaTag::ANY, None)).to_vec();
-            loose.sort_by_key(|member| member.time);
+    fn family(&self, family: Family) -> Chain {
+        self.by_family.get(&family).copied().unwrap_or_default()
+    }
+
+    /// A chain's members, first to last.
+    fn follow(&self, chain: Chain, previous: impl Fn(&Member) -> u32) -> Vec<u32> {
+        let mut members = vec![chain.last; chain.length as usize];
+        for index in (1..members.len()).rev() {
+            members[index - 1] = previous(self.member(members[index]));
+        }
+        members
+    }
+
+    fn at_root(&self, at_root: &AtRoot) -> Vec<u32> {
+        self.follow(at_root.chain, |member| member.previous_at_root)
+    }
+
+    fn in_cell(&self, root: RootId, cell: Cell) -> &[(Cell, u32)] {
+        let Some(at_root) = self.by_root.get(&root) else { return &[] };
+        let filed = at_root.cells.get_or_init(|| {
+            let mut filed = Vec::with_capacity(at_root.chain.length as usize);
+            for member in self.at_root(at_root) {
+                match self.member(member).bytes.map(|bytes| (bytes, level_of(bytes))) {
+                    Some((bytes, level)) => filed.extend(cells(bytes, level).map(|cell| (Some((level, cell)), member))),
+                    None => filed.push((None, member)),
+                }
+            }
+            filed.sort_unstable();
+            filed.into()
+        });
+        let rest = &filed[filed.partition_point(|entry| entry.0 < cell)..];
+        &rest[..rest.partition_point(|entry| entry.0 == cell)]
+    }
+
+    fn views(&self) -> &Views {
+        self.views.get_or_init(Box::default)
+    }
+
+    fn by_time(&self) -> &[u32] {
+        self.views().by_time.get_or_init(|| {
+            let mut loose = self.loose.clone();
+            loose.sort_by_key(|&member| self.member(member).time);
             loose
         })
     }
@@ -255,22 +341,22 @@ fn end_of_run(start: usize) -> usize {
     start + (1 << start.trailing_zeros())
 }
 
-/// The offsets from its root that a location may cover, if they are known.
-fn bytes(alias: &Alias<'_>, location: &Location) -> Option<RangeInclusive<i64>> {
+/// The first and last offset from its root that a location may cover, if they are known.
+fn bytes(alias: &Alias<'_>, location: &Location) -> Option<(i32, i32)> {
     let size = location.extent.limit()?.max(1);
     // Offsets near the ends of the index range may wrap into each other.
     let reach = alias.root(location.pointer.root).safe_reach().min(MOST_CELL_BYTES);
-    let start = Some(location.pointer.offset).filter(|offset| offset.unsigned_abs().max(size) < reach)?;
-    Some(start..=start + size as i64 - 1)
+    let first = Some(location.pointer.offset).filter(|offset| offset.unsigned_abs().max(size) < reach)? as i32;
+    Some((first, first + size as i32 - 1))
 }
 
-fn level_of(bytes: &RangeInclusive<i64>) -> u8 {
-    let size_bits = (bytes.end() - bytes.start()).checked_ilog2().unwrap_or(0);
+fn level_of((first, last): (i32, i32)) -> u8 {
+    let size_bits = (last - first).checked_ilog2().unwrap_or(0);
     (size_bits / LEVEL_BITS).saturating_sub(1) as u8
 }
 
 /// The cells of a level that these bytes overlap.
-fn cells(bytes: &RangeInclusive<i64>, level: u8) -> RangeInclusive<i32> {
+fn cells((first, last): (i32, i32), level: u8) -> RangeInclusive<i32> {
     let shift = LEVEL_BITS * (u32::from(level) + 1);
-    (bytes.start() >> shift) as i32..=(bytes.end() >> shift) as i32
+    first >> shift..=last >> shift
 }

@@ -6,7 +6,7 @@
 use memopt_cfg::{Dominators, Graph, Loops};
 use memopt_ir::{Captures, Flags, FnFlags, Function, Memory, Op, Ordering, Value, ValueAttrs, ValueFlags};
 
-use super::objects::{ALONE, Definition, Escape, Escaping, ObjectFacts, UNSEEN};
+use super::objects::{Definition, Escape, Escaping, Exposure, ObjectFacts, UNSEEN};
 use super::underlying::{
     ARGUMENT, AT_RETURN, INTEGER, LATEST, LOCAL, NEVER, NO_OBJECT, SEVERAL, Time, UNKNOWN, UnderlyingObject,
 };
@@ -29,8 +29,7 @@ impl ObjectFacts {
         loops: &Loops,
         inferred: ParameterSet,
     ) {
-        self.facts.clear();
-        self.facts.resize(f.value_count(), ALONE);
+        self.facts.reset(f.value_count());
         self.definitions.clear();
         self.definitions.resize(f.value_count(), Definition { underlying: UnderlyingObject::NOTHING, ..UNSEEN });
         self.block_times.clear();
@@ -45,12 +44,12 @@ impl ObjectFacts {
 
     fn find(&mut self, mut object: u32) -> u32 {
         loop {
-            let parent = self.facts[object as usize].class;
+            let parent = self.facts.of(object).class;
             if parent == NO_OBJECT || parent == object {
                 return object;
             }
-            let grandparent = self.facts[parent as usize].class;
-            self.facts[object as usize].class = grandparent;
+            let grandparent = self.facts.of(parent).class;
+            self.facts.edit(object).class = grandparent;
             object = grandparent;
         }
     }
@@ -69,9 +68,23 @@ impl EscapeSweep<'_, '_> {
                 self.objects.escapes.push((argument, Escape { time: AT_RETURN, by: None }));
             }
         }
-        let mut time = 0;
         // The classes that others have absorbed.
         let mut joined = Vec::new();
+        self.define_all(dominators, loops, &mut joined);
+        self.settle_cycles(&mut joined);
+        for object in joined {
+            self.objects.facts.edit(object).class = self.objects.find(object);
+        }
+        let mut exposures = std::mem::take(&mut self.objects.exposures);
+        exposures.drain(..).for_each(|exposure| self.note_escapes(exposure));
+        self.objects.exposures = exposures;
+        self.settle_escapes();
+    }
+
+    /// Gives each instruction its time and a first underlying object, and lists those that may let an object escape.
+    fn define_all(&mut self, dominators: &Dominators, loops: &Loops, joined: &mut Vec<u32>) {
+        let f = self.f;
+        let mut time = 0;
         for &block in dominators.rpo() {
             self.objects.block_times[block.index()] = time + 1;
             // What happens in a cycle may come before any of the cycle's instructions.
@@ -80,51 +93,58 @@ impl EscapeSweep<'_, '_> {
             for inst in f.insts(block) {
                 time += 1;
                 let underlying = self.plain_underlying(inst).unwrap_or_else(|| {
-                    let is_pointer = f.types().is_pointer(f.ty(inst));
-                    if is_pointer && cycle_start.is_some() && f.op(inst) == Op::Phi {
-                        self.objects.unsettled.push(inst);
-                    }
-                    let underlying =
-                        if is_pointer { self.first_underlying(inst, &mut joined) } else { UnderlyingObject::NOTHING };
-                    self.note_escapes(inst, cycle_start.unwrap_or(time), cycle_start.is_some());
-                    underlying
+                    let exposure =
+                        Exposure { inst, time: cycle_start.unwrap_or(time), is_repeated: cycle_start.is_some() };
+                    self.define_other(exposure, joined)
                 });
                 self.objects.definitions[inst.index()] = Definition { underlying, time };
             }
         }
+    }
+
+    /// The underlying object of one of the many instructions that let nothing escape and join no objects.
+    #[inline(always)]
+    fn plain_underlying(&self, inst: Value) -> Option<UnderlyingObject> {
+        let (f, op) = (self.f, self.f.op(inst));
+        if f.types().is_pointer(f.ty(inst)) {
+            return match op {
+                Op::Gep => Some(self.objects.so_far(f, f.operand(inst, 0))),
+                // The hardware behind a volatile access sees its address.
+                Op::Load if !f.flags(inst).has(Flags::VOLATILE) => Some(UnderlyingObject::of_kind(UNKNOWN)),
+                _ => None,
+            };
+        }
+        let is_plain = op.is_binary_or_numeric_cast()
+            | matches!(op, Op::ICmp | Op::FCmp | Op::PtrToAddr | Op::Br | Op::Phi | Op::Select)
+            | (op == Op::Load) & !f.flags(inst).has(Flags::VOLATILE);
+        is_plain.then_some(UnderlyingObject::NOTHING)
+    }
+
+    #[inline]
+    fn define_other(&mut self, exposure: Exposure, joined: &mut Vec<u32>) -> UnderlyingObject {
+        let (f, inst) = (self.f, exposure.inst);
+        let is_pointer = f.types().is_pointer(f.ty(inst));
+        match f.op(inst) {
+            Op::Phi if exposure.is_repeated => self.objects.unsettled.push(inst),
+            Op::Phi | Op::Select | Op::BitCast | Op::AddrSpaceCast | Op::Freeze if is_pointer => {}
+            _ => self.objects.exposures.push(exposure),
+        }
+        if is_pointer { self.first_underlying(inst, joined) } else { UnderlyingObject::NOTHING }
+    }
+
+    /// Adds to each phi in a cycle, and to what is computed from it, the objects that come round the back edges.
+    fn settle_cycles(&mut self, joined: &mut Vec<u32>) {
+        let f = self.f;
         self.objects.unsettled.reverse();
         while let Some(inst) = self.objects.unsettled.pop() {
             let old = self.objects.definitions[inst.index()].underlying;
-            let new = self.add_inputs(old, inst, &mut joined);
+            let new = self.add_inputs(old, inst, joined);
             if new != old {
                 self.objects.definitions[inst.index()].underlying = new;
-                self.objects.unsettled.extend(f.users(inst).filter(|&user| f.types().is_pointer(f.ty(user))));
+                let may_pass_on = |&user: &Value| f.op(user) != Op::Load && f.types().is_pointer(f.ty(user));
+                self.objects.unsettled.extend(f.users(inst).filter(may_pass_on));
             }
         }
-        for object in joined {
-            self.objects.facts[object as usize].class = self.objects.find(object);
-        }
-        self.settle_escapes();
-    }
-
-    /// The underlying object of one of the many instructions that let nothing escape and join no objects. The others go on to
-    /// [`first_underlying`](Self::first_underlying) and [`note_escapes`](Self::note_escapes).
-    #[inline(always)]
-    fn plain_underlying(&self, inst: Value) -> Option<UnderlyingObject> {
-        let (f, op, is_pointer) = (self.f, self.f.op(inst), self.f.types().is_pointer(self.f.ty(inst)));
-        if op == Op::Gep && is_pointer {
-            return Some(self.objects.so_far(f, f.operand(inst, 0)));
-        }
-        // The hardware behind a volatile access sees its address.
-        let is_quiet_load = op == Op::Load && !f.flags(inst).has(Flags::VOLATILE);
-        let is_numeric = op.is_binary_or_numeric_cast()
-            || matches!(op, Op::ICmp | Op::FCmp | Op::PtrToAddr | Op::Br)
-            || matches!(op, Op::Phi | Op::Select) && !is_pointer;
-        (is_quiet_load | is_numeric).then_some(if is_pointer {
-            UnderlyingObject::of_kind(UNKNOWN)
-        } else {
-            UnderlyingObject::NOTHING
-        })
     }
 
     fn local(&mut self, object: Value) -> UnderlyingObject {
@@ -164,17 +184,20 @@ impl EscapeSweep<'_, '_> {
         let (f, op) = (self.f, self.f.op(inst));
         let inputs = match op {
             Op::Gep | Op::BitCast | Op::AddrSpaceCast | Op::Freeze => &f.operands(inst)[..1],
-            Op::Select | Op::Phi => f.operands(inst),
+            Op::Phi => f.operands(inst),
+            Op::Select => &f.operands(inst)[1..],
             _ if op.is_call() => f.call_arguments(inst),
             _ => &[],
         };
-        let null_is_nothing = effects::null_is_invalid(f, f.ty(inst));
-        for (index, &input) in inputs.iter().enumerate().filter(|&(_, &input)| f.types().is_pointer(f.ty(input))) {
-            let is_nothing =
-                matches!(f.op(input), Op::Undef | Op::Poison) || f.op(input) == Op::Zero && null_is_nothing;
-            let is_passed_on = match op {
-                Op::Phi | Op::Select => !is_nothing,
-                _ => !op.is_call() || is_only_returned(&self.program.argument_attrs(f, inst, index)),
+        for (index, &input) in inputs.iter().enumerate() {
+            let is_passed_on = match (op, f.op(input)) {
+                (Op::Phi | Op::Select, Op::Undef | Op::Poison) => false,
+                (Op::Phi | Op::Select, Op::Zero) => !effects::null_is_invalid(f, f.ty(inst)),
+                (Op::Phi | Op::Select, _) => true,
+                _ => {
+                    f.types().is_pointer(f.ty(input))
+                        && (!op.is_call() || is_only_returned(&self.program.argument_attrs(f, inst, index)))
+                }
             };
             if is_passed_on {
                 underlying = self.join(underlying, self.objects.so_far(f, input), joined);
@@ -190,23 +213,20 @@ impl EscapeSweep<'_, '_> {
         }
         let (kept, absorbed) = (self.objects.find(a.object), self.objects.find(b.object));
         if kept != absorbed {
-            self.objects.facts[kept as usize].class = kept;
-            self.objects.facts[absorbed as usize].class = kept;
+            self.objects.facts.edit(kept).class = kept;
+            self.objects.facts.edit(absorbed).class = kept;
             joined.push(absorbed);
         }
         UnderlyingObject { object: a.object, kinds: kinds | SEVERAL }
     }
 
     #[inline]
-    fn note_escapes(&mut self, inst: Value, time: Time, is_repeated: bool) {
+    fn note_escapes(&mut self, Exposure { inst, time, is_repeated }: Exposure) {
         let f = self.f;
         let operands = f.operands(inst);
         let by = Some(inst);
         let escaping = match f.op(inst) {
             Op::Store if !f.flags(inst).has(Flags::VOLATILE) => &operands[..1],
-            Op::Phi | Op::Select | Op::BitCast | Op::AddrSpaceCast | Op::Freeze if f.types().is_pointer(f.ty(inst)) => {
-                return;
-            }
             Op::Ret => return operands.iter().for_each(|&result| self.escape(result, Escape { time: AT_RETURN, by })),
             op if op.is_call() => return self.note_call(inst, time, is_repeated),
             _ => operands,
@@ -238,7 +258,10 @@ impl EscapeSweep<'_, '_> {
         if may_free || effects::may_remap(&attrs, self.program.is_library_call(f, call)) {
             self.objects.first_release = self.objects.first_release.min(time);
         }
-        if self.program.returns_fresh_object(f, call) && self.program.may_keep_result(f, call) {
+        if self.may_be_local(call)
+            && self.program.returns_fresh_object(f, call)
+            && self.program.may_keep_result(f, call)
+        {
             self.escape(call, here);
         }
         let (arguments, operands) = (f.call_arguments(call), f.operands(call));
@@ -266,8 +289,7 @@ impl EscapeSweep<'_, '_> {
 
     #[inline]
     fn may_be_local(&self, value: Value) -> bool {
-        let op = self.f.op(value);
-        op != Op::Load && !op.is_constant() && self.f.types().is_pointer(self.f.ty(value))
+        self.objects.definitions[value.index()].underlying.kinds & LOCAL != 0
     }
 
     #[inline]
@@ -288,18 +310,19 @@ impl EscapeSweep<'_, '_> {
             let underlying = objects.definitions[pointer.index()].underlying;
             if underlying.kinds & SEVERAL != 0 {
                 objects.escapes.push((pointer, release));
-            } else if let Some(facts) = objects.facts.get_mut(underlying.object as usize) {
+            } else {
+                let facts = objects.facts.edit(underlying.object);
                 facts.release = facts.release.min(release.time);
             }
         }
         let mut escapes = std::mem::take(&mut objects.escapes);
         for (pointer, escape) in escapes.drain(..) {
             let underlying = objects.definitions[pointer.index()].underlying;
-            let Some(class) = objects.class(underlying).filter(|_| underlying.kinds & LOCAL != 0) else { continue };
+            let Some(class) = objects.class(underlying) else { continue };
             let (what, earliest) = if underlying.kinds & SEVERAL != 0 {
-                (Escaping::Class(class), &mut objects.facts[class as usize].class_escape)
+                (Escaping::Class(class), &mut objects.facts.edit(class).class_escape)
             } else {
-                (Escaping::Object(underlying.object), &mut objects.facts[underlying.object as usize].escape)
+                (Escaping::Object(underlying.object), &mut objects.facts.edit(underlying.object).escape)
             };
             if escape.time < *earliest {
                 *earliest = escape.time;
@@ -311,16 +334,17 @@ impl EscapeSweep<'_, '_> {
         objects.escapes = escapes;
         // An object escapes when a pointer to any member of its class does. Such a pointer is in turn exposed once any
         // member has escaped.
-        let class = |objects: &ObjectFacts, local: Value| {
-            objects.class(UnderlyingObject::of_object(local, LOCAL)).unwrap_or(0) as usize
-        };
+        let class =
+            |objects: &ObjectFacts, local| objects.class(UnderlyingObject::of_object(local, LOCAL)).unwrap_or(0);
         for &local in &objects.locals {
-            let together = objects.facts[class(objects, local)].class_escape;
-            objects.facts[local.index()].escape = objects.facts[local.index()].escape.min(together);
+            let together = objects.facts.of(class(objects, local)).class_escape;
+            let own = objects.facts.edit(local.index() as u32);
+            own.escape = own.escape.min(together);
         }
         while let Some(local) = objects.locals.pop() {
-            let (class, own) = (class(objects, local), objects.facts[local.index()].escape);
-            objects.facts[class].class_escape = objects.facts[class].class_escape.min(own);
+            let own = objects.facts.of(local.index() as u32).escape;
+            let together = objects.facts.edit(class(objects, local));
+            together.class_escape = together.class_escape.min(own);
         }
     }
 }

@@ -32,7 +32,42 @@ pub(super) struct Facts {
     pub release: Time,
 }
 
-pub(super) const ALONE: Facts = Facts { class: NO_OBJECT, escape: NEVER, class_escape: NEVER, release: NEVER };
+const ALONE: Facts = Facts { class: NO_OBJECT, escape: NEVER, class_escape: NEVER, release: NEVER };
+
+/// The facts of each object, by value. Few values are objects, so a reset visits only those that were edited.
+#[derive(Default)]
+pub(super) struct FactTable {
+    all: Vec<Facts>,
+    edited: Vec<u32>,
+}
+
+impl FactTable {
+    pub fn reset(&mut self, value_count: usize) {
+        self.edited.drain(..).for_each(|object| self.all[object as usize] = ALONE);
+        self.all.resize(self.all.len().max(value_count), ALONE);
+    }
+
+    #[inline]
+    pub fn of(&self, object: u32) -> &Facts {
+        self.all.get(object as usize).unwrap_or(&ALONE)
+    }
+
+    #[inline]
+    pub fn edit(&mut self, object: u32) -> &mut Facts {
+        self.edited.push(object);
+        &mut self.all[object as usize]
+    }
+}
+
+/// An instruction that may let an object escape, or free one.
+#[derive(Clone, Copy)]
+pub(super) struct Exposure {
+    pub inst: Value,
+    /// The earliest at which it may run.
+    pub time: Time,
+    /// Whether it is in a cycle.
+    pub is_repeated: bool,
+}
 
 /// A point at which other code may learn an object's address.
 #[derive(Clone, Copy, Debug)]
@@ -51,11 +86,12 @@ pub(super) enum Escaping {
 
 #[derive(Default)]
 pub(super) struct ObjectFacts {
-    /// Both by value.
+    /// By value.
     pub definitions: Vec<Definition>,
-    pub facts: Vec<Facts>,
+    pub facts: FactTable,
     /// What a sweep has yet to settle. They are empty between sweeps, and keep their room.
     pub locals: Vec<Value>,
+    pub exposures: Vec<Exposure>,
     pub escapes: Vec<(Value, Escape)>,
     pub releases: Vec<(Value, Escape)>,
     pub unsettled: Vec<Value>,
@@ -73,11 +109,6 @@ pub(super) struct ObjectFacts {
 }
 
 impl ObjectFacts {
-    #[inline]
-    fn facts(&self, index: u32) -> &Facts {
-        self.facts.get(index as usize).unwrap_or(&ALONE)
-    }
-
     #[inline]
     fn definition(&self, value: Value) -> &Definition {
         self.definitions.get(value.index()).unwrap_or(&UNSEEN)
@@ -130,7 +161,7 @@ impl ObjectFacts {
     /// The class of the objects that a pointer may point into, if it may point into any.
     #[inline]
     pub fn class(&self, underlying: UnderlyingObject) -> Option<u32> {
-        let class = self.facts(underlying.object).class;
+        let class = self.facts.of(underlying.object).class;
         (underlying.object != NO_OBJECT).then_some(if class == NO_OBJECT { underlying.object } else { class })
     }
 
@@ -139,8 +170,8 @@ impl ObjectFacts {
     pub fn escape(&self, underlying: UnderlyingObject) -> Time {
         match self.class(underlying) {
             _ if underlying.kinds & LOCAL == 0 => NEVER,
-            Some(class) if underlying.kinds & SEVERAL != 0 => self.facts(class).class_escape,
-            _ => self.facts(underlying.object).escape,
+            Some(class) if underlying.kinds & SEVERAL != 0 => self.facts.of(class).class_escape,
+            _ => self.facts.of(underlying.object).escape,
         }
     }
 
@@ -156,7 +187,7 @@ impl ObjectFacts {
         if underlying.kinds != LOCAL || underlying.object().is_some_and(|object| f.op(object) == Op::Argument) {
             return self.first_release;
         }
-        self.facts(underlying.object).release.min(self.escape(underlying).max(self.first_release))
+        self.facts.of(underlying.object).release.min(self.escape(underlying).max(self.first_release))
     }
 
     /// Why the pointers of a part and of a query, each computed at some time, may point into one object.

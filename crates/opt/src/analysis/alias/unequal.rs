@@ -39,7 +39,7 @@ struct Inequality {
 }
 
 impl Inequality {
-    #[inline]
+    #[inline(always)]
     fn shown_by(f: &Function<'_>, branch: Value) -> Option<Self> {
         let (Op::Br, &[test]) = (f.op(branch), f.operands(branch)) else { return None };
         let (Op::ICmp, &[left, right]) = (f.op(test), f.operands(test)) else { return None };

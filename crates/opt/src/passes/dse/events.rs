@@ -258,8 +258,8 @@ impl Oracle for ReadOracle<'_, '_> {
         let index = self.events.index.as_ref().expect("keys come first");
         let alias = self.body.alias();
         match key {
-            Key::Reads(key) => out.extend(index.reads.members(alias, key).map(as_inst)),
-            Key::Overwrites(key) => out.extend(index.overwrites.members(alias, key).map(as_inst)),
+            Key::Reads(key) => out.extend(index.reads.members(alias, key).into_iter().map(as_inst)),
+            Key::Overwrites(key) => out.extend(index.overwrites.members(alias, key).into_iter().map(as_inst)),
             Key::Header(block) => out.push(self.events.number(Event::Header(block))),
             _ => out.extend(index.others.get(&key).into_iter().flatten()),
         }

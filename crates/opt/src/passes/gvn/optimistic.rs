@@ -142,17 +142,25 @@ impl Numbering {
         for block in &blocks {
             self.goes[block.index()] = Goes::Nowhere;
         }
+        // The seeds are judged as soon as the last of them has its number, which spares the rest of the last pass.
+        let position = |inst| body.loops().position(body.block_of(inst));
+        let last_header = seeds.iter().map(|seed| position(seed.phi)).max().expect("a nest has a seed");
+        let (early_insts, late_insts) =
+            dependents.split_at(dependents.partition_point(|&inst| position(inst) <= last_header));
+        let (early_blocks, late_blocks) =
+            blocks.split_at((last_header - body.loops().position(blocks[0])) as usize + 1);
         for pass in 1.. {
-            if !self.iterate(body, &blocks, &dependents) {
+            crate::tables::recycle(&mut self.table, dependents.len());
+            let has_changed = self.iterate(body, early_blocks, early_insts);
+            if has_changed && seeds.iter().all(|seed| self.numbers[seed.phi.index()] == Some(seed.phi)) {
+                break;
+            }
+            if !(self.iterate(body, late_blocks, late_insts) || has_changed) {
                 self.replace_phis(body, &dependents, worklist);
                 break;
             }
             if pass == MOST_PASSES {
                 body.journal.count("loops that reached the bound on iterations", 1);
-                break;
-            }
-            let is_refuted = |seed: &Seed| self.numbers[seed.phi.index()] == Some(seed.phi);
-            if seeds.iter().all(is_refuted) {
                 break;
             }
         }
@@ -173,8 +181,10 @@ impl Numbering {
     }
 
     /// The numbers of the operands.
+    #[inline]
     fn operands(&self, body: &Body<'_>, inst: Value) -> Operands {
-        let mut operands: Operands = body.operands(inst).iter().map(|&operand| self.number(operand)).collect();
+        let mut operands = Operands::from_slice(body.operands(inst));
+        operands.iter_mut().for_each(|operand| *operand = self.number(*operand));
         if body.op(inst) == Op::Phi {
             let block = body.block_of(inst);
             for (operand, &from) in operands.iter_mut().zip(body.incoming_blocks(inst)) {
@@ -215,13 +225,12 @@ impl Numbering {
 
     /// Numbers the instructions once more, and returns whether anything changed.
     fn iterate(&mut self, body: &mut Body<'_>, blocks: &[Block], mut insts: &[Value]) -> bool {
-        crate::tables::recycle(&mut self.table, insts.len());
         let mut has_changed = false;
         for &block in blocks {
             let count = insts.iter().take_while(|&&inst| body.block_of(inst) == block).count();
             let own = insts.split_off(..count).expect("they were counted");
             if body.predecessors(block).iter().any(|&from| self.is_taken(from, block)) {
-                has_changed |= self.number_instructions(body, own);
+                has_changed |= !own.is_empty() && self.number_instructions(body, own);
                 has_changed |= self.take_edges(body, block);
             }
         }
@@ -233,8 +242,9 @@ impl Numbering {
         let (phis, others) = insts.split_at(insts.partition_point(|&inst| body.op(inst) == Op::Phi));
         let mut has_changed = false;
         // Phis read their inputs all at once.
-        let numbers: SmallVec<[Value; 8]> = phis.iter().map(|&phi| self.evaluate(body, phi)).collect();
-        for (&phi, number) in phis.iter().zip(numbers) {
+        let mut numbers = SmallVec::<[Value; 8]>::from_slice(phis);
+        numbers.iter_mut().for_each(|phi| *phi = self.evaluate(body, *phi));
+        for (&phi, &number) in phis.iter().zip(&numbers) {
             has_changed |= self.numbers[phi.index()].replace(number) != Some(number);
         }
         for &inst in others {

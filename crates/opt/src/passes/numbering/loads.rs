@@ -16,6 +16,7 @@ use memopt_memssa::Access;
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::assembly;
+use super::written::WrittenWords;
 use crate::analysis::alias::{Location, Pointer, Query, RootId};
 use crate::body::{Body, Kept};
 use crate::facts::{Known, effects};
@@ -48,7 +49,7 @@ struct Covering {
 
 /// Why the value of a load is not known.
 struct Unknown {
-    /// The last write that may have changed its location.
+    /// The last write that may have changed its location, unless that is sure to give it no byte.
     clobber: Option<Access>,
 }
 
@@ -58,6 +59,7 @@ pub(super) struct AvailableLoads {
     latest: FxHashMap<Pointer, Option<u32>>,
     /// The roots, without indices, at which the sweep has met a `memset` or a zeroed allocation.
     memset_roots: FxHashSet<RootId>,
+    written: WrittenWords,
 }
 
 impl AvailableLoads {
@@ -66,6 +68,7 @@ impl AvailableLoads {
             all: Vec::with_capacity(capacity),
             latest: FxHashMap::with_capacity_and_hasher(capacity, Default::default()),
             memset_roots: Default::default(),
+            written: WrittenWords::default(),
         }
     }
 
@@ -169,6 +172,10 @@ impl AvailableLoads {
     /// The value of a load that no earlier access covers.
     #[inline]
     fn left_by_last_write(&self, body: &mut Body<'_>, load: Value, location: Location) -> Result<Contents, Unknown> {
+        // A write that gives the load its value dominates it, so the sweep has seen it.
+        if !self.written.may_cover(body, &location) && !contents::may_be_preset(body, &location) {
+            return Err(Unknown { clobber: None });
+        }
         let start = body.state_before(load);
         let anchor = body.alias().anchor(&location);
         let floor = body.ssa().entry_state(anchor);
@@ -195,11 +202,21 @@ impl AvailableLoads {
 
     /// Notes a volatile or atomic access, which stays whatever is known.
     pub fn visit_special(&mut self, body: &mut Body<'_>, access: Value) {
+        if body.op(access) == Op::Store {
+            let location = body.location(access);
+            self.written.add_store(body, &location);
+        }
         if contents::shows_later_loads(body, access) {
             let pointer = body.location(access).pointer;
             let nearest = self.nearest(body, pointer, body.block_of(access));
             self.record(body, pointer, nearest, access, access);
         }
+    }
+
+    /// Notes the destination of a copy or a `memset`.
+    pub fn visit_intrinsic(&mut self, body: &mut Body<'_>, call: Value) {
+        let destination = body.location(call);
+        self.written.add_intrinsic(body, &destination);
     }
 
     /// Notes a `memset` or a zeroed allocation.
@@ -213,6 +230,7 @@ impl AvailableLoads {
     #[inline]
     pub fn visit_store(&mut self, body: &mut Body<'_>, store: Value) -> bool {
         let location = body.location(store);
+        self.written.add_store(body, &location);
         let nearest = self.nearest(body, location.pointer, body.block_of(store));
         if let Some(nearest) = nearest
             && changes_nothing(body, store, location, &self.all[nearest as usize])

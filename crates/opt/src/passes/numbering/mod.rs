@@ -20,6 +20,7 @@ mod leaders;
 mod loads;
 mod masked;
 mod strings;
+mod written;
 
 use memopt_cfg::Block;
 use memopt_ir::{Op, Value};
@@ -140,7 +141,11 @@ impl Numberer<'_, '_> {
     #[inline]
     fn visit_call(&mut self, call: Value, block: Block) -> Option<Value> {
         let body = &mut *self.body;
-        match body.known(call) {
+        let known = body.known(call);
+        if matches!(known, Known::Memcpy | Known::Memmove | Known::Memset) {
+            self.loads.visit_intrinsic(body, call);
+        }
+        match known {
             Known::Assume => self.equalities.assume(body, body.operand(call, 0), true, block),
             Known::Memset | Known::AllocateZeroed if self.is_thorough => self.loads.visit_memset(body, call),
             Known::MaskedStore if body.has_access(call) => self.masked.record(body, call),
@@ -192,7 +197,8 @@ impl Numberer<'_, '_> {
     #[inline]
     fn decided_comparison(&mut self, inst: Value, block: Block) -> Option<Value> {
         let body = &mut *self.body;
-        if !matches!(body.op(inst), Op::ICmp | Op::FCmp) {
+        // The other comparison would use the same values.
+        if !matches!(body.op(inst), Op::ICmp | Op::FCmp) || body.only_user(body.operand(inst, 0)).is_some() {
             return None;
         }
         let outcome = |expression| {

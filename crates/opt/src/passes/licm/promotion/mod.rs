@@ -43,7 +43,7 @@ pub(super) fn run(body: &mut Body<'_>) -> Promoted {
     if classes.is_empty() {
         return Promoted::default();
     }
-    let mut planner = Planner::new(body, &accesses);
+    let mut planner = Planner::new(body, accesses);
     let mut promotions = Vec::new();
     let mut classes = Triage::from_iter(classes);
     while let Some(stores) = classes.pop(body, |stores| total_frequency(body, stores.iter().copied())) {

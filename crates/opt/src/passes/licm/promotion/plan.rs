@@ -37,8 +37,10 @@ pub(super) enum Refusal {
 
 /// What the plans for one function share.
 pub(super) struct Planner {
-    /// Every access in a loop, filed in the loops' order.
-    buckets: Buckets,
+    /// Every access in a loop, in the loops' order.
+    accesses: Vec<Value>,
+    /// The same, filed. A loop with calls is mostly refused before they are needed.
+    buckets: Option<Buckets>,
     /// The members of each bucket that has been looked at.
     members: FxHashMap<Key, Vec<Value>>,
     /// The buckets for the location that is being planned for.
@@ -83,12 +85,18 @@ impl Points {
 
 impl Planner {
     /// `accesses` are all those in loops, in the loops' order.
-    pub fn new(body: &mut Body<'_>, accesses: &[Value]) -> Self {
-        let buckets = body.buckets(accesses, ModRef::BOTH);
+    pub fn new(body: &Body<'_>, accesses: Vec<Value>) -> Self {
         let blocks = body.loops().order().iter().filter(|&&block| body.loops().innermost(block).is_some());
         let insts = blocks.flat_map(|&block| body.insts(block));
         let stops = insts.filter(|&inst| effects::may_not_transfer_execution(body.program, body, inst)).collect();
-        Self { buckets, members: FxHashMap::default(), keys: Vec::new(), stops, exits: FxHashMap::default() }
+        Self {
+            accesses,
+            buckets: None,
+            members: FxHashMap::default(),
+            keys: Vec::new(),
+            stops,
+            exits: FxHashMap::default(),
+        }
     }
 
     /// Plans to take these stores, which have one address and type, out of the loop.
@@ -142,18 +150,20 @@ impl Planner {
         points: &mut Points,
         deadline: Deadline,
     ) -> Result<(), Refusal> {
-        // No store passes another by its TBAA tag alone.
-        let untyped = Query { location: query.location.untyped(), ..*query };
-        self.keys.clear();
-        if !self.buckets.keys(body.alias(), &untyped, &mut self.keys) {
+        if !Buckets::have_keys_for(body.alias(), &query.location) {
             return Err(Refusal::NotAnalyzed);
         }
         if !speculation::is_private(body, &query.location) {
             within(body, &self.stops, l).iter().try_for_each(|&stop| points.add_before(body, stop))?;
         }
+        let buckets = self.buckets.get_or_insert_with(|| body.buckets(&self.accesses, ModRef::BOTH));
+        // No store passes another by its TBAA tag alone.
+        let untyped = Query { location: query.location.untyped(), ..*query };
+        self.keys.clear();
+        buckets.keys(body.alias(), &untyped, &mut self.keys);
         let own: FxHashSet<Value> = stores.iter().copied().collect();
         for &key in &self.keys {
-            let members = self.members.entry(key).or_insert_with(|| self.buckets.members(body.alias(), key).collect());
+            let members = self.members.entry(key).or_insert_with(|| buckets.members(body.alias(), key));
             for &inst in within(body, members, l) {
                 charge(body, deadline, 1)?;
                 if !own.contains(&inst) && holds_back_store(body, inst, query) {
