@@ -1,10 +1,10 @@
-//! Alias queries. The first one of a [step](Body::step) sweeps the function, if that has changed since the last sweep.
+//! Alias queries. The first one of a [step](Body::step) refreshes the facts, if the function has changed.
 
 use memopt_cfg::Dominators;
 use memopt_ir::{Function, Metadata, ModRef, Value};
 
-use super::Body;
 use super::meter::Analysis;
+use super::{Body, Budget};
 use crate::analysis::alias::{Alias, AliasTags, Buckets, Location, MayAlias, Part, Pointer, Query};
 use crate::facts::Extent;
 
@@ -12,14 +12,22 @@ impl<'m> Body<'m> {
     /// What is known of roots and objects.
     #[inline(always)]
     pub fn alias(&self) -> &Alias<'m> {
-        self.alias.get_or_repair(|alias| self.sweep(alias.expect("a body has its alias analysis throughout")))
+        self.alias.get_or_repair(|alias| self.refresh(alias.expect("a body has its alias analysis throughout")))
     }
 
-    fn sweep(&self, mut alias: Box<Alias<'m>>) -> Box<Alias<'m>> {
-        let (dominators, loops) = (self.dominators(), self.loops());
-        self.meter.time(Analysis::Alias, || alias.analyze(&self.f, dominators, loops));
-        self.swept_at.set(self.edit_count());
-        self.meter.alias_sweeps.update(|count| count + 1);
+    #[inline(never)]
+    fn refresh(&self, mut alias: Box<Alias<'m>>) -> Box<Alias<'m>> {
+        let (f, dominators, loops) = (&self.f, self.dominators(), self.loops());
+        if self.meter.time(Analysis::Alias, || alias.repair(f, dominators, loops)) {
+            self.meter.alias_repairs.update(|count| count + 1);
+            if self.checks_repairs {
+                alias.verify(f, dominators, loops).unwrap_or_else(|fault| panic!("{fault}"));
+            }
+        } else {
+            self.meter.alias_sweeps.update(|count| count + 1);
+            self.meter.time(Analysis::Alias, || alias.analyze(f, dominators, loops));
+        }
+        self.refreshed_at.set(self.edit_count());
         alias
     }
 
@@ -28,7 +36,7 @@ impl<'m> Body<'m> {
     fn for_query(&mut self) -> (&mut Alias<'m>, &Function<'m>, &Dominators) {
         self.alias();
         self.dominators();
-        let alias = self.alias.current_mut().expect("it was just swept");
+        let alias = self.alias.current_mut().expect("it was just refreshed");
         (alias, &self.f, self.flow.dominators.get().expect("they were just computed"))
     }
 
@@ -116,10 +124,30 @@ impl<'m> Body<'m> {
         self.for_query().0.tbaa_may_alias(a, b)
     }
 
-    /// Has the next query sweep again. Every `Location`, `Pointer` and `RootId` then loses its meaning.
-    pub(super) fn drop_alias_facts(&mut self) {
+    /// Has the next query refresh the facts. Every `Location`, `Pointer` and `RootId` then loses its meaning.
+    pub(super) fn outdate_alias_facts(&mut self) {
         self.alias.outdate();
         self.drop_walker_caches();
+    }
+
+    /// The same, after an edit that alias analysis was not told of.
+    pub(super) fn drop_alias_facts(&mut self) {
+        self.require_alias_sweep();
+        self.outdate_alias_facts();
+    }
+
+    /// Has the next refresh, whenever that comes, sweep the whole function.
+    pub(super) fn require_alias_sweep(&mut self) {
+        self.tell_alias(|alias, _, _| alias.require_sweep());
+    }
+
+    /// Tells alias analysis of an edit, unless a sweep is sure to come before its next query.
+    #[inline]
+    pub(super) fn tell_alias(&mut self, tell: impl FnOnce(&mut Alias<'m>, &Function<'m>, &mut Budget)) {
+        let is_current = self.alias.current().is_some();
+        if let Some(alias) = self.alias.any_mut().filter(|alias| is_current || alias.is_repairable()) {
+            tell(alias, &self.f, &mut self.budget);
+        }
     }
 
     /// Drops what was derived from an instruction's operands, one of which is about to be an equal value.
@@ -128,9 +156,6 @@ impl<'m> Body<'m> {
     /// instruction's users keep it.
     #[inline]
     pub(super) fn drop_derived(&mut self, inst: Value) {
-        if let Some(alias) = self.alias.current_mut() {
-            let steps = alias.forget(&self.f, inst, self.budget.left());
-            self.budget.charge(steps);
-        }
+        self.tell_alias(|alias, f, budget| budget.charge(alias.forget(f, inst, budget.left())));
     }
 }

@@ -34,6 +34,7 @@ impl BranchFolder {
 impl Body<'_> {
     fn edges_replaced(&mut self, from: Block) {
         self.may_have_unreachable_blocks = true;
+        self.require_alias_sweep();
         self.drop_flow();
         self.update_ssa(|ssa, _| ssa.add_edge(from, from));
     }
@@ -86,6 +87,7 @@ impl Body<'_> {
         if dead.is_empty() {
             return;
         }
+        self.require_alias_sweep();
         // No path from the entry changes, so neither do the dominators.
         self.flow = Flow::with(self.flow.dominators.take(), None);
         for block in dead {
@@ -96,6 +98,7 @@ impl Body<'_> {
 
     pub fn add_block(&mut self, after: Block) -> Block {
         self.may_have_unreachable_blocks = true;
+        self.require_alias_sweep();
         let new = self.f.add_block(after);
         self.block_added(new)
     }
@@ -113,12 +116,17 @@ impl Body<'_> {
 
     pub fn merge_into_predecessor(&mut self, block: Block) {
         let into = self.predecessors(block)[0];
+        self.require_alias_sweep();
         self.f.merge_into_predecessor(block);
         self.drop_flow();
         self.update_ssa(|ssa, _| ssa.merge_blocks(into, block));
     }
 
     pub fn split_predecessors(&mut self, block: Block, sources: &[Block]) -> Block {
+        // No instruction changes its block, and no path its instructions. Several sources may need new phis.
+        if sources.len() > 1 {
+            self.tell_alias(|alias, f, _| f.phis(block).for_each(|phi| alias.will_set_operands(f, phi)));
+        }
         let new = self.f.split_predecessors(block, sources);
         self.block_added(new)
     }
@@ -145,6 +153,7 @@ impl Body<'_> {
     }
 
     fn split_block(&mut self, first: Value) -> Block {
+        self.require_alias_sweep();
         let new = self.f.split_block(first);
         self.block_added(new);
         self.update_ssa(|ssa, f| {

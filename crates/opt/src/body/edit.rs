@@ -69,6 +69,7 @@ impl<'m> Body<'m> {
 
     pub fn move_to(&mut self, inst: Value, position: Position) {
         self.comes_or_goes(inst);
+        self.tell_alias(|alias, f, _| alias.will_move(f, inst));
         self.f.move_to(inst, position);
         self.update_ssa(|ssa, f| {
             if let Some(access) = ssa.access(as_inst(inst)) {
@@ -80,6 +81,7 @@ impl<'m> Body<'m> {
     #[inline]
     pub fn erase(&mut self, inst: Value) {
         self.comes_or_goes(inst);
+        self.tell_alias(|alias, f, _| alias.will_erase(f, inst));
         self.update_ssa(|ssa, _| {
             if let Some(access) = ssa.access(as_inst(inst)) {
                 ssa.remove(access);
@@ -94,30 +96,26 @@ impl<'m> Body<'m> {
         self.erase(old);
     }
 
-    /// If `new` was made since the last sweep, it inherits what is known of `old`.
+    /// If `new` was made since the last refresh, it inherits what is known of `old`.
     #[inline]
     pub fn replace_uses(&mut self, old: Value, new: Value) {
-        if let Some(alias) = self.alias.current_mut() {
-            // Nothing equals an alloca, so what replaces one is another object.
-            if self.f.op(old) != Op::Alloca {
-                alias.inherit(&self.f, new, old);
-            }
-            for user in self.f.users(old) {
-                let steps = alias.forget(&self.f, user, self.budget.left());
-                self.budget.charge(steps);
-            }
-        }
+        self.tell_alias(|alias, f, budget| {
+            alias.will_replace(f, old, new);
+            f.users(old).for_each(|user| budget.charge(alias.forget(f, user, budget.left())));
+        });
         self.f.replace_uses(old, new);
     }
 
     #[inline]
     pub fn set_operand(&mut self, inst: Value, index: usize, value: Value) {
         self.drop_derived(inst);
+        self.tell_alias(|alias, f, _| alias.will_set_operands(f, inst));
         self.f.set_operand(inst, index, value);
     }
 
     pub fn set_incoming(&mut self, phi: Value, inputs: &[(Value, Block)]) {
         self.drop_derived(phi);
+        self.tell_alias(|alias, f, _| alias.will_set_operands(f, phi));
         self.f.set_incoming(phi, inputs);
     }
 
@@ -127,10 +125,9 @@ impl<'m> Body<'m> {
             return;
         }
         self.f.set_flags(inst, flags);
-        if let Some(alias) = self.alias.current_mut().filter(|alias| alias.trusts_flags(inst)) {
+        if self.alias.any_mut().is_some_and(|alias| alias.trusts_flags(inst)) {
             // What followed from the flags may be false now, so all of it goes, whatever that costs.
-            let steps = alias.forget(&self.f, inst, u64::MAX);
-            self.budget.charge(steps);
+            self.tell_alias(|alias, f, budget| budget.charge(alias.forget(f, inst, u64::MAX)));
             self.drop_walker_caches();
         }
     }

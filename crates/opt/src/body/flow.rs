@@ -109,6 +109,22 @@ impl Body<'_> {
         }
     }
 
+    /// The instructions that pass a test, in reverse post-order. No other value may pass it. If they are few, finding their
+    /// blocks by going through the values by number is much faster than following every block's list.
+    #[inline]
+    pub fn find_in_rpo(&self, test: impl Fn(&Value) -> bool) -> Vec<Value> {
+        let mut places = Vec::new();
+        for index in 0..self.value_count() {
+            if test(&Value::new(index)) {
+                places.push(self.dominators().rpo_index(self.block_of(Value::new(index))));
+            }
+        }
+        places.sort_unstable();
+        places.dedup();
+        let blocks = places.into_iter().filter_map(|place| self.dominators().rpo().get(place as usize));
+        blocks.flat_map(|&block| self.insts(block)).filter(test).collect()
+    }
+
     fn dominates_by_edge(&self, from: Block, block: Block) -> bool {
         let normal = self.successors(from).first();
         normal.is_some_and(|&normal| self.predecessors(normal).len() == 1 && self.dominators().dominates(normal, block))

@@ -1,6 +1,6 @@
 //! The function's MemorySSA. It is built at the first query, hears of each edit, and is relinked when it is next read.
 
-use memopt_cfg::Graph;
+use memopt_cfg::{Block, Graph};
 use memopt_ir::{Function, Value};
 use memopt_memssa::{Access, MemorySsa, Place};
 
@@ -48,6 +48,13 @@ impl Body<'_> {
         self.ssa().inst(access).map(as_value)
     }
 
+    /// The block's instructions that have a use or a def, in order.
+    #[inline]
+    pub fn accesses(&self, block: Block) -> impl Iterator<Item = Value> + '_ {
+        let ssa = self.ssa();
+        ssa.accesses(block).filter_map(|access| ssa.inst(access)).map(as_value)
+    }
+
     /// Tells the graph, if there is one, of an edit that was made to the function.
     #[inline]
     pub(super) fn update_ssa(&mut self, update: impl FnOnce(&mut MemorySsa, &Function<'_>)) {
@@ -64,7 +71,7 @@ impl Body<'_> {
         self.ssa().verify(&self.f, self.dominators())?;
         for &block in self.dominators().rpo() {
             let expected = self.insts(block).filter(|&inst| effect_of(self.program, self, inst).is_some());
-            if !expected.eq(self.ssa().accesses(block).filter_map(|access| self.inst_of(access))) {
+            if !expected.eq(self.accesses(block)) {
                 return Err(format!("MemorySSA does not match block %{}", self.spell_block(block)));
             }
         }

@@ -6,7 +6,7 @@ use std::time::{Duration, Instant};
 /// The kinds of analysis that are timed apart.
 #[derive(Clone, Copy)]
 pub(super) enum Analysis {
-    /// The sweep for underlying objects and escapes. Splitting a pointer on demand counts as its pass's work.
+    /// Sweeps and repairs of underlying objects and escapes. Splitting a pointer on demand counts as its pass's work.
     Alias,
     /// Dominators, loops, frontiers and must-execute facts.
     ControlFlow,
@@ -23,6 +23,7 @@ const NAMES: [&str; 4] = ["(alias facts)", "(control flow)", "(MemorySSA)", "(es
 pub(crate) struct Meter {
     pub(super) dominator_trees: Cell<u64>,
     pub(super) alias_sweeps: Cell<u64>,
+    pub(super) alias_repairs: Cell<u64>,
     pub(super) memory_ssa: Cell<u64>,
     /// By [`Analysis`]. None unless they are being timed.
     times: Option<[Cell<Duration>; NAMES.len()]>,

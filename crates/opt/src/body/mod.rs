@@ -8,7 +8,7 @@
 //! | Dominators, loops, estimates | an edit of an edge | computed again |
 //! | MemorySSA | an edit of an edge, or a def added or moved | relinked |
 //! | A pointer's root, an instruction's locations | an edit of what they were derived from | derived again |
-//! | Underlying objects and escapes | see [`Body::step`] | swept again |
+//! | Underlying objects and escapes | see [`Body::step`] | repaired, or swept again |
 
 mod alias;
 mod block_refusal;
@@ -82,12 +82,14 @@ pub(crate) struct Body<'m> {
     pub journal: Journal,
     pub budget: Budget,
     pub meter: Meter,
+    /// Whether repaired alias facts are checked against a sweep.
+    pub checks_repairs: bool,
     f: Function<'m>,
     flow: Flow,
     may_have_unreachable_blocks: bool,
     alias: Repairable<Alias<'m>>,
-    /// The function's edit count when `alias` last swept it.
-    swept_at: Cell<u64>,
+    /// The function's edit count when `alias` was last refreshed.
+    refreshed_at: Cell<u64>,
     ssa: Repairable<MemorySsa>,
     walker: Walker<Key>,
     /// The defs by what they write, once the walker has asked for them.
@@ -132,18 +134,21 @@ impl<'m> Body<'m> {
         Self { flow: Flow::with(Some(dominators), None), ..Self::new(f, program, workspace, journal) }
     }
 
-    pub fn resume(suspended: Suspended<'m>, program: &'m Program<'m>, workspace: Workspace<'m>) -> Self {
+    pub fn resume(suspended: Suspended<'m>, program: &'m Program<'m>, mut workspace: Workspace<'m>) -> Self {
+        // Its facts are another function's.
+        workspace.alias.require_sweep();
         let Suspended { f, dominators, loops, may_have_unreachable_blocks, journal, budget } = suspended;
         Self {
             program,
             journal,
             budget,
             meter: Meter::default(),
+            checks_repairs: cfg!(debug_assertions),
             f,
             flow: Flow::with(dominators, loops),
             may_have_unreachable_blocks,
             alias: Repairable::outdated(Some(workspace.alias)),
-            swept_at: Cell::new(0),
+            refreshed_at: Cell::new(0),
             ssa: Repairable::outdated(None),
             walker: workspace.walker,
             buckets: None,
@@ -168,10 +173,10 @@ impl<'m> Body<'m> {
     }
 
     /// Runs one step of a pass. If the function has changed, the first alias query in the step, and the first after
-    /// it, sweep the function again. Each pass is a step.
+    /// it, refresh the alias facts. Each pass is a step.
     ///
     /// Underlying objects and escapes are facts about run-time values, so they stay true while values are moved and
-    /// replaced by equal ones, and a new value may point anywhere. A sweep makes them exact again. It also renumbers
+    /// replaced by equal ones, and a new value may point anywhere. A refresh makes them exact again. It also renumbers
     /// the roots, so a step is a plain function, which can capture no `Location`.
     pub fn step(&mut self, run: fn(&mut Body<'_>)) {
         self.step_with(|body, run| run(body), run);
@@ -179,15 +184,15 @@ impl<'m> Body<'m> {
 
     /// The same for a step that has an input and a result. Neither may hold a `Location`.
     pub fn step_with<Input, Output>(&mut self, run: fn(&mut Body<'_>, Input) -> Output, input: Input) -> Output {
-        self.sweep_again_if_edited();
+        self.refresh_if_edited();
         let output = run(self, input);
-        self.sweep_again_if_edited();
+        self.refresh_if_edited();
         output
     }
 
-    fn sweep_again_if_edited(&mut self) {
-        if self.swept_at.get() != self.edit_count() {
-            self.drop_alias_facts();
+    fn refresh_if_edited(&mut self) {
+        if self.refreshed_at.get() != self.edit_count() {
+            self.outdate_alias_facts();
         }
     }
 
@@ -216,6 +221,7 @@ impl<'m> Body<'m> {
     pub fn count_analyses(&mut self) {
         self.journal.count("dominator trees computed", self.meter.dominator_trees.take());
         self.journal.count("sweeps of alias analysis", self.meter.alias_sweeps.take());
+        self.journal.count("repairs of alias analysis", self.meter.alias_repairs.take());
         self.journal.count("times that MemorySSA was linked", self.meter.memory_ssa.take());
     }
 

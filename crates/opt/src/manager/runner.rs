@@ -72,6 +72,7 @@ impl<'a> Runner<'a> {
         work: impl FnOnce(&mut Body<'_>),
     ) -> Result<(), Failure> {
         self.lend_limit(pass, &mut body.journal);
+        body.checks_repairs |= self.options.verify_each;
         let steps_before = body.walker_steps();
         if self.options.time_passes {
             body.meter.start_timing();

@@ -8,7 +8,7 @@ use memopt_ir::{Captures, Flags, FnFlags, Function, Memory, Op, Ordering, Value,
 
 use super::objects::{Definition, Escape, Escaping, Exposure, ObjectFacts, UNSEEN};
 use super::underlying::{
-    ARGUMENT, AT_RETURN, INTEGER, LATEST, LOCAL, NEVER, NO_OBJECT, SEVERAL, Time, UNKNOWN, UnderlyingObject,
+    ANYTHING, ARGUMENT, AT_RETURN, INTEGER, LATEST, LOCAL, NEVER, NO_OBJECT, SEVERAL, Time, UNKNOWN, UnderlyingObject,
 };
 use crate::facts::effects;
 use crate::facts::{Known, ParameterSet, Program};
@@ -40,6 +40,50 @@ impl ObjectFacts {
         self.returns_twice = false;
         self.may_publish_quietly = false;
         EscapeSweep { program, f, objects: self }.run(dominators, loops, inferred);
+    }
+
+    /// Whether a sweep would learn nothing from the instruction but its time and its own underlying object.
+    #[inline]
+    pub fn is_quiet(&self, program: &Program<'_>, f: &Function<'_>, inst: Value) -> bool {
+        let is_local = |&value: &Value| self.definition(value).underlying.kinds & LOCAL != 0;
+        match f.op(inst) {
+            Op::Load => effects::is_plain_access(f, inst),
+            Op::Store => effects::is_plain_access(f, inst) && !is_local(&f.operand(inst, 0)),
+            Op::ICmp | Op::Br => true,
+            Op::Call if effects::is_plain_mem_intrinsic(program, f, inst) => true,
+            Op::Call => {
+                program.known(f, inst) == Known::Nothing
+                    && effects::effect_of(program, f, inst).is_none()
+                    && !f.types().is_pointer(f.ty(inst))
+                    && !f.operands(inst).iter().any(is_local)
+            }
+            op => op.is_arithmetic_or_phi() && (passes_pointer_on(f, inst) || !f.operands(inst).iter().any(is_local)),
+        }
+    }
+
+    /// Finds the objects of some pointers, among which are all that are computed from them. False if that changes, or
+    /// might change, a class or an escape.
+    pub fn find_again<'m>(&mut self, program: &Program<'m>, f: &Function<'m>, pointers: &[Value]) -> bool {
+        let before: Vec<UnderlyingObject> = pointers.iter().map(|&pointer| self.so_far(f, pointer)).collect();
+        for &pointer in pointers {
+            self.definitions[pointer.index()].underlying = match f.op(pointer) {
+                _ if passes_pointer_on(f, pointer) => UnderlyingObject::NOTHING,
+                Op::IntToPtr => UnderlyingObject::of_kind(UNKNOWN | INTEGER),
+                Op::Load | Op::ExtractValue => UnderlyingObject::of_kind(UNKNOWN),
+                _ => return false,
+            };
+        }
+        self.facts.allow_for(f.value_count());
+        self.unsettled.extend(pointers);
+        let mut joined = Vec::new();
+        EscapeSweep { program, f, objects: self }.settle_cycles(&mut joined);
+        let is_harmless = |(&pointer, old): (&Value, UnderlyingObject)| {
+            let new = self.so_far(f, pointer);
+            old.kinds & ANYTHING != 0
+                || old.kinds & (LOCAL | SEVERAL) == 0 && new.kinds & LOCAL == 0
+                || self.agree(old, new)
+        };
+        joined.is_empty() && pointers.iter().zip(before).all(is_harmless)
     }
 
     fn find(&mut self, mut object: u32) -> u32 {
@@ -162,10 +206,7 @@ impl EscapeSweep<'_, '_> {
                 }
                 return self.local(inst);
             }
-            Op::BitCast | Op::AddrSpaceCast | Op::Freeze if f.types().is_pointer(f.ty(f.operand(inst, 0))) => {
-                UnderlyingObject::NOTHING
-            }
-            Op::Phi | Op::Select => UnderlyingObject::NOTHING,
+            _ if passes_pointer_on(f, inst) => UnderlyingObject::NOTHING,
             op if op.is_call() && self.returns_argument(inst) => UnderlyingObject::NOTHING,
             op if op.is_call() && self.program.returns_fresh_object(f, inst) => self.local(inst),
             Op::IntToPtr => UnderlyingObject::of_kind(UNKNOWN | INTEGER),
@@ -346,6 +387,17 @@ impl EscapeSweep<'_, '_> {
             let together = objects.facts.edit(class(objects, local));
             together.class_escape = together.class_escape.min(own);
         }
+    }
+}
+
+/// Whether the instruction is a pointer whose objects are those of its operands.
+#[inline]
+pub(super) fn passes_pointer_on(f: &Function<'_>, inst: Value) -> bool {
+    let is_pointer = |value| f.types().is_pointer(f.ty(value));
+    match f.op(inst) {
+        Op::Gep | Op::Phi | Op::Select => is_pointer(inst),
+        Op::BitCast | Op::AddrSpaceCast | Op::Freeze => is_pointer(inst) && is_pointer(f.operand(inst, 0)),
+        _ => false,
     }
 }
 

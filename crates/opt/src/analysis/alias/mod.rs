@@ -6,6 +6,7 @@
 //! | `escape`, `objects` | Which objects may it point into, and when do they escape? |
 //! | `effects` | Which locations may an instruction read or write? |
 //! | `compare` | May two locations share a byte, and why? |
+//! | `repair` | What has to be found again after some edits? |
 //! | `buckets` | Which of many instructions are worth comparing with a location? |
 //!
 //! Offsets are compared by SSA value, and around a cycle one name has many values. So a [`Query`] is only put to
@@ -19,6 +20,7 @@ mod indices;
 mod location;
 mod objects;
 mod pointer;
+mod repair;
 mod scalable;
 mod scopes;
 mod separate;
@@ -39,6 +41,7 @@ pub(crate) use self::objects::Escape;
 use self::objects::ObjectFacts;
 pub(crate) use self::pointer::{Pointer, Root, RootId, Term};
 use self::pointer::{Pointers, Scene};
+use self::repair::Edits;
 use self::scopes::ScopeLists;
 use self::separate::SeparateStorage;
 pub(crate) use self::underlying::{AT_RETURN, MayAlias, NEVER, Time, UnderlyingObject};
@@ -107,6 +110,7 @@ pub(crate) struct Alias<'m> {
     repeated_scopes: FxHashMap<Metadata, Option<Value>>,
     separate: SeparateStorage,
     pointer_tests: PointerTests,
+    edits: Edits,
 }
 
 impl<'m> Alias<'m> {
@@ -122,6 +126,7 @@ impl<'m> Alias<'m> {
             repeated_scopes: FxHashMap::default(),
             separate: SeparateStorage::default(),
             pointer_tests: PointerTests::default(),
+            edits: Edits::default(),
         }
     }
 
@@ -135,10 +140,7 @@ impl<'m> Alias<'m> {
     /// Forgets everything, and analyzes the function as it is now.
     pub fn analyze(&mut self, f: &Function<'m>, dominators: &Dominators, loops: &Loops) {
         self.objects.analyze(self.program, f, dominators, loops, self.callees.noalias);
-        self.pointers.reset(f.value_count());
-        self.parts.clear();
-        self.part_ranges.clear();
-        self.part_ranges.resize(f.value_count(), (0, 0));
+        self.forget_pointers(f);
         self.find_separate_storage(f, dominators);
         self.find_pointer_tests(f, dominators);
         crate::tables::recycle(&mut self.repeated_scopes, self.objects.repeated_declarations.len());
@@ -149,6 +151,18 @@ impl<'m> Alias<'m> {
                 self.repeated_scopes.entry(scope).and_modify(|only| *only = None).or_insert(Some(declaration));
             }
         }
+        self.edits.clear(f.value_count());
+        // Only a sweep meets the assumptions, whose bases an edit may change.
+        if self.has_separate_storage() {
+            self.require_sweep();
+        }
+    }
+
+    fn forget_pointers(&mut self, f: &Function<'m>) {
+        self.pointers.reset(f.value_count());
+        self.parts.clear();
+        self.part_ranges.clear();
+        self.part_ranges.resize(f.value_count(), (0, 0));
     }
 
     /// Forgets what was derived from the instruction's operands, flags and metadata, and in turn from that. Only values
@@ -168,21 +182,24 @@ impl<'m> Alias<'m> {
                 }
             }
         }
+        if steps >= most_steps {
+            self.require_sweep();
+        }
         steps
     }
 
     /// Returns whether its users' answers may have been derived from what went.
     #[inline]
     fn forget_own(&mut self, inst: Value) -> bool {
-        if let Some(range) = self.part_ranges.get_mut(inst.index()) {
-            *range = (0, 0);
-        }
+        self.forget_parts(inst);
         self.pointers.forget(inst)
     }
 
-    /// Lets a value made since the analysis have the facts of an equal one.
-    pub fn inherit(&mut self, f: &Function<'m>, new: Value, old: Value) {
-        self.objects.inherit(f, new, old);
+    #[inline]
+    fn forget_parts(&mut self, inst: Value) {
+        if let Some(range) = self.part_ranges.get_mut(inst.index()) {
+            *range = (0, 0);
+        }
     }
 
     /// Whether some answer depends on the instruction's flags, so that a `Location` at hand is true only while they stay.

@@ -44,6 +44,10 @@ pub(super) struct FactTable {
 impl FactTable {
     pub fn reset(&mut self, value_count: usize) {
         self.edited.drain(..).for_each(|object| self.all[object as usize] = ALONE);
+        self.allow_for(value_count);
+    }
+
+    pub fn allow_for(&mut self, value_count: usize) {
         self.all.resize(self.all.len().max(value_count), ALONE);
     }
 
@@ -110,7 +114,7 @@ pub(super) struct ObjectFacts {
 
 impl ObjectFacts {
     #[inline]
-    fn definition(&self, value: Value) -> &Definition {
+    pub fn definition(&self, value: Value) -> &Definition {
         self.definitions.get(value.index()).unwrap_or(&UNSEEN)
     }
 
@@ -163,6 +167,12 @@ impl ObjectFacts {
     pub fn class(&self, underlying: UnderlyingObject) -> Option<u32> {
         let class = self.facts.of(underlying.object).class;
         (underlying.object != NO_OBJECT).then_some(if class == NO_OBJECT { underlying.object } else { class })
+    }
+
+    /// Whether no query can tell the two apart. Any member of a class may stand for several.
+    #[inline]
+    pub fn agree(&self, a: UnderlyingObject, b: UnderlyingObject) -> bool {
+        a == b || a.kinds == b.kinds && a.kinds & SEVERAL != 0 && self.class(a) == self.class(b)
     }
 
     /// The earliest time at which a local object among these may have escaped.

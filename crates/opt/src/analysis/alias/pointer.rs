@@ -127,6 +127,8 @@ pub(super) struct Pointers {
     long_chains: FxHashMap<(Value, bool), (u32, Term, i64)>,
     /// By value, whether it was looked at as an index.
     is_linearized: Vec<bool>,
+    /// By value, whether some root has it as an index.
+    is_index: Vec<bool>,
     /// The indices of the latest chain, each with the scale and the constant that lead to it from the next.
     chain: Vec<(Term, i64)>,
     /// By value, whether some answer depends on its flags.
@@ -154,6 +156,8 @@ impl Pointers {
         recycle(&mut self.long_chains, 0);
         self.is_linearized.clear();
         self.is_linearized.resize(value_count, false);
+        self.is_index.clear();
+        self.is_index.resize(value_count, false);
         self.trusted.clear();
         self.trusted.resize(value_count, false);
         self.uniform.reset(value_count);
@@ -208,6 +212,19 @@ impl Pointers {
         is_derived
     }
 
+    /// Forgets how these pointers were split, and gives those that are bases new roots.
+    pub fn forget_roots(&mut self, f: &Function<'_>, pointers: &[Value]) {
+        self.allow_for_new_values(f);
+        pointers.iter().for_each(|pointer| self.by_value[pointer.index()] = UNSET);
+        self.uniform.reset(f.value_count());
+    }
+
+    /// Whether some root has the value as an index.
+    #[inline]
+    pub fn is_index(&self, value: Value) -> bool {
+        self.is_index.get(value.index()) == Some(&true)
+    }
+
     #[inline(always)]
     pub fn of(&mut self, scene: Scene<'_, '_>, value: Value) -> Pointer {
         match self.by_value.get(value.index()) {
@@ -231,6 +248,7 @@ impl Pointers {
             self.by_value.resize(f.value_count(), UNSET);
             self.trusted.resize(f.value_count(), false);
             self.is_linearized.resize(f.value_count(), false);
+            self.is_index.resize(f.value_count(), false);
         }
     }
 
@@ -358,6 +376,7 @@ impl Pointers {
         let stride = given.stride.checked_mul(1 << unit.scale.trailing_zeros()).unwrap_or(given.stride);
         let term = Term { scale, stride, ..unit };
         let root = *self.by_step.entry((pointer.root, term)).or_insert_with(|| {
+            self.is_index[term.index.index()] = true;
             let parent = self.roots[pointer.root.index()];
             let last_spread = spread_of(f, term, parent.index_bits);
             let bounds = parent.spread.bounds.zip(last_spread.bounds);

@@ -41,6 +41,10 @@ impl<'m> Alias<'m> {
         }
     }
 
+    pub(super) fn has_separate_storage(&self) -> bool {
+        !self.separate.0.is_empty()
+    }
+
     fn base_of(&mut self, f: &Function<'m>, dominators: &Dominators, value: Value) -> Option<Value> {
         let root = f.types().is_pointer(f.ty(value)).then(|| self.pointer(f, dominators, value).root)?;
         self.root(root).base
