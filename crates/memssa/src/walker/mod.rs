@@ -68,6 +68,11 @@ impl<Key> Walker<Key> {
         }
     }
 
+    /// Changes the number of steps after which a query turns to the index.
+    pub fn set_direct_steps(&mut self, steps: usize) {
+        self.direct_steps = steps as u64;
+    }
+
     /// If the last answer was a phi, a def that made it so. If it was a def, that def.
     pub fn witness(&self) -> Option<Inst> {
         self.witness

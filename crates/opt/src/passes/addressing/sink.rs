@@ -49,9 +49,8 @@ struct Sinker {
 }
 
 pub(crate) fn run(body: &mut Body<'_>) {
-    let insts = body.dominators().rpo().iter().flat_map(|&block| body.insts(block));
     let chooses_address = |&inst: &Value| is_choice(body, inst) && is_computed(body, options(body, inst)[0]);
-    let starts: Vec<Value> = insts.filter(chooses_address).collect();
+    let starts = body.find_in_rpo(chooses_address);
     if starts.is_empty() {
         return;
     }

@@ -63,12 +63,16 @@ pub(super) fn latches<'a>(body: &'a Body<'_>, block: Block) -> impl Iterator<Ite
 
 impl Events {
     pub fn new(body: &mut Body<'_>) -> Self {
-        let all = body.dominators().rpo().iter().flat_map(|&block| body.insts(block));
-        let is_event = |&inst: &Value| {
-            body.op(inst).may_have_effects() && (body.has_access(inst) || visibility::may_leave(body, inst))
-        };
         let mut insts = Vec::with_capacity(body.ssa().capacity());
-        insts.extend(all.filter(is_event));
+        for &block in body.dominators().rpo() {
+            for inst in body.insts(block) {
+                let op = body.op(inst);
+                if op.may_have_effects() && op != Op::Br && (body.has_access(inst) || visibility::may_leave(body, inst))
+                {
+                    insts.push(inst);
+                }
+            }
+        }
         let overwrites = Overwrites::new(body, &insts);
         let facts = loop_writes::find(body, &overwrites);
         Self { value_count: body.value_count(), insts, overwrites, facts, index: None }
@@ -191,14 +195,35 @@ pub(super) struct ReadOracle<'a, 'm> {
     pub events: &'a mut Events,
     /// That of the piece.
     pub query: Query,
+    pub passed: &'a mut Passed,
 }
 
-impl Oracle for ReadOracle<'_, '_> {
-    type Location = WrittenBytes;
-    type Key = Key;
+/// The events that are known not to concern the latest piece. Each branch that a walk takes has it search the regions
+/// inside the one that it has just searched.
+pub(super) struct Passed {
+    piece: Option<WrittenBytes>,
+    /// How many pieces there have been.
+    turn: u32,
+    /// By event, the last turn in which it was passed.
+    turns: Vec<u32>,
+}
+
+impl Passed {
+    pub fn new(body: &Body<'_>, events: &Events) -> Self {
+        Self { piece: None, turn: 0, turns: vec![0; events.value_count + 2 * body.block_count()] }
+    }
 
     #[inline]
-    fn clobbers(&mut self, inst: Inst, piece: &WrittenBytes) -> bool {
+    pub fn turn_to(&mut self, piece: &WrittenBytes) {
+        if self.piece.as_ref() != Some(piece) {
+            (self.piece, self.turn) = (Some(*piece), self.turn + 1);
+        }
+    }
+}
+
+impl ReadOracle<'_, '_> {
+    #[inline(never)]
+    fn concerns(&mut self, inst: Inst, piece: &WrittenBytes) -> bool {
         let body = &mut *self.body;
         match self.events.numbered(inst) {
             Event::Header(block) => {
@@ -220,6 +245,23 @@ impl Oracle for ReadOracle<'_, '_> {
                     || !matches!(self.events.overwritten(body, inst, piece), Overlap::Nothing)
             }
         }
+    }
+}
+
+impl Oracle for ReadOracle<'_, '_> {
+    type Location = WrittenBytes;
+    type Key = Key;
+
+    #[inline(always)]
+    fn clobbers(&mut self, inst: Inst, piece: &WrittenBytes) -> bool {
+        if self.passed.turns[inst.index()] == self.passed.turn {
+            return false;
+        }
+        let concerns = self.concerns(inst, piece);
+        if !concerns {
+            self.passed.turns[inst.index()] = self.passed.turn;
+        }
+        concerns
     }
 
     fn keys(&mut self, piece: &WrittenBytes, out: &mut Vec<Key>) -> bool {

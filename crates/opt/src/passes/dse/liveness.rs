@@ -6,17 +6,21 @@
 use memopt_cfg::{Block, Dominators, Frontiers, Graph, Reversed};
 use memopt_ir::{Op, Value};
 use memopt_memssa::{Access, Context, Effect, MemorySsa, Walker};
-use rustc_hash::{FxBuildHasher, FxHashMap};
+use rustc_hash::{FxBuildHasher, FxHashMap, FxHashSet};
 use smallvec::SmallVec;
 
-use super::events::{Event, Events, Key, ReadOracle, latches, read_by};
+use super::events::{Event, Events, Key, Passed, ReadOracle, latches, read_by};
 use super::overwrite::Overlap;
 use super::piece::{Span, WrittenBytes};
+use crate::analysis::alias::RootId;
 use crate::body::{Body, Budget, Deadline, as_inst};
 use crate::facts::Known;
 
 /// Ordinary code has about this many events for each answer that is remembered. It only sizes a table.
 const EVENTS_PER_ANSWER: usize = 4;
+/// How many steps a query takes before it turns to the walker's index: at first, and once its root has needed that.
+const STEPS_IF_NEAR: usize = 100;
+const STEPS_IF_FAR: usize = 16;
 
 /// Which bytes of a piece may be read.
 #[derive(Debug)]
@@ -62,6 +66,9 @@ pub(super) struct ByteLiveness {
     post_dominators: Dominators,
     ssa: MemorySsa,
     walker: Walker<Key>,
+    passed: Passed,
+    /// The roots for which a query has gone far. Others for them are likely to, and the index has their buckets.
+    far_roots: FxHashSet<RootId>,
     /// By block: whether some path from it returns or runs for ever.
     goes_on: Vec<bool>,
     at_branches: FxHashMap<(Block, WrittenBytes), AtBranch>,
@@ -101,6 +108,8 @@ impl ByteLiveness {
         let goes_on = blocks_that_go_on(body, &graph);
         let at_branches = FxHashMap::with_capacity_and_hasher(events.insts.len() / EVENTS_PER_ANSWER, FxBuildHasher);
         Self {
+            passed: Passed::new(body, &events),
+            far_roots: FxHashSet::default(),
             events,
             graph,
             post_dominators,
@@ -169,13 +178,20 @@ impl ByteLiveness {
     fn next_event(&mut self, body: &mut Body<'_>, state: Access, piece: &WrittenBytes) -> Option<Access> {
         let is_spent = body.budget.is_spent();
         let steps_before = self.walker.steps();
-        let oracle = &mut ReadOracle { query: piece.query(body), body, events: &mut self.events };
+        self.passed.turn_to(piece);
+        self.walker.set_direct_steps(if self.far_roots.contains(&piece.root()) { STEPS_IF_FAR } else { STEPS_IF_NEAR });
+        let oracle =
+            &mut ReadOracle { query: piece.query(body), body, events: &mut self.events, passed: &mut self.passed };
         let cx = &mut Context { graph: &self.graph, dominators: &self.post_dominators, ssa: &self.ssa, oracle };
         let found = match is_spent {
             false => self.walker.clobber(cx, state, piece, self.ssa.live_on_entry()),
             true => self.walker.clobber_nearby(cx, state, piece, self.ssa.live_on_entry()),
         };
-        body.budget.charge(self.walker.steps() - steps_before);
+        let steps = self.walker.steps() - steps_before;
+        body.budget.charge(steps);
+        if steps > STEPS_IF_NEAR as u64 {
+            self.far_roots.insert(piece.root());
+        }
         found
     }
 

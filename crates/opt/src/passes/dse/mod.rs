@@ -57,9 +57,12 @@ pub(crate) fn run(body: &mut Body<'_>) {
 
 /// The instructions that may write memory, in reverse post-order.
 fn defs(body: &Body<'_>) -> Vec<Value> {
-    let accesses = body.dominators().rpo().iter().flat_map(|&block| body.ssa().accesses(block));
     let mut defs = Vec::with_capacity(body.ssa().capacity());
-    defs.extend(accesses.filter_map(|access| body.inst_of(access)).filter(|&inst| body.op(inst) != Op::Load));
+    for &block in body.dominators().rpo() {
+        for inst in body.accesses(block).filter(|&inst| body.op(inst) != Op::Load) {
+            defs.push(inst);
+        }
+    }
     defs
 }
 

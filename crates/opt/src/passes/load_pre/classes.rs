@@ -309,10 +309,9 @@ fn last_member(body: &Body<'_>, members: &[Member], block: Block, before: Option
 
 /// The plain and `unordered` loads and stores, and the memory intrinsics, in dominator-tree preorder.
 pub(super) fn accesses(body: &Body<'_>) -> Vec<Value> {
-    let ssa = body.ssa();
-    let mut plain = Vec::with_capacity(ssa.capacity());
+    let mut plain = Vec::with_capacity(body.ssa().capacity());
     for &block in body.dominators().preorder() {
-        for inst in ssa.accesses(block).filter_map(|access| body.inst_of(access)) {
+        for inst in body.accesses(block) {
             if effects::is_unordered_access(body, inst) || effects::is_plain_mem_intrinsic(body.program, body, inst) {
                 plain.push(inst);
             }
