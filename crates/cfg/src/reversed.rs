@@ -26,15 +26,23 @@ impl Reversed {
     pub fn new(graph: &impl Graph, dominators: &Dominators, also_exits: impl Fn(Block) -> bool) -> Self {
         let exit = Block::new(graph.block_count());
         let mut edges = Vec::with_capacity(2 * dominators.rpo().len());
-        let mut exits = ExitSearch { reaches: vec![false; exit.index()], stack: Vec::new() };
+        // If every block exits or has a forward edge, all reach the exit.
+        let mut may_be_stuck = false;
         for &block in dominators.rpo() {
             let successors = graph.successors(block);
-            edges.extend(successors.iter().map(|&successor| (successor, block)));
+            let is_forward = |&successor: &Block| dominators.rpo_index(successor) > dominators.rpo_index(block);
+            successors.iter().for_each(|&successor| edges.push((successor, block)));
             if successors.is_empty() || also_exits(block) {
                 edges.push((exit, block));
-                exits.add(graph, block);
+            } else {
+                may_be_stuck |= !successors.iter().any(is_forward);
             }
         }
+        if !may_be_stuck {
+            return Self(EdgeList::new(exit.index() + 1, exit, &edges));
+        }
+        let mut exits = ExitSearch { reaches: vec![false; exit.index()], stack: Vec::with_capacity(exit.index()) };
+        edges.iter().filter(|edge| edge.0 == exit).for_each(|edge| exits.add(graph, edge.1));
         if dominators.rpo().iter().any(|block| !exits.reaches[block.index()]) {
             // Of the components left, the one whose first block comes last has no edge to another. Its last block is
             // a latch, which keeps the order of the cycle's body.
@@ -70,7 +78,7 @@ impl ExitSearch {
         self.stack.push(exit);
         while let Some(block) = self.stack.pop() {
             if !std::mem::replace(&mut self.reaches[block.index()], true) {
-                self.stack.extend_from_slice(graph.predecessors(block));
+                graph.predecessors(block).iter().for_each(|&from| self.stack.push(from));
             }
         }
     }

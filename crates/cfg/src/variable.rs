@@ -70,7 +70,9 @@ impl Variable {
         marks.extend(defs.iter().map(|&block| mark(block, true)));
         frontiers.search(dominators, defs, |block, _| {
             let has_phi = matter(block);
-            marks.extend(has_phi.then(|| mark(block, false)));
+            if has_phi {
+                marks.push(mark(block, false));
+            }
             has_phi
         });
         marks.sort_unstable_by_key(|mark| mark.preorder);

@@ -5,10 +5,14 @@
 
 use memopt_cfg::{Block, Dominators, EdgeList, Graph, Loops};
 use memopt_ir::{FnFlags, Function, Op, Value};
+use smallvec::{SmallVec, smallvec};
 
 use crate::facts::Program;
 use crate::facts::effects;
 use crate::facts::loop_hints;
+
+/// How many instructions [`reaches_nearby`] looks at before it gives up.
+const MOST_NEARBY: usize = 192;
 
 pub(crate) struct MustExecute {
     post_dominators: Dominators,
@@ -22,9 +26,7 @@ impl MustExecute {
         let mut barriers = vec![None; f.block_count()];
         let mut after_loop = vec![exit; loops.len()];
         let mut interacts = vec![false; loops.len()];
-        let may_matter =
-            |&inst: &Value| f.op(inst).may_have_effects() && f.op(inst) != Op::Br && !effects::is_plain_access(f, inst);
-        for inst in (0..f.value_count()).map(Value::new).filter(may_matter) {
+        for inst in (0..f.value_count()).map(Value::new).filter(|&inst| may_matter(f, inst)) {
             let block = f.block_of(inst);
             let barrier = &mut barriers[block.index()];
             if barrier.is_none_or(|first| f.comes_before(inst, first)) && effects::guards_what_follows(program, f, inst)
@@ -77,6 +79,57 @@ impl MustExecute {
         self.post_dominators.dominates(block, from)
             && self.barriers[block.index()].is_none_or(|barrier| !f.comes_before(barrier, inst))
     }
+}
+
+#[inline]
+fn may_matter(f: &Function<'_>, inst: Value) -> bool {
+    f.op(inst).may_have_effects() && f.op(inst) != Op::Br && !effects::is_plain_access(f, inst)
+}
+
+/// The answer of [`MustExecute::reaches`], if a short search from `from` can give it. It can unless the way is long, or
+/// goes through a loop. Most functions ask nothing else, and so never need their post-dominators.
+pub(crate) fn reaches_nearby(
+    program: &Program<'_>,
+    f: &Function<'_>,
+    (dominators, loops): (&Dominators, &Loops),
+    from: Block,
+    inst: Value,
+) -> Option<bool> {
+    let goal = f.block_of(inst);
+    let is_in_other_loop = |block| loops.innermost(block).is_some_and(|l| !loops.contains(l, goal));
+    let mut blocks: SmallVec<[Block; 16]> = smallvec![from];
+    let mut insts_left = MOST_NEARBY;
+    let mut meets_loop = false;
+    let mut next = 0;
+    while let Some(&block) = blocks.get(next) {
+        next += 1;
+        for passed in f.insts(block).take_while(|&passed| passed != inst) {
+            insts_left = insts_left.checked_sub(1)?;
+            if may_matter(f, passed) && effects::guards_what_follows(program, f, passed) {
+                return Some(false);
+            }
+        }
+        if block == goal {
+            continue;
+        }
+        if f.successors(block).is_empty() {
+            return Some(false);
+        }
+        insts_left = insts_left.checked_sub(f.successors(block).len())?;
+        for &target in f.successors(block) {
+            let place = dominators.rpo_index(target);
+            let is_back_edge = place <= dominators.rpo_index(block);
+            // Only the exit of another loop can lead from such an edge to the goal.
+            if (is_back_edge || place > dominators.rpo_index(goal)) && !is_in_other_loop(target) {
+                return Some(false);
+            }
+            meets_loop |= is_back_edge;
+            if !is_back_edge && !blocks.contains(&target) {
+                blocks.push(target);
+            }
+        }
+    }
+    (!meets_loop).then_some(true)
 }
 
 /// Whether the loop that this latch closes must end unless it interacts with the world.

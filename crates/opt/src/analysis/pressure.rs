@@ -34,8 +34,9 @@ impl Class {
 /// A number of registers or of values for each [`Class`].
 type ByClass = [i32; 2];
 
+#[inline(always)]
 fn by_class(count: impl Fn(usize) -> i32) -> ByClass {
-    std::array::from_fn(count)
+    [count(0), count(1)]
 }
 
 struct Registers {
@@ -89,17 +90,24 @@ pub(crate) fn is_folded(f: &Function<'_>, value: Value) -> bool {
     }
 }
 
-/// The position after the outermost loop that uses a value in `block` but does not define it. Zero if there is none.
-#[inline(always)]
-fn held_until(f: &Function<'_>, loops: &Loops, value: Value, block: Block) -> u32 {
-    #[inline(never)]
-    fn in_loops(loops: &Loops, home: Block, block: Block) -> u32 {
-        let around = loops.innermost(block).filter(|&inner| !loops.contains(inner, home));
-        let around = around.map(|inner| loops.ancestor_at_depth(inner, loops.common_depth(home, block) + 1));
-        around.map_or(0, |l| loops.positions(l).end)
+/// The position after the outermost loop around `block` that does not contain `home`, as its innermost does not.
+#[inline(never)]
+fn end_of_loops_without(loops: &Loops, home: Block, block: Block, inner: Loop) -> u32 {
+    loops.positions(loops.ancestor_at_depth(inner, loops.common_depth(home, block) + 1)).end
+}
+
+/// A block that uses values.
+#[derive(Clone, Copy)]
+struct Site {
+    block: Block,
+    innermost: Option<Loop>,
+}
+
+impl Site {
+    #[inline]
+    fn new(loops: &Loops, block: Block) -> Self {
+        Self { block, innermost: loops.innermost(block) }
     }
-    let is_local = (f.block_of(value) == block) | f.op(value).is_constant();
-    if is_local { 0 } else { in_loops(loops, f.block_of(value), block) }
 }
 
 /// Whether a block runs in enough of a loop's iterations for its spills to matter.
@@ -135,45 +143,57 @@ impl<'a, 'm> Liveness<'a, 'm> {
             needed: vec![[0; 2]; loops.len()],
             counted_by: vec![None; f.value_count()],
         };
-        for phi in order.iter().flat_map(|&block| f.phis(block)) {
-            for (&input, &from) in f.operands(phi).iter().zip(f.incoming_blocks(phi)) {
-                liveness.add_use(input, from, loops.position(from).saturating_add(1).min(order.len() as u32));
+        for &block in order {
+            for phi in f.phis(block) {
+                for (&input, &from) in f.operands(phi).iter().zip(f.incoming_blocks(phi)) {
+                    let end = loops.position(from).saturating_add(1).min(order.len() as u32);
+                    liveness.add_use(input, Site::new(loops, from), end);
+                }
             }
         }
         for (position, &block) in order.iter().enumerate().rev() {
-            let inner = loops.innermost(block).filter(|&inner| is_common(frequency, loops, block, inner));
+            let site = Site::new(loops, block);
+            let inner = site.innermost.filter(|&inner| is_common(frequency, loops, block, inner));
+            let mut has_call = false;
             for inst in std::iter::successors(Some(f.terminator(block)), |&inst| f.previous(inst)) {
-                liveness.has_call[position] |= is_real_call(program, f, inst);
+                has_call = has_call || is_real_call(program, f, inst);
                 match inner {
                     Some(inner) if f.op(inst) == Op::Phi => liveness.add_need(inst, inner),
                     Some(inner) => f.operands(inst).iter().for_each(|&operand| liveness.add_need(operand, inner)),
                     None => {}
                 }
-                liveness.add_instruction(inst, block, position as u32);
+                liveness.add_instruction(inst, site, position as u32);
             }
+            liveness.has_call[position] = has_call;
         }
         f.arguments().for_each(|argument| liveness.add_interval(argument, 0));
         liveness
     }
 
     #[inline]
-    fn add_instruction(&mut self, inst: Value, block: Block, position: u32) {
+    fn add_instruction(&mut self, inst: Value, site: Site, position: u32) {
         let f = self.f;
         if is_folded(f, inst) {
-            self.add_use(f.operand(inst, 0), block, self.ends[inst.index()]);
+            self.add_use(f.operand(inst, 0), site, self.ends[inst.index()]);
         } else if f.op(inst) == Op::Phi {
             self.add_interval(inst, position);
         } else {
             self.add_interval(inst, position + 1);
-            f.operands(inst).iter().for_each(|&operand| self.add_use(operand, block, position + 1));
+            f.operands(inst).iter().for_each(|&operand| self.add_use(operand, site, position + 1));
         }
     }
 
-    /// Keeps a value that `block` uses live up to `end`.
-    #[inline]
-    fn add_use(&mut self, value: Value, block: Block, end: u32) {
+    /// Keeps a value live up to `end`, and throughout each loop around the site that does not define it.
+    #[inline(always)]
+    fn add_use(&mut self, value: Value, site: Site, mut end: u32) {
+        if let Some(inner) = site.innermost {
+            let home = self.f.block_of(value);
+            if home != site.block && !self.f.op(value).is_constant() && !self.loops.contains(inner, home) {
+                end = end.max(end_of_loops_without(self.loops, home, site.block, inner));
+            }
+        }
         let known = &mut self.ends[value.index()];
-        *known = end.max(*known).max(held_until(self.f, self.loops, value, block));
+        *known = end.max(*known);
     }
 
     /// Counts a value as live from `start` on, once all its uses have been seen.
@@ -187,16 +207,17 @@ impl<'a, 'm> Liveness<'a, 'm> {
         }
     }
 
-    #[inline]
+    #[inline(always)]
     fn add_need(&mut self, value: Value, l: Loop) {
         let f = self.f;
         let value = if is_folded(f, value) { f.operand(value, 0) } else { value };
-        if f.op(value).is_constant() || f.op(value) == Op::Alloca {
+        if f.op(value).is_constant() || f.op(value) == Op::Alloca || self.counted_by[value.index()] == Some(l) {
             return;
         }
         let home = f.block_of(value);
         let is_held = !self.loops.contains(l, home) || f.op(value) == Op::Phi && home == self.loops.header(l);
-        if is_held && self.counted_by[value.index()].replace(l) != Some(l) {
+        if is_held {
+            self.counted_by[value.index()] = Some(l);
             self.needed[l.index()][Class::of(f, f.ty(value)) as usize] += 1;
         }
     }

@@ -80,6 +80,9 @@ impl Body<'_> {
         if !std::mem::take(&mut self.may_have_unreachable_blocks) {
             return;
         }
+        if self.dominators().rpo().len() == self.block_count() {
+            return;
+        }
         let is_empty = |block| self.first(block).is_some_and(|first| self.op(first) == Op::Unreachable);
         let is_gone = |block| self.is_address_taken(block) && is_empty(block);
         let dead: Vec<Block> =

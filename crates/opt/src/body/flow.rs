@@ -11,7 +11,7 @@ use memopt_ir::{Op, Value};
 use super::Body;
 use super::meter::Analysis;
 use crate::analysis::frequency::Frequency;
-use crate::analysis::must_execute::MustExecute;
+use crate::analysis::must_execute::{MustExecute, reaches_nearby};
 use crate::analysis::pressure::Pressure;
 use crate::facts::loop_hints;
 
@@ -65,7 +65,14 @@ impl Body<'_> {
         Variable::pruned(self.dominators(), &mut self.frontiers(), defs, matters)
     }
 
-    pub fn must_execute(&self) -> &MustExecute {
+    /// Whether `inst` is sure to be reached from the start of `from`. Every loop around `from` must contain `inst`.
+    pub fn must_reach(&self, from: Block, inst: Value) -> bool {
+        let nearby = || reaches_nearby(self.program, &self.f, (self.dominators(), self.loops()), from, inst);
+        let answer = if self.flow.must_execute.get().is_none() { nearby() } else { None };
+        answer.unwrap_or_else(|| self.must_execute().reaches(&self.f, from, inst))
+    }
+
+    fn must_execute(&self) -> &MustExecute {
         self.flow.must_execute.get_or_init(|| {
             let (dominators, loops) = (self.dominators(), self.loops());
             self.meter.time(Analysis::ControlFlow, || MustExecute::new(self.program, &self.f, dominators, loops))

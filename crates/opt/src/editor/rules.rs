@@ -29,7 +29,7 @@ impl Editor<'_, '_> {
     /// make an address accessible. False if `from` is in a loop that `inst` is not in.
     pub fn must_execute(&self, from: Block, inst: Value) -> bool {
         let stays_in_loop = self.loops().innermost(from).is_none_or(|l| self.loops().contains(l, self.block_of(inst)));
-        stays_in_loop && self.body.must_execute().reaches(self, from, inst)
+        stays_in_loop && self.body.must_reach(from, inst)
     }
 
     /// The block that enters a loop and goes nowhere else. `None` if there is none, or if the loop's metadata forbids

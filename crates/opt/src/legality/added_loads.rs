@@ -57,7 +57,7 @@ impl AddedLoad<'_> {
         let has_same_address = body.location(self.load).pointer == self.at_join.pointer;
         let home = body.block_of(self.load);
         let is_in_every_loop = body.loops().innermost(self.join).is_none_or(|l| body.loops().contains(l, home));
-        has_same_address && is_in_every_loop && body.must_execute().reaches(body, self.join, self.load)
+        has_same_address && is_in_every_loop && body.must_reach(self.join, self.load)
     }
 
     fn readable_alignment(&self, body: &mut Body<'_>) -> Option<u8> {

@@ -98,8 +98,7 @@ impl EarlyAllocation<'_> {
     fn crossed_code(&self, body: &mut Body<'_>, fuel: &mut Fuel) -> Result<FxHashSet<Value>, CopyRefusal> {
         let Self { allocation, point, .. } = *self;
         let start = body.block_of(point);
-        let may_throw_anew = effects::may_unwind(body.program, body, allocation)
-            && !body.must_execute().reaches(body, start, allocation);
+        let may_throw_anew = effects::may_unwind(body.program, body, allocation) && !body.must_reach(start, allocation);
         if may_throw_anew || operands::must_keep_operands(body, allocation) {
             return Err(CopyRefusal::AllocationBlocked(allocation));
         }
@@ -152,7 +151,7 @@ impl EarlyAllocation<'_> {
                 return inst == self.copy;
             }
         }
-        on_success(body, self.allocation).is_some_and(|block| body.must_execute().reaches(body, block, self.copy))
+        on_success(body, self.allocation).is_some_and(|block| body.must_reach(block, self.copy))
     }
 }
 

@@ -32,7 +32,7 @@ pub(crate) fn check(
             return Err(CopyRefusal::WrittenInLoop(body.witness()));
         }
     }
-    CopyRefusal::Conditional.unless(body.must_execute().reaches(body, header, intrinsic))?;
+    CopyRefusal::Conditional.unless(body.must_reach(header, intrinsic))?;
     check_unread_before(body, intrinsic, header, ends[0], fuel)
 }
 

@@ -30,7 +30,7 @@ pub(crate) fn run(body: &mut Body<'_>) {
     let mut hoister = Hoister::default();
     for index in (0..body.dominators().rpo().len()).rev() {
         let fork = body.dominators().rpo()[index];
-        if let Some(arms) = arms_of(body, fork) {
+        if let Some(arms) = arms_of(body, fork).filter(|arms| may_have_equals(body, arms[0], arms[1])) {
             hoister.hoist_from(body, fork, &arms);
         }
     }
@@ -44,10 +44,15 @@ fn arms_of(body: &Body<'_>, fork: Block) -> Option<SmallVec<[Block; 4]>> {
         return None;
     }
     let is_possible = |&arm: &Block| body.first(arm).is_some_and(|first| body.op(first) != Op::Unreachable);
-    let mut arms: SmallVec<[Block; 4]> = targets.iter().copied().filter(is_possible).collect();
+    let is_own = |&arm: &Block| body.predecessors(arm).iter().all(|&source| source == fork);
+    // With two targets, both must be arms.
+    if targets.len() == 2 && !targets.iter().all(is_own) {
+        return None;
+    }
+    let mut arms = SmallVec::<[Block; 4]>::from_slice(targets);
+    arms.retain(|arm| is_possible(arm));
     arms.sort_unstable();
     arms.dedup();
-    let is_own = |&arm: &Block| body.predecessors(arm).iter().all(|&source| source == fork);
     (arms.len() > 1 && arms.iter().all(is_own)).then_some(arms)
 }
 
@@ -62,6 +67,24 @@ fn opening<'a>(body: &'a Body<'_>, arm: Block) -> impl Iterator<Item = Value> + 
         !effects::guards_what_follows(body.program, body, inst) && !is_real_call(body.program, body, inst)
     };
     body.insts(arm).take_while(goes_on).filter(is_movable)
+}
+
+/// Whether two arms may compute the same. The first instruction that they share has all its operands from above.
+#[inline]
+fn may_have_equals(body: &Body<'_>, a: Block, b: Block) -> bool {
+    // One bit for each such instruction, which does not depend on the order of its operands.
+    let fingerprint = |arm: Block| {
+        let mut bits = 0u64;
+        for inst in body.insts(arm).filter(|&inst| body.op(inst) <= Op::Load || body.op(inst) == Op::Call) {
+            let operands = body.operands(inst);
+            if operands.iter().all(|&operand| body.block_of(operand) != arm) {
+                bits |= 1 << (operands.iter().fold(body.op(inst) as usize, |sum, operand| sum + operand.index()) % 64);
+            }
+        }
+        bits
+    };
+    let first = fingerprint(a);
+    first != 0 && first & fingerprint(b) != 0
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]

@@ -44,7 +44,13 @@ pub(crate) fn remove_trivial(body: &mut Body<'_>, phis: impl IntoIterator<Item =
 /// it after each pass, so a pass need remove only those that would hinder its own next step.
 pub(crate) fn remove_left_trivial(body: &mut Body<'_>) {
     body.remove_unreachable_blocks();
-    let phis = body.blocks().flat_map(|block| body.phis(block));
-    let trivial: Vec<Value> = phis.filter(|&phi| body.is_edited(phi) && only_input(body, phi).is_some()).collect();
+    let mut trivial = Vec::new();
+    for block in body.blocks() {
+        for phi in body.phis(block) {
+            if body.is_edited(phi) && only_input(body, phi).is_some() {
+                trivial.push(phi);
+            }
+        }
+    }
     remove_trivial(body, trivial);
 }

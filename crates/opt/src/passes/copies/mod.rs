@@ -99,15 +99,18 @@ impl Scan {
         let mut starts_invariant = false;
         for &block in body.dominators().rpo() {
             let mut splats = 0;
-            for inst in body.insts(block).filter(|&inst| body.op(inst).may_have_effects_beyond_loading()) {
-                if calls::is_rewritable_mem_intrinsic(body.program, body, inst) {
-                    intrinsics.push(inst);
-                } else if scalar_copy::load_from_slot(body, inst).is_some() {
-                    scalar_copies.push(inst);
+            for inst in body.insts(block) {
+                if body.op(inst) == Op::Store {
+                    scalar_copies.extend(scalar_copy::load_from_slot(body, inst).map(|_| inst));
+                    splats += usize::from(runs::repeated_byte(body, inst).is_some());
+                } else if body.op(inst).is_call() {
+                    if calls::is_rewritable_mem_intrinsic(body.program, body, inst) {
+                        intrinsics.push(inst);
+                        splats += usize::from(runs::repeated_byte(body, inst).is_some());
+                    }
+                    returns_twice |= visibility::returns_twice(body, inst);
+                    starts_invariant |= calls::starts_invariant(body, inst);
                 }
-                returns_twice |= visibility::returns_twice(body, inst);
-                starts_invariant |= calls::starts_invariant(body, inst);
-                splats += usize::from(runs::repeated_byte(body, inst).is_some());
             }
             if splats > 1 {
                 splat_blocks.push(block);

@@ -112,7 +112,7 @@ impl Snapshot {
         let copy_block = body.block_of(copy);
         let copy_loop = body.loops().innermost(copy_block);
         stuck.unless(copy_loop.is_none_or(|around| body.loops().contains(around, body.block_of(load.inst))))?;
-        stuck.unless(body.must_execute().reaches(body, copy_block, load.inst))?;
+        stuck.unless(body.must_reach(copy_block, load.inst))?;
         let lift = Lift::plan(body, address::ingredients(body, pointer), copy).ok_or(stuck)?;
         Ok(Read { load: load.clone(), pointer, lift: Some(lift) })
     }

@@ -7,7 +7,7 @@ use rustc_hash::FxHashMap;
 
 use super::loop_writes::{self, EdgeFact, EdgeFacts, Length};
 use super::overwrite::{Overlap, Overwrite, Overwrites};
-use super::piece::{WrittenBytes, span_of};
+use super::piece::{PieceId, WrittenBytes, span_of};
 use crate::analysis::alias::{self, AliasTags, Buckets, Part, Query, RootId};
 use crate::body::{Body, as_inst, as_value};
 use crate::facts::effects;
@@ -76,6 +76,11 @@ impl Events {
         let overwrites = Overwrites::new(body, &insts);
         let facts = loop_writes::find(body, &overwrites);
         Self { value_count: body.value_count(), insts, overwrites, facts, index: None }
+    }
+
+    /// One more than the highest [number](Self::number).
+    pub fn capacity(&self, body: &Body<'_>) -> usize {
+        self.value_count + 2 * body.block_count()
     }
 
     #[inline]
@@ -195,30 +200,10 @@ pub(super) struct ReadOracle<'a, 'm> {
     pub events: &'a mut Events,
     /// That of the piece.
     pub query: Query,
-    pub passed: &'a mut Passed,
-}
-
-/// The events that are known not to concern the latest piece. Each branch that a walk takes has it search the regions
-/// inside the one that it has just searched.
-pub(super) struct Passed {
-    piece: Option<WrittenBytes>,
-    /// How many pieces there have been.
-    turn: u32,
-    /// By event, the last turn in which it was passed.
-    turns: Vec<u32>,
-}
-
-impl Passed {
-    pub fn new(body: &Body<'_>, events: &Events) -> Self {
-        Self { piece: None, turn: 0, turns: vec![0; events.value_count + 2 * body.block_count()] }
-    }
-
-    #[inline]
-    pub fn turn_to(&mut self, piece: &WrittenBytes) {
-        if self.piece.as_ref() != Some(piece) {
-            (self.piece, self.turn) = (Some(*piece), self.turn + 1);
-        }
-    }
+    pub number: PieceId,
+    /// By event, the last piece that it was found not to concern. A walk searches a region, and then again each region
+    /// inside it.
+    pub passed: &'a mut [Option<PieceId>],
 }
 
 impl ReadOracle<'_, '_> {
@@ -254,12 +239,12 @@ impl Oracle for ReadOracle<'_, '_> {
 
     #[inline(always)]
     fn clobbers(&mut self, inst: Inst, piece: &WrittenBytes) -> bool {
-        if self.passed.turns[inst.index()] == self.passed.turn {
+        if self.passed[inst.index()] == Some(self.number) {
             return false;
         }
         let concerns = self.concerns(inst, piece);
         if !concerns {
-            self.passed.turns[inst.index()] = self.passed.turn;
+            self.passed[inst.index()] = Some(self.number);
         }
         concerns
     }

@@ -7,11 +7,10 @@ use memopt_cfg::{Block, Dominators, Frontiers, Graph, Reversed};
 use memopt_ir::{Op, Value};
 use memopt_memssa::{Access, Context, Effect, MemorySsa, Walker};
 use rustc_hash::{FxBuildHasher, FxHashMap, FxHashSet};
-use smallvec::SmallVec;
 
-use super::events::{Event, Events, Key, Passed, ReadOracle, latches, read_by};
+use super::events::{Event, Events, Key, ReadOracle, latches, read_by};
 use super::overwrite::Overlap;
-use super::piece::{Span, WrittenBytes};
+use super::piece::{PieceId, Pieces, Span, WrittenBytes};
 use crate::analysis::alias::RootId;
 use crate::body::{Body, Budget, Deadline, as_inst};
 use crate::facts::Known;
@@ -55,9 +54,9 @@ struct Tally {
 
 enum Step {
     /// Carry on from this state, which is at a point of this block.
-    Follow(Access, Block, WrittenBytes),
+    Follow(Access, Block, PieceId),
     /// All paths from a branch are done. The tally is from before them.
-    Close(Block, WrittenBytes, Tally),
+    Close(Block, PieceId, Tally),
 }
 
 pub(super) struct ByteLiveness {
@@ -66,19 +65,21 @@ pub(super) struct ByteLiveness {
     post_dominators: Dominators,
     ssa: MemorySsa,
     walker: Walker<Key>,
-    passed: Passed,
+    pieces: Pieces,
+    /// See [`ReadOracle::passed`].
+    passed: Vec<Option<PieceId>>,
     /// The roots for which a query has gone far. Others for them are likely to, and the index has their buckets.
     far_roots: FxHashSet<RootId>,
     /// By block: whether some path from it returns or runs for ever.
     goes_on: Vec<bool>,
-    at_branches: FxHashMap<(Block, WrittenBytes), AtBranch>,
+    at_branches: FxHashMap<(Block, PieceId), AtBranch>,
 
     // The state of the current walk.
     walk: u32,
     deadline: Deadline,
     steps: Vec<Step>,
     /// The branches that are dead if the whole walk finds no read.
-    unsure: Vec<(Block, WrittenBytes)>,
+    unsure: Vec<(Block, PieceId)>,
     tally: Tally,
     wants_spans: bool,
     live: Live,
@@ -90,25 +91,30 @@ impl ByteLiveness {
     pub fn new(body: &Body<'_>, events: Events) -> Self {
         let graph = Reversed::new(body.function(), body.dominators(), |_| false);
         let post_dominators = Dominators::new(&graph);
-        // By block, where `events.insts` has its instructions.
+        // The events of each block, last first, and by block where they are.
+        let mut backwards = Vec::with_capacity(events.insts.len() + body.block_count() / 4);
         let mut places = vec![0..0; graph.block_count()];
-        let mut start = 0;
-        for run in events.insts.chunk_by(|&a, &b| body.block_of(a) == body.block_of(b)) {
-            places[body.block_of(run[0]).index()] = start..start + run.len();
-            start += run.len();
+        let mut insts = events.insts.iter().copied().rev().peekable();
+        for &block in body.dominators().rpo().iter().rev() {
+            let start = backwards.len();
+            if events.facts.contains_key(&block) {
+                backwards.push(events.number(Event::Fork(block)));
+            }
+            while let Some(inst) = insts.next_if(|&inst| body.block_of(inst) == block) {
+                backwards.push(events.number(Event::Inst(inst)));
+            }
+            if body.loops().in_cycle(block) && latches(body, block).next().is_some() {
+                backwards.push(events.number(Event::Header(block)));
+            }
+            places[block.index()] = start..backwards.len();
         }
-        let backwards = |block: Block| {
-            let is_header = block != graph.exit() && latches(body, block).next().is_some();
-            let insts = events.insts[places[block.index()].clone()].iter().rev().map(|&inst| Event::Inst(inst));
-            let fork = events.facts.contains_key(&block).then_some(Event::Fork(block));
-            let all = fork.into_iter().chain(insts).chain(is_header.then_some(Event::Header(block)));
-            all.map(|event| (events.number(event), Effect::Def))
-        };
-        let ssa = MemorySsa::build(&graph, &post_dominators, &mut Frontiers::new(&graph, &post_dominators), backwards);
+        let defs = |block: Block| backwards[places[block.index()].clone()].iter().map(|&event| (event, Effect::Def));
+        let ssa = MemorySsa::build(&graph, &post_dominators, &mut Frontiers::new(&graph, &post_dominators), defs);
         let goes_on = blocks_that_go_on(body, &graph);
         let at_branches = FxHashMap::with_capacity_and_hasher(events.insts.len() / EVENTS_PER_ANSWER, FxBuildHasher);
         Self {
-            passed: Passed::new(body, &events),
+            pieces: Pieces::default(),
+            passed: vec![None; events.capacity(body)],
             far_roots: FxHashSet::default(),
             events,
             graph,
@@ -131,12 +137,13 @@ impl ByteLiveness {
     /// What may be read of a piece after `inst`. Without `wants_spans` the answer is all or nothing.
     pub fn after(&mut self, body: &mut Body<'_>, inst: Value, piece: WrittenBytes, wants_spans: bool) -> Live {
         let state = self.ssa.defining(self.ssa.access(as_inst(inst)).expect("a write is an event"));
-        self.steps.push(Step::Follow(state, body.block_of(inst), piece));
+        self.steps.push(Step::Follow(state, body.block_of(inst), self.pieces.intern(piece)));
         self.walk(body, wants_spans)
     }
 
     /// Whether nothing reads what a piece holds when control passes from one block to the other.
     pub fn is_dead_on_edge(&mut self, body: &mut Body<'_>, from: Block, to: Block, piece: WrittenBytes) -> bool {
+        let piece = self.pieces.intern(piece);
         self.cross(body, from, to, piece);
         self.walk(body, false).is_dead()
     }
@@ -175,13 +182,13 @@ impl ByteLiveness {
         self.live = Live::All;
     }
 
-    fn next_event(&mut self, body: &mut Body<'_>, state: Access, piece: &WrittenBytes) -> Option<Access> {
+    fn next_event(&mut self, body: &mut Body<'_>, state: Access, number: PieceId) -> Option<Access> {
+        let piece = &self.pieces[number];
         let is_spent = body.budget.is_spent();
         let steps_before = self.walker.steps();
-        self.passed.turn_to(piece);
         self.walker.set_direct_steps(if self.far_roots.contains(&piece.root()) { STEPS_IF_FAR } else { STEPS_IF_NEAR });
-        let oracle =
-            &mut ReadOracle { query: piece.query(body), body, events: &mut self.events, passed: &mut self.passed };
+        let (events, passed) = (&mut self.events, &mut self.passed[..]);
+        let oracle = &mut ReadOracle { query: piece.query(body), body, events, number, passed };
         let cx = &mut Context { graph: &self.graph, dominators: &self.post_dominators, ssa: &self.ssa, oracle };
         let found = match is_spent {
             false => self.walker.clobber(cx, state, piece, self.ssa.live_on_entry()),
@@ -195,42 +202,43 @@ impl ByteLiveness {
         found
     }
 
-    fn follow(&mut self, body: &mut Body<'_>, state: Access, block: Block, piece: WrittenBytes) {
-        let Some(found) = self.next_event(body, state, &piece) else {
-            return self.reach_end(body, block, &piece);
+    fn follow(&mut self, body: &mut Body<'_>, state: Access, block: Block, piece: PieceId) {
+        let Some(found) = self.next_event(body, state, piece) else {
+            return self.reach_end(body, block, piece);
         };
         let block = self.ssa.block(found);
         let next = self.ssa.defining(found);
         match self.ssa.inst(found).map(|inst| self.events.numbered(inst)) {
             None | Some(Event::Fork(_)) => self.branch(body, block, piece),
             Some(Event::Header(header)) => {
-                self.steps.push(Step::Follow(next, block, piece.in_next_iteration(body, header)));
+                let piece = self.pieces.intern(self.pieces[piece].in_next_iteration(body, header));
+                self.steps.push(Step::Follow(next, block, piece));
             }
             Some(Event::Inst(inst)) => {
                 if body.op(inst) == Op::Erased && self.events.overwrites.of(inst).is_none() {
                     self.ssa.remove(found);
                 }
-                let survivors = self.pass(body, inst, piece);
-                self.steps.extend(survivors.into_iter().map(|piece| Step::Follow(next, block, piece)));
+                self.pass(body, inst, piece, |piece| Step::Follow(next, block, piece));
             }
         }
     }
 
-    fn reach_end(&mut self, body: &Body<'_>, block: Block, piece: &WrittenBytes) {
-        if piece.visibility.after_return && self.goes_on[block.index()] {
+    fn reach_end(&mut self, body: &Body<'_>, block: Block, piece: PieceId) {
+        if self.pieces[piece].visibility.after_return && self.goes_on[block.index()] {
             self.mark_live(body, piece);
         }
     }
 
-    fn branch(&mut self, body: &mut Body<'_>, block: Block, piece: WrittenBytes) {
+    fn branch(&mut self, body: &mut Body<'_>, block: Block, piece: PieceId) {
         let known = self.at_branches.entry((block, piece)).or_insert(AtBranch::Visited(0));
         match *known {
             AtBranch::Dead => {}
-            AtBranch::Live => self.mark_live(body, &piece),
+            AtBranch::Live => self.mark_live(body, piece),
             AtBranch::Visited(walk) if walk == self.walk => self.tally.revisits += 1,
             AtBranch::Visited(_) => {
                 let targets = self.graph.predecessors(block).len();
-                if !body.budget.try_charge(self.deadline, Budget::cost_of::<Step>(targets)) {
+                // Each edge takes a step, and may lead to a new piece.
+                if !body.budget.try_charge(self.deadline, Budget::cost_of::<(Step, WrittenBytes)>(targets)) {
                     return self.give_up();
                 }
                 *known = AtBranch::Visited(self.walk);
@@ -243,13 +251,13 @@ impl ByteLiveness {
     }
 
     /// Plans to follow the parts of a piece that the facts of an edge do not end.
-    fn cross(&mut self, body: &Body<'_>, from: Block, to: Block, piece: WrittenBytes) {
+    fn cross(&mut self, body: &Body<'_>, from: Block, to: Block, piece: PieceId) {
         let state = self.ssa.exit_state(to);
         let place = if to == self.graph.exit() { from } else { to };
         let Some(facts) = self.events.facts.get(&from) else {
             return self.steps.push(Step::Follow(state, place, piece));
         };
-        let mut survivors = vec![piece];
+        let mut survivors = vec![self.pieces[piece]];
         for (_, fact) in facts.iter().filter(|(target, _)| *target == to) {
             for piece in std::mem::take(&mut survivors) {
                 match fact.overlap_with(body, &piece) {
@@ -261,42 +269,43 @@ impl ByteLiveness {
                 }
             }
         }
-        self.steps.extend(survivors.into_iter().map(|piece| Step::Follow(state, place, piece)));
+        self.steps.extend(survivors.into_iter().map(|piece| Step::Follow(state, place, self.pieces.intern(piece))));
     }
 
-    /// Notes what the instruction reads of a piece. Returns the parts that it neither reads nor replaces.
-    fn pass(&mut self, body: &mut Body<'_>, inst: Value, piece: WrittenBytes) -> SmallVec<[WrittenBytes; 2]> {
-        let overwrite = self.events.overwrites.of(inst).copied();
-        let mut survivors = SmallVec::new();
+    /// Notes what the instruction reads of a piece, and plans a step for each part that it neither reads nor replaces.
+    fn pass(&mut self, body: &mut Body<'_>, inst: Value, whole: PieceId, step: impl Fn(PieceId) -> Step) {
+        let argument = self.events.overwrites.of(inst).and_then(|overwrite| overwrite.argument);
         // Most pieces are never cut, and so never need the list.
-        let mut first = Some(piece);
+        let mut first = Some(whole);
         let mut pending = Vec::new();
-        while let Some(piece) = first.take().or_else(|| pending.pop()) {
-            let overwritten = self.events.overwritten(body, inst, &piece);
+        while let Some(number) = first.take().or_else(|| pending.pop()) {
+            let piece = &self.pieces[number];
+            let overwritten = self.events.overwritten(body, inst, piece);
             let read = match overwritten {
                 Overlap::Part(_) => Overlap::Nothing,
                 Overlap::All if body.known(inst) == Known::Free => Overlap::Nothing,
-                Overlap::All => read_by(body, inst, &piece, overwrite.and_then(|overwrite| overwrite.argument)),
-                Overlap::Nothing => read_by(body, inst, &piece, None),
+                Overlap::All => read_by(body, inst, piece, argument),
+                Overlap::Nothing => read_by(body, inst, piece, None),
             };
             match (read, overwritten) {
                 (Overlap::All, _) => {
                     self.reader = Some(inst);
-                    self.mark_live(body, &piece);
+                    self.mark_live(body, number);
                 }
                 (Overlap::Part(cut), _) | (_, Overlap::Part(cut)) => {
                     let span = piece.span(body).expect("only a span has parts");
-                    pending.extend(piece.around(&span, &cut).chain([piece.within(cut)]));
+                    let parts = piece.around(&span, &cut).chain([piece.within(cut)]);
+                    pending.extend(parts.map(|part| self.pieces.intern(part)));
                 }
-                (Overlap::Nothing, Overlap::Nothing) => survivors.push(piece),
+                (Overlap::Nothing, Overlap::Nothing) => self.steps.push(step(number)),
                 (Overlap::Nothing, Overlap::All) => {}
             }
         }
-        survivors
     }
 
-    fn mark_live(&mut self, body: &Body<'_>, piece: &WrittenBytes) {
+    fn mark_live(&mut self, body: &Body<'_>, piece: PieceId) {
         self.tally.reads += 1;
+        let piece = &self.pieces[piece];
         // A piece that was widened no longer says which of the written bytes it stands for.
         let exact_span = piece.span(body).filter(|_| self.wants_spans && piece.location.size().is_some());
         match (&mut self.live, exact_span) {
@@ -313,11 +322,16 @@ impl ByteLiveness {
 
 fn blocks_that_go_on(body: &Body<'_>, graph: &Reversed) -> Vec<bool> {
     let is_dead_end = |block| body.successors(block).is_empty() && body.op(body.terminator(block)) != Op::Ret;
-    let mut pending: Vec<Block> = graph.successors(graph.exit()).iter().copied().filter(|&b| !is_dead_end(b)).collect();
+    let exits = graph.successors(graph.exit());
+    if !exits.iter().any(|&block| is_dead_end(block)) {
+        return vec![true; graph.block_count()];
+    }
+    let mut pending = Vec::with_capacity(graph.block_count());
+    pending.extend(exits.iter().copied().filter(|&block| !is_dead_end(block)));
     let mut goes_on = vec![false; graph.block_count()];
     while let Some(block) = pending.pop() {
         if !std::mem::replace(&mut goes_on[block.index()], true) {
-            pending.extend_from_slice(graph.successors(block));
+            graph.successors(block).iter().for_each(|&above| pending.push(above));
         }
     }
     goes_on

@@ -1,9 +1,13 @@
 //! A *piece*: some of the bytes that a write left, as they are followed towards the end of the function.
 
-use std::ops::Range;
+use std::hash::BuildHasher;
+use std::num::NonZeroU32;
+use std::ops::{Index, Range};
 
+use hashbrown::HashTable;
 use memopt_cfg::{Block, Loop};
 use memopt_ir::{Type, Value};
+use rustc_hash::FxBuildHasher;
 
 use crate::analysis::alias::{Location, Pointer, Query, RootId};
 use crate::body::Body;
@@ -59,6 +63,40 @@ pub(super) struct WrittenBytes {
 impl std::hash::Hash for WrittenBytes {
     fn hash<H: std::hash::Hasher>(&self, hasher: &mut H) {
         (self.location, self.write_loop).hash(hasher);
+    }
+}
+
+/// A piece's number among [`Pieces`].
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub(super) struct PieceId(NonZeroU32);
+
+/// Numbers pieces, since a number is much cheaper to copy, hash and compare.
+#[derive(Default)]
+pub(super) struct Pieces {
+    all: Vec<WrittenBytes>,
+    numbers: HashTable<PieceId>,
+}
+
+impl Pieces {
+    pub fn intern(&mut self, piece: WrittenBytes) -> PieceId {
+        let Self { all, numbers } = self;
+        let known = |id: &PieceId| &all[id.0.get() as usize - 1];
+        let hash = |piece: &WrittenBytes| FxBuildHasher.hash_one(piece);
+        let entry = numbers.entry(hash(&piece), |id| *known(id) == piece, |id| hash(known(id)));
+        let intern = || {
+            all.push(piece);
+            PieceId(NonZeroU32::new(all.len() as u32).expect("there is a piece"))
+        };
+        *entry.or_insert_with(intern).get()
+    }
+}
+
+impl Index<PieceId> for Pieces {
+    type Output = WrittenBytes;
+
+    #[inline]
+    fn index(&self, id: PieceId) -> &WrittenBytes {
+        &self.all[id.0.get() as usize - 1]
     }
 }
 

@@ -124,7 +124,7 @@ impl Plan {
 
     fn check(&self, body: &Body<'_>) -> Result<(), Refusal> {
         let inst = self.inst;
-        let is_anticipated = || body.must_execute().reaches(body, body.block_of(inst), inst);
+        let is_anticipated = || body.must_reach(body.block_of(inst), inst);
         if self.missing.is_some() && !speculation::cannot_trap(body, inst) && !is_anticipated() {
             return Err(Refusal::MayTrap);
         }

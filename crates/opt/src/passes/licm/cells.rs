@@ -131,8 +131,7 @@ impl Survey {
 
     /// The alignment of a cell that may be loaded before the loop, provided that nothing in the loop creates it.
     pub fn readable_alignment(&self, body: &Body<'_>, cell: &Cell) -> Option<u8> {
-        let must_execute =
-            |&inst: &Value| cell.is_whole(body, inst) && body.must_execute().reaches(body, self.preheader, inst);
+        let must_execute = |&inst: &Value| cell.is_whole(body, inst) && body.must_reach(self.preheader, inst);
         match cell.insts().find(must_execute) {
             Some(inst) => Some(body.align(inst)),
             None => speculation::readable_alignment(body, &cell.location, self.preheader),

@@ -225,7 +225,7 @@ impl Hoister<'_, '_> {
     /// `location` is that of a load.
     fn safety_at(&self, inst: Value, location: Option<&Location>, level: u32) -> Option<(Destination, Safety)> {
         let destination = self.destination(inst, level)?;
-        if self.body.must_execute().reaches(self.body, destination.preheader, inst) {
+        if self.body.must_reach(destination.preheader, inst) {
             return Some((destination, Safety::MustExecute));
         }
         let align = speculation::readable_alignment(self.body, location?, destination.preheader)?;

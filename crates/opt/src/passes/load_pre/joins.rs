@@ -134,6 +134,21 @@ pub(super) struct Joins {
     translator: PhiTranslator,
 }
 
+/// The first place of each of these blocks, in order of their numbers.
+#[inline]
+fn distinct_places(blocks: &[Block]) -> SmallVec<[usize; 8]> {
+    match blocks {
+        [a, b] if a < b => SmallVec::from_slice(&[0, 1]),
+        [a, b] if a > b => SmallVec::from_slice(&[1, 0]),
+        _ => {
+            let mut places: SmallVec<[usize; 8]> = (0..blocks.len()).collect();
+            places.sort_unstable_by_key(|&place| (blocks[place], place));
+            places.dedup_by_key(|place| blocks[*place]);
+            places
+        }
+    }
+}
+
 impl Joins {
     pub fn new(body: &mut Body<'_>, accesses: &[Value]) -> Self {
         Self {
@@ -280,15 +295,13 @@ impl Joins {
         }
         let search = Search { load, location, found, iterations };
         let predecessors = body.predecessors(block);
-        let mut places: SmallVec<[usize; 8]> = (0..predecessors.len()).collect();
-        places.sort_unstable_by_key(|&place| (predecessors[place], place));
-        places.dedup_by_key(|place| predecessors[*place]);
+        let places = distinct_places(predecessors);
         if body.alias().anchor(&location) == block {
             body.index_phis(block);
         }
         let mut edges = Vec::with_capacity(places.len());
         let mut missing = 0;
-        for place in places {
+        for &place in &places {
             let edge = self.follow_edge(body, block, place, search)?;
             missing += usize::from(matches!(edge.source, Source::Missing));
             if missing > MOST_GROWTH + self.classes.members(found).len() {

@@ -53,13 +53,18 @@ pub(super) fn run(body: &mut Body<'_>, scope: Scope) -> Vec<Value> {
         }
     }
     let accesses = classes::accesses(body);
-    let mut loads = accesses.clone();
-    loads.retain(|&load| match scope {
-        _ if body.op(load) != Op::Load || operands::is_pinned(body, body.operand(load, 0)) => false,
-        Scope::Everywhere => true,
-        Scope::Invariant => has_invariant_address(body, load),
-        Scope::AddressedBy(_) => addressed.binary_search(&load).is_ok(),
-    });
+    let mut loads = Vec::with_capacity(accesses.len());
+    for &load in &accesses {
+        let is_wanted = match scope {
+            _ if body.op(load) != Op::Load || operands::is_pinned(body, body.operand(load, 0)) => false,
+            Scope::Everywhere => true,
+            Scope::Invariant => has_invariant_address(body, load),
+            Scope::AddressedBy(_) => addressed.binary_search(&load).is_ok(),
+        };
+        if is_wanted {
+            loads.push(load);
+        }
+    }
     if loads.is_empty() {
         return Vec::new();
     }

@@ -2,6 +2,7 @@
 
 use std::hash::{BuildHasher, Hash, Hasher};
 
+use memopt_cfg::Block;
 use memopt_ir::{Function, Op, Predicate, Value};
 use rustc_hash::{FxBuildHasher, FxHashMap};
 use smallvec::SmallVec;
@@ -37,7 +38,7 @@ impl<'a> Expression<'a> {
     }
 
     /// A hash that is the same for [equal](Self::equals) expressions.
-    #[inline]
+    #[inline(always)]
     pub fn digest(&self, f: &Function<'_>) -> u64 {
         let op = f.op(self.model);
         let mut hasher = FxBuildHasher.build_hasher();
@@ -47,15 +48,17 @@ impl<'a> Expression<'a> {
                 (b, a, self.predicate.swapped()).hash(&mut hasher)
             }
             [a, b] if Self::is_symmetric(op) => (a, b, self.predicate).hash(&mut hasher),
-            _ if op == Op::Phi => {
-                // A sum does not depend on the order of the inputs.
-                let inputs = self.operands.iter().zip(f.incoming_blocks(self.model));
-                let sum = inputs.fold(0, |sum: u64, input| sum.wrapping_add(FxBuildHasher.hash_one(input)));
-                (sum, f.block_of(self.model)).hash(&mut hasher);
-            }
+            _ if op == Op::Phi => self.digest_of_inputs(f).hash(&mut hasher),
             _ => self.operands.iter().for_each(|operand| operand.hash(&mut hasher)),
         }
         hasher.finish()
+    }
+
+    /// A sum does not depend on the order of a phi's inputs.
+    #[inline(never)]
+    fn digest_of_inputs(&self, f: &Function<'_>) -> (u64, Block) {
+        let inputs = self.operands.iter().zip(f.incoming_blocks(self.model));
+        (inputs.fold(0, |sum, input| sum.wrapping_add(FxBuildHasher.hash_one(input))), f.block_of(self.model))
     }
 
     /// Whether the two compute the same, flags and metadata aside.

@@ -41,6 +41,10 @@ struct Available {
     other_type: Option<u32>,
 }
 
+/// The number of a pointer that has been accessed.
+#[derive(Clone, Copy)]
+struct Address(u32);
+
 /// An earlier access that has all the bytes of a load, unless they have been written since.
 struct Covering {
     available: Available,
@@ -56,7 +60,9 @@ struct Unknown {
 /// The accesses that dominate the current point of a sweep in dominator-tree preorder.
 pub(super) struct AvailableLoads {
     all: Vec<Available>,
-    latest: FxHashMap<Pointer, Option<u32>>,
+    addresses: FxHashMap<Pointer, Address>,
+    /// By address, its last entry that may still dominate.
+    latest: Vec<Option<u32>>,
     /// The roots, without indices, at which the sweep has met a `memset` or a zeroed allocation.
     memset_roots: FxHashSet<RootId>,
     written: WrittenWords,
@@ -66,16 +72,25 @@ impl AvailableLoads {
     pub fn with_capacity(capacity: usize) -> Self {
         Self {
             all: Vec::with_capacity(capacity),
-            latest: FxHashMap::with_capacity_and_hasher(capacity, Default::default()),
+            addresses: FxHashMap::with_capacity_and_hasher(capacity, Default::default()),
+            latest: Vec::with_capacity(capacity),
             memset_roots: Default::default(),
             written: WrittenWords::default(),
         }
     }
 
+    #[inline]
+    fn address(&mut self, pointer: Pointer) -> Address {
+        *self.addresses.entry(pointer).or_insert_with(|| {
+            self.latest.push(None);
+            Address(self.latest.len() as u32 - 1)
+        })
+    }
+
     /// The nearest entry at this address that dominates the block. The sweep has left the others behind for good.
     #[inline]
-    fn nearest(&mut self, body: &Body<'_>, pointer: Pointer, block: Block) -> Option<u32> {
-        let latest = self.latest.get_mut(&pointer)?;
+    fn nearest(&mut self, body: &Body<'_>, address: Address, block: Block) -> Option<u32> {
+        let latest = &mut self.latest[address.0 as usize];
         loop {
             let available = &self.all[(*latest)? as usize];
             if body.dominators().dominates(available.block, block) {
@@ -87,13 +102,13 @@ impl AvailableLoads {
 
     /// Notes that memory holds what `source` moved, just after the access `point`.
     #[inline]
-    fn record(&mut self, body: &Body<'_>, pointer: Pointer, parent: Option<u32>, source: Value, point: Value) {
+    fn record(&mut self, body: &Body<'_>, address: Address, parent: Option<u32>, source: Value, point: Value) {
         let ty = body.ty(moved_value(body, source));
         let other_type = match parent.map(|index| &self.all[index as usize]) {
             Some(parent) if parent.ty == ty => parent.other_type,
             _ => parent,
         };
-        self.latest.insert(pointer, Some(self.all.len() as u32));
+        self.latest[address.0 as usize] = Some(self.all.len() as u32);
         let block = body.block_of(point);
         self.all.push(Available { source, block, state: body.state_after(point), ty, parent, other_type });
     }
@@ -120,7 +135,8 @@ impl AvailableLoads {
         while start.offset % WIDEST_ENCLOSING != 0 {
             // Clears the lowest bit.
             start.offset &= start.offset - 1;
-            let nearest = self.nearest(body, start, body.block_of(load));
+            let Some(&address) = self.addresses.get(&start) else { continue };
+            let nearest = self.nearest(body, address, body.block_of(load));
             let found = self.covering(body, nearest, location.pointer.offset.abs_diff(start.offset), body.ty(load));
             if found.is_some() {
                 return found;
@@ -133,7 +149,8 @@ impl AvailableLoads {
     #[inline]
     pub fn visit_load(&mut self, body: &mut Body<'_>, load: Value, is_thorough: bool) -> Option<Value> {
         let location = body.location(load);
-        let nearest = self.nearest(body, location.pointer, body.block_of(load));
+        let address = self.address(location.pointer);
+        let nearest = self.nearest(body, address, body.block_of(load));
         let mut covering = self.covering(body, nearest, 0, body.ty(load));
         let has_same_address = covering.is_some();
         if !has_same_address && is_thorough {
@@ -150,7 +167,7 @@ impl AvailableLoads {
                     && has_same_address
                     && coercion.is_identity()
                 {
-                    self.record(body, location.pointer, nearest, source, load);
+                    self.record(body, address, nearest, source, load);
                 }
                 return Some(contents.materialize(body, Position::Before(load), load));
             }
@@ -165,7 +182,7 @@ impl AvailableLoads {
             }
             _ => {}
         }
-        self.record(body, location.pointer, nearest, load, load);
+        self.record(body, address, nearest, load, load);
         None
     }
 
@@ -193,7 +210,8 @@ impl AvailableLoads {
         // Targets disagree on where a masked access finds a lane that is smaller than its slot in an array.
         body.types().array_element(body.ty(call))?;
         let location = body.location(call);
-        let nearest = self.nearest(body, location.pointer, body.block_of(call));
+        let address = self.address(location.pointer);
+        let nearest = self.nearest(body, address, body.block_of(call));
         match self.covering(body, nearest, 0, body.ty(call)) {
             Some(covering) => since_earlier_access(body, call, location, covering).ok(),
             None => self.left_by_last_write(body, call, location).ok(),
@@ -207,9 +225,9 @@ impl AvailableLoads {
             self.written.add_store(body, &location);
         }
         if contents::shows_later_loads(body, access) {
-            let pointer = body.location(access).pointer;
-            let nearest = self.nearest(body, pointer, body.block_of(access));
-            self.record(body, pointer, nearest, access, access);
+            let address = self.address(body.location(access).pointer);
+            let nearest = self.nearest(body, address, body.block_of(access));
+            self.record(body, address, nearest, access, access);
         }
     }
 
@@ -231,14 +249,15 @@ impl AvailableLoads {
     pub fn visit_store(&mut self, body: &mut Body<'_>, store: Value) -> bool {
         let location = body.location(store);
         self.written.add_store(body, &location);
-        let nearest = self.nearest(body, location.pointer, body.block_of(store));
+        let address = self.address(location.pointer);
+        let nearest = self.nearest(body, address, body.block_of(store));
         if let Some(nearest) = nearest
             && changes_nothing(body, store, location, &self.all[nearest as usize])
             && body.permit("stores of what is there already", store)
         {
             return true;
         }
-        self.record(body, location.pointer, nearest, store, store);
+        self.record(body, address, nearest, store, store);
         false
     }
 }

@@ -46,7 +46,7 @@ impl Peel {
         if loads.iter().any(is_in_every_iteration) && body.can_split_edge(latch, header) {
             return Ok(Some(Self { preheader, blocks, latch, guarded: None, loads: Vec::new() }));
         }
-        loads.retain(|&load| body.block_of(load) == guarded && body.must_execute().reaches(body, guarded, load));
+        loads.retain(|&load| body.block_of(load) == guarded && body.must_reach(guarded, load));
         let before = blocks.iter().copied().take_while(|&block| block != guarded);
         // A load that follows a write in its own block might find memory that the write has made valid.
         let follows_write = |&load: &Value| body.state_before(load) != body.ssa().entry_state(guarded);
