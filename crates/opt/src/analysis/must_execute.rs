@@ -141,3 +141,44 @@ pub(crate) fn must_progress(f: &Function<'_>, loops: &Loops, latch: Block) -> bo
         || f.successors(latch).iter().filter(is_closed).count() == 1
             && loop_hints::has_loop_property(f, latch, &["llvm.loop.mustprogress"])
 }
+
+#[cfg(test)]
+mod tests {
+    use memopt_ir::Module;
+
+    use super::*;
+    use crate::facts::Link;
+
+    #[test]
+    fn a_nearby_answer_is_that_of_the_post_dominators() {
+        let source = b"declare void @may_exit()
+            define void @f(i1 %c, ptr %p) mustprogress {
+            entry:  br i1 %c, label %arm, label %outer
+            arm:    store i8 0, ptr %p  br label %outer
+            outer:  br i1 %c, label %side, label %inner
+            side:   br label %inner
+            inner:  br i1 %c, label %inner, label %latch
+            latch:  br i1 %c, label %outer, label %after
+            after:  store i8 1, ptr %p  call void @may_exit()  br i1 %c, label %left, label %right
+            left:   br i1 %c, label %right, label %done
+            right:  br i1 %c, label %left, label %done
+            done:   ret void }";
+        let module = Module::parse(source).unwrap();
+        let program = Program::new(&module, Link::default());
+        let f = Function::parse(&module, module.globals().last().unwrap()).unwrap();
+        let dominators = Dominators::new(&f);
+        let loops = Loops::new(&f, &dominators);
+        let exact = MustExecute::new(&program, &f, &dominators, &loops);
+        let mut answers = Vec::new();
+        for (from, inst) in
+            f.blocks().flat_map(|from| f.blocks().flat_map(|to| f.insts(to)).map(move |inst| (from, inst)))
+        {
+            if loops.innermost(from).is_none_or(|l| loops.contains(l, f.block_of(inst))) {
+                let answer = reaches_nearby(&program, &f, (&dominators, &loops), from, inst);
+                assert!(answer.is_none_or(|answer| answer == exact.reaches(&f, from, inst)), "{from:?} to {inst:?}");
+                answers.push(answer);
+            }
+        }
+        assert!([None, Some(false), Some(true)].iter().all(|kind| answers.contains(kind)));
+    }
+}

@@ -85,7 +85,7 @@ impl<'m> Alias<'m> {
         }
         self.objects.inherit(f, new, old);
         if self.is_repairable() && f.types().is_pointer(f.ty(old)) {
-            let [before, after] = [old, new].map(|value| self.objects.so_far(f, value));
+            let (before, after) = (self.objects.so_far(f, old), self.objects.so_far(f, new));
             self.edits.is_repairable = (before.kinds | after.kinds) & LOCAL == 0 || self.objects.agree(before, after);
             self.edits.rewired.extend(f.users(old).filter(|&user| passes_pointer_on(f, user)));
         }
@@ -162,10 +162,9 @@ impl<'m> Alias<'m> {
     }
 
     fn is_anchored(&self, f: &Function<'m>, dominators: &Dominators, root: RootId) -> bool {
-        let indices = self.terms(root).into_iter().map(|term| term.index);
-        let is_above =
-            |value| f.op(value) != Op::Erased && dominators.dominates(f.block_of(value), self.root(root).anchor);
-        indices.chain(self.root(root).base).all(is_above)
+        let root = self.root(root);
+        let is_above = |value| f.op(value) != Op::Erased && dominators.dominates(f.block_of(value), root.anchor);
+        root.base.is_none_or(is_above) && root.step.is_none_or(|(_, term)| is_above(term.index))
     }
 }
 
