@@ -53,6 +53,8 @@ pub(super) struct Buckets {
     runs: Vec<Run>,
     /// Scratch: the members, sorted by rank.
     defs: Vec<(u32, Access)>,
+    /// Scratch: the phis, each with its rank and its witness.
+    phis: Vec<(u32, Access, Access)>,
 }
 
 impl Buckets {
@@ -69,24 +71,33 @@ impl Buckets {
         frontiers: &mut Frontiers,
         ranks: &Ranks,
     ) -> Bucket {
-        let Self { entries, defs, .. } = self;
+        let Self { entries, defs, phis, .. } = self;
         defs.clear();
         let accesses = members.iter().filter_map(|&inst| ssa.access(inst));
         defs.extend(accesses.filter(|&def| ssa.kind(def) == AccessKind::Def).map(|def| (ranks.of(def), def)));
-        defs.sort_unstable();
+        defs.sort_unstable_by_key(|&(rank, _)| rank);
         defs.dedup();
 
         let first = entries.len();
         let entry =
             |state, witness| Entry { state, rank: ranks.of(state), witness, parent: TOP, stamp: 0, is_empty: false };
-        entries.extend(defs.iter().map(|&(_, def)| entry(def, def)));
+        phis.clear();
         let blocks = defs.chunk_by(|a, b| ssa.block(a.1) == ssa.block(b.1)).map(|run| ssa.block(run[0].1));
         frontiers.iterated(dominators, blocks, |join, origin| {
             let phi = ssa.phi(join).expect("the frontier of a def has phis");
             let from = ranks.below(dominators, origin).start;
-            entries.push(entry(phi, defs[defs.partition_point(|&(rank, _)| rank < from)].1));
+            phis.push((ranks.of(phi), phi, defs[defs.partition_point(|&(rank, _)| rank < from)].1));
         });
-        entries[first..].sort_unstable_by_key(|entry| entry.rank);
+        phis.sort_unstable_by_key(|&(rank, ..)| rank);
+        entries.reserve(defs.len() + phis.len());
+        let mut members = defs.iter().peekable();
+        for &(rank, phi, witness) in &*phis {
+            while let Some(&(_, def)) = members.next_if(|member| member.0 < rank) {
+                entries.push(entry(def, def));
+            }
+            entries.push(entry(phi, witness));
+        }
+        entries.extend(members.map(|&(_, def)| entry(def, def)));
         self.link(first..self.entries.len(), |state| ranks.below(dominators, ssa.block(state)).end)
     }
 

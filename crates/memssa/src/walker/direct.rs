@@ -24,20 +24,21 @@ impl DirectWalk {
         start: Access,
         limit: u64,
     ) -> Result<Option<Clobber>, Access> {
-        let ssa = query.cx.ssa;
+        let (ssa, floor) = (query.cx.ssa, query.floor);
         let mut state = start;
         // Most walks meet no phi, so the chain is stamped only when one is searched.
         let mut unstamped = start;
-        while state != query.floor && state != Access::LIVE_ON_ENTRY {
+        while state != floor && state != Access::LIVE_ON_ENTRY {
             if query.steps >= limit {
                 return Err(state);
             }
             query.steps += 1;
-            if ssa.kind(state) == AccessKind::Phi {
+            let node = ssa.node(state);
+            let above = ssa.surviving(node.defining.get());
+            if node.kind() == AccessKind::Phi {
                 if unstamped == start {
                     self.begin(ssa.capacity());
                 }
-                let above = ssa.defining(state);
                 while unstamped != above {
                     self.stamps[unstamped.index()] = self.stamp;
                     unstamped = ssa.defining(unstamped);
@@ -45,10 +46,10 @@ impl DirectWalk {
                 if let Some(def) = self.search_region(query, state, limit).map_err(|OutOfSteps| state)? {
                     return Ok(Some(Clobber { state, def }));
                 }
-            } else if query.is_clobbered_by(state) {
+            } else if query.cx.oracle.clobbers(node.inst, query.location) {
                 return Ok(Some(Clobber { state, def: state }));
             }
-            state = ssa.defining(state);
+            state = above;
         }
         Ok(None)
     }
@@ -72,34 +73,39 @@ impl DirectWalk {
         phi: Access,
         limit: u64,
     ) -> Result<Option<Access>, OutOfSteps> {
-        let Context { ssa, graph, dominators, .. } = *query.cx;
-        let above = ssa.defining(phi);
-        self.phis.clear();
-        self.phis.push(phi);
-        let mut next = 0;
-        while let Some(&phi) = self.phis.get(next) {
-            next += 1;
+        let Context { ssa, graph, dominators, ref mut oracle } = *query.cx;
+        let (above, location) = (ssa.defining(phi), query.location);
+        // This loop is the hottest of any query, so what it reads is kept in locals.
+        let (stamps, stamp, phis) = (&mut self.stamps[..], self.stamp, &mut self.phis);
+        let mut steps = query.steps;
+        phis.clear();
+        let (mut phi, mut next) = (phi, 0);
+        let found = 'search: loop {
             for &from in graph.predecessors(ssa.block(phi)) {
                 let mut state = if dominators.is_reachable(from) { ssa.exit_state(from) } else { above };
                 loop {
-                    if query.steps >= limit {
-                        return Err(OutOfSteps);
+                    if steps >= limit {
+                        break 'search Err(OutOfSteps);
                     }
-                    query.steps += 1;
-                    if state == above || std::mem::replace(&mut self.stamps[state.index()], self.stamp) == self.stamp {
+                    steps += 1;
+                    if state == above || std::mem::replace(&mut stamps[state.index()], stamp) == stamp {
                         break;
                     }
-                    if ssa.kind(state) == AccessKind::Phi {
-                        self.phis.push(state);
+                    let node = ssa.node(state);
+                    if node.kind() == AccessKind::Phi {
+                        phis.push(state);
                         break;
                     }
-                    if query.is_clobbered_by(state) {
-                        return Ok(Some(state));
+                    if oracle.clobbers(node.inst, location) {
+                        break 'search Ok(Some(state));
                     }
-                    state = ssa.defining(state);
+                    state = ssa.surviving(node.defining.get());
                 }
             }
-        }
-        Ok(None)
+            let Some(&inner) = phis.get(next) else { break Ok(None) };
+            (phi, next) = (inner, next + 1);
+        };
+        query.steps = steps;
+        found
     }
 }

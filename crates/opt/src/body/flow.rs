@@ -99,7 +99,8 @@ impl Body<'_> {
     pub fn forbids_licm_at(&self, block: Block) -> bool {
         let loops = self.loops();
         let Some(l) = loops.innermost(block).filter(|&l| loops.header(l) == block) else { return false };
-        self.flow.loops_without_licm.get_or_init(|| loop_hints::loops_without_licm(&self.f, loops))[l.index()]
+        *self.disables_licm.get_or_init(|| loop_hints::disables_licm_anywhere(&self.f))
+            && self.flow.loops_without_licm.get_or_init(|| loop_hints::loops_without_licm(&self.f, loops))[l.index()]
     }
 
     /// Whether a value can be used just before `user`.

@@ -27,7 +27,7 @@ mod meter;
 mod prefetch_refusal;
 mod repairable;
 
-use std::cell::Cell;
+use std::cell::{Cell, OnceCell};
 use std::ops::Deref;
 
 use memopt_cfg::{Dominators, Loops};
@@ -86,6 +86,8 @@ pub(crate) struct Body<'m> {
     pub checks_repairs: bool,
     f: Function<'m>,
     flow: Flow,
+    /// Whether any branch may forbid moving code out of its loop. Edits only copy or drop such hints, so it outlives them.
+    disables_licm: OnceCell<bool>,
     may_have_unreachable_blocks: bool,
     alias: Repairable<Alias<'m>>,
     /// The function's edit count when `alias` was last refreshed.
@@ -146,6 +148,7 @@ impl<'m> Body<'m> {
             checks_repairs: cfg!(debug_assertions),
             f,
             flow: Flow::with(dominators, loops),
+            disables_licm: OnceCell::new(),
             may_have_unreachable_blocks,
             alias: Repairable::outdated(Some(workspace.alias)),
             refreshed_at: Cell::new(0),
@@ -205,6 +208,7 @@ impl<'m> Body<'m> {
     /// The function, for any edit at all. Every analysis is dropped.
     pub fn function_mut(&mut self) -> &mut Function<'m> {
         self.ssa.take();
+        self.disables_licm.take();
         self.drop_alias_facts();
         self.drop_flow();
         self.may_have_unreachable_blocks = true;

@@ -132,6 +132,10 @@ impl Buckets {
         interest: ModRef,
     ) -> Self {
         let mut buckets = Self::default();
+        let expected = insts.size_hint().1.unwrap_or(0);
+        buckets.all.reserve(expected);
+        buckets.by_root.reserve(expected / 4);
+        buckets.by_family.reserve(expected / 4);
         for inst in insts {
             let range = alias.part_range(f, dominators, inst);
             for part in alias.parts[range].iter().filter(|part| part.effect.any(interest)) {

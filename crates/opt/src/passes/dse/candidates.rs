@@ -7,7 +7,7 @@ use smallvec::SmallVec;
 
 use super::events::Events;
 use super::piece::WrittenBytes;
-use crate::analysis::alias::{Location, Pointer, RootId};
+use crate::analysis::alias::{Part, Pointer, RootId};
 use crate::body::Body;
 use crate::facts::effects::accessed;
 use crate::legality::{operands, removal};
@@ -26,19 +26,18 @@ pub(super) fn find(body: &mut Body<'_>, events: &Events) -> Vec<Candidate> {
     let written_by_loops: FxHashSet<RootId> =
         events.facts.values().flatten().filter_map(|(_, fact)| fact.object(body)).collect();
 
-    let mut candidates = Vec::new();
-    let mut written: Vec<Location> = Vec::new();
+    let mut candidates = Vec::with_capacity(events.insts.len() / 4);
     for &write in &events.insts {
         if !is_removable_write(body, write) {
             continue;
         }
-        written.clear();
-        written
-            .extend(body.parts(write).iter().filter(|part| part.effect.has(ModRef::WRITE)).map(|part| part.location));
         let shape = events.overwrites.of(write).and_then(|overwrite| overwrite.shape);
         let mut pieces = SmallVec::new();
-        for &location in &written {
-            pieces.push(WrittenBytes::new(body, write, location, shape));
+        for index in 0..body.parts(write).len() {
+            let Part { location, effect, .. } = body.parts(write)[index];
+            if effect.has(ModRef::WRITE) {
+                pieces.push(WrittenBytes::new(body, write, location, shape));
+            }
         }
         let may_die = |piece: &WrittenBytes| {
             !piece.visibility.after_return

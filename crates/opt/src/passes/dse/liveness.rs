@@ -15,7 +15,7 @@ use crate::analysis::alias::RootId;
 use crate::body::{Body, Budget, Deadline, as_inst};
 use crate::facts::Known;
 
-/// Ordinary code has about this many events for each answer that is remembered. It only sizes a table.
+/// Ordinary code has about this many events for each piece, and for each answer that is remembered. It only sizes tables.
 const EVENTS_PER_ANSWER: usize = 4;
 /// How many steps a query takes before it turns to the walker's index: at first, and once its root has needed that.
 const STEPS_IF_NEAR: usize = 100;
@@ -113,7 +113,7 @@ impl ByteLiveness {
         let goes_on = blocks_that_go_on(body, &graph);
         let at_branches = FxHashMap::with_capacity_and_hasher(events.insts.len() / EVENTS_PER_ANSWER, FxBuildHasher);
         Self {
-            pieces: Pieces::default(),
+            pieces: Pieces::with_capacity(events.insts.len() / EVENTS_PER_ANSWER),
             passed: vec![None; events.capacity(body)],
             far_roots: FxHashSet::default(),
             events,

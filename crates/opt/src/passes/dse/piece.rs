@@ -71,13 +71,16 @@ impl std::hash::Hash for WrittenBytes {
 pub(super) struct PieceId(NonZeroU32);
 
 /// Numbers pieces, since a number is much cheaper to copy, hash and compare.
-#[derive(Default)]
 pub(super) struct Pieces {
     all: Vec<WrittenBytes>,
     numbers: HashTable<PieceId>,
 }
 
 impl Pieces {
+    pub fn with_capacity(capacity: usize) -> Self {
+        Self { all: Vec::with_capacity(capacity), numbers: HashTable::with_capacity(capacity) }
+    }
+
     pub fn intern(&mut self, piece: WrittenBytes) -> PieceId {
         let Self { all, numbers } = self;
         let known = |id: &PieceId| &all[id.0.get() as usize - 1];

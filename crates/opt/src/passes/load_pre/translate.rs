@@ -12,7 +12,7 @@ use memopt_ir::{Function, Op, Type, Value};
 use rustc_hash::FxHashMap;
 
 use super::classes::{Classes, Rank};
-use crate::analysis::alias::{Pointer, RootId};
+use crate::analysis::alias::{Pointer, Root, RootId};
 use crate::body::Body;
 use crate::facts::Known;
 use crate::rewrite::address::ingredients;
@@ -21,6 +21,9 @@ use crate::rewrite::address::ingredients;
 pub(super) const MOST_ITERATIONS: u8 = 4;
 /// After this many translations, an address is simply taken to be worth a search. The test must cost less than that.
 const MOST_TRANSLATIONS: usize = 24;
+
+/// A guess that spares a table from growing.
+const VALUES_PER_PROBE: usize = 16;
 
 /// What a root's base and indices imply.
 #[derive(Clone, Copy)]
@@ -105,6 +108,9 @@ impl PhiTranslator {
         if let Some(&verdict) = self.probed.get(&(pointer, ty)) {
             return verdict;
         }
+        if self.probed.is_empty() {
+            self.probed.reserve(body.value_count() / VALUES_PER_PROBE);
+        }
         let verdict = self.probe(body, classes, pointer, 0, &mut Probe { ty, translations_left: MOST_TRANSLATIONS });
         self.probed.insert((pointer, ty), verdict);
         verdict
@@ -155,25 +161,26 @@ impl PhiTranslator {
     #[inline]
     pub fn translate(&mut self, body: &mut Body<'_>, pointer: Pointer, place: usize) -> Option<Pointer> {
         let root = pointer.root;
-        let translated = if body.alias().root(root).step.is_none() {
-            translate_root(body, root, place)
-        } else {
-            *self.translations.entry((root, place as u32)).or_insert_with(|| translate_root(body, root, place))
+        let Root { base, step, anchor, .. } = *body.alias().root(root);
+        let translated = match step {
+            None => body.pointer(value_on_edge(body, base?, anchor, place)?),
+            Some(_) => {
+                let rename = |f: &Function<'_>, value| value_on_edge(f, value, anchor, place);
+                let known = self.translations.entry((root, place as u32));
+                (*known.or_insert_with(|| body.rename(Pointer { root, offset: 0 }, rename)))?
+            }
         };
-        Some(body.alias().advance(translated?, pointer.offset))
+        Some(body.alias().advance(translated, pointer.offset))
     }
 }
 
-fn translate_root(body: &mut Body<'_>, root: RootId, place: usize) -> Option<Pointer> {
-    let block = body.alias().root(root).anchor;
-    let from = body.predecessors(block)[place];
-    let rename = |f: &Function<'_>, value| match f.op(value) {
-        // Phis mostly list their inputs in the order of the predecessors.
-        Op::Phi if f.block_of(value) == block && f.incoming_blocks(value)[place] == from => {
-            Some(f.operand(value, place))
-        }
-        Op::Phi if f.block_of(value) == block => f.incoming(value, from),
-        _ => Some(value),
-    };
-    body.rename(Pointer { root, offset: 0 }, rename)
+/// What a value is on the edge from the block's predecessor at `place`.
+#[inline]
+fn value_on_edge(f: &Function<'_>, value: Value, block: Block, place: usize) -> Option<Value> {
+    if f.op(value) != Op::Phi || f.block_of(value) != block {
+        return Some(value);
+    }
+    let from = f.predecessors(block)[place];
+    // Phis mostly list their inputs in the order of the predecessors.
+    if f.incoming_blocks(value)[place] == from { Some(f.operand(value, place)) } else { f.incoming(value, from) }
 }
