@@ -20,7 +20,10 @@ const SHORT_SEARCH: u64 = 512;
 
 /// The phi inputs that come free with each access that a rewrite removes: enough for two joins or loops.
 const PHI_INPUTS_PER_ACCESS: usize = 4;
-/// Beyond those, a function may gain one phi input for each of its values, and this many.
+/// Beyond those, a function may gain this many phi inputs for every eight of its values. An input takes a little more text
+/// than a short instruction, so that keeps a large function from doubling.
+const PHI_INPUTS_PER_EIGHT_VALUES: usize = 7;
+/// And this many, whatever its size.
 const SPARE_PHI_INPUTS: usize = 1024;
 /// The budget is running low once one part in this many of either allowance is gone.
 const WARNING_SHARE: u64 = 4;
@@ -49,12 +52,13 @@ impl Deadline {
 impl Budget {
     /// The budget of a function with this many values. Work has no limit until a pass starts.
     pub fn new(values: usize) -> Self {
+        let phi_inputs = SPARE_PHI_INPUTS + PHI_INPUTS_PER_EIGHT_VALUES * values / 8;
         Self {
             steps_per_pass: SPARE_STEPS + STEPS_PER_VALUE * values as u64,
             spent: 0,
             limit: u64::MAX,
-            phi_inputs: SPARE_PHI_INPUTS + values,
-            phi_inputs_left: SPARE_PHI_INPUTS + values,
+            phi_inputs,
+            phi_inputs_left: phi_inputs,
             is_reached: false,
         }
     }
