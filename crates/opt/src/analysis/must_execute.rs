@@ -165,7 +165,7 @@ mod tests {
             done:   ret void }";
         let module = Module::parse(source).unwrap();
         let program = Program::new(&module, Link::default());
-        let f = Function::parse(&module, module.globals().last().unwrap()).unwrap();
+        let f = Function::parse(&module, module.definitions()[0]).unwrap();
         let dominators = Dominators::new(&f);
         let loops = Loops::new(&f, &dominators);
         let exact = MustExecute::new(&program, &f, &dominators, &loops);
