@@ -54,17 +54,27 @@ pub fn run(args: &Args) -> Result<ExitCode> {
     if args.profile {
         // `memopt explain` looks for the functions of each file in a profile, so LTO objects are instrumented at once.
         let transform = &profiled_build::instrument;
-        return Launcher { transform, name: INSTRUMENT, place: Place::After, link_time: None }.run(&args.command);
+        return Launcher {
+            transform,
+            early_transform: transform,
+            name: INSTRUMENT,
+            place: Place::After,
+            link_time: None,
+        }
+        .run(&args.command);
     }
-    let place = match env::var_os("MEMOPT_PLACE") {
+    let place = match env::var_os("MEMOPT_PLACE").filter(|name| !name.is_empty()) {
         Some(name) => name.to_string_lossy().parse::<Place>().context("bad MEMOPT_PLACE")?,
         None => Place::default(),
     };
-    let link_time = link_time(place)?;
-    // If LTO objects wait for the link, no other module is optimized again.
-    let next = if link_time.is_some() { Next::CodeGeneration } else { Next::Optimization };
-    let transform = &|module| in_build::optimize(module, next);
-    Launcher { transform, name: OPTIMIZE, place, link_time }.run(&args.command)
+    let launcher = Launcher {
+        transform: &|module| in_build::optimize(module, Next::CodeGeneration),
+        early_transform: &|module| in_build::optimize(module, Next::Optimization),
+        name: OPTIMIZE,
+        place,
+        link_time: link_time(place)?,
+    };
+    launcher.run(&args.command)
 }
 
 /// Does the shim's work on one module.
@@ -89,7 +99,7 @@ fn link_time(place: Place) -> Result<Option<LinkTime<'static>>> {
     };
     Ok(waits_for_link.then(|| LinkTime {
         // The profile is of each file's code, and its weights stay in the code through LTO.
-        prepare: in_build::profile().map(|_| &in_build::apply_profile as Transform<'_>),
+        prepare: in_build::profile_file().map(|_| &in_build::apply_profile as Transform<'_>),
         resolved: &optimize_resolved,
         unresolved: &|module| in_build::rewrite(module, in_build::options(Next::Optimization)?),
         allocator: Allocator {

@@ -5,11 +5,9 @@ use std::path::{Path, PathBuf};
 use std::process::Command;
 
 use anyhow::{Context, Result, ensure};
-use memopt_driver::cc::{self, Source};
+use memopt_driver::cc::{self, Source, is_source};
 
 use crate::findings::{self, Input};
-
-const SOURCE_EXTENSIONS: [&str; 9] = ["c", "i", "cc", "cp", "cpp", "cxx", "c++", "ii", "m"];
 
 /// Say why each costly access is still there, and what would remove it
 #[derive(clap::Args)]
@@ -59,10 +57,6 @@ pub fn run(args: &Args) -> Result<()> {
 
 fn has_extension(path: &Path, wanted: &str) -> bool {
     path.extension().is_some_and(|extension| extension.eq_ignore_ascii_case(wanted))
-}
-
-fn is_source(path: &Path) -> bool {
-    SOURCE_EXTENSIONS.iter().any(|extension| has_extension(path, extension))
 }
 
 fn find_clang() -> Result<&'static OsStr> {

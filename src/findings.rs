@@ -14,11 +14,11 @@ use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
 use memopt_driver::cc::Source;
 use memopt_driver::llvm::Llvm;
 use memopt_driver::{bitcode, terminal};
-use memopt_explain::{Profile, Reason, Report, Settings, Toolchain, Weighted};
+use memopt_explain::{Reason, Report, Settings, Toolchain};
 use memopt_ir::Module;
 use rayon::prelude::*;
 
-use crate::{diagnostic, files};
+use crate::{diagnostic, files, profile};
 
 /// How many findings a terminal shows, unless it is told.
 const TERMINAL_TOP: usize = 5;
@@ -151,37 +151,10 @@ impl Toolchain for Modules<'_> {
     }
 }
 
-pub fn read_profiles(paths: &[PathBuf]) -> Result<Profile> {
-    let mut profile = Profile::default();
-    for path in paths {
-        let name = path.display();
-        for torn in profile.add(&files::read(path)?).with_context(|| format!("cannot use {name}"))? {
-            let (length, offset) = (torn.len(), torn.start);
-            terminal::say(format_args!(
-                "memopt: warning: {name}: skipped {length} bytes at offset {offset}: not a whole record"
-            ));
-        }
-    }
-    Ok(profile)
-}
-
-/// A module with the branch weights of some profiles, and a warning if it has changed since.
-pub fn weigh(profiles: &[PathBuf], name: &Path, module: &Module<'_>) -> Result<Weighted> {
-    let weighted = read_profiles(profiles)?.weigh(module);
-    let weighted = weighted.map_err(|error| diagnostic::at(name, module.source(), error.offset(), error))?;
-    if weighted.changed > 0 {
-        let (name, changed) = (name.display(), weighted.changed);
-        terminal::say(format_args!(
-            "memopt: warning: {name}: the profile is of other code for {changed} of its functions"
-        ));
-    }
-    Ok(weighted)
-}
-
 impl Options {
     fn settings(&self) -> Result<Settings> {
         let mut settings = Settings::default();
-        settings.profile = (!self.profile.is_empty()).then(|| read_profiles(&self.profile)).transpose()?;
+        settings.profile = (!self.profile.is_empty()).then(|| profile::read_profiles(&self.profile)).transpose()?;
         settings.top = self.top.or((self.format == Format::Terminal && !self.all).then_some(TERMINAL_TOP));
         settings.as_compiled = self.as_compiled || self.reason.contains(&Reason::Removable);
         (settings.files, settings.functions) = (self.file.clone(), self.function.clone());

@@ -6,13 +6,12 @@ use std::num::NonZeroUsize;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Error, Result};
-use memchr::memmem;
 use memopt_driver::bisect::{Report, Step};
-use memopt_driver::{compare, terminal};
+use memopt_driver::{bitcode, compare, terminal};
 use memopt_ir::Module;
 use memopt_opt::{Options, Outcome, Pipeline};
 
-use crate::{diagnostic, failure, findings, trace};
+use crate::{diagnostic, failure, profile, trace};
 
 /// Any pipeline needs this pass, since LLVM's may follow in ways that a build does not show.
 const UNTAG_PUNS: &str = "untag-puns";
@@ -30,17 +29,17 @@ pub fn optimize(source: Vec<u8>, next: Next) -> Result<Vec<u8>> {
 }
 
 /// The profile that the build is to use.
-pub fn profile() -> Option<PathBuf> {
+pub fn profile_file() -> Option<PathBuf> {
     env::var_os(memopt_driver::PROFILE_VARIABLE).filter(|path| !path.is_empty()).map(PathBuf::from)
 }
 
 /// Writes into the module what the build's profile knows of it.
 pub fn apply_profile(source: Vec<u8>) -> Result<Vec<u8>> {
-    let Some(profile) = profile() else { return Ok(source) };
+    let Some(file) = profile_file() else { return Ok(source) };
     // A module that cannot be read is reported when it is optimized.
     let Ok(module) = Module::parse(&source) else { return Ok(source) };
     let place = format!("<IR of {}>", name_of(&source));
-    let weighted = findings::weigh(&[profile], Path::new(&place), &module)?;
+    let weighted = profile::weigh(&[file], Path::new(&place), &module)?;
     // A few functions, such as Rust's `main`, are the same in every program. Changed ones have had their warning.
     if weighted.matched * 2 < weighted.eligible && weighted.changed == 0 && should_be_profiled() {
         let (matched, functions) = (weighted.matched, weighted.eligible);
@@ -130,10 +129,7 @@ fn has_passes(options: &Options) -> bool {
 }
 
 pub fn name_of(source: &[u8]) -> String {
-    const LABEL: &[u8] = b"source_filename = \"";
-    let rest = memmem::find(source, LABEL).map(|start| &source[start + LABEL.len()..]);
-    let name = rest.and_then(|rest| rest.split(|&byte| byte == b'"').next());
-    String::from_utf8_lossy(name.unwrap_or(b"a module")).into_owned()
+    String::from_utf8_lossy(bitcode::source_name(source).unwrap_or(b"a module")).into_owned()
 }
 
 /// Tells apart two compilations of one file, and yet does not change with `__TIME__`, as a hash of the text would.

@@ -10,7 +10,7 @@ use memopt_driver::{bitcode, terminal};
 use memopt_ir::Module;
 use memopt_opt::{Options, Outcome, Pipeline};
 
-use crate::{diagnostic, files, findings};
+use crate::{diagnostic, files, profile};
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -106,7 +106,7 @@ pub fn run(args: &Args) -> Result<()> {
     let (mut source, origin) = bitcode::to_text(files::read(&input)?).with_context(|| input.display().to_string())?;
     if !args.profile.is_empty() {
         let module = Module::parse(&source).map_err(|error| diagnostic::at(&input, &source, error.offset(), error))?;
-        let weighted = findings::weigh(&args.profile, &input, &module)?;
+        let weighted = profile::weigh(&args.profile, &input, &module)?;
         ensure!(weighted.matched > 0, "the profile is of other code: it matches no function of {}", input.display());
         source = weighted.text;
     }

@@ -85,7 +85,7 @@ impl FromArgMatches for CargoOptions {
 pub fn parse<T: Parser>(args: impl IntoIterator<Item = impl Into<OsString> + Clone>) -> T {
     T::try_parse_from(args).unwrap_or_else(|message| {
         let _ = failure::print_usage(&message);
-        process::exit(message.exit_code())
+        process::exit(message.use_stderr().into())
     })
 }
 

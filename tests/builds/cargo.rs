@@ -87,7 +87,7 @@ fn what_is_missing_is_explained() {
     assert_has(&shell.succeed("cargo memopt build -p dep").stderr, &["`--release`"]);
     assert_eq!(shell.run("cargo memopt build -qr -p dep"), "");
     assert_has(&shell.run("cd /; cargo memopt build --help"), &["--release"]);
-    assert_has(&shell.attempt("cargo memopt publish").stderr, &["build, run, test, bench"]);
+    assert_has(&shell.fail("cargo memopt publish"), &["build, run, test, bench"]);
 }
 
 const LONE: &[(&str, &str)] = &[

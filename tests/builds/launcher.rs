@@ -221,3 +221,25 @@ fn database_fragments_are_clangs_own() {
 fn a_parent_may_ignore_its_children() {
     shell().run("perl -e '$SIG{CHLD} = q(IGNORE); exec @ARGV' memopt cc clang -O2 -c main.c; test -f main.o");
 }
+
+#[test]
+fn short_copies_are_inlined_only_if_code_generation_follows() {
+    let shell = shell();
+    shell.write("copy.c", "void copy(char *a, char *b, unsigned long n) { __builtin_memcpy(a, b, n); a[n] = 0; }");
+    for (settings, flags, is_inlined) in [
+        ("MEMOPT_PLACE=", "", true),
+        ("MEMOPT_LTO=compile", "", true),
+        ("MEMOPT_PLACE=before-vectorization", "", false),
+        ("", "-emit-llvm", false),
+    ] {
+        let code = shell.run(&format!("{settings} memopt cc clang -O2 -S {flags} copy.c -o -"));
+        assert_eq!(code.contains("cmp"), is_inlined, "{settings} {flags}");
+    }
+}
+
+#[test]
+fn a_job_that_cannot_be_split_has_the_shim() {
+    let shell = shell();
+    shell.run("memopt cc clang @flags main.c -Xclang -fembed-bitcode=all");
+    assert!(shell.read("a.out").contains("memopt version"));
+}

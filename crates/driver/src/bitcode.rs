@@ -62,6 +62,11 @@ pub(crate) fn disassemble(llvm_dis: &Path, bitcode: &[u8]) -> Result<Vec<u8>> {
         .context("cannot read the bitcode")
 }
 
+/// What a module calls its source, in LLVM's spelling.
+pub fn source_name(text: &[u8]) -> Option<&[u8]> {
+    text.split_once_str("source_filename = \"")?.1.split_str("\"").next()
+}
+
 /// Removes the LTO summary that LLVM prints last, which any change makes stale. Says whether there was one.
 pub(crate) fn strip_summary(text: &mut Vec<u8>) -> bool {
     text.rfind("\n^0 = ").map(|start| text.truncate(start)).is_some()

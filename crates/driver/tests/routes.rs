@@ -37,7 +37,8 @@ fn main() -> Result<ExitCode> {
     match &args[..] {
         [part, place, command @ ..] if part == "cc" => {
             let place = place.to_string_lossy().parse()?;
-            return Launcher { transform: &transform, name: "", place, link_time: None }.run(command);
+            return Launcher { transform: &transform, early_transform: &transform, name: "", place, link_time: None }
+                .run(command);
         }
         [part, command, args @ ..] if part == "memopt" => {
             return Err(cargo::launch(&command.to_string_lossy(), args, "changed"));

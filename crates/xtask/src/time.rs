@@ -7,8 +7,9 @@ use std::time::{Duration, Instant};
 use std::{fs, thread};
 
 use anyhow::{Context, Result, ensure};
+use memopt_testkit::find_program;
+use memopt_testkit::machine::text_size;
 use memopt_testkit::programs::{self, Build};
-use memopt_testkit::{find_program, llvm};
 
 use crate::bench::{Cost, Row, alternate, median, on_one_core, print_table};
 use crate::{builds, tools};
@@ -41,7 +42,8 @@ pub fn run(options: &Options, named: &[&str], optimizer: Option<&str>) -> Result
     let memopt = find_program(&memopt.to_string_lossy()).context("cannot find memopt")?;
     let mut names = named.to_vec();
     if names.is_empty() {
-        names.extend(programs::all_names().into_iter().filter(|name| !name.ends_with("-debug")));
+        // `threads` only tests the allocator, so it would flatter a mean.
+        names.extend(programs::all_names().into_iter().filter(|name| !name.ends_with("-debug") && *name != "threads"));
     }
     let mut rows = Vec::new();
     for name in &names {
@@ -75,7 +77,7 @@ impl Options {
         Ok(vec![
             ("run_time", median(&pairs, |[ours, plain]| ours.cpu / plain.cpu)),
             ("peak_memory", median(&pairs, |[ours, plain]| ours.memory / plain.memory)),
-            ("code_size", code_size(&ours.binary)? / code_size(&plain.binary)?),
+            ("code_size", f64::from(text_size(&ours.binary)) / f64::from(text_size(&plain.binary))),
             ("build_cost", ours.cpu / plain.cpu),
         ])
     }
@@ -110,11 +112,4 @@ fn time(commands: &mut [Command; 2]) -> Result<Vec<[Cost; 2]>> {
         pairs.extend(alternate(commands, 1)?);
     }
     Ok(pairs)
-}
-
-/// The size of `.text`.
-fn code_size(binary: &Path) -> Result<f64> {
-    let sections = memopt_testkit::run(llvm("llvm-size").arg("-A").arg(binary));
-    let size = sections.lines().find_map(|line| line.strip_prefix(".text ")?.split_whitespace().next());
-    Ok(size.context("the program has no code")?.parse()?)
 }

@@ -12,6 +12,7 @@ use anyhow::{Context, Result};
 use bstr::ByteSlice;
 
 use super::unit::Unit;
+use crate::bitcode;
 
 fn folder(unit: &Unit) -> PathBuf {
     unit.out_dir.join(format!("{}.modules", unit.stem))
@@ -32,7 +33,7 @@ pub(super) fn clear(unit: &Unit) -> Result<()> {
 
 /// Keeps a module, under the name that rustc gave it.
 pub(super) fn save(unit: &Unit, text: &[u8]) -> Result<()> {
-    let name = text.split_once_str("source_filename = \"").and_then(|(_, rest)| rest.split_str("\"").next());
+    let name = bitcode::source_name(text);
     let file = folder(unit).join(format!("{}.ll", name.context("a module has no name")?.as_bstr()));
     fs::write(&file, text).with_context(|| format!("cannot write {}", file.display()))
 }

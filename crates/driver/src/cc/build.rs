@@ -28,6 +28,9 @@ impl<'a> Build<'a> {
     fn transform_for(&self, compile: &Compile<'_>) -> Option<Transform<'a>> {
         match self.launcher.link_time {
             Some(link_time) if compile.can_wait_for_link() => link_time.prepare,
+            _ if compile.writes_ir() || compile.place(self.launcher.place) != Place::After => {
+                Some(self.launcher.early_transform)
+            }
             _ => Some(self.launcher.transform),
         }
     }
@@ -54,7 +57,8 @@ impl<'a> Build<'a> {
         {
             return match self.run_with_shim(job, &compile, scratch)? {
                 Some(status) => Ok(status),
-                None => compile.run(self.launcher.place, transform, scratch),
+                None if compile.can_be_split() => compile.run(self.launcher.place, transform, scratch),
+                None => job.run(scratch),
             };
         }
         if self.wants_fast_heap_in(job)

@@ -20,11 +20,11 @@ const IR_ACTIONS: &[&str] = &["-emit-llvm", "-emit-llvm-bc"];
 const ACTIONS: &[&str] = &["-emit-obj", "-S", "-emit-llvm", "-emit-llvm-bc"];
 const LTO: &[&str] = &["-flto", "-flto=*"];
 
-/// Jobs that run no passes, or that link or embed other modules, which both halves would do.
+/// Jobs that run no passes, or that are a part of a link.
+const LEFT_ALONE: &[&str] = &["-disable-llvm-passes", "-disable-llvm-optzns", "-fthinlto-index=*"];
+
+/// Jobs that link or embed other modules, which both halves would do.
 const UNSPLITTABLE: &[&str] = &[
-    "-disable-llvm-passes",
-    "-disable-llvm-optzns",
-    "-fthinlto-index=*",
     "-fembed-bitcode=all",
     "-fembed-bitcode=bitcode",
     "-fembed-bitcode=marker",
@@ -78,10 +78,20 @@ impl<'a> Compile<'a> {
 
     /// Recognizes a job that the transformation applies to.
     pub fn optimized(job: &'a Job) -> Option<Self> {
-        Self::new(job).filter(|_| job.last(&["-O*"]).is_some_and(|level| level != "-O0") && !job.has(UNSPLITTABLE))
+        Self::new(job).filter(|_| job.last(&["-O*"]).is_some_and(|level| level != "-O0") && !job.has(LEFT_ALONE))
     }
 
-    fn writes_ir(&self) -> bool {
+    pub fn can_be_split(&self) -> bool {
+        !self.options.has(UNSPLITTABLE)
+    }
+
+    /// Where the transformation runs, if it is wanted at this place.
+    pub fn place(&self, wanted: Place) -> Place {
+        let runs_twice = wanted == Place::BeforeVectorization;
+        if runs_twice && self.options.has(SINGLE_PIPELINE) { Place::After } else { wanted }
+    }
+
+    pub fn writes_ir(&self) -> bool {
         IR_ACTIONS.iter().any(|action| self.action == *action)
     }
 
@@ -144,8 +154,7 @@ impl<'a> Compile<'a> {
     }
 
     pub fn run(&self, place: Place, transform: Transform<'_>, scratch: &Scratch) -> Result<ExitStatus> {
-        let runs_twice = place == Place::BeforeVectorization;
-        let place = if runs_twice && self.options.has(SINGLE_PIPELINE) { Place::After } else { place };
+        let place = self.place(place);
         let file = scratch.path().join("module.ll");
         let piped_source = (self.input == "-").then(read_standard_input).transpose()?;
         let from_source = |job: Job| -> Result<Command> {

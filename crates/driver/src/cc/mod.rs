@@ -15,8 +15,8 @@ use std::str::FromStr;
 use anyhow::{Context, Error, Result, bail};
 
 use self::build::Build;
+pub use self::database::read_database;
 use self::direct::Plain;
-pub use self::entries::read_database;
 pub(crate) use self::job::is_optimizing;
 use self::link::Link;
 pub use self::link::{Allocator, LinkTime};
@@ -61,14 +61,23 @@ impl FromStr for Place {
     }
 }
 
+/// Those of the languages that clang compiles, preprocessed or not.
+const SOURCE_EXTENSIONS: [&str; 10] = ["c", "i", "C", "cc", "cp", "cpp", "cxx", "c++", "ii", "m"];
+
+pub fn is_source(file: &Path) -> bool {
+    SOURCE_EXTENSIONS.iter().any(|known| file.extension() == Some(known.as_ref()))
+}
+
 /// A cache that can only run a compiler. It is named after memopt, which then goes [inside it](stand_in).
 const SCCACHE: &str = "sccache";
 
 /// What a build does to the code that passes through clang.
 #[derive(Clone, Copy)]
 pub struct Launcher<'a> {
-    /// Applied to each optimized compilation.
+    /// Applied to each optimized compilation, if only code generation follows.
     pub transform: Transform<'a>,
+    /// Applied instead if LLVM's passes may follow.
+    pub early_transform: Transform<'a>,
     /// What this executable calls `transform` when it is a [`Filter`](crate::shim::Filter).
     pub name: &'a str,
     pub place: Place,
@@ -125,7 +134,7 @@ impl Launcher<'_> {
             return Err(process::exec(&mut as_given()));
         }
         if has("-MJ") || has("-gen-cdb-fragment-path") {
-            database::write_entries(compiler, args, &given, &scratch)?;
+            entries::write_entries(compiler, args, &given, &scratch)?;
         }
         io::stderr().write_all(&plan.messages)?;
         build.carry_out(&scratch)

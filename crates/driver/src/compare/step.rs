@@ -21,7 +21,6 @@ const HEAP_VARIABLE: &str = "MEMOPT_HEAP";
 const SOURCES: &str = "sources";
 /// Exists once a module has been optimized.
 const OPTIMIZED: &str = "optimized";
-const SOURCE_EXTENSIONS: [&str; 6] = ["c", "cc", "cpp", "cxx", "C", "m"];
 
 /// One run of the build. Its folder has the variant's name.
 pub struct Step {
@@ -57,9 +56,8 @@ impl Step {
     /// Reports a command of `memopt cc`. In the plain build, this process then becomes the compiler.
     pub fn enter(&self, compiler: &OsStr, args: &[OsString]) -> Result<()> {
         let is_optimized = cc::is_optimizing(args);
-        let is_source = |file: &&Path| SOURCE_EXTENSIONS.iter().any(|known| file.extension() == Some(known.as_ref()));
         let mut list = Vec::new();
-        for source in args.iter().map(Path::new).filter(is_source).filter(|_| is_optimized) {
+        for source in args.iter().map(Path::new).filter(|file| is_optimized && cc::is_source(file)) {
             list.extend(path::absolute(source)?.as_os_str().as_bytes());
             list.push(0);
         }

@@ -157,8 +157,7 @@ impl Remaker {
     /// A lone module's bitcode is named after the crate, and its object after the module.
     fn remake_lone_module(&self, objects: &[Object<'_>], folder: &Path, transform: Transform<'_>) -> Result<()> {
         let found = self.text(&self.unit.out_dir.join(format!("{}.bc", self.unit.stem))).and_then(|text| {
-            let module = text.split_once_str("source_filename = \"").and_then(|(_, rest)| rest.split_once_str("\""));
-            let prefix = format!("{}.{}.", self.unit.stem, module.unwrap_or_default().0.as_bstr());
+            let prefix = format!("{}.{}.", self.unit.stem, bitcode::source_name(&text).unwrap_or_default().as_bstr());
             let object = objects.iter().find(|object| object.name.starts_with(&prefix));
             Ok((object.with_context(|| format!("rustc made no object named {prefix}*"))?, text))
         });
