@@ -185,6 +185,10 @@ impl Profile {
         counters.extend(self.paths.iter().flat_map(|(&path, &tally)| Row { path, tally }.to_words()));
         let mut bytes = heading(&entries, self.paths.len());
         bytes.extend(counters.into_iter().flat_map(u64::to_le_bytes));
+        // Sums of damaged counters could spell the start of a record, and so cost the whole file. One of them changes by 1.
+        for start in Vec::from_iter(record_starts(&bytes).skip(1)) {
+            bytes[start.next_multiple_of(8)] ^= 1;
+        }
         bytes
     }
 }
@@ -204,6 +208,28 @@ mod tests {
         };
         let counters = count.to_le_bytes().repeat(entry.counters() + Row::WORDS);
         [heading(&[entry], 1), counters].concat()
+    }
+
+    #[test]
+    fn sums_that_spell_the_start_of_a_record_can_be_read_again() {
+        for offset in 0..8 {
+            let spelled = [&[0; 8][..offset], MAGIC, &[0; 16][offset..]].concat();
+            let mut profile = Profile::default();
+            for part in [0x0f, 0xf0] {
+                let entry = Entry {
+                    name: "f".to_owned(),
+                    hash: 1,
+                    stretches: 3,
+                    lengths: Vec::new(),
+                    watches: Vec::new(),
+                    accesses: Vec::new(),
+                };
+                profile
+                    .add(&[heading(&[entry], 0), spelled.iter().map(|byte| byte & part).collect()].concat())
+                    .unwrap();
+            }
+            assert_eq!(Profile::default().add(&profile.to_bytes()).unwrap(), [], "{offset}");
+        }
     }
 
     #[test]
