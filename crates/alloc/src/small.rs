@@ -1,4 +1,5 @@
-//! Small blocks. Each thread has a free list for each size, and never gives its blocks back to the heap.
+//! Small and medium blocks. Each thread has a free list for each size. It never gives a small block back to the heap,
+//! and keeps only a few medium ones.
 //!
 //! A block joins the list of the thread that frees it. A thread that ends leaves its lists to the others.
 
@@ -9,8 +10,14 @@ use std::sync::{Mutex, MutexGuard, PoisonError};
 
 /// The alignment of blocks, and the step between their sizes.
 const GRAIN: usize = 16;
-const CLASSES: usize = 64;
-/// An empty list gets about this many bytes of new blocks.
+const SMALL_CLASSES: usize = 64;
+const LARGEST_SMALL: usize = SMALL_CLASSES * GRAIN;
+/// Medium sizes have four steps to each doubling.
+const MEDIUM_CLASSES: usize = 12;
+const CLASSES: usize = SMALL_CLASSES + MEDIUM_CLASSES;
+/// How many medium blocks of each class a thread keeps. They cannot merge with their free neighbours.
+const MOST_KEPT: u8 = 4;
+/// An empty list of small blocks gets about this many bytes of new ones.
 const BATCH: usize = 4 << 10;
 
 /// The start of a free block.
@@ -36,6 +43,8 @@ struct OwnLists(Lists);
 
 thread_local! {
     static OWN: OwnLists = const { OwnLists(Lists::new()) };
+    /// By medium class, how many blocks the thread has put on its list and not taken again.
+    static KEPT: [Cell<u8>; MEDIUM_CLASSES] = const { [const { Cell::new(0) }; MEDIUM_CLASSES] };
 }
 
 impl Drop for OwnLists {
@@ -59,13 +68,46 @@ pub(crate) struct Class(usize);
 
 impl Class {
     #[inline(always)]
-    pub fn of(layout: Layout) -> Option<Self> {
+    pub fn small(layout: Layout) -> Option<Self> {
         let class = layout.size().wrapping_sub(1) / GRAIN;
+        (class < SMALL_CLASSES && layout.align() <= GRAIN).then_some(Self(class))
+    }
+
+    #[inline]
+    pub fn medium(layout: Layout) -> Option<Self> {
+        let last = layout.size().checked_sub(1).filter(|&last| last >= LARGEST_SMALL)?;
+        let doublings = (last / LARGEST_SMALL).ilog2() as usize;
+        let class = SMALL_CLASSES + 4 * doublings + (last >> doublings) / (LARGEST_SMALL / 4) % 4;
         (class < CLASSES && layout.align() <= GRAIN).then_some(Self(class))
     }
 
+    pub fn of(layout: Layout) -> Option<Self> {
+        Self::small(layout).or_else(|| Self::medium(layout))
+    }
+
     fn size(self) -> usize {
-        (self.0 + 1) * GRAIN
+        match self.0.checked_sub(SMALL_CLASSES) {
+            None => (self.0 + 1) * GRAIN,
+            Some(medium) => (LARGEST_SMALL / 4 * (5 + medium % 4)) << (medium / 4),
+        }
+    }
+
+    /// That of a medium block in the heap.
+    pub fn layout(self) -> Layout {
+        Layout::from_size_align(self.size(), GRAIN).expect("the size is small")
+    }
+
+    /// Whether the thread may keep one more block of this medium class. It is taken to do so if it may.
+    #[inline]
+    pub fn claim_room(self) -> bool {
+        let claim = |kept: &Cell<u8>| kept.replace((kept.get() + 1).min(MOST_KEPT)) < MOST_KEPT;
+        KEPT.with(|kept| claim(&kept[self.0 - SMALL_CLASSES]))
+    }
+
+    /// Notes that the thread takes a block of this medium class.
+    #[inline]
+    pub fn release_room(self) {
+        KEPT.with(|kept| kept[self.0 - SMALL_CLASSES].update(|count| count.saturating_sub(1)));
     }
 
     /// Null if memory has run out.
@@ -112,8 +154,9 @@ impl Class {
     }
 
     fn new_list(self) -> Option<*mut Free> {
-        let count = BATCH / self.size();
-        let batch = crate::allocate_large(Layout::from_size_align(count * self.size(), GRAIN).ok()?).cast::<Free>();
+        // A medium block may go back to the heap, so it must come from there by itself.
+        let count = if self.0 < SMALL_CLASSES { BATCH / self.size() } else { 1 };
+        let batch = crate::allocate_in_heap(Layout::from_size_align(count * self.size(), GRAIN).ok()?).cast::<Free>();
         // SAFETY: the blocks are inside the new batch, and aligned.
         let push = |next, index| unsafe {
             let block = batch.byte_add(index * self.size());
@@ -139,6 +182,19 @@ impl Class {
             let spare = spare();
             // SAFETY: as the caller promises. The lock is held until the block is written.
             unsafe { (*first).next_list = spare.0[self.0].replace(first) }
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn each_size_has_the_smallest_class_that_holds_it() {
+        for size in 1..20_000 {
+            let class = Class::of(Layout::from_size_align(size, GRAIN).unwrap());
+            assert_eq!(class.map(|class| class.0), (0..CLASSES).find(|&class| Class(class).size() >= size));
         }
     }
 }
