@@ -20,6 +20,8 @@ pub(crate) struct Program<'m> {
     pub type_fields: TypeFields,
     /// By global.
     callees: Vec<Callee>,
+    /// By global: what a call of it does, unless the call's attributes say otherwise.
+    known: Vec<Known>,
     /// By global.
     trust: Vec<Trust>,
     uses_tbaa: OnceLock<bool>,
@@ -42,12 +44,16 @@ impl<'m> Program<'m> {
             Trust::Nothing => Callee::Interposable,
             _ => library::recognize(module, id).map(Box::new).map_or(Callee::Ordinary, Callee::Builtin),
         };
+        let callees: Vec<Callee> = module.globals().map(callee).collect();
+        let known =
+            |callee: &Callee| if let Callee::Builtin(builtin) = callee { builtin.known } else { Known::Nothing };
         Self {
             module,
             target: Target::of(module.triple()),
             link,
             type_fields: TypeFields::default(),
-            callees: module.globals().map(callee).collect(),
+            known: callees.iter().map(known).collect(),
+            callees,
             trust,
             uses_tbaa: OnceLock::new(),
             language: OnceLock::new(),
@@ -136,6 +142,17 @@ impl<'m> Program<'m> {
     #[inline]
     fn known_call(&self, f: &Function<'_>, inst: Value) -> Known {
         let call = f.call(inst);
+        let has_attributes = call.attrs.flags.any(FnFlags::NOBUILTIN | FnFlags::ALLOC | FnFlags::FREE)
+            | f.header().attrs.flags.has(FnFlags::NO_BUILTINS)
+            | (call.bundles > Bundles::Inert);
+        if has_attributes {
+            return self.known_by_attributes(f, call);
+        }
+        call.callee.map_or(Known::Nothing, |id| self.known[id.index()])
+    }
+
+    #[inline(never)]
+    fn known_by_attributes(&self, f: &Function<'_>, call: &Call) -> Known {
         let known = match self.callee(f, call) {
             Callee::Ordinary => Known::Nothing,
             Callee::Interposable => return Known::Nothing,
