@@ -2,7 +2,7 @@
 
 use smallvec::SmallVec;
 
-use super::{Function, NONE, Text, Value, run};
+use super::{Function, NONE, Text, Value, positions, run};
 use crate::read::{Cursor, is_plain_name};
 use crate::span::Span;
 use crate::{Constant, FieldValue, Metadata, MetadataKind, MetadataNode, NodeRef, Type};
@@ -47,6 +47,13 @@ impl Function<'_> {
     /// Whether any instruction has, or once had, a node of this kind. It looks at no instruction.
     pub fn may_have_metadata(&self, kind: MetadataKind) -> bool {
         self.attachments.iter().any(|found| found.kind == kind)
+    }
+
+    /// The numbered nodes of this kind that any instruction has, or once had. It looks at no instruction.
+    #[doc(hidden)]
+    pub fn attached_nodes(&self, kind: MetadataKind) -> impl Iterator<Item = Metadata> {
+        let is_wanted = move |_, found: &Attachment| (found.kind == kind) & (found.node != NONE);
+        positions(&self.attachments, is_wanted).map(|index| Metadata(self.attachments[index].node))
     }
 
     /// Whether a node is attached whose kind is [`Other`](MetadataKind::Other) and has this name.

@@ -14,6 +14,7 @@ mod edit;
 mod naming;
 mod op;
 mod records;
+mod scan;
 mod signature;
 
 use memopt_cfg::Block;
@@ -30,6 +31,7 @@ pub use self::naming::NameSuffix;
 pub use self::op::{Flags, Op, Ordering, Predicate};
 pub use self::records::Described;
 pub(crate) use self::records::{Record, expression_in};
+use self::scan::positions;
 use self::signature::HeaderFacts;
 use crate::span::Span;
 use crate::{Global, GlobalId, Module, Type, Types, ValueAttrs};

@@ -117,20 +117,16 @@ impl Body<'_> {
         }
     }
 
-    /// The instructions that pass a test, in reverse post-order. No other value may pass it. If they are few, finding their
+    /// The instructions that have a wanted opcode and pass a test, in reverse post-order. If they are few, finding their
     /// blocks by going through the values by number is much faster than following every block's list.
     #[inline]
-    pub fn find_in_rpo(&self, test: impl Fn(&Value) -> bool) -> Vec<Value> {
-        let mut places = Vec::new();
-        for index in 0..self.value_count() {
-            if test(&Value::new(index)) {
-                places.push(self.dominators().rpo_index(self.block_of(Value::new(index))));
-            }
-        }
+    pub fn find_in_rpo(&self, is_wanted: impl Fn(Op) -> bool, test: impl Fn(&Value) -> bool) -> Vec<Value> {
+        let place = |inst| self.dominators().rpo_index(self.block_of(inst));
+        let mut places: Vec<u32> = self.values_with(&is_wanted).filter(&test).map(place).collect();
         places.sort_unstable();
         places.dedup();
         let blocks = places.into_iter().filter_map(|place| self.dominators().rpo().get(place as usize));
-        blocks.flat_map(|&block| self.insts(block)).filter(test).collect()
+        blocks.flat_map(|&block| self.insts(block)).filter(|inst| is_wanted(self.op(*inst)) && test(inst)).collect()
     }
 
     fn dominates_by_edge(&self, from: Block, block: Block) -> bool {

@@ -17,7 +17,8 @@ mod targets;
 
 use std::sync::Arc;
 
-use memopt_ir::{GlobalId, Value};
+use memopt_cfg::Graph;
+use memopt_ir::{GlobalId, Op, Value};
 
 pub(crate) use self::call_graph::CallGraph;
 pub(crate) use self::local::LocalSummary;
@@ -67,8 +68,15 @@ impl Solution {
         if self.summaries.is_empty() {
             return;
         }
-        let insts = body.blocks().flat_map(|block| body.insts(block));
-        let calls: Vec<Value> = insts.filter(|&inst| body.op(inst).is_call()).collect();
+        let may_have_summary = |&inst: &Value| {
+            body.op(inst).is_call() && body.call(inst).callee.is_none_or(|callee| self.summary(callee).is_some())
+        };
+        let mut has_call = vec![false; body.block_count()];
+        for call in body.values_with(Op::is_call).filter(may_have_summary) {
+            has_call[body.block_of(call).index()] = true;
+        }
+        let insts = body.blocks().filter(|block| has_call[block.index()]).flat_map(|block| body.insts(block));
+        let calls: Vec<Value> = insts.filter(may_have_summary).collect();
         let mut resolver = Resolver::default();
         let mut summarized_calls = Vec::new();
         for call in calls {

@@ -24,7 +24,7 @@ use crate::rewrite::local_block;
 
 pub(crate) fn run(body: &mut Body<'_>) {
     // Going by number is faster than going by block, and most functions have no such copy.
-    if !(0..body.value_count()).any(|index| is_copy_to_new_block(body, Value::new(index))) {
+    if !body.values_with(|op| op == Op::Call).any(|call| is_copy_to_new_block(body, call)) {
         return;
     }
     let insts = body.blocks().flat_map(|block| body.insts(block));

@@ -73,10 +73,11 @@ pub(crate) fn run(body: &mut Body<'_>) {
 
 /// Each load and store that has a tag, once for each of its origins.
 fn tagged_accesses(body: &mut Body<'_>) -> Vec<Tagged> {
-    let mut all = Vec::with_capacity(body.value_count() / 2);
-    for access in (0..body.value_count()).map(Value::new) {
-        let is_access = matches!(body.op(access), Op::Load | Op::Store);
-        let Some(tag) = is_access.then(|| body.metadata(access, MetadataKind::Tbaa)).flatten() else { continue };
+    let mut accesses = Vec::with_capacity(body.value_count() / 2);
+    accesses.extend(body.values_with(|op| matches!(op, Op::Load | Op::Store)));
+    let mut all = Vec::with_capacity(accesses.len() * 5 / 4);
+    for access in accesses {
+        let Some(tag) = body.metadata(access, MetadataKind::Tbaa) else { continue };
         let root = body.pointer(accessed(body, access).0).root;
         let root = body.alias().root(root);
         let varies = root.step.is_some() || root.base.is_some_and(|base| matches!(body.op(base), Op::Phi | Op::Select));

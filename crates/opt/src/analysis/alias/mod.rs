@@ -132,6 +132,9 @@ impl<'m> Alias<'m> {
 
     /// Refuses a function whose TBAA tags are cyclic.
     pub fn check_metadata(&mut self, f: &Function<'m>) -> Result<(), Error> {
+        if f.attached_nodes(MetadataKind::Tbaa).all(|tag| self.metadata.types.read(f.module(), tag).is_ok()) {
+            return Ok(());
+        }
         let insts = (0..f.value_count()).map(Value::new).filter(|&value| f.op(value).may_have_effects());
         let mut tags = insts.filter_map(|inst| f.metadata(inst, MetadataKind::Tbaa));
         tags.try_for_each(|tag| self.metadata.types.read(f.module(), tag).map(drop))

@@ -79,12 +79,12 @@ pub(crate) fn run(body: &mut Body<'_>) {
         addresses: FxHashMap::default(),
     };
     let mut candidates = Vec::new();
-    // By block, whether it has an address with an index that is not constant.
-    let mut is_indexed = vec![false; body.block_count()];
-    for gep in (0..body.value_count()).map(Value::new).filter(|&value| body.op(value) == Op::Gep) {
-        is_indexed[body.block_of(gep).index()] |= !is_folded(body, gep);
+    let mut matters = vec![false; body.block_count()];
+    for gep in body.values_with(|op| op == Op::Gep).filter(|&gep| !is_folded(body, gep)) {
+        let matters = &mut matters[body.block_of(gep).index()];
+        *matters = *matters || separator.may_lead_to_gain(body, gep);
     }
-    for &block in body.dominators().preorder().iter().filter(|block| is_indexed[block.index()]) {
+    for &block in body.dominators().preorder().iter().filter(|block| matters[block.index()]) {
         recycle(&mut separator.addresses, USUAL_ADDRESSES);
         if separator.modes.has_few_registers {
             recycle(&mut separator.by_step, USUAL_ADDRESSES);
@@ -106,6 +106,17 @@ pub(crate) fn run(body: &mut Body<'_>) {
 }
 
 impl Separator {
+    /// Whether an address with a variable index is a reason to look at its block.
+    fn may_lead_to_gain(&mut self, body: &Body<'_>, gep: Value) -> bool {
+        // Otherwise roots stay in their block, and only a constant inside an index counts as hidden.
+        if !self.modes.has_few_registers || self.modes.indexing != Indexing::WithOffset {
+            return true;
+        }
+        let Some(width) = index_bits(body, gep) else { return false };
+        let mut indices = body.operands(gep)[1..].iter().filter(|&&index| body.op(index) != Op::Int);
+        indices.any(|&index| self.indices.split(body, index, 1, width).constant != 0)
+    }
+
     fn consider(&mut self, body: &Body<'_>, gep: Value) -> Option<Candidate> {
         let address = self.take_apart(body, gep)?;
         self.addresses.insert(gep, address);

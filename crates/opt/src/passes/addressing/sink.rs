@@ -49,8 +49,8 @@ struct Sinker {
 }
 
 pub(crate) fn run(body: &mut Body<'_>) {
-    let chooses_address = |&inst: &Value| is_choice(body, inst) && is_computed(body, options(body, inst)[0]);
-    let starts = body.find_in_rpo(chooses_address);
+    let chooses_address = |&choice: &Value| is_computed(body, options(body, choice)[0]);
+    let starts = body.find_in_rpo(|op| matches!(op, Op::Phi | Op::Select), chooses_address);
     if starts.is_empty() {
         return;
     }
