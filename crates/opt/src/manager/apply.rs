@@ -104,7 +104,7 @@ fn optimize_function<'m>(
 fn resume<'m>(worker: &mut Worker<'m>, id: GlobalId, progress: Progress<'m>) -> Result<Body<'m>, Failure> {
     match progress {
         Progress::Unread => worker.read(id),
-        Progress::Parsed(f) => worker.prepare(*f),
+        Progress::Parsed(parsed) => worker.prepare(parsed.f, parsed.dominators.into_inner().flatten()),
         Progress::Kept { body, .. } => Ok(Body::resume(*body, worker.program, worker.take_workspace())),
         Progress::Released { rewrites_left } => {
             // The early passes make the same rewrites again, which bisection has numbered already.

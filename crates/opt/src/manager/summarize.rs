@@ -2,6 +2,7 @@
 
 use std::cell::OnceCell;
 
+use memopt_cfg::Dominators;
 use memopt_ir::{Function, GlobalId, Module};
 
 use super::failure::Failure;
@@ -30,13 +31,35 @@ pub(super) struct SummarizedFunction<'m> {
     /// One for each module pass. Empty if the function could not be read.
     pub for_module_passes: Vec<AnySummary>,
     /// The body as the source has it, if it was read ahead, or a module pass has asked for one that was not in memory.
-    pub parsed: OnceCell<Option<Box<Function<'m>>>>,
+    pub parsed: OnceCell<Option<Box<Parsed<'m>>>>,
+}
+
+pub(super) struct Parsed<'m> {
+    pub f: Function<'m>,
+    /// Set once the verifier has run, and None if it found a fault.
+    pub dominators: OnceCell<Option<Dominators>>,
+}
+
+impl<'m> Parsed<'m> {
+    fn new(module: &'m Module<'m>, id: GlobalId) -> Option<Box<Self>> {
+        Some(Box::new(Self { f: Function::parse(module, id).ok()?, dominators: OnceCell::new() }))
+    }
+
+    fn verify(&self) -> bool {
+        self.dominators.get_or_init(|| self.f.verified_dominators().ok()).is_some()
+    }
 }
 
 pub(super) struct Bodies<'a, 'm> {
     module: &'m Module<'m>,
     /// By global.
     functions: Vec<Option<&'a SummarizedFunction<'m>>>,
+}
+
+impl<'m> Bodies<'_, 'm> {
+    fn parsed(&self, id: GlobalId) -> Option<&Parsed<'m>> {
+        self.functions[id.index()]?.parsed.get_or_init(|| Parsed::new(self.module, id)).as_deref()
+    }
 }
 
 impl Source for Bodies<'_, '_> {
@@ -47,15 +70,19 @@ impl Source for Bodies<'_, '_> {
         {
             return Some(f);
         }
-        function.parsed.get_or_init(|| Function::parse(self.module, id).ok().map(Box::new)).as_deref()
+        Some(&self.parsed(id)?.f)
+    }
+
+    fn is_valid(&self, id: GlobalId) -> bool {
+        self.parsed(id).is_some_and(Parsed::verify)
     }
 }
 
 /// Where the fourth phase takes a function up.
 pub(super) enum Progress<'m> {
     Unread,
-    /// It was read ahead or by a module pass, and is not verified.
-    Parsed(Box<Function<'m>>),
+    /// It was read ahead or by a module pass.
+    Parsed(Box<Parsed<'m>>),
     /// It was read, when bisection still allowed this many rewrites, and then let go.
     Released {
         rewrites_left: Option<u64>,
@@ -90,7 +117,7 @@ impl<'m> Summarized<'m> {
     pub fn into_functions(self) -> Vec<(GlobalId, Progress<'m>)> {
         let resume =
             |function: SummarizedFunction<'m>| match (function.progress, function.parsed.into_inner().flatten()) {
-                (Progress::Unread, Some(f)) => (function.id, Progress::Parsed(f)),
+                (Progress::Unread, Some(parsed)) => (function.id, Progress::Parsed(parsed)),
                 (progress, _) => (function.id, progress),
             };
         self.functions.into_iter().map(resume).collect()
@@ -101,10 +128,13 @@ struct Job {
     id: GlobalId,
     is_wanted: bool,
     is_kept: bool,
+    /// Whether a body that is not wanted is read all the same, since it may hold up a later phase.
+    is_read_ahead: bool,
 }
 
 pub(super) fn run<'m>(workers: &mut Workers<'m>) -> Summarized<'m> {
     let critical_size = workers.critical_size();
+    let is_parallel = workers.is_parallel();
     let main = workers.main();
     let (module, pipeline) = (main.program.module, &main.options.pipeline);
     let graph = pipeline.needs_summaries().then(|| main.runner.step("(call graph)", || CallGraph::new(module)).ok());
@@ -116,9 +146,21 @@ pub(super) fn run<'m>(workers: &mut Workers<'m>) -> Summarized<'m> {
         let size = module.global(id).text_size();
         let is_kept = is_wanted && size <= room;
         room -= if is_kept { size } else { 0 };
-        Job { id, is_wanted, is_kept }
+        Job { id, is_wanted, is_kept, is_read_ahead: !is_wanted && size >= critical_size }
     };
-    let jobs = module.definitions().iter().map(job).collect();
+    let mut jobs: Vec<Job> = module.definitions().iter().map(job).collect();
+    if let Some(graph) = graph.as_ref().filter(|_| is_parallel) {
+        // The other threads would wait while a module pass reads these.
+        let is_read_through = |id| pipeline.module_passes().any(|(_, pass)| pass.reads_users_of(module, id));
+        let is_read_through: Vec<bool> = module.globals().map(is_read_through).collect();
+        for job in jobs.iter_mut().filter(|job| !job.is_wanted) {
+            let size = module.global(job.id).text_size();
+            if size <= room && graph.mentions(job.id).any(|(named, _)| is_read_through[named.index()]) {
+                job.is_read_ahead = true;
+                room -= size;
+            }
+        }
+    }
     let summarize = |worker: &mut Worker<'m>, job: Job| {
         let mut function = SummarizedFunction {
             id: job.id,
@@ -129,10 +171,12 @@ pub(super) fn run<'m>(workers: &mut Workers<'m>) -> Summarized<'m> {
         };
         if let Some(graph) = graph.as_ref().filter(|_| job.is_wanted) {
             function.progress = read_and_summarize(worker, graph, &job, &mut function).unwrap_or_else(Progress::Failed);
-        } else if module.global(job.id).text_size() >= critical_size {
-            // It may hold up the fourth phase, so it starts now. If it cannot be read, that phase says why.
-            let parsed = worker.runner.step("(read)", || Function::parse(module, job.id).ok().map(Box::new));
-            function.parsed = parsed.map(OnceCell::from).unwrap_or_default();
+        } else if job.is_read_ahead {
+            // If it is not valid, the fourth phase says why.
+            if let Ok(Some(parsed)) = worker.runner.step("(read)", || Parsed::new(module, job.id)) {
+                _ = worker.runner.step("(verify)", || parsed.verify());
+                function.parsed = Some(parsed).into();
+            }
         }
         function
     };

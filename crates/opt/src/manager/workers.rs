@@ -5,6 +5,7 @@ use std::num::NonZeroUsize;
 use std::sync::{Mutex, PoisonError};
 use std::{panic, thread};
 
+use memopt_cfg::Dominators;
 use memopt_ir::{Function, GlobalId};
 
 use super::failure::Failure;
@@ -42,14 +43,14 @@ impl<'m> Worker<'m> {
     pub fn read(&mut self, id: GlobalId) -> Result<Body<'m>, Failure> {
         let module = self.program.module;
         let f = self.runner.step("(read)", || Function::parse(module, id))??;
-        self.prepare(f)
+        self.prepare(f, None)
     }
 
-    /// The same for a function that is parsed already.
-    pub fn prepare(&mut self, f: Function<'m>) -> Result<Body<'m>, Failure> {
+    /// The same for a function that is parsed already, and has these dominators if it is verified too.
+    pub fn prepare(&mut self, f: Function<'m>, dominators: Option<Dominators>) -> Result<Body<'m>, Failure> {
         let (program, mut workspace, journal) = (self.program, self.take_workspace(), self.new_journal());
         let dominators = self.runner.step("(verify)", || {
-            let dominators = f.verified_dominators()?;
+            let dominators = dominators.map_or_else(|| f.verified_dominators(), Ok)?;
             workspace.alias.check_metadata(&f).map(|()| dominators)
         })??;
         let mut body =
@@ -78,12 +79,16 @@ impl<'m> Workers<'m> {
         Self { all: (0..available.min(useful)).map(worker).collect() }
     }
 
+    pub fn is_parallel(&self) -> bool {
+        self.all.len() > 1
+    }
+
     /// The size of a function that may still be running when the other threads have finished all the rest.
     pub fn critical_size(&self) -> usize {
         let module = self.all[0].program.module;
         let total: usize = module.definitions().iter().map(|&id| module.global(id).text_size()).sum();
         // A byte of a huge function takes longer than others, so half a thread's share may be too much.
-        if self.all.len() > 1 { total / (2 * self.all.len()) } else { usize::MAX }
+        if self.is_parallel() { total / (2 * self.all.len()) } else { usize::MAX }
     }
 
     /// The worker for what is not done in parallel.

@@ -24,6 +24,12 @@ pub trait ModulePass: Send + Sync + 'static {
         true
     }
 
+    /// Whether planning is likely to read the bodies that name a global. They are then read beforehand, in parallel.
+    #[doc(hidden)]
+    fn reads_users_of(&self, _module: &Module<'_>, _global: GlobalId) -> bool {
+        false
+    }
+
     /// Summarizes one function, after the `sroa` and `simplifycfg` that start the pipeline.
     fn summarize(&self, f: &Editor<'_, '_>) -> Self::Summary;
 
@@ -36,6 +42,7 @@ pub(crate) type AnySummary = Box<dyn Any + Send + Sync>;
 /// A [`ModulePass`] with the type of its summaries erased.
 pub(crate) trait AnyModulePass: Send + Sync {
     fn needs_every_summary(&self) -> bool;
+    fn reads_users_of(&self, module: &Module<'_>, global: GlobalId) -> bool;
     fn summarize(&self, f: &Editor<'_, '_>) -> AnySummary;
     fn plan(&self, summaries: &[(GlobalId, &AnySummary)], planner: &mut Planner<'_>);
 }
@@ -43,6 +50,10 @@ pub(crate) trait AnyModulePass: Send + Sync {
 impl<P: ModulePass> AnyModulePass for P {
     fn needs_every_summary(&self) -> bool {
         ModulePass::needs_every_summary(self)
+    }
+
+    fn reads_users_of(&self, module: &Module<'_>, global: GlobalId) -> bool {
+        ModulePass::reads_users_of(self, module, global)
     }
 
     fn summarize(&self, f: &Editor<'_, '_>) -> AnySummary {
@@ -102,6 +113,9 @@ pub(crate) struct PlanKey {
 pub(crate) trait Source {
     /// None if it has no body that can be parsed. The body is kept for the function passes.
     fn function(&self, id: GlobalId) -> Option<&Function<'_>>;
+
+    /// Whether it has a body that passes the verifier.
+    fn is_valid(&self, id: GlobalId) -> bool;
 }
 
 /// What a [`ModulePass`] knows of the module as a whole, and where it submits its plans.

@@ -21,15 +21,13 @@ pub(crate) struct Outline {
 
 impl Outline {
     pub(super) fn of(f: &Function<'_>) -> Self {
-        let mut outline = Self { size: 0, has_indirect_call: false };
-        for inst in f.blocks().flat_map(|block| f.insts(block)) {
-            outline.size += 1;
-            if !f.op(inst).is_call() || f.call(inst).is_intrinsic || f.call(inst).is_assembly {
-                continue;
-            }
-            outline.has_indirect_call |= f.operands(inst).last().is_none_or(|&callee| f.as_global(callee).is_none());
-        }
-        outline
+        let is_indirect = |call: Value| {
+            !f.call(call).is_intrinsic
+                && !f.call(call).is_assembly
+                && f.operands(call).last().is_none_or(|&callee| f.as_global(callee).is_none())
+        };
+        let size = f.values_with(Op::is_instruction).count();
+        Self { size, has_indirect_call: f.values_with(Op::is_call).any(is_indirect) }
     }
 }
 
@@ -63,8 +61,8 @@ impl<'a> Bodies<'a> {
 
     /// A function that may be analyzed and changed.
     pub fn get(&self, id: GlobalId) -> Result<&Function<'a>, Refusal> {
-        let is_valid = |f: &Function<'_>| self.summaries[id.index()].is_some() || f.verify().is_ok();
-        let read = || self.source.function(id).filter(|f| is_valid(f) && is_ordinary(f));
+        let is_valid = || self.is_summarized(id) || self.source.is_valid(id);
+        let read = || self.source.function(id).filter(|f| is_valid() && is_ordinary(f));
         self.functions[id.index()].get_or_init(read).ok_or(Refusal::UnusualFunction)
     }
 
@@ -88,5 +86,5 @@ fn is_ordinary(f: &Function<'_>) -> bool {
     };
     !is_skipped(f)
         && !f.header().attrs.flags.any(FnFlags::SANITIZED | FnFlags::UNKNOWN | FnFlags::RETURNS_TWICE)
-        && !f.blocks().flat_map(|block| f.insts(block)).any(is_unusual)
+        && !f.values_with(Op::is_pad_call_or_terminator).any(is_unusual)
 }

@@ -34,7 +34,7 @@ mod search;
 mod sources;
 mod verdict;
 
-use memopt_ir::GlobalId;
+use memopt_ir::{GlobalId, Module};
 
 use self::bodies::{Bodies, Outline};
 use self::clones::Clones;
@@ -42,7 +42,7 @@ use self::recursion::Recursion;
 use self::search::Search;
 use super::plan::{ModulePass, Plan, Planner};
 use crate::editor::Editor;
-use crate::legality::allocator;
+use crate::legality::allocator::{self, Primitive};
 
 const REWRITE: &str = "functions given buffers for heap blocks";
 
@@ -54,6 +54,11 @@ impl ModulePass for HeapToStack {
     /// Few bodies matter, and which ones shows only on the way. So the pass reads them as it plans.
     fn needs_every_summary(&self) -> bool {
         false
+    }
+
+    fn reads_users_of(&self, module: &Module<'_>, global: GlobalId) -> bool {
+        allocator::primitive_named(module, global).is_some_and(|primitive| primitive != Primitive::Free)
+            && allocator::frees_blocks(module)
     }
 
     fn summarize(&self, f: &Editor<'_, '_>) -> Outline {
