@@ -120,7 +120,7 @@ impl<'m> Alias<'m> {
                 self.forget_parts(inst);
             }
         }
-        self.find_pointer_tests(f, dominators);
+        self.file_pointer_tests(f, dominators);
         self.edits.clear(f.value_count());
         true
     }

@@ -23,9 +23,14 @@ use crate::facts::effects::accessed;
 /// How many branches are kept for one pair of roots. It keeps a query's time constant.
 const MOST_PER_PAIR: usize = 4;
 
-/// By two roots, the lesser first, the branches that test pointers at them for equality.
+/// The branches that test two pointers for equality.
 #[derive(Default)]
-pub(super) struct PointerTests(FxHashMap<(RootId, RootId), SmallVec<[Value; 1]>>);
+pub(super) struct PointerTests {
+    /// As the last sweep found them.
+    all: Vec<Value>,
+    /// By the pointers' roots, the lesser first.
+    by_roots: FxHashMap<(RootId, RootId), SmallVec<[Value; 1]>>,
+}
 
 fn pair(a: RootId, b: RootId) -> (RootId, RootId) {
     (a.min(b), a.max(b))
@@ -38,14 +43,19 @@ struct Inequality {
     block: Block,
 }
 
+/// The comparison that decides a branch, if it is of two pointers.
+#[inline(always)]
+fn pointer_test(f: &Function<'_>, branch: Value) -> Option<Value> {
+    let (Op::Br, &[test]) = (f.op(branch), f.operands(branch)) else { return None };
+    let (Op::ICmp, &[left, right]) = (f.op(test), f.operands(test)) else { return None };
+    (f.op(right) != Op::Zero && f.types().is_pointer(f.ty(left))).then_some(test)
+}
+
 impl Inequality {
     #[inline(always)]
     fn shown_by(f: &Function<'_>, branch: Value) -> Option<Self> {
-        let (Op::Br, &[test]) = (f.op(branch), f.operands(branch)) else { return None };
-        let (Op::ICmp, &[left, right]) = (f.op(test), f.operands(test)) else { return None };
-        if f.op(right) == Op::Zero || !f.types().is_pointer(f.ty(left)) {
-            return None;
-        }
+        let test = pointer_test(f, branch)?;
+        let (left, right) = (f.operand(test, 0), f.operand(test, 1));
         let block = match (f.predicate(test), f.successors(f.block_of(branch))) {
             (Predicate::NE, &[taken, other]) | (Predicate::EQ, &[other, taken]) if taken != other => taken,
             _ => return None,
@@ -56,12 +66,20 @@ impl Inequality {
 
 impl<'m> Alias<'m> {
     pub(super) fn find_pointer_tests(&mut self, f: &Function<'m>, dominators: &Dominators) {
-        crate::tables::recycle(&mut self.pointer_tests.0, 0);
-        for &block in dominators.rpo() {
-            let branch = f.terminator(block);
+        let branches = dominators.rpo().iter().map(|&block| f.terminator(block));
+        self.pointer_tests.all.clear();
+        self.pointer_tests.all.extend(branches.filter(|&branch| pointer_test(f, branch).is_some()));
+        self.file_pointer_tests(f, dominators);
+    }
+
+    /// Files the known tests by the roots that their pointers have now.
+    pub(super) fn file_pointer_tests(&mut self, f: &Function<'m>, dominators: &Dominators) {
+        crate::tables::recycle(&mut self.pointer_tests.by_roots, 0);
+        for place in 0..self.pointer_tests.all.len() {
+            let branch = self.pointer_tests.all[place];
             let Some(Inequality { left, right, .. }) = Inequality::shown_by(f, branch) else { continue };
             let roots = pair(self.pointer(f, dominators, left).root, self.pointer(f, dominators, right).root);
-            let known = self.pointer_tests.0.entry(roots).or_default();
+            let known = self.pointer_tests.by_roots.entry(roots).or_default();
             if known.len() < MOST_PER_PAIR {
                 known.push(branch);
             }
@@ -78,11 +96,13 @@ impl<'m> Alias<'m> {
         a: &Location,
         b: &Location,
     ) -> bool {
-        if self.pointer_tests.0.is_empty() || a.extent != b.extent {
+        if self.pointer_tests.by_roots.is_empty() || a.extent != b.extent {
             return false;
         }
         let Some(size) = a.size().filter(|size| size.is_power_of_two()) else { return false };
-        let Some(branches) = self.pointer_tests.0.get(&pair(a.pointer.root, b.pointer.root)) else { return false };
+        let Some(branches) = self.pointer_tests.by_roots.get(&pair(a.pointer.root, b.pointer.root)) else {
+            return false;
+        };
         let tests = branches.iter().filter_map(|&branch| Inequality::shown_by(f, branch));
         let mut holding = tests.filter(|test| dominators.dominates(test.block, f.block_of(inst)));
         !self.may_move_by_less(a, b, size)
