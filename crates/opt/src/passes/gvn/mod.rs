@@ -10,6 +10,7 @@
 mod equal_inputs;
 mod optimistic;
 mod scalar_pre;
+mod seeds;
 
 use super::load_pre::{self, Scope};
 use super::numbering;

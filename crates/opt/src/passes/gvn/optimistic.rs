@@ -10,13 +10,14 @@
 //!
 //! Edges count as never taken until shown otherwise. Sound by induction over the iterations, once a whole pass over the
 //! loop nest confirms every number. The next sweep merges what is computed from equal phis. Costs a few passes over what is
-//! computed from promising phis, and nothing in a nest that has none.
+//! computed from [seeds], and nothing in a nest that has none.
 
-use memopt_cfg::{Block, Graph, Loop};
+use memopt_cfg::{Block, Graph};
 use memopt_ir::{MetadataKind, Op, Value};
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 
+use super::seeds::{self, Seed};
 use crate::analysis::conditions;
 use crate::body::Body;
 use crate::facts::effects;
@@ -50,10 +51,7 @@ struct Numbering {
 type Operands = SmallVec<[Value; 4]>;
 
 pub(super) fn run(body: &mut Body<'_>) {
-    let mut seeds = Vec::new();
-    for l in body.loops().iter() {
-        add_promising_phis(body, l, &mut seeds);
-    }
+    let seeds = seeds::find(body);
     if seeds.is_empty() {
         return;
     }
@@ -67,64 +65,6 @@ pub(super) fn run(body: &mut Body<'_>) {
         numbering.number_nest(body, seeds, &mut worklist);
     }
     worklist.sweep(body);
-}
-
-/// A phi in a loop's header that might keep its first value, or start and step like another.
-struct Seed {
-    phi: Value,
-    /// The outermost loop around it.
-    nest: Loop,
-}
-
-/// How a phi starts and steps. Only phis with equal outlines can be equal.
-#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-struct Outline {
-    first: Value,
-    /// The opcode of its value on the back edge.
-    next: Op,
-    /// The constant that is added, or the block of the phi that brings the next value.
-    step: usize,
-}
-
-struct HeaderPhi {
-    phi: Value,
-    outline: Outline,
-    /// Whether it might keep its first value.
-    may_stay: bool,
-}
-
-impl HeaderPhi {
-    fn new(body: &Body<'_>, phi: Value) -> Option<Self> {
-        let header = body.block_of(phi);
-        let input = |is_back_edge| {
-            let is_wanted = |&from: &Block| body.dominators().dominates(header, from) == is_back_edge;
-            body.incoming_blocks(phi).iter().position(is_wanted).map(|index| body.operand(phi, index))
-        };
-        let first = input(false)?;
-        let next = input(true)?;
-        let (always_changes, step) = match (body.op(next), body.operands(next)) {
-            (Op::Add | Op::Sub | Op::Gep, &[_, step]) if body.op(step) == Op::Int => (true, step.index()),
-            (Op::Phi, _) => (false, body.block_of(next).index()),
-            (op, _) if op.is_constant() => (next != first, 0),
-            (op, _) => (op == Op::Alloca || op.may_have_effects(), 0),
-        };
-        // Without a constant to fold, a value can come back unchanged only through phis and selects.
-        let may_stay = !always_changes
-            && (body.op(first).is_constant() || matches!(body.op(next), Op::Phi | Op::Select | Op::Gep | Op::Add));
-        Some(Self { phi, outline: Outline { first, next: body.op(next), step }, may_stay })
-    }
-}
-
-fn add_promising_phis(body: &Body<'_>, l: Loop, seeds: &mut Vec<Seed>) {
-    let phis = body.phis(body.loops().header(l));
-    let mut phis: SmallVec<[HeaderPhi; 8]> = phis.filter_map(|phi| HeaderPhi::new(body, phi)).collect();
-    phis.sort_unstable_by_key(|phi| phi.outline);
-    for alike in phis.chunk_by(|a, b| a.outline == b.outline) {
-        if alike.len() > 1 || alike[0].may_stay {
-            let nest = body.loops().ancestor_at_depth(l, 1);
-            seeds.extend(alike.iter().map(|&HeaderPhi { phi, .. }| Seed { phi, nest }));
-        }
-    }
 }
 
 fn is_numbered(body: &Body<'_>, inst: Value) -> bool {
