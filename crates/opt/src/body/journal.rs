@@ -98,6 +98,12 @@ impl Journal {
         }
     }
 
+    /// Whether refusals are recorded. A pass must then look for the reason, even where it can tell the outcome sooner.
+    #[inline]
+    pub fn wants_reasons(&self) -> bool {
+        self.refusals.is_some()
+    }
+
     /// Records why an access stays.
     #[inline]
     pub fn refuse(&mut self, inst: Value, reason: Kept) {

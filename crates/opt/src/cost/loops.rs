@@ -67,12 +67,17 @@ impl StoreAllowance {
         Self { frequency: saved * ADDED_STORE_SHARE - entries, count: count + MOST_ADDED_STORES }
     }
 
+    /// Whether one more store may run this often.
+    pub fn covers(&self, frequency: f64) -> bool {
+        frequency <= self.frequency && self.count > 0
+    }
+
     /// Pays for one store that runs this often.
     pub fn spend(&mut self, frequency: f64) -> Result<(), Unprofitable> {
-        self.frequency -= frequency;
-        if self.frequency < 0.0 || self.count == 0 {
+        if !self.covers(frequency) {
             return Err(Unprofitable::TooLittleGain);
         }
+        self.frequency -= frequency;
         self.count -= 1;
         Ok(())
     }

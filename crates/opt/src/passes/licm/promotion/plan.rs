@@ -3,6 +3,7 @@
 use memopt_cfg::{Block, Loop};
 use memopt_ir::{ModRef, Value};
 use rustc_hash::{FxHashMap, FxHashSet};
+use smallvec::SmallVec;
 
 use super::pending::Point;
 use super::rewrite::Promotion;
@@ -17,6 +18,9 @@ use crate::legality::speculation;
 use crate::passes::licm::cells::exit_edges;
 use crate::passes::triage::total_frequency;
 use crate::rewrite::preheaders;
+
+/// How many accesses of a store's own block are looked at before the others in its loop.
+const NEARBY_ACCESSES: usize = 16;
 
 /// Why a loop keeps its stores to a location.
 #[derive(Clone, Copy)]
@@ -110,8 +114,12 @@ impl Planner {
         let saved = total_frequency(body, stores.iter().copied());
         let entries = body.frequency().of(preheader);
         let allowance = StoreAllowance::new(stores.len(), saved, entries);
+        let query = Query::delayed(location, preheader);
+        if !body.journal.wants_reasons() && is_hopeless(body, stores, &query, &allowance) {
+            return Err(Refusal::TooLittleGain);
+        }
         let mut points = Points { list: Vec::new(), served: FxHashSet::default(), allowance };
-        self.add_observers(body, l, stores, &Query::delayed(location, preheader), &mut points, deadline)?;
+        self.add_observers(body, l, stores, &query, &mut points, deadline)?;
         let exits = self.exits.entry(l).or_insert_with(|| exit_edges(body, l));
         exits.iter().try_for_each(|&(from, to)| points.add_exit(body, from, to))?;
         if exits.is_empty() || points.served.iter().any(|&inst| body.op(inst).is_pad()) {
@@ -191,6 +199,21 @@ impl Planner {
             others.any(|&inst| body.mod_ref(inst, &query, ModRef::WRITE) != ModRef::NONE)
         })
     }
+}
+
+/// Whether the allowance does not cover the exits, or a point beside the first store. That tells most refusals without
+/// filing the accesses of every loop.
+fn is_hopeless(body: &mut Body<'_>, stores: &[Value], query: &Query, allowance: &StoreAllowance) -> bool {
+    let block = body.block_of(stores[0]);
+    if !allowance.covers(0.0) {
+        return true;
+    }
+    if allowance.covers(body.frequency().of(block)) {
+        return false;
+    }
+    let own = &stores[..stores.len().min(NEARBY_ACCESSES)];
+    let nearby: SmallVec<[Value; NEARBY_ACCESSES]> = body.accesses(block).take(NEARBY_ACCESSES).collect();
+    nearby.into_iter().any(|inst| !own.contains(&inst) && holds_back_store(body, inst, query))
 }
 
 fn charge(body: &mut Body<'_>, deadline: Deadline, steps: usize) -> Result<(), Refusal> {
