@@ -246,6 +246,8 @@ impl ModulePass for CountReaders {
 #[test]
 fn a_planner_knows_what_follows_from_bodies_and_callees() {
     let count = Arc::new(AtomicUsize::new(0));
-    run(SOURCE, |options| options.pipeline.push_module_pass("count", CountReaders(count.clone()))).unwrap();
+    let caller = "define void @top(ptr %p) { call i32 @calls_a(ptr %p) call i32 @calls_b(ptr %p) ret void }";
+    run(&[SOURCE, caller].concat(), |options| options.pipeline.push_module_pass("count", CountReaders(count.clone())))
+        .unwrap();
     assert_eq!(count.load(Ordering::Relaxed), 2, "@b and @calls_b");
 }

@@ -152,7 +152,7 @@ impl<'a> Planner<'a> {
         self.program.has_exact_body(function)
     }
 
-    /// A function's attributes, with those that follow from its body and its callees.
+    /// A function's attributes, with those that follow from its body and its callees if the module calls it.
     pub fn inferred_attrs(&self, function: GlobalId) -> FnAttrs {
         let mut attrs = self.module().global(function).attrs;
         if let Some(summary) = self.solution.summary(function) {
