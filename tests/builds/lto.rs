@@ -271,7 +271,7 @@ fn messages_and_reports_are_the_linkers_own() {
         let [theirs, ours] = ["clang", "memopt cc clang"].map(|compiler| {
             let ended = shell.attempt(&format!("{compiler} -flto -fuse-ld=lld {flags}"));
             // The driver's own last line differs, and so does the name of LTO's object.
-            let is_shared = |line: &&str| !["clang: ", "memopt: error: `"].iter().any(|start| line.starts_with(start));
+            let is_shared = |line: &&str| !line.contains(": error: linker command failed with exit code 1");
             let messages = ended.stderr.lines().filter(is_shared).collect::<Vec<_>>().join("\n");
             let printed = ended.stdout.lines().filter(|line| !line.contains(".lto.")).collect::<Vec<_>>().join("\n");
             (ended.status, printed, messages, shell.run("ls -A; touch report; cat report; rm -f report a.out"))
