@@ -80,6 +80,15 @@ fn the_users_flags_linker_and_wrapper_are_kept() {
 }
 
 #[test]
+fn the_settings_outlast_a_wrapper_that_drops_them() {
+    let shell = crate::shell(LONE);
+    shell.write("wrapper", "#!/bin/sh\nunset $(env | grep -o '^_*MEMOPT_[A-Z_]*')\nexec \"$@\"\n");
+    let ran = shell.succeed("chmod +x wrapper; MEMOPT_STATS=1 RUSTC_WRAPPER=$PWD/wrapper cargo memopt run --release");
+    assert_eq!(ran.stdout, "ran");
+    assert_has(&ran.stderr, &["memopt: app"]);
+}
+
+#[test]
 fn what_is_missing_is_explained() {
     let shell = shell().without_shim();
     let message = shell.fail("MEMOPT_LLVM_BIN=. cargo memopt build --release");

@@ -5,6 +5,7 @@
 
 #![doc(hidden)]
 
+use std::ffi::OsString;
 use std::hash::{DefaultHasher, Hash, Hasher};
 use std::{env, fs};
 
@@ -41,15 +42,24 @@ pub fn is_strict() -> bool {
     env::var_os("MEMOPT_STRICT").is_some_and(|value| !value.is_empty() && value != "0")
 }
 
+/// The variables of the environment whose names are accepted, in the order of their names.
+fn variables(accepts: impl Fn(&[u8]) -> bool) -> Vec<(OsString, OsString)> {
+    let mut variables: Vec<_> = env::vars_os().filter(|(name, _)| accepts(name.as_encoded_bytes())).collect();
+    variables.sort();
+    variables
+}
+
+/// Only the programs that memopt builds read `MEMOPT_PROFILE_*`.
+fn is_setting(name: &[u8]) -> bool {
+    let is_word = name.iter().all(|&byte| byte.is_ascii_alphanumeric() || byte == b'_');
+    is_word && name.starts_with(b"MEMOPT_") && !name.starts_with(b"MEMOPT_PROFILE_")
+}
+
 /// A word that changes with the running executable and with its settings, for build caches to key on.
 pub fn fingerprint() -> Result<String> {
     let executable = env::current_exe().and_then(fs::read).context("cannot read memopt's own executable")?;
-    // Only the programs that memopt builds read `MEMOPT_PROFILE_*`.
-    let is_setting = |name: &[u8]| name.starts_with(b"MEMOPT_") && !name.starts_with(b"MEMOPT_PROFILE_");
-    let mut settings: Vec<_> = env::vars_os().filter(|(name, _)| is_setting(name.as_encoded_bytes())).collect();
-    settings.sort();
     let profile = env::var_os(PROFILE_VARIABLE).and_then(|path| fs::read(path).ok());
     let mut hasher = DefaultHasher::new();
-    (executable, settings, profile).hash(&mut hasher);
+    (executable, variables(is_setting), profile).hash(&mut hasher);
     Ok(format!("{}-{:016x}", env!("CARGO_PKG_VERSION"), hasher.finish()))
 }

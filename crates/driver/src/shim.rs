@@ -66,6 +66,12 @@ impl Shim {
         Ok(())
     }
 
+    /// Compiles `input` with the transformation that has this name.
+    pub fn run_clang(&self, mut clang: Command, name: &str, input: &Path) -> Result<ExitStatus> {
+        self.preload(&mut clang, name)?;
+        self.run(&mut clang, input.display())
+    }
+
     /// Runs a compiler that has the library. If it fails only with the transformation, it is run again without.
     pub fn run(&self, compiler: &mut Command, subject: impl Display) -> Result<ExitStatus> {
         let status = process::run(compiler)?.status;

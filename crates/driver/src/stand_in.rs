@@ -20,11 +20,22 @@ pub fn users_folder() -> Result<PathBuf> {
 }
 
 /// The path of a script that has the name of `compiler`, and runs this executable with `own_args` and then the compiler.
-/// Its path and its contents change with `key`.
-pub fn write(folder: &Path, own_args: &[OsString], compiler: &OsStr, key: impl Hash) -> Result<PathBuf> {
+/// It sets `variables` first, since a cache or wrapper need not pass them on. Its path and its contents change with `key`.
+pub fn write(
+    folder: &Path,
+    variables: &[(OsString, OsString)],
+    own_args: &[OsString],
+    compiler: &OsStr,
+    key: impl Hash,
+) -> Result<PathBuf> {
     let executable = env::current_exe().context("cannot find memopt's own executable")?;
     let words = [executable.as_os_str()].into_iter().chain(own_args.iter().map(|arg| &**arg)).chain([compiler]);
-    let command = shlex::bytes::try_join(words.map(OsStr::as_bytes))?;
+    let mut command = Vec::new();
+    for (name, value) in variables {
+        let assignment = [name.as_bytes(), b"=", value.as_bytes()].concat();
+        command.extend([b"export ", &*shlex::bytes::try_quote(&assignment)?, b"\n"].concat());
+    }
+    command.extend([&b"exec "[..], &shlex::bytes::try_join(words.map(OsStr::as_bytes))?].concat());
     let mut hasher = DefaultHasher::new();
     (&command, key).hash(&mut hasher);
     let key = format!("{:016x}", hasher.finish());
@@ -33,7 +44,7 @@ pub fn write(folder: &Path, own_args: &[OsString], compiler: &OsStr, key: impl H
     let path = folder.join(Path::new(compiler).file_name().context("the compiler has no name")?);
     if !path.exists() {
         // sccache tries `+stable`, and would go round whatever takes that, as round a proxy of rustup's.
-        let head = format!("#!/bin/sh\n# {key}\ncase $1 in +*) exit 1; esac\nexec ");
+        let head = format!("#!/bin/sh\n# {key}\ncase $1 in +*) exit 1; esac\n");
         let create = || {
             fs::create_dir_all(&folder)?;
             let mut file =

@@ -43,6 +43,15 @@ pub fn separated(subcommand: &str, args: &[OsString]) -> Vec<OsString> {
     args
 }
 
+/// Whether the arguments ask for help, or give nextest tests that are built already.
+pub fn builds_nothing(args: &[OsString]) -> bool {
+    args.iter().map(|arg| arg.as_bytes()).any(|arg| {
+        matches!(arg, b"--help" | b"-h")
+            || arg.starts_with(b"--archive-file") && args[0] != "archive"
+            || arg.starts_with(b"--binaries-metadata")
+    })
+}
+
 /// Removes every `option value` and `option=value`, and returns the values.
 pub fn take_option(args: &mut Vec<OsString>, option: &str) -> Vec<OsString> {
     let mut values = Vec::new();

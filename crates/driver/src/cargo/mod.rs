@@ -13,8 +13,8 @@ use anyhow::{Context, Error, Result};
 use memopt_shim::variables;
 use serde::{Deserialize, Serialize};
 
-use self::arguments::configured_wrapper;
 pub use self::arguments::separated;
+use self::arguments::{builds_nothing, configured_wrapper};
 pub use self::compared::{Compared, Run};
 pub use self::kept::modules_of;
 use self::workspace::Folders;
@@ -103,13 +103,7 @@ pub fn resume(transform: Transform<'_>) -> Option<Result<ExitCode>> {
 /// The command that [`launch`] runs.
 pub fn prepare(subcommand: &str, args: &[OsString], folder: &str, purpose: Purpose) -> Result<Build> {
     let (own, programs) = args.split_at(args.iter().position(|arg| arg == "--").unwrap_or(args.len()));
-    // The last two give nextest tests that are built already.
-    let builds_nothing = |arg: &[u8]| {
-        matches!(arg, b"--help" | b"-h")
-            || arg.starts_with(b"--archive-file") && own[0] != "archive"
-            || arg.starts_with(b"--binaries-metadata")
-    };
-    if own.iter().any(|arg| builds_nothing(arg.as_encoded_bytes())) {
+    if builds_nothing(own) {
         let mut command = cargo();
         command.arg(subcommand).args(args);
         return Ok(Build { command, index: PathBuf::new() });

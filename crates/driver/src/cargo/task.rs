@@ -86,7 +86,8 @@ impl Task {
     }
 
     pub fn transform(&self, mut module: Vec<u8>, transform: Transform<'_>) -> Result<Vec<u8>> {
-        // rustc adds a module that only forwards to the allocator. It is no part of the crate.
+        // rustc adds a module that only forwards to the allocator. It is no part of the crate. Nor is there work
+        // in a module that defines no function.
         if module.lines().filter(|line| line.starts_with(b"define ")).all(|line| line.contains_str("7___rustc")) {
             return Ok(module);
         }

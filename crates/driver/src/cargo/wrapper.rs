@@ -55,7 +55,11 @@ fn under_wrapper(wrapper: &Path, command: &[OsString], settings: &Settings) -> R
         return Ok(wrapper);
     }
     let folder = settings.folder.clone().map_or_else(stand_in::users_folder, |folder| Ok(folder.join("stand-ins")))?;
-    wrapper.arg(stand_in::write(&folder, &[WRAPPED_FLAG.into()], rustc, &settings.fingerprint)?).args(args);
+    let is_ours =
+        |name: &[u8]| crate::is_setting(name) || [SETTINGS_VARIABLE, DEBUG_VARIABLE].map(str::as_bytes).contains(&name);
+    let script =
+        stand_in::write(&folder, &crate::variables(is_ours), &[WRAPPED_FLAG.into()], rustc, &settings.fingerprint)?;
+    wrapper.arg(script).args(args);
     // sccache keys on variables that are named so. A module to be kept must not come from a cache.
     let unique = settings.index.as_ref().map(|_| fastrand::u64(..));
     wrapper.env("CARGO_MEMOPT_KEY", format!("{} {unique:?}", serde_json::to_string(settings)?));
@@ -87,14 +91,8 @@ fn compile(command: &[OsString], settings: &Settings, transform: Transform<'_>) 
         Err(cause) => return leave_to_rustc(&mut as_given(), &unit, &format!("{cause:#}")),
     };
 
-    let scratch = Scratch::new()?;
-    if let Some(linker) = unit.linker.as_ref().filter(|_| task.remaker.is_some() || task.wants_fast_heap) {
-        // rustc guesses a linker's kind from its name, so the stand-in has the same one.
-        let stand_in = scratch.path().join(linker.file_name().context("the linker has no name")?);
-        task.write(scratch.path())?;
-        symlink(env::current_exe()?, &stand_in)?;
-        rustc.arg("-C").arg(iter::once("linker=".as_ref()).chain([stand_in.as_os_str()]).collect::<OsString>());
-    }
+    let linker = unit.linker.as_ref().filter(|_| task.remaker.is_some() || task.wants_fast_heap);
+    let linkers_folder = linker.map(|linker| stand_in_for_linker(&mut rustc, linker, &task)).transpose()?;
     rustc.args(task.codegen_units.map(|count| format!("-Ccodegen-units={count}")));
     if task.keeps_modules {
         kept::clear(&unit)?;
@@ -103,11 +101,24 @@ fn compile(command: &[OsString], settings: &Settings, transform: Transform<'_>) 
         Some(remaker) => compile_for_llc(&mut rustc, remaker, &task, transform)?,
         None => compile_with_shim(&mut rustc, &task, settings)?,
     };
-    io::stderr().write_all(&fs::read(scratch.path().join(WARNINGS_FILE)).unwrap_or_default())?;
+    if let Some(folder) = linkers_folder {
+        io::stderr().write_all(&fs::read(folder.path().join(WARNINGS_FILE)).unwrap_or_default())?;
+    }
     if let Some(index) = settings.index.as_ref().filter(|_| status.success()) {
         kept::register(&unit, index)?;
     }
     watching(SETTINGS_VARIABLE, &unit, status)
+}
+
+/// Has rustc run this executable as its linker, from the folder that is returned.
+fn stand_in_for_linker(rustc: &mut Command, linker: &Path, task: &Task) -> Result<Scratch> {
+    let folder = Scratch::new()?;
+    // rustc guesses a linker's kind from its name, so the stand-in has the same one.
+    let stand_in = folder.path().join(linker.file_name().context("the linker has no name")?);
+    task.write(folder.path())?;
+    symlink(env::current_exe()?, &stand_in)?;
+    rustc.arg("-C").arg(iter::once("linker=".as_ref()).chain([stand_in.as_os_str()]).collect::<OsString>());
+    Ok(folder)
 }
 
 fn compile_with_shim(rustc: &mut Command, task: &Task, settings: &Settings) -> Result<ExitStatus> {

@@ -79,9 +79,7 @@ impl<'a> Build<'a> {
             return Ok(None);
         }
         let Some(shim) = Shim::new()? else { return Ok(None) };
-        let mut clang = job.command(scratch)?;
-        shim.preload(&mut clang, self.launcher.name)?;
-        shim.run(&mut clang, compile.input.display()).map(Some)
+        shim.run_clang(job.command(scratch)?, self.launcher.name, compile.input.as_ref()).map(Some)
     }
 
     fn link_with(&self, runtime: &Runtime, planned: &Job, scratch: &Scratch) -> Result<ExitStatus> {

@@ -118,9 +118,7 @@ impl Launcher<'_> {
                 return Err(process::exec(&mut as_given()));
             }
             if let Some(shim) = Shim::new()? {
-                let mut clang = as_given();
-                shim.preload(&mut clang, self.name)?;
-                return shim.run(&mut clang, plain.input.display()).map(process::exit_code);
+                return shim.run_clang(as_given(), self.name, &plain.input).map(process::exit_code);
             }
         }
 
@@ -149,7 +147,8 @@ fn under_cache(cache: &OsStr, command: &[OsString]) -> Result<Command> {
     // The cache would have looked at the compiler's file.
     let file = compiler.metadata().with_context(|| format!("cannot read {}", compiler.display()))?;
     let key = (crate::fingerprint()?, file.len(), file.modified()?);
+    let settings = crate::variables(crate::is_setting);
     let mut cache = Command::new(cache);
-    cache.arg(stand_in::write(&stand_in::users_folder()?, &own_args, compiler.as_ref(), key)?).args(args);
+    cache.arg(stand_in::write(&stand_in::users_folder()?, &settings, &own_args, compiler.as_ref(), key)?).args(args);
     Ok(cache)
 }
