@@ -128,7 +128,15 @@ impl Body<'_> {
     pub fn split_predecessors(&mut self, block: Block, sources: &[Block]) -> Block {
         // No instruction changes its block, and no path its instructions. Several sources may need new phis.
         if sources.len() > 1 {
-            self.tell_alias(|alias, f, _| f.phis(block).for_each(|phi| alias.will_set_operands(f, phi)));
+            self.tell_alias(|alias, f, budget| {
+                for phi in f.phis(block) {
+                    alias.will_set_operands(f, phi);
+                    // A later edit could not be followed through a new phi, which has no answer.
+                    if f.types().is_pointer(f.ty(phi)) {
+                        budget.charge(alias.forget(f, phi, budget.left()));
+                    }
+                }
+            });
         }
         let new = self.f.split_predecessors(block, sources);
         self.block_added(new)

@@ -196,7 +196,8 @@ impl Pointers {
         &self.roots[id.0 as usize]
     }
 
-    /// Forgets how a pointer or an index was split, and returns whether it had been. A base keeps its root.
+    /// Forgets how a pointer or an index was split, and returns whether its users' splits may have come from that. A base
+    /// keeps its root.
     #[inline]
     pub fn forget(&mut self, inst: Value) -> bool {
         if self.is_linearized.get_mut(inst.index()).is_some_and(std::mem::take) {
@@ -204,19 +205,20 @@ impl Pointers {
             self.long_chains.remove(&(inst, true));
             return true;
         }
-        let Some(known) = self.by_value.get_mut(inst.index()) else { return false };
+        let was_passed = self.uniform.forget(inst);
+        let Some(known) = self.by_value.get_mut(inst.index()) else { return was_passed };
         let is_derived = self.roots.get(known.root.index()).is_some_and(|root| root.base != Some(inst));
         if is_derived {
             *known = UNSET;
         }
-        is_derived
+        is_derived || was_passed
     }
 
     /// Forgets how these pointers were split, and gives those that are bases new roots.
     pub fn forget_roots(&mut self, f: &Function<'_>, pointers: &[Value]) {
         self.allow_for_new_values(f);
         pointers.iter().for_each(|pointer| self.by_value[pointer.index()] = UNSET);
-        self.uniform.reset(f.value_count());
+        self.uniform.unsettle(f.value_count());
     }
 
     /// Whether some root has the value as an index.

@@ -12,7 +12,7 @@ use rustc_hash::FxHashSet;
 use super::escape::passes_pointer_on;
 use super::objects::{ObjectFacts, UNSEEN};
 use super::underlying::{LATEST, LOCAL, SEVERAL};
-use super::{AT_RETURN, Alias, RootId, Time};
+use super::{AT_RETURN, Alias, Root, RootId, Time};
 
 /// What has been edited since the facts were last exact.
 #[derive(Default)]
@@ -162,9 +162,9 @@ impl<'m> Alias<'m> {
     }
 
     fn is_anchored(&self, f: &Function<'m>, dominators: &Dominators, root: RootId) -> bool {
-        let root = self.root(root);
-        let is_above = |value| f.op(value) != Op::Erased && dominators.dominates(f.block_of(value), root.anchor);
-        root.base.is_none_or(is_above) && root.step.is_none_or(|(_, term)| is_above(term.index))
+        let Root { base, anchor, .. } = *self.root(root);
+        let mut values = base.into_iter().chain(self.terms(root).into_iter().map(|term| term.index));
+        values.all(|value| f.op(value) != Op::Erased && dominators.dominates(f.block_of(value), anchor))
     }
 }
 

@@ -2,7 +2,7 @@
 
 use memopt_cfg::Dominators;
 use memopt_ir::{Function, Op, Value};
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 use smallvec::{SmallVec, smallvec};
 
 #[derive(Clone, Copy, PartialEq)]
@@ -25,11 +25,29 @@ impl Carried {
 #[derive(Default)]
 pub(super) struct UniformPhis {
     carried: FxHashMap<Value, Carried>,
+    /// The phis that lie between a value and a phi that was said to carry it. An edit is followed through them.
+    passed: FxHashSet<Value>,
 }
 
 impl UniformPhis {
     pub fn reset(&mut self, value_count: usize) {
+        self.unsettle(value_count);
+        self.passed.clear();
+    }
+
+    /// Has each web solved anew. The answers that were given stay in use.
+    pub fn unsettle(&mut self, value_count: usize) {
         crate::tables::recycle(&mut self.carried, value_count / 32);
+    }
+
+    /// Forgets what a value carries, and returns whether an answer came through it.
+    #[inline]
+    pub fn forget(&mut self, value: Value) -> bool {
+        let was_passed = !self.passed.is_empty() && self.passed.remove(&value);
+        if was_passed {
+            self.carried.remove(&value);
+        }
+        was_passed
     }
 
     /// The one value that the phi carries.
@@ -44,11 +62,21 @@ impl UniformPhis {
         } else {
             self.solve(f, phi);
             let Carried::One(value) = self.carried[&phi] else { return None };
+            self.mark_passed(f, phi);
             value
         };
         // An answer from earlier in a pass may name a value that has been erased or moved since.
         let is_above = dominators.strictly_dominates(f.block_of(value), f.block_of(phi));
         (f.op(value) != Op::Erased && is_above).then_some(value)
+    }
+
+    fn mark_passed(&mut self, f: &Function<'_>, phi: Value) {
+        let mut pending: SmallVec<[Value; 8]> = smallvec![phi];
+        while let Some(member) = pending.pop() {
+            if f.op(member) == Op::Phi && self.passed.insert(member) {
+                pending.extend_from_slice(f.operands(member));
+            }
+        }
     }
 
     /// Settles the phi and every unsettled phi that feeds it.
