@@ -94,7 +94,8 @@ fn sccache_hits_on_rust_until_memopt_or_its_settings_change() {
         ("Cargo.toml", "package = { name = 'app', edition = '2024' }\n[workspace]"),
         ("src/lib.rs", "#[inline(never)] pub fn doubled(n: u32) -> u32 { n * 2 }"),
     ]);
-    let build = "rm -rf target; RUSTC_WRAPPER=sccache bin/cargo-memopt memopt build -r";
+    // Each build has a folder of its own.
+    let build = "rm -rf target; RUSTC_WRAPPER=sccache bin/cargo-memopt memopt build -r --target-dir t$$; mv t$$ target";
     assert_sccache_follows_changes(&shell, "cargo-memopt", build, "target/memopt/release/libapp.rlib");
 }
 

@@ -86,6 +86,7 @@ fn the_settings_outlast_a_wrapper_that_drops_them() {
     let ran = shell.succeed("chmod +x wrapper; MEMOPT_STATS=1 RUSTC_WRAPPER=$PWD/wrapper cargo memopt run --release");
     assert_eq!(ran.stdout, "ran");
     assert_has(&ran.stderr, &["memopt: app"]);
+    shell.succeed("RUSTC_WRAPPER=$PWD/wrapper cargo memopt profile run; test -s memopt.profile");
 }
 
 #[test]

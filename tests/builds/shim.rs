@@ -110,9 +110,13 @@ fn a_crate_whose_optimizer_is_killed_is_built_without() {
     shell.write("filter", "#!/bin/sh\ntouch \"$__MEMOPT_SHIM_FOLDER/started\"; sleep 1; kill -KILL $$");
     let rustc = "[ \"$2\" = a ] && [ \"$__MEMOPT_SHIM_FILTER\" ] && export __MEMOPT_SHIM_FILTER=\"${0%/*}/filter\"";
     shell.write("my-rustc", format!("#!/bin/sh\n{rustc}\nexec rustc \"$@\""));
-    let ended = shell.succeed("chmod +x filter my-rustc; MEMOPT_STRICT= RUSTC=$PWD/my-rustc cargo memopt run -r -j2");
-    assert_has(&ended.stderr, &["memopt: warning: a compiles only without memopt"]);
-    assert!(ended.stdout == "2" && !is_optimized(&shell, "a") && is_optimized(&shell, "b"));
+    for incremental in [0, 1] {
+        let settings = format!("CARGO_INCREMENTAL={incremental} MEMOPT_STRICT= RUSTC=$PWD/my-rustc");
+        let ended =
+            shell.succeed(&format!("chmod +x filter my-rustc; rm -rf target; {settings} cargo memopt run -r -j2"));
+        assert_has(&ended.stderr, &["memopt: warning: a compiles only without memopt"]);
+        assert!(ended.stdout == "2" && !is_optimized(&shell, "a") && is_optimized(&shell, "b"));
+    }
 }
 
 #[test]
@@ -141,4 +145,48 @@ fn optimization_that_the_command_does_not_show_counts() {
         shell.run(&format!("{line} -c a.c"));
         assert!(shell.read("a.o").contains("memopt version"), "{line}");
     }
+}
+
+#[test]
+fn lto_that_the_command_does_not_show_counts() {
+    let shell = crate::shell(&[("a.c", SOURCE), ("bin/clang.cfg", "-flto")]);
+    let clang = "LD_LIBRARY_PATH=$(clang -print-resource-dir)/../.. MEMOPT_LTO=compile memopt cc bin/clang";
+    let module = shell.run(&format!("cp \"$(command -v clang)\" bin; {clang} -O2 -c a.c; llvm-dis a.o -o -"));
+    assert_has(&module, &["memopt version"]);
+}
+
+#[test]
+fn a_second_try_shows_no_error_of_the_first_and_shares_no_code_with_it() {
+    let shell = crate::shell(PACKAGE);
+    let refuse = "for file; do case $file in *app*.o) ! grep -q 'memopt version' \"$file\" || exit 1; esac; done";
+    shell.write("my-cc", format!("#!/bin/sh\n[ -e roomy ] || {refuse}\nexec cc \"$@\""));
+    let build = "MEMOPT_STRICT= CARGO_INCREMENTAL=1 RUSTFLAGS=-Clinker=./my-cc cargo memopt build -r";
+    let messages = shell.succeed(&format!("chmod +x my-cc; {build}")).stderr;
+    assert!(messages.contains("compiles only without memopt") && !messages.contains("error:"), "{messages}");
+    shell.succeed(&format!("touch roomy src/main.rs; {build}"));
+    assert!(shell.read("target/memopt/release/app").contains("memopt version"));
+    assert_has(
+        &shell.fail("MEMOPT_STRICT= RUSTFLAGS=-lnone cargo memopt build -r || exit 1"),
+        &["error: linking", "-lnone"],
+    );
+}
+
+#[test]
+fn a_stream_is_written_once_by_a_compilation_that_is_tried_twice() {
+    let source = "void g(char *); void f(void) { char text[64]; g(text); __asm__(\"#here\"); }";
+    let shell = crate::shell(&[("a.c", source)]);
+    let clang = "MEMOPT_STRICT= timeout 60 memopt cc clang -O2 -S a.c -Werror -Wframe-larger-than=0";
+    for line in [
+        format!("{clang} --output=- 2>log || [ $? = 1 ]"),
+        format!("mkfifo pipe; cat pipe & {clang} -o pipe 2>log || [ $? = 1 ]; wait"),
+    ] {
+        assert_eq!(shell.run(&line).matches("#here").count(), 1, "{line}");
+    }
+}
+
+#[test]
+fn the_temporary_folder_need_not_exist() {
+    let shell = crate::shell(&[PACKAGE, &[("a.c", SOURCE)]].concat());
+    shell.run("export TMPDIR=$PWD/gone; memopt cc clang -O2 -c a.c; memopt cc clang --version; cargo memopt build -qr");
+    assert!(["a.o", "target/memopt/release/app"].iter().all(|file| shell.read(file).contains("memopt version")));
 }

@@ -3,13 +3,14 @@
 use std::collections::HashSet;
 use std::env;
 use std::fs::{self, File};
-use std::io::{self, Seek, Write};
+use std::io::{self, BufReader, Seek, Write};
 use std::os::unix::process::{CommandExt, ExitStatusExt};
 use std::path::{Path, PathBuf};
 use std::process::{Child, Command, ExitCode, ExitStatus, Output, Stdio};
 use std::time::{Duration, Instant};
 
 use anyhow::{Context, Error, Result, ensure};
+use bstr::io::BufReadExt;
 use rustix::process::{Pid, getegid};
 use wait4::Wait4;
 
@@ -17,12 +18,17 @@ use crate::interrupt::{self, live};
 
 const LOG_LINES_SHOWN: usize = 20;
 
+/// Compilers work with a `TMPDIR` that does not exist, as long as they need no temporary file.
+pub fn temporary_folder() -> PathBuf {
+    Some(env::temp_dir()).filter(|folder| folder.is_dir()).unwrap_or_else(|| "/tmp".into())
+}
+
 /// A temporary folder that goes away when it is dropped, or when the process is interrupted.
 pub struct Scratch(PathBuf);
 
 impl Scratch {
     pub fn new() -> Result<Self> {
-        Self::new_in(&env::temp_dir())
+        Self::new_in(&temporary_folder())
     }
 
     pub fn new_in(parent: &Path) -> Result<Self> {
@@ -78,6 +84,16 @@ fn cannot_run(command: &Command, error: io::Error) -> Error {
 /// Runs a command to its end. Only the streams that it sets to `Stdio::piped` are captured.
 pub fn run(command: &mut Command) -> Result<Output> {
     supervise(command, Child::wait_with_output)
+}
+
+/// Runs a command to its end, and gives `take` each line of its standard error as it comes.
+pub fn run_by_line(command: &mut Command, mut take: impl FnMut(&[u8]) -> io::Result<()>) -> Result<ExitStatus> {
+    supervise(command.stderr(Stdio::piped()), |mut child| {
+        let mut lines = BufReader::new(child.stderr.take().expect("it is piped"));
+        let taken = lines.for_byte_line_with_terminator(|line| take(line).map(|()| true));
+        drop(lines);
+        child.wait().and_then(|status| taken.map(|()| status))
+    })
 }
 
 /// What a command used, together with the processes that it waited for.
@@ -136,7 +152,7 @@ pub fn end_of_log(log: &Path) -> String {
 /// A standard input that holds `bytes`. The file has no name, so no path reaches the output and none is left behind.
 pub fn input(bytes: &[u8]) -> Result<File> {
     let fill = |mut file: File| file.write_all(bytes).and_then(|()| file.rewind()).map(|()| file);
-    tempfile::tempfile().and_then(fill).context("cannot write a temporary file")
+    tempfile::tempfile_in(temporary_folder()).and_then(fill).context("cannot write a temporary file")
 }
 
 /// Replaces this process by `command`, and returns only if that fails.

@@ -25,6 +25,7 @@ const NAME_VARIABLE: &str = "__MEMOPT_SHIM_NAME";
 pub(crate) const PARENT_VARIABLE: &str = "__MEMOPT_SHIM_PARENT";
 /// The files that a filter leaves in the folder.
 const STARTED: &str = "started";
+const FINISHED: &str = "finished";
 const FAILED: &str = "failed";
 
 /// The library for one run of a compiler.
@@ -38,7 +39,8 @@ impl Shim {
         if LIBRARY.is_empty() {
             return Ok(None);
         }
-        let scratch = Scratch::new_in(&env::var_os(PARENT_VARIABLE).map_or_else(env::temp_dir, PathBuf::from))?;
+        let scratch =
+            Scratch::new_in(&env::var_os(PARENT_VARIABLE).map_or_else(process::temporary_folder, PathBuf::from))?;
         let is_forbidden = statvfs(scratch.path())?.f_flag.contains(StatVfsMountFlags::NOEXEC);
         // `LD_PRELOAD` has no way to quote these.
         if is_forbidden || scratch.path().as_os_str().as_encoded_bytes().find_byteset(" :$").is_some() {
@@ -66,29 +68,64 @@ impl Shim {
         Ok(())
     }
 
-    /// Compiles `input` with the transformation that has this name.
+    /// Compiles `input` with the transformation that has this name. If that fails, it is tried once more without.
     pub fn run_clang(&self, mut clang: Command, name: &str, input: &Path) -> Result<ExitStatus> {
         self.preload(&mut clang, name)?;
-        self.run(&mut clang, input.display())
-    }
-
-    /// Runs a compiler that has the library. If it fails only with the transformation, it is run again without.
-    pub fn run(&self, compiler: &mut Command, subject: impl Display) -> Result<ExitStatus> {
-        let status = process::run(compiler)?.status;
-        // A bad setting is not for another try to hide.
-        let may_be_to_blame = self.folder().join(STARTED).exists() && !self.folder().join(FAILED).exists();
-        if status.success() || !may_be_to_blame || crate::is_strict() {
+        let status = process::run(&mut clang)?.status;
+        if !self.may_be_to_blame(status) {
             return Ok(status);
         }
-        // The messages have been shown, and Cargo must not hear twice that a crate's metadata is ready. Other crates may
-        // be using that already, so the flags, which enter its hash, stay as they are.
-        let status = process::run(compiler.env_remove(variables::FILTER).stderr(Stdio::null()))?.status;
-        if status.success() {
-            terminal::say(format_args!(
-                "memopt: warning: {subject} compiles only without memopt, and so is left as it was"
-            ));
+        // The messages have been shown, unless clang ended with the filter. A crash has left its reproducer too.
+        if self.has_report(FINISHED) {
+            clang.stderr(Stdio::null()).env("CLANG_CRASH_DIAGNOSTICS_DIR", self.folder());
         }
+        let status = process::run(clang.env_remove(variables::FILTER))?.status;
+        warn_if_spared(status, input.display());
         Ok(status)
+    }
+
+    /// The same for a rustc that has been [preloaded](Self::preload). Only the errors of the last try are shown, since
+    /// Cargo would repeat others in every later build.
+    pub fn run_rustc(&self, rustc: &mut Command, name: &str, is_incremental: bool) -> Result<ExitStatus> {
+        let (mut status, mut errors) = hold_errors(rustc, io::stderr())?;
+        if self.may_be_to_blame(status) {
+            // Neither try may reuse the other's code. Other crates may be using the metadata already, so the flags that
+            // enter its hash stay as they are, and Cargo must not hear twice that it is ready.
+            if is_incremental {
+                rustc.arg(OsString::from_iter(["-Cincremental=".as_ref(), self.folder().as_os_str()]));
+            }
+            (status, errors) = hold_errors(rustc.env_remove(variables::FILTER), io::sink())?;
+            warn_if_spared(status, name);
+        }
+        io::stderr().write_all(&errors)?;
+        Ok(status)
+    }
+
+    fn has_report(&self, name: &str) -> bool {
+        self.folder().join(name).exists()
+    }
+
+    /// A bad setting is not for another try to hide.
+    fn may_be_to_blame(&self, status: ExitStatus) -> bool {
+        !status.success() && self.has_report(STARTED) && !self.has_report(FAILED) && !crate::is_strict()
+    }
+}
+
+/// Runs rustc, and returns what it says from its first error on. All before that goes to `earlier` at once.
+fn hold_errors(rustc: &mut Command, mut earlier: impl Write) -> Result<(ExitStatus, Vec<u8>)> {
+    let mut held = Vec::new();
+    let status = process::run_by_line(rustc, |line| {
+        let is_held = !held.is_empty() || line.contains_str(r#""level":"error"#);
+        if is_held { held.write_all(line) } else { earlier.write_all(line) }
+    })?;
+    Ok((status, held))
+}
+
+fn warn_if_spared(status: ExitStatus, subject: impl Display) {
+    if status.success() {
+        terminal::say(format_args!(
+            "memopt: warning: {subject} compiles only without memopt, and so is left as it was. MEMOPT_STRICT=1 makes that an error"
+        ));
     }
 }
 
@@ -121,6 +158,7 @@ impl Filter {
         }
         let mut out = io::stdout();
         out.write_all(&transformed?).and_then(|()| out.flush()).context("cannot write to the compiler")?;
+        report(FINISHED)?;
         Ok(ExitCode::SUCCESS)
     }
 }

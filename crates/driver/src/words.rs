@@ -62,6 +62,15 @@ pub fn names_stream(arg: &OsStr) -> bool {
     file.is_some_and(|file| fs::metadata(file).is_ok_and(|found| !found.is_file()))
 }
 
+/// Whether what is written to this file cannot be written again in its place.
+pub fn is_stream(file: &OsStr) -> bool {
+    let is_descriptor =
+        ["/dev/std", "/dev/fd/", "/proc/"].iter().any(|start| file.as_bytes().starts_with(start.as_bytes()));
+    let is_special =
+        || file != "/dev/null" && fs::metadata(file).is_ok_and(|found| !found.is_file() && !found.is_dir());
+    file == "-" || is_descriptor || is_special()
+}
+
 /// Replaces each `@file` by the words in it. As in compilers, one that cannot be read stays as it is.
 pub fn expand_response_files(args: &[OsString]) -> Vec<OsString> {
     let mut expanded = Vec::new();

@@ -41,6 +41,10 @@ const SETTINGS_VARIABLE: &str = "__MEMOPT_CARGO";
 /// Asked for in Cargo's profile, it would also change what is stripped and what build scripts are told.
 const DEBUG_VARIABLE: &str = "__MEMOPT_CARGO_DEBUG";
 
+/// Names the folder for [stand-ins](crate::stand_in), unless the build's own is a temporary one. It is not among the
+/// [`Settings`], so that builds in other folders can share a cache.
+const STAND_INS_VARIABLE: &str = "__MEMOPT_CARGO_STAND_INS";
+
 const SHIM_IS_READY: &str = "memopt's shim is ready";
 
 /// What [`launch`] finds out once for the whole build.
@@ -53,8 +57,6 @@ struct Settings {
     llc_tools: Option<llc::Tools>,
     /// The wrapper that ours displaced.
     users_wrapper: Option<PathBuf>,
-    /// The build's own folder, unless that is a temporary one.
-    folder: Option<PathBuf>,
     /// Where modules are [found](modules_of), if they are kept instead of transformed.
     index: Option<PathBuf>,
 }
@@ -114,7 +116,7 @@ pub fn prepare(subcommand: &str, args: &[OsString], folder: &str, purpose: Purpo
     let [target_dir, build_dir] = [folders.target, folders.build].map(|usual| usual.map(|usual| usual.join(folder)));
 
     let own_folder = build_dir.as_ref().or(target_dir.as_ref()).map(path::absolute).transpose()?;
-    let settings = settings(configured_wrapper(&own), purpose, own_folder)?;
+    let settings = settings(configured_wrapper(&own), purpose, own_folder.as_deref())?;
     let mut command = cargo();
     command.arg(subcommand).args(own);
     if let Some(target_dir) = target_dir {
@@ -127,7 +129,8 @@ pub fn prepare(subcommand: &str, args: &[OsString], folder: &str, purpose: Purpo
         }
     }
     command.args(programs).env_remove("RUSTC_WRAPPER").env(SETTINGS_VARIABLE, serde_json::to_string(&settings)?);
-    command.env(shim::PARENT_VARIABLE, path::absolute(env::temp_dir())?);
+    command.env(shim::PARENT_VARIABLE, path::absolute(process::temporary_folder())?);
+    command.env_remove(STAND_INS_VARIABLE).envs(own_folder.map(|own| (STAND_INS_VARIABLE, own.join("stand-ins"))));
     let profile = env::var_os(crate::PROFILE_VARIABLE).filter(|path| !path.is_empty());
     if let Some(profile) = &profile {
         // rustc runs in the folder of each package.
@@ -145,7 +148,7 @@ fn cargo() -> Command {
     Command::new(env::var_os("CARGO").unwrap_or_else(|| "cargo".into()))
 }
 
-fn settings(given_wrapper: Option<PathBuf>, purpose: Purpose, folder: Option<PathBuf>) -> Result<Settings> {
+fn settings(given_wrapper: Option<PathBuf>, purpose: Purpose, folder: Option<&Path>) -> Result<Settings> {
     let config = cargo_config2::Config::load().context("cannot read Cargo's configuration")?;
     let rustc = config.build.rustc.clone().unwrap_or_else(|| "rustc".into());
     let (mut ask, shim) = (Command::new(&rustc), Shim::new()?);
@@ -167,7 +170,6 @@ fn settings(given_wrapper: Option<PathBuf>, purpose: Purpose, folder: Option<Pat
         // A build script that runs memopt is told of the wrapper of its own build.
         users_wrapper: given_wrapper.or(config.build.rustc_wrapper).filter(|wrapper| wrapper.file_name() != own_name),
         host,
-        index: folder.as_ref().filter(|_| purpose == Purpose::Keep).map(|folder| folder.join("index")),
-        folder,
+        index: folder.filter(|_| purpose == Purpose::Keep).map(|folder| folder.join("index")),
     })
 }

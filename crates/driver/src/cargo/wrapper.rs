@@ -18,7 +18,7 @@ use super::llc::Remaker;
 use super::rustc::Arguments;
 use super::task::{TASK_FILE, Task};
 use super::unit::Unit;
-use super::{DEBUG_VARIABLE, SETTINGS_VARIABLE, Settings, heap, kept};
+use super::{DEBUG_VARIABLE, SETTINGS_VARIABLE, STAND_INS_VARIABLE, Settings, heap, kept};
 use crate::compare::Step;
 use crate::heap::{Obstacle, is_wanted, step_aside};
 use crate::process::{self, Scratch};
@@ -54,9 +54,8 @@ fn under_wrapper(wrapper: &Path, command: &[OsString], settings: &Settings) -> R
         wrapper.args(command);
         return Ok(wrapper);
     }
-    let folder = settings.folder.clone().map_or_else(stand_in::users_folder, |folder| Ok(folder.join("stand-ins")))?;
-    let is_ours =
-        |name: &[u8]| crate::is_setting(name) || [SETTINGS_VARIABLE, DEBUG_VARIABLE].map(str::as_bytes).contains(&name);
+    let folder = env::var_os(STAND_INS_VARIABLE).map_or_else(stand_in::users_folder, |folder| Ok(folder.into()))?;
+    let is_ours = |name: &[u8]| crate::is_setting(name.strip_prefix(b"__").unwrap_or(name));
     let script =
         stand_in::write(&folder, &crate::variables(is_ours), &[WRAPPED_FLAG.into()], rustc, &settings.fingerprint)?;
     wrapper.arg(script).args(args);
@@ -99,7 +98,7 @@ fn compile(command: &[OsString], settings: &Settings, transform: Transform<'_>) 
     }
     let status = match &task.remaker {
         Some(remaker) => compile_for_llc(&mut rustc, remaker, &task, transform)?,
-        None => compile_with_shim(&mut rustc, &task, settings)?,
+        None => compile_with_shim(&mut rustc, &args, &task, settings)?,
     };
     if let Some(folder) = linkers_folder {
         io::stderr().write_all(&fs::read(folder.path().join(WARNINGS_FILE)).unwrap_or_default())?;
@@ -121,7 +120,7 @@ fn stand_in_for_linker(rustc: &mut Command, linker: &Path, task: &Task) -> Resul
     Ok(folder)
 }
 
-fn compile_with_shim(rustc: &mut Command, task: &Task, settings: &Settings) -> Result<ExitStatus> {
+fn compile_with_shim(rustc: &mut Command, args: &Arguments, task: &Task, settings: &Settings) -> Result<ExitStatus> {
     let shim = Shim::new()?.context("the temporary folder can no longer hold memopt's shim")?;
     task.write(shim.folder())?;
     shim.preload(rustc, "")?;
@@ -131,7 +130,7 @@ fn compile_with_shim(rustc: &mut Command, task: &Task, settings: &Settings) -> R
     let mut key = DefaultHasher::new();
     (&settings.fingerprint, task.keeps_modules.then(|| shim.folder())).hash(&mut key);
     rustc.arg(format!("-Cllvm-args=-rng-seed={}", key.finish()));
-    shim.run(rustc, &task.unit.name)
+    shim.run_rustc(rustc, &task.unit.name, args.setting("-Cincremental").is_some())
 }
 
 fn compile_for_llc(

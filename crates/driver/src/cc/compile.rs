@@ -14,7 +14,7 @@ use bstr::ByteSlice;
 use super::job::Job;
 use super::{Place, link};
 use crate::process::{self, Scratch};
-use crate::{Transform, bitcode, terminal};
+use crate::{Transform, bitcode, terminal, words};
 
 const IR_ACTIONS: &[&str] = &["-emit-llvm", "-emit-llvm-bc"];
 const ACTIONS: &[&str] = &["-emit-obj", "-S", "-emit-llvm", "-emit-llvm-bc"];
@@ -106,7 +106,8 @@ impl<'a> Compile<'a> {
 
     /// Whether the job generates code, and can be run a second time.
     pub fn suits_shim(&self) -> bool {
-        !self.writes_ir() && Path::new(self.input).is_file() && self.input != "-" && self.output != "-"
+        let mut files = [self.input, self.output].into_iter().chain(self.options.value("-dependency-file"));
+        !self.writes_ir() && Path::new(self.input).is_file() && !files.any(words::is_stream)
     }
 
     /// The job that writes the module's text to `ir`.
@@ -122,7 +123,7 @@ impl<'a> Compile<'a> {
     }
 
     /// The job that finishes from text on its standard input.
-    fn back(&self, place: Place, remarks: &Path) -> Job {
+    fn back(&self, place: Place, remarks: &Path, output: &OsStr) -> Job {
         let job = if self.writes_lto() && place == Place::After {
             self.lto_writer()
         } else {
@@ -134,7 +135,7 @@ impl<'a> Compile<'a> {
                 job.with(self.remarks().into_iter().flat_map(|_| [OsStr::new("-opt-record-file"), remarks.as_ref()]));
             job.with((place == Place::After).then_some("-disable-llvm-passes")).with(["-Wno-unknown-warning-option"])
         };
-        job.with([self.action, "-o".as_ref(), self.output]).with(["-x", "ir", "-"])
+        job.with([self.action, "-o".as_ref(), output]).with(["-x", "ir", "-"])
     }
 
     /// The file of `-fsave-optimization-record`, if it is in YAML, to which the back half's remarks can be appended.
@@ -175,7 +176,13 @@ impl<'a> Compile<'a> {
             .inspect_err(|_| drop(report(&front)))
             .with_context(|| format!("cannot optimize {}", self.input.display()))?;
         let remarks = scratch.path().join("remarks.yaml");
-        let back = process::run(self.back(place, &remarks).command(scratch)?.stdin(module).stderr(Stdio::piped()))?;
+        // A stream must get only the output that counts.
+        let held = words::is_stream(self.output).then(|| scratch.path().join("output"));
+        let back = self.back(place, &remarks, held.as_ref().map_or(self.output, AsRef::as_ref));
+        let back = process::run(back.command(scratch)?.stdin(module).stderr(Stdio::piped()))?;
+        if let Some(held) = held.filter(|_| back.status.success()) {
+            send(&held, self.output).with_context(|| format!("cannot write {}", self.output.display()))?;
+        }
         if let Some(record) = self.remarks().filter(|_| remarks.exists()) {
             move_to_end(&remarks, record.as_ref()).with_context(|| format!("cannot write {}", record.display()))?;
         }
@@ -237,6 +244,14 @@ pub fn take_module(file: &Path) -> Result<Vec<u8>> {
     fs::remove_file(file)?;
     bitcode::strip_summary(&mut text);
     Ok(text)
+}
+
+fn send(file: &Path, stream: &OsStr) -> io::Result<()> {
+    let bytes = fs::read(file)?;
+    if stream == "-" {
+        return io::stdout().write_all(&bytes).and_then(|()| io::stdout().flush());
+    }
+    fs::File::options().append(true).open(stream)?.write_all(&bytes)
 }
 
 fn move_to_end(from: &Path, to: &Path) -> io::Result<()> {

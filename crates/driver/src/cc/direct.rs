@@ -2,27 +2,30 @@
 //!
 //! Starting clang takes as long as compiling a small file. So a command that plainly only compiles is not even planned.
 
-use std::ffi::OsString;
+use std::ffi::{OsStr, OsString};
+use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
 use std::{env, fs};
 
 use super::job::{is_among, is_optimizing};
-use crate::tools;
+use crate::{tools, words};
 
-/// With these, the arguments do not tell whether code is optimized, the code generator does not run, or a second try
-/// would write to a stream again.
+/// With these, the arguments do not tell whether code is optimized, or the code generator may not run.
 const NEED_A_PLAN: &[&str] = &[
     "--config*",
     "--driver-mode*",
+    "--offload*",
     "--optimize*",
+    "-Xclang=*",
     "-disable-llvm*",
     "-emit-llvm*",
+    "-fopenmp-targets*",
+    "-fsycl*",
     "-fthinlto-index*",
-    "-",
-    "-o-",
-    "/dev/std*",
-    "/dev/fd/*",
-    "/proc/*",
+    "-xcuda*",
+    "-xhip*",
+    "cuda",
+    "hip",
 ];
 
 /// Common options whose value is the next argument. That of any other is taken for a second input, and so needs a plan.
@@ -76,7 +79,7 @@ impl Plain {
         let name = clang.file_name()?.to_str()?.trim_end_matches(|letter: char| letter.is_ascii_digit());
         let has_plain_name = ["clang", "clang++", "cc", "c++"].contains(&name.trim_end_matches('-'));
         let is_edited = env::var_os("CCC_OVERRIDE_OPTIONS").is_some();
-        if !has_plain_name || is_edited || args.iter().any(|arg| is_among(arg, NEED_A_PLAN)) {
+        if !has_plain_name || is_edited || args.iter().any(|arg| is_among(arg, NEED_A_PLAN) || may_name_stream(arg)) {
             return None;
         }
 
@@ -91,9 +94,10 @@ impl Plain {
         let (has_lto, makes_no_code) = (has(&["-flto", "-flto=*"]), has(&["-E", "-M", "-MM", "-fsyntax-only"]));
         let [input] = <[_; 1]>::try_from(inputs).ok()?.map(PathBuf::from);
         let is_plain = input.is_file()
+            && !["cu", "cui", "hip", "hipi"].iter().any(|offloaded| input.extension() == Some(offloaded.as_ref()))
             && (makes_no_code || has(&["-c", "-S"]))
             && !(has_lto && has(&["--target*", "-target"]))
-            && (has(&["-O*"]) || !may_have_configuration(clang));
+            && !may_have_configuration(clang);
         let waits_for_link = has_lto && !has(&["-fno-lto", "-ffat-lto-objects"]);
         is_plain.then(|| Self {
             input,
@@ -101,6 +105,13 @@ impl Plain {
             has_lto,
         })
     }
+}
+
+/// Whether a second try might write to a stream again.
+fn may_name_stream(arg: &OsStr) -> bool {
+    let arg = arg.as_bytes();
+    let joined = ["-o", "-MF", "-MJ"].iter().filter_map(|option| arg.strip_prefix(option.as_bytes()));
+    joined.chain(arg.rsplit(|&byte| byte == b'=').next()).any(|file| words::is_stream(OsStr::from_bytes(file)))
 }
 
 /// Whether clang may take default options from a file.
@@ -125,7 +136,7 @@ mod tests {
             "clang -O2 -c a.c -o a.o -MF a.d",
             "clang++-22 -O0 -Os -S a.c -ObjC",
             "cc -O -c a.c -flto -fno-lto",
-            "clang -O2 -c a.c -Xlinker -O0",
+            "clang -O2 -c a.c -Xlinker -O0 -o /dev/null -I .",
         ] {
             assert_eq!(needs_shim(line), Some(true), "{line}");
         }
@@ -138,6 +149,12 @@ mod tests {
             "clang -O2 -c a.c a.c",
             "clang -O2 -c /dev/null",
             "clang -O0 -Xclang -O2 -c a.c",
+            "clang -O2 -c a.c -Xclang=-emit-llvm-bc",
+            "clang -O2 -c a.c -fopenmp --offload-arch=gfx900",
+            "clang -O2 -c -x hip a.c",
+            "clang -O2 -S a.c --output=-",
+            "clang -O2 -c a.c -MD -MF-",
+            "clang -O2 -S a.c -o/dev/zero",
             "clang-cl -O2 -c a.c",
             "clang -O2 -c -xc -",
             "clang -O2 -S -emit-llvm a.c",

@@ -4,6 +4,7 @@ use std::env;
 use std::ffi::{OsStr, OsString};
 use std::io::{self, IsTerminal};
 use std::os::unix::ffi::{OsStrExt, OsStringExt};
+use std::path::Path;
 use std::path::PathBuf;
 use std::process::{Command, Stdio};
 
@@ -36,8 +37,9 @@ impl Plan {
         let compiler = driver.get_program();
         ensure!(
             answer.stderr.contains_str(CLANG_BANNER) || is_clang(compiler),
-            "`{}` is not clang. memopt works on the IR that clang emits: use `memopt cc clang` or `memopt cc clang++`",
-            compiler.display()
+            "`{}` is not clang. memopt works on the IR that clang emits: use `memopt cc clang` or `memopt cc clang++`{}",
+            compiler.display(),
+            if Path::new(compiler).ends_with("ccache") { ", with `ccache` in front" } else { "" }
         );
         let mut plan = Self::parse(&answer.stderr);
         // Before version 17, `-###` succeeds even after an error.
