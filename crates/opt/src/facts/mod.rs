@@ -21,4 +21,4 @@ pub(crate) use self::linking::Link;
 pub use self::linking::{LOADED_ALLOCATOR, SYSTEM_ALLOCATOR};
 pub(crate) use self::program::Program;
 pub(crate) use self::summary::{Bytes, Coverage, Footprint, Place, Summary, add_footprint};
-pub(crate) use self::target::Target;
+pub(crate) use self::target::{PAGE_BYTES, Target};

@@ -1,4 +1,7 @@
-//! The machine that a module is for, as far as costs depend on it.
+//! The machine that a module is for, as far as costs and faults depend on it.
+
+/// The least that can be protected. Part of a larger object may be a guard page, whatever is promised of the whole.
+pub(crate) const PAGE_BYTES: u64 = 4096;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum Target {

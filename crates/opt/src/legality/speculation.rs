@@ -12,9 +12,8 @@ use smallvec::SmallVec;
 use super::calls;
 use crate::analysis::alias::{AT_RETURN, Alias, HiddenState, Location, NEVER, Query};
 use crate::body::Body;
-use crate::facts::Extent;
-use crate::facts::Known;
 use crate::facts::effects::{self, accessed};
+use crate::facts::{Extent, Known, PAGE_BYTES};
 use crate::legality::coercion::plain_size;
 use crate::legality::contents::Contents;
 
@@ -44,9 +43,6 @@ pub(crate) fn cannot_trap(body: &Body<'_>, inst: Value) -> bool {
 pub(crate) fn is_sanitized(body: &Body<'_>) -> bool {
     body.header().attrs.flags.has(FnFlags::SANITIZED)
 }
-
-/// The least that can be protected. Part of a larger object may be a guard page, whatever is promised of the whole.
-pub(crate) const PAGE_BYTES: u64 = 4096;
 
 /// What is promised of the memory at a base pointer.
 struct Room {

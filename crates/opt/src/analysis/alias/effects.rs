@@ -13,7 +13,7 @@ use crate::facts::effects::{
     MaskedAccess, accessed, hides_pointers, may_remap, runs_allocator, synchronizes, unnamed_effect,
 };
 use crate::facts::tbaa::TbaaTag;
-use crate::facts::{Coverage, Extent, Footprint, Known, Place, Summary};
+use crate::facts::{Coverage, Extent, Footprint, Known, PAGE_BYTES, Place, Summary};
 
 /// A summary's offsets could wrap round in an address space with fewer bits than this.
 const SUMMARY_INDEX_BITS: u32 = 32;
@@ -313,10 +313,19 @@ impl<'m> Alias<'m> {
 
     /// Whether nothing may change a location, or make it inaccessible, while the function runs.
     pub fn is_fixed(&self, f: &Function<'m>, location: &Location) -> bool {
-        let Some(object) = self.root(location.pointer.root).underlying.object() else { return false };
-        // A `const restrict` pointer promises that nothing writes. Only a reference also promises that the memory stays.
-        let is_reference = || f.header().parameters[object.index()].attrs.dereferenceable > 0;
-        self.is_read_only(f, object) && (f.op(object) == Op::Global || is_reference())
+        let root = self.root(location.pointer.root);
+        let Some(object) = root.underlying.object().filter(|&object| self.is_read_only(f, object)) else {
+            return false;
+        };
+        if f.op(object) == Op::Global {
+            return self.program.object_size(f, object).is_some_and(|size| size < PAGE_BYTES);
+        }
+        // A `const restrict` pointer promises that nothing writes. Only a reference also promises that its own bytes stay.
+        let promised = u64::from(f.header().parameters[object.index()].attrs.dereferenceable);
+        let Location { pointer, extent, .. } = self.without_indices(location);
+        let end =
+            u64::try_from(pointer.offset).ok().zip(extent.limit()).and_then(|(start, size)| start.checked_add(size));
+        root.base == Some(object) && promised < PAGE_BYTES && end.is_some_and(|end| end <= promised)
     }
 
     /// Whether nothing may write the object while the function runs.

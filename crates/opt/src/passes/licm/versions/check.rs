@@ -13,7 +13,7 @@ use super::ranges::AccessRange;
 use crate::analysis::alias::{Pointer, RootId};
 use crate::body::Body;
 use crate::cost;
-use crate::legality::speculation::PAGE_BYTES;
+use crate::facts::PAGE_BYTES;
 use crate::rewrite::address;
 
 const LAST_IN_PAGE: i64 = PAGE_BYTES as i64 - 1;

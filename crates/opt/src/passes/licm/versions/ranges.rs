@@ -11,7 +11,7 @@ use super::expander::Expander;
 use crate::analysis::alias::{Location, RootId, Term};
 use crate::analysis::range;
 use crate::body::Body;
-use crate::legality::speculation::PAGE_BYTES;
+use crate::facts::PAGE_BYTES;
 use crate::passes::licm::cells::MOST_BYTES;
 use crate::rewrite::address;
 
