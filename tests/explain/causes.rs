@@ -44,6 +44,14 @@ fn findings_with_one_blocker_are_ranked_and_shown_together() {
 }
 
 #[test]
+fn a_cause_names_each_place_once() {
+    let source = "int kind_of(int);
+                  int f(int *n) { int a = kind_of(*n), b = kind_of(*n), c = kind_of(*n); return a + b + c + *n; }";
+    let text = shell(&[("a.c", source)]).run("memopt explain a.c --top 1");
+    assert_has(&text, &["3 findings have one cause, the calls to `kind_of`: also `*n` at a.c:2\n"]);
+}
+
+#[test]
 fn inlining_removes_the_accesses() {
     let shell = project(ACCESSOR);
     assert_eq!(kinds(&explain(&shell, "a.c value.c"))[..2], ["inline", "lto"]);

@@ -163,9 +163,12 @@ impl<'r> Cause<'r> {
             let value = words::quoted(finding.variable.as_deref(), &format!("a {}", finding.access));
             format!("{value} at {}", words::place(&finding.location))
         };
-        let mut list: Vec<String> = others.iter().take(LISTED).map(name).collect();
-        if others.len() > LISTED {
-            list.push(format!("{} more", words::grouped((others.len() - LISTED) as u64)));
+        // Findings on one line can have the same name.
+        let (names, mut seen) = (others.iter().map(name), FxHashSet::default());
+        let mut list: Vec<String> = names.clone().filter(|name| seen.insert(name.clone())).take(LISTED).collect();
+        let unlisted = names.filter(|name| !list.contains(name)).count();
+        if unlisted > 0 {
+            list.push(format!("{} more", words::grouped(unlisted as u64)));
         }
         let total = self.share.map(|share| format!(", with {} of the time in all", words::percent(share)));
         let (title, count) = (&self.title, words::grouped(self.count as u64));
