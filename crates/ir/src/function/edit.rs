@@ -233,14 +233,15 @@ impl Function<'_> {
         }
     }
 
-    /// Spreads out the shortest run that has quadratic room, which costs amortized logarithmic time.
+    /// Spreads out the shortest run that has room. As in a packed-memory array, a run of twice the length needs gaps
+    /// that are one wider, so an insertion costs amortized O(log² n). No run needs more than [`SPACING`].
     #[inline]
     fn renumber_from(&mut self, inst: Value, floor: u32) {
         let (mut count, mut end) = (1u64, self.node(inst).next);
         let step = loop {
             let Some(next) = end.if_some() else { break SPACING };
             let room = u64::from(self.node(next).sequence.saturating_sub(floor));
-            if room > count * count {
+            if room > count * u64::from(count.ilog2() + 1) {
                 break (room / (count + 1)) as u32;
             }
             (count, end) = (count + 1, self.node(next).next);
@@ -338,6 +339,38 @@ impl Function<'_> {
             assert!(!self.flags(inst).has(Flags::PINNED));
             self.node_mut(inst).align = align;
             self.touch(inst, Text::Stale);
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use crate::{Function, Module, Op, Position, Type};
+
+    /// How many numbers change when `n` instructions are inserted at one place, ahead of `n` others.
+    fn renumberings(n: usize, is_before_last_inserted: bool) -> usize {
+        let source = format!("define void @f(ptr %p) {{\n{}  ret void\n}}\n", "  store ptr %p, ptr %p\n".repeat(n));
+        let module = Module::parse(source.as_bytes()).unwrap();
+        let mut function = Function::parse(&module, module.definitions()[0]).unwrap();
+        let mut next = function.first(function.entry()).unwrap();
+        let (pointer, mut changed) = (function.operand(next, 0), 0);
+        for _ in 0..n {
+            let before: Vec<u32> = function.nodes.iter().map(|node| node.sequence).collect();
+            let inserted = function.insert(Position::Before(next), Op::Load, Type::I1, &[pointer]);
+            changed += before.iter().zip(&function.nodes).filter(|&(&old, node)| old != node.sequence).count();
+            if is_before_last_inserted {
+                next = inserted;
+            }
+        }
+        assert!(function.insts(function.entry()).is_sorted_by(|&a, &b| function.comes_before(a, b)));
+        changed
+    }
+
+    #[test]
+    fn insertions_at_one_place_renumber_few_instructions() {
+        for is_before_last_inserted in [false, true] {
+            let [small, large] = [500, 4000].map(|n| renumberings(n, is_before_last_inserted));
+            assert!(large < 20 * small, "eight times the size takes {large} changes after {small}");
         }
     }
 }
