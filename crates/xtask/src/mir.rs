@@ -49,7 +49,8 @@ fn measure(optimizer: &Path, program: &Program, target: Target, flags: &[&str]) 
 
     let mut commands = [Command::new(optimizer), llvm("llc")];
     commands[0].arg("mir").arg(&input).arg("-o").arg(&output);
-    commands[1].arg("-run-pass=none").arg(&input).arg("-o").arg(copy);
+    // llc cannot always read what it printed, until memopt has repaired it.
+    commands[1].arg("-run-pass=none").arg(&output).arg("-o").arg(copy);
     let time = median(&alternate(&mut commands, ROUNDS)?, |[ours, llc]| ours.cpu / llc.cpu);
 
     let objects = [baseline, machine::resume(&output, &[])];
