@@ -163,12 +163,20 @@ impl<'r> Cause<'r> {
             let value = words::quoted(finding.variable.as_deref(), &format!("a {}", finding.access));
             format!("{value} at {}", words::place(&finding.location))
         };
-        // Findings on one line can have the same name.
-        let (names, mut seen) = (others.iter().map(name), FxHashSet::default());
-        let mut list: Vec<String> = names.clone().filter(|name| seen.insert(name.clone())).take(LISTED).collect();
-        let unlisted = names.filter(|name| !list.contains(name)).count();
+        let (mut list, mut unlisted) = (Vec::new(), 0);
+        for name in others.iter().map(name) {
+            // Findings on one line can have the same name.
+            if list.contains(&name) {
+                continue;
+            }
+            if list.len() < LISTED {
+                list.push(name);
+            } else {
+                unlisted += 1;
+            }
+        }
         if unlisted > 0 {
-            list.push(format!("{} more", words::grouped(unlisted as u64)));
+            list.push(format!("{} more", words::grouped(unlisted)));
         }
         let total = self.share.map(|share| format!(", with {} of the time in all", words::percent(share)));
         let (title, count) = (&self.title, words::grouped(self.count as u64));
