@@ -209,3 +209,6 @@ cleanup:
   call void @drop(ptr %tmp)
   resume { ptr, i32 } %exception
 }
+
+!llvm.ident = !{!0}
+!0 = !{!"rustc version 1.95.0"}

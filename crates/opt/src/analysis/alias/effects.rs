@@ -38,7 +38,7 @@ pub(crate) enum Barrier {
     /// A call that may hold a fence or change a mapping. Nor is one to a returned or `noalias` object.
     Call,
     /// What touches no other shared memory, so that only delayed accesses conflict with it: a call that may change a
-    /// mapping, or a volatile or relaxed access, by which programs wait for a signal handler or a thread.
+    /// mapping or free a block, or a volatile or relaxed access, by which programs wait for a signal handler or a thread.
     OrderOnly,
     /// A fence, an ordered atomic or a GPU barrier. Threads that share a `restrict` array count on these, so an access
     /// through a `noalias` argument passes one in neither direction.
@@ -132,6 +132,10 @@ impl<'m> Alias<'m> {
         let shared = if synchronizes { ModRef::BOTH } else { unnamed_effect(&attrs, hides_pointers(f, call)) };
         // Then only an argument that may point to a local object adds anything.
         let is_covered = shared == ModRef::BOTH && listed.is_none();
+        let may_free = self.may_free(f, call, &attrs, shared);
+        // C programs free what a `restrict` pointer reads through another pointer. In Rust, only the owner frees.
+        let may_free_restrict = may_free && !program.is_rust();
+        let argument_tags = if may_free_restrict { AliasTags::default() } else { tags };
         for (index, &argument) in arguments.iter().enumerate() {
             if !f.types().is_pointer(f.ty(argument))
                 || is_covered && self.objects.of(f, argument).kinds & (LOCAL | ANYTHING) == 0
@@ -141,7 +145,7 @@ impl<'m> Alias<'m> {
             let promised = program.argument_attrs(f, call, index);
             let first = self.parts.len();
             let allowed = attrs.memory.on(Memory::ARGUMENTS) & promised.access;
-            let location = self.locate(f, dominators, argument, Extent::Anywhere, tags);
+            let location = self.locate(f, dominators, argument, Extent::Anywhere, argument_tags);
             if promised.flags.has(ValueFlags::BYVAL) {
                 let extent = f.types().alloc_size(promised.pointee).map_or(Extent::Onward, Extent::AtMost);
                 self.add_part(Location { extent, ..location }, ModRef::READ);
@@ -177,25 +181,26 @@ impl<'m> Alias<'m> {
         if runs_allocator(&attrs, is_library_call) {
             self.add_unnamed(f, call, RootId::ALLOCATOR, ModRef::BOTH, AliasTags::default());
         }
-        self.add_part(Self::hidden_state(HiddenState::Heap), self.effect_on_heap(f, call, &attrs, shared));
+        // `free` writes the heap, whatever else the attributes allow.
+        let on_heap = attrs.memory.on(Memory::INACCESSIBLE) | if may_free { ModRef::WRITE } else { ModRef::NONE };
+        self.add_part(Self::hidden_state(HiddenState::Heap), on_heap);
         if may_remap(&attrs, is_library_call) && listed.is_none_or(|summary| summary.may_remap) {
             self.add_part(Self::hidden_state(HiddenState::PageTables), ModRef::WRITE);
             self.add_barrier(f, call, Barrier::OrderOnly, ModRef::BOTH, AliasTags::default());
+        } else if may_free_restrict {
+            self.add_barrier(f, call, Barrier::OrderOnly, ModRef::WRITE, AliasTags::default());
         }
     }
 
-    /// What a call may do to the allocator's state, if it has the effect `shared` on escaped memory.
-    fn effect_on_heap(&self, f: &Function<'m>, call: Value, attrs: &FnAttrs, shared: ModRef) -> ModRef {
+    /// Whether a call may free a block, if it has the effect `shared` on escaped memory.
+    fn may_free(&self, f: &Function<'m>, call: Value, attrs: &FnAttrs, shared: ModRef) -> bool {
         let may_be_on_heap = |&argument: &Value| {
             let object = self.objects.of(f, argument).object();
             f.types().is_pointer(f.ty(argument)) && object.is_none_or(|object| f.op(object) != Op::Alloca)
         };
         let writes_arguments = attrs.memory.on(Memory::ARGUMENTS).has(ModRef::WRITE);
-        let writes_block =
-            shared.has(ModRef::WRITE) || writes_arguments && f.call_arguments(call).iter().any(may_be_on_heap);
-        // `free` writes the heap, whatever else the attributes allow.
-        let may_free = writes_block && !attrs.flags.has(FnFlags::NOFREE);
-        attrs.memory.on(Memory::INACCESSIBLE) | if may_free { ModRef::WRITE } else { ModRef::NONE }
+        !attrs.flags.has(FnFlags::NOFREE)
+            && (shared.has(ModRef::WRITE) || writes_arguments && f.call_arguments(call).iter().any(may_be_on_heap))
     }
 
     /// Adds what a callee does to globals and through unknown pointers.
@@ -320,7 +325,10 @@ impl<'m> Alias<'m> {
         if f.op(object) == Op::Global {
             return self.program.object_size(f, object).is_some_and(|size| size < PAGE_BYTES);
         }
-        // A `const restrict` pointer promises that nothing writes. Only a reference also promises that its own bytes stay.
+        // `const restrict` promises that nothing writes. Only a Rust reference also promises that its own bytes stay.
+        if !self.program.is_rust() {
+            return false;
+        }
         let promised = u64::from(f.header().parameters[object.index()].attrs.dereferenceable);
         let Location { pointer, extent, .. } = self.without_indices(location);
         let end =

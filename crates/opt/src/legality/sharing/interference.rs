@@ -198,6 +198,8 @@ impl Solver<'_, '_> {
         let slot = self.effect_on_slot(own);
         // An instruction that uses both sides would now find them to overlap.
         interferes.unless(slot.writes & (home.reads | home.writes) == 0 && slot.late_reads & home.writes == 0)?;
+        // A call may read its argument after it has made the home inaccessible.
+        interferes.unless(!home.may_unmap || slot.late_reads & state.linked == 0)?;
         if home.releases {
             state.lost |= state.linked;
         }
