@@ -17,7 +17,7 @@ declare i32 @personality(...)
 ; CHECK-DAG: memcpy{{.*}}(ptr %pair, ptr %key, i64 64
 ; CHECK-DAG: memcpy{{.*}}(ptr %second, ptr %value, i64 64
 ; CHECK: call void @drop(ptr %pair)
-define void @pushed(ptr noalias readonly dereferenceable(64) %key, ptr noalias readonly dereferenceable(64) %value) personality ptr @personality {
+define void @pushed(ptr dead_on_return noalias readonly dereferenceable(64) %key, ptr dead_on_return noalias readonly dereferenceable(64) %value) personality ptr @personality {
   %pair = alloca [128 x i8], align 1
   %second = getelementptr i8, ptr %pair, i64 64
   call void @llvm.memcpy.p0.p0.i64(ptr %pair, ptr %key, i64 64, i1 false)
@@ -50,7 +50,7 @@ cleanup:
 ; CHECK-LABEL: @escaped_before(
 ; CHECK: memcpy
 ; CHECK-NEXT: invoke
-define void @escaped_before(ptr noalias readonly dereferenceable(64) %value) personality ptr @personality {
+define void @escaped_before(ptr dead_on_return noalias readonly dereferenceable(64) %value) personality ptr @personality {
   %tmp = alloca [64 x i8], align 1
   call void @drop(ptr %tmp)
   call void @llvm.memcpy.p0.p0.i64(ptr %tmp, ptr %value, i64 64, i1 false)
@@ -67,7 +67,7 @@ cleanup:
 ; CHECK-LABEL: @retried(
 ; CHECK: memcpy
 ; CHECK-NEXT: invoke
-define void @retried(ptr noalias readonly dereferenceable(64) %value) personality ptr @personality {
+define void @retried(ptr dead_on_return noalias readonly dereferenceable(64) %value) personality ptr @personality {
   %tmp = alloca [64 x i8], align 1
   br label %again
 again:
@@ -84,7 +84,7 @@ handler:
 ; CHECK-LABEL: @one_cold_path_after_another(
 ; CHECK: memcpy
 ; CHECK-NEXT: invoke
-define void @one_cold_path_after_another(ptr noalias readonly dereferenceable(64) %value) personality ptr @personality {
+define void @one_cold_path_after_another(ptr dead_on_return noalias readonly dereferenceable(64) %value) personality ptr @personality {
   %tmp = alloca [64 x i8], align 1
   call void @llvm.memcpy.p0.p0.i64(ptr %tmp, ptr %value, i64 64, i1 false)
   %first = invoke ptr @grow() to label %next unwind label %handler
@@ -105,7 +105,7 @@ cleanup:
 ; CHECK-LABEL: @one_element_in_each_iteration(
 ; CHECK: memcpy
 ; CHECK-NEXT: invoke
-define void @one_element_in_each_iteration(ptr noalias readonly dereferenceable(64) %value) personality ptr @personality {
+define void @one_element_in_each_iteration(ptr dead_on_return noalias readonly dereferenceable(64) %value) personality ptr @personality {
 entry:
   %array = alloca [8 x [64 x i8]], align 1
   br label %loop
@@ -126,62 +126,30 @@ cleanup:
   resume { ptr, i32 } %exception
 }
 
-; CHECK-LABEL: @within_a_reference(
+; CHECK-LABEL: @within_a_moved_value(
 ; CHECK-NOT: memcpy
 ; CHECK: landingpad
 ; CHECK: memcpy
+define void @within_a_moved_value(ptr dead_on_return noalias readonly dereferenceable(80) %value) personality ptr @personality {
+  %tmp = alloca [64 x i8], align 1
+  %source = getelementptr i8, ptr %value, i64 16
+  call void @llvm.memcpy.p0.p0.i64(ptr %tmp, ptr %source, i64 64, i1 false)
+  %end = invoke ptr @grow() to label %done unwind label %cleanup
+done:
+  ret void
+cleanup:
+  %exception = landingpad { ptr, i32 } cleanup
+  call void @drop(ptr %tmp)
+  resume { ptr, i32 } %exception
+}
+
+; In the rest, the call may free the source or protect its page.
+; CHECK-LABEL: @within_a_reference(
+; CHECK: memcpy
+; CHECK-NEXT: invoke
 define void @within_a_reference(ptr noalias readonly dereferenceable(80) %value) personality ptr @personality {
   %tmp = alloca [64 x i8], align 1
   %source = getelementptr i8, ptr %value, i64 16
-  call void @llvm.memcpy.p0.p0.i64(ptr %tmp, ptr %source, i64 64, i1 false)
-  %end = invoke ptr @grow() to label %done unwind label %cleanup
-done:
-  ret void
-cleanup:
-  %exception = landingpad { ptr, i32 } cleanup
-  call void @drop(ptr %tmp)
-  resume { ptr, i32 } %exception
-}
-
-; In the rest, the call may protect the page of the source.
-; CHECK-LABEL: @beyond_a_reference(
-; CHECK: memcpy
-; CHECK-NEXT: invoke
-define void @beyond_a_reference(ptr noalias readonly dereferenceable(79) %value) personality ptr @personality {
-  %tmp = alloca [64 x i8], align 1
-  %source = getelementptr i8, ptr %value, i64 16
-  call void @llvm.memcpy.p0.p0.i64(ptr %tmp, ptr %source, i64 64, i1 false)
-  %end = invoke ptr @grow() to label %done unwind label %cleanup
-done:
-  ret void
-cleanup:
-  %exception = landingpad { ptr, i32 } cleanup
-  call void @drop(ptr %tmp)
-  resume { ptr, i32 } %exception
-}
-
-; CHECK-LABEL: @anywhere_from_a_reference(
-; CHECK: memcpy
-; CHECK-NEXT: invoke
-define void @anywhere_from_a_reference(ptr noalias readonly dereferenceable(80) %value, i64 %i) personality ptr @personality {
-  %tmp = alloca [64 x i8], align 1
-  %source = getelementptr i8, ptr %value, i64 %i
-  call void @llvm.memcpy.p0.p0.i64(ptr %tmp, ptr %source, i64 64, i1 false)
-  %end = invoke ptr @grow() to label %done unwind label %cleanup
-done:
-  ret void
-cleanup:
-  %exception = landingpad { ptr, i32 } cleanup
-  call void @drop(ptr %tmp)
-  resume { ptr, i32 } %exception
-}
-
-; CHECK-LABEL: @reference_with_a_guard_page(
-; CHECK: memcpy
-; CHECK-NEXT: invoke
-define void @reference_with_a_guard_page(ptr noalias readonly dereferenceable(8192) %value) personality ptr @personality {
-  %tmp = alloca [64 x i8], align 1
-  %source = getelementptr i8, ptr %value, i64 4096
   call void @llvm.memcpy.p0.p0.i64(ptr %tmp, ptr %source, i64 64, i1 false)
   %end = invoke ptr @grow() to label %done unwind label %cleanup
 done:
@@ -209,6 +177,3 @@ cleanup:
   call void @drop(ptr %tmp)
   resume { ptr, i32 } %exception
 }
-
-!llvm.ident = !{!0}
-!0 = !{!"rustc version 1.95.0"}

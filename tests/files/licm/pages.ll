@@ -2,7 +2,8 @@
 ; An access is added only where its page is known to be there, and no call can have protected it since.
 
 @small = global i32 0, align 4
-@large = global [8192 x i8] zeroinitializer, align 4096
+@large = global [8192 x i8] zeroinitializer, align 16
+@page_aligned = global i32 0, align 4096
 @declared = external global i32, align 4
 @in_a_section = global i32 0, section "guard", align 4
 
@@ -44,6 +45,28 @@ loop:
   br i1 %wanted, label %then, label %latch
 then:
   %v = load i32, ptr @large, align 4
+  br label %latch
+latch:
+  %step = phi i32 [ 1, %loop ], [ %v, %then ]
+  %next = add i32 %i, %step
+  %again = icmp ult i32 %next, %n
+  br i1 %again, label %loop, label %exit
+exit:
+  ret i32 %next
+}
+
+; CHECK-LABEL: @global_that_starts_a_page(
+; CHECK: then:
+; CHECK-NEXT: load i32
+define i32 @global_that_starts_a_page(i32 %n) {
+entry:
+  br label %loop
+loop:
+  %i = phi i32 [ 0, %entry ], [ %next, %latch ]
+  %wanted = icmp ugt i32 %i, 9
+  br i1 %wanted, label %then, label %latch
+then:
+  %v = load i32, ptr @page_aligned, align 4
   br label %latch
 latch:
   %step = phi i32 [ 1, %loop ], [ %v, %then ]

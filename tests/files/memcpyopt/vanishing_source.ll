@@ -1,8 +1,9 @@
 ; RUN: %check memcpyopt
-; RUN: (cat %s; echo '!llvm.ident = !{!9} !9 = !{!"rustc version 1.90.0"}') | memopt --strict --passes=memcpyopt - -o - | grep -v '^;' | FileCheck %s --check-prefix=RUST
+; RUN: (cat %s; echo '!llvm.ident = !{!9} !9 = !{!"rustc version 1.90.0"}') | memopt --strict --passes=memcpyopt - -o - | grep -v '^;' | FileCheck %s
 ; A copy stays if its source, which nothing writes, may be freed or protected before the copy is read.
 
-@pages = constant { i8, [8191 x i8] } { i8 1, [8191 x i8] zeroinitializer }, align 4096
+@pages = constant { i8, [8191 x i8] } { i8 1, [8191 x i8] zeroinitializer }, align 16
+@page_aligned = constant [8 x i64] [i64 1, i64 2, i64 3, i64 4, i64 5, i64 6, i64 7, i64 8], align 4096
 
 declare void @llvm.memcpy.p0.p0.i64(ptr, ptr, i64, i1)
 declare ptr @malloc(i64)
@@ -18,6 +19,15 @@ declare i8 @protect_with_own_copy(ptr byval([64 x i8]) align 1)
 define i8 @callee_may_protect() {
   %t = alloca [64 x i8], align 1
   call void @llvm.memcpy.p0.p0.i64(ptr %t, ptr @pages, i64 64, i1 false)
+  %v = call i8 @protect_then_read(ptr %t)
+  ret i8 %v
+}
+
+; CHECK-LABEL: @small_but_on_its_own_page(
+; CHECK: memcpy
+define i8 @small_but_on_its_own_page() {
+  %t = alloca [64 x i8], align 1
+  call void @llvm.memcpy.p0.p0.i64(ptr %t, ptr @page_aligned, i64 64, i1 false)
   %v = call i8 @protect_then_read(ptr %t)
   ret i8 %v
 }
@@ -87,10 +97,18 @@ define i8 @written_but_not_freed(ptr noalias readonly %p, ptr %other) {
 ; CHECK-LABEL: @reference(
 ; CHECK: memcpy
 ; CHECK-NEXT: @free
-; RUST-LABEL: @reference(
-; RUST-NOT: memcpy
-; RUST: @read(ptr %p)
 define i8 @reference(ptr noalias readonly dereferenceable(64) %p, ptr %owner) {
+  %t = alloca [64 x i8], align 1
+  call void @llvm.memcpy.p0.p0.i64(ptr %t, ptr %p, i64 64, i1 false)
+  call void @free(ptr %owner)
+  %v = call i8 @read(ptr %t)
+  ret i8 %v
+}
+
+; CHECK-LABEL: @passed_by_value(
+; CHECK-NOT: memcpy
+; CHECK: @read(ptr %p)
+define i8 @passed_by_value(ptr dead_on_return noalias readonly dereferenceable(64) %p, ptr %owner) {
   %t = alloca [64 x i8], align 1
   call void @llvm.memcpy.p0.p0.i64(ptr %t, ptr %p, i64 64, i1 false)
   call void @free(ptr %owner)

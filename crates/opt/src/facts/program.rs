@@ -91,6 +91,12 @@ impl<'m> Program<'m> {
             && self.trust[variable.index()] != Trust::Nothing
     }
 
+    /// Whether the program says which page a variable is on, and so may protect that page however small the variable is.
+    pub fn is_placed(&self, variable: GlobalId) -> bool {
+        let global = self.module.global(variable);
+        global.flags.has(GlobalFlags::SECTION) || global.align.is_some_and(|align| 1 << align >= super::PAGE_BYTES)
+    }
+
     pub fn language(&self) -> Language {
         *self.language.get_or_init(|| Language::of(self.module))
     }

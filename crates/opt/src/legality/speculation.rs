@@ -61,9 +61,10 @@ fn room_at(body: &Body<'_>, base: Value) -> Option<Room> {
             may_be_freed: body.block_of(base) != body.entry(),
         },
         Op::Global => {
-            let global = body.module().global(body.as_global(base)?);
-            // A declaration may understate the size, and a section may have any protection.
-            let is_ordinary = global.flags.has(GlobalFlags::DEFINED) && !global.flags.has(GlobalFlags::SECTION);
+            let id = body.as_global(base)?;
+            let global = body.module().global(id);
+            // A declaration may understate the size.
+            let is_ordinary = global.flags.has(GlobalFlags::DEFINED) && !body.program.is_placed(id);
             if global.kind != GlobalKind::Variable || !is_ordinary {
                 return None;
             }

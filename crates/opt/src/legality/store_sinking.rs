@@ -114,9 +114,10 @@ impl BlockAccesses {
         &mut self,
         body: &mut Body<'_>,
         write: Value,
-        location: Location,
+        mut location: Location,
         is_written: bool,
     ) -> Result<(), SinkRefusal> {
+        location.is_constant &= body.alias().is_fixed(body, &location);
         let typed = Query::delayed(location, body.entry());
         // Storage may be reused at another type, so TBAA tags do not let two writes change places.
         let untyped = Query::delayed(location.untyped(), body.entry());

@@ -132,10 +132,9 @@ impl<'m> Alias<'m> {
         let shared = if synchronizes { ModRef::BOTH } else { unnamed_effect(&attrs, hides_pointers(f, call)) };
         // Then only an argument that may point to a local object adds anything.
         let is_covered = shared == ModRef::BOTH && listed.is_none();
+        // Programs free what a `noalias` pointer reads through another pointer, so scopes say nothing of that.
         let may_free = self.may_free(f, call, &attrs, shared);
-        // C programs free what a `restrict` pointer reads through another pointer. In Rust, only the owner frees.
-        let may_free_restrict = may_free && !program.is_rust();
-        let argument_tags = if may_free_restrict { AliasTags::default() } else { tags };
+        let argument_tags = if may_free { AliasTags::default() } else { tags };
         for (index, &argument) in arguments.iter().enumerate() {
             if !f.types().is_pointer(f.ty(argument))
                 || is_covered && self.objects.of(f, argument).kinds & (LOCAL | ANYTHING) == 0
@@ -187,7 +186,7 @@ impl<'m> Alias<'m> {
         if may_remap(&attrs, is_library_call) && listed.is_none_or(|summary| summary.may_remap) {
             self.add_part(Self::hidden_state(HiddenState::PageTables), ModRef::WRITE);
             self.add_barrier(f, call, Barrier::OrderOnly, ModRef::BOTH, AliasTags::default());
-        } else if may_free_restrict {
+        } else if may_free {
             self.add_barrier(f, call, Barrier::OrderOnly, ModRef::WRITE, AliasTags::default());
         }
     }
@@ -316,24 +315,14 @@ impl<'m> Alias<'m> {
         (tags, is_constant)
     }
 
-    /// Whether nothing may change a location, or make it inaccessible, while the function runs.
+    /// Whether nothing may change a location, or make it inaccessible, while the function runs. A read-only argument is
+    /// not so: programs free what even a Rust reference points to.
     pub fn is_fixed(&self, f: &Function<'m>, location: &Location) -> bool {
-        let root = self.root(location.pointer.root);
-        let Some(object) = root.underlying.object().filter(|&object| self.is_read_only(f, object)) else {
-            return false;
-        };
-        if f.op(object) == Op::Global {
-            return self.program.object_size(f, object).is_some_and(|size| size < PAGE_BYTES);
-        }
-        // `const restrict` promises that nothing writes. Only a Rust reference also promises that its own bytes stay.
-        if !self.program.is_rust() {
-            return false;
-        }
-        let promised = u64::from(f.header().parameters[object.index()].attrs.dereferenceable);
-        let Location { pointer, extent, .. } = self.without_indices(location);
-        let end =
-            u64::try_from(pointer.offset).ok().zip(extent.limit()).and_then(|(start, size)| start.checked_add(size));
-        root.base == Some(object) && promised < PAGE_BYTES && end.is_some_and(|end| end <= promised)
+        self.root(location.pointer.root).underlying.object().is_some_and(|object| {
+            self.is_read_only(f, object)
+                && f.as_global(object).is_some_and(|id| !self.program.is_placed(id))
+                && self.program.object_size(f, object).is_some_and(|size| size < PAGE_BYTES)
+        })
     }
 
     /// Whether nothing may write the object while the function runs.
