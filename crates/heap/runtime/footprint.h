@@ -6,6 +6,8 @@
 
 #pragma once
 
+#include <sched.h>
+
 #include "allocator.h"
 #include "huge_pages.h"
 
@@ -76,7 +78,12 @@ static inline bool prepare_to_allocate(size_t size) {
 // `size` is that of the block that has raised the peak.
 __attribute__((noinline)) static void reach_peak(int64_t peak, size_t size) {
   static atomic_flag is_busy = ATOMIC_FLAG_INIT;
-  if (atomic_flag_test_and_set(&is_busy)) return;
+  if (atomic_flag_test_and_set(&is_busy)) {
+    // The other thread may be waiting for a core, while the heap outgrows its stretch of huge pages. After a `fork`
+    // that thread is gone, so this cannot wait for it.
+    sched_yield();
+    return;
+  }
   start_huge_pages();
   if (size < LARGE_BLOCK) note_growth(peak - last_peak);
   last_peak = peak;
