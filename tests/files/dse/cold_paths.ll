@@ -160,6 +160,38 @@ cleanup:
   resume { ptr, i32 } %exception
 }
 
+; CHECK-LABEL: @anywhere_from_a_reference(
+; CHECK: memcpy
+; CHECK-NEXT: invoke
+define void @anywhere_from_a_reference(ptr noalias readonly dereferenceable(80) %value, i64 %i) personality ptr @personality {
+  %tmp = alloca [64 x i8], align 1
+  %source = getelementptr i8, ptr %value, i64 %i
+  call void @llvm.memcpy.p0.p0.i64(ptr %tmp, ptr %source, i64 64, i1 false)
+  %end = invoke ptr @grow() to label %done unwind label %cleanup
+done:
+  ret void
+cleanup:
+  %exception = landingpad { ptr, i32 } cleanup
+  call void @drop(ptr %tmp)
+  resume { ptr, i32 } %exception
+}
+
+; CHECK-LABEL: @reference_with_a_guard_page(
+; CHECK: memcpy
+; CHECK-NEXT: invoke
+define void @reference_with_a_guard_page(ptr noalias readonly dereferenceable(8192) %value) personality ptr @personality {
+  %tmp = alloca [64 x i8], align 1
+  %source = getelementptr i8, ptr %value, i64 4096
+  call void @llvm.memcpy.p0.p0.i64(ptr %tmp, ptr %source, i64 64, i1 false)
+  %end = invoke ptr @grow() to label %done unwind label %cleanup
+done:
+  ret void
+cleanup:
+  %exception = landingpad { ptr, i32 } cleanup
+  call void @drop(ptr %tmp)
+  resume { ptr, i32 } %exception
+}
+
 @mapped = external constant [0 x i8]
 
 ; CHECK-LABEL: @declared_constant(

@@ -1,8 +1,6 @@
 ; RUN: %check memcpyopt
 ; A copy on the stack is replaced by its original, if it is only read or is copied back.
 
-@table = constant [4 x i64] [i64 1, i64 2, i64 3, i64 4]
-
 declare void @llvm.memcpy.p0.p0.i64(ptr, ptr, i64, i1)
 declare void @edit(ptr captures(none)) nounwind willreturn nosync memory(argmem: readwrite)
 declare void @inspect(ptr captures(none) readonly)
@@ -29,10 +27,10 @@ define void @not_copied_back(ptr %p) {
 }
 
 ; CHECK-LABEL: @only_read(
-; CHECK-NEXT: call void @inspect(ptr @table)
-define void @only_read() {
+; CHECK-NEXT: call void @inspect(ptr %p)
+define void @only_read(ptr dead_on_return noalias readonly %p) {
   %t = alloca [32 x i8], align 1
-  call void @llvm.memcpy.p0.p0.i64(ptr %t, ptr @table, i64 32, i1 false)
+  call void @llvm.memcpy.p0.p0.i64(ptr %t, ptr %p, i64 32, i1 false)
   call void @inspect(ptr %t)
   ret void
 }

@@ -4,6 +4,7 @@
 
 @pages = constant { i8, [8191 x i8] } { i8 1, [8191 x i8] zeroinitializer }, align 16
 @page_aligned = constant [8 x i64] [i64 1, i64 2, i64 3, i64 4, i64 5, i64 6, i64 7, i64 8], align 4096
+@small = constant [8 x i64] [i64 1, i64 2, i64 3, i64 4, i64 5, i64 6, i64 7, i64 8]
 
 declare void @llvm.memcpy.p0.p0.i64(ptr, ptr, i64, i1)
 declare ptr @malloc(i64)
@@ -28,6 +29,15 @@ define i8 @callee_may_protect() {
 define i8 @small_but_on_its_own_page() {
   %t = alloca [64 x i8], align 1
   call void @llvm.memcpy.p0.p0.i64(ptr %t, ptr @page_aligned, i64 64, i1 false)
+  %v = call i8 @protect_then_read(ptr %t)
+  ret i8 %v
+}
+
+; CHECK-LABEL: @small_and_sharing_its_page(
+; CHECK: memcpy
+define i8 @small_and_sharing_its_page() {
+  %t = alloca [64 x i8], align 1
+  call void @llvm.memcpy.p0.p0.i64(ptr %t, ptr @small, i64 64, i1 false)
   %v = call i8 @protect_then_read(ptr %t)
   ret i8 %v
 }

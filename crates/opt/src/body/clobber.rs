@@ -96,9 +96,8 @@ impl Body<'_> {
     }
 
     /// Whether what `earlier` read may be read at `start` instead, with the same result, and no new race or fault.
-    pub fn may_read_later(&mut self, earlier: Value, start: Access, mut location: Location) -> bool {
-        location.is_constant &= self.alias().is_fixed(self, &location);
-        self.clobber(start, &Query::delayed(location, self.block_of(earlier)), self.state_after(earlier)).is_none()
+    pub fn may_read_later(&mut self, earlier: Value, start: Access, location: Location) -> bool {
+        self.clobber(start, &Query::delayed_read(location, self.block_of(earlier)), self.state_after(earlier)).is_none()
     }
 
     /// What may have written the location since `block`, which dominates `start`, was last entered.

@@ -124,8 +124,7 @@ impl Borrow {
         }
         let home = body.block_of(self.copy);
         let source = body.parts(self.copy)[1].location;
-        let is_constant = source.is_constant && body.alias().is_fixed(body, &source);
-        let query = Query::delayed(Location { tags: AliasTags::default(), is_constant, ..source }, home);
+        let query = Query::delayed_read(Location { tags: AliasTags::default(), ..source }, home);
         let readers: FxHashSet<Value> = self.block.reads.iter().map(|read| read.inst).collect();
         let frees: FxHashSet<Value> = self.block.frees.iter().copied().collect();
         let is_restrict =
@@ -141,7 +140,7 @@ impl Borrow {
             while let Some(inst) = next {
                 BlockRefusal::OutOfBudget.unless(body.budget.try_charge(deadline, 1))?;
                 let may_write = effect_of(body.program, body, inst) == Some(Effect::Def) && !frees.contains(&inst);
-                if may_write && !is_clobbered && !is_constant {
+                if may_write && !is_clobbered {
                     is_clobbered = any_write_clobbers || body.mod_ref(inst, &query, ModRef::WRITE) != ModRef::NONE;
                 }
                 BlockRefusal::SourceClobbered.unless(!is_clobbered || !readers.contains(&inst))?;

@@ -66,9 +66,8 @@ impl Source {
     /// Checks that the bytes do not change from the start of a block, which the address dominates, to the state `end`.
     pub fn check_unchanged_below(&self, body: &mut Body<'_>, block: Block, end: Access) -> Result<(), CopyRefusal> {
         // The alias tags are those of the copy on one path only.
-        let is_constant = self.location.is_constant && body.alias().is_fixed(body, &self.location);
-        let location = Location { tags: AliasTags::default(), is_constant, ..self.location };
-        let is_unchanged = body.clobber(end, &Query::delayed(location, block), body.ssa().entry_state(block)).is_none();
+        let query = Query::delayed_read(Location { tags: AliasTags::default(), ..self.location }, block);
+        let is_unchanged = body.clobber(end, &query, body.ssa().entry_state(block)).is_none();
         CopyRefusal::CannotRepeatWrites.unless(is_unchanged)
     }
 }

@@ -114,13 +114,12 @@ impl BlockAccesses {
         &mut self,
         body: &mut Body<'_>,
         write: Value,
-        mut location: Location,
+        location: Location,
         is_written: bool,
     ) -> Result<(), SinkRefusal> {
-        location.is_constant &= body.alias().is_fixed(body, &location);
         let typed = Query::delayed(location, body.entry());
         // Storage may be reused at another type, so TBAA tags do not let two writes change places.
-        let untyped = Query::delayed(location.untyped(), body.entry());
+        let untyped = Query::delayed_read(location.untyped(), body.entry());
         let starts_here = body.block_of(write) == self.block;
         let deadline = body.budget.start_search();
         for key in self.keys(body, &untyped) {

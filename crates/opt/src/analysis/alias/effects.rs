@@ -13,7 +13,7 @@ use crate::facts::effects::{
     MaskedAccess, accessed, hides_pointers, may_remap, runs_allocator, synchronizes, unnamed_effect,
 };
 use crate::facts::tbaa::TbaaTag;
-use crate::facts::{Coverage, Extent, Footprint, Known, PAGE_BYTES, Place, Summary};
+use crate::facts::{Coverage, Extent, Footprint, Known, Place, Summary};
 
 /// A summary's offsets could wrap round in an address space with fewer bits than this.
 const SUMMARY_INDEX_BITS: u32 = 32;
@@ -313,16 +313,6 @@ impl<'m> Alias<'m> {
             }
         }
         (tags, is_constant)
-    }
-
-    /// Whether nothing may change a location, or make it inaccessible, while the function runs. A read-only argument is
-    /// not so: programs free what even a Rust reference points to.
-    pub fn is_fixed(&self, f: &Function<'m>, location: &Location) -> bool {
-        self.root(location.pointer.root).underlying.object().is_some_and(|object| {
-            self.is_read_only(f, object)
-                && f.as_global(object).is_some_and(|id| !self.program.is_placed(id))
-                && self.program.object_size(f, object).is_some_and(|size| size < PAGE_BYTES)
-        })
     }
 
     /// Whether nothing may write the object while the function runs.

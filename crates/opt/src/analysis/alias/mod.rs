@@ -67,6 +67,11 @@ impl Query {
     pub fn delayed(location: Location, within: Block) -> Self {
         Self { location, within, is_delayed: true }
     }
+
+    /// For a read that would run later. Even memory that nothing writes may be freed or protected by then.
+    pub fn delayed_read(location: Location, within: Block) -> Self {
+        Self::delayed(Location { is_constant: false, ..location }, within)
+    }
 }
 
 /// Inaccessible memory, as two cells. A call that is not known better writes both.

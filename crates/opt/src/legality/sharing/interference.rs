@@ -293,7 +293,7 @@ impl Solver<'_, '_> {
         for index in 0.. {
             let Some(part) = self.sharing.moves.part(body, inst, index) else { break };
             let is_barrier = part.barrier != Barrier::None;
-            if is_barrier && home.is_constant && !body.alias().is_fixed(body, &home) {
+            if is_barrier && home.is_constant {
                 effect.may_unmap |= body.touches(inst, &part, &delayed);
             }
             if !body.touches(inst, &part, &query) {
